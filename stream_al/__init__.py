@@ -1,0 +1,1 @@
+"""Active learning on streams of machine states and feature rows."""

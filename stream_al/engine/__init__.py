@@ -1,0 +1,1 @@
+"""The per-stream engine. It does no I/O and reads no clock."""

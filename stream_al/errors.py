@@ -1,0 +1,29 @@
+"""The errors that stream-al raises on purpose."""
+
+from enum import StrEnum
+
+
+class StreamALError(Exception):
+    """Something the user can put right. Commands print it and exit with status 2."""
+
+
+class Reason(StrEnum):
+    """Why one record was refused: the `reason` header of its dead letter."""
+
+    MALFORMED = "malformed"
+    INVALID = "invalid"
+    TOMBSTONE = "tombstone"
+    LIMIT = "limit"
+    NO_LEAD = "no-lead"
+    BAD_TIME = "bad-time"
+    DUPLICATE_CASE = "duplicate-case"
+    UNKNOWN_CASE = "unknown-case"
+    UNKNOWN_CLASS = "unknown-class"
+
+
+class RefusedError(StreamALError):
+    """One record cannot be used. Whatever raised this is unchanged and can take the next record."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason

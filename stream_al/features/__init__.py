@@ -1,0 +1,1 @@
+"""Events into cases, and cases into vectors."""

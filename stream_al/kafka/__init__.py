@@ -1,0 +1,1 @@
+"""Kafka: the service loop, transactions, restore and routing."""

@@ -1,0 +1,104 @@
+"""What the engine and the selectors need from a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_al.arrays import Indices, Matrix, Snapshot, Vector
+
+NO_HINT = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """Cases without labels. NaN is a missing value."""
+
+    features: Matrix
+    numbers: Indices  # Each case's place in its stream: the only time that a learner knows.
+    hints: Indices  # The class that a rule suspects, or NO_HINT.
+
+    @classmethod
+    def timeless(cls, features: Matrix) -> "Rows":
+        """Rows of a pool, where order means nothing."""
+        return cls(features, np.zeros(len(features), np.int64), np.full(len(features), NO_HINT))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, which: slice | Indices) -> "Rows":
+        return Rows(self.features[which], self.numbers[which], self.hints[which])
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A labelled case. In a stream, its number identifies it."""
+
+    number: int
+    features: Vector
+    label: int
+    weight: float = 1.0
+    hint: int = NO_HINT
+    trusted: bool = True  # False for a rule's label, which gives way first when the model is full.
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    """A learner's view of some rows."""
+
+    probabilities: Matrix  # One column a class; a class that nothing speaks for has 0.
+    utility: Vector  # What the learner expects from each row's label. Only its order matters.
+
+
+class Learner(ABC):
+    """A classifier over classes 0, 1, ..., whose number may grow at any time.
+
+    The same calls in the same order give the same scores, also across `snapshot` and `restore`.
+    """
+
+    takes_weights: bool
+    examples: list[Example]  # What the model holds now: never more than its capacity.
+
+    @abstractmethod
+    def fit(self, examples: Sequence[Example], seen: Rows) -> None:
+        """Start afresh. `seen` is a sample of the stream, to learn scales and shapes from."""
+
+    @abstractmethod
+    def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
+        """Add one label. `seen` costs time, so it is called only when needed."""
+
+    @abstractmethod
+    def forget(self, number: int, seen: Callable[[], Rows]) -> None:
+        """Drop the label of this case, if the model holds one."""
+
+    @abstractmethod
+    def widen(self, blanks: Vector) -> None:
+        """From now on rows have more columns; `blanks` is what earlier rows hold there."""
+
+    @abstractmethod
+    def predict(self, rows: Rows, classes: int) -> Scores:
+        """Score rows, each whatever else is in the batch. Without examples, all classes are equal."""
+
+    @abstractmethod
+    def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
+        """The targets' probabilities if one trial row were learned with its weight, for each of its labels.
+
+        The axes are trial, trial's label, target, class. The model is unchanged.
+        """
+
+    @abstractmethod
+    def snapshot(self) -> dict[str, Snapshot]:
+        """All but the examples' contents, in named parts. Only a part that changed is written again."""
+
+    @abstractmethod
+    def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
+        """Undo `snapshot`. `examples` holds at least those that the model held, at today's width."""
+
+    def similar(self, row: Rows, count: int) -> list[Example]:
+        """The examples most like this one row, nearest first, if the learner can tell."""
+        return []
+
+    def doubted(self, count: int) -> list[tuple[Example, int, float]]:
+        """The labels that the others speak most against, each with the likelier class and its chance."""
+        return []

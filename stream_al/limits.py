@@ -1,0 +1,21 @@
+"""Bounds on input, so that memory and time stay bounded. docs/operations.md says what happens past each."""
+
+MESSAGE_BYTES = 1_000_000
+NESTING = 32
+NAME_LENGTH = 256  # Streams, machines, features, categories, classes and labellers.
+ID_LENGTH = 600  # A stop's id holds two names and a time.
+MAGNITUDE = 1e18  # A larger number is a sensor's error code, and counts as missing.
+
+# For each stream:
+FEATURES = 2_000
+CATEGORIES = 100  # Of one text feature.
+COLUMNS = 4_000  # Numeric features and categories together.
+MACHINES = 64
+CLASSES = 100
+OPEN_REQUESTS = 1_000
+KEPT_CASES = 5_000  # Asked or labelled cases that can still take an answer or a correction.
+HELD_RECORDS = 200_000  # Records that wait for a slower partition.
+
+# For each process:
+STREAMS = 1_000
+METRIC_STREAMS = 250

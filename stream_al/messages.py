@@ -1,0 +1,181 @@
+"""Every message that enters or leaves an engine. docs/messages.md describes them for other programs.
+
+They are plain dataclasses, cheap to make; pydantic checks them only at the edge. Times carry a zone.
+"""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import StringConstraints, TypeAdapter
+
+from stream_al import limits
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
+CaseId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.ID_LENGTH)]
+Value = float | str | None
+State = Literal["productive", "lack", "tailback", "failure", "planned", "other"]
+# "unknown" is a report of bad quality. "suspended" is lack or tailback, whichever the flags say.
+ReportedState = State | Literal["unknown", "suspended"]
+Source = Literal["human", "rule"]
+RequestState = Literal["open", "answered", "expired"]
+
+DEFAULT_STREAM = "default"
+
+
+@dataclass(slots=True, kw_only=True)
+class StateEvent:
+    """A machine's state. Some plants send state and flags apart: None leaves that part as it was."""
+
+    stream: Name = DEFAULT_STREAM
+    timestamp: datetime
+    machine: Name
+    state: ReportedState | None = None
+    starved: bool | None = None
+    blocked: bool | None = None
+    planned: bool | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class FeatureEvent:
+    """One row to classify. Text values are categories; None and NaN are missing."""
+
+    stream: Name = DEFAULT_STREAM
+    id: CaseId | None = None
+    timestamp: datetime | None = None
+    features: dict[str, Value]
+
+
+Event = StateEvent | FeatureEvent
+
+
+@dataclass(slots=True, kw_only=True)
+class Label:
+    """The oracle's answer. A null label means "can't tell", and takes back an earlier answer."""
+
+    stream: Name = DEFAULT_STREAM
+    id: CaseId
+    label: Name | None
+    labeller: Name | None = None
+    source: Source = "human"
+    timestamp: datetime | None = None  # When it was given.
+
+
+@dataclass(slots=True, kw_only=True)
+class Prediction:
+    """The model's answer for one case, made before any label for it."""
+
+    stream: str
+    id: str
+    timestamp: datetime | None
+    label: str | None
+    probabilities: dict[str, float]
+    asked: bool
+
+
+@dataclass(slots=True, kw_only=True)
+class LabelRequest:
+    """A question for the oracle, with all that a person needs in order to answer it."""
+
+    stream: str
+    id: str
+    timestamp: datetime | None
+    suggestion: str | None
+    probabilities: dict[str, float]
+    query_probability: float
+    expires_at: datetime | None
+    features: dict[str, Value]
+    context: dict[str, Any]
+
+
+@dataclass(slots=True, kw_only=True)
+class Verdict:
+    """The best answer known for one case. Each replaces the one before."""
+
+    stream: str
+    id: str
+    timestamp: datetime | None
+    label: str | None
+    source: Source | Literal["model"]
+    labeller: str | None = None
+    suggestion: str | None  # What the model said at the time.
+    confidence: float | None
+    request: RequestState | None = None
+    duration_seconds: float | None = None
+    chain: list[tuple[str, str]] | None = None  # (machine, state), from the lead to the rule's suspect.
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Estimate:
+    """Accuracy with its 90% interval."""
+
+    accuracy: float
+    low: float
+    high: float
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Doubt:
+    """A label that the other labels speak against."""
+
+    id: str
+    timestamp: datetime | None
+    label: str
+    suggestion: str
+    confidence: float
+
+
+@dataclass(slots=True, kw_only=True)
+class Status:
+    """How one stream is doing."""
+
+    stream: str
+    timestamp: datetime | None  # The stream's own time.
+    cases: int
+    requests: int
+    labels: int
+    open_requests: int
+    classes: list[str]
+    classes_fixed: bool
+    estimate: Estimate  # Over all cases.
+    recent_estimate: Estimate
+    effective_sample_size: float
+    budget_use: dict[str, float]  # For each budget, the share of it that is spent.
+    drift: float
+    saturated: bool  # More labels no longer help.
+    frozen: bool
+    doubted: list[Doubt] = field(default_factory=list)
+
+
+Output = Prediction | LabelRequest | Verdict | Status
+Message = TypeVar("Message")
+
+
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def to_json(message: Event | Label | Output) -> bytes:
+    return adapter(type(message)).serializer.to_json(message)
+
+
+def from_json(kind: type[Message], data: bytes | str) -> Message:
+    """Read a message that stream-al wrote itself. Other people's go through `inputs`."""
+    message: Message = adapter(kind).validate_json(data)
+    return message
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared: "Wash " and "wash" are the same."""
+    return " ".join(name.split()).casefold()
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def stop_id(stream: str, machine: str, time: datetime) -> str:
+    stamp = time.astimezone(UTC).isoformat(timespec="milliseconds").removesuffix("+00:00")
+    return f"{stream}:{fold(machine)}:{stamp}Z"
