@@ -3,6 +3,7 @@
 They are plain dataclasses, cheap to make; pydantic checks them only at the edge. Times carry a zone.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -11,6 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import StringConstraints, TypeAdapter
 
 from stream_al import limits
+from stream_al.arrays import Vector
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
 CaseId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.ID_LENGTH)]
@@ -37,6 +39,28 @@ class StateEvent:
     planned: bool | None = None
 
 
+class NumericRow(Mapping[str, Value]):
+    """Features that are all numbers, kept as a vector: a wide table would spend its time on dictionaries."""
+
+    __slots__ = ("names", "numbers")
+
+    def __init__(self, names: tuple[str, ...], numbers: Vector) -> None:
+        self.names = names
+        self.numbers = numbers
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self.names:
+            raise KeyError(name)
+        number = float(self.numbers[self.names.index(name)])
+        return None if number != number else number
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
 @dataclass(slots=True, kw_only=True)
 class FeatureEvent:
     """One row to classify. Text values are categories; None and NaN are missing."""
@@ -44,7 +68,7 @@ class FeatureEvent:
     stream: Name = DEFAULT_STREAM
     id: CaseId | None = None
     timestamp: datetime | None = None
-    features: dict[str, Value]
+    features: Mapping[str, Value]
 
 
 Event = StateEvent | FeatureEvent
