@@ -1,0 +1,213 @@
+"""One production line: state reports in, stops out."""
+
+import math
+from array import array
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.config import StreamSettings
+from stream_al.errors import Reason, RefusedError
+from stream_al.features.line.clock import MONTH, Clock
+from stream_al.features.line.diagnosis import Diagnosis
+from stream_al.features.line.history import CAPACITY, UNTIDY, History
+from stream_al.features.line.stop import LOOK_BACK, Restart, Stop
+from stream_al.features.line.stoppages import Stoppages
+from stream_al.messages import StateEvent, fold, moment, stop_id
+
+FAR_AHEAD = 1800.0  # A report so far ahead is dropped once its machine is back in step.
+TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with everywhere.
+
+
+class Line:
+    """Follows every machine of one stream, and hands over each stop of the lead when its wait is over."""
+
+    def __init__(self, stream: str, settings: StreamSettings) -> None:
+        self._stream = stream
+        self._settings = settings
+        self._lead_key = fold(settings.lead or "")
+        self._clock = Clock()
+        self._histories: dict[str, History] = {}  # By folded name.
+        self._by_spelling: dict[str, History] = {}
+        self._lead = History(settings.lead or "")
+        self._stoppages = Stoppages(self._lead, settings)
+        self._diagnosis = Diagnosis(settings)
+        self._due = math.inf  # Until this time there is nothing to hand over.
+
+    @property
+    def time(self) -> float | None:
+        """The line's trusted event time, in seconds."""
+        return self._clock.time
+
+    @property
+    def waiting(self) -> bool:
+        """Whether `close` would have a stop to judge."""
+        starts, time = self._stoppages.waiting, self._clock.time
+        return bool(starts) and (time is None or starts[0] <= time + MONTH)
+
+    @property
+    def machines(self) -> list[str]:
+        return [history.name for history in self._histories.values()]
+
+    def silences(self) -> dict[str, float]:
+        """Seconds of the line's time since each machine last reported."""
+        time = self._clock.time
+        return {
+            history.name: 0.0 if time is None else max(time - history.times[-1], 0.0)
+            for history in self._histories.values()
+            if history.times
+        }
+
+    def observe(self, event: StateEvent) -> Sequence[Stop | Restart]:
+        """Take one report. After a RefusedError the line is unchanged."""
+        # Whole milliseconds, as in a stop's id.
+        stamp = round(event.timestamp.timestamp() * 1e6) // 1000 / 1000
+        if not TIMES[0] < stamp < TIMES[1]:
+            raise RefusedError(Reason.BAD_TIME, f"the year {event.timestamp.year} is out of range")
+        clock = self._clock
+        clock.check(stamp)
+        history = self._by_spelling.get(event.machine) or self._history(event.machine)
+        is_lead = history is self._lead
+
+        before = clock.time
+        in_step = clock.follow(history.name, stamp, is_lead)
+        time = clock.time
+        if time is not None and before is not None:
+            if time < before:
+                for each in self._histories.values():
+                    self._drop_after(each, time + FAR_AHEAD)
+            elif in_step and stamp > before and history.times and history.times[-1] > time + FAR_AHEAD:
+                self._drop_after(history, time + FAR_AHEAD)
+
+        changed = history.add(stamp, event)
+        if is_lead and changed:
+            self._stoppages.notice(changed)
+            self._due = -math.inf
+        news = self._hand_over(time) if time is not None and time >= self._due else []
+        if history.untidy >= UNTIDY:
+            news += self._tidy(history)
+        return news
+
+    def close(self) -> Sequence[Stop | Restart]:
+        """No more reports are to be expected for now: hand over the waiting stops."""
+        time = math.inf if self._clock.time is None else self._clock.time
+        news: list[Stop | Restart] = []
+        while self.waiting:
+            news += self._judge(time + MONTH)
+        return [*self._restarts(time + MONTH), *news]
+
+    def snapshot(self) -> Snapshot:
+        histories, stoppages = self._histories.values(), self._stoppages
+        return {
+            "clock": asdict(self._clock),
+            "machines": [
+                [h.name, len(h.times), h.horizon if h.horizon > -math.inf else None, h.untidy]
+                for h in histories
+            ],
+            "times": np.frombuffer(b"".join(h.times for h in histories), np.float64),
+            "reports": np.frombuffer(b"".join(h.reports for h in histories), np.uint16),
+            "totals": np.frombuffer(b"".join(h.totals for h in histories), np.uint16),
+            "waiting": np.array(stoppages.waiting),
+            "handed_over": np.array(stoppages.handed_over),
+            "unfinished": np.array(stoppages.unfinished),
+            "diagnosis": self._diagnosis.snapshot(),
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._clock = Clock(**snapshot["clock"] | {"claims": dict(snapshot["clock"]["claims"])})
+        self._histories, self._by_spelling = {}, {}
+        first = 0
+        for name, count, horizon, untidy in snapshot["machines"]:
+            part = slice(first, first + count)
+            self._histories[fold(name)] = History(
+                name,
+                array("d", snapshot["times"][part].tolist()),
+                array("H", snapshot["reports"][part].tolist()),
+                array("H", snapshot["totals"][part].tolist()),
+                -math.inf if horizon is None else horizon,
+                untidy,
+            )
+            first += count
+        self._lead = self._histories.get(self._lead_key) or History(self._settings.lead or "")
+        starts = (snapshot[name].tolist() for name in ("waiting", "handed_over", "unfinished"))
+        self._stoppages = Stoppages(self._lead, self._settings, *starts)
+        self._diagnosis.restore(snapshot["diagnosis"])
+        self._due = -math.inf
+
+    def _history(self, name: str) -> History:
+        key = fold(name)
+        if key not in self._histories:
+            if key == self._lead_key:
+                self._lead.name = name
+                self._histories[key] = self._lead
+            elif len(self._histories) - (self._lead_key in self._histories) < limits.MACHINES - 1:
+                self._histories[key] = History(name)
+            else:
+                detail = f"{name!r} is one machine more than the {limits.MACHINES} that a line can have"
+                raise RefusedError(Reason.LIMIT, detail)
+        if len(self._by_spelling) < 4 * limits.MACHINES:
+            self._by_spelling[name] = self._histories[key]
+        return self._histories[key]
+
+    def _drop_after(self, history: History, time: float) -> None:
+        history.drop_after(time)
+        if history is self._lead:
+            self._stoppages.drop_after(time)
+            self._due = -math.inf
+
+    def _tidy(self, history: History) -> list[Stop | Restart]:
+        news: list[Stop | Restart] = []
+        waiting, time = self._stoppages.waiting, self._clock.time
+        if history is self._lead and len(history.times) > CAPACITY:
+            # In a flood, a stop is judged early rather than lost with its reports.
+            while waiting and waiting[0] <= history.times[-CAPACITY]:
+                news += self._judge(math.inf)
+        history.tidy(min([-math.inf if time is None else time, *waiting[:1]]) - LOOK_BACK)
+        return news
+
+    def _hand_over(self, time: float) -> list[Stop | Restart]:
+        stoppages = self._stoppages
+        news: list[Stop | Restart] = [*self._restarts(time)]
+        while stoppages.due() <= time:
+            news += self._judge(time)
+        ends = (stoppages.end(start)[0] + self._settings.merge_gap for start in stoppages.unfinished)
+        self._due = min([stoppages.due(), *ends])
+        return news
+
+    def _restarts(self, time: float) -> list[Restart]:
+        restarts = []
+        for start in list(self._stoppages.unfinished):
+            if (duration := self._duration(start, time)) is not None:
+                self._stoppages.unfinished.remove(start)
+                restarts.append(Restart(id=self._id(start), duration=duration))
+        return restarts
+
+    def _judge(self, time: float) -> list[Stop]:
+        start = self._stoppages.take()
+        if start is None:
+            return []
+        duration = self._duration(start, time)
+        if duration is None:
+            self._stoppages.unfinished = sorted([*self._stoppages.unfinished, start])
+        scene, features, suspect, chain = self._diagnosis.examine(self._histories, start)
+        return [
+            Stop(
+                id=self._id(start),
+                timestamp=moment(start),
+                features=features,
+                suspect=suspect,
+                chain=chain,
+                duration=duration,
+                scene=scene,
+            )
+        ]
+
+    def _duration(self, start: float, time: float) -> float | None:
+        end, _ = self._stoppages.end(start)
+        return round(end - start, 3) if end < math.inf and end + self._settings.merge_gap <= time else None
+
+    def _id(self, start: float) -> str:
+        return stop_id(self._stream, self._lead_key, moment(start))
