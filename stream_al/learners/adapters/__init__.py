@@ -1,0 +1,1 @@
+"""The classifiers of river and scikit-learn as learners."""

@@ -1,0 +1,211 @@
+"""What it takes to make a learner of another library's classifier."""
+
+import warnings
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from stream_al.arrays import Indices, Matrix, Snapshot, Vector
+from stream_al.errors import StreamALError
+from stream_al.learners.base import Example, Learner, Rows, Scores
+from stream_al.learners.scaling import Scaling
+
+# How classifiers say that these labels are too few or too alike for them.
+TOO_LITTLE_DATA = (ValueError, ArithmeticError, IndexError)
+
+
+class Adapter(Learner):
+    """A learner whose model follows from its labels and its scaling alone, and so is never saved.
+
+    The model is trained on the first `_settled` examples at once and updated with each later one. Whatever
+    an update cannot do (forget, rescale, add a class) settles all examples, and the model is trained anew
+    when next needed. While it cannot be trained, the labels' shares stand in for it.
+    """
+
+    _incremental: bool
+
+    def __init__(self, capacity: int, scale: bool) -> None:
+        self.examples = []
+        self._capacity = capacity
+        self._scale = scale
+        self._scaling = Scaling(np.empty(0), np.empty(0))
+        self._until_rescale = 0
+        self._settled = 0
+        self._model: Any = None
+        self._in_model = 0
+
+    @abstractmethod
+    def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
+        """A new model."""
+
+    @abstractmethod
+    def _update(self, model: Any, features: Matrix, labels: Indices, weights: Vector) -> None:
+        """Teach the model more rows, of classes that it knows."""
+
+    @abstractmethod
+    def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
+        """One column a class. Rows need not sum to 1."""
+
+    def fit(self, examples: Sequence[Example], seen: Rows) -> None:
+        self.examples = _most_useful(examples, self._capacity)
+        self._rescale(seen)
+
+    def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
+        updatable = self._can_update(example.label)
+        self.examples.append(example)
+        self._until_rescale -= 1
+        if len(self.examples) > self._capacity:
+            # Dropping a label means training anew, so make room for many at once.
+            self.fit(_most_useful(self.examples, self._capacity - self._capacity // 10), seen())
+        elif self._until_rescale <= 0:
+            self._rescale(seen())
+        elif not updatable:
+            self._settle()
+
+    def forget(self, number: int, seen: Callable[[], Rows]) -> None:
+        kept = [example for example in self.examples if example.number != number]
+        if len(kept) < len(self.examples):
+            self.examples = kept
+            self._settle()
+
+    def widen(self, blanks: Vector) -> None:
+        self.examples = [replace(held, features=np.append(held.features, blanks)) for held in self.examples]
+        means, spreads = self._scaling.means, self._scaling.spreads
+        self._scaling = Scaling(
+            np.append(means, np.nan_to_num(blanks)), np.append(spreads, np.ones(len(blanks)))
+        )
+        self._until_rescale = 0
+        self._settle()
+
+    def predict(self, rows: Rows, classes: int) -> Scores:
+        with _quietly():
+            probabilities = self._score(self._current_model(), self.examples, rows, classes)
+        ordered = np.sort(probabilities, axis=1)
+        return Scores(probabilities, ordered[:, -2] - ordered[:, -1] if classes > 1 else np.zeros(len(rows)))
+
+    def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
+        imagined = np.empty((len(trials), classes, len(targets), classes))
+        if not self.examples:
+            imagined[:] = np.eye(classes)[:, None]
+            return imagined
+        with _quietly():
+            for trial, label in np.ndindex(len(trials), classes):
+                extra = Example(int(trials.numbers[trial]), trials.features[trial], label, weights[trial])
+                examples = [*self.examples, extra]
+                if self._can_update(label) and self._current_model() is not None:
+                    model = deepcopy(self._model)
+                    self._update(model, *self._arrays([extra]))
+                else:
+                    model = self._trained(examples)
+                imagined[trial, label] = self._score(model, examples, targets, classes)
+        return imagined
+
+    def snapshot(self) -> dict[str, Snapshot]:
+        return {
+            "scaling": {"means": self._scaling.means, "spreads": self._scaling.spreads},
+            "examples": {
+                "numbers": np.array([example.number for example in self.examples], np.int64),
+                "settled": self._settled,
+                "until_rescale": self._until_rescale,
+            },
+        }
+
+    def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
+        held = parts["examples"]
+        self.examples = [examples[number] for number in held["numbers"].tolist()]
+        self._scaling = Scaling(parts["scaling"]["means"], parts["scaling"]["spreads"])
+        self._settle()
+        self._settled, self._until_rescale = held["settled"], held["until_rescale"]
+
+    def _can_update(self, label: int) -> bool:
+        return self._incremental and any(example.label == label for example in self.examples)
+
+    def _rescale(self, seen: Rows) -> None:
+        self._scaling = Scaling.of(np.vstack([seen.features, *(held.features for held in self.examples)]))
+        self._until_rescale = len(self.examples) // 2
+        self._settle()
+
+    def _settle(self) -> None:
+        self._settled, self._model, self._in_model = len(self.examples), None, 0
+
+    def _current_model(self) -> Any:
+        if self._in_model < self._settled:
+            self._model, self._in_model = self._trained(self.examples[: self._settled]), self._settled
+        if self._model is not None:
+            for example in self.examples[self._in_model :]:
+                self._update(self._model, *self._arrays([example]))
+            self._in_model = len(self.examples)
+        return self._model
+
+    def _trained(self, examples: Sequence[Example]) -> Any:
+        if len({example.label for example in examples}) < 2:
+            return None
+        try:
+            return self._train(*self._arrays(examples))
+        except TOO_LITTLE_DATA:
+            return None
+
+    def _arrays(self, examples: Sequence[Example]) -> tuple[Matrix, Indices, Vector]:
+        return (
+            self._prepare(np.array([example.features for example in examples])),
+            np.array([example.label for example in examples]),
+            np.array([example.weight for example in examples], np.float64),
+        )
+
+    def _prepare(self, features: Matrix) -> Matrix:
+        return self._scaling.apply(features) if self._scale else self._scaling.fill(features)
+
+    def _score(self, model: Any, examples: Sequence[Example], rows: Rows, classes: int) -> Matrix:
+        if not examples:
+            return np.full((len(rows), classes), 1 / max(classes, 1))
+        shares = np.bincount([example.label for example in examples], minlength=classes) / len(examples)
+        scores: Matrix = np.zeros((len(rows), classes))
+        if model is not None:
+            with suppress(*TOO_LITTLE_DATA):
+                scores = self._probabilities(model, self._prepare(rows.features), classes)
+        totals = scores.sum(axis=1, keepdims=True)
+        return np.where(np.isfinite(totals) & (totals > 0), scores / totals, shares)
+
+    def _rehearse(self, weighted: bool = False) -> Matrix:
+        """Train, update and predict on made-up rows. Nothing is caught, so a faulty classifier shows."""
+        labels = np.arange(90) % 3
+        features = np.random.default_rng(0).uniform(1, 3, (len(labels), 4)) + 0.5 * np.eye(4)[labels]
+        weights = np.where(weighted & (labels == 0), 5.0, 1.0)
+        with _quietly():
+            model = self._train(features[:-1], labels[:-1], weights[:-1])
+            if self._incremental:
+                self._update(model, features[-1:], labels[-1:], weights[-1:])
+            return self._probabilities(model, np.vstack([features[:20], 10 * features[0]]), 3)
+
+
+@contextmanager
+def refusing_failure(name: str) -> Iterator[None]:
+    """A classifier may fail in any way; at start-up, each of them means that it cannot be used."""
+    try:
+        yield
+    except Exception as error:
+        raise StreamALError(f"cannot use the learner {name!r}: {str(error) or repr(error)}") from error
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """With a handful of labels, classifiers warn at every step."""
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        yield
+
+
+def _most_useful(examples: Sequence[Example], count: int) -> list[Example]:
+    """Keep `count`, in order. A rule's labels go first, then the oldest of the largest class."""
+    later: Counter[tuple[bool, int]] = Counter()
+    ranks = []
+    for place in reversed(range(len(examples))):
+        group = (examples[place].trusted, examples[place].label)
+        ranks.append((not examples[place].trusted, later[group], -place))
+        later[group] += 1
+    return [examples[place] for place in sorted(-rank[2] for rank in sorted(ranks)[:count])]

@@ -1,0 +1,89 @@
+"""Any river classifier as a learner."""
+
+from importlib import import_module
+from inspect import Parameter, isabstract, signature
+from typing import Any, Self
+
+import numpy as np
+from river import base, multiclass, neighbors, tree
+
+from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.learners.adapters.adapter import Adapter, refusing_failure
+from stream_al.learners.adapters.names import resolve
+
+PACKAGES = (
+    *("drift", "dummy", "ensemble", "facto", "forest", "imblearn"),
+    *("linear_model", "multiclass", "naive_bayes", "neighbors", "tree"),
+)
+
+
+class RiverLearner(Adapter):
+    """Learns one label at a time. A classifier for two classes is run one against the rest.
+
+    The estimator is a template and stays untrained. Each `seed` that it leaves open takes ours.
+    Without `scale`, features reach it as they are, but for missing values.
+    """
+
+    _incremental = True
+
+    def __init__(self, estimator: Any, capacity: int, seed: int, *, scale: bool = True) -> None:
+        super().__init__(capacity, scale)
+        self._template = estimator.clone(_seeded(estimator._get_params(), seed))
+        if not estimator._multiclass:
+            self._template = multiclass.OneVsRestClassifier(self._template)
+        # Some models refuse a weight and others drop it without a word, so only a trial can tell.
+        self.takes_weights = True
+        try:
+            self.takes_weights = not np.array_equal(self._rehearse(), self._rehearse(weighted=True))
+        except TypeError:
+            self.takes_weights = False
+
+    @classmethod
+    def named(cls, call: str, capacity: int, seed: int) -> Self:
+        """From text such as `ARFClassifier(n_models=5)`. An ensemble that needs a model gets a tree."""
+        classifier, parameters = resolve("river", call, _classifiers())
+        for name, parameter in signature(classifier).parameters.items():
+            if name in ("model", "classifier") and parameter.default is Parameter.empty:
+                parameters.setdefault(name, tree.HoeffdingTreeClassifier())
+        if classifier is neighbors.KNNClassifier:
+            # The default search is approximate, and random in a way that no seed reaches.
+            parameters.setdefault("engine", neighbors.LazySearch(window_size=capacity))
+        with refusing_failure(f"river:{call}"):
+            learner = cls(classifier(**parameters), capacity, seed)
+            learner._rehearse()
+        return learner
+
+    def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
+        model = self._template.clone()
+        self._update(model, features, labels, weights)
+        return model
+
+    def _update(self, model: Any, features: Matrix, labels: Indices, weights: Vector) -> None:
+        for row, label, weight in zip(features.tolist(), labels.tolist(), weights.tolist(), strict=True):
+            model.learn_one(dict(enumerate(row)), label, **({"w": weight} if self.takes_weights else {}))
+
+    def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
+        probabilities = np.zeros((len(features), classes))
+        for place, row in enumerate(features.tolist()):
+            for label, probability in model.predict_proba_one(dict(enumerate(row))).items():
+                probabilities[place, int(label)] = probability
+        return probabilities
+
+
+def _classifiers() -> list[type]:
+    packages = [import_module(f"river.{name}") for name in PACKAGES]
+    members = [getattr(package, name) for package in packages for name in package.__all__]
+    classes = [member for member in members if isinstance(member, type) and not isabstract(member)]
+    return [member for member in classes if issubclass(member, base.Classifier)]
+
+
+def _seeded(parameters: Any, seed: int) -> Any:
+    """river's nested description of an estimator, with every open seed filled in."""
+    if isinstance(parameters, tuple):
+        return tuple(_seeded(part, seed) for part in parameters)
+    if not isinstance(parameters, dict):
+        return parameters
+    return {
+        name: seed if name == "seed" and value is None else _seeded(value, seed)
+        for name, value in parameters.items()
+    }

@@ -1,0 +1,72 @@
+"""Any scikit-learn classifier as a learner."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import all_estimators, get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.learners.adapters.adapter import Adapter, refusing_failure
+from stream_al.learners.adapters.names import resolve
+
+POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take counts.
+
+
+class SklearnLearner(Adapter):
+    """Learns a label by `partial_fit` where the classifier has it, else by a refit.
+
+    The estimator is a template and stays unfitted. Each `random_state` that it leaves open takes `seed`.
+    Without `scale`, features reach it as they are, but for missing values.
+    """
+
+    def __init__(self, estimator: Any, capacity: int, seed: int, *, scale: bool = True) -> None:
+        super().__init__(capacity, scale)
+        open_seeds = {
+            name: seed
+            for name, value in estimator.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        }
+        self._template = clone(estimator).set_params(**open_seeds)
+        self._incremental = hasattr(estimator, "partial_fit")
+        self._needs_positive = scale and get_tags(estimator).input_tags.positive_only
+        step, final = estimator.steps[-1] if isinstance(estimator, Pipeline) else ("", estimator)
+        self._weight_keyword = f"{step}__sample_weight" if step else "sample_weight"
+        self.takes_weights = has_fit_parameter(final, "sample_weight")
+
+    @classmethod
+    def named(cls, call: str, capacity: int, seed: int) -> Self:
+        """From text such as `SVC(kernel='linear')`."""
+        classifier, parameters = resolve("sklearn", call, dict(all_estimators("classifier")).values())
+        with refusing_failure(f"sklearn:{call}"):
+            learner = cls(classifier(**parameters), capacity, seed)
+            learner._rehearse()
+        return learner
+
+    def _prepare(self, features: Matrix) -> Matrix:
+        prepared = super()._prepare(features)
+        return np.maximum(prepared + POSITIVE_SHIFT, 0) if self._needs_positive else prepared
+
+    def _weighing(self, weights: Vector) -> dict[str, Vector]:
+        return {self._weight_keyword: weights} if self.takes_weights else {}
+
+    def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
+        return clone(self._template).fit(features, labels, **self._weighing(weights))
+
+    def _update(self, model: Any, features: Matrix, labels: Indices, weights: Vector) -> None:
+        model.partial_fit(features, labels, **self._weighing(weights))
+
+    def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
+        if hasattr(model, "predict_proba"):
+            known = model.predict_proba(features)
+        elif hasattr(model, "decision_function"):
+            scores = model.decision_function(features)
+            known = softmax(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores, axis=1)
+        else:
+            known = model.predict(features)[:, None] == model.classes_
+        probabilities = np.zeros((len(features), classes))
+        probabilities[:, model.classes_] = known
+        return probabilities

@@ -1,0 +1,75 @@
+"""The importance-weighted coin (IWAL; Beygelzimer 2009, Bachhuber 2020), under hard budgets."""
+
+from stream_al.arrays import Snapshot, Vector
+from stream_al.config import StreamSettings
+from stream_al.selection.base import Candidate, Flip, Scene
+from stream_al.selection.budgets import Budgets
+from stream_al.selection.dice import Dice
+from stream_al.selection.online import make_selector
+from stream_al.selection.weights import density_ratio
+
+KEENNESS_MEMORY = 200  # Cases over which a selector's mean probability is taken.
+
+
+class Coin:
+    """Decides for each case whether to ask. The selector says how keenly; the budgets set the pace."""
+
+    def __init__(self, settings: StreamSettings, stream: str) -> None:
+        self.budget = Budgets(settings.budget, settings.warm_up)
+        self._selector = make_selector(settings, stream)
+        self._dice = Dice(settings.seed, stream, "coin")
+        self._floor = settings.floor
+        self._weights = self._selector.weights if settings.weights == "auto" else settings.weights
+        self._mean_keenness = 0.0
+        self._judged = 0
+
+    @property
+    def weighted(self) -> bool:
+        """Whether `weight` can be other than 1."""
+        return self._weights != "none"
+
+    def flip(self, candidate: Candidate, scene: Scene) -> Flip:
+        """Decide about one case. Call it once for every case, in order."""
+        budget, time = self.budget, candidate.time
+        budget.count(time)
+        if budget.warming_up:
+            asked = budget.allows(time)
+            chance = float(asked)
+        else:
+            share, pace = budget.pace(time)
+            chance = self._chance(self._selector.keenness(candidate, scene, share), pace)
+            asked = self._dice.roll(candidate.id) < chance
+            self._selector.observe(asked)
+        if asked:
+            budget.spend(time)
+        return Flip(asked, chance)
+
+    def _chance(self, keenness: float, pace: float) -> float:
+        if self._selector.fills_budget:
+            # As the budget nears every case there is less and less to choose.
+            floor = max(self._floor, pace * pace)
+            return min(1.0, pace * (floor + (1 - floor) * keenness))
+        self._judged += 1
+        self._mean_keenness += (keenness - self._mean_keenness) / min(self._judged, KEENNESS_MEMORY)
+        if pace >= self._mean_keenness:
+            return keenness if pace else 0.0
+        return min(keenness, pace * max(self._floor, keenness / self._mean_keenness))
+
+    def weight(self, features: Vector, chance: float, scene: Scene) -> float:
+        """The training weight of a label that has just come. A volunteered label's `chance` is 0."""
+        if self._weights == "density-ratio":
+            return density_ratio(features, scene.learner.examples, scene.seen())
+        if self._weights == "none" or chance == 0:
+            return 1.0
+        return self._selector.start_weight if chance == 1 else 1 / chance
+
+    def snapshot(self) -> Snapshot:
+        selector = {"state": self._selector.snapshot(), "mean": self._mean_keenness, "judged": self._judged}
+        return {"budget": self.budget.snapshot(), "selectors": {self._selector.name: selector}}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Undo `snapshot`. Under other settings the counts carry over, and another selector starts afresh."""
+        self.budget.restore(snapshot["budget"])
+        if saved := snapshot["selectors"].get(self._selector.name):
+            self._selector.restore(saved["state"])
+            self._mean_keenness, self._judged = saved["mean"], saved["judged"]

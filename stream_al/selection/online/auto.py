@@ -1,0 +1,37 @@
+"""The default selector."""
+
+import numpy as np
+
+from stream_al.arrays import Vector
+from stream_al.selection.base import Candidate, Scene
+from stream_al.selection.online.ranked import RankingSelector
+
+DRIFT_LEAN = 3.0  # Under sure drift, keenness is this much greater again, which draws on the reserve.
+COMPARED_REQUESTS = 64
+COMPARED_CASES = 32
+NEIGHBOUR = 2  # "Near" is nearer than all but this many of the compared cases.
+
+
+class Auto(RankingSelector):
+    """Follows the learner's own utility, leans towards drift, and avoids what is being asked already."""
+
+    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
+        keenness = self._keenness_by_rank(candidate.utility, candidate.id, share)
+        if keenness > 1:  # The other cases are seldom asked, and not worth the distances.
+            keenness *= _novelty(candidate.features, scene)
+        return keenness * (1 + DRIFT_LEAN * scene.drift)
+
+
+def _novelty(features: Vector, scene: Scene) -> float:
+    """From 0 for the twin of an open request to 1 for a case that is near none (after Pham 2022)."""
+    pending = scene.pending().features[-COMPARED_REQUESTS:]
+    if not len(pending):
+        return 1.0
+    others = scene.unasked(COMPARED_CASES).features
+    if len(others) <= NEIGHBOUR:
+        return 1.0
+    gaps = np.fmax(np.abs(np.concatenate([pending, others]) - features), 0)  # A missing value is no gap.
+    spreads = gaps.sum(axis=0)
+    distances = (gaps / np.where(spreads > 0, spreads, 1)).sum(axis=1)
+    nearest, radius = distances[: len(pending)].min(), np.sort(distances[len(pending) :])[NEIGHBOUR]
+    return float(nearest / radius) ** 2 if nearest < radius else float(nearest > 0)

@@ -1,0 +1,37 @@
+"""Probabilistic active learning (Krempl 2015), with open requests as soft labels (Pham 2022)."""
+
+import numpy as np
+
+from stream_al.learners.scaling import Scaling
+from stream_al.selection.base import Candidate, Scene
+from stream_al.selection.formulas import distance_quantile, pal_gain
+from stream_al.selection.online.ranked import RankingSelector
+from stream_al.selection.online.selector import knows_two_classes
+
+WINDOW = 64  # Recent cases that give the scales, the bandwidth and the density; also the open requests used.
+
+
+class Probabilistic(RankingSelector):
+    """Ranks cases by the gain in accuracy that labels at their place promise, times the density there."""
+
+    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
+        return self._keenness_by_rank(density_weighted_gain(candidate, scene), candidate.id, share)
+
+
+def density_weighted_gain(candidate: Candidate, scene: Scene) -> float:
+    recent = scene.seen().features[-WINDOW:]
+    if len(recent) < 2 or not knows_two_classes(scene):
+        return 0.0
+    examples, classes = scene.learner.examples, len(candidate.probabilities)
+    places = np.array([example.features for example in examples])
+    labels = np.eye(classes)[[example.label for example in examples]]
+    if len(pending := scene.pending()[-WINDOW:]):
+        places = np.vstack([places, pending.features])
+        labels = np.vstack([labels, scene.learner.predict(pending, classes).probabilities])
+
+    scaling = Scaling.of(recent)
+    bandwidth = distance_quantile(scaling.apply(recent), 0.5) / 2 or 1.0
+    gaps = scaling.apply(np.vstack([recent, places])) - scaling.apply(candidate.features)
+    nearness = np.exp(-(gaps**2).sum(axis=1) / (2 * bandwidth**2))
+    density, counts = nearness[: len(recent)].mean(), nearness[len(recent) :] @ labels
+    return float(density * pal_gain(counts[None])[0])

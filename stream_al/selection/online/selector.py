@@ -1,0 +1,45 @@
+"""What the coin needs from a selector."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from stream_al.arrays import Snapshot
+from stream_al.config import StreamSettings
+from stream_al.selection.base import Candidate, Scene
+from stream_al.selection.dice import Dice
+
+
+class Selector(ABC):
+    """Says how much a case's label is wanted. It spends nothing: the coin and the budgets decide."""
+
+    # True: keenness is relative, about 1 on average, and the whole budget is used.
+    # False: keenness is the selector's own probability, which a budget can only lower.
+    fills_budget: ClassVar[bool] = False
+    weights: ClassVar[str] = "none"  # What the weights `auto` mean with this selector.
+    start_weight: ClassVar[float] = (
+        1.0  # The inverse-probability weight of a label that was sure to be asked.
+    )
+
+    def __init__(self, settings: StreamSettings, stream: str) -> None:
+        self.name = settings.selector
+        self._settings = settings
+        self._dice = Dice(settings.seed, stream, "selector")
+
+    @abstractmethod
+    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
+        """Judge each case after the warm-up, once. The budgets afford `share` of the cases."""
+
+    def observe(self, asked: bool) -> None:  # noqa: B027
+        """Hear what became of the case just judged."""
+
+    def snapshot(self) -> Snapshot:
+        return {}
+
+    def restore(self, snapshot: Snapshot) -> None:  # noqa: B027
+        """Undo `snapshot`."""
+
+
+def knows_two_classes(scene: Scene) -> bool:
+    """Until labels of two classes have come, every case is fully uncertain."""
+    examples = scene.learner.examples
+    return any(example.label != examples[0].label for example in examples)
