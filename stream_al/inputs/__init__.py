@@ -1,0 +1,20 @@
+"""Other people's records and files, turned into our messages. docs/inputs.md is the manual."""
+
+from stream_al.inputs.decoder import Decoder
+from stream_al.inputs.files import Table, read_file, read_table
+from stream_al.inputs.records import Entry, RawRecord, Record, Rejected, Row
+from stream_al.inputs.settings import InputSettings, Source
+
+__all__ = [
+    "Decoder",
+    "Entry",
+    "InputSettings",
+    "RawRecord",
+    "Record",
+    "Rejected",
+    "Row",
+    "Source",
+    "Table",
+    "read_file",
+    "read_table",
+]

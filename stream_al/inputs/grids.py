@@ -1,0 +1,193 @@
+"""The rows of a CSV file or a worksheet, and which of them is the header."""
+
+import csv
+import re
+import warnings
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, time
+from itertools import chain, islice
+from typing import IO, Any
+
+from stream_al import limits
+from stream_al.errors import StreamALError
+from stream_al.inputs.records import Rejected
+from stream_al.inputs.values import PLAIN_NUMBER, as_text, shown
+
+ROLES = ("label", "id", "stream", "timestamp", "machine", "state", "starved", "blocked", "planned")
+DELIMITERS = ",;\t|"
+HEAD_ROWS = 60  # The header is among these.
+LINES_IN_A_CELL = 50
+UNDECODED = re.compile("[\ud800-\udfff]")
+
+# A line number with its cells. A line without quotes stays whole, for numpy to split if it is all numbers.
+GridRow = tuple[int, str | list[str]]
+
+
+@dataclass(slots=True)
+class Grid:
+    header_line: int
+    header: list[str]
+    rows: Iterator[GridRow | Rejected]
+    delimiter: str | None  # None for a worksheet.
+
+    def cells(self, row: str | list[str]) -> list[str]:
+        return row.split(self.delimiter) if isinstance(row, str) else row
+
+
+def role_of(column: str) -> str | None:
+    """The meaning of a column's name, however it is spelled: "Time Stamp " is the timestamp."""
+    word = re.sub(r"[\s_-]", "", column).casefold()
+    return word if word in ROLES else None
+
+
+def unreadable(line: str) -> str | None:
+    """Why a line of a text file cannot be used, if it cannot."""
+    if len(line) > limits.MESSAGE_BYTES:
+        return f"the line is longer than {limits.MESSAGE_BYTES} characters"
+    if not line.isascii() and UNDECODED.search(line):
+        return "the text is in another encoding; set --encoding, such as cp1252 or utf-16"
+    return None
+
+
+def text_grid(lines: Iterator[str]) -> Grid:
+    head = list(islice(lines, HEAD_ROWS))
+    if head and (head[0].startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in head[0][:2]):
+        raise StreamALError(
+            "line 1: the file is not UTF-8 text; if it is text, set --encoding, such as utf-16"
+        )
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
+    if declared:
+        head[0] = ""
+    candidates = []
+    for delimiter in declared[1] if declared else DELIMITERS:
+        rows = [row for row in _split(head, delimiter) if not isinstance(row, Rejected)]
+        cells = [(line, row.split(delimiter) if isinstance(row, str) else row) for line, row in rows]
+        if found := _find_header(cells):
+            candidates.append((found, delimiter))
+    if not candidates:
+        _check_readable(head)
+        raise StreamALError("the file has no header row" if "".join(head).strip() else "the file is empty")
+    (_, line, header), delimiter = max(candidates, key=lambda candidate: candidate[0][0])
+    if not any(map(role_of, header)):
+        _check_readable(head[:line])  # The true header may be the line that could not be read.
+    below = (row for row in _split(chain(head, lines), delimiter) if row[0] > line)
+    return Grid(line, header, below, delimiter)
+
+
+def _check_readable(lines: list[str]) -> None:
+    for number, line in enumerate(lines, 1):
+        if problem := unreadable(line):
+            raise StreamALError(f"line {number}: {problem}")
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]:
+    numbered = enumerate(lines, 1)
+    ahead: deque[tuple[int, str]] = deque()
+
+    def continuation() -> Iterator[str]:
+        for index in range(LINES_IN_A_CELL):
+            ahead.extend(islice(numbered, index + 1 - len(ahead)) if index >= len(ahead) else ())
+            if index >= len(ahead) or unreadable(ahead[index][1]):
+                return
+            yield ahead[index][1] + "\n"
+
+    while row := ahead.popleft() if ahead else next(numbered, None):
+        number, line = row
+        if problem := unreadable(line):
+            yield Rejected(number, problem)
+        elif '"' not in line:
+            if line:
+                yield row
+        else:
+            # A stray quote must cost one row, so the lines that it ran over are read again.
+            record = chain([line.rstrip(" ") + "\n"], continuation())
+            reader = csv.reader(record, delimiter=delimiter, skipinitialspace=True, strict=True)
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                yield Rejected(number, f"a quoted cell cannot be read ({error})")
+                continue
+            for _ in range(reader.line_num - 1):
+                ahead.popleft()
+            yield number, cells
+
+
+def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[int, ...], int, list[str]] | None:
+    """The header's merit, line and cells. Titles above it are narrower, and rows below hold numbers."""
+    filled = [(line, cells, names) for line, cells in rows if (names := [c for c in cells if c.strip()])]
+    if not filled:
+        return None
+    widths = Counter(len(names) for _, _, names in filled)
+    usual = max(widths, key=lambda width: widths[width] * width)
+    best = None
+    for line, cells, names in filled:
+        if 2 * len(names) <= usual and len(filled) > 1:
+            continue
+        roles = len({role for name in names if len(name) < 30 and (role := role_of(name))})
+        if best is None or (roles > best[0][0] and len(names) >= best[0][2]):
+            alike = sum(len(other) == len(cells) for _, other, _ in filled) if len(cells) > 1 else 0
+            best = (roles, alike, len(names)), line, cells
+        elif len(names) > best[0][2] and not best[0][0] and not any(map(_is_number, names)):
+            best = (roles, sum(len(other) == len(cells) for _, other, _ in filled), len(names)), line, cells
+        elif any(map(_is_number, names)) and len(names) >= usual > 2:
+            break
+    return best
+
+
+def _is_number(cell: str) -> bool:
+    return bool(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")))
+
+
+def sheet_grid(file: IO[bytes], wanted: str | None) -> Grid:
+    import openpyxl  # It takes longer to import than most files take to read.
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which we do not read.
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise StreamALError(f"not an xlsx workbook that can be read ({error})") from None
+    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    if wanted is not None:
+        sheets = [sheet for sheet in book.worksheets if sheet.title.casefold() == wanted.casefold()]
+        if not sheets:
+            raise StreamALError(f"no sheet is named {shown(wanted)}; there are {', '.join(book.sheetnames)}")
+    grids = {sheet.title: grid for sheet in sheets if (grid := _grid_of(sheet))}
+    if not grids:
+        raise StreamALError("the workbook is empty")
+    ours = {
+        title: grid for title, grid in grids.items() if {"label", "state"} & set(map(role_of, grid.header))
+    }
+    choice = ours or grids
+    if len(choice) > 1:
+        raise StreamALError(f"several sheets hold a table ({', '.join(choice)}); name one with --sheet")
+    return next(iter(choice.values()))
+
+
+def _grid_of(sheet: Any) -> Grid | None:
+    rows = _sheet_rows(sheet)
+    head = list(islice(rows, HEAD_ROWS))
+    if not (found := _find_header(head)):
+        return None
+    _, line, header = found
+    return Grid(line, header, (row for row in chain(head, rows) if row[0] > line), None)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    sheet.reset_dimensions()  # Some programs state a wrong size, and rows past it would be dropped.
+    line = 0
+    try:
+        for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            if any(value is not None for value in values):
+                yield line, [_cell_text(value) for value in values]
+    except Exception as error:
+        raise StreamALError(f"sheet {shown(sheet.title)} is damaged after row {line} ({error})") from None
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return "" if value is None else as_text(value) or str(value)

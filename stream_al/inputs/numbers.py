@@ -1,0 +1,68 @@
+"""Numbers as people and spreadsheets write them: 1.234,5 and (3) and 12 kg."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Literal
+
+from stream_al.inputs.values import PLAIN_NUMBER, bounded, text_value
+from stream_al.messages import Value
+
+Mark = Literal["point", "comma"]
+
+UNITS = (
+    r"%|‰|°[CF]?|[$€£]|EUR|USD|[mµμk]?g|t|lbs?|[mµμcnk]?m[23]?|[mchd]?[lL]|[mµμ]?s|sec|min|h|[kM]?Hz|rpm|m?bar"
+    r"|[hkM]?Pa|psi|[mk]?V|mA|[kM]?Wh?|k?Nm?|ppm|dB|pcs|m/s|km/h|[lL]/min"
+)
+DRESSED = re.compile(
+    r"(?P<open>\()?(?P<sign>[+-])?[$€£]? ?(?P<inner_sign>-)?(?P<digits>[0-9][0-9.,' ]{0,40}?|[.,][0-9]{1,40})"
+    rf"(?P<exponent>[eE][+-]?[0-9]{{1,3}})?(?P<minus>-)? ?(?:{UNITS})?(?(open)\))"
+)
+SPELLINGS: dict[Mark, re.Pattern[str]] = {
+    "point": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}([,' ])[0-9]{3}(?:\1[0-9]{3})*)(?:\.[0-9]+)?"),
+    "comma": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}([.' ])[0-9]{3}(?:\1[0-9]{3})*)(?:,[0-9]+)?"),
+}
+PLAIN_DIGITS: dict[Mark, dict[int, int | None]] = {
+    "point": str.maketrans("", "", ",' "),
+    "comma": str.maketrans(",", ".", ".' "),
+}
+TYPOGRAPHY = str.maketrans("−–’", "--'")
+
+
+def _readings(text: str) -> dict[Mark, float]:
+    """The number that the text is under each decimal mark that fits it."""
+    match = DRESSED.fullmatch(unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY).strip())
+    if not match:
+        return {}
+    negative = match["open"] or match["minus"] or match["inner_sign"] or match["sign"] == "-"
+    digits, exponent = match["digits"], match["exponent"] or ""
+    return {
+        mark: float(digits.translate(PLAIN_DIGITS[mark]) + exponent) * (-1 if negative else 1)
+        for mark, spelling in SPELLINGS.items()
+        if spelling.fullmatch(digits)
+    }
+
+
+def proven_mark(text: str) -> Mark | None:
+    """The decimal mark, if this number can be read with one only."""
+    readings = _readings(text) if "," in text or "." in text else {}
+    return next(iter(readings)) if len(readings) == 1 else None
+
+
+class CellReader:
+    """Reads a cell as a feature. `mark_of` is asked about a number such as 1,234, and may raise."""
+
+    def __init__(self, mark_of: Callable[[str], Mark], points_are_decimal: bool) -> None:
+        self._mark_of = mark_of
+        self.points_are_decimal = points_are_decimal
+
+    def read(self, text: str, column: str) -> Value:
+        if PLAIN_NUMBER.fullmatch(text) and (self.points_are_decimal or text[-4:-3] != "."):
+            return bounded(float(text))
+        readings = _readings(text)
+        numbers = set(readings.values())
+        if not numbers:
+            return text_value(text, column)
+        if len(numbers) == 1:
+            return bounded(numbers.pop())
+        return bounded(readings["point" if self.points_are_decimal and "." in text else self._mark_of(text)])

@@ -1,0 +1,88 @@
+"""Our own three shapes: a machine's state, a row of features and a label."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from stream_al import limits
+from stream_al.errors import Reason, RefusedError
+from stream_al.inputs.records import Record
+from stream_al.inputs.states import OWN_STATES, StateTable, flag
+from stream_al.inputs.times import EPOCH, LATEST, TimeReader
+from stream_al.inputs.values import features, invalid, key_text, name, optional_name, shown
+from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, Label, StateEvent, moment
+
+LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
+
+
+def time_of(value: Any, record: Record, stream: str, times: TimeReader) -> datetime | None:
+    """The time that a message gives, else its record's."""
+    if value is not None and value != "":
+        return times.read(value, stream)
+    stamp = record.timestamp
+    return moment(stamp / 1000) if stamp is not None and 0 <= stamp < LATEST_MILLISECONDS else None
+
+
+def no_time() -> RefusedError:
+    return RefusedError(Reason.BAD_TIME, "timestamp: missing, and a machine's state needs one")
+
+
+def not_an_object(message: Any) -> RefusedError:
+    return RefusedError(Reason.INVALID, f"expected a JSON object, got {shown(message)}")
+
+
+def _stream_of(message: Mapping[str, Any], record: Record) -> str:
+    return (
+        optional_name(message.get("stream"), "stream")
+        or optional_name(key_text(record.key), "key")
+        or DEFAULT_STREAM
+    )
+
+
+def read_event(message: Any, record: Record, times: TimeReader, table: StateTable) -> Event:
+    if type(message) is not dict:
+        raise not_an_object(message)
+    get = message.get
+    stream = _stream_of(message, record)
+    time = time_of(get("timestamp"), record, stream, times)
+    if (row := get("features")) is not None:
+        case = optional_name(get("id"), "id", limits.ID_LENGTH)
+        return FeatureEvent(stream=stream, id=case, timestamp=time, features=features(row))
+    if "machine" not in message and "state" not in message:
+        raise RefusedError(
+            Reason.INVALID, f"expected features, or machine and state; the keys are {shown(list(message))}"
+        )
+    if time is None:
+        raise no_time()
+    event = StateEvent(stream=stream, timestamp=time, machine=name(get("machine"), "machine"))
+    state = get("state")
+    if type(state) is str and state in OWN_STATES and not table.codes:
+        event.state = OWN_STATES[state]
+    elif state is not None and state != "":
+        event.state = table.state(state)
+    if "starved" in message or "blocked" in message or "planned" in message:
+        event.starved = flag(get("starved"), "starved")
+        event.blocked = flag(get("blocked"), "blocked")
+        event.planned = table.planned(get("planned"))
+    if event.state is None and event.starved is None and event.blocked is None and event.planned is None:
+        raise invalid("state", "missing")
+    return event
+
+
+def read_label(message: Any, record: Record, times: TimeReader) -> Label:
+    if not isinstance(message, dict):
+        raise not_an_object(message)
+    if "label" not in message:
+        raise invalid("label", 'missing; send null for "can\'t tell"')
+    source = (optional_name(message.get("source"), "source") or "human").lower()
+    if source not in ("human", "rule"):
+        raise invalid("source", f"expected human or rule, got {shown(source)}")
+    stream = _stream_of(message, record)
+    return Label(
+        stream=stream,
+        id=name(message.get("id"), "id", limits.ID_LENGTH),
+        label=None if message["label"] is None else name(message["label"], "label"),
+        labeller=optional_name(message.get("labeller"), "labeller"),
+        source="rule" if source == "rule" else "human",
+        timestamp=time_of(message.get("timestamp"), record, stream, times),
+    )

@@ -1,0 +1,119 @@
+"""Times as machines and people write them, into UTC."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from dateutil import parser
+
+from stream_al.errors import Reason, RefusedError
+from stream_al.inputs.records import ZoneOf
+from stream_al.inputs.values import PLAIN_NUMBER, shown
+
+DateOrder = Literal["day-first", "month-first"]
+TimeUnit = Literal["auto", "s", "ms", "us", "ns", "excel"]
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+LATEST = datetime(2200, 1, 1, tzinfo=UTC)
+EXCEL_EPOCH = datetime(1899, 12, 30)
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+YEAR_LAST = re.compile(r"(?:[A-Za-z]+,? )?([0-9]{1,2})([./-])([0-9]{1,2})\2[0-9]{2,4}(?![0-9])")
+COMPACT = re.compile(r"20[0-9]{12}")  # 20260302061409, which as milliseconds would lie centuries ahead.
+NAMED_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-][0-9])")
+ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2}
+LONGEST = 64
+
+
+def proven_order(text: str) -> DateOrder | None:
+    """The order of day and month, if this date can be read in one way only."""
+    if match := YEAR_LAST.match(text.strip()):
+        first, second = int(match[1]), int(match[3])
+        if second <= 12 < first <= 31:
+            return "day-first"
+        if first <= 12 < second <= 31:
+            return "month-first"
+    return None
+
+
+def _bad_time(value: Any, problem: str) -> RefusedError:
+    return RefusedError(Reason.BAD_TIME, f"timestamp: {shown(value)} {problem}")
+
+
+def ambiguous_date(text: str) -> RefusedError:
+    return _bad_time(text, "can be read in two ways; set --date-order to day-first or month-first")
+
+
+class TimeReader:
+    """Reads timestamps. `order_of` is asked about a date such as 01/02/2026, and may raise."""
+
+    def __init__(self, zone_of: ZoneOf, unit: TimeUnit, order_of: Callable[[str], DateOrder]) -> None:
+        self._zone_of = zone_of
+        self._unit = unit
+        self._order_of = order_of
+
+    def read(self, value: Any, stream: str) -> datetime:
+        try:
+            if type(value) is str:
+                time = self._from_text(value)
+            elif type(value) is int or type(value) is float:
+                time = self._from_number(value)
+            else:
+                raise _bad_time(value, "is neither text nor a number")
+            if time.tzinfo is not UTC:
+                time = (time if time.tzinfo else time.replace(tzinfo=self._zone_of(stream))).astimezone(UTC)
+        except (ValueError, ArithmeticError, OSError):
+            raise _bad_time(value, "is not a time") from None
+        if not EPOCH <= time < LATEST:
+            raise _bad_time(value, f"is not between {EPOCH.year} and {LATEST.year}")
+        return time
+
+    def _from_number(self, number: float) -> datetime:
+        if self._unit == "auto":
+            per_second = 1 if number < 1e11 else 10**3 if number < 1e14 else 10**6 if number < 1e17 else 10**9
+        elif self._unit == "excel":
+            return EXCEL_EPOCH + timedelta(milliseconds=round(number * 86_400_000))
+        else:
+            per_second = PER_SECOND[self._unit]
+        return datetime.fromtimestamp(number / per_second, UTC)
+
+    def _from_text(self, text: str) -> datetime:
+        if text[4:5] == "-":
+            try:
+                return datetime.fromisoformat(text)
+            except ValueError:
+                pass
+        text = text.strip()
+        if len(text) > LONGEST:
+            raise ValueError(text)
+        number = text.replace(",", ".")
+        if PLAIN_NUMBER.fullmatch(number) and not COMPACT.fullmatch(text):
+            return self._from_number(int(text) if text.isdigit() else float(number))
+        return self._from_spelling(text)
+
+    def _from_spelling(self, text: str) -> datetime:
+        day_first = False
+        if match := YEAR_LAST.match(text):
+            # Nobody writes the month first between dots.
+            settled = match[2] == "." or int(match[1]) == int(match[3])
+            day_first = settled or self._order_of(text) == "day-first"
+            if int(match[3 if day_first else 1]) > 12:
+                raise _bad_time(text, f"does not have the {'day' if day_first else 'month'} first")
+        text = NAMED_OFFSET.sub("", text)  # dateutil reads UTC+1 as POSIX does: an hour behind.
+        # dateutil fills what is absent from a default, so two defaults show whether the date is whole.
+        time: datetime
+        time, other = (
+            parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone_offset)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        )
+        if time != other:
+            raise _bad_time(text, "lacks a year, month or day")
+        return time
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int | None:
+    if offset is not None or name is None:
+        return offset
+    if name not in ZONE_HOURS:
+        raise ValueError(name)
+    return ZONE_HOURS[name] * 3600
