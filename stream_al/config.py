@@ -2,10 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FilePath,
+    PlainValidator,
+    SecretStr,
+    model_validator,
+)
 
 from stream_al import limits
 from stream_al.messages import Name, fold
@@ -36,6 +46,9 @@ class Budget:
     amount: float
     period: float | None = None
 
+    def __str__(self) -> str:
+        return self.text
+
     @classmethod
     def parse(cls, value: Any) -> "Budget":
         if isinstance(value, Budget):
@@ -49,6 +62,7 @@ class Budget:
 
 
 Commas = BeforeValidator(split_commas)
+Upper = BeforeValidator(lambda value: str(value).upper())
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(ge=0, le=366 * 86400)]
 Budgets = Annotated[tuple[Annotated[Budget, PlainValidator(Budget.parse)], ...], Commas]
 Names = Annotated[tuple[Name, ...], Commas]
@@ -108,3 +122,89 @@ class StreamSettings(Section):
         if self.lead and machines and fold(self.lead) not in machines:
             raise ValueError(f"the lead machine {self.lead!r} is not among machines")
         return self
+
+
+TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+
+
+class KafkaSettings(Section):
+    """How to reach the brokers, and which topics to use."""
+
+    bootstrap_servers: Names = ("127.0.0.1:9092",)
+    """the brokers, as HOST:PORT,HOST:PORT"""
+    topic_prefix: TopicName = "stream-al"
+    """topics are named PREFIX.events and so on"""
+    group: Name | None = None
+    """the consumer group; without it, the topic prefix"""
+    events_topic: TopicName | None = None
+    """another name for PREFIX.events"""
+    predictions_topic: TopicName | None = None
+    """another name for PREFIX.predictions"""
+    label_requests_topic: TopicName | None = None
+    """another name for PREFIX.label-requests"""
+    labels_topic: TopicName | None = None
+    """another name for PREFIX.labels"""
+    verdicts_topic: TopicName | None = None
+    """another name for PREFIX.verdicts"""
+    status_topic: TopicName | None = None
+    """another name for PREFIX.status"""
+    dead_letters_topic: TopicName | None = None
+    """another name for PREFIX.dead-letters"""
+    state_topic: TopicName | None = None
+    """another name for PREFIX.state"""
+    routed_topic: TopicName | None = None
+    """another name for PREFIX.routed"""
+    partitions: int | None = Field(default=None, ge=1, le=1000)
+    """of the topics that are created; without it, as many as the events topic has, or 6"""
+    replication_factor: int | None = Field(default=None, ge=1)
+    """of the topics that are created; without it, 3 or as many as there are brokers"""
+    session_timeout: Duration = Field(default=10, ge=1)
+    """how long an instance may be silent before others take over its streams"""
+    security_protocol: Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], Upper] = (
+        "PLAINTEXT"
+    )
+    """SSL and SASL_SSL use TLS"""
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Upper] = "PLAIN"
+    """how to sign in"""
+    sasl_username: str | None = None
+    """the name to sign in with"""
+    sasl_password: SecretStr | None = None
+    sasl_password_file: FilePath | None = None
+    """holds the password; or set STREAM_AL_SASL_PASSWORD"""
+    tls_ca_file: FilePath | None = None
+    """the certificates to trust; without it, the system's"""
+    tls_cert_file: FilePath | None = None
+    """this client's certificate, where the brokers ask for one"""
+    tls_key_file: FilePath | None = None
+    """the key of that certificate"""
+    tls_key_password: SecretStr | None = None
+    tls_key_password_file: FilePath | None = None
+    """holds the key's password; or set STREAM_AL_TLS_KEY_PASSWORD"""
+
+    @model_validator(mode="after")
+    def _check_sign_in(self) -> Self:
+        signs_in = self.security_protocol.startswith("SASL")
+        if signs_in and not (self.sasl_username and (self.sasl_password or self.sasl_password_file)):
+            raise ValueError(
+                "SASL needs --sasl-username, and --sasl-password-file or STREAM_AL_SASL_PASSWORD"
+            )
+        if self.sasl_username and not signs_in:
+            raise ValueError("--sasl-username needs --security-protocol SASL_SSL or SASL_PLAINTEXT")
+        if (self.tls_ca_file or self.tls_cert_file) and not self.security_protocol.endswith("SSL"):
+            raise ValueError("certificates need --security-protocol SSL or SASL_SSL")
+        return self
+
+
+class WebSettings(Section):
+    """Where to listen."""
+
+    host: str = "127.0.0.1"
+    """the address to listen on; 0.0.0.0 is all of them"""
+    port: int = Field(default=8000, ge=0, le=65535)
+    """the port to listen on; 0 picks a free one"""
+
+
+def secret(value: SecretStr | None, file: Path | None) -> str | None:
+    if value is not None:
+        return value.get_secret_value()
+    return file.read_text().rstrip("\r\n") if file else None

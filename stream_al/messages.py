@@ -4,7 +4,7 @@ They are plain dataclasses, cheap to make; pydantic checks them only at the edge
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
@@ -150,6 +150,16 @@ class Doubt:
     confidence: float
 
 
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Milestone:
+    """The recent accuracy, as estimated at an earlier point."""
+
+    timestamp: datetime | None
+    cases: int
+    labels: int
+    estimate: Estimate
+
+
 @dataclass(slots=True, kw_only=True)
 class Status:
     """How one stream is doing."""
@@ -169,7 +179,8 @@ class Status:
     drift: float
     saturated: bool  # More labels no longer help.
     frozen: bool
-    doubted: list[Doubt] = field(default_factory=list)
+    doubted: list[Doubt]
+    history: list[Milestone]
 
 
 Output = Prediction | LabelRequest | Verdict | Status

@@ -1,0 +1,72 @@
+"""All that an engine remembers of one case."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_al.arrays import Snapshot, Vector
+from stream_al.learners.base import NO_HINT
+from stream_al.messages import RequestState, moment
+
+
+class Answer(NamedTuple):
+    label: int
+    labeller: str | None
+    time: float | None
+
+
+class Lesson(NamedTuple):
+    """What the learner was told, which a restore must tell it again."""
+
+    label: int
+    weight: float
+    trusted: bool
+
+
+@dataclass(slots=True)
+class Case:
+    id: str
+    number: int
+    time: float | None
+    features: Vector
+    hint: int = NO_HINT
+    suggestion: int | None = None
+    confidence: float = 0.0
+    chance: float = 0.0
+    duration: float | None = None
+    chain: list[tuple[str, str]] | None = None
+    request: RequestState | None = None
+    expires: float | None = None
+    human: Answer | None = None
+    rule: Answer | None = None
+    lesson: Lesson | None = None
+
+    @property
+    def timestamp(self) -> datetime | None:
+        return None if self.time is None else moment(self.time)
+
+
+# Saved under these names. A field that is None for all the cases of a record is left out.
+_FIELDS = [name for name in Case.__dataclass_fields__ if name != "features"]
+
+
+def pack(cases: list[Case]) -> Snapshot:
+    columns = {name: [getattr(case, name) for case in cases] for name in _FIELDS}
+    return {name: values for name, values in columns.items() if values.count(None) < len(values)} | {
+        "widths": [len(case.features) for case in cases],
+        "features": np.concatenate([case.features for case in cases]),
+    }
+
+
+def unpack(snapshot: Snapshot) -> list[Case]:
+    vectors = np.split(snapshot["features"], np.cumsum(snapshot["widths"])[:-1])
+    columns = {name: snapshot.get(name, [None] * len(vectors)) for name in _FIELDS} | {"features": vectors}
+    cases = [Case(*row) for row in zip(*(columns[name] for name in Case.__dataclass_fields__), strict=True)]
+    for case in cases:
+        case.chain = case.chain and [(machine, state) for machine, state in case.chain]
+        case.human = case.human and Answer(*case.human)
+        case.rule = case.rule and Answer(*case.rule)
+        case.lesson = case.lesson and Lesson(*case.lesson)
+    return cases

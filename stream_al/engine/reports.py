@@ -1,0 +1,124 @@
+"""The messages that an engine sends, written from what it remembers."""
+
+from typing import Any
+
+import numpy as np
+
+from stream_al.arrays import Snapshot
+from stream_al.engine.case import Answer, Case
+from stream_al.engine.casebook import Casebook
+from stream_al.engine.model import Model
+from stream_al.messages import Doubt, LabelRequest, Value, Verdict, moment
+
+SIMILAR_CASES = 3
+STANDOUTS = 8
+DOUBTS = 10
+
+
+class Reports:
+    def __init__(self, stream: str, model: Model, book: Casebook) -> None:
+        self._stream, self._model, self._book = stream, model, book
+        self._doubts: tuple[int, list[Doubt]] = -1, []
+
+    def named(self, probabilities: list[float]) -> dict[str, float]:
+        return {name: p for name, p in zip(self._model.classes.names, probabilities, strict=False) if p}
+
+    def request(
+        self, case: Case, probabilities: dict[str, float], context: dict[str, Any] | None
+    ) -> LabelRequest:
+        """Without a context, the request is one that no person will read, and is left bare."""
+        return LabelRequest(
+            stream=self._stream,
+            id=case.id,
+            timestamp=case.timestamp,
+            suggestion=self._name(case.suggestion),
+            probabilities=probabilities,
+            query_probability=case.chance,
+            expires_at=None if case.expires is None else moment(case.expires),
+            features={} if context is None else self._model.columns.decode(case.features),
+            context={} if context is None else context | self._evidence(case),
+        )
+
+    def verdict(self, case: Case) -> Verdict:
+        answer = case.human or case.rule
+        suggestion = self._name(case.suggestion)
+        return Verdict(
+            stream=self._stream,
+            id=case.id,
+            timestamp=case.timestamp,
+            label=self._name(answer.label) if answer else suggestion,
+            source="human" if case.human else "rule" if case.rule else "model",
+            labeller=answer.labeller if answer else None,
+            suggestion=suggestion,
+            confidence=None if suggestion is None else case.confidence,
+            request=case.request,
+            duration_seconds=case.duration,
+            chain=case.chain,
+        )
+
+    def doubts(self) -> list[Doubt]:
+        if self._doubts[0] != self._model.version:
+            self._doubts = self._model.version, self._find_doubts()
+        return self._doubts[1]
+
+    def _find_doubts(self) -> list[Doubt]:
+        names = self._model.classes.names
+        return [
+            Doubt(
+                id=(case := self._book.kept[example.number]).id,
+                timestamp=case.timestamp,
+                label=names[example.label],
+                suggestion=names[likelier],
+                confidence=float(chance),
+            )
+            for example, likelier, chance in self._model.learner.doubted(DOUBTS)
+            if example.trusted
+        ]
+
+    def labelled(self, case: Case, answer: Answer) -> Snapshot:
+        """A person's label in a form that needs nothing else of the stream to be understood."""
+        return {
+            "id": case.id,
+            "time": case.time,
+            "label": self._name(answer.label),
+            "labeller": answer.labeller,
+            "given": answer.time,
+            "features": self._model.columns.decode(case.features),
+        }
+
+    def _name(self, label: int | None) -> str | None:
+        return None if label is None else self._model.classes.names[label]
+
+    def _evidence(self, case: Case) -> dict[str, Any]:
+        learner = self._model.learner
+        similar = learner.similar(self._model.rows([case]), SIMILAR_CASES) if learner.examples else []
+        others = [(self._book.kept[example.number], example.label) for example in similar]
+        evidence: dict[str, Any] = {
+            "similar": [
+                {"id": other.id, "timestamp": other.timestamp, "label": self._name(label)}
+                for other, label in others
+            ],
+            "standouts": self._standouts(case),
+        }
+        return evidence | ({"chain": case.chain} if case.chain else {})
+
+    def _standouts(self, case: Case) -> list[dict[str, Value]]:
+        """The numbers that are farthest from their usual values, in standard deviations."""
+        others = np.ma.masked_invalid(self._model.unasked(200).features)
+        if len(others) < 5:
+            return []
+        columns, values = self._model.columns.columns, self._model.columns.pad(case.features)
+        usual = others.mean(0).filled(np.nan)
+        # The small term lets a change in a constant stand out, without a division by zero.
+        spread = others.std(0).filled(np.nan) + 1e-3 * np.abs(values - usual) + 1e-12
+        deviations = np.nan_to_num((values - usual) / spread)
+        return [
+            {
+                "name": name,
+                "value": float(values[i]),
+                "usual": float(usual[i]),
+                "deviations": float(deviations[i]),
+            }
+            for i in np.argsort(-np.abs(deviations), kind="stable")[:STANDOUTS]
+            if isinstance(name := columns[i], str) and abs(deviations[i]) >= 1
+        ]

@@ -1,0 +1,75 @@
+"""The engines of one process, and the records that they are saved in."""
+
+from collections.abc import Callable, Mapping
+
+from stream_al import limits
+from stream_al.config import StreamSettings
+from stream_al.engine.engine import Engine
+from stream_al.engine.saved import ARCHIVE, Changes, Ledger, Records, decode
+from stream_al.errors import Reason, RefusedError
+from stream_al.messages import Label, Output
+
+SettingsOf = Callable[[str], StreamSettings]
+
+
+class Streams:
+    def __init__(self, settings_of: SettingsOf, *, explain: bool = True) -> None:
+        self.engines: dict[str, Engine] = {}
+        self._settings_of, self._explain = settings_of, explain
+        self._ledgers: dict[str, Ledger] = {}
+        self._extra: dict[str, Changes] = {}  # Changes that no engine knows of.
+
+    def engine(self, stream: str) -> Engine:
+        """The stream's engine, started if need be."""
+        if stream not in self.engines:
+            if len(self.engines) >= limits.STREAMS:
+                raise RefusedError(Reason.LIMIT, f"{stream!r} would be more than {limits.STREAMS} streams")
+            self.restore(stream, {})
+        return self.engines[stream]
+
+    def restore(self, stream: str, records: Mapping[str, bytes]) -> None:
+        live = {name: record for name, record in records.items() if not name.startswith(ARCHIVE)}
+        self.engines[stream], self._ledgers[stream] = self._load(stream, live), Ledger(live)
+
+    def drop(self, stream: str) -> None:
+        del self.engines[stream], self._ledgers[stream]
+
+    def save(self, stream: str) -> Records:
+        """The records to write or delete since the last call."""
+        return self._ledgers[stream].write(self._extra.pop(stream, {}) | self.engines[stream].changes())
+
+    def replace(self, stream: str, records: Mapping[str, bytes]) -> list[Output]:
+        """Start a stream again from these records, or from nothing. People's labels go to the archive."""
+        snapshots = {name: decode(name, record) for name, record in records.items()}
+        old, new = self.engine(stream), self._load(stream, records)
+        outputs: list[Output] = [
+            old.reports.verdict(case) for case in old.book.expire(list(old.book.open.values()))
+        ]
+        new.book.expire(list(new.book.open.values()))  # They were never put to this stream's operators.
+        new.earlier_cases = max(new.earlier_cases, old.earlier_cases + old.cases - new.cases)
+        if old.clock.time is not None:
+            new.line, new.clock = old.line, old.clock
+        unsaved = self._extra.get(stream, {}) | old.changes()
+        self._extra[stream] = {
+            **dict.fromkeys(self._ledgers[stream].names),
+            **{name: snapshot for name, snapshot in unsaved.items() if name.startswith(ARCHIVE)},
+            **{ARCHIVE + c.id: old.reports.labelled(c, c.human) for c in old.book.kept.values() if c.human},
+            **snapshots,
+        }
+        self.engines[stream] = new
+        return outputs
+
+    def take_back(self, stream: str, ids: list[str]) -> list[Output]:
+        """Remove people's labels for these cases, from the model and from the archive."""
+        engine = self.engine(stream)
+        self._extra.setdefault(stream, {}).update(dict.fromkeys(ARCHIVE + case_id for case_id in ids))
+        labels = [
+            Label(stream=stream, id=case_id, label=None) for case_id in ids if case_id in engine.book.by_id
+        ]
+        return [output for label in labels for output in engine.label(label)]
+
+    def _load(self, stream: str, records: Mapping[str, bytes]) -> Engine:
+        engine = Engine(stream, self._settings_of(stream), explain=self._explain)
+        if snapshots := {n: decode(n, record) for n, record in records.items() if not n.startswith(ARCHIVE)}:
+            engine.restore(snapshots)
+        return engine

@@ -1,0 +1,72 @@
+"""What a label does: to its case, to the model and to the accuracy estimate."""
+
+from stream_al.engine.case import Answer, Case, Lesson
+from stream_al.engine.casebook import Casebook
+from stream_al.engine.estimate import AccuracyEstimate
+from stream_al.engine.model import Model
+from stream_al.messages import Label
+from stream_al.selection import Coin
+
+RULE_WEIGHT = 0.2
+
+
+class Teacher:
+    def __init__(self, model: Model, book: Casebook, coin: Coin, estimate: AccuracyEstimate) -> None:
+        self.labels = 0  # People's labels that stand.
+        self.frozen = False
+        self._model, self._book, self._coin, self._estimate = model, book, coin, estimate
+
+    def take(self, case: Case, label: Label) -> bool:
+        """Returns whether the label said anything new."""
+        answer = None
+        if label.label is not None:
+            given = label.timestamp.timestamp() if label.timestamp else None
+            answer = Answer(self._model.classes.number(label.label), label.labeller, given)
+        former = case.human if label.source == "human" else case.rule
+        answers_request = label.source == "human" and case.request in ("open", "expired")
+        if not answers_request and (answer and answer[:2]) == (former and former[:2]):
+            return False
+        if label.source == "rule":
+            case.rule = answer
+        else:
+            self._judge(case, answer)
+            self.labels += bool(answer) - bool(former)
+            case.human = answer
+        if answers_request:
+            self._book.answer_request(case)
+        self._book.keep(case)
+        self._teach(case)
+        return True
+
+    def freeze(self, frozen: bool) -> None:
+        """A frozen model learns nothing. The labels wait, and are learned when it thaws."""
+        self.frozen = frozen
+        for number in sorted(self._book.kept):
+            self._teach(self._book.kept[number])
+
+    def _teach(self, case: Case) -> None:
+        answer, lesson = case.human or case.rule, case.lesson
+        if answer and lesson and (lesson.label, lesson.trusted) == (answer.label, bool(case.human)):
+            return
+        if answer and not self.frozen:
+            self._model.teach(case, Lesson(answer.label, self._weight(case), bool(case.human)))
+        elif lesson:  # Even a frozen model forgets an answer that no longer stands.
+            self._model.teach(case, None)
+
+    def _weight(self, case: Case) -> float:
+        if not case.human:
+            return RULE_WEIGHT
+        chance = case.chance if case.request else 0.0
+        return self._coin.weight(self._model.columns.pad(case.features), chance, self._model)
+
+    def _judge(self, case: Case, answer: Answer | None) -> None:
+        """Only an answer that was asked for has a known chance, so only it may judge the prediction."""
+        if not case.request:
+            return
+        trial = case.number, case.confidence, case.chance
+        if case.human:
+            self._estimate.retract(*trial, case.human.label == case.suggestion)
+        if answer:
+            self._estimate.answer(*trial, answer.label == case.suggestion)
+        if answer and case.request != "answered":
+            self._model.monitor.answer(*trial, answer.label == case.suggestion)
