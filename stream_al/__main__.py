@@ -1,0 +1,3 @@
+from stream_al.cli import main
+
+raise SystemExit(main())

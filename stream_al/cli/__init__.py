@@ -1,0 +1,48 @@
+"""The `stream-al` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from stream_al.errors import StreamALError
+
+COMMANDS = {
+    "demo": "watch a simulated bottling line being learned, with no broker",
+    "run": "the Kafka service",
+    "replay": "the engine on a recorded file, whose labels play the oracle",
+    "simulate": "write a bottling line's events to a file or to Kafka",
+    "check": "show how a few records would be understood, writing nothing",
+    "state": "list, export, import, freeze, take back or reset what streams have learned",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # The matrices are small: more threads would only compete with other instances.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="stream-al", description="Active learning on Kafka streams.")
+    parser.add_argument("--version", action="version", version=f"stream-al {version('stream-al')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if arguments and arguments[0] == name:  # Only one is imported, for a quick start.
+            module = import_module(f"stream_al.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(arguments)
+    logging.basicConfig(format="stream-al: %(message)s")
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # Its errors reach us as exceptions.
+    try:
+        args.run(args)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader has seen enough.
+    except (StreamALError, OSError) as error:
+        print(f"stream-al: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

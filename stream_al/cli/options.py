@@ -1,0 +1,135 @@
+"""Settings from flags, STREAM_AL_* variables and a config file, in that order."""
+
+import argparse
+import difflib
+import os
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic.fields import FieldInfo
+
+from stream_al.config import KafkaSettings, Section, StreamSettings, WebSettings
+from stream_al.engine import Engine
+from stream_al.errors import StreamALError
+from stream_al.inputs import InputSettings
+
+PREFIX = "STREAM_AL_"
+SomeSection = TypeVar("SomeSection", bound=Section)
+# One config file serves every command, so each lets these sections' keys pass.
+SHARED_SECTIONS = (StreamSettings, InputSettings, KafkaSettings, WebSettings)
+
+
+def add_flags(parser: argparse.ArgumentParser, section: type[Section], only: Collection[str] = ()) -> None:
+    """One flag for each of a section's settings, but for tables and secrets."""
+    if parser.get_default("sections") is None:
+        parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings")
+    parser.set_defaults(sections=[*(parser.get_default("sections") or []), section])
+    group = parser.add_argument_group(section.__name__.removesuffix("Settings").lower() + " settings")
+    for name, field in section.model_fields.items():
+        if (not only or name in only) and _suits_a_flag(field.annotation):
+            group.add_argument(_flag(name), default=argparse.SUPPRESS, help=_help(field), **_style(field))
+
+
+class Options:
+    """What the user said, from all three sources."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        known = {name for section in (*SHARED_SECTIONS, *args.sections) for name in section.model_fields}
+        path = args.config or os.environ.get(f"{PREFIX}CONFIG")
+        self._path = path
+        self._file = _read_config(Path(path), known) if path else {}
+        self._flags = {name: value for name, value in vars(args).items() if name in known}
+        self._variables = {name: value for name in known if (value := os.environ.get(PREFIX + name.upper()))}
+        self._streams: dict[str | None, StreamSettings] = {}
+
+    def section(self, section: type[SomeSection], stream: str | None = None) -> SomeSection:
+        of_stream = self._file.get("streams", {}).get(stream, {})
+        given = self._file | of_stream | self._variables | self._flags
+        try:
+            return section.model_validate(
+                {k: value for k, value in given.items() if k in section.model_fields}
+            )
+        except ValidationError as error:
+            problem = error.errors(include_input=False)[0]
+            place = self._place([str(part) for part in problem["loc"]], stream if of_stream else None)
+            raise StreamALError(place + problem["msg"].removeprefix("Value error, ")) from None
+
+    def said(self, name: str) -> bool:
+        return name in self._file | self._variables | self._flags
+
+    def stream(self, stream: str | None) -> StreamSettings:
+        stream = stream if stream in self._file.get("streams", {}) else None
+        if stream not in self._streams:
+            self._streams[stream] = self.section(StreamSettings, stream)
+        return self._streams[stream]
+
+    def zone(self, stream: str) -> ZoneInfo:
+        return self.stream(stream).timezone
+
+    def check_streams(self) -> list[str]:
+        """Fail now on what would fail at a stream's first event. Returns the engines' warnings."""
+        streams = [None, *self._file.get("streams", {})]
+        return sorted(
+            {notice for name in streams for notice in Engine(name or "", self.stream(name)).notices}
+        )
+
+    def _place(self, path: list[str], stream: str | None) -> str:
+        if not path:
+            return f"stream {stream!r}: " if stream else ""
+        if path[0] in self._flags:
+            return f"{_flag(path[0])}: "
+        if path[0] in self._variables:
+            return f"{PREFIX}{path[0].upper()}: "
+        return f"{self._path}: {'.'.join(['streams', stream, *path] if stream else path)}: "
+
+
+def _read_config(path: Path, known: set[str]) -> dict[str, Any]:
+    try:
+        config = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise StreamALError(f"{path} is not valid TOML: {error}") from error
+    config = _checked(config, known | {"streams"}, str(path))
+    streams = config.get("streams", {})
+    if not isinstance(streams, dict) or not all(isinstance(table, dict) for table in streams.values()):
+        raise StreamALError(f'{path}: streams must be tables, such as [streams."line-7"]')
+    fields = StreamSettings.model_fields
+    return config | {"streams": {n: _checked(t, fields, f"{path}: streams.{n}") for n, t in streams.items()}}
+
+
+def _checked(table: Mapping[str, Any], known: Iterable[str], place: str) -> dict[str, Any]:
+    table = {key.replace("-", "_"): value for key, value in table.items()}
+    for key in sorted(table.keys() - set(known)):
+        close = difflib.get_close_matches(key, list(known), 1)
+        raise StreamALError(
+            f"{place}: there is no setting {key!r} here" + "".join(f"; is it {c!r}?" for c in close)
+        )
+    return dict(table)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _suits_a_flag(kind: Any) -> bool:
+    """A table has no flat spelling, and a secret in a flag would show in the list of processes."""
+    if get_origin(kind) is dict or (isinstance(kind, type) and issubclass(kind, BaseModel | SecretStr)):
+        return False
+    return all(map(_suits_a_flag, get_args(kind)))
+
+
+def _style(field: FieldInfo) -> dict[str, Any]:
+    if field.annotation is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if get_origin(field.annotation) is Literal:
+        return {"metavar": "|".join(map(str, get_args(field.annotation)))}
+    return {"metavar": "X"} | ({"action": "append"} if get_origin(field.annotation) is tuple else {})
+
+
+def _help(field: FieldInfo) -> str:
+    default = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+    shown = "" if default is None or default is False or default == "" else f" (default: {default})"
+    return f"{field.description}{shown}".replace("%", "%%")

@@ -1,0 +1,31 @@
+"""Progress of long work, on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import Progress
+
+LOG_SECONDS = 5
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done. A terminal gets a bar, a log a line now and then."""
+    if sys.stderr.isatty():
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(escape(title), total=1)
+            yield lambda share: bar.update(task, completed=share)
+        return
+    shown = time.monotonic()
+
+    def show(share: float) -> None:
+        nonlocal shown
+        if time.monotonic() - shown >= LOG_SECONDS:
+            shown = time.monotonic()
+            print(f"{title}: {share:.0%}", file=sys.stderr)
+
+    yield show

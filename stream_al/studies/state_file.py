@@ -1,0 +1,40 @@
+"""Saved state as a file: what `replay --state` keeps, and what `state export` and `state import` move."""
+
+import json
+import os
+from pathlib import Path
+
+from stream_al.engine.saved import StateError, decode, encode
+
+FILE_NAME = "state.jsonl"
+State = dict[str, dict[str, bytes]]  # Stream, then record name.
+
+
+def read_state(path: Path) -> State:
+    """A header that counts the records, then one a line: [stream, name, record]."""
+    path = path / FILE_NAME if path.is_dir() else path
+    state: State = {}
+    with path.open("rb") as lines:
+        try:
+            expected = decode("header", lines.readline())["records"]
+            for line in lines:
+                stream, name, record = json.loads(line)
+                state.setdefault(stream, {})[name] = json.dumps(record, separators=(",", ":")).encode()
+        except (StateError, ValueError, TypeError, KeyError) as error:
+            raise StateError(f"{path} is not a usable stream-al state: {error}") from error
+    if (found := sum(map(len, state.values()))) != expected:
+        raise StateError(f"{path} is cut short: it has {found} of its {expected} records")
+    return state
+
+
+def write_state(path: Path, state: State) -> None:
+    """All or nothing: a crash leaves the former file as it was."""
+    draft = path.with_name(f"{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(encode({"records": sum(map(len, state.values()))}) + b"\n")
+        for stream, records in state.items():
+            for name, record in records.items():
+                file.write(b"[%s,%s,%s]\n" % (json.dumps(stream).encode(), json.dumps(name).encode(), record))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
