@@ -30,9 +30,12 @@ class RatePacer:
         self._recent_cases = 0.0
         self._recent_periods = 1 / max(budget.amount, 1)
 
-    @property
-    def haste(self) -> float:
-        return math.exp(self._credit / self._swing)
+    def chance(self, places: float) -> float:
+        """The mean chance to ask with, when the window has this many places left."""
+        if places < 1:
+            return 0.0
+        caution = max(LAST_PLACE_HASTE, 1 / self.budget.amount) if places == 1 else 1.0
+        return self.share * caution * math.exp(self._credit / self._swing)
 
     def count(self, time: float) -> None:
         # The middle one of three times moves the clock, so that a single wrong one does not.
@@ -129,9 +132,7 @@ class Budgets:
         if time is None or not self._rates:
             return share, chance
         for rate in self._rates:
-            places = self._places(rate, time)
-            haste = rate.haste * (1 if places > 1 else LAST_PLACE_HASTE * max(places, 0))
-            share, chance = min(share, rate.share), min(chance, rate.share * haste)
+            share, chance = min(share, rate.share), min(chance, rate.chance(self._places(rate, time)))
         return share, 0.0 if self._times.is_closed(time) else chance
 
     def use(self) -> dict[str, float]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from stream_al.arrays import Snapshot
 
-CLOSED_SPANS = 16
+CLOSED_SPANS = 64
 
 
 class RequestTimes:
     """The times of the latest requests, which may come in any order.
 
     There is no "now" here, so one wrong timestamp touches no other window. Of older requests only the
-    busiest spans of time are remembered, and those count as full.
+    spans of time that they cover are remembered, and those count as full.
     """
 
     def __init__(self, memory: int, longest_period: float) -> None:
@@ -22,11 +22,12 @@ class RequestTimes:
         self._reach = longest_period
         self._arrivals: deque[float] = deque()
         self._sorted: list[float] = []
-        self._closed: list[tuple[float, float, int]] = []  # Start, end and requests.
+        self._closed: list[float] = []  # The start and end of each span, in order.
 
     def is_closed(self, time: float) -> bool:
         """Whether a window around this time may hold requests that are no longer counted one by one."""
-        return any(start - self._reach <= time <= end + self._reach for start, end, _ in self._closed)
+        edges = bisect_left(self._closed, time - self._reach)
+        return edges % 2 == 1 or edges < bisect_right(self._closed, time + self._reach)
 
     def busiest(self, time: float, period: float) -> int:
         """The most requests in any window of this length that holds `time`, both ends included."""
@@ -46,18 +47,23 @@ class RequestTimes:
             self._close(oldest)
 
     def _close(self, time: float) -> None:
-        for place, (start, end, requests) in enumerate(self._closed):
-            if start - self._reach <= time <= end + self._reach:
-                self._closed[place] = (min(start, time), max(end, time), requests + 1)
-                return
-        if len(self._closed) == CLOSED_SPANS:
-            self._closed.remove(min(self._closed, key=lambda span: span[2]))
-        self._closed.append((time, time, 1))
+        closed = self._closed
+        edges = bisect_left(closed, time)
+        if edges % 2 == 0:
+            closed[edges:edges] = [time, time]
+        if len(closed) > 2 * CLOSED_SPANS:
+            gap = min(range(1, len(closed) - 1, 2), key=self._worth_of_gap)
+            del closed[gap : gap + 2]
+
+    def _worth_of_gap(self, gap: int) -> tuple[int, float]:
+        """The gap that the stream is now in must stay open, even if a wrong time lies beyond it."""
+        start, end = self._closed[gap : gap + 2]
+        return bisect_left(self._sorted, end) - bisect_right(self._sorted, start), end - start
 
     def snapshot(self) -> Snapshot:
-        return {"latest": np.array(self._arrivals), "closed": list(self._closed)}
+        return {"latest": np.array(self._arrivals), "closed": np.array(self._closed)}
 
     def restore(self, snapshot: Snapshot) -> None:
         self._arrivals = deque(snapshot["latest"].tolist())
         self._sorted = sorted(self._arrivals)
-        self._closed = [(start, end, requests) for start, end, requests in snapshot["closed"]]
+        self._closed = snapshot["closed"].tolist()

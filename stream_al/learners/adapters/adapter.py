@@ -18,6 +18,7 @@ from stream_al.learners.scaling import Scaling
 
 # How classifiers say that these labels are too few or too alike for them.
 TOO_LITTLE_DATA = (ValueError, ArithmeticError, IndexError)
+POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take no negative feature.
 
 
 class Adapter(Learner):
@@ -29,6 +30,7 @@ class Adapter(Learner):
     """
 
     _incremental: bool
+    _takes_counts: bool
 
     def __init__(self, capacity: int, scale: bool) -> None:
         self.examples = []
@@ -96,11 +98,12 @@ class Adapter(Learner):
             return imagined
         with _quietly():
             for trial, label in np.ndindex(len(trials), classes):
-                extra = Example(int(trials.numbers[trial]), trials.features[trial], label, weights[trial])
+                extra = Example(
+                    int(trials.numbers[trial]), trials.features[trial], label, float(weights[trial])
+                )
                 examples = [*self.examples, extra]
-                if self._can_update(label) and self._current_model() is not None:
-                    model = deepcopy(self._model)
-                    self._update(model, *self._arrays([extra]))
+                if self._can_update(label):
+                    model = self._updated(deepcopy(self._current_model()), extra)
                 else:
                     model = self._trained(examples)
                 imagined[trial, label] = self._score(model, examples, targets, classes)
@@ -137,19 +140,24 @@ class Adapter(Learner):
     def _current_model(self) -> Any:
         if self._in_model < self._settled:
             self._model, self._in_model = self._trained(self.examples[: self._settled]), self._settled
-        if self._model is not None:
-            for example in self.examples[self._in_model :]:
-                self._update(self._model, *self._arrays([example]))
-            self._in_model = len(self.examples)
+        for example in self.examples[self._in_model :]:
+            self._model = self._updated(self._model, example)
+        self._in_model = len(self.examples)
         return self._model
+
+    def _updated(self, model: Any, example: Example) -> Any:
+        if model is not None:
+            with suppress(*TOO_LITTLE_DATA):
+                self._update(model, *self._arrays([example]))
+                return model
+        return None
 
     def _trained(self, examples: Sequence[Example]) -> Any:
         if len({example.label for example in examples}) < 2:
             return None
-        try:
+        with suppress(*TOO_LITTLE_DATA):
             return self._train(*self._arrays(examples))
-        except TOO_LITTLE_DATA:
-            return None
+        return None
 
     def _arrays(self, examples: Sequence[Example]) -> tuple[Matrix, Indices, Vector]:
         return (
@@ -159,7 +167,10 @@ class Adapter(Learner):
         )
 
     def _prepare(self, features: Matrix) -> Matrix:
-        return self._scaling.apply(features) if self._scale else self._scaling.fill(features)
+        if not self._scale:
+            return self._scaling.fill(features)
+        scaled = self._scaling.apply(features)
+        return np.maximum(scaled + POSITIVE_SHIFT, 0) if self._takes_counts else scaled
 
     def _score(self, model: Any, examples: Sequence[Example], rows: Rows, classes: int) -> Matrix:
         if not examples:

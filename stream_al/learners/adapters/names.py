@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable
 from difflib import get_close_matches
+from inspect import signature
 from typing import Any
 
 from stream_al.errors import StreamALError
@@ -26,6 +27,12 @@ def resolve(library: str, call: str, classifiers: Iterable[type]) -> tuple[type,
     if not names:
         advice = f"choose from {', '.join(sorted({classifier.__name__ for classifier in known.values()}))}"
     raise StreamALError(f"{library} has no classifier {name!r}; {advice}")
+
+
+def required(classifier: type) -> set[str]:
+    """The parameters that have no default."""
+    parameters = signature(classifier).parameters.values()
+    return {parameter.name for parameter in parameters if parameter.default is parameter.empty}
 
 
 def _paths(classifier: type) -> tuple[str, str]:

@@ -1,15 +1,15 @@
 """Any river classifier as a learner."""
 
 from importlib import import_module
-from inspect import Parameter, isabstract, signature
+from inspect import isabstract
 from typing import Any, Self
 
 import numpy as np
-from river import base, multiclass, neighbors, tree
+from river import base, multiclass, naive_bayes, neighbors, tree
 
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.adapters.adapter import Adapter, refusing_failure
-from stream_al.learners.adapters.names import resolve
+from stream_al.learners.adapters.names import required, resolve
 
 PACKAGES = (
     *("drift", "dummy", "ensemble", "facto", "forest", "imblearn"),
@@ -29,6 +29,7 @@ class RiverLearner(Adapter):
     def __init__(self, estimator: Any, capacity: int, seed: int, *, scale: bool = True) -> None:
         super().__init__(capacity, scale)
         self._template = estimator.clone(_seeded(estimator._get_params(), seed))
+        self._takes_counts = isinstance(estimator, naive_bayes.MultinomialNB | naive_bayes.ComplementNB)
         if not estimator._multiclass:
             self._template = multiclass.OneVsRestClassifier(self._template)
         # Some models refuse a weight and others drop it without a word, so only a trial can tell.
@@ -42,11 +43,10 @@ class RiverLearner(Adapter):
     def named(cls, call: str, capacity: int, seed: int) -> Self:
         """From text such as `ARFClassifier(n_models=5)`. An ensemble that needs a model gets a tree."""
         classifier, parameters = resolve("river", call, _classifiers())
-        for name, parameter in signature(classifier).parameters.items():
-            if name in ("model", "classifier") and parameter.default is Parameter.empty:
-                parameters.setdefault(name, tree.HoeffdingTreeClassifier())
+        for name in required(classifier) & {"model", "classifier"}:
+            parameters.setdefault(name, tree.HoeffdingTreeClassifier())
         if classifier is neighbors.KNNClassifier:
-            # The default search is approximate, and random in a way that no seed reaches.
+            # The default search is approximate, and has a window of its own.
             parameters.setdefault("engine", neighbors.LazySearch(window_size=capacity))
         with refusing_failure(f"river:{call}"):
             learner = cls(classifier(**parameters), capacity, seed)
@@ -65,9 +65,17 @@ class RiverLearner(Adapter):
     def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
         probabilities = np.zeros((len(features), classes))
         for place, row in enumerate(features.tolist()):
-            for label, probability in model.predict_proba_one(dict(enumerate(row))).items():
+            for label, probability in _opinion(model, dict(enumerate(row))).items():
                 probabilities[place, int(label)] = probability
         return probabilities
+
+
+def _opinion(model: Any, row: dict[int, float]) -> Any:
+    """Probabilities by class; from a model that has none, its one vote."""
+    try:
+        return model.predict_proba_one(row)
+    except NotImplementedError:
+        return {model.predict_one(row): 1.0}
 
 
 def _classifiers() -> list[type]:

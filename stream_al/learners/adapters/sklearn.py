@@ -5,15 +5,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import all_estimators, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.adapters.adapter import Adapter, refusing_failure
-from stream_al.learners.adapters.names import resolve
-
-POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take counts.
+from stream_al.learners.adapters.names import required, resolve
 
 
 class SklearnLearner(Adapter):
@@ -32,23 +31,21 @@ class SklearnLearner(Adapter):
         }
         self._template = clone(estimator).set_params(**open_seeds)
         self._incremental = hasattr(estimator, "partial_fit")
-        self._needs_positive = scale and get_tags(estimator).input_tags.positive_only
+        self._takes_counts = get_tags(estimator).input_tags.positive_only
         step, final = estimator.steps[-1] if isinstance(estimator, Pipeline) else ("", estimator)
         self._weight_keyword = f"{step}__sample_weight" if step else "sample_weight"
         self.takes_weights = has_fit_parameter(final, "sample_weight")
 
     @classmethod
     def named(cls, call: str, capacity: int, seed: int) -> Self:
-        """From text such as `SVC(kernel='linear')`."""
+        """From text such as `SVC(kernel='linear')`. A wrapper that needs an estimator gets a linear one."""
         classifier, parameters = resolve("sklearn", call, dict(all_estimators("classifier")).values())
+        if "estimator" in required(classifier):
+            parameters.setdefault("estimator", LogisticRegression())
         with refusing_failure(f"sklearn:{call}"):
             learner = cls(classifier(**parameters), capacity, seed)
             learner._rehearse()
         return learner
-
-    def _prepare(self, features: Matrix) -> Matrix:
-        prepared = super()._prepare(features)
-        return np.maximum(prepared + POSITIVE_SHIFT, 0) if self._needs_positive else prepared
 
     def _weighing(self, weights: Vector) -> dict[str, Vector]:
         return {self._weight_keyword: weights} if self.takes_weights else {}

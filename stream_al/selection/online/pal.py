@@ -19,7 +19,7 @@ class Probabilistic(RankingSelector):
 
 
 def density_weighted_gain(candidate: Candidate, scene: Scene) -> float:
-    recent = scene.seen().features[-WINDOW:]
+    recent = scene.unasked(WINDOW).features
     if len(recent) < 2 or not knows_two_classes(scene):
         return 0.0
     examples, classes = scene.learner.examples, len(candidate.probabilities)
