@@ -49,7 +49,11 @@ class RequestTimes:
     def _close(self, time: float) -> None:
         closed = self._closed
         edges = bisect_left(closed, time)
-        if edges % 2 == 0:
+        if edges % 2 == 1:
+            return
+        if edges and time - closed[edges - 1] <= self._reach:
+            closed[edges - 1] = time
+        else:
             closed[edges:edges] = [time, time]
         if len(closed) > 2 * CLOSED_SPANS:
             gap = min(range(1, len(closed) - 1, 2), key=self._worth_of_gap)
