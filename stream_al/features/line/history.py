@@ -11,7 +11,10 @@ from stream_al.messages import ReportedState, State, StateEvent
 
 Span = tuple[str, float, float]  # A state, its start and its end.
 
+STOPPED = frozenset({"lack", "tailback", "failure", "other"})
+
 CAPACITY = 512  # Changes of one machine.
+SPANS = 40  # The most states of one machine that are looked at for one stop.
 LEAST_KEPT = 32  # However old: a report that is sent again is known by them.
 UNTIDY = 32  # Reports between two tidyings, and the latest ones, whose repeats stay.
 
@@ -79,12 +82,16 @@ class History:
     def state(self, place: int) -> str:
         return MEANINGS[self.totals[place]]
 
+    def state_at(self, time: float) -> str:
+        place = bisect_right(self.times, time)
+        return self.state(place - 1) if place else "unknown"
+
     def spans(self, start: float, end: float) -> list[Span]:
-        """The states that touch this period. The first keeps its true start; the last is cut at `end`."""
+        """The latest states that touch this period. Each keeps its true start; the last is cut at `end`."""
         times, totals = self.times, self.totals
         spans: list[Span] = []
         place = bisect_right(times, end) - 1
-        while place >= 0 and end >= start:
+        while place >= 0 and end >= start and len(spans) < SPANS:
             state = MEANINGS[totals[place]]
             while place and MEANINGS[totals[place - 1]] == state:
                 place -= 1

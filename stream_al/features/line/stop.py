@@ -8,8 +8,8 @@ from stream_al.features.line.history import Span
 from stream_al.messages import moment
 
 LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
+SOURCES = {"lack": -1, "tailback": 1}  # The neighbour that a machine in this state waits for.
 SHOWN = 600.0  # Seconds before a stop that a request shows.
-SHOWN_STATES = 60  # Of one machine.
 
 
 @dataclass(slots=True, frozen=True)
@@ -20,7 +20,9 @@ class Scene:
     end: float
     names: list[str]
     spans: list[list[Span]]
+    halts: list[list[Span]]  # Each machine's last few unplanned states other than `productive`.
     lead: int
+    halt: Span  # The lead's, which this stop began with.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -44,7 +46,7 @@ class Stop:
                 "name": name,
                 "states": [
                     {"state": state, "start": _iso(max(start, earliest)), "end": _iso(end)}
-                    for state, start, end in spans[-SHOWN_STATES:]
+                    for state, start, end in spans
                     if end > earliest
                 ],
             }

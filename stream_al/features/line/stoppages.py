@@ -5,9 +5,7 @@ from bisect import bisect_left, insort
 from dataclasses import dataclass, field
 
 from stream_al.config import StreamSettings
-from stream_al.features.line.history import History
-
-STOPPED = frozenset({"lack", "tailback", "failure", "other"})
+from stream_al.features.line.history import STOPPED, History
 
 
 @dataclass(slots=True)
