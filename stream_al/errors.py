@@ -19,6 +19,7 @@ class Reason(StrEnum):
     DUPLICATE_CASE = "duplicate-case"
     UNKNOWN_CASE = "unknown-case"
     UNKNOWN_CLASS = "unknown-class"
+    SUPERSEDED = "superseded"
     INTERNAL = "internal"
 
 

@@ -3,7 +3,7 @@
 They are plain dataclasses, cheap to make; pydantic checks them only at the edge. Times carry a zone.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -187,9 +187,7 @@ Output = Prediction | LabelRequest | Verdict | Status
 Message = TypeVar("Message")
 
 
-@cache
-def adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(message: Event | Label | Output) -> bytes:

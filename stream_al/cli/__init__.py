@@ -35,7 +35,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
     logging.basicConfig(format="stream-al: %(message)s")
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # Its errors reach us as exceptions.
     try:
         args.run(args)
     except BrokenPipeError:

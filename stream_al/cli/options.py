@@ -38,7 +38,8 @@ class Options:
     """What the user said, from all three sources."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        known = {name for section in (*SHARED_SECTIONS, *args.sections) for name in section.model_fields}
+        sections: list[type[Section]] = [*SHARED_SECTIONS, *args.sections]
+        known = {name for section in sections for name in section.model_fields}
         path = args.config or os.environ.get(f"{PREFIX}CONFIG")
         self._path = path
         self._file = _read_config(Path(path), known) if path else {}

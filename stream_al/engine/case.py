@@ -14,7 +14,6 @@ from stream_al.messages import RequestState, moment
 class Answer(NamedTuple):
     label: int
     labeller: str | None
-    time: float | None
 
 
 class Lesson(NamedTuple):
@@ -40,6 +39,7 @@ class Case:
     request: RequestState | None = None
     expires: float | None = None
     human: Answer | None = None
+    answered: float | None = None  # When a person last spoke, if only to say "can't tell".
     rule: Answer | None = None
     lesson: Lesson | None = None
 

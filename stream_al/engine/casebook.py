@@ -15,6 +15,7 @@ class Casebook:
         self.recent = Journal[Case]("recent", pack, lambda case: 200 + 11 * len(case.features))
         self.kept: dict[int, Case] = {}
         self.open: dict[int, Case] = {}
+        self.open_version = 0  # Grows whenever `open` changes.
         self.by_id: dict[str, Case] = {}
         self.next_expiry = math.inf
         self._recent_cases = recent_cases
@@ -44,6 +45,7 @@ class Casebook:
         """Returns the requests that expire to make room."""
         case.request, case.expires = "open", expires
         self.open[case.number] = case
+        self.open_version += 1
         self.keep(case)
         if expires is not None:
             self.next_expiry = min(self.next_expiry, expires)
@@ -52,6 +54,7 @@ class Casebook:
     def answer_request(self, case: Case) -> None:
         case.request = "answered"
         self.open.pop(case.number, None)
+        self.open_version += 1
 
     def due(self, now: float) -> list[Case]:
         return [case for case in self.open.values() if case.expires is not None and case.expires <= now]
@@ -61,6 +64,7 @@ class Casebook:
             case.request = "expired"
             del self.open[case.number]
             self.keep(case)
+        self.open_version += 1
         self.next_expiry = min(
             (c.expires for c in self.open.values() if c.expires is not None), default=math.inf
         )

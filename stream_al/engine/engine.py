@@ -13,7 +13,7 @@ from stream_al.engine.estimate import AccuracyEstimate
 from stream_al.engine.history import History
 from stream_al.engine.model import Guess, Model
 from stream_al.engine.reports import Reports
-from stream_al.engine.saved import ARCHIVE, Changes, StateError
+from stream_al.engine.saved import Changes, StateError
 from stream_al.engine.teacher import Teacher
 from stream_al.errors import Reason, RefusedError
 from stream_al.features.line import Line, Restart, Stop
@@ -96,11 +96,10 @@ class Engine:
         case = self.book.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {label.id!r}")
-        if not self.teacher.take(case, label):
-            return ()
+        news = self.teacher.take(case, label)
         self._cases_saved = False
         self._retire()
-        return [self.reports.verdict(case)]
+        return [self.reports.verdict(case)] if news else []
 
     def freeze(self, frozen: bool) -> None:
         self.teacher.freeze(frozen)
@@ -139,6 +138,7 @@ class Engine:
         changes: Changes = {"time": {"clock": astuple(self.clock), "line": self.line.snapshot()}}
         if not self._cases_saved:
             changes["engine"] = {
+                "cases": self.cases,
                 "first_recent": self.book.recent.first,
                 "earlier_cases": self.earlier_cases,
                 "requests": self.requests,
@@ -296,6 +296,5 @@ class Engine:
 
     def _retire(self) -> None:
         if self.book.full:
-            for case in self.book.retire({example.number for example in self.model.learner.examples}):
-                if case.human:
-                    self._archive[ARCHIVE + case.id] = self.reports.labelled(case, case.human)
+            needed = {example.number for example in self.model.learner.examples}
+            self._archive |= self.reports.archive(self.book.retire(needed))

@@ -40,6 +40,7 @@ class Model:
         self.version = 0  # Grows whenever earlier guesses no longer hold.
         self._settings, self._book = settings, book
         self._saved_version = -1
+        self._pending: tuple[tuple[int, int], Rows] | None = None
 
     @property
     def drift(self) -> float:
@@ -54,7 +55,10 @@ class Model:
         return self.rows(reversed(list(latest)))
 
     def pending(self) -> Rows:
-        return self.rows(self._book.open.values())
+        key = self._book.open_version, len(self.columns.columns)
+        if self._pending is None or self._pending[0] != key:
+            self._pending = key, self.rows(self._book.open.values())
+        return self._pending[1]
 
     def rows(self, cases: Iterable[Case]) -> Rows:
         cases = list(cases)

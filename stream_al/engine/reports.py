@@ -1,5 +1,6 @@
 """The messages that an engine sends, written from what it remembers."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,25 @@ from stream_al.arrays import Snapshot
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.casebook import Casebook
 from stream_al.engine.model import Model
+from stream_al.engine.saved import ARCHIVE, Changes
+from stream_al.features.columns import Columns
 from stream_al.messages import Doubt, LabelRequest, Value, Verdict, moment
 
 SIMILAR_CASES = 3
 STANDOUTS = 8
 DOUBTS = 10
+
+
+def labelled(case: Case, answer: Answer, columns: Columns, classes: list[str]) -> Snapshot:
+    """A person's label in a form that needs nothing else of the stream to be understood."""
+    return {
+        "id": case.id,
+        "time": case.time,
+        "label": classes[answer.label],
+        "labeller": answer.labeller,
+        "given": case.answered,
+        "features": columns.decode(case.features),
+    }
 
 
 class Reports:
@@ -75,15 +90,11 @@ class Reports:
             if example.trusted
         ]
 
-    def labelled(self, case: Case, answer: Answer) -> Snapshot:
-        """A person's label in a form that needs nothing else of the stream to be understood."""
+    def archive(self, cases: Iterable[Case]) -> Changes:
+        """The records that keep people's labels for these cases, once the engine lets go of them."""
+        columns, classes = self._model.columns, self._model.classes.names
         return {
-            "id": case.id,
-            "time": case.time,
-            "label": self._name(answer.label),
-            "labeller": answer.labeller,
-            "given": answer.time,
-            "features": self._model.columns.decode(case.features),
+            ARCHIVE + case.id: labelled(case, case.human, columns, classes) for case in cases if case.human
         }
 
     def _name(self, label: int | None) -> str | None:

@@ -53,7 +53,7 @@ class Streams:
         self._extra[stream] = {
             **dict.fromkeys(self._ledgers[stream].names),
             **{name: snapshot for name, snapshot in unsaved.items() if name.startswith(ARCHIVE)},
-            **{ARCHIVE + c.id: old.reports.labelled(c, c.human) for c in old.book.kept.values() if c.human},
+            **old.reports.archive(old.book.kept.values()),
             **snapshots,
         }
         self.engines[stream] = new

@@ -4,6 +4,7 @@ from stream_al.engine.case import Answer, Case, Lesson
 from stream_al.engine.casebook import Casebook
 from stream_al.engine.estimate import AccuracyEstimate
 from stream_al.engine.model import Model
+from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label
 from stream_al.selection import Coin
 
@@ -18,25 +19,26 @@ class Teacher:
 
     def take(self, case: Case, label: Label) -> bool:
         """Returns whether the label said anything new."""
-        answer = None
-        if label.label is not None:
-            given = label.timestamp.timestamp() if label.timestamp else None
-            answer = Answer(self._model.classes.number(label.label), label.labeller, given)
-        former = case.human if label.source == "human" else case.rule
-        answers_request = label.source == "human" and case.request in ("open", "expired")
-        if not answers_request and (answer and answer[:2]) == (former and former[:2]):
-            return False
+        given = label.timestamp.timestamp() if label.timestamp and label.source == "human" else None
+        # Partitions share no order, so a correction can overtake what it corrects.
+        if given is not None and case.answered is not None and given < case.answered:
+            raise RefusedError(Reason.SUPERSEDED, "a label that was given later stands for this case")
+        answer = (
+            None if label.label is None else Answer(self._model.classes.number(label.label), label.labeller)
+        )
         if label.source == "rule":
-            case.rule = answer
+            news, case.rule = answer != case.rule, answer
         else:
+            unanswered = case.request in ("open", "expired")
+            news = unanswered or answer != case.human
             self._judge(case, answer)
-            self.labels += bool(answer) - bool(former)
-            case.human = answer
-        if answers_request:
-            self._book.answer_request(case)
+            self.labels += bool(answer) - bool(case.human)
+            case.human, case.answered = answer, given
+            if unanswered:
+                self._book.answer_request(case)
         self._book.keep(case)
         self._teach(case)
-        return True
+        return news
 
     def freeze(self, frozen: bool) -> None:
         """A frozen model learns nothing. The labels wait, and are learned when it thaws."""
@@ -61,7 +63,7 @@ class Teacher:
 
     def _judge(self, case: Case, answer: Answer | None) -> None:
         """Only an answer that was asked for has a known chance, so only it may judge the prediction."""
-        if not case.request:
+        if not case.request or answer == case.human:
             return
         trial = case.number, case.confidence, case.chance
         if case.human:

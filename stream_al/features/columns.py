@@ -54,7 +54,8 @@ class Columns:
             for name, value in pairs
             if isinstance(value, str) and self._categories[name] < limits.CATEGORIES
         ]
-        new: list[Column] = [column for column in (*numbers, *texts) if column not in self._places]
+        offered: list[Column] = [*numbers, *texts]
+        new = [column for column in offered if column not in self._places]
         names = {column if isinstance(column, str) else column[0] for column in (*self.columns, *new)}
         if len(names) > limits.FEATURES:
             raise RefusedError(Reason.LIMIT, f"the stream would have more than {limits.FEATURES} features")

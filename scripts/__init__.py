@@ -1,0 +1,1 @@
+"""Tools for working on stream-al; not part of the package."""

@@ -1,0 +1,19 @@
+<!-- Names the jars of an Apache Kafka broker; Maven only downloads them. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>stream-al</groupId>
+  <artifactId>broker</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>4.1.2</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>

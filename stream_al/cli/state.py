@@ -1,0 +1,140 @@
+import argparse
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from stream_al.cli.options import Options, add_flags
+from stream_al.config import KafkaSettings, parse_duration
+from stream_al.engine import Streams
+from stream_al.engine.inspection import Inspection, Summary
+from stream_al.errors import StreamALError
+from stream_al.kafka.clients import connected
+from stream_al.kafka.envelopes import Command
+from stream_al.kafka.remote import Remote, import_commands
+from stream_al.messages import fold, moment
+from stream_al.studies.replay import ORACLE_RECORD
+from stream_al.studies.state_file import read_state, write_state
+
+PATIENCE_SECONDS = 30
+IDS_PER_COMMAND = 500
+ACTIONS = {
+    "list": "show every stream",
+    "labels": "print a stream's labels with their features, as JSON Lines that `replay` reads",
+    "export": "write a stream's labels and model to a file",
+    "import": "start a stream from an exported file, or from the folder of `replay --state`",
+    "freeze": "stop asking and learning; labels that come are kept, and learned at unfreeze",
+    "unfreeze": "ask and learn again",
+    "take-back": "remove the labels given since a time, by one labeller, or both",
+    "reset": "start a stream from nothing; its labels stay in the archive",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", dest="action", metavar="ACTION", required=True)
+    for name, summary in ACTIONS.items():
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == "list":
+            action.add_argument("--json", action="store_true", help="print a JSON array")
+        else:
+            action.add_argument("name", metavar="STREAM")
+        if name in ("export", "import"):
+            action.add_argument("file", type=Path, metavar="FILE")
+        if name == "import":
+            action.add_argument("--from", dest="source", metavar="STREAM", help="which of the file's streams")
+        if name == "take-back":
+            action.add_argument(
+                "--since", metavar="TIME", help="such as 2026-03-02T06:00, or 8h for 8 hours ago"
+            )
+            action.add_argument("--labeller", metavar="NAME")
+            action.add_argument("--dry-run", action="store_true", help="only count them")
+        add_flags(action, KafkaSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    options = Options(args)
+    with connected(options.section(KafkaSettings)) as clients:
+        remote = Remote(clients)
+        if args.action == "list":
+            _list([Inspection(*item).summary() for item in sorted(remote.read().items())], as_json=args.json)
+        elif args.action == "import":
+            _send(remote, import_commands(args.name, _importable(args, options)))
+        elif not (state := remote.read(args.name)):
+            raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
+        elif args.action == "export":
+            write_state(args.file, state)
+            print(
+                f"Wrote {len(Inspection(args.name, state[args.name]).labels())} labels and the model to {args.file}"
+            )
+        elif args.action == "labels":
+            _print_labels(args.name, Inspection(args.name, state[args.name]))
+        elif args.action == "take-back":
+            _take_back(args, options, remote, Inspection(args.name, state[args.name]))
+        else:
+            _send(remote, [Command(stream=args.name, action=args.action)])
+
+
+def _list(summaries: list[Summary], *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps([asdict(summary) for summary in summaries]))
+        return
+    table = Table(*(name.replace("_", " ") for name in Summary.__dataclass_fields__), box=None)
+    for summary in summaries:
+        table.add_row(*(Text(str(value)) for value in asdict(summary).values()))
+    Console().print(table)
+
+
+def _print_labels(stream: str, inspection: Inspection) -> None:
+    for label in inspection.labels():
+        time, given = (at and moment(at).isoformat() for at in (label.pop("time"), label.pop("given")))
+        print(json.dumps({"stream": stream, "timestamp": time, "given": given, **label}))
+
+
+def _importable(args: argparse.Namespace, options: Options) -> dict[str, bytes]:
+    state = read_state(args.file)
+    source = args.source or (next(iter(state)) if len(state) == 1 else args.name)
+    if source not in state:
+        raise StreamALError(
+            f"{args.file} has no stream {source!r}; choose with --from among: {', '.join(state)}"
+        )
+    records = {name: record for name, record in state[source].items() if name != ORACLE_RECORD}
+    Streams(options.stream).restore(args.name, records)  # Fail here, not in the service.
+    return records
+
+
+def _take_back(args: argparse.Namespace, options: Options, remote: Remote, inspection: Inspection) -> None:
+    if not (args.since or args.labeller):
+        raise StreamALError("take-back needs --since or --labeller")
+    since = _since(args.since, options, args.name) if args.since else 0
+    ids = [
+        label["id"]
+        for label in inspection.labels()
+        if (label["given"] or 0) >= since
+        and (not args.labeller or fold(label["labeller"] or "") == fold(args.labeller))
+    ]
+    print(f"{len(ids)} labels match")
+    parts = [ids[start : start + IDS_PER_COMMAND] for start in range(0, len(ids), IDS_PER_COMMAND)]
+    if parts and not args.dry_run:
+        _send(remote, [Command(stream=args.name, action="take-back", ids=part) for part in parts])
+
+
+def _since(text: str, options: Options, stream: str) -> float:
+    try:
+        if text[-1].isalpha() and "-" not in text:
+            return float(datetime.now(UTC).timestamp() - parse_duration(text))
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise StreamALError(
+            f"--since: {text!r} is neither a time such as 2026-03-02T06:00 nor an age such as 8h"
+        ) from None
+    return time.replace(tzinfo=time.tzinfo or options.zone(stream)).timestamp()
+
+
+def _send(remote: Remote, commands: list[Command]) -> None:
+    applied = remote.send(commands, PATIENCE_SECONDS)
+    outcome = "done" if applied else "queued; no instance has taken it yet, and the next to run will"
+    print(f"{commands[0].action} {commands[0].stream}: {outcome}")

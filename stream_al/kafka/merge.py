@@ -1,0 +1,96 @@
+"""Puts a line's state reports from several partitions back into the order of their times."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.engine.journal import Journal
+from stream_al.engine.saved import Changes
+from stream_al.kafka.envelopes import Inbound, Source, pack_record, unpack_record
+from stream_al.kafka.progress import Mark
+from stream_al.messages import StateEvent, adapter
+
+PRODUCER_SKEW_SECONDS = 60
+LONG_QUEUE = limits.HELD_RECORDS // 10
+
+
+class Held(NamedTuple):
+    event: StateEvent
+    record: Inbound
+    arrived: float
+
+
+class Merge:
+    """A report goes on once no other partition can still hold an earlier one."""
+
+    def __init__(self, stream: str) -> None:
+        self.stream = stream
+        self.queues: dict[Source, Journal[Held]] = {}  # One for each partition that the line has come from.
+
+    def __len__(self) -> int:
+        return sum(len(queue.items) for queue in self.queues.values())
+
+    def queue(self, source: Source) -> Journal[Held]:
+        if source not in self.queues:
+            self.queues[source] = Journal(f"held/{json.dumps([self.stream, *source])}", _pack, _size)
+        return self.queues[source]
+
+    def release(self, marks: Mapping[Source, Mark]) -> list[Held]:
+        """Past the limit, reports go on regardless."""
+        released: list[Held] = []
+        excess = len(self) - limits.HELD_RECORDS
+        filled = {source: queue for source, queue in self.queues.items() if queue.items}
+        heads = {source: queue.items[0].event.timestamp for source, queue in filled.items()}
+        while heads:
+            source = min(heads, key=heads.__getitem__)
+            queue = filled[source]
+            first = queue.items[0]
+            later = first.record.timestamp / 1000 + PRODUCER_SKEW_SECONDS
+            if len(released) >= excess and not all(
+                other in heads or mark.complete >= first.arrived or mark.record_time >= later
+                for other, mark in marks.items()
+            ):
+                break
+            released.append(queue.popleft())
+            if queue.items:
+                heads[source] = queue.items[0].event.timestamp
+            else:
+                del heads[source]
+        return released
+
+    def ahead(self) -> set[Source]:
+        """The partitions that should wait for the others."""
+        return {source for source, queue in self.queues.items() if len(queue.items) > LONG_QUEUE}
+
+    def changes(self) -> Changes:
+        changes: Changes = {
+            f"merge/{self.stream}": {"queues": [[*s, q.first] for s, q in self.queues.items()]}
+        }
+        for queue in self.queues.values():
+            changes |= queue.changes()
+        return changes
+
+    def restore(self, snapshots: Mapping[str, Snapshot], now: float) -> None:
+        for topic, partition, first in snapshots[f"merge/{self.stream}"]["queues"]:
+            self.queue((topic, partition)).restore(snapshots, first, lambda chunk: _unpack(chunk, now))
+
+
+def _size(held: Held) -> int:
+    return 300 + min(len(held.record.value or b""), 2000)
+
+
+def _pack(reports: list[Held]) -> Snapshot:
+    records = {held.record.offset: held.record for held in reports}  # One record can hold many reports.
+    return {
+        "events": adapter(list[StateEvent]).dump_json([held.event for held in reports]).decode(),
+        "offsets": [held.record.offset for held in reports],
+        "records": [pack_record(record) for record in records.values()],
+    }
+
+
+def _unpack(chunk: Snapshot, now: float) -> list[Held]:
+    records = {record.offset: record for record in map(unpack_record, chunk["records"])}
+    events = adapter(list[StateEvent]).validate_json(chunk["events"])
+    return [Held(event, records[offset], now) for event, offset in zip(events, chunk["offsets"], strict=True)]

@@ -1,0 +1,87 @@
+"""All that one transaction will write."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from urllib.parse import quote
+
+from stream_al.engine.saved import Records
+from stream_al.errors import Reason, RefusedError
+from stream_al.kafka.clients import LARGEST_RECORD
+from stream_al.kafka.envelopes import Headers, Inbound, Origin, Source, forwarding_headers
+from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.state_topic import state_key
+from stream_al.kafka.topics import Topics
+from stream_al.messages import LabelRequest, Output, Prediction, Status, Verdict, to_json
+from stream_al.metrics import Tally
+
+Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
+NO_HEADERS: Headers = []
+
+
+@lru_cache(maxsize=4096)
+def _verdict_prefix(stream: str) -> str:
+    return quote(stream, safe="") + "/"
+
+
+class Outbox:
+    def __init__(self, topics: Topics, partitions: Mapping[str, int], poison: Collection[Origin]) -> None:
+        self.poison = poison  # Records on which an earlier attempt failed.
+        self.records: defaultdict[Source, list[Outgoing]] = defaultdict(list)
+        self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self.refusals: list[tuple[Inbound, RefusedError]] = []
+        self.forwarded = 0
+        self._topics, self._partitions = topics, partitions
+        self._topic_of = {
+            Prediction: topics.predictions,
+            LabelRequest: topics.label_requests,
+            Verdict: topics.verdicts,
+            Status: topics.status,
+        }
+        self._dead: set[Origin] = set()
+
+    def publish(self, outputs: Iterable[Output]) -> None:
+        for output in outputs:
+            stream, topic = output.stream, self._topic_of[type(output)]
+            key = _verdict_prefix(stream) + output.id if isinstance(output, Verdict) else stream
+            place = topic, partition_of(stream, self._partitions[topic])
+            self.records[place].append((key.encode(), to_json(output), NO_HEADERS))
+            self.tallies[stream].output(output)
+
+    def save(self, slot: int, stream: str, records: Records) -> None:
+        for name, record in records.items():
+            self.records[self._topics.state, slot].append((state_key(stream, name), record, NO_HEADERS))
+
+    def forward(self, record: Inbound, slot: int) -> None:
+        self.records[self._topics.routed, slot].append((record.key, record.value, forwarding_headers(record)))
+        self.forwarded += 1
+
+    def poisoned(self, record: Inbound) -> bool:
+        """Dead-letters the record if it is one that must not be tried again."""
+        if (record.topic, record.partition, record.offset) not in self.poison:
+            return False
+        self.dead_letter(
+            record, RefusedError(Reason.INTERNAL, "stream-al failed on this record: see its log")
+        )
+        return True
+
+    def dead_letter(self, record: Inbound, refusal: RefusedError) -> None:
+        """Once for a record, however many of the values in it are refused."""
+        if (origin := (record.topic, record.partition, record.offset)) in self._dead:
+            return
+        self._dead.add(origin)
+        self.refusals.append((record, refusal))
+        facts = {
+            "reason": refusal.reason,
+            "detail": str(refusal)[:1000],
+            "topic": record.topic,
+            "partition": record.partition,
+            "offset": record.offset,
+        }
+        key, value = record.key, record.value
+        if len(key or b"") + len(value or b"") > LARGEST_RECORD - 100_000:
+            key, value = None, (value or b"")[:100_000]
+            facts["truncated"] = "true"
+        headers = [(name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
+        topic = self._topics.dead_letters
+        self.records[topic, record.partition % self._partitions[topic]].append((key, value, headers))

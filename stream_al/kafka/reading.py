@@ -1,0 +1,30 @@
+"""Reading a topic outside the consumer group."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import KafkaTimeoutError
+
+from stream_al.kafka.clients import CALL_SECONDS
+
+PATIENCE_SECONDS = 90  # Longer than any of our transactions can stay open.
+
+
+def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> Iterator[list[ConsumerRecord]]:
+    """Batches of committed records, some empty, from where the consumer stands up to `ends`.
+
+    Where an end lies past an open transaction, this waits for it to commit or abort.
+    """
+    positions: dict[TopicPartition, int] = {}
+    moved = time.monotonic()
+    while True:
+        now = {partition: consumer.position(partition, CALL_SECONDS * 1000) or 0 for partition in ends}
+        if all(now[partition] >= end for partition, end in ends.items()):
+            return
+        if now != positions:
+            positions, moved = now, time.monotonic()
+        elif time.monotonic() - moved > PATIENCE_SECONDS:
+            raise KafkaTimeoutError(f"{next(iter(ends)).topic} gave nothing for {PATIENCE_SECONDS} s")
+        yield [record for records in consumer.poll(50).values() for record in records]

@@ -1,0 +1,99 @@
+"""Takes each record to its stream: into one of our slots, or on through the routed topic."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from stream_al import limits
+from stream_al.errors import Reason, RefusedError
+from stream_al.inputs import Decoder
+from stream_al.kafka.envelopes import Command, Inbound, unwrap
+from stream_al.kafka.outbox import Outbox
+from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.progress import Progress
+from stream_al.kafka.slot import Slot, refusing
+from stream_al.kafka.topics import Topics
+from stream_al.messages import Event, moment
+
+
+class Router:
+    """For one batch of records."""
+
+    def __init__(
+        self,
+        topics: Topics,
+        decoder: Decoder,
+        slots: Mapping[int, Slot],
+        slot_count: int,
+        outbox: Outbox,
+        now: float,
+    ) -> None:
+        self._topics, self._decoder, self._slots, self._count = topics, decoder, slots, slot_count
+        self._outbox, self._now = outbox, now
+        self._events: defaultdict[str, list[tuple[Event, Inbound]]] = defaultdict(list)
+
+    def route(self, records: Iterable[Inbound], progress: Progress) -> None:
+        """Events wait until the end, so that each engine gets its own together, after the batch's labels."""
+        for record in records:
+            slot = record.partition % self._count
+            if record.topic == self._topics.routed:
+                self._routed(record, slot)
+            elif record.topic == self._topics.labels:
+                self._label(record, slot)
+            else:
+                self._event(record, slot)
+        for stream, arrivals in self._events.items():
+            slot = partition_of(stream, self._count)
+            self._slots[slot].take_events(stream, arrivals, progress, self._now, self._outbox)
+
+    def _routed(self, record: Inbound, slot: int) -> None:
+        try:
+            content = unwrap(record)
+        except (ValueError, TypeError) as error:
+            self._outbox.dead_letter(record, RefusedError(Reason.INVALID, str(error)))
+            return
+        if isinstance(content, Command):
+            if not self._outbox.poisoned(record):
+                with refusing(record, self._outbox):
+                    self._slots[slot].take_command(content, self._outbox)
+        elif content.topic == self._topics.labels:
+            self._label(content, slot)
+        else:
+            self._event(content, slot, forwarded=True)
+
+    def _event(self, record: Inbound, slot: int, *, forwarded: bool = False) -> None:
+        """A batch of values can be for several slots. Each gets the whole record, and takes its own part."""
+        others = set()
+        for event in self._decoder.events(record):
+            if isinstance(event, RefusedError):
+                if not forwarded:
+                    self._outbox.dead_letter(record, event)
+            elif (owner := partition_of(event.stream, self._count)) == slot:
+                self._events[event.stream].append((event, record))
+            else:
+                others.add(owner)
+        for owner in () if forwarded else others:
+            self._forward(record, owner)
+
+    def _label(self, record: Inbound, slot: int) -> None:
+        try:
+            label = self._decoder.label(record)
+        except RefusedError as refusal:
+            self._outbox.dead_letter(record, refusal)
+            return
+        # Labels are ordered by when they were written; a clock that runs ahead must not block corrections.
+        label.timestamp = moment(
+            min(record.timestamp / 1000, self._now) if record.timestamp > 0 else self._now
+        )
+        if (owner := partition_of(label.stream, self._count)) == slot:
+            self._slots[slot].take_label(label, record, self._now, self._outbox)
+        else:
+            self._forward(record, owner)
+
+    def _forward(self, record: Inbound, slot: int) -> None:
+        if (
+            len(record.key or b"") + sum(len(value or b"") for _, value in record.headers)
+            > limits.MESSAGE_BYTES
+        ):
+            self._outbox.dead_letter(record, RefusedError(Reason.LIMIT, "the key and headers are too large"))
+        else:
+            self._outbox.forward(record, slot)

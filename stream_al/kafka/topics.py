@@ -1,0 +1,94 @@
+"""The topics: their names, and creating those that are missing."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+from kafka.errors import TopicAlreadyExistsError
+
+from stream_al.config import KafkaSettings
+from stream_al.errors import StreamALError
+from stream_al.kafka.clients import LARGEST_RECORD, bounded
+
+DEFAULT_PARTITIONS = 6
+DAY_MS = 86_400_000
+
+_MONTH = {"retention.ms": str(30 * DAY_MS)}
+_COMPACT = {"cleanup.policy": "compact", "segment.bytes": "100000000"}
+_LARGE = {"max.message.bytes": str(LARGEST_RECORD)}
+CONFIGS = {
+    "events": _MONTH,
+    "predictions": _MONTH,
+    "label_requests": _MONTH | _LARGE,
+    "labels": {"retention.ms": "-1"},
+    "verdicts": _COMPACT,
+    "status": _COMPACT | {"segment.ms": str(DAY_MS // 24)},
+    "dead_letters": _MONTH | _LARGE,
+    "state": _COMPACT | _LARGE | {"segment.ms": str(DAY_MS // 24)},
+    "routed": _MONTH | _LARGE,
+}
+
+
+class Topics(NamedTuple):
+    events: str
+    predictions: str
+    label_requests: str
+    labels: str
+    verdicts: str
+    status: str
+    dead_letters: str
+    state: str
+    routed: str
+
+    @classmethod
+    def of(cls, settings: KafkaSettings) -> "Topics":
+        topics = cls(
+            *(
+                getattr(settings, f"{role}_topic") or f"{settings.topic_prefix}.{role.replace('_', '-')}"
+                for role in cls._fields
+            )
+        )
+        if len(set(topics)) < len(topics):
+            raise StreamALError("two of the topics have been given the same name")
+        return topics
+
+
+def partition_counts(admin: KafkaAdminClient) -> dict[str, int]:
+    """Of every topic that exists."""
+    return {topic["name"]: len(topic["partitions"]) for topic in bounded(admin.describe_topics)}
+
+
+def create_topics(admin: KafkaAdminClient, settings: KafkaSettings) -> dict[str, int]:
+    """Create our topics where they are missing. Returns every topic's number of partitions."""
+    topics, counts = Topics.of(settings), partition_counts(admin)
+    layout = {
+        "num_partitions": counts.get(topics.state)
+        or settings.partitions
+        or counts.get(topics.events, DEFAULT_PARTITIONS),
+        "replication_factor": settings.replication_factor
+        or min(3, len(bounded(admin.describe_cluster)["brokers"])),
+    }
+    # With three copies, a write that only one of them has must not count as written.
+    safety = {"min.insync.replicas": "2"} if layout["replication_factor"] >= 3 else {}
+
+    def create() -> None:
+        for role, name in topics._asdict().items():
+            if name not in counts:
+                with suppress(TopicAlreadyExistsError):  # Another instance was quicker.
+                    admin.create_topics({name: layout | {"configs": CONFIGS[role] | safety}})
+        admin.wait_for_topics(topics)
+
+    if not counts.keys() >= set(topics):
+        bounded(create)
+        counts = partition_counts(admin)
+    return counts
+
+
+def check_state_topic(admin: KafkaAdminClient, topic: str) -> None:
+    resource = ConfigResource("topic", topic, ["cleanup.policy"])
+    configs = bounded(lambda: admin.describe_configs([resource], config_filter="all"))["topic"][topic]
+    if (policy := configs.get("cleanup.policy", {}).get("value", "compact")) != "compact":
+        raise StreamALError(
+            f"the topic {topic} would lose labels with cleanup.policy={policy}: set it to compact"
+        )

@@ -1,0 +1,139 @@
+"""The Prometheus metrics. docs/operations.md lists them."""
+
+import time
+from collections import Counter as Counts
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from stream_al import limits
+from stream_al.errors import Reason
+from stream_al.messages import Label, LabelRequest, Output, Prediction, Status, Verdict
+
+OTHER_STREAMS = "(other)"
+DELAY_BUCKETS = (1, 10, 60, 300, 900, 3600, 4 * 3600, 8 * 3600, 86400, 7 * 86400)
+WORK_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10)
+
+
+@dataclass(slots=True)
+class Tally:
+    """One stream's work, which counts only once it is committed."""
+
+    events: int = 0
+    cases: int = 0
+    requests: int = 0
+    labels: Counts[str] = field(default_factory=Counts)
+    delays: list[float] = field(default_factory=list)
+
+    def output(self, output: Output) -> None:
+        if isinstance(output, Prediction):
+            self.cases += 1
+        elif isinstance(output, LabelRequest):
+            self.requests += 1
+
+    def label(self, label: Label, outputs: Iterable[Output]) -> None:
+        for verdict in outputs:
+            if isinstance(verdict, Verdict):
+                self.labels[label.source] += 1
+                if label.source == "human" and verdict.request and label.timestamp and verdict.timestamp:
+                    self.delays.append(max(0.0, (label.timestamp - verdict.timestamp).total_seconds()))
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self._streams: dict[str, set[tuple[Gauge, tuple[str, ...]]]] = {}
+        counter, gauge, histogram = self._counter, self._gauge, self._histogram
+
+        self._events = counter("events", "Events that were taken in.", "stream")
+        self._cases = counter("cases", "Cases that were predicted.", "stream")
+        self._requests = counter("label_requests", "Questions put to the oracle.", "stream")
+        self._labels = counter("labels", "Answers and corrections by people; repeats do not count.", "stream")
+        self._rule_labels = counter("rule_labels", "Labels by rules; repeats do not count.", "stream")
+        self._delay = histogram("label_delay_seconds", "From a case to its answer.", DELAY_BUCKETS, "stream")
+        self._open = gauge("open_requests", "Requests that are neither answered nor expired.", "stream")
+        self._accuracy = gauge("estimated_accuracy", "Estimated accuracy over the recent cases.", "stream")
+        self._low = gauge("estimated_accuracy_low", "The lower end of its 90% interval.", "stream")
+        self._high = gauge("estimated_accuracy_high", "The upper end of its 90% interval.", "stream")
+        self._sample = gauge("effective_sample_size", "What the estimate's labels are worth.", "stream")
+        self._drift = gauge("drift", "From 0 to 1: how sure it is that the concept has changed.", "stream")
+        self._saturated = gauge("saturated", "1 if more labels no longer help.", "stream")
+        self._frozen = gauge("frozen", "1 if the stream is frozen.", "stream")
+        self._budget = gauge("budget_use_ratio", "The share of a budget that is spent.", "stream", "budget")
+        self._last_event = gauge("last_event_timestamp_seconds", "When an event last came in.", "stream")
+        self._silence = gauge(
+            "machine_silence_seconds", "Line time since a machine's last report.", "stream", "machine"
+        )
+
+        self.dead_letters = counter("dead_letters", "Records that were refused.", "reason")
+        self.forwarded = counter("forwarded_records", "Records sent on to the partition of their stream.")
+        self.lost = counter("lost_records", "Offsets that the broker deleted before they were read.")
+        self.restarts = counter(
+            "reconnects", "Times that work was dropped and taken up from the last commit."
+        )
+        self.lag = gauge("consumer_lag", "Records not yet handled.", "topic", "partition")
+        self.ready = gauge("ready", "1 while the instance is in its group with its streams restored.")
+        self.restore_seconds = gauge("restore_seconds", "How long the latest restore took.")
+        self.batch_seconds = histogram("batch_seconds", "Time to handle one batch of records.", WORK_BUCKETS)
+        self.commit_seconds = histogram("commit_seconds", "Time to commit one transaction.", WORK_BUCKETS)
+        for reason in Reason:  # A counter that appears at 1 shows no increase.
+            self.dead_letters.labels(reason)
+
+    def count(self, stream: str, tally: Tally) -> None:
+        name = stream if self._admit(stream) else OTHER_STREAMS
+        self._events.labels(name).inc(tally.events)
+        self._cases.labels(name).inc(tally.cases)
+        self._requests.labels(name).inc(tally.requests)
+        self._labels.labels(name).inc(tally.labels["human"])
+        self._rule_labels.labels(name).inc(tally.labels["rule"])
+        delays = self._delay.labels(name)
+        for delay in tally.delays:
+            delays.observe(delay)
+        if tally.events and name == stream:
+            self._set(self._last_event, time.time(), stream)
+
+    def show(self, status: Status, silences: Mapping[str, float]) -> None:
+        if not self._admit(stream := status.stream):
+            return
+        self.count(stream, Tally())
+        self._set(self._open, status.open_requests, stream)
+        self._set(self._accuracy, status.recent_estimate.accuracy, stream)
+        self._set(self._low, status.recent_estimate.low, stream)
+        self._set(self._high, status.recent_estimate.high, stream)
+        self._set(self._sample, status.effective_sample_size, stream)
+        self._set(self._drift, status.drift, stream)
+        self._set(self._saturated, status.saturated, stream)
+        self._set(self._frozen, status.frozen, stream)
+        for budget, use in status.budget_use.items():
+            self._set(self._budget, use, stream, budget)
+        for machine, seconds in silences.items():
+            self._set(self._silence, seconds, stream, machine)
+
+    def hide(self, stream: str) -> None:
+        """Another instance has the stream now, and its gauges would go stale here."""
+        shown = self._streams.get(stream, set())
+        while shown:
+            gauge, labels = shown.pop()
+            with suppress(KeyError):
+                gauge.remove(*labels)
+
+    def _admit(self, stream: str) -> bool:
+        if len(self._streams) < limits.METRIC_STREAMS:
+            self._streams.setdefault(stream, set())
+        return stream in self._streams
+
+    def _set(self, gauge: Gauge, value: float, *labels: str) -> None:
+        gauge.labels(*labels).set(value)
+        self._streams[labels[0]].add((gauge, labels))
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(f"stream_al_{name}", text, labels, registry=self.registry)
+
+    def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(f"stream_al_{name}", text, labels, registry=self.registry)
+
+    def _histogram(self, name: str, text: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+        return Histogram(f"stream_al_{name}", text, labels, registry=self.registry, buckets=buckets)

@@ -1,0 +1,39 @@
+"""The routes that Prometheus and Kubernetes read."""
+
+from fastapi import APIRouter, FastAPI, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics, generate_latest
+
+from stream_al.health import Health
+from stream_al.metrics import Metrics
+
+
+def monitoring_routes(health: Health, metrics: Metrics | None = None) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.get("/healthz")
+    async def healthz() -> Response:
+        return _verdict(health.trouble)
+
+    @router.get("/readyz")
+    async def readyz() -> Response:
+        return _verdict(health.trouble or health.waiting_for)
+
+    if metrics:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+
+        @router.get("/metrics")
+        def scrape() -> Response:
+            return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router
+
+
+def monitoring_app(health: Health, metrics: Metrics) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.include_router(monitoring_routes(health, metrics))
+    return app
+
+
+def _verdict(problem: str | None) -> Response:
+    return PlainTextResponse(f"{problem or 'ok'}\n", 503 if problem else 200)

@@ -1,0 +1,52 @@
+import os
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import pytest
+from hypothesis import settings
+
+from scripts.broker import Cluster, free_ports, missing_tools
+from tests.tools import need
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+pytest.register_assert_rewrite("tests.kafka.plant")
+
+# A broker that notices things sooner than one in production would.
+IMPATIENT = {
+    "group.min.session.timeout.ms": 1000,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
+    "log.cleaner.backoff.ms": 200,
+    "broker.session.timeout.ms": 4000,
+    "broker.heartbeat.interval.ms": 500,
+}
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_outside(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("STREAM_AL_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def make_cluster(tmp_path_factory):
+    """Makes clusters that are not yet started, and kills them in the end."""
+    need(missing_tools())
+    clusters = []
+
+    def make(nodes=1, settings=None, listeners=()):
+        folder = tmp_path_factory.mktemp("kafka")
+        clusters.append(Cluster(folder, free_ports(nodes), IMPATIENT | (settings or {}), listeners))
+        return clusters[-1]
+
+    yield make
+    for cluster in clusters:
+        cluster.kill()
+
+
+@pytest.fixture(scope="session")
+def broker(make_cluster):
+    """The address of a real Apache Kafka that all tests share, each under its own topic prefix."""
+    cluster = make_cluster()
+    cluster.start()
+    return cluster.servers
