@@ -1,29 +1,33 @@
-"""Opens a file by what it holds, and settles what its values leave open."""
+"""Opens a file by what it holds, whatever its name, and hands it to the reader for that."""
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from stream_al import limits
 from stream_al.errors import StreamALError
 from stream_al.inputs import json_lines
-from stream_al.inputs.decoder import Decoder
-from stream_al.inputs.grids import Grid, sheet_grid, text_grid
-from stream_al.inputs.numbers import CellReader, Mark, proven_mark
+from stream_al.inputs.decoder import MessageReader
+from stream_al.inputs.doubts import FileTimes, cell_reader, check_time_unit
+from stream_al.inputs.grids import Grid, role_of, sheet_grid, text_grid
 from stream_al.inputs.records import Entry, Rejected, Row, ZoneOf
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.states import TABLES
-from stream_al.inputs.tables import TableReader
-from stream_al.inputs.times import DateOrder, TimeReader, ambiguous_date, proven_order
-from stream_al.inputs.values import shown
+from stream_al.inputs.tables import LogReader, RowReader
+from stream_al.inputs.values import as_text
 
+Content = Grid | Iterator[str]  # A table, or the lines of a JSON Lines file.
+
+JSON_LINE = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
+JSON_DOCUMENT = re.compile(r"\s*(?:\[|\{|\[\s*\{.*[^\]\s])\s*")
 PROGRESS_ROWS = 500
 
 
@@ -34,24 +38,16 @@ class Table:
     header: list[str]
     rows: list[Row]
     rejected: list[Rejected]
+    delimiter: str = ","
 
 
 def read_file(
     path: Path, settings: InputSettings, zone_of: ZoneOf, progress: Callable[[float], None] | None = None
 ) -> Iterator[Entry | Rejected]:
     """The file's events in order. `progress` is told the share of the file that has been read."""
-    reading = _Reading(path, settings, zone_of)
     with _named(path), _opened(path, settings) as (content, share):
-        items: Iterator[Entry | Rejected]
-        if isinstance(content, Grid):
-            items = (
-                item if isinstance(item, Rejected) else item[0] for item in reading.table(content).entries()
-            )
-        else:
-            decoder = Decoder(settings, zone_of, reading.times)
-            items = json_lines.entries(content, decoder, bool(settings.sources))
-        for count, item in enumerate(items, 1):
-            yield item
+        for count, item in enumerate(_entries(content, path, settings, zone_of), 1):
+            yield item if isinstance(item, Rejected) else item[0]
             if progress and count % PROGRESS_ROWS == 0:
                 progress(share())
     if progress:
@@ -59,18 +55,67 @@ def read_file(
 
 
 def read_table(path: Path, settings: InputSettings, zone_of: ZoneOf = lambda _: ZoneInfo("UTC")) -> Table:
-    with _named(path), _opened(path, settings) as (grid, _):
-        if not isinstance(grid, Grid):
-            raise StreamALError("expected a table")
-        table = Table(grid.header, [], [])
-        for item in _Reading(path, settings, zone_of).table(grid).entries():
-            if isinstance(item, Rejected):
-                table.rejected.append(item)
-            else:
-                entry, content = item
-                cells = (grid.cells(content) + [""] * len(grid.header))[: len(grid.header)]
-                table.rows.append(Row(entry.line, cells, entry))
-        return table
+    """Of JSON Lines, the columns are the objects' keys, with `features` spread out."""
+    with _named(path), _opened(path, settings) as (content, _):
+        items = list(_entries(content, path, settings, zone_of))
+    rejected = [item for item in items if isinstance(item, Rejected)]
+    read = [item for item in items if not isinstance(item, Rejected)]
+    if isinstance(content, Grid):
+        width = len(content.header)
+        rows = [Row(entry.line, (content.cells(row) + [""] * width)[:width], entry) for entry, row in read]
+        return Table(content.header, rows, rejected, content.delimiter or ",")
+    spread = [(entry, _spread(message)) for entry, message in read]
+    header = list(dict.fromkeys(key for _, cells in spread for key in cells))
+    rows = [Row(entry.line, [cells.get(key, "") for key in header], entry) for entry, cells in spread]
+    return Table(header, rows, rejected)
+
+
+def _spread(message: Any) -> dict[str, str]:
+    if not isinstance(message, dict):
+        return {}
+    row = message.get("features")
+    values = message | (row if isinstance(row, dict) else {})
+    return {key: as_text(value) or "" for key, value in values.items() if key != "features"}
+
+
+def _entries(
+    content: Content, path: Path, settings: InputSettings, zone_of: ZoneOf
+) -> Iterator[tuple[Entry, Any] | Rejected]:
+    def texts() -> Iterator[str]:
+        return (text for _, cells in _again(path, settings, content) for text in cells)
+
+    times = FileTimes(zone_of, settings, texts)
+    tables = (source.table(settings.state_table) for source in settings.sources)
+    table = next((table for table in tables if table.codes), TABLES[settings.state_table])
+    messages = MessageReader(settings, times, table)
+    if not isinstance(content, Grid):
+        return json_lines.entries(content, messages)
+    roles = [role_of(column) for column in content.header]
+    if "timestamp" in roles and settings.time_unit == "auto":
+        place = roles.index("timestamp")
+        # The sample first: it nearly always settles the matter without a second reading.
+        rows = chain(content.sample, _again(path, settings, content))
+        check_time_unit((line, row[place]) for line, row in rows if row[place:] and row[place].strip())
+    log = LogReader(content, messages)
+    return (
+        log.entries()
+        if log.fits()
+        else RowReader(content, cell_reader(content, settings, texts), times).entries()
+    )
+
+
+def _again(path: Path, settings: InputSettings, first: Content) -> Iterator[tuple[int, list[str]]]:
+    """The texts of each line, read once more. Of a pipe, which cannot be, those of the first rows."""
+    if not path.is_file():
+        yield from first.sample if isinstance(first, Grid) else ()
+        return
+    with _opened(path, settings) as (content, _):
+        if isinstance(content, Grid):
+            yield from (
+                (row[0], content.cells(row[1])) for row in content.rows if not isinstance(row, Rejected)
+            )
+        else:
+            yield from enumerate((line.split('"') for line in content), 1)
 
 
 @contextmanager
@@ -82,10 +127,8 @@ def _named(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(
-    path: Path, settings: InputSettings
-) -> Iterator[tuple[Grid | Iterator[str], Callable[[], float]]]:
-    """A table, or the lines of a JSON Lines file; and a function that tells how much has been read."""
+def _opened(path: Path, settings: InputSettings) -> Iterator[tuple[Content, Callable[[], float]]]:
+    """What the file holds, and a function that tells how much of it has been read."""
     with path.open("rb") as file:
         size = path.stat().st_size
 
@@ -101,8 +144,10 @@ def _opened(
         data = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
         lines = _lines(io.TextIOWrapper(data, settings.encoding, "surrogateescape"))
         head = list(islice(lines, 5))
+        if head and JSON_DOCUMENT.fullmatch(head[0]):
+            raise StreamALError("line 1: expected one JSON object a line; `jq -c '.[]'` makes that of a list")
         lines = chain(head, lines)
-        yield lines if any(line.lstrip().startswith("{") for line in head) else text_grid(lines), share
+        yield lines if any(map(JSON_LINE.match, head)) else text_grid(lines), share
 
 
 def _lines(text: io.TextIOBase) -> Iterator[str]:
@@ -111,43 +156,3 @@ def _lines(text: io.TextIOBase) -> Iterator[str]:
         yield line.removesuffix("\n").removeprefix("\ufeff")
         while line and not line.endswith("\n"):
             line = text.readline(limits.MESSAGE_BYTES)
-
-
-class _Reading:
-    def __init__(self, path: Path, settings: InputSettings, zone_of: ZoneOf) -> None:
-        self._path, self._settings = path, settings
-        self.times = TimeReader(zone_of, settings.time_unit, self._order_of)
-
-    def table(self, grid: Grid) -> TableReader:
-        settings = self._settings
-        tables = [source.table(settings.state_table) for source in settings.sources]
-        states = next((table for table in tables if table.codes), TABLES[settings.state_table])
-        points = settings.decimal_mark == "point" or (grid.delimiter != ";" and not settings.decimal_mark)
-        return TableReader(grid, CellReader(self._mark_of, points or not grid.delimiter), self.times, states)
-
-    def _texts(self) -> Iterator[str]:
-        with _opened(self._path, self._settings) as (grid, _):
-            if isinstance(grid, Grid):
-                for row in grid.rows:
-                    if not isinstance(row, Rejected):
-                        yield from grid.cells(row[1])
-
-    @cached_property
-    def _order(self) -> DateOrder | None:
-        return self._settings.date_order or next(filter(None, map(proven_order, self._texts())), None)
-
-    @cached_property
-    def _mark(self) -> Mark | None:
-        return self._settings.decimal_mark or next(filter(None, map(proven_mark, self._texts())), None)
-
-    def _order_of(self, date: str) -> DateOrder:
-        if self._order is None:
-            raise StreamALError(str(ambiguous_date(date)))
-        return self._order
-
-    def _mark_of(self, number: str) -> Mark:
-        if self._mark is None:
-            raise StreamALError(
-                f"{shown(number)} can be read in two ways; set --decimal-mark to point or comma"
-            )
-        return self._mark

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, time
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import IO, Any
 
 from stream_al import limits
@@ -15,7 +15,9 @@ from stream_al.errors import StreamALError
 from stream_al.inputs.records import Rejected
 from stream_al.inputs.values import PLAIN_NUMBER, as_text, shown
 
-ROLES = ("label", "id", "stream", "timestamp", "machine", "state", "starved", "blocked", "planned")
+ROW_ROLES = ("label", "id", "stream", "timestamp")
+FLAG_ROLES = ("starved", "blocked", "planned")
+ROLES = (*ROW_ROLES, "machine", "state", *FLAG_ROLES)
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 60  # The header is among these.
 LINES_IN_A_CELL = 50
@@ -29,6 +31,7 @@ GridRow = tuple[int, str | list[str]]
 class Grid:
     header_line: int
     header: list[str]
+    sample: list[tuple[int, list[str]]]  # The first rows below the header; `rows` holds them too.
     rows: Iterator[GridRow | Rejected]
     delimiter: str | None  # None for a worksheet.
 
@@ -65,15 +68,15 @@ def text_grid(lines: Iterator[str]) -> Grid:
         rows = [row for row in _split(head, delimiter) if not isinstance(row, Rejected)]
         cells = [(line, row.split(delimiter) if isinstance(row, str) else row) for line, row in rows]
         if found := _find_header(cells):
-            candidates.append((found, delimiter))
+            candidates.append((found, delimiter, cells))
     if not candidates:
         _check_readable(head)
         raise StreamALError("the file has no header row" if "".join(head).strip() else "the file is empty")
-    (_, line, header), delimiter = max(candidates, key=lambda candidate: candidate[0][0])
+    (_, line, header), delimiter, cells = max(candidates, key=lambda candidate: candidate[0][0])
     if not any(map(role_of, header)):
         _check_readable(head[:line])  # The true header may be the line that could not be read.
     below = (row for row in _split(chain(head, lines), delimiter) if row[0] > line)
-    return Grid(line, header, below, delimiter)
+    return Grid(line, header, [row for row in cells if row[0] > line], below, delimiter)
 
 
 def _check_readable(lines: list[str]) -> None:
@@ -88,7 +91,8 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]
 
     def continuation() -> Iterator[str]:
         for index in range(LINES_IN_A_CELL):
-            ahead.extend(islice(numbered, index + 1 - len(ahead)) if index >= len(ahead) else ())
+            if index == len(ahead):
+                ahead.extend(islice(numbered, 1))
             if index >= len(ahead) or unreadable(ahead[index][1]):
                 return
             yield ahead[index][1] + "\n"
@@ -114,29 +118,34 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]
             yield number, cells
 
 
-def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[int, ...], int, list[str]] | None:
-    """The header's merit, line and cells. Titles above it are narrower, and rows below hold numbers."""
+def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[int, int, int], int, list[str]] | None:
+    """The header's merit, line and cells.
+
+    Of the rows about as wide as the table, and down to the first number, it is the one with most
+    columns of ours, else the widest. That passes over titles, export notes and a row of group names.
+    """
     filled = [(line, cells, names) for line, cells in rows if (names := [c for c in cells if c.strip()])]
     if not filled:
         return None
     widths = Counter(len(names) for _, _, names in filled)
     usual = max(widths, key=lambda width: widths[width] * width)
-    best = None
-    for line, cells, names in filled:
-        if 2 * len(names) <= usual and len(filled) > 1:
-            continue
-        roles = len({role for name in names if len(name) < 30 and (role := role_of(name))})
-        if best is None or (roles > best[0][0] and len(names) >= best[0][2]):
-            alike = sum(len(other) == len(cells) for _, other, _ in filled) if len(cells) > 1 else 0
-            best = (roles, alike, len(names)), line, cells
-        elif len(names) > best[0][2] and not best[0][0] and not any(map(_is_number, names)):
-            best = (roles, sum(len(other) == len(cells) for _, other, _ in filled), len(names)), line, cells
-        elif any(map(_is_number, names)) and len(names) >= usual > 2:
-            break
-    return best
+    wide = [row for row in filled if 2 * len(row[2]) > usual]
+    words = list(takewhile(lambda row: not any(map(is_number, row[2])), wide))
+    # A column's name can be a number, such as a wavelength, so one more row is in the running.
+    ours = [row for row in wide[: len(words) + 1] if _roles(row[2])]
+    if ours:
+        line, cells, names = max(ours, key=lambda row: (_roles(row[2]), -row[0]))
+    else:
+        line, cells, names = max(words or wide[:1], key=lambda row: len(row[2]))
+    alike = sum(len(other) == len(cells) for _, other, _ in filled) if len(cells) > 1 else 0
+    return (_roles(names), alike, len(names)), line, cells
 
 
-def _is_number(cell: str) -> bool:
+def _roles(names: list[str]) -> int:
+    return len(set(map(role_of, names)) - {None, *FLAG_ROLES})
+
+
+def is_number(cell: str) -> bool:
     return bool(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")))
 
 
@@ -171,7 +180,8 @@ def _grid_of(sheet: Any) -> Grid | None:
     if not (found := _find_header(head)):
         return None
     _, line, header = found
-    return Grid(line, header, (row for row in chain(head, rows) if row[0] > line), None)
+    sample = [row for row in head if row[0] > line]
+    return Grid(line, header, sample, (row for row in chain(head, rows) if row[0] > line), None)
 
 
 def _sheet_rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Literal
 
+from stream_al import limits
 from stream_al.inputs.values import PLAIN_NUMBER, bounded, text_value
 from stream_al.messages import Value
 
@@ -26,6 +27,7 @@ PLAIN_DIGITS: dict[Mark, dict[int, int | None]] = {
     "point": str.maketrans("", "", ",' "),
     "comma": str.maketrans(",", ".", ".' "),
 }
+REMEMBERED = 20_000
 TYPOGRAPHY = str.maketrans("−–’", "--'")
 
 
@@ -49,20 +51,31 @@ def proven_mark(text: str) -> Mark | None:
     return next(iter(readings)) if len(readings) == 1 else None
 
 
-class CellReader:
-    """Reads a cell as a feature. `mark_of` is asked about a number such as 1,234, and may raise."""
+class CellReader(dict[str, Value]):
+    """The feature that each cell's text stands for, remembered because cells repeat.
+
+    `mark_of` is asked about a number such as 1,234, and may raise.
+    """
 
     def __init__(self, mark_of: Callable[[str], Mark], points_are_decimal: bool) -> None:
         self._mark_of = mark_of
         self.points_are_decimal = points_are_decimal
 
-    def read(self, text: str, column: str) -> Value:
+    def __missing__(self, text: str) -> Value:
+        value = self._read(text.strip())
+        if len(self) >= REMEMBERED:
+            self.clear()
+        if len(text) <= limits.NAME_LENGTH:
+            self[text] = value
+        return value
+
+    def _read(self, text: str) -> Value:
         if PLAIN_NUMBER.fullmatch(text) and (self.points_are_decimal or text[-4:-3] != "."):
             return bounded(float(text))
         readings = _readings(text)
         numbers = set(readings.values())
         if not numbers:
-            return text_value(text, column)
+            return text_value(text, "a cell")
         if len(numbers) == 1:
             return bounded(numbers.pop())
         return bounded(readings["point" if self.points_are_decimal and "." in text else self._mark_of(text)])

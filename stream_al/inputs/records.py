@@ -32,6 +32,9 @@ class RawRecord(NamedTuple):
     timestamp: int | None = None  # Epoch milliseconds.
 
 
+NO_RECORD = RawRecord(None)
+
+
 class Entry(NamedTuple):
     """An event of a file, with the label that stands on its line."""
 

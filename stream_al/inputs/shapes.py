@@ -4,22 +4,44 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from pydantic_core import SchemaValidator, ValidationError, core_schema
+
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.records import Record
 from stream_al.inputs.states import OWN_STATES, StateTable, flag
 from stream_al.inputs.times import EPOCH, LATEST, TimeReader
-from stream_al.inputs.values import features, invalid, key_text, name, optional_name, shown
-from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, Label, StateEvent, moment
+from stream_al.inputs.values import features, invalid, key_text, name, optional_name, scalar, shown
+from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, Label, StateEvent, Value, moment
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
+
+_NUMBER = core_schema.float_schema(strict=True, ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)
+_FLAT_ROW = core_schema.dict_schema(
+    core_schema.str_schema(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH),
+    core_schema.nullable_schema(
+        core_schema.union_schema(
+            [_NUMBER, core_schema.no_info_plain_validator_function(scalar)], mode="left_to_right"
+        )
+    ),
+    max_length=limits.FEATURES,
+    fail_fast=True,
+)
+_KEYS = ("stream", "id", "timestamp", "machine", "state", "starved", "blocked", "planned")
+_PLAIN_EVENT = SchemaValidator(
+    core_schema.typed_dict_schema(
+        {key: core_schema.typed_dict_field(core_schema.any_schema()) for key in _KEYS}
+        | {"features": core_schema.typed_dict_field(_FLAT_ROW)},
+        total=False,
+    )
+)
 
 
 def time_of(value: Any, record: Record, stream: str, times: TimeReader) -> datetime | None:
     """The time that a message gives, else its record's."""
-    if value is not None and value != "":
-        return times.read(value, stream)
     stamp = record.timestamp
+    if value is not None and value != "":
+        return times.read(value, stream, stamp)
     return moment(stamp / 1000) if stamp is not None and 0 <= stamp < LATEST_MILLISECONDS else None
 
 
@@ -39,19 +61,45 @@ def _stream_of(message: Mapping[str, Any], record: Record) -> str:
     )
 
 
+def read_plain_event(data: bytes, record: Record, times: TimeReader, table: StateTable) -> Event | None:
+    """The short way for most records: parsed and checked in one compiled pass. None if that is not enough."""
+    try:
+        message = _PLAIN_EVENT.validate_json(data) if len(data) <= limits.MESSAGE_BYTES else {}
+    except (ValidationError, RefusedError):
+        return None
+    if "features" in message:
+        return _feature_event(message, message["features"], record, times)
+    return _state_event(message, record, times, table) if "machine" in message else None
+
+
 def read_event(message: Any, record: Record, times: TimeReader, table: StateTable) -> Event:
-    if type(message) is not dict:
+    if not isinstance(message, dict):
         raise not_an_object(message)
-    get = message.get
-    stream = _stream_of(message, record)
-    time = time_of(get("timestamp"), record, stream, times)
-    if (row := get("features")) is not None:
-        case = optional_name(get("id"), "id", limits.ID_LENGTH)
-        return FeatureEvent(stream=stream, id=case, timestamp=time, features=features(row))
+    if (row := message.get("features")) is not None:
+        return _feature_event(message, features(row), record, times)
     if "machine" not in message and "state" not in message:
         raise RefusedError(
             Reason.INVALID, f"expected features, or machine and state; the keys are {shown(list(message))}"
         )
+    return _state_event(message, record, times, table)
+
+
+def _feature_event(
+    message: dict[str, Any], row: dict[str, Value], record: Record, times: TimeReader
+) -> FeatureEvent:
+    stream = _stream_of(message, record)
+    return FeatureEvent(
+        stream=stream,
+        id=optional_name(message.get("id"), "id", limits.ID_LENGTH),
+        timestamp=time_of(message.get("timestamp"), record, stream, times),
+        features=row,
+    )
+
+
+def _state_event(message: dict[str, Any], record: Record, times: TimeReader, table: StateTable) -> StateEvent:
+    get = message.get
+    stream = _stream_of(message, record)
+    time = time_of(get("timestamp"), record, stream, times)
     if time is None:
         raise no_time()
     event = StateEvent(stream=stream, timestamp=time, machine=name(get("machine"), "machine"))

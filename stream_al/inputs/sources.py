@@ -1,7 +1,7 @@
 """A plant's own message shape, read by the field mapping of one source."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import translate
 from typing import Any
 
@@ -58,34 +58,28 @@ class SourceReader:
         pattern = self.source.topic_pattern
         return topic in self.source.topic or bool(pattern and re.fullmatch(pattern, topic))
 
-    def read(self, message: dict[str, Any], record: Record) -> list[Event | RefusedError] | None:
-        """The events in a message; None if it does not have this source's shape."""
+    def read(self, message: dict[str, Any], record: Record) -> Iterator[Event | RefusedError | None]:
+        """Yields None for what is of no interest, and nothing if the message has another shape."""
         whole = Scope(record, message, message)
-        if self.source.preset == "sparkplug":
-            kind = SPARKPLUG_KIND.find(whole)
-            if kind in ("NCMD", "DCMD", "NDEATH"):  # A command holds the state that someone wishes for.
-                return []
-            if kind == "DDEATH":
-                known = self._wanted(whole) and self._machine_of(whole) is not None
-                return [self._state_event(whole, {"state": None})] if known else []
+        kind = SPARKPLUG_KIND.find(whole) if self.source.preset == "sparkplug" else None
+        if kind == "DDEATH" and self._wanted(whole) and self._machine_of(whole) is not None:
+            yield self._state_event(whole, {"state": None})
+            return
         batch = first(self._batch, whole, message)
-        if batch is None:
-            return []
-        events: list[Event | RefusedError] = []
-        understood = batch == []
+        # A Sparkplug command holds the state that someone wishes for.
+        if batch is None or batch == [] or kind in ("NCMD", "DCMD", "NDEATH", "DDEATH"):
+            yield None
+            return
         for item in batch if isinstance(batch, list) else [batch]:
             try:
                 if not isinstance(item, dict):
                     raise not_an_object(item)
                 found = self._read_item(Scope(record, message, item))
             except RefusedError as error:
-                events.append(error)
-                if len(events) > limits.FEATURES and not understood:
-                    break
+                yield error
             else:
-                understood |= found is not None
-                events += found or []
-        return events if events or understood else None
+                if found is not None:
+                    yield found[0] if found else None
 
     def _wanted(self, scope: Scope) -> bool:
         return all(wanted.match(code_of(path.find(scope))) for path, wanted in self._where)

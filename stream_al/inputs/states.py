@@ -8,7 +8,9 @@ from stream_al.inputs.values import as_text, invalid, shown
 from stream_al.messages import ReportedState, State, fold
 
 TableName = Literal["packml", "weihenstephan", "umh"]
-OWN_STATES: dict[str, ReportedState] = {state: state for state in (*get_args(State), "unknown", "suspended")}
+OWN_STATES: dict[str, ReportedState] = {
+    state: state for kind in get_args(ReportedState) for state in get_args(kind)
+}
 TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 

@@ -1,6 +1,8 @@
 """The rows of a table as events: rows of features, or a log of machine states."""
 
-from collections.abc import Iterator
+import logging
+import re
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -8,145 +10,220 @@ import numpy as np
 from stream_al import limits
 from stream_al.arrays import Matrix
 from stream_al.errors import Reason, RefusedError, StreamALError
-from stream_al.inputs.grids import ROLES, Grid, GridRow, role_of
+from stream_al.inputs.decoder import MessageReader
+from stream_al.inputs.grids import ROW_ROLES, Grid, GridRow, is_number, role_of
 from stream_al.inputs.numbers import CellReader
-from stream_al.inputs.records import Entry, RawRecord, Rejected
-from stream_al.inputs.shapes import read_event
-from stream_al.inputs.states import StateTable
+from stream_al.inputs.records import NO_RECORD, Entry, Rejected
 from stream_al.inputs.times import TimeReader
-from stream_al.inputs.values import NOT_AVAILABLE, PLAIN_NUMBER, file_label, name, optional_name, shown
-from stream_al.messages import DEFAULT_STREAM, FeatureEvent, NumericRow, Value
+from stream_al.inputs.values import NOT_AVAILABLE, file_label, name, optional_name, shown
+from stream_al.messages import DEFAULT_STREAM, FeatureEvent, NumericRow, StateEvent, Value
 
-FEATURE_ROLES = ROLES[:4]
+log = logging.getLogger(__name__)
+
 LOG_TIME_COLUMNS = ("time", "ts", "datetime", "date time")
-TOTALS = frozenset(["total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt"])
+TOTAL = re.compile(r"[,;\s|]*(?:(?:grand |sub)?totals?|sum|summe|gesamt):? *(?:[,;\t|]|$)", re.IGNORECASE)
 BLOCK_ROWS = 128
-NO_RECORD = RawRecord(None)
+
+# An entry with the row that it came from.
+Read = tuple[Entry, str | list[str]] | Rejected
 
 
-class TableReader:
-    def __init__(self, grid: Grid, cells: CellReader, times: TimeReader, states: StateTable) -> None:
-        self._grid, self._cells, self._times, self._states = grid, cells, times, states
+def _refusal(problem: str) -> RefusedError:
+    return RefusedError(Reason.INVALID, problem)
+
+
+class _TableReader:
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
         self._header = [column.strip() for column in grid.header]
-        self._width = len(self._header)
         self._named_width = max(index for index, column in enumerate(self._header) if column) + 1
-        self._is_log = {"machine", "state"} <= set(map(role_of, self._header))
-        self.roles: dict[str, int] = {}
-        self.features: dict[str, int] = {}
-        try:
-            self._assign_columns()
-        except StreamALError as error:
-            raise StreamALError(f"line {grid.header_line}: {error}") from None
-        self._names = tuple(self.features)
 
-    def _assign_columns(self) -> None:
-        for index, column in enumerate(self._header):
-            role = role_of(column)
-            if role in self.roles:
-                raise StreamALError(f"two columns are named {role}")
-            if role and (self._is_log or role in FEATURE_ROLES):
-                self.roles[role] = index
-            elif column and not self._is_log:
-                column = name(column, "a column's name")
-                self.features[f"{column}.{index + 1}" if column in self.features else column] = index
-        if self._is_log:
-            self._find_time_column()
-        elif not self.features:
-            raise StreamALError(f"the table has no feature column, only {shown(self._header)}")
-        elif len(self.features) > limits.FEATURES:
-            raise StreamALError(
-                f"the table has {len(self.features)} features; the limit is {limits.FEATURES}"
-            )
-        elif not self.roles and any(
-            "." in column and PLAIN_NUMBER.fullmatch(column) for column in self.features
-        ):
-            raise StreamALError(f"expected a header that names the columns, got {shown(self._header)}")
+    def _fail(self, problem: str) -> StreamALError:
+        return StreamALError(f"line {self._grid.header_line}: {problem}")
 
-    def _find_time_column(self) -> None:
-        times = [index for index, column in enumerate(self._header) if column.casefold() in LOG_TIME_COLUMNS]
-        if "timestamp" not in self.roles and not times:
-            raise StreamALError("a log of machine states needs a timestamp column")
-        self.roles.setdefault("timestamp", times[0] if times else 0)
+    def _each(self, rows: Iterator[GridRow | Rejected] | list[GridRow | Rejected]) -> Iterator[Read]:
+        width = len(self._header)
+        for row in rows:
+            if isinstance(row, Rejected):
+                yield row
+                continue
+            line, content = row
+            cells = self._grid.cells(content)
+            # The header comes again where files were joined.
+            if not any(map(str.strip, cells)) or cells == self._grid.header:
+                continue
+            try:
+                if self._grid.delimiter and any(map(str.strip, cells[width:])):
+                    raise self._wrong_width(cells)
+                for item in self._read(line, cells):
+                    yield (item, content) if isinstance(item, Entry) else item
+            except RefusedError as error:
+                yield Rejected(line, str(error))
+            except StreamALError as error:
+                raise StreamALError(f"line {line}: {error}") from None
 
-    def entries(self) -> Iterator[tuple[Entry, str | list[str]] | Rejected]:
-        """Each entry with the row that it came from."""
-        while block := list(islice(self._grid.rows, BLOCK_ROWS)):
-            numbers = self._numbers(block)
-            for index, row in enumerate(block):
-                if isinstance(row, Rejected):
-                    yield row
-                    continue
-                line, content = row
-                try:
-                    if numbers is None:
-                        entry = self._read(line, self._grid.cells(content))
-                    else:
-                        entry = self._entry(
-                            line, self._ends(content), NumericRow(self._names, numbers[index])
-                        )
-                except RefusedError as error:
-                    yield Rejected(line, str(error))
-                except StreamALError as error:
-                    raise StreamALError(f"line {line}: {error}") from None
-                else:
-                    if entry:
-                        yield entry, content
+    def _wrong_width(self, cells: list[str]) -> RefusedError:
+        return _refusal(f"the row has {len(cells)} cells, and the header {self._named_width}")
 
-    def _numbers(self, block: list[GridRow | Rejected]) -> Matrix | None:
-        """The features of a block in one step, if they are all plain numbers."""
-        delimiter = self._grid.delimiter
-        if not self.features or not delimiter or not self._cells.points_are_decimal:
-            return None
-        if self._named_width < self._width:
-            return None
-        lines = [
-            row[1]
-            for row in block
-            if not isinstance(row, Rejected)
-            and isinstance(row[1], str)
-            and row[1].count(delimiter) == self._width - 1
+    def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
+        raise NotImplementedError
+
+
+class LogReader(_TableReader):
+    """Each row is a message, so the sources' mappings and state tables apply."""
+
+    def __init__(self, grid: Grid, messages: MessageReader) -> None:
+        super().__init__(grid)
+        self._messages = messages
+        self._roles = [role_of(column) for column in self._header]
+        if "timestamp" not in self._roles:
+            self._roles = [
+                "timestamp" if column.casefold() in LOG_TIME_COLUMNS else role
+                for column, role in zip(self._header, self._roles, strict=True)
+            ]
+
+    def fits(self) -> bool:
+        sample = (
+            self._messages.by_sources(self._message(cells), NO_RECORD) for _, cells in self._grid.sample
+        )
+        if any(isinstance(event, StateEvent) for events in sample for event in events or ()):
+            return True
+        if "machine" not in self._roles or "state" not in self._roles:
+            return False
+        if "timestamp" not in self._roles:
+            raise self._fail("a log of machine states needs a timestamp column")
+        for role in ("timestamp", "machine", "state", "label", "stream"):
+            if self._roles.count(role) > 1:
+                raise self._fail(f"two columns are named {role}")
+        return True
+
+    def entries(self) -> Iterator[Read]:
+        return self._each(self._grid.rows)
+
+    def _message(self, cells: list[str]) -> dict[str, str]:
+        message = {}
+        for column, role, cell in zip(self._header, self._roles, cells, strict=False):
+            if (text := cell.strip()).lower() not in NOT_AVAILABLE or role in ("stream", "machine"):
+                message[column] = message[role or column] = text
+        message.pop("features", None)
+        return message
+
+    def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
+        message = self._message(cells)
+        label = file_label(message.get("label"))
+        events = self._messages.events(message, NO_RECORD)
+        if not events and "state" in self._roles and "state" not in message:
+            raise _refusal("state: missing")
+        return [
+            Rejected(line, str(event)) if isinstance(event, RefusedError) else Entry(line, event, label)
+            for event in events
         ]
-        if len(lines) < len(block) or self._width == 1:
-            return None
-        columns = list(self.features.values())
-        try:
-            numbers = np.loadtxt(lines, delimiter=delimiter, usecols=columns, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        numbers[np.abs(numbers) > limits.MAGNITUDE] = np.nan
-        return numbers
 
-    def _ends(self, row: str | list[str]) -> dict[str, str]:
-        """The cells that are not features, cut from the nearer end of the line."""
-        assert isinstance(row, str)
-        delimiter, width = self._grid.delimiter, self._width
+
+class RowReader(_TableReader):
+    """Every named column but label, id, stream and timestamp is a feature."""
+
+    def __init__(self, grid: Grid, cells: CellReader, times: TimeReader) -> None:
+        super().__init__(grid)
+        self._cells, self._times = cells, times
+        self._roles: dict[str, int] = {}
+        features: dict[str, int] = {}
+        for index, column in enumerate(self._header):
+            if (role := role_of(column)) in self._roles:
+                raise self._fail(f"two columns are named {role}")
+            if role in ROW_ROLES:
+                self._roles[role] = index
+            elif len(column) > limits.NAME_LENGTH:
+                raise self._fail(f"the name {shown(column)} is longer than {limits.NAME_LENGTH} characters")
+            elif column:
+                features[f"{column}.{index + 1}" if column in features else name(column, "column")] = index
+        if not features:
+            raise self._fail(f"the table has no feature column, only {shown(self._header)}")
+        if len(features) > limits.FEATURES:
+            raise self._fail(f"the table has {len(features)} features; the limit is {limits.FEATURES}")
+        if not self._roles and any(is_number(column) and not column.isdigit() for column in features):
+            raise self._fail(f"expected a header that names the columns, got {shown(self._header)}")
+        self._names, self._places = tuple(features), list(features.values())
+        self._kinds: list[type] = [np.int64, np.float64]  # Whole numbers are parsed five times as fast.
+        self._first = True
+        self._numeric = {column for column, place in features.items() if _mostly_numbers(grid.sample, place)}
+
+    def entries(self) -> Iterator[Read]:
+        while block := list(islice(self._grid.rows, BLOCK_ROWS)):
+            lines = [(row[0], row[1]) for row in block if type(row) is tuple and isinstance(row[1], str)]
+            numbers = self._numbers([text for _, text in lines]) if len(lines) == len(block) else None
+            if numbers is None:
+                yield from self._each(block)
+                continue
+            self._first = False
+            for (line, text), vector in zip(lines, numbers, strict=True):
+                try:
+                    entry = self._entry(line, self._role_cells(text), NumericRow(self._names, vector))
+                except StreamALError:
+                    entry = None
+                if entry and (entry.label or not TOTAL.match(text)):
+                    yield entry, text
+                else:
+                    yield from self._each([(line, text)])  # To name its fault.
+
+    def _numbers(self, lines: list[str]) -> Matrix | None:
+        """The features of many rows in one step, if they are all plain numbers."""
+        delimiter, separators = self._grid.delimiter, len(self._header) - 1
+        if not delimiter or not separators or not self._cells.points_are_decimal:
+            return None
+        if any(line.count(delimiter) != separators for line in lines):
+            return None
+        for kind in list(self._kinds):
+            try:
+                read: Matrix = np.loadtxt(lines, kind, None, delimiter, usecols=self._places, ndmin=2)
+            except ValueError:
+                self._kinds = [np.float64]
+                continue
+            numbers = read.astype(np.float64, copy=False)
+            numbers[np.abs(numbers) > limits.MAGNITUDE] = np.nan
+            return numbers
+        return None
+
+    def _role_cells(self, text: str) -> dict[str, str]:
+        """The cells that are not features, each cut from the nearer end of the line."""
+        delimiter, width = self._grid.delimiter, len(self._header)
         return {
-            role: row.split(delimiter, index + 1)[index]
+            role: text.split(delimiter, index + 1)[index]
             if 2 * index < width
-            else row.rsplit(delimiter, width - index)[1]
-            for role, index in self.roles.items()
+            else text.rsplit(delimiter, width - index)[1]
+            for role, index in self._roles.items()
         }
 
-    def _read(self, line: int, cells: list[str]) -> Entry | None:
-        cells = [cell.strip() for cell in cells]
-        if not any(cells) or cells == self._header:
-            return None
-        # A short row of features may have lost any cell, and the rest would slip into the wrong columns.
-        short = len(cells) < self._named_width and self._grid.delimiter and not self._is_log
-        if short or any(cells[self._width if self._grid.delimiter else len(cells) :]):
-            raise invalid_row(f"the row has {len(cells)} cells, and the header {self._named_width}")
-        cells += [""] * (self._width - len(cells))
-        roles = {role: cells[index] for role, index in self.roles.items()}
-        if self._is_log:
-            event = read_event(roles, NO_RECORD, self._times, self._states)
-            return Entry(line, event, file_label(roles.get("label")))
-        read = self._cells.read
-        row = {column: read(cells[index], column) for column, index in self.features.items()}
-        if any(isinstance(value, str) for value in row.values()):
-            return self._entry(line, roles, row)
-        return self._entry(line, roles, NumericRow(self._names, np.array(list(row.values()), dtype=float)))
+    def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
+        if len(cells) < self._named_width:
+            if self._grid.delimiter:  # Any cell may be the lost one, and those after it are out of place.
+                raise self._wrong_width(cells)
+            cells = cells + [""] * self._named_width
+        roles = {role: cells[index] for role, index in self._roles.items()}
+        first, self._first = self._first, False
+        if file_label(roles.get("label")) is None:
+            self._check_is_data(cells, first)
+        values = list(map(self._cells.__getitem__, map(cells.__getitem__, self._places)))
+        if str not in set(map(type, values)):
+            return [self._entry(line, roles, NumericRow(self._names, np.array(values, np.float64)))]
+        row = dict(zip(self._names, values, strict=True))
+        for column in sorted(column for column in self._numeric if isinstance(row[column], str)):
+            self._numeric.remove(column)
+            log.warning(
+                "line %d: column %s holds numbers, but %s is none; such text is read as a category",
+                *(line, shown(column), shown(row[column])),
+            )
+        return [self._entry(line, roles, row)]
 
-    def _entry(self, line: int, roles: dict[str, str], row: dict[str, Value] | NumericRow) -> Entry:
+    def _check_is_data(self, cells: list[str], first: bool) -> None:
+        if TOTAL.match(",".join(cells)):
+            raise _refusal("a row of totals")
+        pairs = zip(self._names, self._places, strict=True)
+        measures = [cells[place] for column, place in pairs if column in self._numeric] if first else []
+        if any(map(str.strip, measures)) and not any(type(self._cells[cell]) is float for cell in measures):
+            raise _refusal("a row of units, with no number and no label")
+
+    def _entry(self, line: int, roles: dict[str, str], row: Mapping[str, Value]) -> Entry:
         event = FeatureEvent(features=row)
         if "stream" in roles:
             event.stream = optional_name(roles["stream"], "stream") or DEFAULT_STREAM
@@ -157,5 +234,6 @@ class TableReader:
         return Entry(line, event, file_label(roles.get("label")))
 
 
-def invalid_row(problem: str) -> RefusedError:
-    return RefusedError(Reason.INVALID, problem)
+def _mostly_numbers(sample: list[tuple[int, list[str]]], place: int) -> bool:
+    cells = [row[place] for _, row in sample[:9] if place < len(row) and row[place].strip()]
+    return 3 * sum(map(is_number, cells)) >= 2 * len(cells) > 0

@@ -1,7 +1,6 @@
 """Times as machines and people write them, into UTC."""
 
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
@@ -18,7 +17,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 EXCEL_EPOCH = datetime(1899, 12, 30)
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-YEAR_LAST = re.compile(r"(?:[A-Za-z]+,? )?([0-9]{1,2})([./-])([0-9]{1,2})\2[0-9]{2,4}(?![0-9])")
+YEAR_LAST = re.compile(r"(?:[A-Za-z]+,? )?([0-9]{1,2})([./-])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})(?![0-9])")
+CLOCK = re.compile(r"(?:,? +|T)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]{1,9}))?)?")
 COMPACT = re.compile(r"20[0-9]{12}")  # 20260302061409, which as milliseconds would lie centuries ahead.
 NAMED_OFFSET = re.compile(r"(?:UTC|GMT)(?=[+-][0-9])")
 ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2}
@@ -27,7 +27,7 @@ LONGEST = 64
 
 def proven_order(text: str) -> DateOrder | None:
     """The order of day and month, if this date can be read in one way only."""
-    if match := YEAR_LAST.match(text.strip()):
+    if (match := YEAR_LAST.match(text.strip())) and match[2] != ".":
         first, second = int(match[1]), int(match[3])
         if second <= 12 < first <= 31:
             return "day-first"
@@ -41,18 +41,17 @@ def _bad_time(value: Any, problem: str) -> RefusedError:
 
 
 def ambiguous_date(text: str) -> RefusedError:
-    return _bad_time(text, "can be read in two ways; set --date-order to day-first or month-first")
+    return _bad_time(text, "needs --date-order day-first or month-first")
 
 
 class TimeReader:
-    """Reads timestamps. `order_of` is asked about a date such as 01/02/2026, and may raise."""
-
-    def __init__(self, zone_of: ZoneOf, unit: TimeUnit, order_of: Callable[[str], DateOrder]) -> None:
+    def __init__(self, zone_of: ZoneOf, unit: TimeUnit, order: DateOrder | None) -> None:
         self._zone_of = zone_of
         self._unit = unit
-        self._order_of = order_of
+        self._order = order
 
-    def read(self, value: Any, stream: str) -> datetime:
+    def read(self, value: Any, stream: str, near: float | None = None) -> datetime:
+        """`near`, in epoch milliseconds, settles a local time in the hour that autumn has twice."""
         try:
             if type(value) is str:
                 time = self._from_text(value)
@@ -61,12 +60,23 @@ class TimeReader:
             else:
                 raise _bad_time(value, "is neither text nor a number")
             if time.tzinfo is not UTC:
-                time = (time if time.tzinfo else time.replace(tzinfo=self._zone_of(stream))).astimezone(UTC)
+                time = time.astimezone(UTC) if time.tzinfo else self._from_local(time, stream, near)
         except (ValueError, ArithmeticError, OSError):
             raise _bad_time(value, "is not a time") from None
         if not EPOCH <= time < LATEST:
             raise _bad_time(value, f"is not between {EPOCH.year} and {LATEST.year}")
         return time
+
+    def _unstated_order(self, date: str) -> DateOrder:
+        # Even a date that proves its order is refused: a feed would otherwise work only after the 12th.
+        raise ambiguous_date(date)
+
+    def _from_local(self, time: datetime, stream: str, near: float | None) -> datetime:
+        zone = self._zone_of(stream)
+        first, second = (time.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+        if second > first and near is not None and near / 1000 > (first.timestamp() + second.timestamp()) / 2:
+            return second
+        return first
 
     def _from_number(self, number: float) -> datetime:
         if self._unit == "auto":
@@ -94,11 +104,17 @@ class TimeReader:
     def _from_spelling(self, text: str) -> datetime:
         day_first = False
         if match := YEAR_LAST.match(text):
-            # Nobody writes the month first between dots.
-            settled = match[2] == "." or int(match[1]) == int(match[3])
-            day_first = settled or self._order_of(text) == "day-first"
-            if int(match[3 if day_first else 1]) > 12:
-                raise _bad_time(text, f"does not have the {'day' if day_first else 'month'} first")
+            first, second = int(match[1]), int(match[3])
+            usual = match[2] == "." or first == second  # Between dots, the day comes first.
+            order = self._order or ("day-first" if usual else self._unstated_order(text))
+            day_first = order == "day-first"
+            day, month = (first, second) if day_first else (second, first)
+            if month > 12:
+                raise _bad_time(text, f"is not {order}, as dates here are read; see --date-order")
+            if len(match[4]) == 4 and (clock := CLOCK.fullmatch(text, match.end())):  # dateutil is slow.
+                hour, minute, seconds, fraction = clock.groups("0")
+                micro = int(fraction[:6].ljust(6, "0"))
+                return datetime(int(match[4]), month, day, int(hour), int(minute), int(seconds), micro)
         text = NAMED_OFFSET.sub("", text)  # dateutil reads UTC+1 as POSIX does: an hour behind.
         # dateutil fills what is absent from a default, so two defaults show whether the date is whole.
         time: datetime

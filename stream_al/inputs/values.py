@@ -5,7 +5,7 @@ import reprlib
 import unicodedata
 from typing import Any
 
-from pydantic_core import SchemaValidator, ValidationError, core_schema, from_json
+from pydantic_core import from_json
 
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
@@ -94,10 +94,13 @@ def as_text(value: Any) -> str | None:
 
 def optional_name(value: Any, field: str, longest: int = limits.NAME_LENGTH) -> str | None:
     """A name or an id; None if it is null or blank."""
-    if value is None:
+    if type(value) is str:
+        text = value.strip()
+    elif value is None:
         return None
-    text = value.strip() if type(value) is str else as_text(value)
-    if text is None:
+    elif (written := as_text(value)) is not None:
+        text = written
+    else:
         raise invalid(field, f"expected text, got {shown(value)}")
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
@@ -134,7 +137,7 @@ def text_value(text: str, field: str) -> Value:
     return WORDS[word] if word in WORDS else optional_name(text, field)
 
 
-def _scalar(value: Any, field: str = "features") -> Value:
+def scalar(value: Any, field: str = "features") -> Value:
     if isinstance(value, str):
         return text_value(value, field)
     if isinstance(value, int | float):
@@ -142,37 +145,11 @@ def _scalar(value: Any, field: str = "features") -> Value:
     raise ValueError("not a scalar")
 
 
-# A flat row is checked in compiled code, which calls back only for values that are not plain numbers.
-_FLAT_ROW = SchemaValidator(
-    core_schema.dict_schema(
-        core_schema.str_schema(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH),
-        core_schema.nullable_schema(
-            core_schema.union_schema(
-                [
-                    core_schema.float_schema(strict=True, ge=-limits.MAGNITUDE, le=limits.MAGNITUDE),
-                    core_schema.no_info_plain_validator_function(_scalar),
-                ],
-                mode="left_to_right",
-            )
-        ),
-        fail_fast=True,
-    )
-)
-
-
 def features(value: Any) -> dict[str, Value]:
     """A row of features, with nested objects and lists flattened to dotted names."""
-    row: dict[str, Value]
-    if type(value) is dict and len(value) <= limits.FEATURES:
-        try:
-            row = _FLAT_ROW.validate_python(value)
-        except (ValidationError, RefusedError):
-            pass  # Flattening either reads it, or names the feature at fault.
-        else:
-            return row
     if not isinstance(value, dict | list):
         raise invalid("features", f"expected an object, got {shown(value)}")
-    row = {}
+    row: dict[str, Value] = {}
     _flatten(value, "", 1, row)
     return row
 
@@ -186,10 +163,12 @@ def _flatten(node: dict[str, Any] | list[Any], prefix: str, depth: int, row: dic
         path = prefix + str(key).strip()
         if not 0 < len(path) <= limits.NAME_LENGTH:
             name(path, "a feature's name")
-        if isinstance(value, dict | list):
+        if type(value) is float or type(value) is int:
+            row[path] = bounded(value)
+        elif isinstance(value, dict | list):
             _flatten(value, path + ".", depth + 1, row)
-            continue
-        row[path] = None if value is None else _scalar(value, f"feature {shown(path)}")
+        else:
+            row[path] = None if value is None else scalar(value, f"feature {path[:50]!r}")
         if len(row) > limits.FEATURES:
             raise _too_wide()
 
