@@ -1,4 +1,4 @@
-"""A real Apache Kafka on this machine, without Docker. It needs Java 17 and, for the first download, Maven."""
+"""A real Apache Kafka on this machine, without Docker. It needs Java 17, and Maven to download it."""
 
 import base64
 import shutil

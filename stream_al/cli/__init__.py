@@ -13,8 +13,12 @@ from stream_al.errors import StreamALError
 COMMANDS = {
     "demo": "watch a simulated bottling line being learned, with no broker",
     "run": "the Kafka service",
+    "console": "the operator's labelling page, beside the service",
     "replay": "the engine on a recorded file, whose labels play the oracle",
     "simulate": "write a bottling line's events to a file or to Kafka",
+    "compare": "strategies side by side: learning curves, statistics and plots",
+    "plan": "the cheapest share of stops to label in a shift",
+    "clean": "correct rule-made labels, with a few trusted ones",
     "check": "show how a few records would be understood, writing nothing",
     "state": "list, export, import, freeze, take back or reset what streams have learned",
 }

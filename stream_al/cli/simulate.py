@@ -38,8 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--output",
         type=Path,
         metavar="FILE",
-        help=f"write {FILE_STOPS} stops (or --stops) with their root causes to a .csv or .jsonl file, which may be "
-        ".gz. Without it, the events go to Kafka if --bootstrap-servers is set, else to standard output",
+        help=f"write {FILE_STOPS} stops (or --stops) with their root causes to a .csv or .jsonl file, "
+        "which may be .gz. Without it, the events go to Kafka if --bootstrap-servers is set, "
+        "else to standard output",
     )
     for section in (SimulateSettings, PlaybackSettings, LineSettings):
         add_flags(parser, section)

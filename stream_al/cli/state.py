@@ -67,9 +67,8 @@ def run(args: argparse.Namespace) -> None:
             raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
         elif args.action == "export":
             write_state(args.file, state)
-            print(
-                f"Wrote {len(Inspection(args.name, state[args.name]).labels())} labels and the model to {args.file}"
-            )
+            labels = Inspection(args.name, state[args.name]).labels()
+            print(f"Wrote {len(labels)} labels and the model to {args.file}")
         elif args.action == "labels":
             _print_labels(args.name, Inspection(args.name, state[args.name]))
         elif args.action == "take-back":

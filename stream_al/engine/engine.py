@@ -142,8 +142,7 @@ class Engine:
                 "first_recent": self.book.recent.first,
                 "earlier_cases": self.earlier_cases,
                 "requests": self.requests,
-                "labels": self.teacher.labels,
-                "frozen": self.teacher.frozen,
+                "teacher": self.teacher.snapshot(),
                 "coin": self.coin.snapshot(),
                 "estimate": self.estimate.snapshot(),
                 "drift": self.model.monitor.snapshot(),
@@ -158,12 +157,12 @@ class Engine:
         try:
             saved = snapshots["engine"]
             self.earlier_cases, self.requests = saved["earlier_cases"], saved["requests"]
-            self.teacher.labels, self.teacher.frozen = saved["labels"], saved["frozen"]
             self.coin.restore(saved["coin"])
             self.estimate.restore(saved["estimate"])
             self.model.monitor.restore(saved["drift"])
             self.book.restore(snapshots, saved["first_recent"])
             self.model.restore(snapshots)
+            self.teacher.restore(saved["teacher"])
             self.history.restore(snapshots)
             self.clock = Clock(*snapshots["time"]["clock"])
             self.line.restore(snapshots["time"]["line"])

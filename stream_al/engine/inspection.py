@@ -43,5 +43,5 @@ class Inspection:
             open_requests=sum(case.request == "open" for case in self._kept),
             labels=len(self.labels()),
             learner=self._saved["learner"]["setup"][0],
-            frozen=engine["frozen"],
+            frozen=engine["teacher"]["frozen"],
         )

@@ -1,5 +1,6 @@
 """What a label does: to its case, to the model and to the accuracy estimate."""
 
+from stream_al.arrays import Snapshot
 from stream_al.engine.case import Answer, Case, Lesson
 from stream_al.engine.casebook import Casebook
 from stream_al.engine.estimate import AccuracyEstimate
@@ -45,6 +46,13 @@ class Teacher:
         self.frozen = frozen
         for number in sorted(self._book.kept):
             self._teach(self._book.kept[number])
+
+    def snapshot(self) -> Snapshot:
+        return {"labels": self.labels, "frozen": self.frozen}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """After the casebook and the model."""
+        self.labels, self.frozen = snapshot["labels"], snapshot["frozen"]
 
     def _teach(self, case: Case) -> None:
         answer, lesson = case.human or case.rule, case.lesson
