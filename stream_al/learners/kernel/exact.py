@@ -1,7 +1,7 @@
 """Rounding that makes matrix products exact.
 
-A linear-algebra library adds in an order that depends on the shape of the batch, so its last bits do too.
-Sums of products of short binary fractions have no rounding error, and so are the same in any order.
+A linear-algebra library adds in an order that depends on the shape of the batch, and so do its last bits.
+A sum of products of short binary fractions has no rounding error, so it is the same in any order.
 """
 
 import math
@@ -10,16 +10,37 @@ import numpy as np
 
 from stream_al.arrays import Matrix
 
-# Two factors of 20 bits and a sum of 2**12 terms fit the 53 bits of a double.
-BITS = 20
+WHOLE_NORM = 2000.0  # Squared distances between whole-numbered points of this norm fit a float32.
 
 
-def on_grid(values: Matrix, largest: float | None = None) -> Matrix:
-    """Round to BITS bits below `largest`, which must be given for anything that depends on the batch."""
-    if largest is None:
-        largest = float(np.abs(values).max(initial=0))
-    # Adding a large number pushes the unwanted bits off the end.
-    shift = math.ldexp(1.5, math.frexp(largest)[1] - BITS + 52)
+def on_grid(values: Matrix, largest: float, bits: int) -> Matrix:
+    """Round to multiples of 2**-bits times the power of two above `largest`, as float64."""
+    shift = math.ldexp(1.5, math.frexp(largest)[1] - bits + 52)  # Pushes the unwanted bits off the end.
     rounded: Matrix = np.add(values, shift, dtype=np.float64)
     rounded -= shift
     return rounded
+
+
+def as_factor(values: Matrix) -> Matrix:
+    """Round a matrix so that any row of 28 bits or fewer multiplies it exactly."""
+    return on_grid(values, float(np.abs(values).sum(0).max(initial=0)), 24)
+
+
+def as_points(values: Matrix) -> Matrix:
+    """Whole-numbered rows for `squared_distances`, pulled in to WHOLE_NORM, with two columns for the norm."""
+    points = np.ones((len(values), values.shape[1] + 2), np.float32)
+    norms = np.sqrt((values * values).sum(1, keepdims=True))
+    whole = np.rint(values * (WHOLE_NORM / np.maximum(norms, WHOLE_NORM)))
+    points[:, :-2] = whole
+    points[:, -2] = (whole * whole).sum(1)
+    return points
+
+
+def as_anchors(points: Matrix) -> Matrix:
+    """The other side of `squared_distances`: one column a point."""
+    return np.vstack([-2 * points.T[:-2], points.T[-1], points.T[-2]])
+
+
+def squared_distances(points: Matrix, anchors: Matrix) -> Matrix:
+    """|a - b|² = a·(-2b) + |a|² + |b|², as one product."""
+    return points @ anchors

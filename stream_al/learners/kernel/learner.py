@@ -1,107 +1,198 @@
-"""Which labels the model holds, and when it is tuned again."""
+"""The learner: exact updates for each label, and now and then a new kernel."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from stream_al.arrays import Matrix, Snapshot, Vector
 from stream_al.learners.base import Example, Learner, Rows, Scores
-from stream_al.learners.kernel.exact import on_grid
-from stream_al.learners.kernel.tuning import BIAS, Kernel, tune
+from stream_al.learners.kernel.ageing import Ageing
+from stream_al.learners.kernel.eviction import survivors
+from stream_al.learners.kernel.kernel import Kernel
+from stream_al.learners.kernel.lessons import Lessons, gaps, noise
+from stream_al.learners.kernel.posterior import Posterior
+from stream_al.learners.kernel.record import Record, probabilities
+from stream_al.learners.kernel.tuning import tune
 
-SHARPNESS = 6
+GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this share.
+EVICTED = 0.1  # The share of a full model that goes at once.
+ALARM = 4.0  # Log-odds of a change of concept that call for tuning at once.
+BLOCK = 128  # Rows scored at a time, so that their similarities stay in the processor's cache.
 
 
 class KernelLearner(Learner):
+    """Its state is the last tuning plus the labels since, which `restore` learns again."""
+
     takes_weights = True
 
     def __init__(self, capacity: int, seed: int) -> None:
         self.examples = []
-        self._capacity = capacity
-        self._due = 0
+        self._capacity, self._seed = capacity, seed
+        self._posterior: Posterior | None = None
+        self._record = Record()
+        self._tuning: Snapshot = {}
+        self._patience = 0  # Labels until the next tuning.
 
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
-        kept = sorted(examples, key=lambda example: example.trusted)[-self._capacity :]
-        self.examples = kept
-        self._due = len(kept) // 4
-        if kept:
-            labels = np.array([example.label for example in kept])
-            self._kernel = tune(self._rows(), np.eye(labels.max() + 1)[labels], seen)
-            self._solve()
+        ranked = sorted(examples, key=lambda example: (example.trusted, example.number))
+        self.examples = ranked[-self._capacity :]
+        self._posterior, self._record = None, Record()
+        self._tune(seen)
 
     def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
         self.examples.append(example)
-        self._due -= 1
-        if self._due < 0 or len(self.examples) > self._capacity:
-            self.fit(self.examples, seen())
-        else:
-            self._solve()
+        self._patience -= 1
+        if self._posterior:
+            self._add(self._posterior, example)
+            if len(self.examples) > self._capacity:
+                room = int(EVICTED * self._capacity)
+                self.examples = survivors(self._posterior, self.examples, self._capacity - room)
+                self._patience = 0
+        if self._patience <= 0 or self._record.change()[0] >= ALARM:
+            self._tune(seen())
 
     def forget(self, number: int, seen: Callable[[], Rows]) -> None:
         kept = [example for example in self.examples if example.number != number]
         if len(kept) < len(self.examples):
-            self.fit(kept, seen())
+            self.examples = kept
+            self._record.forget(number)
+            self._tune(seen())  # The label has shaped the kernel too.
 
     def widen(self, blanks: Vector) -> None:
         self.examples = [replace(e, features=np.append(e.features, blanks)) for e in self.examples]
-        self._due = 0
+        self._patience = min(self._patience, 1 + len(self.examples) // 50)
 
     def predict(self, rows: Rows, classes: int) -> Scores:
-        if not self.examples:
+        posterior = self._posterior
+        if not posterior or not len(rows):
             return Scores(np.full((len(rows), classes), 1 / max(classes, 1)), np.zeros(len(rows)))
-        scores = self._scores(rows, classes)
-        top = np.sort(np.pad(scores, ((0, 0), (1, 0))), 1)
-        return Scores(self._probabilities(scores), top[:, -2] - top[:, -1])
+        blocks = [
+            posterior.scores(
+                posterior.similarities(posterior.kernel.place(_columns(rows.features[at : at + BLOCK]))),
+                rows.hints[at : at + BLOCK],
+                classes,
+            )
+            for at in range(0, len(rows), BLOCK)
+        ]
+        scores = np.concatenate(blocks)
+        possible = posterior.possible(rows.hints, classes)
+        ordered = np.sort(scores, axis=1)
+        margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
+        return Scores(self._probabilities(scores, possible), -margins)
 
     def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
-        if not self.examples:
-            return np.tile(np.eye(classes)[None, :, None], (len(trials), 1, len(targets), 1))
-        kernel, links = self._kernel, self._links(trials)
-        solved = links @ self._inverse
-        a, b = kernel.embed(trials.features), kernel.embed(targets.features)
-        shared = kernel.between(a, trials.numbers, b, targets.numbers) - solved @ self._links(targets).T
-        gain = shared / (1 + BIAS + kernel.noise / weights - (solved * links).sum(1))[:, None]
-        surprise = np.eye(classes) - self._scores(trials, classes)[:, None]
-        scores = self._scores(targets, classes) + gain[:, None, :, None] * surprise[:, :, None]
-        return np.asarray(softmax(SHARPNESS * scores, -1))
-
-    def snapshot(self) -> dict[str, Snapshot]:
-        parts: dict[str, Snapshot] = {
-            "held": {"numbers": [e.number for e in self.examples], "due": self._due}
-        }
-        return parts | {"kernel": asdict(self._kernel)} if self.examples else parts
-
-    def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
-        self.examples = [examples[number] for number in parts["held"]["numbers"]]
-        self._due = parts["held"]["due"]
-        if self.examples:
-            self._kernel = Kernel(**parts["kernel"])
-            self._solve()
-
-    def _rows(self) -> Rows:
-        fields = zip(*((e.features, e.number, e.hint) for e in self.examples), strict=True)
-        return Rows(*map(np.array, fields))
-
-    def _solve(self) -> None:
-        rows, labels = self._rows(), np.array([example.label for example in self.examples])
-        self._points, self._times = self._kernel.embed(rows.features), rows.numbers
-        noise = self._kernel.noise / np.array([example.weight for example in self.examples])
-        self._inverse = np.linalg.inv(self._links(rows) + np.diag(noise))
-        targets = np.eye(labels.max() + 1)[labels]
-        self._labelled = np.unique(labels)
-        self._dual = on_grid(self._inverse @ targets)
-
-    def _links(self, rows: Rows) -> Matrix:
-        return self._kernel.between(
-            self._kernel.embed(rows.features), rows.numbers, self._points, self._times
+        posterior, labels = self._posterior, np.eye(classes)
+        if not posterior:
+            return np.tile(labels[None, :, None], (len(trials), 1, len(targets), 1))
+        tried = posterior.kernel.place(_columns(trials.features))
+        aims = tried if targets is trials else posterior.kernel.place(_columns(targets.features))
+        expected = posterior.scores(posterior.similarities(tried), trials.hints, classes)
+        before = posterior.scores(posterior.similarities(aims), targets.hints, classes)
+        covariance, variance = posterior.covariance(tried, aims)
+        behind = (expected.max(1, keepdims=True) - expected) * posterior.possible(trials.hints, classes)
+        steps = (labels - expected[:, None]) / (variance[:, None] + noise(weights[:, None], behind))[
+            ..., None
+        ]
+        scores = before + covariance[:, None, :, None] * steps[:, :, None]
+        return self._probabilities(
+            scores, np.maximum(posterior.possible(targets.hints, classes), labels[:, None])
         )
 
-    def _scores(self, rows: Rows, classes: int) -> Matrix:
-        return np.pad(self._links(rows) @ self._dual, ((0, 0), (0, classes - self._dual.shape[1])))
+    def similar(self, row: Rows, count: int) -> list[Example]:
+        if not (posterior := self._posterior):
+            return []
+        similarities = posterior.similarities(posterior.kernel.place(_columns(row.features)))[0]
+        order = np.argsort(-similarities * posterior.freshness, kind="stable")
+        return [self.examples[index] for index in order[:count]]
 
-    def _probabilities(self, scores: Matrix) -> Matrix:
-        probabilities = np.zeros_like(scores)
-        probabilities[:, self._labelled] = softmax(SHARPNESS * scores.take(self._labelled, 1), 1)
-        return probabilities
+    def doubted(self, count: int) -> list[tuple[Example, int, float]]:
+        if not (posterior := self._posterior):
+            return []
+        lessons = posterior.lessons
+        chances = self._probabilities(
+            posterior.left_out(), posterior.possible(lessons.hints, lessons.classes)
+        )
+        doubts = gaps(chances, lessons.labels)
+        order = np.argsort(-doubts * posterior.freshness, kind="stable")[:count]
+        return [
+            (self.examples[i], int(chances[i].argmax()), float(chances[i].max())) for i in order if doubts[i]
+        ]
+
+    def snapshot(self) -> dict[str, Snapshot]:
+        since = [example.number for example in self.examples[len(self._tuning.get("numbers", ())) :]]
+        return {"tuning": self._tuning, "since": {"numbers": since, "patience": self._patience}}
+
+    def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
+        self._tuning, self._patience = tuning, _ = parts["tuning"], parts["since"]["patience"]
+        self.examples, self._posterior, self._record = [], None, Record()
+        if not tuning:
+            return
+        self.examples = [examples[number] for number in tuning["numbers"].tolist()]
+        self._record = Record(**tuning["record"])
+        ageing = Ageing(tuning["ageing"]["fade"], tuple(map(tuple, tuning["ageing"]["breaks"])))
+        self._posterior = Posterior(
+            Kernel.restore(tuning["kernel"]),
+            ageing,
+            self._features(),
+            Lessons.of(self.examples),
+            tuning["noise"],
+        )
+        for number in parts["since"]["numbers"]:
+            self.examples.append(examples[number])
+            self._add(self._posterior, examples[number])
+
+    def _add(self, posterior: Posterior, example: Example) -> None:
+        lesson = Lessons.of([example])
+        classes = max(lesson.classes, posterior.dual.shape[1])
+        place = posterior.kernel.place(_columns(example.features[None]))
+        similarities = posterior.similarities(place)
+        scores = posterior.scores(similarities, lesson.hints, classes)
+        possible = posterior.possible(lesson.hints, classes).ravel()
+        if example.trusted:
+            self._record.note(example.number, scores[0], possible, example.label)
+        behind = gaps(scores, lesson.labels) * possible[example.label] * ADD_GAP
+        posterior.add(place, similarities[0], lesson, float(noise(lesson.weights, behind)[0]))
+
+    def _tune(self, seen: Rows) -> None:
+        if not self.examples:
+            self._posterior, self._record, self._tuning, self._patience = None, Record(), {}, 0
+            return
+        self.examples.sort(key=lambda example: example.number)
+        features, lessons = self._features(), Lessons.of(self.examples)
+        ageing, change = Ageing(), self._record.change()
+        if (former := self._posterior) and len(seen) and np.ptp(seen.numbers):
+            places = former.kernel.place(features)
+            prior = former.prior(lessons.hints, lessons.classes)
+            ageing = former.ageing.revised(former.kernel.between(places, places), lessons, prior, change)
+        if change[0] >= ALARM or any(first == change[1] for first, _ in ageing.breaks):
+            self._record.settle()
+        random = np.random.default_rng([self._seed, len(features)])
+        kernel, variances = tune(
+            features, lessons, _columns(seen.features) if len(seen) else features[:0], ageing, random
+        )
+        self._posterior = Posterior(kernel, ageing, features, lessons, variances)
+        # After a break the labels that count are few again, and the kernel must follow them closely.
+        eras = ageing.eras(lessons.numbers)
+        self._patience = max(1 + int(GROWTH * (eras == eras[-1]).sum()), len(features) // 50)
+        self._tuning = {
+            "numbers": lessons.numbers,
+            "noise": variances,
+            "kernel": kernel.snapshot(),
+            "ageing": asdict(ageing),
+            "record": self._record.snapshot(),
+        }
+
+    def _features(self) -> Matrix:
+        return _columns(np.array([example.features for example in self.examples], np.float64))
+
+    def _probabilities(self, scores: Matrix, possible: Matrix) -> Matrix:
+        return probabilities(scores, possible, self._record.sharpness, self._record.slack)
+
+
+ADD_GAP = 1.0
+
+
+def _columns(features: Matrix) -> Matrix:
+    """A stream may have no feature yet; one missing value stands in for them."""
+    return features if features.shape[1] else np.full((len(features), 1), np.nan)

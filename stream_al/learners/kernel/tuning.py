@@ -1,51 +1,104 @@
-"""The kernel, and its choice by leave-one-out error."""
+"""Builds the kernel that suits the labels and the cases seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_al.arrays import Indices, Matrix, Vector
-from stream_al.learners.base import Rows
-from stream_al.learners.kernel.exact import on_grid
+from stream_al.arrays import Matrix, Vector
+from stream_al.learners.kernel import space
+from stream_al.learners.kernel.ageing import Ageing
+from stream_al.learners.kernel.exact import squared_distances
+from stream_al.learners.kernel.forest import TREES, grow, shared_leaves
+from stream_al.learners.kernel.graph import FEWEST_LANDMARKS, MOST_LANDMARKS, Graph
+from stream_al.learners.kernel.kernel import Kernel, Places, project
+from stream_al.learners.kernel.lessons import Lessons, gaps, invert, noise, one_hot
+from stream_al.learners.kernel.scales import Scales
 
-BIAS = 0.1
-
-
-@dataclass(frozen=True)
-class Kernel:
-    centre: Vector
-    scale: Vector
-    width: float = 1.0
-    fade: float = 0.0
-    noise: float = 0.02
-
-    def embed(self, features: Matrix) -> Matrix:
-        scaled = (features[:, : len(self.centre)] - self.centre) * self.scale
-        return on_grid(np.nan_to_num(scaled).clip(-8, 8), 8)
-
-    def between(self, a: Matrix, a_times: Indices, b: Matrix, b_times: Indices) -> Matrix:
-        squares = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * (a @ b.T)
-        distance = np.sqrt(np.maximum(squares, 0)) / self.width
-        return on_grid(np.exp(-distance - self.fade * np.abs(a_times[:, None] - b_times)) + BIAS, 2)
+SAMPLED_LABELS = 64
+BAG = 0.8  # The share of the labels that each tree sees.
+FOREST_WEIGHTS = (0.05, 0.3, 2.0)
+DECISIVENESS = 1.5
+FEWEST_LABELS = 12
+REACH = 0.5  # Of the typical distance.
+LEAST_RELEVANCE = 0.3  # Of the mean: few labels cannot prove a column useless.
+PROMISE = 0.7
 
 
-def tune(rows: Rows, targets: Matrix, seen: Rows) -> Kernel:
-    sample = np.ma.masked_invalid(np.vstack([seen.features, rows.features]))
-    spread = sample.std(0).filled(0)
-    kernel = Kernel(sample.mean(0).filled(0), 1 / np.where(spread > 1e-12, spread, np.inf))
-    points = kernel.embed(rows.features)
-    unit = float(np.sqrt(2 * max((spread > 1e-12).sum(), 1)))
-    span = float(np.ptp(rows.numbers)) if len(seen) and np.ptp(seen.numbers) else 0
+def tune(
+    features: Matrix, lessons: Lessons, seen: Matrix, ageing: Ageing, random: np.random.Generator
+) -> tuple[Kernel, Vector]:
+    """The kernel, and the variance of each label's noise."""
+    seen = _thinned(seen, MOST_LANDMARKS)
+    sample = np.concatenate([seen, _thinned(features, SAMPLED_LABELS)])
+    scales = Scales.of(sample)
+    rows, sample = scales.apply(features), scales.apply(sample)
+    ages, kinship = ageing.ages(lessons.numbers), ageing.kinship(lessons.numbers)
 
-    def error(trial: Kernel) -> float:
-        gram = trial.between(points, rows.numbers, points, rows.numbers)
-        inverse = np.linalg.inv(gram + trial.noise * np.eye(len(rows)))
-        return float(((inverse @ targets / np.diag(inverse)[:, None]) ** 2).sum())
+    # Standard scores would make too much of a column that is nearly always the same.
+    variety = np.sqrt((sample != 0).mean(0).clip(0, 0.5) * 2).astype(np.float32) ** VARIETY
+    slopes = _relative(space.relevance(rows * variety, one_hot(lessons.labels, lessons.classes), kinship))
+    bags = random.random((TREES, len(rows))) < BAG * np.minimum(lessons.weights, 1)
+    bags &= ages <= random.exponential(size=(TREES, 1))
+    forest, gains = grow(
+        rows, lessons.labels, bags, (slopes + 0.05) ** PROMISE * (variety > 0) + 1e-9, random
+    )
+    weights = variety * np.sqrt((slopes + _relative(gains)) / 2 + LEAST_RELEVANCE).astype(np.float32)
+    axes = space.principal_axes(sample, weights, random)
+    groups = lessons.labels + lessons.classes * ageing.eras(lessons.numbers)
+    projection = space.sized(axes @ space.whitening(rows @ axes, groups), sample)
 
-    kernel = replace(kernel, width=unit)
-    if len(rows) >= 10:
-        kernel = min((replace(kernel, width=unit * f) for f in (1, 0.4, 3)), key=error)
-        kernel = min((replace(kernel, noise=f) for f in (0.02, 0.2)), key=error)
-        if span:
-            kernel = min((replace(kernel, fade=f / span) for f in (0, 1, 4)), key=error)
-    return kernel
+    graph = None
+    if len(seen) >= FEWEST_LANDMARKS and len(rows) <= MOST_LANDMARKS:  # More labels say more than the graph.
+        graph = Graph.of(project(sample[: len(seen)], projection), random)
+    kernel = Kernel(scales, projection, forest, graph, forest_weight=FOREST_WEIGHTS[0])
+    places = kernel.place_scaled(rows)
+    distance = (
+        space.typical(np.sqrt(squared_distances(places.points, places.anchors)))
+        if len(rows) > 2
+        else space.TYPICAL_NORM
+    )
+    kernel = replace(kernel, reach=REACH * max(distance, space.TYPICAL_NORM / 10))
+    if len(rows) < FEWEST_LABELS:
+        return kernel, noise(lessons.weights)
+    return _weigh_forest(kernel, places, lessons, bags, kinship)
+
+
+VARIETY = 0.5
+
+
+def _thinned(rows: Matrix, most: int) -> Matrix:
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
+
+
+def _relative(values: Vector) -> Vector:
+    return (values + 1e-9) / float(values.mean() + 1e-9)
+
+
+def _weigh_forest(
+    kernel: Kernel, places: Places, lessons: Lessons, bags: NDArray[np.bool_], kinship: Matrix
+) -> tuple[Kernel, Vector]:
+    """Judge each weight by leave-one-out scores, in which a label uses only the trees that never saw it."""
+    smooth, shared = kernel.smooth(places, places), shared_leaves(places.leaves, places.leaves)
+    # Leaves 0 to 255 are all in use, so a tree that saw the label is given a leaf past them.
+    unseen = shared_leaves(np.where(bags, np.int16(-1), places.leaves), places.leaves.astype(np.int16))
+    honest = unseen * (TREES / np.maximum((~bags).sum(0), 1)).astype(np.float32)[:, None]
+    np.fill_diagonal(honest, TREES)
+    targets, variances = one_hot(lessons.labels, lessons.classes), noise(lessons.weights)
+    trials = []
+    for weight in FOREST_WEIGHTS:
+        trial = replace(kernel, forest_weight=weight)
+        gram = trial.blend(smooth, shared) * kinship
+        inverse, shift = invert(gram, variances), trial.blend(smooth, honest) * kinship - gram
+        dual = inverse @ targets
+        errors = dual / inverse.diagonal()[:, None]
+        trials.append(targets - errors + shift @ dual - (shift * inverse).sum(1, keepdims=True) * errors)
+    scores = np.array(trials)
+    # The angle to the labels, not the squared error, which on hard cases rewards saying nothing.
+    centred = scores - scores.mean(2, keepdims=True)
+    merits = (centred * targets).sum((1, 2)) * np.sqrt(len(targets) / ((centred**2).sum((1, 2)) + 1e-9))
+    beliefs = np.exp(DECISIVENESS * (merits - merits.max()))
+    beliefs /= beliefs.sum()
+    kernel = replace(kernel, forest_weight=float(np.exp(beliefs @ np.log(FOREST_WEIGHTS))))
+    behind = gaps(np.tensordot(beliefs, scores, 1), lessons.labels)
+    return kernel, noise(lessons.weights, behind * (targets.sum(0)[lessons.labels] > 1))

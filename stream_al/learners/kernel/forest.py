@@ -1,0 +1,126 @@
+"""Extremely randomised trees (Geurts 2006), grown all at once, a level at a time.
+
+They only sort rows into leaves. A library's forest costs more to set up than these take to grow.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from stream_al.arrays import Indices, Matrix, Vector
+
+TREES = 32
+DEPTH = 8  # So that a leaf's path is one byte.
+NODES = 2**DEPTH
+CANDIDATES = 24  # Random splits that each node chooses from.
+LOTS = 4096
+ROOTS = np.arange(TREES)[:, None] * NODES
+
+Leaves = NDArray[np.uint8]  # One row a tree, one column a case.
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Node i of a tree has the children 2i and 2i + 1. A node that did not split sends every row left."""
+
+    columns: Indices
+    thresholds: Vector
+    depth: int
+
+    def leaves(self, rows: Matrix) -> Leaves:
+        values, starts = rows.ravel(), np.arange(len(rows)) * rows.shape[1]
+        paths = np.ones((TREES, len(rows)), np.intp)
+        for _ in range(self.depth):
+            nodes = paths + ROOTS
+            paths += paths
+            paths += values.take(self.columns.take(nodes) + starts) > self.thresholds.take(nodes)
+        return paths.astype(np.uint8)
+
+
+def shared_leaves(some: Leaves, others: Leaves) -> NDArray[np.uint8]:
+    """For each pair of cases, the number of trees that put both in one leaf."""
+    return np.add.reduce((some[:, :, None] == others[:, None]).view(np.uint8), axis=0, dtype=np.uint8)
+
+
+def grow(
+    rows: Matrix, labels: Indices, bags: NDArray[np.bool_], promise: Vector, random: np.random.Generator
+) -> tuple[Forest, Vector]:
+    """The forest, and each column's gain in purity. `bags` marks each tree's rows.
+
+    Columns are tried in proportion to their `promise`.
+    """
+    columns, thresholds = np.zeros(TREES * NODES, np.int16), np.full(TREES * NODES, np.inf, np.float32)
+    gains = np.zeros(rows.shape[1])
+    lots = np.searchsorted(np.cumsum(promise) / promise.sum(), (np.arange(LOTS) + 0.5) / LOTS)
+    by_label = np.argsort(labels, kind="stable")
+    trees, members = np.nonzero(bags[:, by_label])
+    nodes, members = (trees * NODES + 1).astype(np.int16), by_label[members]
+    depth = 0
+    while depth < DEPTH and len(members):
+        # The members are in order of node, and within a node in order of label.
+        starts, sizes = _runs(nodes)
+        mixed = labels[members[starts]] != labels[members[starts + sizes - 1]]
+        if not mixed.any():
+            break
+        splitting, staying = nodes[starts[mixed]], np.repeat(mixed, sizes)
+        nodes, members, sizes = nodes[staying], members[staying], sizes[mixed]
+        tried = lots.take(random.integers(LOTS, size=(len(sizes), CANDIDATES)))
+        column, threshold, gain, right = _split(rows, members, labels[members], sizes, tried, random)
+        columns[splitting], thresholds[splitting] = column, threshold
+        gains += np.bincount(column, gain, len(gains))
+        depth += 1
+        if depth < DEPTH:
+            nodes += nodes % NODES + right
+            order = np.argsort(nodes, kind="stable")
+            nodes, members = nodes[order], members[order]
+    return Forest(columns, thresholds, depth), gains.clip(0)
+
+
+def _runs(values: Indices) -> tuple[Indices, Indices]:
+    """Where each run of equal values starts, and its length."""
+    edges = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+    return edges[:-1], edges[1:] - edges[:-1]
+
+
+def _split(
+    rows: Matrix,
+    members: Indices,
+    labels: Indices,
+    sizes: Indices,
+    tried: Indices,
+    random: np.random.Generator,
+) -> tuple[Indices, Vector, Vector, NDArray[np.bool_]]:
+    """Each node's best column, threshold and Gini gain, and for each member whether it goes right."""
+    values, offsets = rows.ravel(), members * rows.shape[1]
+    each, ends, size = np.arange(len(sizes)), np.cumsum(sizes), sizes[:, None]
+    starts, owners = ends - sizes, np.repeat(each, sizes)
+    # A threshold lies between two members, one from each half of the node, so mostly of two classes.
+    luck = random.random((3, *tried.shape), np.float32)
+    half = (size / 2).astype(np.float32)
+    first = values.take(offsets.take(starts[:, None] + (luck[0] * half).astype(np.intp)) + tried)
+    second = values.take(offsets.take(ends[:, None] - 1 - (luck[1] * half).astype(np.intp)) + tried)
+    cuts = first + (second - first) * luck[2]
+    right = values.take(tried.take(owners, 0) + offsets[:, None]) > cuts.take(owners, 0)
+
+    groups, counts = _runs(owners * (labels.max() + 1) + labels)
+    totals = counts[:, None].astype(np.float32)
+    on_right = _sums(right.astype(np.float32), groups)
+    on_left, firsts = totals - on_right, np.searchsorted(groups, starts)
+    right_size = _sums(on_right, firsts)
+    purity = _sums(on_right * on_right, firsts) / np.maximum(right_size, 1)
+    purity += _sums(on_left * on_left, firsts) / np.maximum(2 * half - right_size, 1)
+    best = purity.argmax(1)
+    gain = purity[each, best] - np.add.reduceat(counts * counts, firsts) / sizes
+    return tried[each, best], cuts[each, best], gain, right[np.arange(len(members)), best[owners]]
+
+
+def _sums(rows: Matrix, starts: Indices) -> Matrix:
+    """Like `np.add.reduceat`, which is several times slower on short runs."""
+    count = len(rows)
+    picker = csr_array(
+        (np.ones(count, np.float32), np.arange(count), np.append(starts, count)), (len(starts), count)
+    )
+    sums: Matrix = picker @ rows
+    return sums

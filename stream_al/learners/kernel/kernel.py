@@ -1,0 +1,106 @@
+"""How alike two cases are: by distance, by the leaves that they share, and by the cases that link them."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from stream_al.arrays import Matrix, Snapshot
+from stream_al.learners.kernel.exact import as_anchors, as_points, on_grid, squared_distances
+from stream_al.learners.kernel.forest import TREES, Forest, Leaves, shared_leaves
+from stream_al.learners.kernel.graph import Graph
+from stream_al.learners.kernel.scales import LARGEST, Scales
+
+# What any two cases have in common. It also keeps similarities to 28 bits, for `exact.as_factor`.
+BIAS = 0.25
+SELF = 1 + BIAS
+GRAPH_WEIGHT = 0.2
+
+
+@dataclass(frozen=True)
+class Places:
+    """Cases as the kernel sees them."""
+
+    points: Matrix
+    leaves: Leaves
+    links: Matrix
+
+    @cached_property
+    def anchors(self) -> Matrix:
+        return as_anchors(self.points)
+
+    def __add__(self, other: "Places") -> "Places":
+        return Places(
+            np.concatenate([self.points, other.points]),
+            np.concatenate([self.leaves, other.leaves], axis=1),
+            np.concatenate([self.links, other.links]),
+        )
+
+
+def project(scaled: Matrix, projection: Matrix) -> Matrix:
+    return as_points(on_grid(scaled, LARGEST, 20) @ projection)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Each row's result has the same bits whatever else is in the batch."""
+
+    scales: Scales
+    projection: Matrix
+    forest: Forest
+    graph: Graph | None
+    reach: float = 1.0  # The distance scale.
+    forest_weight: float = 0.0  # The distance part has weight 1.
+
+    @cached_property
+    def _projection(self) -> Matrix:
+        return self.projection.astype(np.float64)
+
+    def place(self, features: Matrix) -> Places:
+        return self.place_scaled(self.scales.apply(features))
+
+    def place_scaled(self, scaled: Matrix) -> Places:
+        points = project(scaled, self._projection)
+        return Places(
+            points, self.forest.leaves(scaled), self.graph.locate(points) if self.graph else points[:, :0]
+        )
+
+    def between(self, some: Places, others: Places) -> Matrix:
+        return self.blend(self.smooth(some, others), shared_leaves(some.leaves, others.leaves))
+
+    def smooth(self, some: Places, others: Places) -> Matrix:
+        """A Matérn 3/2 kernel of the distance, plus the graph's part."""
+        exponents = squared_distances(some.points, others.anchors)
+        np.sqrt(exponents, out=exponents)
+        exponents *= -1 / self.reach
+        similarity: Matrix = np.exp(exponents)
+        similarity *= np.subtract(1, exponents, out=exponents)
+        if self.graph:
+            similarity += GRAPH_WEIGHT * (some.links @ others.links.T)
+        return similarity
+
+    def blend(self, smooth: Matrix, shared: Matrix | Leaves) -> Matrix:
+        """Between 1/16 and SELF. `shared` counts leaves in common."""
+        total = 1 + self.forest_weight + (GRAPH_WEIGHT if self.graph else 0)
+        similarity: Matrix = shared.astype(np.float32)
+        similarity *= self.forest_weight / TREES
+        similarity += smooth
+        similarity *= 1 / total
+        similarity += BIAS
+        return similarity
+
+    def snapshot(self) -> Snapshot:
+        parts = {
+            name: _plain(part) for name in ("scales", "forest", "graph") if (part := getattr(self, name))
+        }
+        return _plain(self) | parts
+
+    @classmethod
+    def restore(cls, saved: Snapshot) -> "Kernel":
+        graph = saved["graph"] and Graph(**saved["graph"])
+        parts = {"scales": Scales(**saved["scales"]), "forest": Forest(**saved["forest"]), "graph": graph}
+        return cls(**saved | parts)
+
+
+def _plain(part: "Kernel | Scales | Forest | Graph") -> Snapshot:
+    return {field.name: getattr(part, field.name) for field in fields(part)}

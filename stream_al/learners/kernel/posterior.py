@@ -1,0 +1,85 @@
+"""Gaussian-process regression on one-hot labels, for a fixed kernel (Rasmussen and Williams 2006)."""
+
+import numpy as np
+from scipy.linalg import blas
+
+from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.learners.kernel.ageing import Ageing
+from stream_al.learners.kernel.exact import as_factor
+from stream_al.learners.kernel.kernel import SELF, Kernel, Places
+from stream_al.learners.kernel.lessons import Lessons, invert, one_hot
+
+WEAKEST_HINT = 0.1
+
+
+class Posterior:
+    """Scores are for the concept as it is at the latest label. A rule's hint is the prior mean."""
+
+    def __init__(
+        self, kernel: Kernel, ageing: Ageing, features: Matrix, lessons: Lessons, noise: Vector
+    ) -> None:
+        self.kernel, self.ageing, self.lessons = kernel, ageing, lessons
+        self.places = kernel.place(features)
+        self.inverse = invert(self.gram() * ageing.kinship(lessons.numbers), noise)
+        self._solve()
+
+    def gram(self) -> Matrix:
+        return self.kernel.between(self.places, self.places)
+
+    def similarities(self, places: Places) -> Matrix:
+        return self.kernel.between(places, self.places)
+
+    def scores(self, similarities: Matrix, hints: Indices, classes: int) -> Matrix:
+        scores = self.prior(hints, classes) if self.trust else np.zeros((len(hints), classes))
+        scores[:, : self._factor.shape[1]] += (similarities.astype(np.float64) @ self._factor)[:, :classes]
+        return scores
+
+    def prior(self, hints: Indices, classes: int) -> Matrix:
+        return self.trust * one_hot(hints, classes)
+
+    def possible(self, hints: Indices, classes: int) -> Matrix:
+        """1 for each class that a label or the row's hint speaks for."""
+        labelled = np.zeros(classes)
+        labelled[: len(self._labelled)] = self._labelled[:classes]
+        return np.maximum(labelled, one_hot(hints, classes)) if self.trust else labelled
+
+    def add(self, place: Places, similarities: Vector, lesson: Lessons, noise: float) -> None:
+        """Border the inverse with one more label."""
+        self.places, self.lessons = self.places + place, self.lessons + lesson
+        ages = self.ageing.ages(self.lessons.numbers)
+        column = similarities * np.exp(-np.abs(ages[:-1] - ages[-1]))
+        border = np.append(self.inverse @ column, -1)
+        inverse = np.zeros((len(border), len(border)))
+        inverse[:-1, :-1] = self.inverse
+        variance = max(SELF - column @ border[:-1], 0) + noise
+        self.inverse = blas.dger(1 / variance, border, border, a=inverse.T, overwrite_a=True).T
+        self._solve()
+
+    def covariance(self, some: Places, others: Places) -> tuple[Matrix, Vector]:
+        """What the labels leave of the covariance of two sets of cases, and of the first set's variance."""
+        links = self.similarities(some) * self.freshness
+        solved = links @ self.inverse
+        other_links = links if others is some else self.similarities(others) * self.freshness
+        covariance = self.kernel.between(some, others) - solved @ other_links.T
+        return covariance, np.maximum(SELF - (solved * links).sum(1), 0)
+
+    def left_out(self) -> Matrix:
+        """Each label's scores from all the others."""
+        return one_hot(self.lessons.labels, self.dual.shape[1]) - self.dual / self.inverse.diagonal()[:, None]
+
+    def _solve(self) -> None:
+        lessons, classes = self.lessons, self.lessons.classes
+        targets = one_hot(lessons.labels, classes)
+        self._labelled = targets.any(0)
+        self.dual = self.inverse @ targets
+        self.trust = 0.0
+        if hinted := int((lessons.hints >= 0).sum()):
+            # The strength with the least leave-one-out error, drawn towards the share of hints that held.
+            hint_dual = self.inverse @ one_hot(lessons.hints, classes)
+            hint_errors = hint_dual / self.inverse.diagonal()[:, None] ** 2
+            held = (lessons.hints == lessons.labels).sum() / hinted
+            trust = ((hint_errors * self.dual).sum() + held) / ((hint_errors * hint_dual).sum() + 1)
+            self.trust = min(float(trust), 1.0) if trust >= WEAKEST_HINT else 0.0
+            self.dual -= self.trust * hint_dual
+        self.freshness = np.exp(-self.ageing.ages(lessons.numbers))
+        self._factor = as_factor(self.dual * self.freshness[:, None])

@@ -1,0 +1,50 @@
+"""Puts every feature on one scale, whatever its unit, skew or outliers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_al.arrays import Matrix, Vector
+
+STEPS = 8
+FARTHEST = 3.0  # In standard deviations.
+RANK_UNIT = np.float32(1.7 / STEPS)  # Gives the ranks of a continuous feature a deviation of about 1.
+LARGEST = FARTHEST + 1.7
+
+
+@dataclass(frozen=True)
+class Scales:
+    """A feature's standard score plus its rank. A missing value counts as the median."""
+
+    centre: Vector
+    scale: Vector
+    steps: Matrix  # Quantiles of the standard scores, one row a step.
+
+    @classmethod
+    def of(cls, sample: Matrix) -> "Scales":
+        ordered = np.sort(sample, axis=0)  # Missing values come last.
+        known = np.maximum(len(sample) - np.isnan(ordered).sum(0), 1)
+        shares = np.append((np.arange(STEPS) + 0.5) / STEPS, 0.5)
+        quantiles = np.take_along_axis(ordered, (shares[:, None] * known).astype(np.intp), 0)
+        quantiles[np.isnan(quantiles)] = 0
+        steps, centre = quantiles[:-1], quantiles[-1]
+        ordered -= centre
+        ordered[np.isnan(ordered)] = 0
+        variance = np.einsum("ij,ij->j", ordered, ordered) / known - (ordered.sum(0) / known) ** 2
+        # A few wild values must not flatten all the others.
+        bulk = steps[-1] - steps[0]
+        spread = np.minimum(np.sqrt(variance.clip(0)), np.where(bulk > 0, 2 * bulk, np.inf))
+        scale = 1 / np.where(spread > 1e-100, spread, np.inf)
+        return cls(centre, scale, ((steps - centre) * scale).astype(np.float32))
+
+    def apply(self, features: Matrix) -> Matrix:
+        """Columns that came after these scales were made are left out."""
+        wide = features[:, : len(self.centre)] - self.centre
+        wide *= self.scale
+        scores = np.minimum(np.maximum(wide, -1e30, out=wide), 1e30, out=wide).astype(np.float32)
+        scores[np.isnan(scores)] = 0
+        steps = self.steps[:, None]
+        signs = (scores > steps).view(np.int8) - (scores < steps).view(np.int8)
+        np.minimum(np.maximum(scores, -FARTHEST, out=scores), FARTHEST, out=scores)
+        scores += signs.sum(0, dtype=np.int8) * RANK_UNIT
+        return scores
