@@ -5,12 +5,13 @@ A halt has one of three explanations: the machine failed, its feeder had stopped
 together, so all of them are summed in one pass from each end of the line to the lead.
 """
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
 from stream_al.features.line.delays import Delays
 from stream_al.features.line.history import Span
-from stream_al.features.line.stop import SOURCES, Scene
+from stream_al.features.line.scene import SOURCES, Scene
 
 FAILURES = 2e-4  # For each machine and second.
 STRAYS = 5e-5  # Lack or tailback that no neighbour explains, for each machine and second.
@@ -78,7 +79,7 @@ class Side:
 
     def _link(self, cause: Span, place: int, state: str, effect: Span) -> float:
         density = self.delays.density(self.scene.names[place], state, effect[1] - cause[1])
-        return density / (1 + max(effect[1] - cause[2], 0) / OUTLIVING) ** 1.5
+        return density * math.pow(1 + max(effect[1] - cause[2], 0) / OUTLIVING, -1.5)
 
 
 def fit(reported: str, true: str) -> float:

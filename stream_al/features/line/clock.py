@@ -8,7 +8,7 @@ from stream_al.messages import moment
 STEP = 120.0  # So far ahead, one report is believed.
 AGREEMENT = 3600.0  # So close, the first two machines agree on the time.
 MONTH = 30 * 86400.0
-LEAD_ALONE = 6  # So many reports in a row, and the lead is believed without a witness.
+LEAD_ALONE = 6  # After so many reports without a word from the others, the lead needs no witness.
 
 
 @dataclass(slots=True)
@@ -18,13 +18,13 @@ class Clock:
     time: float | None = None
     before_leap: float | None = None  # Where a leap of over a month began. The line may come back there.
     claims: dict[str, float] = field(default_factory=dict)  # By machine, since the last report in step.
-    claim_count: int = 0
+    lead_claims: int = 0
 
     def check(self, stamp: float) -> None:
         """Refuse a time so long past that it can only be wrong."""
         if self.time is None or stamp >= self.time - MONTH:
             return
-        if self.before_leap is None or not -STEP <= stamp - self.before_leap <= MONTH:
+        if self.before_leap is None or not 0 < stamp - self.before_leap <= MONTH:
             now = moment(self.time).isoformat(timespec="seconds")
             raise RefusedError(Reason.BAD_TIME, f"the report is over 30 days behind the line's time, {now}")
 
@@ -35,28 +35,24 @@ class Clock:
             if stamp > time:
                 self.time = stamp
             if self.claims:
-                self.claims, self.claim_count = {}, 0
+                self.claims, self.lead_claims = {}, 0
             return True
         previous = self.claims.get(machine, stamp)
         self.claims[machine] = stamp
-        self.claim_count += 1
-        if len(self.claims) > 1:
-            second, first = sorted(self.claims.values())[-2:]
-            # With no time to start from, the earlier of two that disagree may be 1970.
-            if time is not None or first - second <= AGREEMENT or self._outvotes(second):
-                self._leap(second, first)
-        elif is_lead and self.claim_count >= LEAD_ALONE:
+        self.lead_claims += is_lead
+        claims = sorted(self.claims.values())
+        # With no time to start from, the earlier of two that disagree may be 1970.
+        if len(claims) > 2 or (len(claims) == 2 and (time is not None or claims[1] - claims[0] <= AGREEMENT)):
+            self._leap(*claims[-2:])
+        elif is_lead and self.lead_claims >= LEAD_ALONE:
             self._leap(min(previous, stamp), stamp)
         return False
 
-    def _outvotes(self, stamp: float) -> bool:
-        return self.claim_count >= LEAD_ALONE and max(self.claims.values()) - stamp <= MONTH
-
     def _leap(self, agreed: float, latest: float) -> None:
         if self.time is not None and abs(agreed - self.time) > MONTH:
-            if agreed < self.time <= latest:
+            if agreed < self.time < latest:
                 return
             self.before_leap = self.time if agreed > self.time else None
         self.time = latest if latest <= agreed + STEP else agreed
         self.claims = {machine: stamp for machine, stamp in self.claims.items() if stamp > self.time}
-        self.claim_count = len(self.claims)
+        self.lead_claims = self.lead_claims if self.claims else 0

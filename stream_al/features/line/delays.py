@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.features.line.history import Span
-from stream_al.features.line.stop import SOURCES, Scene
+from stream_al.features.line.scene import SOURCES, Scene
 
 # The delays are counted in bins that are 3 s wide around 0 and grow by a fifth each, up to a quarter hour.
 BINS, ZERO_BIN, BINS_PER_UNIT, SCALE = 32, 6, 5, 15.0

@@ -15,7 +15,7 @@ STOPPED = frozenset({"lack", "tailback", "failure", "other"})
 
 CAPACITY = 512  # Changes of one machine.
 SPANS = 40  # The most states of one machine that are looked at for one stop.
-LEAST_KEPT = 32  # However old: a report that is sent again is known by them.
+LEAST_KEPT = 64  # However old, so that a late report can still find its place.
 UNTIDY = 32  # Reports between two tidyings, and the latest ones, whose repeats stay.
 
 # A report is one small number: four bits for the state and two for each flag, all 0 where it is silent.
@@ -101,6 +101,10 @@ class History:
         spans.reverse()
         return spans
 
+    def latest_until(self, time: float) -> float:
+        place = bisect_right(self.times, time)
+        return self.times[place - 1] if place else -math.inf
+
     def drop_after(self, time: float) -> None:
         place = bisect_right(self.times, time)
         del self.times[place:], self.reports[place:], self.totals[place:]
@@ -113,15 +117,14 @@ class History:
         The latest repeats stay because a late report may yet turn one of them into a change.
         """
         times, reports, totals = self.times, self.reports, self.totals
-        end = len(times) - UNTIDY
-        for place in range(end - 1, max(end - self.untidy - 1, 0), -1):
+        for place in range(len(times) - UNTIDY - 1, 0, -1):
             # In a tie with a change, a repeat tells which came first if both are sent again.
             if totals[place] == totals[place - 1] and (
                 times[place] < times[place + 1] or times[place] == times[place - 1]
             ):
                 del times[place], reports[place], totals[place]
         self.untidy = 0
-        old = min(bisect_right(times, needed_from) - 2, len(times) - UNTIDY - LEAST_KEPT)
+        old = min(bisect_right(times, needed_from) - 2, len(times) - LEAST_KEPT)
         surplus = max(old, len(times) - CAPACITY)
         if surplus > 0:
             del times[:surplus], reports[:surplus], totals[:surplus]

@@ -1,6 +1,6 @@
 """The rule that an engineer would write down: follow lack upstream, or tailback downstream, to a failure."""
 
-from stream_al.features.line.stop import SOURCES, Scene
+from stream_al.features.line.scene import SOURCES, Scene
 
 RECENT = 30.0  # Seconds before the stop in which a failure still counts.
 

@@ -7,22 +7,7 @@ from typing import Any
 from stream_al.features.line.history import Span
 from stream_al.messages import moment
 
-LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
-SOURCES = {"lack": -1, "tailback": 1}  # The neighbour that a machine in this state waits for.
 SHOWN = 600.0  # Seconds before a stop that a request shows.
-
-
-@dataclass(slots=True, frozen=True)
-class Scene:
-    """Every machine's states around one stop, in line order as far as that is known."""
-
-    time: float
-    end: float
-    names: list[str]
-    spans: list[list[Span]]
-    halts: list[list[Span]]  # Each machine's last few unplanned states other than `productive`.
-    lead: int
-    halt: Span  # The lead's, which this stop began with.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -35,12 +20,12 @@ class Stop:
     suspect: str | None  # The machine that the rule blames.
     chain: list[tuple[str, str]] | None  # (machine, state), from the lead to the suspect.
     duration: float | None  # If it has ended already.
-    scene: Scene
+    lead: str
+    spans: dict[str, list[Span]]  # By machine, in line order, up to the end of the wait.
 
     def context(self) -> dict[str, Any]:
         """What a person needs to see in order to name the cause."""
-        scene = self.scene
-        earliest = scene.time - SHOWN
+        earliest = self.timestamp.timestamp() - SHOWN
         machines = [
             {
                 "name": name,
@@ -50,10 +35,10 @@ class Stop:
                     if end > earliest
                 ],
             }
-            for name, spans in zip(scene.names, scene.spans, strict=True)
+            for name, spans in self.spans.items()
         ]
-        lead = scene.names[scene.lead]
-        return {"lead": lead, "start": _iso(earliest), "end": _iso(scene.end), "machines": machines}
+        _, _, latest = self.spans[self.lead][-1]
+        return {"lead": self.lead, "start": _iso(earliest), "end": _iso(latest), "machines": machines}
 
 
 @dataclass(slots=True, kw_only=True)

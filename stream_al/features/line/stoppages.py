@@ -1,11 +1,11 @@
 """Which of the lead machine's stops are cases, and when each ends."""
 
 import math
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass, field
 
 from stream_al.config import StreamSettings
-from stream_al.features.line.history import STOPPED, History
+from stream_al.features.line.history import STOPPED, History, Span
 
 
 @dataclass(slots=True)
@@ -17,20 +17,25 @@ class Stoppages:
     waiting: list[float] = field(default_factory=list)
     handed_over: list[float] = field(default_factory=list)
     unfinished: list[float] = field(default_factory=list)
+    held_until: float | None = None
 
-    def notice(self, changed: range) -> None:
-        """Let every new stop among these reports wait."""
+    def notice(self, changed: range, time: float | None) -> None:
+        """Let every new stop among these reports wait. `time` is the line's."""
+        wait = self.settings.wait
         for place in changed:
             start = self.lead.times[place]
-            if self._running_since(place) is not None and not _holds(self.waiting, start, start):
+            if self._stops_lead(place) and not _holds(self.waiting, start, start):
                 insort(self.waiting, start)
+                # A stop that comes too late opens a burst, whose other reports get their wait too.
+                if time is not None and start + wait < time and time >= self._hold:
+                    self.held_until = time + wait
 
     def due(self) -> float:
         """The line's time at which the first waiting stop can be judged."""
-        return self._verdict_time(self.waiting[0]) if self.waiting else math.inf
+        return max(self._verdict_time(self.waiting[0]), self._hold) if self.waiting else math.inf
 
-    def take(self) -> float | None:
-        """End the first waiting stop's wait; return its start if it is a case."""
+    def take(self) -> Span | None:
+        """End the first waiting stop's wait; return its first halt if it is a case."""
         start = self.waiting.pop(0)
         times, settings = self.lead.times, self.settings
         place = self._place(start)
@@ -46,7 +51,7 @@ class Stoppages:
             return None
         del self.handed_over[: bisect_left(self.handed_over, times[0])]
         insort(self.handed_over, start)
-        return start
+        return self.lead.state(place), start, min(end, start + settings.wait)
 
     def end(self, start: float) -> tuple[float, bool]:
         """When this stop ended (infinity if it has not), and whether by turning into a planned one."""
@@ -68,6 +73,11 @@ class Stoppages:
     def drop_after(self, time: float) -> None:
         for starts in (self.waiting, self.handed_over, self.unfinished):
             del starts[bisect_left(starts, time) :]
+        self.held_until = None
+
+    @property
+    def _hold(self) -> float:
+        return -math.inf if self.held_until is None else self.held_until
 
     def _verdict_time(self, start: float) -> float:
         settings = self.settings
@@ -78,23 +88,18 @@ class Stoppages:
         return settings.wait + (long_enough if end >= long_enough else end + settings.merge_gap)
 
     def _place(self, start: float) -> int | None:
-        """The report that stopped the lead at this time."""
+        """The report that stopped the lead at this time. Of several, which would share an id, the last."""
         times = self.lead.times
-        place = bisect_left(times, start)
-        while place < len(times) and times[place] == start:
-            if self._running_since(place) is not None:
-                return place
-            place += 1
-        return None
+        places = range(bisect_left(times, start), bisect_right(times, start))
+        return next(filter(self._stops_lead, reversed(places)), None)
 
-    def _running_since(self, place: int) -> int | None:
-        """If this report stops a running lead: the place of the last report that it ran."""
+    def _stops_lead(self, place: int) -> bool:
         if self.lead.state(place) not in STOPPED:
-            return None
+            return False
         for earlier in range(place - 1, -1, -1):
             if (state := self.lead.state(earlier)) != "unknown":
-                return earlier if state == "productive" else None
-        return None
+                return state == "productive"
+        return False
 
     def _continues(self, place: int) -> bool:
         """Whether the stop before this one ended less than `merge_gap` ago."""

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from bisect import insort
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -12,9 +13,9 @@ from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
 from stream_al.features.line.clock import MONTH, Clock
-from stream_al.features.line.diagnosis import Diagnosis
+from stream_al.features.line.diagnosis import LOOK_BACK, Diagnosis
 from stream_al.features.line.history import CAPACITY, UNTIDY, History
-from stream_al.features.line.stop import LOOK_BACK, Restart, Stop
+from stream_al.features.line.stop import Restart, Stop
 from stream_al.features.line.stoppages import Stoppages
 from stream_al.messages import StateEvent, fold, moment, stop_id
 
@@ -44,9 +45,16 @@ class Line:
 
     @property
     def waiting(self) -> bool:
-        """Whether `close` would have a stop to judge."""
-        starts, time = self._stoppages.waiting, self._clock.time
-        return bool(starts) and (time is None or starts[0] <= time + MONTH)
+        """Whether `close` would have a stop to judge, or a restart to tell."""
+        stoppages, limit = self._stoppages, self._believable
+        return self._has_stop_until(limit) or any(
+            self._duration(start, limit) is not None for start in stoppages.unfinished
+        )
+
+    @property
+    def patience(self) -> float:
+        """The seconds of silence after which `close` is safe: no report could change its outcome."""
+        return self._settings.wait + max(self._settings.min_stop, self._settings.merge_gap)
 
     @property
     def machines(self) -> list[str]:
@@ -75,16 +83,22 @@ class Line:
         before = clock.time
         in_step = clock.follow(history.name, stamp, is_lead)
         time = clock.time
-        if time is not None and before is not None:
-            if time < before:
+        if time is not None:
+            limit = time + FAR_AHEAD
+            if before is not None and time < before:
                 for each in self._histories.values():
-                    self._drop_after(each, time + FAR_AHEAD)
-            elif in_step and stamp > before and history.times and history.times[-1] > time + FAR_AHEAD:
-                self._drop_after(history, time + FAR_AHEAD)
+                    self._drop_after(each, limit)
+            elif (
+                in_step
+                and history.times
+                and history.times[-1] > limit
+                and stamp > history.latest_until(limit)
+            ):
+                self._drop_after(history, limit)
 
         changed = history.add(stamp, event)
         if is_lead and changed:
-            self._stoppages.notice(changed)
+            self._stoppages.notice(changed, time)
             self._due = -math.inf
         news = self._hand_over(time) if time is not None and time >= self._due else []
         if history.untidy >= UNTIDY:
@@ -93,11 +107,11 @@ class Line:
 
     def close(self) -> Sequence[Stop | Restart]:
         """No more reports are to be expected for now: hand over the waiting stops."""
-        time = math.inf if self._clock.time is None else self._clock.time
-        news: list[Stop | Restart] = []
-        while self.waiting:
-            news += self._judge(time + MONTH)
-        return [*self._restarts(time + MONTH), *news]
+        limit = self._believable
+        news: list[Stop | Restart] = [*self._restarts(limit)]
+        while self._has_stop_until(limit):
+            news += self._judge(limit)
+        return news
 
     def snapshot(self) -> Snapshot:
         histories, stoppages = self._histories.values(), self._stoppages
@@ -113,6 +127,7 @@ class Line:
             "waiting": np.array(stoppages.waiting),
             "handed_over": np.array(stoppages.handed_over),
             "unfinished": np.array(stoppages.unfinished),
+            "held_until": stoppages.held_until,
             "diagnosis": self._diagnosis.snapshot(),
         }
 
@@ -132,10 +147,18 @@ class Line:
             )
             first += count
         self._lead = self._histories.get(self._lead_key) or History(self._settings.lead or "")
-        starts = (snapshot[name].tolist() for name in ("waiting", "handed_over", "unfinished"))
-        self._stoppages = Stoppages(self._lead, self._settings, *starts)
+        starts = {name: snapshot[name].tolist() for name in ("waiting", "handed_over", "unfinished")}
+        self._stoppages = Stoppages(self._lead, self._settings, **starts, held_until=snapshot["held_until"])
         self._diagnosis.restore(snapshot["diagnosis"])
         self._due = -math.inf
+
+    @property
+    def _believable(self) -> float:
+        """The latest time that one machine's word is taken for when the line is silent."""
+        return math.inf if self._clock.time is None else self._clock.time + MONTH
+
+    def _has_stop_until(self, time: float) -> bool:
+        return bool(self._stoppages.waiting) and self._stoppages.waiting[0] <= time
 
     def _history(self, name: str) -> History:
         key = fold(name)
@@ -163,7 +186,7 @@ class Line:
         waiting, time = self._stoppages.waiting, self._clock.time
         if history is self._lead and len(history.times) > CAPACITY:
             # In a flood, a stop is judged early rather than lost with its reports.
-            while waiting and waiting[0] <= history.times[-CAPACITY]:
+            while self._has_stop_until(history.times[-CAPACITY]):
                 news += self._judge(math.inf)
         history.tidy(min([-math.inf if time is None else time, *waiting[:1]]) - LOOK_BACK)
         return news
@@ -186,24 +209,14 @@ class Line:
         return restarts
 
     def _judge(self, time: float) -> list[Stop]:
-        start = self._stoppages.take()
-        if start is None:
+        halt = self._stoppages.take()
+        if halt is None:
             return []
+        _, start, _ = halt
         duration = self._duration(start, time)
         if duration is None:
-            self._stoppages.unfinished = sorted([*self._stoppages.unfinished, start])
-        scene, features, suspect, chain = self._diagnosis.examine(self._histories, start)
-        return [
-            Stop(
-                id=self._id(start),
-                timestamp=moment(start),
-                features=features,
-                suspect=suspect,
-                chain=chain,
-                duration=duration,
-                scene=scene,
-            )
-        ]
+            insort(self._stoppages.unfinished, start)
+        return [self._diagnosis.examine(self._histories, self._id(start), halt, duration)]
 
     def _duration(self, start: float, time: float) -> float | None:
         end, _ = self._stoppages.end(start)
