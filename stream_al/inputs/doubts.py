@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from stream_al.errors import StreamALError
-from stream_al.inputs.grids import Grid
+from stream_al.inputs.grids import Grid, StoredNumber
 from stream_al.inputs.numbers import CellReader, Mark, proven_mark
 from stream_al.inputs.records import ZoneOf
 from stream_al.inputs.settings import InputSettings
@@ -18,6 +18,7 @@ from stream_al.inputs.values import shown
 Texts = Callable[[], Iterable[str]]  # Reads the file again, and gives each cell or JSON string.
 
 VOTES = 25
+FORWARD_MS = 25 * 60_000  # So a step back of over five minutes, in the doubled hour, is the clocks' doing.
 SPREADSHEET_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
 
 
@@ -29,7 +30,7 @@ class FileTimes(TimeReader):
 
     def read(self, value: Any, stream: str, near: float | None = None) -> datetime:
         if near is None and self._previous:
-            near = self._previous.timestamp() * 1000
+            near = self._previous.timestamp() * 1000 + FORWARD_MS
         self._previous = super().read(value, stream, near)
         return self._previous
 
@@ -57,13 +58,9 @@ def check_time_unit(times: Iterable[tuple[int, str]]) -> None:
 
 
 def cell_reader(grid: Grid, settings: InputSettings, texts: Texts) -> CellReader:
-    stated: Mark | None = settings.decimal_mark
-    if grid.delimiter:
-        stated = stated or _vote(cell for _, row in grid.sample for cell in row[:100])
-        points_are_decimal = stated == "point" if stated else grid.delimiter != ";"
-    else:
-        points_are_decimal = True  # A worksheet's true numbers are written so, and tell nothing of its text.
-    proven = cache(lambda: _vote(text for text in texts() if grid.delimiter or "," in text))
+    stated = settings.decimal_mark or _vote(cell for _, row in grid.sample for cell in row[:100])
+    points_are_decimal = stated == "point" if stated else grid.delimiter != ";"
+    proven = cache(lambda: _vote(texts()))
 
     def mark_of(number: str) -> Mark:
         if (mark := stated or proven()) is None:
@@ -76,5 +73,6 @@ def cell_reader(grid: Grid, settings: InputSettings, texts: Texts) -> CellReader
 
 
 def _vote(cells: Iterable[str]) -> Mark | None:
-    votes = Counter(islice(filter(None, map(proven_mark, cells)), VOTES))
+    typed = (cell for cell in cells if type(cell) is not StoredNumber)
+    votes = Counter(islice(filter(None, map(proven_mark, typed)), VOTES))
     return max(votes, key=votes.__getitem__, default=None)

@@ -142,12 +142,16 @@ def _opened(path: Path, settings: InputSettings) -> Iterator[tuple[Content, Call
         if magic.startswith(b"\xd0\xcf\x11\xe0"):
             raise StreamALError("an old or password-protected Excel file; save it as xlsx or CSV")
         data = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
-        lines = _lines(io.TextIOWrapper(data, settings.encoding, "surrogateescape"))
-        head = list(islice(lines, 5))
-        if head and JSON_DOCUMENT.fullmatch(head[0]):
-            raise StreamALError("line 1: expected one JSON object a line; `jq -c '.[]'` makes that of a list")
-        lines = chain(head, lines)
-        yield lines if any(map(JSON_LINE.match, head)) else text_grid(lines), share
+        with io.TextIOWrapper(data, settings.encoding, "surrogateescape") as text:
+            yield _text_content(_lines(text)), share
+
+
+def _text_content(lines: Iterator[str]) -> Content:
+    head = list(islice(lines, 5))
+    if head and JSON_DOCUMENT.fullmatch(head[0]):
+        raise StreamALError("line 1: expected one JSON object a line; `jq -c '.[]'` makes that of a list")
+    lines = chain(head, lines)
+    return lines if any(map(JSON_LINE.match, head)) else text_grid(lines)
 
 
 def _lines(text: io.TextIOBase) -> Iterator[str]:

@@ -27,6 +27,10 @@ UNDECODED = re.compile("[\ud800-\udfff]")
 GridRow = tuple[int, str | list[str]]
 
 
+class StoredNumber(str):
+    """A worksheet's true number. Unlike a typed 1.234, it has only one meaning."""
+
+
 @dataclass(slots=True)
 class Grid:
     header_line: int
@@ -200,4 +204,6 @@ def _cell_text(value: Any) -> str:
         return value
     if isinstance(value, date | time):
         return value.isoformat()
+    if isinstance(value, float) and (text := as_text(value)):
+        return StoredNumber(text)
     return "" if value is None else as_text(value) or str(value)

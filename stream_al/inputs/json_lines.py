@@ -26,9 +26,12 @@ def parsed(lines: Iterator[str]) -> Iterator[Line | Rejected]:
             yield Rejected(number, problem)
         elif text.strip():
             try:
-                yield _out_of_dump(number, parse_json(text.encode()))
+                line = _out_of_dump(number, parse_json(text.rstrip(", ").encode()))
             except RefusedError as error:
                 yield Rejected(number, str(error))
+            else:
+                batch = line.message if isinstance(line.message, list) and line.message else [line.message]
+                yield from (Line(number, message, line.record) for message in batch)
 
 
 def _out_of_dump(number: int, message: Any) -> Line:
@@ -58,14 +61,12 @@ def entries(lines: Iterator[str], reader: MessageReader) -> Iterator[tuple[Entry
         if isinstance(line, Rejected):
             yield line
             continue
-        batch = line.message if isinstance(line.message, list) and line.message else [line.message]
-        for message in batch:
-            try:
-                yield from _read(line._replace(message=message), reader, flat)
-            except RefusedError as error:
-                yield Rejected(line.number, str(error))
-            except StreamALError as error:
-                raise StreamALError(f"line {line.number}: {error}") from None
+        try:
+            yield from _read(line, reader, flat)
+        except RefusedError as error:
+            yield Rejected(line.number, str(error))
+        except StreamALError as error:
+            raise StreamALError(f"line {line.number}: {error}") from None
 
 
 def _read(line: Line, reader: MessageReader, flat: bool) -> Iterator[tuple[Entry, Any] | Rejected]:

@@ -11,9 +11,9 @@ from stream_al.inputs.paths import ABSENT, FieldPath, Scope, first
 from stream_al.inputs.records import Record
 from stream_al.inputs.settings import Source
 from stream_al.inputs.shapes import no_time, not_an_object, time_of
-from stream_al.inputs.states import StateTable, code_of, flag
+from stream_al.inputs.states import OWN_STATES, StateTable, code_of, flag
 from stream_al.inputs.times import TimeReader
-from stream_al.inputs.values import as_text, features, invalid, name, optional_name
+from stream_al.inputs.values import as_text, features, invalid, key_text, name, optional_name
 from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, StateEvent, fold
 
 SIGNALS = ("state", "starved", "blocked", "planned")
@@ -42,6 +42,7 @@ class SourceReader:
         self._machine_paths = fields.machine or (("$location[-1]",) if fields.tag else ("machine", "unit"))
         self._machine = _paths(self._machine_paths)
         self._batch = _paths([source.batch] if source.batch else [])
+        self._readings = _paths([source.signals] if source.signals else [])
         self._where = [(FieldPath.parse(path), _wildcards(wanted)) for path, wanted in source.where.items()]
         self._good = _wildcards(source.good_quality)
         self._rename = {fold(theirs): ours for theirs, ours in source.rename.items()}
@@ -107,8 +108,9 @@ class SourceReader:
         signals = {signal: value for signal, value in found.items() if value is not ABSENT}
         if signals:
             return signals
-        # Other readings of a machine are of no interest, but a row of ours may name a machine too.
-        return {} if "features" not in scope.item and self._machine_of(scope) is not None else None
+        # Other readings are of no interest, but a row of ours may name a machine too.
+        readings = first(self._readings, scope, self._machine_of(scope))
+        return None if readings is None or "features" in scope.item else {}
 
     def _tagged_signal(self, scope: Scope) -> dict[str, Any] | None:
         tags = [tag for path in self._tag if (tag := as_text(path.find(scope)))]
@@ -134,9 +136,11 @@ class SourceReader:
         return self.source.machine or first(self._machine, scope, None)
 
     def _stream_of(self, scope: Scope) -> str:
-        return (
-            self.source.stream or optional_name(first(self._stream, scope, None), "stream") or DEFAULT_STREAM
-        )
+        stream = self.source.stream or optional_name(first(self._stream, scope, None), "stream")
+        # A plant's key is a machine or a tag; only in a message of our own shape is it the stream.
+        if not stream and "machine" in scope.message and code_of(scope.message.get("state")) in OWN_STATES:
+            stream = optional_name(key_text(scope.record.key), "key")
+        return stream or DEFAULT_STREAM
 
     def _state_event(self, scope: Scope, signals: dict[str, Any]) -> StateEvent:
         if (found := self._machine_of(scope)) is None:

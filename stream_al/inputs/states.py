@@ -45,7 +45,9 @@ class StateTable:
             raise invalid("state", f"{shown(value)} is not in the state table; add it to the source's codes")
         if code.isdecimal():
             raise invalid("state", f"{shown(value)} is a code, and no state table is set (--state-table)")
-        raise invalid("state", f"{shown(value)} is none of {', '.join(get_args(State))}")
+        raise invalid(
+            "state", f"{shown(value)} is none of {', '.join(get_args(State))}; see a source's codes"
+        )
 
     def planned(self, value: Any) -> bool | None:
         if self.planned_modes is None or value is None or code_of(value) in ("", "true", "false"):

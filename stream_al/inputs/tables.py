@@ -11,11 +11,11 @@ from stream_al import limits
 from stream_al.arrays import Matrix
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.decoder import MessageReader
-from stream_al.inputs.grids import ROW_ROLES, Grid, GridRow, is_number, role_of
+from stream_al.inputs.grids import ROW_ROLES, Grid, GridRow, StoredNumber, is_number, role_of
 from stream_al.inputs.numbers import CellReader
 from stream_al.inputs.records import NO_RECORD, Entry, Rejected
 from stream_al.inputs.times import TimeReader
-from stream_al.inputs.values import NOT_AVAILABLE, file_label, name, optional_name, shown
+from stream_al.inputs.values import NOT_AVAILABLE, bounded, file_label, name, optional_name, shown
 from stream_al.messages import DEFAULT_STREAM, FeatureEvent, NumericRow, StateEvent, Value
 
 log = logging.getLogger(__name__)
@@ -203,7 +203,11 @@ class RowReader(_TableReader):
         first, self._first = self._first, False
         if file_label(roles.get("label")) is None:
             self._check_is_data(cells, first)
-        values = list(map(self._cells.__getitem__, map(cells.__getitem__, self._places)))
+        known = self._cells
+        values = [
+            bounded(float(cell)) if type(cell) is StoredNumber else known[cell]
+            for cell in map(cells.__getitem__, self._places)
+        ]
         if str not in set(map(type, values)):
             return [self._entry(line, roles, NumericRow(self._names, np.array(values, np.float64)))]
         row = dict(zip(self._names, values, strict=True))
