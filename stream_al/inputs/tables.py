@@ -11,7 +11,7 @@ from stream_al import limits
 from stream_al.arrays import Matrix
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.decoder import MessageReader
-from stream_al.inputs.grids import ROW_ROLES, Grid, GridRow, StoredNumber, is_number, role_of
+from stream_al.inputs.grids import FLAG_ROLES, ROW_ROLES, Grid, GridRow, StoredNumber, is_number, role_of
 from stream_al.inputs.numbers import CellReader
 from stream_al.inputs.records import NO_RECORD, Entry, Rejected
 from stream_al.inputs.times import TimeReader
@@ -111,9 +111,9 @@ class LogReader(_TableReader):
     def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
         message = self._message(cells)
         label = file_label(message.get("label"))
-        events = self._messages.events(message, NO_RECORD)
-        if not events and "state" in self._roles and "state" not in message:
+        if "state" in self._roles and not message.keys() & {"state", *FLAG_ROLES}:
             raise _refusal("state: missing")
+        events = self._messages.events(message, NO_RECORD)
         return [
             Rejected(line, str(event)) if isinstance(event, RefusedError) else Entry(line, event, label)
             for event in events

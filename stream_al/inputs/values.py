@@ -53,8 +53,10 @@ def _parse_prefixed(data: bytes) -> Any:
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep("the message") from None
-        problem = "no JSON behind the schema-registry prefix (Avro and Protobuf are not read)"
-        raise RefusedError(Reason.MALFORMED, problem if framed else f"not JSON: {error}") from None
+        problem = f"not JSON: {error}".replace("at line 1 column", "at column")
+        if framed:
+            problem = "no JSON behind the schema-registry prefix (Avro and Protobuf are not read)"
+        raise RefusedError(Reason.MALFORMED, problem) from None
 
 
 def _too_deep(what: str) -> RefusedError:
