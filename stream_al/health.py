@@ -2,13 +2,12 @@
 
 import time
 
-STUCK_SECONDS = 120.0
+SLOW_SECONDS, STUCK_SECONDS = 10.0, 120.0
 
 
 class Health:
-    def __init__(self, stuck_seconds: float = STUCK_SECONDS) -> None:
+    def __init__(self) -> None:
         self.waiting_for: str | None = "starting"  # None when ready.
-        self._stuck_seconds = stuck_seconds
         self._beat = time.monotonic()
 
     def beat(self) -> None:
@@ -18,4 +17,12 @@ class Health:
     @property
     def trouble(self) -> str | None:
         silent = time.monotonic() - self._beat
-        return f"stuck for {silent:.0f} s" if silent > self._stuck_seconds else None
+        return f"stuck for {silent:.0f} s" if silent > STUCK_SECONDS else None
+
+    @property
+    def hindrance(self) -> str | None:
+        """Why no work is being done, if none is."""
+        silent = time.monotonic() - self._beat
+        return self.waiting_for or (
+            f"busy or waiting for Kafka for {silent:.0f} s" if silent > SLOW_SECONDS else None
+        )

@@ -23,7 +23,7 @@ from stream_al.simulation.playback import Playback, PlaybackSettings, record
 
 FILE_STOPS = 2000
 FILE_START = datetime(2026, 3, 2, 6, tzinfo=UTC)  # Fixed, so that a seed always gives the same file.
-QUIET_SECONDS = 20  # How long the oracle stays after the last report or request.
+QUIET_SECONDS = 15  # The oracle stays this long after the last report, for stops that still wait.
 
 
 class SimulateSettings(Section):

@@ -19,7 +19,7 @@ from stream_al.errors import StreamALError
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
-CALL_SECONDS = 30
+CALL_SECONDS = 20
 LARGEST_RECORD = 8_000_000
 
 

@@ -1,15 +1,19 @@
 """The topics: their names, and creating those that are missing."""
 
+import logging
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
-from kafka.errors import TopicAlreadyExistsError
+from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
 
 from stream_al.config import KafkaSettings
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import LARGEST_RECORD, bounded
+
+log = logging.getLogger(__name__)
 
 DEFAULT_PARTITIONS = 6
 DAY_MS = 86_400_000
@@ -77,12 +81,17 @@ def create_topics(admin: KafkaAdminClient, settings: KafkaSettings) -> dict[str,
             if name not in counts:
                 with suppress(TopicAlreadyExistsError):  # Another instance was quicker.
                     admin.create_topics({name: layout | {"configs": CONFIGS[role] | safety}})
+                    log.info("created a topic", extra={"topic": name, **layout})
         admin.wait_for_topics(topics)
 
-    if not counts.keys() >= set(topics):
-        bounded(create)
-        counts = partition_counts(admin)
-    return counts
+    if counts.keys() >= set(topics):
+        return counts
+    bounded(create)
+    for _ in range(50):  # Another broker may hear of the new topics a little later.
+        if (counts := partition_counts(admin)).keys() >= set(topics):
+            return counts
+        time.sleep(0.1)
+    raise KafkaTimeoutError("the topics that were created have not appeared")
 
 
 def check_state_topic(admin: KafkaAdminClient, topic: str) -> None:

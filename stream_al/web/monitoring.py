@@ -17,7 +17,7 @@ def monitoring_routes(health: Health, metrics: Metrics | None = None) -> APIRout
 
     @router.get("/readyz")
     async def readyz() -> Response:
-        return _verdict(health.trouble or health.waiting_for)
+        return _verdict(health.trouble or health.hindrance)
 
     if metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]

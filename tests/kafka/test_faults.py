@@ -1,0 +1,150 @@
+"""Whatever fails, each case has one prediction, each request is sent once and each label is learned once."""
+
+import random
+import signal
+import time
+
+import pytest
+from confluent_kafka import TopicPartition
+
+from stream_al.kafka.ownership import partition_of
+from tests.tools import eventually, stream_al
+
+STREAMS = ("oven-1", "oven-2", "oven-5")
+BUDGET = "--budget", "5%"
+
+
+def share_all_slots(*services):
+    slots = [service.slots for service in services]
+    return all(slots) and sorted(slot for its_slots in slots for slot in its_slots) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.soak)])
+def test_kill_9_at_random_moments(plant, kills):
+    chance = random.Random(kills)
+    for _ in range(kills):
+        service = plant.start(*BUDGET).ready()
+        plant.work(chance.uniform(0.3, 2), STREAMS)
+        plant.send("events", plant.rows(200, STREAMS), key="id")
+        time.sleep(chance.uniform(0, 0.1))
+        service.kill()
+    plant.start(*BUDGET)
+    plant.assert_exactly_once(0.05)
+
+
+def test_instances_join_leave_and_freeze(plant):
+    first = plant.start(*BUDGET).ready()
+    second, third = plant.start(*BUDGET), plant.start(*BUDGET)
+
+    def work_until(check):
+        eventually(lambda: plant.work(0.3, STREAMS, rows=4) or check(), 120)
+
+    work_until(lambda: share_all_slots(first, second, third))
+    plant.work(1, STREAMS)
+    third.stop()
+    work_until(lambda: share_all_slots(first, second))
+    plant.work(1, STREAMS)
+    first.process.send_signal(signal.SIGSTOP)
+    work_until(lambda: share_all_slots(second))
+    plant.work(1, STREAMS)
+    first.process.send_signal(signal.SIGCONT)
+    work_until(lambda: share_all_slots(first, second))
+    plant.work(1, STREAMS)
+    plant.assert_exactly_once(0.05)
+
+
+def test_the_service_waits_for_an_absent_broker_and_outlives_its_restart(make_cluster, make_plant):
+    cluster = make_cluster()
+    plant = make_plant(cluster.servers)
+    service = plant.start(*BUDGET)
+    eventually(lambda: "waiting for Kafka" in service.get("/readyz").text)
+    assert (service.get("/readyz").status_code, service.get("/healthz").status_code) == (503, 200)
+    cluster.start()
+    service.ready()
+    plant.work(1, STREAMS)
+    plant.send("events", plant.rows(500, STREAMS))
+    cluster.kill()
+    eventually(lambda: service.get("/readyz").status_code == 503)
+    cluster.start()
+    plant.work(1, STREAMS)
+    plant.assert_exactly_once(0.05)
+
+
+@pytest.mark.parametrize("rounds", [1, pytest.param(6, marks=pytest.mark.soak)])
+def test_a_partition_leader_is_killed(make_cluster, make_plant, rounds):
+    cluster = make_cluster(nodes=3)
+    cluster.start()
+    plant = make_plant(cluster.servers)
+    eventually(lambda: len(plant.admin.list_topics(timeout=60).brokers) == 3)
+    plant.start(*BUDGET).ready()
+
+    def partitions():
+        return plant.admin.list_topics(timeout=60).topics[plant.topic("state")].partitions
+
+    for turn in range(rounds):
+        plant.work(1, STREAMS)
+        leader = partitions()[partition_of(STREAMS[turn % 3], 3)].leader
+        plant.send("events", plant.rows(500, STREAMS))
+        cluster.kill(leader)
+        plant.work(1, STREAMS)
+        plant.settle()
+        if turn + 1 < rounds:
+            cluster.start(leader)
+            eventually(lambda: all(len(partition.isrs) == 3 for partition in partitions().values()), 120)
+    plant.assert_exactly_once(0.05)
+
+
+def test_restore_from_a_compacted_state_topic(plant):
+    eager = {"segment.ms": "200", "min.cleanable.dirty.ratio": "0.01", "delete.retention.ms": "100"}
+    plant.create("state", 3, {"cleanup.policy": "compact", **eager})
+    service = plant.start(*BUDGET, "--recent-cases", 50).ready()
+
+    def compacted():
+        plant.work(1, STREAMS)
+        commits = service.metric("commit_seconds_count")
+        return commits > 30 and plant.count("state", b'["oven-1", "engine"]') < commits / 5
+
+    eventually(compacted, 120)
+    plant.settle()
+    service.kill()
+    plant.start(*BUDGET, "--recent-cases", 50).ready()
+    plant.work(1, STREAMS)
+    plant.assert_exactly_once(0.05)
+
+
+def test_a_newer_state_is_refused_and_nothing_changes(plant):
+    service = plant.start().ready()
+    plant.send("events", plant.rows(5))
+    plant.wait_for("predictions", 5)
+    service.stop()
+    producer, slot = plant.producer(), partition_of("oven", 3)
+    producer.produce(plant.topic("state"), b'{"format": 99, "data": {}}', b'["oven", "engine"]', slot)
+    producer.flush()
+    plant.send("events", plant.rows(5))
+    written = plant.count("state")
+    assert "newer release" in stream_al("run", *plant.flags, "--port", 0, status=2).stderr
+    assert plant.count("state") == written
+    assert len(plant.read("predictions")) == 5
+
+
+def test_offsets_lost_to_retention_are_reported_loudly(plant):
+    plant.create("events", 1)
+    plant.start().ready().stop()
+    plant.send("events", plant.rows(30))
+    for deletion in plant.admin.delete_records([TopicPartition(plant.topic("events"), 0, 20)]).values():
+        deletion.result(30)
+    service = plant.start().ready()
+    assert [p["id"] for p in plant.wait_for("predictions", 10)] == [f"part-{n}" for n in range(20, 30)]
+    assert service.metric("lost_records_total") == 20
+    assert any(entry["level"] == "error" and "RECORDS LOST" in entry["message"] for entry in service.log)
+
+
+def test_a_group_whose_offsets_expired_goes_on_from_the_state(plant):
+    service = plant.start(*BUDGET).ready()
+    plant.work(0.5, STREAMS)
+    plant.settle()
+    service.stop()
+    plant.admin.delete_consumer_groups([plant.prefix])[plant.prefix].result(30)
+    plant.start(*BUDGET).ready()
+    plant.work(0.5, STREAMS)
+    plant.assert_exactly_once(0.05)
