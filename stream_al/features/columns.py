@@ -9,7 +9,7 @@ import numpy as np
 from stream_al import limits
 from stream_al.arrays import Indices, Vector
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import NumericRow, Value
+from stream_al.messages import NumericRow, Value, fold
 
 # A numeric feature's name, or a text feature's name and one of its values.
 Column = str | tuple[str, str]
@@ -34,7 +34,7 @@ class Columns:
         values, places = self._blanks.copy(), self._places
         for name, value in features.items():
             if isinstance(value, str):
-                if (place := places.get((name, value))) is not None:
+                if (place := places.get((name, fold(value)))) is not None:
                     values[place] = 1.0
                 elif self._categories[name] < limits.CATEGORIES:
                     return None
@@ -55,7 +55,7 @@ class Columns:
             if isinstance(value, str) and self._categories[name] < limits.CATEGORIES
         ]
         offered: list[Column] = [*numbers, *texts]
-        new = [column for column in offered if column not in self._places]
+        new = [column for column in offered if _key(column) not in self._places]
         names = {column if isinstance(column, str) else column[0] for column in (*self.columns, *new)}
         if len(names) > limits.FEATURES:
             raise RefusedError(Reason.LIMIT, f"the stream would have more than {limits.FEATURES} features")
@@ -88,7 +88,7 @@ class Columns:
         return features
 
     def _add(self, column: Column) -> None:
-        self._places[column] = len(self.columns)
+        self._places[_key(column)] = len(self.columns)
         self.columns.append(column)
         self._blanks.append(math.nan if isinstance(column, str) else 0.0)
         if not isinstance(column, str):
@@ -104,6 +104,11 @@ class Columns:
         vector = np.empty(len(places)) if len(places) == len(self.columns) else self.blanks(0)
         vector[places] = row.numbers
         return vector
+
+
+def _key(column: Column) -> Column:
+    """Categories are compared as labels are, whatever their case and spacing."""
+    return column if isinstance(column, str) else (column[0], fold(column[1]))
 
 
 def _pairs(features: Mapping[str, Value]) -> list[tuple[str, Value]]:

@@ -10,7 +10,7 @@ from confluent_kafka import TopicPartition
 from stream_al.kafka.ownership import partition_of
 from tests.tools import eventually, stream_al
 
-STREAMS = ("oven-1", "oven-2", "oven-5")
+STREAMS = ("oven-1", "oven-4", "oven-5")  # One in each of three slots.
 BUDGET = "--budget", "5%"
 
 
