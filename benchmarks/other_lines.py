@@ -24,6 +24,7 @@ class Plant:
     misnames_running: bool = False  # Also to and from "productive", except at the lead.
     lateness: tuple[float, float] = (2, 6)  # A wide range can swap one machine's own reports.
     whole_seconds: bool = False
+    vague: bool = False  # Every halt is reported as "other".
 
     @property
     def machines(self) -> list[str]:
@@ -46,6 +47,8 @@ class Plant:
             choices = (*STATES, "productive") if self.misnames_running and not is_lead else STATES
             if state in choices and random.random() < self.misnamed:
                 state = random.choice([other for other in choices if other != state])
+            if self.vague and state != "productive":
+                state = "other"
             cause = names[origin] if is_lead and running and origin is not None else None
             if is_lead:
                 running = state == "productive"
@@ -137,9 +140,11 @@ class WaveLine(Plant):
 PLANTS: dict[str, Plant] = {
     "ticks": TickLine(),
     "busy": TickLine(uptime=900, repair=40, repair_spread=1, lateness=(0, 8)),
-    "flapping": TickLine(flaps=True, lateness=(4, 4)),
+    "flapping": TickLine(flaps=True, uptime=1500, lateness=(4, 4)),
     "garbled": TickLine(misnames_running=True, lateness=(1, 7)),
     "short": TickLine(count=7, lead_place=2, buffer=20, uptime=1200, repair=25, whole_seconds=True),
     "long": TickLine(count=14, lead_place=8, buffer=120, speed_step=0.08, uptime=6000, repair=200),
     "waves": WaveLine(),
+    "slow": WaveLine(count=6, lead_place=4, hop=120, harmless=3, lateness=(-6, 2)),
+    "vague": TickLine(vague=True),
 }

@@ -39,6 +39,7 @@ class Side:
     def extend(self, place: int) -> None:
         """Take in the next machine."""
         total, receivers = 1.0, []
+        # A strong wave may have passed this machine without a report.
         senders = [
             (halt, {cause: UNREPORTED * each for cause, each in odds.items()})
             for halt, odds in self.senders
@@ -102,6 +103,7 @@ def blame(scene: Scene, delays: Delays) -> list[float]:
         weight = fit(halt[0], side.inward) * other_side
         for cause, each in side.causes(lead, halt, weight).items():
             odds[cause] += each
+        # With nothing else to go on, the neighbour on the side that the lead names is to blame.
         if 0 <= (neighbour := lead + SOURCES[side.inward]) < count:
             odds[neighbour] += weight * STRAYS * UNREPORTED / 2
     total = sum(odds)

@@ -1,7 +1,6 @@
 """From the machines' histories to a stop's features and suspect."""
 
 import math
-from collections.abc import Iterable
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
@@ -33,23 +32,22 @@ class Diagnosis:
     ) -> Stop:
         """`histories` has the machines by their folded names, as they appeared; `halt` is the lead's."""
         _, time, _ = halt
-        line = [histories[key] for key in self._line_order(histories, time)]
-        spans = {history.name: history.spans(time - LOOK_BACK, time + self._wait) for history in line}
-        for history in histories.values():
-            if history.name not in spans:
-                spans[history.name] = history.spans(time - LOOK_BACK, time + self._wait)
+        order = self._line_order(histories, time)
+        spans = {
+            histories[key].name: histories[key].spans(time - LOOK_BACK, time + self._wait)
+            for key in dict.fromkeys([*order, *histories])  # Machines that are not listed come last.
+        }
         halts = {name: [span for span in each if span[0] in STOPPED][-HALTS:] for name, each in spans.items()}
-        lead, names = histories[self._lead].name, [history.name for history in line]
+        lead, names = histories[self._lead].name, [histories[key].name for key in order]
         scene = Scene(
             time=time, names=names, halts=[halts[name] for name in names], lead=names.index(lead), halt=halt
         )
 
         chances = dict(zip(names, blame(scene, self._delays), strict=True))
         self._delays.learn(scene)
-        features = {}
+        features: dict[str, float] = {}
         for name in (history.name for history in histories.values()):
-            features[f"{name}.blame"] = round(chances.get(name, 0.0), 3)
-            features[f"{name}.standstill"] = round(_standstill(halts[name], time), 3)
+            features |= _features(name, chances.get(name, 0.0), halts[name], time)
         chain = [(names[place], state) for place, state in trace(scene)]
         return Stop(
             id=case_id,
@@ -80,6 +78,13 @@ class Diagnosis:
         return [keys[number] for number in self._order.machines]
 
 
-def _standstill(halts: Iterable[Span], time: float) -> float:
-    """How long the machine had stood at this time, as ln(1 + seconds / 10)."""
-    return math.log1p(max((time - start for _, start, end in halts if start < time <= end), default=0) / 10)
+def _features(name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
+    """Few and strong, since the learner must find its way among them from a hundred labels."""
+    state, start, _ = next(
+        (halt for halt in reversed(halts) if halt[1] <= time <= halt[2]), ("productive", time, time)
+    )
+    return {
+        f"{name}.blame": round(chance, 3),
+        f"{name}.failure": float(state == "failure"),
+        f"{name}.standstill": round(math.log1p((time - start) / 10), 3),
+    }
