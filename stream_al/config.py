@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -61,6 +62,35 @@ class Budget:
         raise ValueError(f"{value!r} is neither a share from 0% to 100% nor a rate such as 12/h or 20/8h")
 
 
+@dataclass(frozen=True, slots=True)
+class Shifts:
+    """A shift ends after a number of cases, or at times of day. With neither, there are no shifts."""
+
+    cases: int = 0
+    ends: tuple[time, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.cases or self.ends)
+
+    def __str__(self) -> str:
+        return "none" if not self else str(self.cases or ",".join(f"{end:%H:%M}" for end in self.ends))
+
+    @classmethod
+    def parse(cls, value: Any) -> "Shifts":
+        if isinstance(value, Shifts):
+            return value
+        parts = [str(part).strip().lower() for part in split_commas(value)]
+        if parts == ["none"]:
+            return cls()
+        if len(parts) == 1 and parts[0].isdecimal() and int(parts[0]):
+            return cls(cases=int(parts[0]))
+        clocks = [re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", part) for part in parts]
+        if not all(clocks):
+            raise ValueError(f"{value!r} is neither a number of cases nor times such as 06:00,14:00,22:00")
+        return cls(ends=tuple(time(int(clock[1]), int(clock[2])) for clock in clocks if clock))
+
+
+DEFAULT_SHARE = Budget.parse("30%")
 Commas = BeforeValidator(split_commas)
 Upper = BeforeValidator(lambda value: str(value).upper())
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(ge=0, le=366 * 86400)]
@@ -77,7 +107,7 @@ class Section(BaseModel):
 class StreamSettings(Section):
     """What can differ from stream to stream."""
 
-    budget: Budgets = (Budget.parse("30%"), Budget.parse("12/h"))
+    budget: Budgets = (DEFAULT_SHARE, Budget.parse("12/h"))
     """most requests, as a share (5%) or a rate (12/h); may be repeated, and all hold"""
     warm_up: int = Field(default=10, ge=0)
     """how many of the first cases are all asked for"""
@@ -87,6 +117,10 @@ class StreamSettings(Section):
     """the bias function of the uncertainty selector"""
     floor: float = Field(default=0.2, gt=0, le=1)
     """the least chance of being asked, as a share of the mean chance"""
+    shift: Annotated[Shifts, PlainValidator(Shifts.parse)] = Shifts()
+    """ask when a shift ends, at times such as 06:00,14:00,22:00 or after a number of cases"""
+    shift_strategy: str | None = None
+    """the pool strategy that ranks a shift's cases; without it, the best that we measured"""
     learner: str = "kernel"
     """kernel, river:NAME or sklearn:NAME"""
     weights: Literal["auto", "none", "inverse-probability", "density-ratio"] = "auto"
@@ -115,12 +149,16 @@ class StreamSettings(Section):
     """fixes every random choice"""
 
     @model_validator(mode="after")
-    def _check_line(self) -> Self:
+    def _check_together(self) -> Self:
         machines = [fold(machine) for machine in self.machines]
         if len(set(machines)) < len(machines):
             raise ValueError("machines names a machine twice")
         if self.lead and machines and fold(self.lead) not in machines:
             raise ValueError(f"the lead machine {self.lead!r} is not among machines")
+        if self.shift.cases > min(self.recent_cases, limits.SHIFT_CASES):
+            raise ValueError(f"a shift holds at most recent_cases cases, and at most {limits.SHIFT_CASES}")
+        if self.shift_strategy and not self.shift:
+            raise ValueError("shift_strategy needs shift")
         return self
 
 

@@ -14,6 +14,7 @@ MACHINES = 64
 CLASSES = 100
 OPEN_REQUESTS = 1_000
 KEPT_CASES = 5_000  # Asked or labelled cases that can still take an answer or a correction.
+SHIFT_CASES = 2_000  # A shift that reaches this many ends early.
 HELD_RECORDS = 200_000  # Records that wait for a slower partition.
 
 # For each process:

@@ -9,15 +9,15 @@ from pydantic import PlainValidator
 
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
-from stream_al.config import Section, StreamSettings
+from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings, read_file
 from stream_al.messages import Prediction, to_json
-from stream_al.studies.oracle import Delay
+from stream_al.studies.oracle import Delay, Teaching
 from stream_al.studies.replay import Report, replay
 
 
-class ReplaySettings(Section):
+class ReplaySettings(Teaching):
     label_delay: Annotated[Delay, PlainValidator(Delay.parse)] = Delay()
     """each label comes back this many cases later, or after a duration such as 20m"""
 
@@ -50,7 +50,12 @@ def run(args: argparse.Namespace) -> None:
 
         entries = read_file(args.file, inputs, options.zone, stack.enter_context(progress(args.file.name)))
         report = replay(
-            entries, options.stream, label_delay=settings.label_delay, state=args.state, on_prediction=write
+            entries,
+            options.stream,
+            label_delay=settings.label_delay,
+            teaching=settings,
+            state=args.state,
+            on_prediction=write,
         )
     print(json.dumps(asdict(report)) if args.json else describe(report))
 
@@ -63,7 +68,9 @@ def describe(report: Report) -> str:
     lines = {
         "cases": f"{report.cases:,}",
         "requests": f"{report.requests:,} ({report.requests / max(report.cases, 1):.1%} of the cases)",
-        "labels": f"{report.labels:,}" + ("; more no longer help" if report.saturated else ""),
+        "labels": f"{report.labels:,}"
+        + (f", {report.volunteered:,} of them volunteered" if report.volunteered else "")
+        + ("; more no longer help" if report.saturated else ""),
         "rejected": f"{report.rejected:,}",
         "accuracy": accuracy,
         "estimate": f"{estimate.accuracy:.1%} (90% interval {estimate.low:.1%} to {estimate.high:.1%})",

@@ -36,6 +36,7 @@ class Case:
     chance: float = 0.0
     duration: float | None = None
     chain: list[tuple[str, str]] | None = None
+    draft: Snapshot | None = None  # In a running shift: what a request about it would need.
     request: RequestState | None = None
     expires: float | None = None
     human: Answer | None = None

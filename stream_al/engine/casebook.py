@@ -10,9 +10,14 @@ from stream_al.engine.journal import Journal
 from stream_al.engine.saved import Changes, section
 
 
+def _size(case: Case) -> int:
+    """Roughly, in saved bytes."""
+    return 200 + 11 * len(case.features) + (20_000 if case.draft and case.draft["context"] else 0)
+
+
 class Casebook:
     def __init__(self, recent_cases: int) -> None:
-        self.recent = Journal[Case]("recent", pack, lambda case: 200 + 11 * len(case.features))
+        self.recent = Journal[Case]("recent", pack, _size)
         self.kept: dict[int, Case] = {}
         self.open: dict[int, Case] = {}
         self.open_version = 0  # Grows whenever `open` changes.

@@ -39,7 +39,7 @@ class Inspection:
         return Summary(
             stream=self._stream,
             cases=engine["cases"],
-            requests=engine["requests"],
+            requests=engine["asking"]["requests"],
             open_requests=sum(case.request == "open" for case in self._kept),
             labels=len(self.labels()),
             learner=self._saved["learner"]["setup"][0],

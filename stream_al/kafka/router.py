@@ -54,7 +54,7 @@ class Router:
         if isinstance(content, Command):
             if not self._outbox.poisoned(record):
                 with refusing(record, self._outbox):
-                    self._slots[slot].take_command(content, self._outbox)
+                    self._slots[slot].take_command(content, self._now, self._outbox)
         elif content.topic == self._topics.labels:
             self._label(content, slot)
         else:

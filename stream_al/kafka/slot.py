@@ -60,7 +60,7 @@ class Slot:
         outbox: Outbox,
     ) -> None:
         try:
-            self._start(stream)
+            self._start(stream, now)
         except RefusedError as refusal:
             for _, record in arrivals:
                 outbox.dead_letter(record, refusal)
@@ -88,9 +88,9 @@ class Slot:
         else:
             self.early.add(Early(label, record, now))
 
-    def take_command(self, command: Command, outbox: Outbox) -> None:
+    def take_command(self, command: Command, now: float, outbox: Outbox) -> None:
         stream = command.stream
-        self._start(stream)
+        self._start(stream, now)
         if command.action == "import":
             self._import(command, outbox)
         elif command.action == "reset":
@@ -113,9 +113,9 @@ class Slot:
             self._release(stream, progress, outbox)
             engine, merge = self._streams.engines[stream], self.merges.get(stream)
             holding = merge is not None and len(merge) > 0
-            if engine.line.waiting and not holding and complete >= self._heard[stream] + engine.settings.wait:
+            if not holding and (silence := complete - self._heard[stream]) >= max(0, engine.patience):
                 self.changed.add(stream)
-                self._publish(engine.close_waiting(), outbox)
+                self._publish(engine.hear_silence(silence), outbox)
             if holding or engine.line.waiting:
                 undecided.add(stream)
         for key, (first, *_) in list(self.early.waiting.items()):
@@ -141,11 +141,11 @@ class Slot:
                 log.warning("%s", notices.pop(0), extra={"stream": stream})
         outbox.save(self.number, SLOT, self._ledger.write(changes))
 
-    def _start(self, stream: str) -> None:
+    def _start(self, stream: str, now: float) -> None:
         self._streams.engine(stream)
         self.names.add(stream)
         self.changed.add(stream)
-        self._heard.setdefault(stream, 0.0)
+        self._heard.setdefault(stream, now)
 
     def _release(self, stream: str, progress: Progress, outbox: Outbox) -> None:
         merge = self.merges.get(stream)

@@ -1,16 +1,21 @@
 """A recording's own labels, playing the oracle."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
+from stream_al import limits
 from stream_al.arrays import Snapshot
-from stream_al.config import parse_duration
+from stream_al.config import Commas, Section, parse_duration
 from stream_al.engine import Engine
-from stream_al.messages import Label, LabelRequest
+from stream_al.messages import Label, Prediction, fold
+from stream_al.selection.dice import Dice
 
-WAITING_STOPS = 10_000
+Trigger = Literal["error", "state-change", "time", "user"]
+KNOWN_CASES = 2 * limits.SHIFT_CASES  # A case can be asked about until its shift ends.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,39 +36,69 @@ class Delay:
         return cls(int(text)) if text.isdecimal() else cls(parse_duration(text), in_seconds=True)
 
 
+class Teaching(Section):
+    teach: Annotated[tuple[Trigger, ...], Commas] = ()
+    """the oracle also volunteers labels, outside the budget: on error, state-change, time or user"""
+    teach_every: int = Field(default=10, ge=1)
+    """`time` fires on every such case, and `user` as often by chance"""
+
+
 class RecordedOracle:
-    """Knows every case's label, and hands over only those that were asked for."""
+    """Knows the labels of one stream, and hands over only those that are asked for or triggered."""
 
-    def __init__(self, delay: Delay) -> None:
-        self.delay = delay
-        self._stops: defaultdict[str, dict[str, str]] = defaultdict(dict)  # Labels of stops not yet decided.
-        self._answers: defaultdict[str, deque[tuple[int, float, str, str | None]]] = defaultdict(deque)
+    def __init__(self, engine: Engine, delay: Delay, teaching: Teaching) -> None:
+        self.engine, self.delay, self._teaching = engine, delay, teaching
+        self._dice = Dice(engine.settings.seed, engine.stream, "teacher")
+        self._known: dict[str, str | None] = {}
+        self._previous: str | None = None
+        self._answers: deque[tuple[int, float, str, str | None]] = deque()
 
-    def note_stop(self, stream: str, case_id: str, label: str) -> None:
-        stops = self._stops[stream]
-        stops[case_id] = label
-        if len(stops) > WAITING_STOPS:  # Labels on events that opened no case.
-            del stops[next(iter(stops))]
+    def know(self, case_id: str, label: str | None) -> None:
+        self._known.pop(case_id, None)
+        self._known[case_id] = label
+        if len(self._known) > 2 * KNOWN_CASES:
+            self._known = dict(list(self._known.items())[KNOWN_CASES:])
 
-    def stop_label(self, stream: str, case_id: str) -> str | None:
-        return self._stops[stream].pop(case_id, None)
+    def truth(self, case_id: str) -> str | None:
+        return self._known.get(case_id)
 
-    def ask(self, engine: Engine, request: LabelRequest, label: str | None) -> None:
-        self._answers[engine.stream].append((engine.cases, engine.clock.time or 0.0, request.id, label))
+    def ask(self, case_id: str) -> None:
+        self._answers.append((self.engine.cases, self.engine.clock.time or 0.0, case_id, self.truth(case_id)))
 
-    def due(self, engine: Engine, *, everything: bool = False) -> Iterator[Label]:
-        answers = self._answers[engine.stream]
-        while answers:
-            cases, time, case_id, label = answers[0]
-            waited = (engine.clock.time or 0.0) - time if self.delay.in_seconds else engine.cases - cases
-            if waited < self.delay.amount and not everything:
+    def volunteers(self, prediction: Prediction, truth: str) -> bool:
+        """Machine teaching (Tegen 2021): whether a trigger makes the oracle label this case unasked."""
+        if not self._teaching.teach:
+            return False
+        truth, every = fold(truth), self._teaching.teach_every
+        fired = {
+            "error": truth != fold(prediction.label or ""),
+            "state-change": truth != self._previous,
+            "time": (self.engine.book.by_id[prediction.id].number + 1) % every == 0,
+            "user": self._dice.roll(prediction.id) < 1 / every,
+        }
+        self._previous = truth
+        return not prediction.asked and any(fired[trigger] for trigger in self._teaching.teach)
+
+    def due(self, *, everything: bool = False) -> Iterator[Label]:
+        engine, delay = self.engine, self.delay
+        while self._answers:
+            cases, time, case_id, label = self._answers[0]
+            waited = (engine.clock.time or 0.0) - time if delay.in_seconds else engine.cases - cases
+            if waited < delay.amount and not everything:
                 return
-            answers.popleft()
+            self._answers.popleft()
             yield Label(stream=engine.stream, id=case_id, label=label)
 
-    def snapshot(self, stream: str) -> Snapshot:
-        return {"stops": self._stops[stream], "answers": list(self._answers[stream])}
+    def snapshot(self) -> Snapshot:
+        """Only the labels that can still be needed: of undecided stops, and of the running shift."""
+        book, shift = self.engine.book, self.engine.asking.shift
+        latest = list(self._known.items())[-min(KNOWN_CASES, self.engine.settings.recent_cases) :]
+        first = shift.first if shift else self.engine.cases
+        known = {
+            id_: label for id_, label in latest if id_ not in book.by_id or book.by_id[id_].number >= first
+        }
+        return {"known": known, "previous": self._previous, "answers": list(self._answers)}
 
-    def restore(self, stream: str, snapshot: Snapshot) -> None:
-        self._stops[stream] = snapshot["stops"]
-        self._answers[stream] = deque(map(tuple, snapshot["answers"]))
+    def restore(self, snapshot: Snapshot) -> None:
+        self._known, self._previous = snapshot["known"], snapshot["previous"]
+        self._answers = deque(map(tuple, snapshot["answers"]))

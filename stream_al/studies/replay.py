@@ -9,19 +9,19 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from stream_al.engine import Engine, SettingsOf, Streams
+from stream_al.engine import SettingsOf, Streams
 from stream_al.engine.saved import decode, encode
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected
 from stream_al.messages import Estimate, Event, LabelRequest, Output, Prediction, StateEvent, fold, stop_id
-from stream_al.studies.oracle import Delay, RecordedOracle
+from stream_al.studies.oracle import Delay, RecordedOracle, Teaching
 from stream_al.studies.state_file import FILE_NAME, State, read_state, write_state
 
 log = logging.getLogger(__name__)
 
 BATCH = 512
 ORACLE_RECORD = "replay"
-NO_DELAY = Delay()
+NO_DELAY, NO_TEACHING = Delay(), Teaching()
 
 OnPrediction = Callable[[Prediction, str | None], None]
 
@@ -33,6 +33,7 @@ class Report:
     cases: int = 0
     requests: int = 0
     labels: int = 0
+    volunteered: int = 0  # Labels that the oracle gave unasked; `labels` includes them.
     rejected: int = 0
     unlabelled: int = 0  # Cases that the recording has no label for; the accuracy leaves them out.
     accuracy: float | None = None
@@ -46,11 +47,12 @@ def replay(
     settings_of: SettingsOf,
     *,
     label_delay: Delay = NO_DELAY,
+    teaching: Teaching = NO_TEACHING,
     state: Path | None = None,
     on_prediction: OnPrediction | None = None,
 ) -> Report:
     """Predict each case, then let the engine ask for its label. `on_prediction` gets the true label too."""
-    run = _Replay(settings_of, label_delay, on_prediction)
+    run = _Replay(settings_of, label_delay, teaching, on_prediction)
     saved = run.restore(state) if state else {}
     started, remaining = time.perf_counter(), iter(entries)
     while batch := list(islice(remaining, BATCH)):
@@ -64,9 +66,12 @@ def replay(
 
 
 class _Replay:
-    def __init__(self, settings_of: SettingsOf, delay: Delay, on_prediction: OnPrediction | None) -> None:
+    def __init__(
+        self, settings_of: SettingsOf, delay: Delay, teaching: Teaching, on_prediction: OnPrediction | None
+    ) -> None:
         self._streams = Streams(settings_of, explain=False)
-        self._oracle = RecordedOracle(delay)
+        self._oracles: dict[str, RecordedOracle] = {}
+        self._delay, self._teaching = delay, teaching
         self._on_prediction = on_prediction
         self._report = Report(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
         self._right = 0
@@ -88,9 +93,9 @@ class _Replay:
                 log.warning("%s", engine.notices.pop(0))
 
     def finish(self) -> None:
-        for engine in self._streams.engines.values():
-            self._follow(engine, engine.close_waiting())
-            self._answer(engine, everything=True)
+        for oracle in map(self._oracle, self._streams.engines):
+            self._follow(oracle, oracle.engine.hear_silence())
+            self._answer(oracle, everything=True)
 
     def report(self, seconds: float) -> Report:
         report = self._report
@@ -106,14 +111,14 @@ class _Replay:
         folder.mkdir(parents=True, exist_ok=True)
         saved = read_state(folder) if (folder / FILE_NAME).exists() else {}
         for stream, records in saved.items():
-            if ORACLE_RECORD in records:
-                self._oracle.restore(stream, decode(ORACLE_RECORD, records[ORACLE_RECORD]))
             self._streams.restore(stream, records)
+            if ORACLE_RECORD in records:
+                self._oracle(stream).restore(decode(ORACLE_RECORD, records[ORACLE_RECORD]))
         return saved
 
     def save(self, folder: Path, saved: State) -> None:
         for stream in self._streams.engines:
-            oracle = {ORACLE_RECORD: encode(self._oracle.snapshot(stream))}
+            oracle = {ORACLE_RECORD: encode(self._oracle(stream).snapshot())}
             records = {**saved.get(stream, {}), **self._streams.save(stream), **oracle}
             saved[stream] = {name: record for name, record in records.items() if record is not None}
         write_state(folder / FILE_NAME, saved)
@@ -124,34 +129,38 @@ class _Replay:
         except RefusedError as refusal:
             return iter([refusal] * len(events))
 
+    def _oracle(self, stream: str) -> RecordedOracle:
+        if stream not in self._oracles:
+            self._oracles[stream] = RecordedOracle(self._streams.engines[stream], self._delay, self._teaching)
+        return self._oracles[stream]
+
     def _step(self, entry: Entry, result: Sequence[Output] | RefusedError) -> None:
         if isinstance(result, RefusedError):
             if result.reason is Reason.NO_LEAD:
                 raise StreamALError(f"line {entry.line}: {result}")
             self._reject(f"line {entry.line}", str(result))
             return
-        event, engine = entry.event, self._streams.engines[entry.event.stream]
+        event, oracle = entry.event, self._oracle(entry.event.stream)
         if not isinstance(event, StateEvent):
-            if self._oracle.delay.in_seconds and engine.clock.time is None:
-                raise StreamALError("these rows have no timestamp: give --label-delay as a number of cases")
-            self._follow(engine, result, entry.label)
-        else:
-            if entry.label is not None:
-                self._oracle.note_stop(
-                    event.stream, stop_id(event.stream, event.machine, event.timestamp), entry.label
-                )
-            self._follow(engine, result)
-        self._answer(engine)
+            engine = oracle.engine
+            if engine.clock.time is None and (self._delay.in_seconds or engine.settings.shift.ends):
+                raise StreamALError("the rows have no timestamp: count --label-delay and --shift in cases")
+            oracle.know(engine.book.recent.items[-1].id, entry.label)
+        elif entry.label is not None and fold(event.machine) == fold(oracle.engine.settings.lead or ""):
+            oracle.know(stop_id(event.stream, event.machine, event.timestamp), entry.label)
+        self._follow(oracle, result)
+        self._answer(oracle)
 
-    def _follow(self, engine: Engine, outputs: Sequence[Output], row_label: str | None = None) -> None:
-        truth = None
+    def _follow(self, oracle: RecordedOracle, outputs: Sequence[Output]) -> None:
         for output in outputs:
             if isinstance(output, Prediction):
-                truth = row_label or self._oracle.stop_label(engine.stream, output.id)
-                self._score(output, truth)
+                self._score(output, truth := oracle.truth(output.id))
+                if truth is not None and oracle.volunteers(output, truth):
+                    self._report.volunteered += 1
+                    oracle.ask(output.id)
             elif isinstance(output, LabelRequest):
                 self._report.requests += 1
-                self._oracle.ask(engine, output, truth)
+                oracle.ask(output.id)
 
     def _score(self, prediction: Prediction, truth: str | None) -> None:
         self._report.cases += 1
@@ -162,10 +171,10 @@ class _Replay:
         if self._on_prediction:
             self._on_prediction(prediction, truth)
 
-    def _answer(self, engine: Engine, *, everything: bool = False) -> None:
-        for label in self._oracle.due(engine, everything=everything):
+    def _answer(self, oracle: RecordedOracle, *, everything: bool = False) -> None:
+        for label in oracle.due(everything=everything):
             try:
-                engine.label(label)
+                oracle.engine.label(label)
                 self._report.labels += label.label is not None
             except RefusedError as refusal:
                 self._reject(f"the label of case {label.id}", str(refusal))

@@ -266,7 +266,7 @@ class Plant:
             engine = self.engine(stream)
             learned = [engine.book.kept[example.number].id for example in engine.model.learner.examples]
             assert sorted(learned) == sorted(case for name, case in self.answered if name == stream)
-            assert (engine.cases, engine.requests) == (seen[stream], asked[stream])
+            assert (engine.cases, engine.asking.requests) == (seen[stream], asked[stream])
 
     def engine(self, stream):
         """The stream's engine as the state topic has it."""

@@ -1,0 +1,57 @@
+"""Shift mode (Bachhuber 2020): cases are collected, and the best are asked for when the shift ends."""
+
+import math
+from datetime import datetime, timedelta
+from itertools import islice
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.config import StreamSettings
+from stream_al.engine.case import Case
+from stream_al.engine.casebook import Casebook
+from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY, BatchPicker
+
+
+class Shift:
+    def __init__(self, stream: str, settings: StreamSettings, book: Casebook) -> None:
+        self.picker = BatchPicker(settings.shift_strategy or DEFAULT_SHIFT_STRATEGY, settings.seed, stream)
+        self.first = 0  # The number of the running shift's first case.
+        self.ends = math.inf
+        self._settings, self._book = settings, book
+        # A shift's cases must all still be in memory when it ends.
+        self._most = settings.shift.cases or min(limits.SHIFT_CASES, settings.recent_cases)
+
+    @property
+    def full(self) -> bool:
+        return self._book.recent.end - self.first >= self._most
+
+    def join(self, now: float | None) -> None:
+        """Note a case of this time. The first one says which shift is running."""
+        if self.ends == math.inf and now is not None and self._settings.shift.ends:
+            zone = self._settings.timezone
+            today = datetime.fromtimestamp(now, zone).date()
+            days = today, today + timedelta(days=1)
+            ends = (
+                datetime.combine(day, end, zone).timestamp()
+                for day in days
+                for end in self._settings.shift.ends
+            )
+            self.ends = min(end for end in ends if end > now)
+
+    def close(self) -> list[Case]:
+        recent = self._book.recent
+        cases = list(islice(recent.items, max(0, self.first - recent.first), None))
+        self.first, self.ends = recent.end, math.inf
+        return cases
+
+    def snapshot(self) -> Snapshot:
+        ends = None if self.ends == math.inf else self.ends
+        return {"first": self.first, "ends": ends, "picker": self.picker.snapshot()}
+
+    def restore(self, snapshot: Snapshot | None) -> None:
+        """Without a snapshot, the stream was asked case by case until now."""
+        if snapshot is None:
+            self.first = self._book.recent.end
+            return
+        self.first, self.ends = snapshot["first"], snapshot["ends"] or math.inf
+        self.picker.restore(snapshot["picker"])
