@@ -16,11 +16,12 @@ from stream_al.config import KafkaSettings, Section, StreamSettings, WebSettings
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings
+from stream_al.web.console.settings import ConsoleSettings
 
 PREFIX = "STREAM_AL_"
 SomeSection = TypeVar("SomeSection", bound=Section)
 # One config file serves every command, so each lets these sections' keys pass.
-SHARED_SECTIONS = (StreamSettings, InputSettings, KafkaSettings, WebSettings)
+SHARED_SECTIONS = (StreamSettings, InputSettings, KafkaSettings, WebSettings, ConsoleSettings)
 
 
 def add_flags(parser: argparse.ArgumentParser, section: type[Section], only: Collection[str] = ()) -> None:

@@ -1,0 +1,105 @@
+"""Who may ask what: the token, other sites, and the size of a request."""
+
+import hmac
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from fastapi import HTTPException, Request, Response
+
+from stream_al.config import secret
+from stream_al.errors import StreamALError
+from stream_al.web.console.settings import ConsoleSettings
+
+BODY_BYTES = 16_384
+COOKIE = "stream-al-console"
+COOKIE_SECONDS = 400 * 86400  # The most that browsers allow: a tablet on the wall should stay signed in.
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Access:
+    def __init__(self, settings: ConsoleSettings, address: str) -> None:
+        """`address` is the one that the console listens on."""
+        token = secret(settings.console_token, settings.console_token_file)
+        self._token = None if token is None else token.strip().encode()
+        if self._token == b"":
+            raise StreamALError("the console's token is empty")
+        if not (self._token or settings.behind_proxy or _is_loopback(address)):
+            raise StreamALError(
+                f"on {address or 'every address'} anyone could give labels: set STREAM_AL_CONSOLE_TOKEN or "
+                "--console-token-file, or --behind-proxy if a proxy does the sign-in"
+            )
+        self._hosts = {_host_name(f"//{host}") for host in settings.allowed_hosts} - {""}
+        # A site that points its own name at us (DNS rebinding) has neither the token nor our cookie.
+        self._any_host = not self._hosts and bool(self._token or settings.behind_proxy)
+        self._cookie = hmac.new(self._token or b"", COOKIE.encode(), "sha256").hexdigest()
+
+    def screen(self, request: Request) -> None:
+        """Raises HTTPException for a request that nobody may make, signed in or not."""
+        headers = request.headers
+        host = _host_name(f"//{headers.get('host', '')}")
+        if not (self._any_host or host == "localhost" or host in self._hosts or _is_address(host)):
+            raise HTTPException(421, "the console does not answer to this name: see --allowed-hosts")
+        if request.method in ("GET", "HEAD"):
+            return
+        if self._is_cross_site(request):
+            raise HTTPException(403, "other sites may not post to the console")
+        # Another site cannot send this type without asking first, and we never say yes.
+        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise HTTPException(415, "send Content-Type: application/json")
+        if "content-length" not in headers or "transfer-encoding" in headers:
+            raise HTTPException(411, "send a Content-Length")
+        if int(headers["content-length"]) > BODY_BYTES:
+            raise HTTPException(413, f"the body is larger than {BODY_BYTES} bytes")
+
+    def admits(self, request: Request) -> bool:
+        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        return (
+            self._token is None
+            or (scheme.lower() == "bearer" and hmac.compare_digest(offered.encode("latin-1"), self._token))
+            or hmac.compare_digest(request.cookies.get(COOKIE, "").encode(), self._cookie.encode())
+        )
+
+    def sign_in(self, token: str, request: Request, response: Response) -> None:
+        if self._token and not hmac.compare_digest(token.strip().encode(), self._token):
+            raise HTTPException(401, "that is not the token", CHALLENGE)
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            COOKIE, self._cookie, COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
+        )
+
+    def _is_cross_site(self, request: Request) -> bool:
+        if site := request.headers.get("sec-fetch-site"):
+            return site not in ("same-origin", "none")
+        if (origin := request.headers.get("origin")) is None:  # Not a browser.
+            return False
+        return origin.partition("://")[2] != request.headers.get("host") and (
+            _host_name(origin) not in self._hosts
+        )
+
+
+def _host_name(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _is_address(host: str) -> bool:
+    try:
+        ip_address(host)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_loopback(host: str) -> bool:
+    return host == "localhost" or (_is_address(host) and ip_address(host).is_loopback)

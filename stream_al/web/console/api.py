@@ -1,0 +1,103 @@
+"""The JSON API. Streams and ids may hold any character, so they are never part of a path."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Annotated, Protocol
+
+from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict
+
+from stream_al.health import Health
+from stream_al.messages import CaseId, Label, Name, Verdict
+from stream_al.web.console.board import Board
+from stream_al.web.console.export import export
+from stream_al.web.console.views import Case, Overview, Question, Refusal, Summary, blinded
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class Desk(Protocol):
+    """Where labels go and verdicts come from: Kafka, or the demo."""
+
+    def send(self, label: Label) -> None:
+        """Returns once the label is safe. Raises StreamALError."""
+
+    def verdicts(self) -> Iterable[Verdict]: ...
+
+
+class Answer(BaseModel):
+    """A person's label. Null means "can't tell", and takes back an earlier answer."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    stream: Name
+    id: CaseId
+    label: Name | None
+    labeller: Name | None = None
+
+
+def api_routes(board: Board, desk: Desk, health: Health, on_view: Callable[[str], object]) -> APIRouter:
+    def caught_up() -> None:
+        """Half a topic would show requests that were answered long ago."""
+        if health.waiting_for:
+            raise HTTPException(503, health.waiting_for)
+
+    router, ready, exporting = APIRouter(), [Depends(caught_up)], threading.Lock()
+
+    @router.get("/streams")
+    def streams() -> Summary:
+        """The streams, and what the console is waiting for, if anything."""
+        return Summary(
+            waiting_for=health.waiting_for, hide_suggestions=board.hide_suggestions, streams=board.streams()
+        )
+
+    @router.get("/requests", dependencies=ready)
+    def requests(stream: str | None = None, limit: Limit = 100) -> list[Case]:
+        """The open requests, newest first."""
+        return board.requests(stream, limit)
+
+    @router.get("/verdicts", dependencies=ready)
+    def verdicts(stream: str | None = None, limit: Limit = 100) -> list[Case]:
+        """The latest cases, asked about or not, newest first."""
+        return board.verdicts(stream, limit)
+
+    @router.get("/case", dependencies=ready)
+    def case(stream: str, id: str) -> Question:
+        """One case, with its evidence and the labels to choose from."""
+        question = board.question(stream, id)
+        on_view(id)
+        return question
+
+    @router.post("/labels", dependencies=ready)
+    def label(answer: Answer) -> Answer:
+        """Answer, correct or take back. Succeeds only once Kafka has acknowledged the label."""
+        given = Label(**answer.model_dump())
+        board.check(given)
+        desk.send(given)
+        return answer
+
+    @router.get("/refusals", dependencies=ready)
+    def refusals(stream: str | None = None, limit: Limit = 100) -> list[Refusal]:
+        """People's labels that the service dead-lettered, newest first."""
+        return board.refusals(stream, limit)
+
+    @router.get("/overview", dependencies=ready)
+    def overview(stream: str, hours: Annotated[float | None, Query(gt=0)] = None) -> Overview:
+        """The stream's status, and its causes over the hours up to its latest case."""
+        return board.overview(stream, hours)
+
+    @router.get("/export.csv", dependencies=ready, response_class=StreamingResponse)
+    def export_csv(stream: str | None = None) -> StreamingResponse:
+        """The latest verdict of every case in the topic."""
+        if not exporting.acquire(blocking=False):
+            raise HTTPException(429, "another export is being read: try again when it has finished")
+        try:
+            chosen = (verdict for verdict in desk.verdicts() if stream in (None, verdict.stream))
+            chunks = export(map(blinded, chosen) if board.hide_suggestions else chosen)
+        finally:
+            exporting.release()
+        headers = {"Content-Disposition": 'attachment; filename="verdicts.csv"'}
+        return StreamingResponse(chunks, media_type="text/csv", headers=headers)
+
+    return router

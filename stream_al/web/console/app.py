@@ -1,0 +1,86 @@
+"""The page, the API and the health routes, behind one guard."""
+
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Body, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.health import Health
+from stream_al.metrics import Metrics
+from stream_al.web.console.access import CHALLENGE, HEADERS, Access
+from stream_al.web.console.api import Desk, api_routes
+from stream_al.web.console.board import Board
+from stream_al.web.monitoring import monitoring_routes
+
+STATIC = Path(__file__).with_name("static")
+PROBES = ("/healthz", "/readyz")
+ENTRANCE = ("/", "/api/session")  # With the static files, what it takes to sign in. None holds any data.
+
+
+def console_app(
+    board: Board,
+    desk: Desk,
+    access: Access,
+    health: Health,
+    *,
+    metrics: Metrics | None = None,
+    on_view: Callable[[str], object] = lambda case_id: None,
+) -> FastAPI:
+    """`on_view` hears of each case that is on somebody's screen, about once a second."""
+    app = FastAPI(
+        title="stream-al console",
+        version=version("stream-al"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # These two pages load scripts from the internet.
+        redoc_url=None,
+    )
+    app.include_router(monitoring_routes(health, metrics))
+    app.include_router(api_routes(board, desk, health, on_view), prefix="/api")
+    app.mount("/static", StaticFiles(directory=STATIC))
+    index = (STATIC / "index.html").read_bytes()
+
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+    async def page(request: Request) -> Response:
+        return HTMLResponse(index) if access.admits(request) else HTMLResponse(index, 401, CHALLENGE)
+
+    @app.post("/api/session", status_code=204)
+    async def sign_in(
+        token: Annotated[str, Body(embed=True, min_length=1)], request: Request, response: Response
+    ) -> None:
+        """Trade the token for a cookie."""
+        access.sign_in(token, request, response)
+
+    @app.middleware("http")
+    async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+        path = request.scope["path"]
+        try:
+            if path not in PROBES:
+                access.screen(request)
+                if not (path in ENTRANCE or path.startswith("/static/") or access.admits(request)):
+                    raise HTTPException(401, "sign in, or send Authorization: Bearer TOKEN", CHALLENGE)
+            response = await call_next(request)
+        except HTTPException as error:
+            response = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+        response.headers.update(HEADERS)
+        return response
+
+    @app.exception_handler(StreamALError)
+    async def failed(_request: Request, error: StreamALError) -> Response:
+        if not isinstance(error, RefusedError):
+            return JSONResponse({"detail": str(error)}, 503)
+        status = 404 if error.reason == Reason.UNKNOWN_CASE else 422
+        return JSONResponse({"detail": str(error), "reason": error.reason}, status)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_request: Request, error: RequestValidationError) -> Response:
+        problem = error.errors()[0]
+        detail = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        return JSONResponse({"detail": detail, "reason": Reason.INVALID}, 422)
+
+    return app

@@ -1,0 +1,61 @@
+"""Verdicts as CSV."""
+
+import csv
+import io
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from stream_al.errors import StreamALError
+from stream_al.messages import Verdict
+
+COLUMNS = (
+    "stream",
+    "id",
+    "timestamp",
+    "label",
+    "source",
+    "labeller",
+    "suggestion",
+    "confidence",
+    "request",
+    "duration_seconds",
+)
+ROWS_AT_ONCE = 2000
+# Where a cell could begin with a formula, also in a spreadsheet that splits at semicolons or tabs.
+FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])|^(?=[\t\r\n])')
+
+
+def export(verdicts: Iterable[Verdict]) -> Iterator[bytes]:
+    """The last verdict for each case, by stream and time.
+
+    It reads them all before it returns, so that a failure cannot pass for a short file.
+    """
+    # A database without a name spills into a temporary file, so memory is bounded however many there are.
+    database = sqlite3.connect("", check_same_thread=False)
+    try:
+        database.execute(f"CREATE TABLE verdicts (time, {', '.join(COLUMNS)}, UNIQUE (stream, id))")
+        database.executemany(f"REPLACE INTO verdicts VALUES (?{', ?' * len(COLUMNS)})", map(_row, verdicts))
+        rows = database.execute(f"SELECT {', '.join(COLUMNS)} FROM verdicts ORDER BY stream, time, rowid")
+    except sqlite3.OperationalError as error:
+        raise StreamALError(f"the export needs room in a temporary folder (TMPDIR): {error}") from error
+    return _chunks(database, rows)
+
+
+def _row(verdict: Verdict) -> list[object]:
+    cells = {name: getattr(verdict, name) for name in COLUMNS}
+    if time := verdict.timestamp:
+        cells["timestamp"] = time.isoformat(timespec="milliseconds")
+    return [time and time.timestamp(), *cells.values()]
+
+
+def _chunks(database: sqlite3.Connection, rows: sqlite3.Cursor) -> Iterator[bytes]:
+    with closing(database):
+        yield (",".join(COLUMNS) + "\r\n").encode("utf-8-sig")  # The mark tells Excel the encoding.
+        while batch := rows.fetchmany(ROWS_AT_ONCE):
+            text = io.StringIO()
+            csv.writer(text).writerows(
+                [FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row] for row in batch
+            )
+            yield text.getvalue().encode()

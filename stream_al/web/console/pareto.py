@@ -1,0 +1,37 @@
+"""The causes of one stream's latest cases, counted."""
+
+import math
+from itertools import islice
+from statistics import median_high
+
+from stream_al.messages import fold
+from stream_al.web.console.notes import Written
+from stream_al.web.console.shelf import Shelf
+from stream_al.web.console.views import Case, Cause, Pareto
+
+
+def covered(recent: Shelf[Written], hours: float | None) -> tuple[list[Written], bool]:
+    """The cases of the latest `hours`, oldest first, and whether those are all of them."""
+    entries = sorted(recent, key=lambda written: written.time)
+    if not entries:
+        return [], recent.complete
+    wanted = entries[-1].time - hours * 3600 if hours else -math.inf
+    # A correction brings one old case back, but not its neighbours: it must not widen the span.
+    known = -math.inf if recent.complete else median_high(written.time for written in islice(recent, 5))
+    return [written for written in entries if written.time >= max(wanted, known)], wanted >= known
+
+
+def pareto(cases: list[Case], *, complete: bool) -> Pareto:
+    causes: dict[str, Cause] = {}
+    for case in cases:
+        cause = causes.setdefault(fold(case.label or ""), Cause(label=case.label))
+        cause.cases += 1
+        cause.labelled += case.source == "human"
+        if case.duration_seconds and math.isfinite(case.duration_seconds):
+            cause.minutes += case.duration_seconds / 60
+    return Pareto(
+        start=cases[0].timestamp if cases else None,
+        end=cases[-1].timestamp if cases else None,
+        complete=complete,
+        causes=sorted(causes.values(), key=lambda cause: -cause.cases),
+    )

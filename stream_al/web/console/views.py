@@ -1,0 +1,91 @@
+"""What the JSON API answers with."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, TypeVar
+
+from stream_al.messages import Status, Value, Verdict
+
+SomeVerdict = TypeVar("SomeVerdict", bound=Verdict)
+
+
+@dataclass(slots=True, kw_only=True)
+class Refusal:
+    """A label that Kafka took, but the service did not."""
+
+    stream: str
+    id: str
+    timestamp: datetime | None  # Of the refusal.
+    label: str | None
+    labeller: str | None
+    reason: str
+    detail: str
+
+
+@dataclass(slots=True, kw_only=True)
+class Case(Verdict):
+    """A verdict, brought up to date with the labels that the service has yet to read."""
+
+    pending: bool = False
+    refusal: Refusal | None = None  # Of the latest label.
+
+
+@dataclass(slots=True, kw_only=True)
+class Question:
+    """All that a person needs in order to label one case."""
+
+    case: Case
+    choices: list[str]
+    choices_fixed: bool
+    probabilities: dict[str, float]
+    features: dict[str, Value]
+    context: dict[str, Any]
+
+
+@dataclass(slots=True, kw_only=True)
+class Cause:
+    label: str | None
+    cases: int = 0
+    minutes: float = 0.0
+    labelled: int = 0  # By people.
+
+
+@dataclass(slots=True, kw_only=True)
+class Pareto:
+    start: datetime | None
+    end: datetime | None
+    complete: bool  # Else the span asked for has earlier cases, which only the export holds.
+    causes: list[Cause]
+
+
+@dataclass(slots=True, kw_only=True)
+class Overview:
+    status: Status | None
+    pareto: Pareto
+
+
+@dataclass(slots=True, kw_only=True)
+class StreamSummary:
+    stream: str
+    open_requests: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Summary:
+    waiting_for: str | None
+    hide_suggestions: bool
+    streams: list[StreamSummary]
+
+
+def awaits_person(verdict: Verdict) -> bool:
+    """A late answer to a request counts in the accuracy estimate as a prompt one does."""
+    return verdict.request is not None and verdict.source != "human"
+
+
+def blinded(verdict: SomeVerdict) -> SomeVerdict:
+    """Without anything that could sway the person who is asked."""
+    if not awaits_person(verdict):
+        return verdict
+    return replace(
+        verdict, label=None, source="model", labeller=None, suggestion=None, confidence=None, chain=None
+    )
