@@ -56,7 +56,7 @@ class Engine:
     def patience(self) -> float:
         """The seconds of silence after which `hear_silence` has something to do."""
         if self.line.waiting:
-            return self.settings.wait
+            return self.line.patience
         if self.asking.shift and self.clock.time is not None:
             return self.asking.shift.ends - self.clock.time
         return math.inf

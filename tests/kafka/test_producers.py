@@ -37,7 +37,7 @@ def test_a_backlog_keyed_by_machine_gives_the_stops_that_the_line_had(plant, ins
         soonest = datetime.fromisoformat(before["timestamp"]) + timedelta(milliseconds=1)
         event["timestamp"] = max(datetime.fromisoformat(event["timestamp"]), soonest).isoformat()
     plant.send("events", events, key="machine")
-    flags = "--lead", "fill", "--machines", ",".join(MACHINES)
+    flags = "--lead", "fill", "--machines", ",".join(MACHINES), "--selector", "random"
     for service in [plant.start(*flags) for _ in range(instances)]:
         service.ready()
 

@@ -1,0 +1,107 @@
+"""`replay` and `simulate` as a user runs them, and the settings that all commands share."""
+
+import json
+
+import pytest
+
+from stream_al.cli import COMMANDS, main
+from tests.samples import blobs, write_table
+from tests.tools import stream_al
+
+
+@pytest.fixture
+def table(tmp_path):
+    return write_table(tmp_path / "table.csv", blobs(200))
+
+
+@pytest.fixture
+def requests(table, capsys):
+    def run(*flags):
+        assert main(["replay", str(table), "--json", "--selector", "random", *map(str, flags)]) == 0
+        return json.loads(capsys.readouterr().out)["requests"]
+
+    return run
+
+
+def test_replay_prints_only_the_report_and_names_a_row_it_cannot_read(table, tmp_path):
+    with table.open("a") as file:
+        file.write("1,2,3,wash,and,more\n")
+    done = stream_al("replay", table, "--budget", "5%", "--json", "--predictions", tmp_path / "out.jsonl")
+    report = json.loads(done.stdout)
+    assert (report["cases"], report["rejected"]) == (200, 1)
+    assert report["estimate"].keys() == {"accuracy", "low", "high"}
+    assert "line 202" in done.stderr
+    predictions = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert predictions[0] == {
+        "stream": "default",
+        "id": "#1",
+        "timestamp": None,
+        "label": None,
+        "probabilities": {},
+        "asked": True,
+    }
+    assert sum(prediction["asked"] for prediction in predictions) == report["requests"] <= 20
+
+
+@pytest.mark.parametrize("name", ["line.csv", "line.jsonl.gz"])
+def test_what_simulate_writes_replay_reads(tmp_path, name, capsys):
+    assert main(["simulate", "--stops", "40", "--output", str(tmp_path / name)]) == 0
+    assert main(["replay", str(tmp_path / name)]) == 2
+    assert "--lead" in capsys.readouterr().err.splitlines()[-1]
+    assert main(["replay", str(tmp_path / name), "--lead", "fill", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["cases"], report["unlabelled"], report["rejected"]) == (40, 0, 0)
+
+
+def test_flags_outrank_variables_which_outrank_the_file(requests, tmp_path, monkeypatch):
+    config = tmp_path / "config.toml"
+    config.write_text('budget = "0%"\nwarm-up = 1\nport = 9\n')
+    assert requests("--config", config) == 1
+    config.write_text(config.read_text() + "[streams.default]\nwarm_up = 2\n")
+    monkeypatch.setenv("STREAM_AL_CONFIG", str(config))
+    assert requests() == 2
+    monkeypatch.setenv("STREAM_AL_WARM_UP", "3")
+    assert requests() == 3
+    assert requests("--warm-up", 4) == 4
+
+
+def test_repeated_budgets_all_hold(requests):
+    assert requests("--budget", "2%", "--budget", "50%") <= 14 < requests("--budget", "50%")
+
+
+@pytest.mark.parametrize(
+    ("flags", "config", "message"),
+    [
+        (["--budget", "0.05"], "", "--budget: '0.05' is neither a share"),
+        (["--selector", "best"], "", "uncertainty"),
+        (["--learner", "sklearn:Nothing"], "", "Nothing"),
+        (["--label-delay", "soon"], "", "--label-delay: 'soon' is not a duration"),
+        (["--label-delay", "20m"], "", "no timestamp"),
+        (["--shift", "6 o'clock"], "", "--shift:"),
+        (["--lead", "fill", "--machines", "a,b"], "", "not among machines"),
+        (["--predictions", "/no/such/folder/out.jsonl"], "", "/no/such/folder"),
+        ([], "bugdet = '5%'", "no setting 'bugdet' here; is it 'budget'?"),
+        ([], "budget = ", "not valid TOML"),
+        ([], "[streams.other]\nwarm_up = -1", "streams.other.warm_up"),
+        ([], "[streams.other]\nport = 1", "no setting 'port' here"),
+    ],
+)
+def test_a_mistake_gets_status_2_and_its_cause_and_place(table, tmp_path, capsys, flags, config, message):
+    (tmp_path / "config.toml").write_text(config)
+    assert main(["replay", str(table), "--config", str(tmp_path / "config.toml"), *flags]) == 2
+    out, err = capsys.readouterr()
+    assert not out
+    assert message in err
+
+
+def test_the_replayed_file_is_never_overwritten(table):
+    before = table.read_bytes()
+    assert main(["replay", str(table), "--predictions", str(table)]) == 2
+    assert table.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([command, "--help"])
+    assert "None" not in capsys.readouterr().out
