@@ -1,0 +1,69 @@
+"""What `compare` and `plan` share: their input, and their three outputs."""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from stream_al.cli.options import Options, add_flags
+from stream_al.cli.progress import progress
+from stream_al.config import StreamSettings
+from stream_al.errors import StreamALError
+from stream_al.inputs import InputSettings, read_file
+from stream_al.studies.compare import Comparison
+from stream_al.studies.dataset import Dataset, load
+from stream_al.studies.findings import Findings
+from stream_al.studies.plan import Plan
+from stream_al.studies.trials import StudySettings
+
+STREAM_FLAGS = {"learner", "max_labels", "classes", "seed", "timezone"}
+LINE_FLAGS = {"lead", "machines", "wait", "min_stop", "merge_gap"}
+WIDEST = 1000  # Columns. A table is never cut to fit a terminal.
+
+
+def add_arguments(parser: argparse.ArgumentParser, study: type[StudySettings], *stream_flags: str) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a labelled recording, as for replay")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="write an HTML page with plots")
+    add_flags(parser, study)
+    add_flags(parser, StreamSettings, only={*STREAM_FLAGS, *LINE_FLAGS, *stream_flags})
+    add_flags(parser, InputSettings)
+
+
+def read(args: argparse.Namespace, options: Options, study: StudySettings) -> tuple[Dataset, StreamSettings]:
+    if not args.file.exists():
+        raise StreamALError(f"{args.file}: there is no such file")
+    if report := args.report:  # Checked now, so that a long study is not lost.
+        if report.is_dir() or not report.parent.is_dir():
+            raise StreamALError(f"--report: {report} must be a file in a folder that exists")
+        if report.exists() and report.samefile(args.file):
+            raise StreamALError("--report would overwrite the file that is studied")
+    with progress(args.file.name) as advance:
+        entries = read_file(args.file, options.section(InputSettings), options.zone, advance)
+        stream, data = load(entries, options.stream, study.of_stream)
+    return data, options.stream(stream)
+
+
+def show(args: argparse.Namespace, result: Comparison | Plan, findings: Findings) -> None:
+    if args.json:
+        print(json.dumps(asdict(result)))
+    else:
+        first, *others = findings.header
+        table = Table(first, *(Column(name, justify="right") for name in others), box=None, pad_edge=False)
+        for row in findings.rows:
+            table.add_row(*row)
+        console = Console(width=WIDEST, markup=False, emoji=False, highlight=False)
+        console.print(findings.setup, "", table, "", *findings.legend, "", findings.conclusion, sep="\n")
+    if args.report:
+        from stream_al.studies import page, plots  # matplotlib is slow to import.
+
+        if isinstance(result, Plan):
+            title, figures = "What to label", plots.of_plan(result)
+        else:
+            title, figures = "Strategies compared", plots.of_comparison(result)
+        args.report.write_text(
+            page.render(f"{title}: {args.file.name}", findings, figures), "utf-8", "replace"
+        )
