@@ -1,4 +1,4 @@
-"""A learner joined to one stream's cases, columns and classes."""
+"""A learner and the pool of rule labels, joined to one stream's cases, columns and classes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
@@ -13,11 +13,13 @@ from stream_al.engine.case import Case, Lesson
 from stream_al.engine.casebook import Casebook
 from stream_al.engine.classes import Classes
 from stream_al.engine.drift import DriftMonitor
+from stream_al.engine.rule_pool import CAPACITY, WITNESSES, RulePool, Witness
 from stream_al.engine.saved import Changes, section
 from stream_al.features.columns import Columns
 from stream_al.learners import make_learner
-from stream_al.learners.base import NO_HINT, Example, Rows
+from stream_al.learners.base import NO_HINT, Example, Rows, Scores
 from stream_al.messages import Value
+from stream_al.noisy_labels.referee import unbiased
 
 SEEN_CASES = 1000
 RULE_CONFIDENCE = 0.8  # What a rule's suspect gets until there is a label to judge the rule by.
@@ -34,6 +36,7 @@ class Model:
 
     def __init__(self, settings: StreamSettings, book: Casebook) -> None:
         self.learner = make_learner(settings.learner, capacity=settings.max_labels, seed=settings.seed)
+        self.rules = RulePool(self._features_of, settings.seed)
         self.columns = Columns()
         self.classes = Classes(settings.classes)
         self.monitor = DriftMonitor()
@@ -45,6 +48,17 @@ class Model:
     @property
     def drift(self) -> float:
         return self.monitor.level
+
+    def needed(self) -> set[int]:
+        """The cases that must stay in the casebook, by number."""
+        return {
+            *(example.number for example in self.learner.examples),
+            *self.rules.labels,
+            *self.rules.witnesses,
+        }
+
+    def taught_classes(self) -> set[int]:
+        return {*(example.label for example in self.learner.examples), *self.rules.labels.values()}
 
     def seen(self) -> Rows:
         recent = self._book.recent.items
@@ -85,12 +99,15 @@ class Model:
 
     def guess(self, features: Matrix, hint: int = NO_HINT) -> list[Guess]:
         """Guesses for the next cases, in their order."""
-        count, classes = len(features), len(self.classes.names)
-        if not self.learner.examples:
+        count = len(features)
+        if not self.learner.examples and not self.rules.labels:
             return [self._guess_without_labels(hint)] * count
         first = self._book.recent.end
-        scores = self.learner.predict(
-            Rows(features, np.arange(first, first + count), np.full(count, hint)), classes
+        rows = Rows(features, np.arange(first, first + count), np.full(count, hint))
+        scores = (
+            self._joint_scores(rows)
+            if self.rules.labels
+            else self.learner.predict(rows, len(self.classes.names))
         )
         # Rounded, so that messages are short and the last bits of a matrix product cannot show.
         probabilities = scores.probabilities.astype(np.float64).round(8)
@@ -99,17 +116,22 @@ class Model:
         )
 
     def teach(self, case: Case, lesson: Lesson | None) -> None:
-        """Replace what the learner knows of a case."""
-        if case.lesson:
-            self.learner.forget(case.number, self.seen)
-        case.lesson = lesson
-        if lesson:
-            self.learner.learn(self._example(case, lesson), self.seen)
+        """Replace what the model knows of a case. People teach the learner, and rules their pool."""
         self._book.keep(case)
+        self._forget(case)
+        if lesson and lesson.trusted:
+            if self.rules.labels:
+                foreseen = self._people_view(self.rows([case]))[0].round(4).tolist()
+                self.rules.hear(case.number, Witness(lesson.label, foreseen))
+            case.lesson = lesson
+            self.learner.learn(self._example(case, lesson), self.seen)
+        elif lesson and self._make_room(case):
+            case.lesson = lesson
+            self.rules.add(case.number, lesson.label)
         self.version += 1
 
     def changes(self) -> Changes:
-        changes: Changes = {"classes": {"names": self.classes.names}}
+        changes: Changes = {"classes": {"names": self.classes.names}} | self.rules.changes()
         if self._saved_version != self.version:
             self._saved_version = self.version
             parts = self.learner.snapshot()
@@ -121,7 +143,11 @@ class Model:
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         self.columns = Columns(snapshots["columns"]["columns"])
         self.classes = Classes(self._settings.classes, snapshots["classes"]["names"])
-        examples = {n: self._example(case, case.lesson) for n, case in self._book.kept.items() if case.lesson}
+        lessons = [(case, case.lesson) for case in self._book.kept.values() if case.lesson]
+        examples = {case.number: self._example(case, lesson) for case, lesson in lessons if lesson.trusted}
+        self.rules.restore(
+            snapshots, {case.number: lesson.label for case, lesson in lessons if not lesson.trusted}
+        )
         if snapshots["learner"]["setup"] == self._setup:
             parts = section(snapshots, "learner/")
             self.learner.restore({name: parts[name] for name in snapshots["learner"]["parts"]}, examples)
@@ -134,6 +160,59 @@ class Model:
     def _setup(self) -> list[str | int]:
         """The settings under which a learner's snapshot holds. Under others, the labels are learned anew."""
         return [self._settings.learner, self._settings.max_labels, self._settings.seed]
+
+    def _forget(self, case: Case) -> None:
+        lesson, case.lesson = case.lesson, None
+        if lesson and lesson.trusted:
+            self.learner.forget(case.number, self.seen)
+        elif lesson:
+            self.rules.remove(case.number)
+        if case.number in self.rules.witnesses:
+            self.rules.hear(case.number, None)
+
+    def _make_room(self, case: Case) -> bool:
+        """Ready the pool for this case's rule label. A full pool keeps those of the latest cases."""
+        if not self.rules.labels:
+            self._recall_witnesses()
+        if len(self.rules.labels) >= CAPACITY:
+            oldest = self._book.kept[min(self.rules.labels)]
+            if oldest.number > case.number:
+                return False
+            self._forget(oldest)
+            self._book.touch(oldest)
+        return True
+
+    def _recall_witnesses(self) -> None:
+        """Of the labels that people gave while there was no rule, the predictions tell the learner's view."""
+        classes, self.rules.witnesses = len(self.classes.names), {}
+        for example in self.learner.examples[-WITNESSES:]:
+            case = self._book.kept[example.number]
+            foreseen = [(1 - case.confidence) / max(classes - (case.suggestion is not None), 1)] * classes
+            if case.suggestion is not None:
+                foreseen[case.suggestion] = case.confidence
+            self.rules.witnesses[case.number] = Witness(example.label, foreseen)
+
+    def _joint_scores(self, rows: Rows) -> Scores:
+        possible = np.zeros((len(rows), len(self.classes.names)))
+        possible[:, list(self.taught_classes())] = 1
+        possible[rows.hints != NO_HINT, rows.hints[rows.hints != NO_HINT]] = 1
+        probabilities = self.rules.judge(rows.features, self._people_view(rows)) * possible
+        probabilities /= probabilities.sum(1, keepdims=True)
+        ordered = np.sort(probabilities, axis=1).round(8)
+        return Scores(probabilities, ordered[:, :-1].max(1, initial=0) - ordered[:, -1])
+
+    def _people_view(self, rows: Rows) -> Matrix:
+        classes, examples = len(self.classes.names), self.learner.examples
+        if examples:
+            probabilities = self.learner.predict(rows, classes).probabilities.astype(np.float64).round(8)
+        else:
+            probabilities = np.array([self._guess_without_labels(hint).probabilities for hint in rows.hints])
+        return unbiased(
+            probabilities, np.bincount([example.label for example in examples], minlength=classes)
+        )
+
+    def _features_of(self, numbers: Iterable[int]) -> Matrix:
+        return self.rows(self._book.kept[number] for number in numbers).features
 
     def _example(self, case: Case, lesson: Lesson) -> Example:
         features = self.columns.pad(case.features)

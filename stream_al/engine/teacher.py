@@ -9,8 +9,6 @@ from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label
 from stream_al.selection import Coin
 
-RULE_WEIGHT = 0.2
-
 
 class Teacher:
     def __init__(self, model: Model, book: Casebook, coin: Coin, estimate: AccuracyEstimate) -> None:
@@ -65,7 +63,7 @@ class Teacher:
 
     def _weight(self, case: Case) -> float:
         if not case.human:
-            return RULE_WEIGHT
+            return 1.0  # The pool of rule labels is weighed as a whole.
         chance = case.chance if case.request else 0.0
         return self._coin.weight(self._model.columns.pad(case.features), chance, self._model)
 

@@ -1,0 +1,81 @@
+"""The default corrector. docs/rule-labels.md describes it."""
+
+import numpy as np
+
+from stream_al.arrays import Indices, Matrix
+from stream_al.noisy_labels.pool import Pool
+from stream_al.noisy_labels.referee import Evidence, Referee, unbiased
+from stream_al.noisy_labels.slips import unmix
+from stream_al.noisy_labels.trees import grow, tally
+
+TREES = 100
+NOISY_LEAF = 5  # Rows enough to outvote a wrong label.
+MOST_WITNESSES = 3_000
+# The rule is overruled only if that explains the trusted rows better by this many nats.
+PROOF, PROOF_PER_ROW = 4.0, 0.02
+
+
+def correct(pool: Pool, random: np.random.Generator) -> Matrix:
+    """First undo the slips that other rows reveal; then the mistakes that only trusted rows do."""
+    doubted = ~pool.trusted
+    first, neighbours = _ask_forest(pool, pool.labels, NOISY_LEAF, random)
+    labels = pool.decide(unmix(first, pool.labels, doubted)[1], pool.labels)
+    # On cleaner labels, a second forest can draw finer borders.
+    second, _ = _ask_forest(pool, labels, 1, random)
+    expected, meant = unmix((first + second) / 2, pool.labels, doubted)
+    if not pool.trusted.any():
+        return meant
+    people = _ask_trusted(pool, random)
+    witnesses = random.permutation(np.flatnonzero(pool.trusted))[:MOST_WITNESSES]
+    evidence, truth = Evidence(expected, people, neighbours)[witnesses], pool.labels[witnesses]
+    referee = Referee.taught(evidence, truth)
+    gain = _fit(referee.judge(evidence), truth) - _fit(evidence.rule, truth)
+    if gain < PROOF + PROOF_PER_ROW * len(truth):
+        return meant
+    return referee.judge(Evidence(meant, people, neighbours))
+
+
+def _fit(probabilities: Matrix, labels: Indices) -> float:
+    """The log-likelihood of trusted labels, of which one in a hundred may be anything."""
+    chances = probabilities[np.arange(len(labels)), labels]
+    return float(np.log(0.99 * chances + 0.01 / probabilities.shape[1]).sum())
+
+
+def _ask_forest(pool: Pool, labels: Indices, leaf: int, random: np.random.Generator) -> tuple[Matrix, Matrix]:
+    """What the rule would call each row, and the other trusted labels in its leaves.
+
+    A row is judged only by the trees that never saw it. The trees know which rows are trusted, so they
+    learn from both kinds where these agree, and keep them apart where they do not.
+    """
+    features = np.column_stack([pool.features, pool.trusted]).astype(np.float32)
+    as_untrusted = features.copy()
+    as_untrusted[:, -1] = 0
+    votes, neighbours = np.zeros((2, len(labels), pool.classes))
+    judges = np.zeros((len(labels), 1))
+    own = _trusted_votes(pool)
+    for tree, bag in grow(features, labels, TREES, leaf, random):
+        leaves, shape = tree.apply(as_untrusted), (tree.node_count, pool.classes)
+        counts = tally(tree.apply(features[bag]), labels[bag], shape)[leaves[~bag]]
+        votes[~bag] += counts / counts.sum(1, keepdims=True)
+        neighbours[~bag] += tally(leaves[pool.trusted], labels[pool.trusted], shape)[leaves[~bag]] - own[~bag]
+        judges[~bag] += 1
+    return votes / np.maximum(judges, 1), neighbours / np.maximum(judges, 1)
+
+
+def _ask_trusted(pool: Pool, random: np.random.Generator) -> Matrix:
+    """Each row's probabilities by the other trusted rows alone."""
+    features, rows = pool.features.astype(np.float32), np.flatnonzero(pool.trusted)
+    votes = np.zeros((len(features), pool.classes))
+    for tree, bag in grow(features[rows], pool.labels[rows], TREES, 1, random):
+        leaves, seen = tree.apply(features), rows[bag]
+        counts = tally(leaves[seen], pool.labels[seen], (tree.node_count, pool.classes))
+        shares = (counts / np.maximum(counts.sum(1, keepdims=True), 1))[leaves]
+        shares[seen] = 0
+        votes += shares
+    votes /= np.maximum(votes.sum(1, keepdims=True), 1)
+    own = _trusted_votes(pool)
+    return unbiased(votes, own.sum(0) - own)
+
+
+def _trusted_votes(pool: Pool) -> Matrix:
+    return pool.votes(pool.labels) * pool.trusted[:, None]
