@@ -1,1 +1,34 @@
-"""Active learning on streams of machine states and feature rows."""
+"""Active learning on streams of machine states and feature rows.
+
+Only the names here are the Python API (docs/python.md); the submodules may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stream_al.errors import StreamALError as StreamALError
+    from stream_al.messages import LabelRequest as LabelRequest
+    from stream_al.messages import Prediction as Prediction
+    from stream_al.messages import Status as Status
+    from stream_al.messages import Verdict as Verdict
+    from stream_al.selection.pool import ActivePool as ActivePool
+    from stream_al.stream import Stream as Stream
+
+# Imported on first use, so that a command starts quickly and can set up numpy's threads first.
+_MODULES = {
+    "ActivePool": "selection.pool",
+    "LabelRequest": "messages",
+    "Prediction": "messages",
+    "Status": "messages",
+    "Stream": "stream",
+    "StreamALError": "errors",
+    "Verdict": "messages",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'stream_al' has no attribute {name!r}")
+    return getattr(import_module(f"stream_al.{_MODULES[name]}"), name)

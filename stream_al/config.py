@@ -15,6 +15,7 @@ from pydantic import (
     FilePath,
     PlainValidator,
     SecretStr,
+    ValidationError,
     model_validator,
 )
 
@@ -96,6 +97,12 @@ Upper = BeforeValidator(lambda value: str(value).upper())
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(ge=0, le=366 * 86400)]
 Budgets = Annotated[tuple[Annotated[Budget, PlainValidator(Budget.parse)], ...], Commas]
 Names = Annotated[tuple[Name, ...], Commas]
+
+
+def complaint(error: ValidationError) -> tuple[list[str], str]:
+    """Where the first problem is, and what it is. The value is left out: it could be a secret."""
+    problem = error.errors(include_input=False)[0]
+    return [str(part) for part in problem["loc"]], problem["msg"].removeprefix("Value error, ")
 
 
 class Section(BaseModel):

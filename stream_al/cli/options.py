@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 
-from stream_al.config import KafkaSettings, Section, StreamSettings, WebSettings
+from stream_al.config import KafkaSettings, Section, StreamSettings, WebSettings, complaint
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings
@@ -56,9 +56,8 @@ class Options:
                 {k: value for k, value in given.items() if k in section.model_fields}
             )
         except ValidationError as error:
-            problem = error.errors(include_input=False)[0]
-            place = self._place([str(part) for part in problem["loc"]], stream if of_stream else None)
-            raise StreamALError(place + problem["msg"].removeprefix("Value error, ")) from None
+            path, problem = complaint(error)
+            raise StreamALError(self._place(path, stream if of_stream else None) + problem) from None
 
     def said(self, name: str) -> bool:
         return name in self._file | self._variables | self._flags

@@ -1,4 +1,5 @@
 import argparse
+import gc
 import logging
 
 from stream_al.cli.lifecycle import log_as_json, stop_on_signal
@@ -32,6 +33,9 @@ def run(args: argparse.Namespace) -> None:
     setup = Setup(
         settings_of=options.stream, decoder=decoder, metrics=Metrics(), health=Health(), stopping=stopping
     )
+    # A batch makes many short-lived objects; at the default pace, collecting takes a fifth of the time.
+    gc.freeze()
+    gc.set_threshold(200_000)
     with serving(monitoring_app(setup.health, setup.metrics), web) as url:
         log.info("started", extra={"metrics": f"{url}/metrics", "brokers": kafka.bootstrap_servers})
         serve(kafka, setup)

@@ -10,26 +10,17 @@ from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.consumer.fetcher import Fetcher
 from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
 
 from stream_al.config import KafkaSettings, secret
 from stream_al.errors import StreamALError
+from stream_al.kafka.unpacking import PartitionRecords
 
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
 CALL_SECONDS = 20
 LARGEST_RECORD = 8_000_000
-
-
-def _contains_abort_marker(_self: Any, batch: Any) -> bool:
-    """Compaction leaves empty marker batches, on which the original raises."""
-    marker = next(batch, None) if batch.is_control_batch else None
-    return bool(marker and marker.abort)
-
-
-Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
 class _LastComplaint(logging.Handler):
@@ -81,6 +72,7 @@ class Clients:
         return self._make(KafkaAdminClient)
 
     def consumer(self, **options: Any) -> KafkaConsumer:
+        """Its polls give `Inbound` records."""
         defaults = {
             "enable_auto_commit": False,
             "isolation_level": "read_committed",
@@ -92,7 +84,9 @@ class Clients:
             "fetch_max_bytes": 4_000_000,
             "fetch_max_wait_ms": 100,
         }
-        return self._make(KafkaConsumer, **defaults | options)
+        consumer = self._make(KafkaConsumer, **defaults | options)
+        consumer._fetcher.PartitionRecords = PartitionRecords
+        return consumer
 
     def producer(self, **options: Any) -> KafkaProducer:
         defaults = {

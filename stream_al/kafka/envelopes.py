@@ -15,7 +15,7 @@ COMMAND = "stream-al-command"
 
 
 class Inbound(NamedTuple):
-    """A record as its producer wrote it. kafka-python's ConsumerRecord has the same attributes."""
+    """A record as its producer wrote it."""
 
     topic: str
     partition: int
@@ -41,7 +41,7 @@ class Command:
 def forwarding_headers(record: Inbound) -> Headers:
     """The key and value go on unchanged, so that the owner can decode or dead-letter the original."""
     origin = json.dumps([record.topic, record.partition, record.offset, record.timestamp]).encode()
-    return [*((name, value or b"") for name, value in record.headers), (FORWARDED, origin)]
+    return [*record.headers, (FORWARDED, origin)]
 
 
 def unwrap(record: Inbound) -> Inbound | Command:

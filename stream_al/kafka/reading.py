@@ -4,15 +4,15 @@ import time
 from collections.abc import Iterator, Mapping
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaTimeoutError
 
 from stream_al.kafka.clients import CALL_SECONDS
+from stream_al.kafka.envelopes import Inbound
 
 PATIENCE_SECONDS = 90  # Longer than any of our transactions can stay open.
 
 
-def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> Iterator[list[ConsumerRecord]]:
+def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> Iterator[list[Inbound]]:
     """Batches of committed records, some empty, from where the consumer stands up to `ends`.
 
     Where an end lies past an open transaction, this waits for it to commit or abort.

@@ -90,10 +90,7 @@ class Router:
             self._forward(record, owner)
 
     def _forward(self, record: Inbound, slot: int) -> None:
-        if (
-            len(record.key or b"") + sum(len(value or b"") for _, value in record.headers)
-            > limits.MESSAGE_BYTES
-        ):
+        if len(record.key or b"") + sum(len(value) for _, value in record.headers) > limits.MESSAGE_BYTES:
             self._outbox.dead_letter(record, RefusedError(Reason.LIMIT, "the key and headers are too large"))
         else:
             self._outbox.forward(record, slot)

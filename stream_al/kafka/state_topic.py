@@ -32,7 +32,7 @@ class StateTopic:
             for records in read_until(reader, log_ends(self._admin, [first])):
                 for record in records:
                     if record.key == state_key(SLOT, LAYOUT):
-                        return int(decode(LAYOUT, record.value)["slots"])
+                        return int(decode(LAYOUT, record.value or b"")["slots"])
             return None
         finally:
             self._clients.close(reader)
@@ -59,7 +59,7 @@ class StateTopic:
                 on_batch()
                 for record in records:
                     try:
-                        stream, name = json.loads(record.key)
+                        stream, name = json.loads(record.key or b"")
                     except (ValueError, TypeError) as error:
                         place = f"{self._name} partition {record.partition} offset {record.offset}"
                         raise StateError(f"{place} was not written by stream-al") from error

@@ -15,7 +15,7 @@ from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected
 from stream_al.messages import Estimate, Event, LabelRequest, Output, Prediction, StateEvent, fold, stop_id
 from stream_al.studies.oracle import Delay, RecordedOracle, Teaching
-from stream_al.studies.state_file import FILE_NAME, State, read_state, write_state
+from stream_al.studies.state_file import FILE_NAME, State, merged, read_state, write_state
 
 log = logging.getLogger(__name__)
 
@@ -119,8 +119,7 @@ class _Replay:
     def save(self, folder: Path, saved: State) -> None:
         for stream in self._streams.engines:
             oracle = {ORACLE_RECORD: encode(self._oracle(stream).snapshot())}
-            records = {**saved.get(stream, {}), **self._streams.save(stream), **oracle}
-            saved[stream] = {name: record for name, record in records.items() if record is not None}
+            saved[stream] = merged(saved.get(stream, {}), {**self._streams.save(stream), **oracle})
         write_state(folder / FILE_NAME, saved)
 
     def _observe(self, stream: str, events: list[Event]) -> Iterator[Sequence[Output] | RefusedError]:

@@ -2,12 +2,17 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
-from stream_al.engine.saved import StateError, decode, encode
+from stream_al.engine.saved import Records, StateError, decode, encode
 
 FILE_NAME = "state.jsonl"
 State = dict[str, dict[str, bytes]]  # Stream, then record name.
+
+
+def merged(records: Mapping[str, bytes], changes: Records) -> dict[str, bytes]:
+    return {name: record for name, record in {**records, **changes}.items() if record is not None}
 
 
 def read_state(path: Path) -> State:

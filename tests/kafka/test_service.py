@@ -89,6 +89,7 @@ def test_bad_records_are_dead_lettered_unchanged_and_the_rest_goes_on(plant):
     odd = [b'{"features": {"a": NaN, "b": 1e308}}', b'{"features": {}}', b'{"features": {"a": "text"}}']
     rows = plant.rows(5)
     plant.send("events", [*bad, *odd, *rows, rows[0]])
+    plant.send("events", [odd[1]], headers=[("empty", None)])
     labels = [
         {"stream": "oven", "id": "nobody", "label": "wash"},
         {"stream": "oven", "id": "part-0", "label": "wsah"},
@@ -103,7 +104,7 @@ def test_bad_records_are_dead_lettered_unchanged_and_the_rest_goes_on(plant):
     assert {letter["value"]: letter["reason"] for letter in letters} == bad
     first = next(letter for letter in letters if letter["value"] == b"{broken")
     assert (first["topic"], first["partition"], first["offset"]) == (plant.topic("events"), "0", "0")
-    assert len(plant.wait_for("predictions", 8)) == 8
+    assert len(plant.wait_for("predictions", 9)) == 9
     eventually(lambda: service.metric("dead_letters_total") == len(bad))
     assert service.metric("reconnects_total") == 0
 

@@ -1,0 +1,112 @@
+"""The engine for Python programs."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import numpy as np
+from pydantic import ValidationError
+
+from stream_al.config import StreamSettings, complaint
+from stream_al.engine import Streams
+from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.inputs.values import features as read_features
+from stream_al.messages import (
+    DEFAULT_STREAM,
+    FeatureEvent,
+    Label,
+    Output,
+    Source,
+    State,
+    StateEvent,
+    Status,
+    adapter,
+)
+from stream_al.studies.state_file import merged, read_state, write_state
+
+
+class Stream:
+    """One stream's model, budget and open requests. Methods return the messages that the service would send.
+
+    The settings are those of the commands, such as `budget="5%"` or `lead="fill"`.
+    Input that cannot be used raises a StreamALError and changes nothing.
+    """
+
+    def __init__(self, name: str = DEFAULT_STREAM, **settings: Any) -> None:
+        try:
+            self._settings = StreamSettings(**settings)
+        except ValidationError as error:
+            path, problem = complaint(error)
+            raise StreamALError(": ".join([*path[:1], problem])) from None
+        self._name, self._streams = name, Streams(lambda _: self._settings)
+        self._records: dict[str, bytes] = {}
+        self._engine = self._streams.engine(name)
+        self._hand_over(())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], name: str = DEFAULT_STREAM, **settings: Any) -> Self:
+        """Go on from `save`, from `stream-al state export`, or from the folder of `replay --state`."""
+        state, stream = read_state(Path(path)), cls(name, **settings)
+        if name not in state:
+            raise StreamALError(f"{path} has no stream {name!r}, only: {', '.join(state)}")
+        stream._streams.restore(name, state[name])
+        stream._records, stream._engine = state[name], stream._streams.engine(name)
+        return stream
+
+    def row(
+        self, features: Mapping[str, Any], *, id: str | None = None, timestamp: datetime | None = None
+    ) -> list[Output]:
+        """Predict one row, and perhaps ask about it."""
+        plain = {str(name): v.item() if isinstance(v, np.generic) else v for name, v in features.items()}
+        time = timestamp and self._zoned(timestamp)
+        return self._observe(
+            FeatureEvent(stream=self._name, id=id, timestamp=time, features=read_features(plain))
+        )
+
+    def report(self, machine: str, state: State, timestamp: datetime) -> list[Output]:
+        """Take one machine's state. A stop is predicted once later reports have passed its wait."""
+        if state not in get_args(State):
+            raise RefusedError(Reason.INVALID, f"{state!r} is none of {', '.join(get_args(State))}")
+        return self._observe(
+            StateEvent(stream=self._name, timestamp=self._zoned(timestamp), machine=machine, state=state)
+        )
+
+    def label(
+        self, id: str, label: str | None, *, labeller: str | None = None, source: Source = "human"
+    ) -> list[Output]:
+        """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
+        fields = {"id": id, "label": label, "labeller": labeller, "source": source}
+        try:
+            answer = adapter(Label).validate_python(fields)
+        except ValidationError as error:
+            path, problem = complaint(error)
+            raise RefusedError(Reason.INVALID, f"{path[0]}: {problem}") from None
+        return self._hand_over(self._engine.label(answer))
+
+    def flush(self) -> list[Output]:
+        """No more events are coming: decide the stops that wait, and end the shift."""
+        return self._hand_over(self._engine.hear_silence())
+
+    def status(self) -> Status:
+        return self._engine.status()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the labels, the model and the open requests to one file."""
+        self._records = merged(self._records, self._streams.save(self._name))
+        write_state(Path(path), {self._name: self._records})
+
+    def _observe(self, event: FeatureEvent | StateEvent) -> list[Output]:
+        if isinstance(result := next(self._engine.observe([event])), RefusedError):
+            raise result
+        return self._hand_over(result)
+
+    def _hand_over(self, outputs: Sequence[Output]) -> list[Output]:
+        while self._engine.notices:
+            warnings.warn(self._engine.notices.pop(0), stacklevel=3)
+        return list(outputs)
+
+    def _zoned(self, time: datetime) -> datetime:
+        return time.replace(tzinfo=time.tzinfo or self._settings.timezone)
