@@ -107,6 +107,7 @@ class WaveLine(Plant):
     """No bottles: each failure sends a wave both ways, which can outlive it or die out before the lead."""
 
     hop: float = 20  # Typical seconds from one machine to the next.
+    length: float = 4  # Of a typical failure, in hops.
     harmless: float = 1.5  # Short failures around each stop.
 
     def changes(self, random: Random) -> Iterator[Change]:
@@ -116,7 +117,7 @@ class WaveLine(Plant):
         for number in range(1, 10**9):
             begin = number * 80 * self.hop
             [cause] = random.choices(places, shares)
-            length = random.lognormvariate(math.log(4 * self.hop), 0.5)
+            length = random.lognormvariate(math.log(self.length * self.hop), 0.5)
             halts = {cause: (begin, begin + length, "failure", cause)}
             for step, state in ((1, "lack"), (-1, "tailback")):
                 start, place, towards = begin, cause + step, (self.lead_place - cause) * step
@@ -145,6 +146,7 @@ PLANTS: dict[str, Plant] = {
     "short": TickLine(count=7, lead_place=2, buffer=20, uptime=1200, repair=25, whole_seconds=True),
     "long": TickLine(count=14, lead_place=8, buffer=120, speed_step=0.08, uptime=6000, repair=200),
     "waves": WaveLine(),
+    "fleeting": WaveLine(hop=45, length=1.5, harmless=0.7, misnames_running=True),
     "slow": WaveLine(count=6, lead_place=4, hop=120, harmless=3, lateness=(-6, 2)),
     "vague": TickLine(vague=True),
 }

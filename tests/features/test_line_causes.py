@@ -91,10 +91,12 @@ def test_the_context_shows_every_machine_with_the_listed_ones_first():
     ]
 
 
-@pytest.mark.parametrize("name", ["short", "waves"])
-def test_order_and_causes_are_found_on_a_strange_line_without_labels(name):
+@pytest.mark.parametrize(
+    ("name", "listed", "least"), [("short", False, 0.93), ("waves", False, 0.95), ("fleeting", True, 0.85)]
+)
+def test_order_and_causes_are_found_on_a_strange_line_without_labels(name, listed, least):
     plant = PLANTS[name]
-    settings = StreamSettings(lead=plant.lead)
+    settings = StreamSettings(lead=plant.lead, machines=plant.machines if listed else ())
     line, restored, truths, stops = Line("line", settings), None, {}, []
     for event, cause in plant.events(seed=1):
         if cause:
@@ -109,7 +111,7 @@ def test_order_and_causes_are_found_on_a_strange_line_without_labels(name):
         if len(stops) >= 500:
             break
     assert [each["name"] for each in stops[-1].context()["machines"]] == plant.machines
-    assert stops[-1].chain is None
+    assert (stops[-1].chain is not None) == listed
     assert len({tuple(stop.features) for stop in stops}) == 1
     assert all(math.isfinite(value) for stop in stops for value in stop.features.values())
-    assert sum(most_blamed(stop) == truths[stop.id] for stop in stops[-300:]) >= 0.93 * 300
+    assert sum(most_blamed(stop) == truths[stop.id] for stop in stops[-300:]) >= least * 300

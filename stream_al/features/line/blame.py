@@ -5,7 +5,6 @@ A halt has one of three explanations: the machine failed, its feeder had stopped
 together, so all of them are summed in one pass from each end of the line to the lead.
 """
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -17,9 +16,6 @@ FAILURES = 2e-4  # For each machine and second.
 STRAYS = 5e-5  # Lack or tailback that no neighbour explains, for each machine and second.
 MISNAMED = 0.03  # The odds of one particular wrong state against the right one.
 UNREPORTED = 0.1  # The odds that a wave passed a machine that reported no halt.
-OVER = 0.1  # The odds that a halt that was over by the stop has a part in it.
-FADING = 30.0  # Seconds after which those odds are a quarter of that.
-OUTLIVING = 2.0  # Seconds by which a wave may well arrive after its source runs again.
 
 Odds = dict[int, float]  # By the place of the machine that failed.
 
@@ -50,8 +46,7 @@ class Side:
             failed, inward, outward = (fit(state, each) for each in ("failure", self.inward, self.outward))
             # Relative to the halt's having nothing to do with any other.
             weight = 1 / (FAILURES * failed + STRAYS * (inward + outward))
-            if end < self.scene.time:
-                weight *= OVER / (1 + (self.scene.time - end) / FADING) ** 2
+            weight *= self.delays.lingering(self.scene.time - end)
             beyond = self.effects(place, halt)
             odds = self.causes(place, halt, weight * inward)
             odds[place] = weight * failed * FAILURES * beyond
@@ -80,7 +75,7 @@ class Side:
 
     def _link(self, cause: Span, place: int, state: str, effect: Span) -> float:
         density = self.delays.density(self.scene.names[place], state, effect[1] - cause[1])
-        return density * math.pow(1 + max(effect[1] - cause[2], 0) / OUTLIVING, -1.5)
+        return density * self.delays.outliving(effect[1] - cause[2])
 
 
 def fit(reported: str, true: str) -> float:

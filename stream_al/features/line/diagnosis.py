@@ -32,22 +32,25 @@ class Diagnosis:
     ) -> Stop:
         """`histories` has the machines by their folded names, as they appeared; `halt` is the lead's."""
         _, time, _ = halt
-        order = self._line_order(histories, time)
         spans = {
-            histories[key].name: histories[key].spans(time - LOOK_BACK, time + self._wait)
-            for key in dict.fromkeys([*order, *histories])  # Machines that are not listed come last.
+            key: history.spans(time - LOOK_BACK, time + self._wait) for key, history in histories.items()
         }
-        halts = {name: [span for span in each if span[0] in STOPPED][-HALTS:] for name, each in spans.items()}
-        lead, names = histories[self._lead].name, [histories[key].name for key in order]
+        halts = {key: [span for span in each if span[0] in STOPPED][-HALTS:] for key, each in spans.items()}
+        order = [key for key in self._listed if key in histories] or self._learn_order(histories, halts, time)
+        names = [histories[key].name for key in order]
         scene = Scene(
-            time=time, names=names, halts=[halts[name] for name in names], lead=names.index(lead), halt=halt
+            time=time,
+            names=names,
+            halts=[halts[key] for key in order],
+            lead=order.index(self._lead),
+            halt=halt,
         )
 
-        chances = dict(zip(names, blame(scene, self._delays), strict=True))
-        self._delays.learn(scene)
+        chances = dict(zip(order, blame(scene, self._delays), strict=True))
         features: dict[str, float] = {}
-        for name in (history.name for history in histories.values()):
-            features |= _features(name, chances.get(name, 0.0), halts[name], time)
+        for key, history in histories.items():
+            features |= self._features(history.name, chances.get(key, 0.0), halts[key], time)
+        self._delays.learn(scene)
         chain = [(names[place], state) for place, state in trace(scene)]
         return Stop(
             id=case_id,
@@ -56,8 +59,8 @@ class Diagnosis:
             suspect=chain[-1][0],
             chain=chain if self._listed else None,
             duration=duration,
-            lead=lead,
-            spans=spans,
+            lead=names[scene.lead],
+            spans={histories[key].name: spans[key] for key in (*order, *histories)},
         )
 
     def snapshot(self) -> Snapshot:
@@ -67,24 +70,32 @@ class Diagnosis:
         self._order.restore(snapshot["order"])
         self._delays.restore(snapshot["delays"])
 
-    def _line_order(self, histories: dict[str, History], time: float) -> list[str]:
-        if self._listed:
-            return [key for key in self._listed if key in histories]
+    def _learn_order(
+        self, histories: dict[str, History], halts: dict[str, list[Span]], time: float
+    ) -> list[str]:
+        recent = time - 2 * self._delays.lag
+        moments = [
+            [each[-1][0] if each and each[-1][2] >= recent else "productive" for each in halts.values()]
+        ]
         # The waves have spread furthest just before a restart, and the last one is known by now.
         earlier = histories[self._lead].spans(time - 4 * LOOK_BACK, time - 0.001)
-        moments = [time + self._wait, *(start - 1 for _, start, _ in earlier[1:][-1:])]
-        self._order.learn([[history.state_at(each) for history in histories.values()] for each in moments])
+        if len(earlier) > 1:
+            _, restart, _ = earlier[-1]
+            moments.append([history.state_at(restart - 1) for history in histories.values()])
+        self._order.learn(moments)
         keys = list(histories)
         return [keys[number] for number in self._order.machines]
 
-
-def _features(name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
-    """Few and strong, since the learner must find its way among them from a hundred labels."""
-    state, start, _ = next(
-        (halt for halt in reversed(halts) if halt[1] <= time <= halt[2]), ("productive", time, time)
-    )
-    return {
-        f"{name}.blame": round(chance, 3),
-        f"{name}.failure": float(state == "failure"),
-        f"{name}.standstill": round(math.log1p((time - start) / 10), 3),
-    }
+    def _features(self, name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
+        """Few and strong, since the learner must find its way among them from a hundred labels."""
+        failure = standstill = 0.0
+        for state, start, end in halts:
+            if state == "failure":
+                failure = self._delays.lingering(time - end)
+            if start <= time <= end:
+                standstill = math.log1p((time - start) / 10)
+        return {
+            f"{name}.blame": round(chance, 3),
+            f"{name}.failure": round(failure, 3),
+            f"{name}.standstill": round(standstill, 3),
+        }
