@@ -30,7 +30,7 @@ class Engine:
         self.notices: list[str] = []  # For the driver to show, and to clear.
         self.book = Casebook(settings.recent_cases)
         self.model = Model(settings, self.book)
-        self.reports = Reports(stream, self.model, self.book)
+        self.reports = Reports(stream, self.model, self.book, settings.recent_cases)
         self.intake = Intake(self.model, self.book, self.notices)
         self.asking = Asking(stream, settings, self.model, self.book, self.reports)
         self.coin, self.estimate = self.asking.coin, self.asking.estimate

@@ -3,18 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.casebook import Casebook
 from stream_al.engine.model import Model
 from stream_al.engine.saved import ARCHIVE, Changes
+from stream_al.engine.standouts import Standouts
 from stream_al.features.columns import Columns
-from stream_al.messages import Doubt, LabelRequest, Value, Verdict, moment
+from stream_al.messages import Doubt, LabelRequest, Verdict, moment
 
 SIMILAR_CASES = 3
-STANDOUTS = 8
 DOUBTS = 10
 
 
@@ -31,7 +29,8 @@ def labelled(case: Case, answer: Answer, columns: Columns, classes: list[str]) -
 
 
 class Reports:
-    def __init__(self, stream: str, model: Model, book: Casebook) -> None:
+    def __init__(self, stream: str, model: Model, book: Casebook, recent_cases: int) -> None:
+        self._standouts = Standouts(model, book, recent_cases)
         self._stream, self._model, self._book = stream, model, book
         self._doubts: tuple[int, list[Doubt]] = -1, []
 
@@ -51,7 +50,7 @@ class Reports:
             query_probability=case.chance,
             expires_at=None if case.expires is None else moment(case.expires),
             features={} if context is None else self._model.columns.decode(case.features),
-            context={} if context is None else context | self._evidence(case),
+            context={} if context is None else self._explained(case, context),
         )
 
     def verdict(self, case: Case) -> Verdict:
@@ -100,7 +99,7 @@ class Reports:
     def _name(self, label: int | None) -> str | None:
         return None if label is None else self._model.classes.names[label]
 
-    def _evidence(self, case: Case) -> dict[str, Any]:
+    def _explained(self, case: Case, context: dict[str, Any]) -> dict[str, Any]:
         learner = self._model.learner
         similar = learner.similar(self._model.rows([case]), SIMILAR_CASES) if learner.examples else []
         others = [(self._book.kept[example.number], example.label) for example in similar]
@@ -109,27 +108,7 @@ class Reports:
                 {"id": other.id, "timestamp": other.timestamp, "label": self._name(label)}
                 for other, label in others
             ],
-            "standouts": self._standouts(case),
         }
-        return evidence | ({"chain": case.chain} if case.chain else {})
-
-    def _standouts(self, case: Case) -> list[dict[str, Value]]:
-        """The numbers that are farthest from their usual values, in standard deviations."""
-        others = np.ma.masked_invalid(self._model.unasked(200).features)
-        if len(others) < 5:
-            return []
-        columns, values = self._model.columns.columns, self._model.columns.pad(case.features)
-        usual = others.mean(0).filled(np.nan)
-        # The small term lets a change in a constant stand out, without a division by zero.
-        spread = others.std(0).filled(np.nan) + 1e-3 * np.abs(values - usual) + 1e-12
-        deviations = np.nan_to_num((values - usual) / spread)
-        return [
-            {
-                "name": name,
-                "value": float(values[i]),
-                "usual": float(usual[i]),
-                "deviations": float(deviations[i]),
-            }
-            for i in np.argsort(-np.abs(deviations), kind="stable")[:STANDOUTS]
-            if isinstance(name := columns[i], str) and abs(deviations[i]) >= 1
-        ]
+        if "machines" not in context:
+            evidence["standouts"] = self._standouts.of(case)
+        return context | evidence | ({"chain": case.chain} if case.chain else {})

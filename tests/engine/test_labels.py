@@ -139,6 +139,19 @@ def test_too_many_open_requests_push_out_the_oldest(monkeypatch):
     assert [verdict.id for verdict in driver.sent(Verdict) if verdict.request == "expired"] == ["c0", "c1"]
 
 
+def test_a_request_shows_the_values_that_stand_out_and_similar_cases():
+    driver = Driver(warm_up=30)
+    for number in range(20):
+        driver.row(f"c{number}", temp=180 + number % 3, speed=50 + number % 5, recipe="A")
+    driver.label("c3", "ok")
+    driver.row(temp=240, speed=52, recipe="B")
+    request = driver.sent(LabelRequest)[-1]
+    (standout,) = request.context["standouts"]
+    assert (standout["name"], standout["value"], round(standout["usual"])) == ("temp", 240, 181)
+    assert [(case["id"], case["label"]) for case in request.context["similar"]] == [("c3", "ok")]
+    assert request.features == {"temp": 240, "speed": 52, "recipe": "B"}
+
+
 def test_a_learner_that_cannot_take_weights_says_so():
     (notice,) = Driver(learner="river:GaussianNB", weights="inverse-probability").engine.notices
     assert "cannot take weights" in notice

@@ -3,11 +3,21 @@
 import random
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
+from kafka import TopicPartition as KafkaPartition
+from kafka.errors import CommitFailedError
+from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
+from stream_al.config import KafkaSettings, StreamSettings
+from stream_al.engine import Streams
+from stream_al.kafka.clients import Clients
 from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.state_topic import state_key
+from stream_al.kafka.transactions import Transactions
+from stream_al.messages import FeatureEvent
 from tests.tools import eventually, stream_al
 
 STREAMS = ("oven-1", "oven-4", "oven-5")  # One in each of three slots.
@@ -148,3 +158,73 @@ def test_a_group_whose_offsets_expired_goes_on_from_the_state(plant):
     plant.start(*BUDGET).ready()
     plant.work(0.5, STREAMS)
     plant.assert_exactly_once(0.05)
+
+
+def test_a_shift_is_asked_about_once_across_a_crash(plant):
+    flags = "--shift", 40, "--budget", "10%"
+    service = plant.start(*flags).ready()
+    plant.send("events", plant.rows(70))
+    plant.wait_for("predictions", 70)
+    plant.answer()
+    plant.send("events", plant.rows(20))
+    service.kill()
+    plant.start(*flags)
+    plant.send("events", plant.rows(30))
+    plant.wait_for("predictions", 120)
+    asked = [
+        int(request["id"].removeprefix("part-")) // 40 for request in plant.wait_for("label-requests", 22)
+    ]
+    assert asked == [0] * 14 + [1] * 4 + [2] * 4
+    assert len({request["id"] for request in plant.read("label-requests")}) == 22
+    assert len(plant.read("predictions")) == 120
+
+
+def test_an_instance_that_lost_its_place_cannot_commit_even_without_new_input(plant):
+    service = plant.start().ready()
+    with Clients(KafkaSettings(bootstrap_servers=plant.servers)) as clients:
+        records = {(plant.topic("predictions"), 0): [(b"zombie", b"{}", [])]}
+        offsets = {KafkaPartition(plant.topic("events"), 0): OffsetAndMetadata(0, "", -1)}
+        zombie = Transactions(clients, f"{plant.prefix}-zombie")
+        with pytest.raises(ValueError, match="live membership"):
+            zombie.commit(records, offsets, ConsumerGroupMetadata(plant.prefix))
+        with pytest.raises(CommitFailedError):
+            zombie.commit(records, offsets, ConsumerGroupMetadata(plant.prefix, 1, "evicted"))
+        zombie.producer.abort_transaction()
+    plant.send("events", plant.rows(9, STREAMS))
+    plant.assert_exactly_once(0.3)
+    assert service.metric("reconnects_total") == 0
+
+
+def test_a_restore_waits_for_the_former_owners_open_transaction(plant):
+    plant.start().ready().stop()
+    former = plant.producer(**{"transactional.id": f"{plant.prefix}-former"})
+    former.init_transactions(30)
+    former.begin_transaction()
+    streams = Streams(lambda _: StreamSettings())
+    list(streams.engine("oven").observe([FeatureEvent(features={"a": 1})]))
+    for name, record in streams.save("oven").items():
+        former.produce(plant.topic("state"), record, state_key("oven", name), partition_of("oven", 3))
+    former.flush()
+    service = plant.start()
+    eventually(lambda: "restoring" in service.get("/readyz").text)
+    time.sleep(1)
+    assert "restoring" in service.get("/readyz").text
+    former.commit_transaction(30)
+    assert service.ready().metric("open_requests", stream="oven") == 1
+
+
+def test_a_fault_of_ours_on_one_record_costs_only_that_record(plant):
+    (plant.folder / "sitecustomize.py").write_text(
+        "from stream_al.engine.asking import Asking\n"
+        "decide = Asking.decide\n"
+        "def faulty(self, case, *more):\n"
+        "    outputs = decide(self, case, *more)\n"
+        "    return 1 / 0 if case.id == 'part-3' else outputs\n"
+        "Asking.decide = faulty\n"
+    )
+    plant.start(PYTHONPATH=f"{plant.folder}:{Path.cwd()}").ready()
+    plant.send("events", plant.rows(6))
+    (letter,) = plant.dead_letters(1)
+    assert (letter["reason"], b"part-3" in letter["value"]) == ("internal", True)
+    assert [p["id"][-1] for p in plant.wait_for("predictions", 5)] == list("01245")
+    assert plant.engine("oven").cases == 5

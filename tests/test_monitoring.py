@@ -1,0 +1,42 @@
+from fastapi.testclient import TestClient
+
+from stream_al import health, limits
+from stream_al.metrics import Metrics, Tally
+from stream_al.web.monitoring import monitoring_app
+from tests.engine.driving import Driver
+
+
+def test_a_stuck_service_is_unhealthy_but_one_that_waits_is_only_unready(monkeypatch):
+    state = health.Health()
+    client = TestClient(monitoring_app(state, Metrics()))
+
+    def codes():
+        return client.get("/healthz").status_code, client.get("/readyz").status_code
+
+    assert codes() == (200, 503)
+    state.waiting_for = None
+    assert codes() == (200, 200)
+    monkeypatch.setattr(health, "STUCK_SECONDS", 0)
+    assert codes() == (503, 503)
+    assert "stuck" in client.get("/healthz").text
+
+
+def test_streams_past_the_cap_share_one_label(monkeypatch):
+    monkeypatch.setattr(limits, "METRIC_STREAMS", 2)
+    metrics = Metrics()
+    for name in ["a", 'b"\n}', "c", "d"]:
+        metrics.count(name, Tally(events=1))
+    value = metrics.registry.get_sample_value
+    assert [value("stream_al_events_total", {"stream": name}) for name in ('b"\n}', "c", "(other)")] == [
+        1,
+        None,
+        2,
+    ]
+
+
+def test_a_silent_machine_shows_until_the_stream_moves_to_another_instance():
+    metrics, labels = Metrics(), {"stream": "s", "machine": "wash"}
+    metrics.show(Driver().engine.status(), {"wash": 900})
+    assert metrics.registry.get_sample_value("stream_al_machine_silence_seconds", labels) == 900
+    metrics.hide("s")
+    assert metrics.registry.get_sample_value("stream_al_machine_silence_seconds", labels) is None
