@@ -16,6 +16,7 @@ FAILURES = 2e-4  # For each machine and second.
 STRAYS = 5e-5  # Lack or tailback that no neighbour explains, for each machine and second.
 MISNAMED = 0.03  # The odds of one particular wrong state against the right one.
 UNREPORTED = 0.1  # The odds that a wave passed a machine that reported no halt.
+NEGLIGIBLE = 0.003  # A halt with lower odds of having a part is passed over.
 
 Odds = dict[int, float]  # By the place of the machine that failed.
 
@@ -43,10 +44,12 @@ class Side:
         ]
         for halt in self.scene.halts[place]:
             state, _, end = halt
+            lingering = self.delays.lingering(self.scene.time - end)
+            if lingering < NEGLIGIBLE:
+                continue
             failed, inward, outward = (fit(state, each) for each in ("failure", self.inward, self.outward))
             # Relative to the halt's having nothing to do with any other.
-            weight = 1 / (FAILURES * failed + STRAYS * (inward + outward))
-            weight *= self.delays.lingering(self.scene.time - end)
+            weight = lingering / (FAILURES * failed + STRAYS * (inward + outward))
             beyond = self.effects(place, halt)
             odds = self.causes(place, halt, weight * inward)
             odds[place] = weight * failed * FAILURES * beyond

@@ -33,6 +33,8 @@ class Delays:
 
     def density(self, machine: str, state: str, delay: float) -> float:
         """The chance per second that the machine enters this state so long after its neighbour stopped."""
+        if delay < EDGES[0]:
+            return 0.0
         prior = 0.3 / (SCALE + delay) if delay >= 0 else 0.3 / SCALE * math.exp(delay / SKEW)
         counts = self._counts.get((machine, state))
         if counts is None:
