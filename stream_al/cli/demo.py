@@ -1,53 +1,116 @@
 import argparse
+import sys
 import time
-from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
 
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import StreamSettings, WebSettings
 from stream_al.engine import Engine
-from stream_al.errors import RefusedError
+from stream_al.errors import StreamALError
 from stream_al.health import Health
-from stream_al.messages import LabelRequest, Prediction
-from stream_al.metrics import Metrics, Tally
+from stream_al.messages import fold
 from stream_al.simulation import LEAD, LineSettings
-from stream_al.simulation.playback import Playback, PlaybackSettings
-from stream_al.web.monitoring import monitoring_app
+from stream_al.studies.demo import WINDOW, Demo, DemoSettings, Outcome
+from stream_al.web.console.access import Access
+from stream_al.web.console.app import console_app
+from stream_al.web.console.board import Board
+from stream_al.web.console.settings import ConsoleSettings
 from stream_al.web.server import serving
+
+STEP_SECONDS = 0.05
+SHOWN_STOPS = 8
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    for section in (PlaybackSettings, LineSettings, StreamSettings, WebSettings):
+    for section in (DemoSettings, LineSettings, StreamSettings, ConsoleSettings, WebSettings):
         add_flags(parser, section)
 
 
 def run(args: argparse.Namespace) -> None:
     stopping, options = stop_on_signal(), Options(args)
-    line = options.section(LineSettings)
+    line, console = options.section(LineSettings), options.section(ConsoleSettings)
+    web = options.section(WebSettings)
     settings = options.stream(line.stream)
-    engine = Engine(line.stream, settings.model_copy(update={"lead": settings.lead or LEAD}))
-    playback = Playback(line, options.section(PlaybackSettings), settings.seed)
-    health, metrics, right = Health(), Metrics(), deque[bool](maxlen=50)
-    with serving(monitoring_app(health, metrics), options.section(WebSettings)) as url:
-        print(f"A simulated bottling line is running. Metrics: {url}/metrics", flush=True)
-        health.waiting_for = None
-        while playback.running and not stopping():
-            health.beat()
-            events = playback.reports()
-            tally = Tally(events=len(events))
-            for outputs in engine.observe(events):
-                for output in () if isinstance(outputs, RefusedError) else outputs:
-                    tally.output(output)
-                    if isinstance(output, Prediction):
-                        right.append(output.label == playback.causes.get(output.id))
-                        print(
-                            f"stop {engine.cases}: {output.label}; {sum(right) / len(right):.0%} right",
-                            flush=True,
-                        )
-                    elif isinstance(output, LabelRequest):
-                        playback.ask(output.id)
-            for label in playback.answers():
-                tally.label(label, engine.label(label))
-            metrics.count(line.stream, tally)
-            metrics.show(engine.status(), engine.line.silences())
-            time.sleep(0.1)
+    if fold(settings.lead or LEAD) != LEAD:
+        raise StreamALError(f"the simulated line's lead machine is {LEAD}: leave out --lead")
+    engine = Engine(line.stream, settings.model_copy(update={"lead": LEAD}))
+    for notice in engine.notices:
+        print(f"stream-al: {notice}", file=sys.stderr)
+    board, health = Board(hide_suggestions=console.hide_suggestions), Health()
+    demo = Demo(engine, line, options.section(DemoSettings), board.take)
+    app = console_app(board, demo, Access(console, web.host), health, metrics=demo.metrics, on_view=demo.hold)
+    health.waiting_for = None
+    with serving(app, web) as url:
+        print(f"A simulated bottling line is running. Play its operator at {url}")
+        print(f"Metrics are at {url}/metrics and Ctrl-C ends the demo.\n", flush=True)
+        with _display(demo) as show:
+            while demo.running and not stopping():
+                health.beat()
+                show(demo.step())
+                time.sleep(STEP_SECONDS)
+    print(_summary(demo))
+
+
+@contextmanager
+def _display(demo: Demo) -> Iterator[Callable[[list[Outcome]], None]]:
+    if not sys.stdout.isatty():
+        yield lambda outcomes: _print_lines(demo, outcomes)
+        return
+    with Live(_panel(demo), refresh_per_second=4) as live:
+        yield lambda _: live.update(_panel(demo))
+
+
+def _print_lines(demo: Demo, outcomes: list[Outcome]) -> None:
+    for outcome in outcomes:
+        print(
+            f"stop {outcome.number}: model says {outcome.prediction.label or 'nothing'}, {_mark(outcome)}"
+            f"{', asked' if outcome.prediction.asked else ''}; {demo.status.labels} labels, "
+            f"{demo.recent_accuracy:.0%} of the last {len(demo.latest)} right",
+            flush=True,
+        )
+
+
+def _mark(outcome: Outcome) -> str:
+    return "right" if outcome.right else "wrong"
+
+
+def _panel(demo: Demo) -> Group:
+    status, estimate = demo.status, demo.status.recent_estimate
+    stops = Table("stop", "model says", "sure", "", "", box=None, pad_edge=False)
+    for outcome in list(demo.latest)[-SHOWN_STOPS:]:
+        label, probabilities = outcome.prediction.label, outcome.prediction.probabilities
+        stops.add_row(
+            str(outcome.number),
+            Text(label or "nothing"),
+            f"{probabilities.get(label, 0):.0%}" if label else "",
+            Text(_mark(outcome), "cyan" if outcome.right else "bold yellow"),
+            "asked the operator" if outcome.prediction.asked else "",
+        )
+    bars = Table.grid(padding=(0, 2))
+    for title, share, note in (
+        (f"right, of the last {WINDOW}", demo.recent_accuracy, ""),
+        ("its own estimate", estimate.accuracy, f"{estimate.low:.0%} to {estimate.high:.0%}"),
+        ("stops labelled", status.labels / max(status.cases, 1), f"{status.labels} of {status.cases}"),
+    ):
+        bar = ProgressBar(1, share, width=30, complete_style="cyan", finished_style="cyan")
+        bars.add_row(title, bar, f"{share:4.0%}", note)
+    return Group(bars, "", stops, "")
+
+
+def _summary(demo: Demo) -> str:
+    status, estimate = demo.status, demo.status.estimate
+    return (
+        f"{status.cases} stops, {status.requests} requests; answers: {demo.answers['people']} yours and "
+        f"{demo.answers['simulated']} simulated.\n"
+        f"The model named the cause of {demo.right / max(status.cases, 1):.0%} of all stops, "
+        f"and of {demo.recent_accuracy:.0%} of the last {len(demo.latest)}.\n"
+        f"Its own estimate for all: {estimate.accuracy:.0%} ({estimate.low:.0%} to {estimate.high:.0%})."
+    )

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaError
 
 from stream_al.config import KafkaSettings
@@ -16,6 +15,7 @@ from stream_al.errors import RefusedError, StreamALError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
 from stream_al.kafka.clients import CONNECT_SECONDS, Clients, bounded, connected, explain
+from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.reading import read_until
 from stream_al.kafka.topics import DAY_MS, Topics, create_topics, partition_counts
 from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json, moment, to_json
@@ -115,7 +115,7 @@ class KafkaDesk:
                 yield
         self._health.waiting_for = None
         log.info("ready")
-        while self._unchanged(admin, names, partitions):
+        while _current_partitions(admin, names) == partitions:
             check = time.monotonic() + CHECK_SECONDS
             while time.monotonic() < check:
                 self._take(record for records in reader.poll(100).values() for record in records)
@@ -132,11 +132,7 @@ class KafkaDesk:
             reader.seek(partition, position)
         return ends
 
-    @staticmethod
-    def _unchanged(admin: KafkaAdminClient, names: list[str], partitions: list[TopicPartition]) -> bool:
-        return _partitions(names, bounded(lambda: partition_counts(admin), CONNECT_SECONDS)) == partitions
-
-    def _take(self, records: Iterable[ConsumerRecord]) -> None:
+    def _take(self, records: Iterable[Inbound]) -> None:
         junk = 0
         for record in records:
             self._positions[TopicPartition(record.topic, record.partition)] = record.offset + 1
@@ -152,7 +148,7 @@ class KafkaDesk:
             place = {"topic": last.topic, "partition": last.partition, "offset": last.offset}
             log.warning("skipped records that stream-al did not write", extra={"count": junk, "last": place})
 
-    def _take_label(self, record: ConsumerRecord) -> None:
+    def _take_label(self, record: Inbound) -> None:
         if record.topic == self._topics.labels:
             if record.timestamp > time.time() * 1000 - LABEL_AGE_MS:
                 label = _stamped(self._decoder.label(record), record.timestamp)
@@ -169,7 +165,12 @@ def _partitions(topics: list[str], counts: dict[str, int]) -> list[TopicPartitio
     return [TopicPartition(topic, number) for topic in topics for number in range(counts.get(topic, 0))]
 
 
-def _parse(kind: Any, record: ConsumerRecord) -> Any:
+def _current_partitions(admin: KafkaAdminClient, topics: list[str]) -> list[TopicPartition]:
+    found = bounded(lambda: admin.describe_topics(topics), CONNECT_SECONDS)
+    return _partitions(topics, {topic["name"]: len(topic["partitions"]) for topic in found})
+
+
+def _parse(kind: Any, record: Inbound) -> Any:
     message = from_json(kind, record.value or b"")
     if message.timestamp and not message.timestamp.tzinfo:
         raise ValueError("our own times carry a zone")

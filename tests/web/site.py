@@ -1,0 +1,62 @@
+"""A process that serves the console, and what an operator does with its page."""
+
+import re
+import signal
+import subprocess
+
+import httpx
+from playwright.sync_api import expect
+
+from tests.tools import STREAM_AL, eventually
+
+TABLET = {"width": 1024, "height": 768}
+UPRIGHT = {"width": 768, "height": 1024}
+DESKTOP = {"width": 1600, "height": 900}
+
+
+class Site:
+    def __init__(self, arguments, log_file, environment=None):
+        self.log_file = log_file
+        with log_file.open("w") as log:
+            command = [*STREAM_AL, arguments[0], "--port", "0", *map(str, arguments[1:])]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+        self.url = eventually(self._address)[0]
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+
+    def _address(self):
+        assert self.process.poll() is None, self.log_file.read_text()
+        return re.search(r"http://127\.0\.0\.1:\d+", self.log_file.read_text())
+
+    def ready(self):
+        eventually(lambda: self.http.get("/readyz").status_code == 200)
+        return self
+
+    def get(self, route, **query):
+        return self.http.get(f"/api/{route}", params=query).raise_for_status().json()
+
+    def case(self, item):
+        return self.get("case", stream=item["stream"], id=item["id"])["case"]
+
+    def label(self, item, label, **more):
+        return self.http.post(
+            "/api/labels", json={"stream": item["stream"], "id": item["id"], "label": label} | more
+        )
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait(30) == 0, self.log_file.read_text()
+        assert "Traceback" not in self.log_file.read_text()
+        return self.log_file.read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def on_screen(page, other_than=None):
+    """The id of the question that the page shows, once it takes answers."""
+    card = page.locator("#current:not([inert]) .card")
+    expect(card).to_be_visible()
+    if other_than:
+        expect(card).not_to_have_attribute("data-id", other_than)
+    return card.get_attribute("data-id")
