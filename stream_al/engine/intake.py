@@ -61,9 +61,11 @@ class Intake:
         return vector
 
     def _row_id(self, row: FeatureEvent) -> str:
-        case_id = row.id or f"#{self.earlier_cases + self._book.recent.end + 1}"
-        if case_id in self._book.by_id:
-            raise RefusedError(Reason.DUPLICATE_CASE, f"the stream already has a case {case_id!r}")
+        taken = self._book.by_id
+        if row.id in taken:
+            raise RefusedError(Reason.DUPLICATE_CASE, f"the stream already has a case {row.id!r}")
+        while (case_id := row.id or f"#{self.earlier_cases + self._book.recent.end + 1}") in taken:
+            self.earlier_cases += 1  # A producer has used the id that would be next.
         return case_id
 
     def _hint(self, suspect: str | None, listed: Sequence[str], reporting: Sequence[str]) -> int:

@@ -46,7 +46,9 @@ class Streams:
             old.reports.verdict(case) for case in old.book.expire(list(old.book.open.values()))
         ]
         new.book.expire(list(new.book.open.values()))  # They were never put to this stream's operators.
-        new.intake.earlier_cases = max(0, old.intake.earlier_cases + old.cases - new.cases)
+        new.intake.earlier_cases = max(
+            new.intake.earlier_cases, old.intake.earlier_cases + old.cases - new.cases
+        )
         if new.asking.shift:
             new.asking.shift.close()
         if old.clock.time is not None:

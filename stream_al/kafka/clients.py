@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
 CALL_SECONDS = 20
+MOST_POLLED = 20_000
 LARGEST_RECORD = 8_000_000
 
 
@@ -80,7 +81,7 @@ class Clients:
             "auto_offset_reset": "earliest",
             "metrics_enabled": False,
             # A poll should drain a whole fetch: the next one would leave out the half-read partition.
-            "max_poll_records": 20_000,
+            "max_poll_records": MOST_POLLED,
             "fetch_max_bytes": 4_000_000,
             "fetch_max_wait_ms": 100,
         }

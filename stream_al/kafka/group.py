@@ -57,11 +57,11 @@ class Group:
         )
         self._consumer.subscribe(sorted({self._topics.labels, self._topics.routed, *(t for t, _ in sources)}))
 
-    def poll(self) -> list[Inbound] | None:
+    def poll(self, most: int) -> list[Inbound] | None:
         """The next records, or None if the membership has changed and must be taken up afresh."""
         try:
             # A join that ends between two polls is thrown away, so they are long until it is done.
-            batches = self._consumer.poll(100 if self.membership else 500)
+            batches = self._consumer.poll(100 if self.membership else 500, most)
         except (NoOffsetForPartitionError, OffsetOutOfRangeError):
             batches = None
         if batches is None or self._consumer.group_metadata() != self.membership:

@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 from stream_al.engine.saved import Records
 from stream_al.errors import Reason, RefusedError
-from stream_al.kafka.clients import LARGEST_RECORD
 from stream_al.kafka.envelopes import Headers, Inbound, Origin, Source, forwarding_headers
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import state_key
@@ -17,6 +16,7 @@ from stream_al.metrics import Tally
 
 Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
 NO_HEADERS: Headers = []
+HEADER_BYTES = 5_000  # A dead letter's headers and its batch's take less than this.
 
 
 @lru_cache(maxsize=4096)
@@ -25,7 +25,9 @@ def _verdict_prefix(stream: str) -> str:
 
 
 class Outbox:
-    def __init__(self, topics: Topics, partitions: Mapping[str, int], poison: Collection[Origin]) -> None:
+    def __init__(
+        self, topics: Topics, partitions: Mapping[str, int], poison: Collection[Origin], largest_letter: int
+    ) -> None:
         self.poison = poison  # Records on which an earlier attempt failed.
         self.records: defaultdict[Source, list[Outgoing]] = defaultdict(list)
         self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
@@ -38,6 +40,7 @@ class Outbox:
             Verdict: topics.verdicts,
             Status: topics.status,
         }
+        self._room = largest_letter - HEADER_BYTES
         self._dead: set[Origin] = set()
 
     def publish(self, outputs: Iterable[Output]) -> None:
@@ -79,8 +82,8 @@ class Outbox:
             "offset": record.offset,
         }
         key, value = record.key, record.value
-        if len(key or b"") + len(value or b"") > LARGEST_RECORD - 100_000:
-            key, value = None, (value or b"")[:100_000]
+        if len(key or b"") + len(value or b"") > self._room:
+            key, value = None, (value or b"")[: self._room]
             facts["truncated"] = "true"
         headers = [(name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
         topic = self._topics.dead_letters

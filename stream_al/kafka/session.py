@@ -12,7 +12,7 @@ from stream_al.engine import SettingsOf, Streams
 from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
-from stream_al.kafka.clients import Clients
+from stream_al.kafka.clients import MOST_POLLED, Clients
 from stream_al.kafka.envelopes import Inbound, Origin, Source
 from stream_al.kafka.group import Group, event_sources
 from stream_al.kafka.merge import LONG_QUEUE
@@ -22,13 +22,14 @@ from stream_al.kafka.router import Router
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import StateTopic
 from stream_al.kafka.statuses import Statuses
-from stream_al.kafka.topics import Topics, check_state_topic, create_topics, partition_counts
+from stream_al.kafka.topics import Topics, check_state_topic, create_topics, largest_record, partition_counts
 from stream_al.kafka.transactions import Transactions
 from stream_al.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
 URGENT_SURVEY_SECONDS, SURVEY_SECONDS, TOPIC_CHECK_SECONDS = 0.25, 2.0, 15.0
+FIRST_BATCH, BATCH_SECONDS = 20, 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +55,7 @@ class Session:
         self._partitions = create_topics(self._admin, clients.settings)
         self._state = StateTopic(clients, self._admin, self._topics.state)
         self._slot_count = self._lay_out()
+        self._largest_letter = largest_record(self._admin, self._topics.dead_letters)
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
         for topic in sorted(set(setup.decoder.topics) - self._partitions.keys()):
             log.warning("a source's topic does not exist yet", extra={"topic": topic})
@@ -62,6 +64,7 @@ class Session:
         self._statuses = Statuses(self._streams, setup.metrics)
         self._slots: dict[int, Slot] = {}
         self._transactions: Transactions | None = None
+        self._batch = FIRST_BATCH
         self._former = ConsumerGroupMetadata()
         self._surveyed = self._topics_checked = time.monotonic()
 
@@ -70,7 +73,7 @@ class Session:
         try:
             while not self._setup.stopping():
                 self._setup.health.beat()
-                if (records := self._group.poll()) is None:
+                if (records := self._group.poll(self._batch)) is None:
                     self._rejoin()
                 elif self._slots:
                     self._step(records)
@@ -141,7 +144,7 @@ class Session:
 
     def _step(self, records: list[Inbound], *, last: bool = False) -> None:
         started, now, group = time.perf_counter(), time.time(), self._group
-        outbox = Outbox(self._topics, self._partitions, self._setup.poison)
+        outbox = Outbox(self._topics, self._partitions, self._setup.poison, self._largest_letter)
         router = Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)
         router.route(records, group.progress)
         if self._survey_due():
@@ -157,11 +160,17 @@ class Session:
         for number, slot in self._slots.items():
             slot.save({p: o for p, o in moved.items() if p.partition % self._slot_count == number}, outbox)
         if records:
-            self._metrics.batch_seconds.observe(time.perf_counter() - started)
+            self._pace(len(records), time.perf_counter() - started)
         if records or advanced:
             group.hold_back(self._ahead())
         if outbox.records and self._transactions and group.membership:
             self._commit(outbox, self._transactions, group.membership)
+
+    def _pace(self, records: int, seconds: float) -> None:
+        """Size the next batch by this one, so that a slow learner cannot cost us our place in the group."""
+        self._metrics.batch_seconds.observe(seconds)
+        fitting = int(records * BATCH_SECONDS / seconds)
+        self._batch = max(1, min(fitting, 10 * self._batch, MOST_POLLED))
 
     def _commit(self, outbox: Outbox, transactions: Transactions, membership: ConsumerGroupMetadata) -> None:
         moved = self._group.uncommitted()

@@ -116,7 +116,7 @@ class Slot:
             if not holding and (silence := complete - self._heard[stream]) >= max(0, engine.patience):
                 self.changed.add(stream)
                 self._publish(engine.hear_silence(silence), outbox)
-            if holding or engine.line.waiting:
+            if engine.line.waiting:
                 undecided.add(stream)
         for key, (first, *_) in list(self.early.waiting.items()):
             if complete < first.arrived + LABEL_GRACE_SECONDS:

@@ -95,9 +95,18 @@ def create_topics(admin: KafkaAdminClient, settings: KafkaSettings) -> dict[str,
 
 
 def check_state_topic(admin: KafkaAdminClient, topic: str) -> None:
-    resource = ConfigResource("topic", topic, ["cleanup.policy"])
-    configs = bounded(lambda: admin.describe_configs([resource], config_filter="all"))["topic"][topic]
-    if (policy := configs.get("cleanup.policy", {}).get("value", "compact")) != "compact":
+    if (policy := _config(admin, topic, "cleanup.policy") or "compact") != "compact":
         raise StreamALError(
             f"the topic {topic} would lose labels with cleanup.policy={policy}: set it to compact"
         )
+
+
+def largest_record(admin: KafkaAdminClient, topic: str) -> int:
+    return min(int(_config(admin, topic, "max.message.bytes") or 1_000_000), LARGEST_RECORD)
+
+
+def _config(admin: KafkaAdminClient, topic: str, name: str) -> str | None:
+    """None where the brokers will not tell us."""
+    resource = ConfigResource("topic", topic, [name])
+    configs = bounded(lambda: admin.describe_configs([resource], config_filter="all"))["topic"][topic]
+    return str(configs[name]["value"]) if name in configs else None

@@ -21,7 +21,7 @@ values = st.one_of(
 rows = st.builds(
     FeatureEvent,
     stream=st.just("s"),
-    id=st.none() | st.sampled_from("abcdef"),
+    id=st.none() | st.sampled_from(["a", "b", "c", "#4", "#9"]),
     timestamp=st.none()
     | st.sampled_from([0, 5, 60, 4000, 90_000, 1e9]).map(lambda second: moment(START + second)),
     features=st.dictionaries(st.sampled_from("wxyz"), values),
@@ -82,7 +82,9 @@ def test_each_row_gets_one_sound_prediction_within_the_budget(script, setup):
     for count, prediction in enumerate(predictions, 1):
         asked += prediction.asked
         assert asked <= 3 + 0.3 * count
-        assert sum(prediction.probabilities.values()) == pytest.approx(float(prediction.label is not None), abs=1e-5)
+        assert sum(prediction.probabilities.values()) == pytest.approx(
+            float(prediction.label is not None), abs=1e-5
+        )
     for output in [*driver.sent(LabelRequest), driver.engine.status()]:
         assert b"NaN" not in to_json(output)
 

@@ -109,6 +109,14 @@ def test_bad_records_are_dead_lettered_unchanged_and_the_rest_goes_on(plant):
     assert service.metric("reconnects_total") == 0
 
 
+def test_a_record_too_large_for_the_dead_letter_topic_is_cut_to_fit(plant):
+    plant.create("dead-letters", 1, {"max.message.bytes": "20000"})
+    plant.start().ready()
+    plant.send("events", [b"x" * 50_000])
+    (letter,) = plant.dead_letters(1)
+    assert (letter["truncated"], letter["value"]) == ("true", b"x" * 15_000)
+
+
 def test_a_label_that_overtakes_its_event_waits_for_it_across_a_restart(plant):
     service = plant.start().ready()
     plant.send("labels", [{"stream": "oven", "id": "part-0", "label": "wash", "source": "rule"}])
