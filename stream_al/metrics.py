@@ -1,4 +1,4 @@
-"""The Prometheus metrics. docs/operations.md lists them."""
+"""The Prometheus metrics. docs/monitoring.md lists them."""
 
 import time
 from collections import Counter as Counts
@@ -55,6 +55,7 @@ class Metrics:
         self._rule_labels = counter("rule_labels", "Labels by rules; repeats do not count.", "stream")
         self._delay = histogram("label_delay_seconds", "From a case to its answer.", DELAY_BUCKETS, "stream")
         self._open = gauge("open_requests", "Requests that are neither answered nor expired.", "stream")
+        self._labelled = gauge("labelled_cases", "Cases that have a person's label.", "stream")
         self._accuracy = gauge("estimated_accuracy", "Estimated accuracy over the recent cases.", "stream")
         self._low = gauge("estimated_accuracy_low", "The lower end of its 90% interval.", "stream")
         self._high = gauge("estimated_accuracy_high", "The upper end of its 90% interval.", "stream")
@@ -100,6 +101,7 @@ class Metrics:
             return
         self.count(stream, Tally())
         self._set(self._open, status.open_requests, stream)
+        self._set(self._labelled, status.labels, stream)
         self._set(self._accuracy, status.recent_estimate.accuracy, stream)
         self._set(self._low, status.recent_estimate.low, stream)
         self._set(self._high, status.recent_estimate.high, stream)
