@@ -1,0 +1,51 @@
+{{/* The settings that come from Secrets, each as a file. Takes (list $ COMPONENT). */}}
+{{- define "stream-al.secretFiles" -}}
+{{- $root := first . }}
+{{- with $root.Values.kafka.sasl }}
+{{- if .enabled }}
+sasl-password-file:
+  secret: {{ required "SASL needs kafka.sasl.existingSecret" .existingSecret | quote }}
+  key: {{ .passwordKey | quote }}
+{{- end }}
+{{- end }}
+{{- with $root.Values.kafka.tls }}
+{{- if and (or .caSecret .clientSecret) (not .enabled) }}
+{{- fail "certificates need kafka.tls.enabled" }}
+{{- end }}
+{{- if .caSecret }}
+tls-ca-file: { secret: {{ .caSecret | quote }}, key: {{ .caKey | quote }} }
+{{- end }}
+{{- if .clientSecret }}
+tls-cert-file: { secret: {{ .clientSecret | quote }}, key: {{ .certKey | quote }} }
+tls-key-file: { secret: {{ .clientSecret | quote }}, key: {{ .keyKey | quote }} }
+{{- end }}
+{{- end }}
+{{- if and (eq (last .) "console") (not $root.Values.console.behindProxy) }}
+console-token-file:
+  secret: {{ include "stream-al.tokenSecret" $root | quote }}
+  key: {{ $root.Values.console.tokenKey | quote }}
+{{- end }}
+{{- end }}
+
+{{/* Variables and not flags, so that `kubectl exec ... stream-al state` has them too. */}}
+{{- define "stream-al.env" -}}
+{{- $kafka := .Values.kafka -}}
+- name: STREAM_AL_CONFIG
+  value: /etc/stream-al/config/config.toml
+- name: STREAM_AL_BOOTSTRAP_SERVERS
+  value: {{ $kafka.bootstrapServers | quote }}
+{{- with $kafka.topicPrefix }}
+- name: STREAM_AL_TOPIC_PREFIX
+  value: {{ . | quote }}
+{{- end }}
+{{- if or $kafka.sasl.enabled $kafka.tls.enabled }}
+- name: STREAM_AL_SECURITY_PROTOCOL
+  value: {{ if $kafka.sasl.enabled }}SASL_{{ end }}{{ $kafka.tls.enabled | ternary "SSL" "PLAINTEXT" }}
+{{- end }}
+{{- if $kafka.sasl.enabled }}
+- name: STREAM_AL_SASL_MECHANISM
+  value: {{ $kafka.sasl.mechanism }}
+- name: STREAM_AL_SASL_USERNAME
+  value: {{ required "SASL needs kafka.sasl.username" $kafka.sasl.username | quote }}
+{{- end }}
+{{- end }}
