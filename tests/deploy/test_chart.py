@@ -1,0 +1,100 @@
+import json
+import re
+import tomllib
+
+import pytest
+import yaml
+
+from tests.deploy.programs import CHART, EVERY_OPTION, ROOT, render, run
+
+EVERYTHING = ("--values", EVERY_OPTION)
+
+
+def pod(objects, component):
+    return objects["Deployment", component]["spec"]["template"]
+
+
+@pytest.mark.parametrize("flags", [(), EVERYTHING])
+def test_helm_lint_finds_nothing(flags):
+    run("helm", "lint", "--strict", CHART, *flags)
+
+
+def test_the_chart_names_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert pod(render(), "service")["spec"]["containers"][0]["image"] == f"stream-al:{version}"
+
+
+def test_by_default_pods_cannot_write_and_get_nothing_of_the_cluster():
+    objects = render()
+    for spec in (pod(objects, component)["spec"] for component in ("service", "console")):
+        assert spec["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+        assert (spec["enableServiceLinks"], spec["automountServiceAccountToken"]) == (False, False)
+    assert "stream-al-token" in str(pod(objects, "console"))
+    assert "stream-al-token" not in str(pod(objects, "service"))
+
+
+def test_pods_restart_for_a_new_config_and_not_otherwise():
+    first, same, other = render(), render(), render("--set", "config=seed = 1")
+    for component in ("service", "console"):
+        assert pod(first, component) == pod(same, component) != pod(other, component)
+
+
+@pytest.mark.parametrize("choice", ["existingSecret=mine", "behindProxy=true", "enabled=false"])
+def test_no_token_is_made_where_none_is_needed(choice):
+    assert "stream-al-token" not in str(render("--set", f"console.{choice}"))
+
+
+def test_a_network_policy_without_peers_admits_nobody_and_lets_kafka_be_reached():
+    values = {
+        "networkPolicy": {"enabled": True, "metricsFrom": []},
+        "kafka": {"bootstrapServers": "a:1,[::1]:2"},
+    }
+    policy = render("--set-json", json.dumps(values))["NetworkPolicy", "service"]["spec"]
+    assert "Ingress" in policy["policyTypes"]
+    assert "ingress" not in policy
+    assert {port["port"] for rule in policy["egress"] for port in rule["ports"]} == {53, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ("replicas=3", "replicas"),
+        ("kafka.bootstrapServers=kafka", "bootstrapServers"),
+        ("kafka.sasl.enabled=true,kafka.sasl.username=plant", "kafka.sasl.existingSecret"),
+        ("kafka.sasl.enabled=true,kafka.sasl.existingSecret=user", "kafka.sasl.username"),
+        ("kafka.tls.caSecret=ca", "kafka.tls.enabled"),
+        ("ingress.enabled=true", "ingress.host"),
+        ("prometheusRule.enabled=true", "serviceMonitor.enabled"),
+        ("autoscaling.enabled=true,serviceMonitor.enabled=true", "autoscaling.prometheusUrl"),
+    ],
+)
+def test_wrong_values_are_refused_by_name(values, named):
+    assert named in run("helm", "template", CHART, "--set", values, fails=True)
+
+
+def test_the_packaged_chart_has_the_dashboard_and_the_rules_for_its_own_series(tmp_path):
+    run("helm", "package", CHART, "--destination", tmp_path)
+    objects = render(*EVERYTHING, chart=next(tmp_path.glob("*.tgz")))
+    dashboard = json.loads((ROOT / "deploy/grafana/dashboards/stream-al.json").read_text())
+    assert json.loads(objects["ConfigMap", "dashboard"]["data"]["stream-al.json"]) == dashboard
+
+    (relabeling,) = objects["ServiceMonitor", "service"]["spec"]["endpoints"][0]["relabelings"]
+    own = f'{{namespace="plant",job="{relabeling["replacement"]}"}}'
+    rules = objects["PrometheusRule", "alerts"]["spec"]
+    (tmp_path / "rules.yml").write_text(yaml.safe_dump(rules))
+    run("promtool", "check", "rules", tmp_path / "rules.yml")
+    alerts = [rule for group in rules["groups"] for rule in group["rules"]]
+    assert len(alerts) == (ROOT / "deploy/prometheus/alerts.yml").read_text().count("- alert:")
+    for alert in alerts:
+        assert set(re.findall(r"\b(?:up|stream_al_\w+)(\{.*?\})?", alert["expr"])) == {own}
+        assert (
+            alert["annotations"]["runbook_url"] == f"https://wiki.example/stream-al#{alert['alert'].lower()}"
+        )
+
+
+def test_the_autoscaler_alone_sets_the_services_replicas():
+    objects = render(*EVERYTHING)
+    service, scaler = objects["Deployment", "service"], objects["ScaledObject", "lag"]["spec"]
+    assert "replicas" not in service["spec"]
+    assert scaler["scaleTargetRef"]["name"] == service["metadata"]["name"]
+    assert scaler["triggers"][0]["metadata"]["threshold"] == "2000000"
