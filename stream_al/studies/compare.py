@@ -77,7 +77,7 @@ def compare(
     check_names(study, settings)
     protocol: dict[str, float]
     if study.mode == "pool":
-        pool = _pool_protocol(data, study)
+        pool = pool_protocol(data, study)
         trial = partial(pool_trial, data, pool, learner_of(settings, pool.start + pool.questions))
         protocol = {"pool": pool.pool, "test": pool.test, "start_labels": pool.start, "batch": pool.batch}
     else:
@@ -99,7 +99,7 @@ def compare(
     )
 
 
-def _pool_protocol(data: Dataset, study: CompareSettings) -> PoolProtocol:
+def pool_protocol(data: Dataset, study: CompareSettings) -> PoolProtocol:
     pool = min(study.pool_size, len(data) - min(study.test_size, len(data) // 3))
     start = study.start_labels or len(set(data.labels.tolist()))
     if start >= pool:

@@ -57,6 +57,8 @@ class ActivePool(Generic[Class]):
         """Learn the label of any row, asked for or not. It replaces an earlier one."""
         if not 0 <= row < len(self._features):
             raise StreamALError(f"there is no row {row}: the pool has rows 0 to {len(self._features) - 1}")
+        if label is None or label != label:
+            raise StreamALError(f"{label} is no class; leave a row without `tell` if nobody knows its label")
         if label not in self.classes:
             if len(self.classes) == limits.CLASSES:
                 raise StreamALError(f"{label!r} would make more than {limits.CLASSES} classes")
@@ -66,10 +68,10 @@ class ActivePool(Generic[Class]):
     def predict_proba(self, features: ArrayLike) -> Matrix:
         """One column for each of `classes`."""
         matrix, width = _matrix(features), self._features.shape[1]
-        if not self.classes:
-            raise StreamALError("there is nothing to predict from yet: `tell` a label first")
         if matrix.shape[1] != width:
             raise StreamALError(f"these rows have {matrix.shape[1]} columns, but the pool's have {width}")
+        if not self.classes:
+            raise StreamALError("there is nothing to predict from yet: `tell` a label first")
         return self._learner.predict(Rows.timeless(matrix), len(self.classes)).probabilities
 
     def predict(self, features: ArrayLike) -> NDArray[Any]:
@@ -90,7 +92,7 @@ def _matrix(features: ArrayLike) -> Matrix:
 def _learner(learner: Any, seed: int) -> Learner:
     if isinstance(learner, str):
         return make_learner(learner, capacity=CAPACITY, seed=seed)
-    if not hasattr(learner, "get_params"):
+    if isinstance(learner, type) or not hasattr(learner, "get_params"):
         raise StreamALError(f"the learner must be a name or a scikit-learn classifier, not {learner!r}")
     from stream_al.learners.adapters.sklearn import SklearnLearner
 

@@ -1,0 +1,70 @@
+"""The coin against labelling everything (figures 4.13 to 4.16)."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from benchmarks.reproduce.classifiers import forest, linear_svm
+from benchmarks.reproduce.pools import accuracy_at
+from benchmarks.reproduce.setups import Effort, Setup, benchmark_sets, print_table
+from stream_al.config import StreamSettings
+from stream_al.selection import Coin
+from stream_al.studies.stream_trial import STREAM, Playback
+from stream_al.studies.trials import Curve, MakeLearner, accuracy, repeat
+
+COINS = {
+    "everything": {"selector": "random", "weights": "none"},
+    "uncertainty": {"selector": "uncertainty", "weights": "none"},
+    "uncertainty, weighted": {"selector": "uncertainty", "weights": "inverse-probability"},
+    "eer": {"selector": "eer", "weights": "none"},
+    "eer, weighted": {"selector": "eer-weighted", "weights": "inverse-probability"},
+}
+CLASSIFIERS = {"SVM": linear_svm, "forest": forest}
+QUICK_EER = {("Iris", "SVM")}  # Eleven refits a class for every case.
+STRIDE = 10
+EARLY = 30
+
+
+def trial(setup: Setup, make: MakeLearner, coin: str, seed: int) -> Curve:
+    """Test accuracy as the pool passes, by the cases after the start labels. No budget limits the coin."""
+    cases, test = setup.protocol.split(setup.data, seed)
+    start, playback = setup.protocol.start, Playback(cases, make(seed=seed))
+    settings = StreamSettings.model_validate(COINS[coin] | {"budget": "100%", "warm_up": start, "seed": seed})
+    points = [
+        (passed - start, playback.asked.sum(), accuracy(playback.learner, test))
+        for passed in playback.one_by_one(Coin(settings, STREAM))
+        if passed == len(cases) or (passed >= start and (passed - start) % STRIDE == 0)
+    ]
+    return Curve(*map(np.array, zip(*points, strict=True)))
+
+
+def cell(curves: Sequence[Curve], everything: Sequence[Curve], step: float) -> str:
+    labels = float(np.interp(step, curves[0].steps, np.mean([curve.labels for curve in curves], axis=0)))
+    usual = accuracy_at(everything[: len(curves)], labels - everything[0].labels[0])
+    return (
+        f"{accuracy_at(curves, step):.1%} / {labels:.0f} / {100 * (accuracy_at(curves, step) - usual):+.1f}"
+    )
+
+
+def main(effort: Effort) -> None:
+    def rows() -> Iterator[list[object]]:
+        for setup, (classifier, make) in product(benchmark_sets(effort.tables), CLASSIFIERS.items()):
+            with_eer = effort.thesis or (setup.name, classifier) in QUICK_EER
+            coins = [coin for coin in COINS if with_eer or "eer" not in coin]
+            seeds = effort.seeds(3, 50)
+            curves = repeat(partial(trial, setup, make), coins, seeds, effort.jobs)
+            for step in (EARLY, np.inf) if (setup.name, classifier) == ("Wine", "forest") else (np.inf,):
+                cells = (
+                    cell(curves[c], curves["everything"], step) if c in coins else "not run" for c in COINS
+                )
+                yield [
+                    setup.name + f", after {EARLY} cases" * (step == EARLY),
+                    classifier,
+                    len(seeds),
+                    *cells,
+                ]
+
+    title = "Online: test accuracy / labels spent / lead in points over as many labels taken in order"
+    print_table(title, ["set", "classifier", "runs", *COINS], rows())
