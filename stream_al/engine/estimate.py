@@ -1,56 +1,134 @@
 """How often the model is right, from the few cases that were asked about."""
 
+from bisect import bisect_right
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from stream_al.arrays import Snapshot
+from stream_al.arrays import Matrix, Snapshot
+from stream_al.engine import tally
+from stream_al.engine.tally import BAND_EDGES, Sum
 from stream_al.messages import Estimate
 
-BANDS = 4
+PERIOD_REQUESTS, PERIOD_CASES = 20, 2000  # A period ends at whichever comes first.
+RECENT_PERIODS = 4
+PERIODS = 10
+# An answer stands for the 1/p - 1 cases like it that were not asked about. One that was sure to be asked
+# stands for none of them, but keeps this much weight for the requests that nobody answers.
+LEAST_WEIGHT = 0.05
+SATURATION_ANSWERS = 60
+SATURATION_GAIN = 0.01
+CASES, CONFIDENCE, UNCOVERED = int(Sum.CASES), int(Sum.CONFIDENCE), int(Sum.UNCOVERED)  # For the hot path.
+
+
+@dataclass(slots=True)
+class Period:
+    first: int  # The number of its first case.
+    requests: int = 0
+    bands: list[list[float]] = field(default_factory=tally.empty)
 
 
 class AccuracyEstimate:
-    """The mean confidence, corrected by the answers, each weighted by the inverse of its chance."""
+    """Uses only predictions made before their label came, each weighted by its chance of being asked."""
 
     def __init__(self) -> None:
-        # For each band of confidence: cases, confidence, weights, weighted surprise, squared weights.
-        self._sums = [[0.0] * 5 for _ in range(BANDS)]
-        self.saturated = False
+        self.saturated = False  # The latest doubling of the labels brought less than SATURATION_GAIN.
+        self._periods = [Period(0)]
 
     def count(self, number: int, confidence: float, chance: float, asked: bool) -> None:
-        sums = self._sums[min(int(confidence * BANDS), BANDS - 1)]
-        sums[0] += 1
-        sums[1] += confidence
+        """Note every case, in order. A null prediction has confidence 0."""
+        period = self._periods[-1]
+        if period.requests >= PERIOD_REQUESTS or number - period.first >= PERIOD_CASES:
+            period = self._begin_period(number)
+        sums = period.bands[bisect_right(BAND_EDGES, confidence)]
+        sums[CASES] += 1
+        sums[CONFIDENCE] += confidence
+        if asked:
+            period.requests += 1
+            sums[UNCOVERED] += 1 / chance
+        elif not chance:
+            sums[UNCOVERED] += 1
 
     def answer(self, number: int, confidence: float, chance: float, right: bool) -> None:
-        self._add(confidence, chance, right, 1)
+        """Note a person's answer to a request, however late."""
+        self._add(number, confidence, chance, right, 1)
 
     def retract(self, number: int, confidence: float, chance: float, right: bool) -> None:
-        self._add(confidence, chance, right, -1)
-
-    def _add(self, confidence: float, chance: float, right: bool, sign: int) -> None:
-        sums = self._sums[min(int(confidence * BANDS), BANDS - 1)]
-        sums[2] += sign / chance
-        sums[3] += sign * (right - confidence) / chance
-        sums[4] += sign / chance**2
+        """Undo `answer`."""
+        self._add(number, confidence, chance, right, -1)
 
     def overall(self) -> Estimate:
-        cases, confidence, weight, surprise, squares = np.array(self._sums).T
-        total = max(cases.sum(), 1)
-        middle = float((confidence + cases * surprise / np.maximum(weight, 1)).sum() / total)
-        half = 1.645 * float(np.sqrt(((cases / total) ** 2 * 0.2 * (squares + 1) / (weight**2 + 1)).sum()))
-        middle, half = min(max(middle, 0), 1), half if weight.sum() else 1
-        return Estimate(accuracy=middle, low=max(middle - half, 0), high=min(middle + half, 1))
+        return tally.accuracy(_total(self._periods))
 
     def recent(self) -> Estimate:
-        return self.overall()
+        """Over the cases since about the 70th latest request."""
+        return tally.accuracy(_total(self._periods[-RECENT_PERIODS:]))
 
     @property
     def effective_sample_size(self) -> float:
-        totals = np.array(self._sums).sum(0)
-        return float(totals[2] ** 2 / max(totals[4], 1))
+        """How many answers about cases drawn evenly would say as much as these do (Kish 1965)."""
+        sums = _total(self._periods).sum(0)
+        answers, rest = sums[Sum.ANSWERS], 1 - LEAST_WEIGHT
+        if not answers:
+            return 0.0
+        squares = sums[Sum.WEIGHT_SQUARED] + 2 * rest * sums[Sum.WEIGHT] + rest**2 * answers
+        return float((sums[Sum.WEIGHT] + rest * answers) ** 2 / squares)
 
     def snapshot(self) -> Snapshot:
-        return {"sums": [list(sums) for sums in self._sums]}
+        return {
+            "periods": [[period.first, period.requests] for period in self._periods],
+            "bands": np.array([period.bands for period in self._periods]),
+            "saturated": self.saturated,
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
-        self._sums = [list(sums) for sums in snapshot["sums"]]
+        periods = zip(snapshot["periods"], snapshot["bands"].tolist(), strict=True)
+        self._periods = [Period(first, requests, bands) for (first, requests), bands in periods]
+        self.saturated = snapshot["saturated"]
+
+    def _add(self, number: int, confidence: float, chance: float, right: bool, sign: int) -> None:
+        period = self._periods[bisect_right(self._periods, number, key=lambda period: period.first) - 1]
+        sums, weight = period.bands[bisect_right(BAND_EDGES, confidence)], 1 / chance - 1 + LEAST_WEIGHT
+        sums[Sum.UNCOVERED] -= sign / chance
+        sums[Sum.ANSWERS] += sign
+        sums[Sum.RIGHT] += sign * right
+        sums[Sum.WEIGHT] += sign * weight
+        sums[Sum.WEIGHT_RIGHT] += sign * weight * right
+        sums[Sum.WEIGHT_SQUARED] += sign * weight**2
+
+    def _begin_period(self, number: int) -> Period:
+        periods = self._periods
+        self.saturated = self._has_levelled()
+        periods.append(Period(number))
+        if len(periods) > PERIODS:
+            # Join the two that are shortest for their age.
+            at = min(
+                range(PERIODS - RECENT_PERIODS),
+                key=lambda i: (periods[i + 2].first - periods[i].first) / (number - periods[i].first),
+            )
+            pair = periods[at : at + 2]
+            periods[at : at + 2] = [
+                Period(pair[0].first, sum(p.requests for p in pair), _total(pair).tolist())
+            ]
+        return periods[-1]
+
+    def _has_levelled(self) -> bool:
+        """Compares the time of the latter half of the answers with that of the quarter before it."""
+        answers = np.cumsum([_total([period])[:, Sum.ANSWERS].sum() for period in self._periods])
+        if answers[-1] < SATURATION_ANSWERS:
+            return False
+        middle = min(int(np.abs(answers - answers[-1] / 2).argmin()) + 1, len(answers) - 1)
+        start = min(int(np.searchsorted(answers, answers[-1] / 4)), middle - 1)
+        earlier, later = _total(self._periods[start:middle]), _total(self._periods[middle:])
+        # The answers are too few to show a gain of a point, but the confidence that they calibrate can.
+        before, after = (sums[:, CONFIDENCE].sum() / sums[:, CASES].sum() for sums in (earlier, later))
+        was, now = tally.accuracy(earlier), self.recent()
+        steady = (
+            now.low <= was.high and was.accuracy <= now.high and tally.accuracy(later).accuracy <= was.high
+        )
+        return bool(after - before < SATURATION_GAIN and steady)
+
+
+def _total(periods: list[Period]) -> Matrix:
+    total: Matrix = np.sum([period.bands for period in periods], axis=0)
+    return total

@@ -8,9 +8,9 @@ from stream_al.config import Budget
 from stream_al.selection.request_times import RequestTimes
 
 MOST_HASTE = 3.0  # However much is saved up, the pace is at most this many times the budget's own.
-LEAST_RESERVE = 3.0  # Requests that a share holds back, so that it seldom runs dry.
+LEAST_RESERVE = 1.3  # Requests that a share holds back, so that it seldom runs dry.
 MOST_RESERVE = 20.0
-RESERVE_GROWTH = 0.02  # The part of a share's earnings that joins its reserve, to be spent on drift.
+RESERVE_GROWTH = 0.06  # The part of a share's earnings that joins its reserve, to be spent on drift.
 RATE_USE = 0.93  # The part of a rate that its pace aims at.
 LAST_PLACE_HASTE = 0.3  # Taking a window's last place leaves the next cases no chance.
 REMEMBERED_REQUESTS = 500

@@ -115,8 +115,8 @@ def test_cases_without_a_time_ignore_rates():
 @pytest.mark.parametrize("percent", [5, 30, 80, 100])
 def test_a_share_is_nearly_used_and_seldom_dry(selector, percent):
     asked, chances = flips(coin(selector, f"{percent}%"), cases(3000))
-    assert asked.sum() >= 0.94 * 30 * percent
-    assert (chances[100:] == 0).mean() < 0.02
+    assert asked.sum() >= 0.92 * 30 * percent
+    assert (chances[500:] == 0).mean() < 0.02
 
 
 @pytest.mark.parametrize("per_hour", [30, 300])

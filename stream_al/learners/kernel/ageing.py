@@ -1,86 +1,132 @@
 """How far old labels still hold: the concept may wander slowly, or break at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
-from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.arrays import Indices, Matrix, Snapshot, Vector
 from stream_al.learners.kernel.lessons import Lessons, cholesky, noise, one_hot
-from stream_al.learners.kernel.record import probabilities
+from stream_al.learners.kernel.record import Change, probabilities
 
-BREAK_SIZES = (0.3, 1.0, 5.0)
+BREAK_SIZES = (0.7, 5.0)
 FADES = (0.5, 2.0, 6.0)  # Over the span of the labels held.
+SHARPNESSES = np.array([1.5, 3.0, 6.0])[:, None, None]  # Or ageing would win just by making scores timid.
 # The labels asked for are those that the model in use found hardest, which flatters any other model.
-# So a change of concept must explain them better by this many nats, and some more for each label.
-BREAK_PRICE, FADE_PRICE, LABEL_PRICE = 2.0, 3.0, 0.02
-SUSPICION = 2.0
+# So a change of concept must explain them better by this many nats, and by some more for each label.
+BREAK_PRICE, FADE_PRICE, UPHOLDING_PRICE, LABEL_PRICE = 3.5, 3.0, -0.5, 0.025
+HEDGE_PRICE = 0.5  # For a break that is small, and for one that spares some classes.
+PROBATION = 40  # Labels after which a break is no longer questioned.
 FEWEST_LABELS = 12
+MOST_BREAKS = 16
 OLDEST = 30.0
+
+
+class Break(NamedTuple):
+    first: int  # The first case of the new concept.
+    noticed: int  # The case at which the alarm came.
+    size: float
+    classes: tuple[int, ...]  # Whose earlier labels it ages. Empty for all.
+
+    @property
+    def hedges(self) -> int:
+        return bool(self.classes) + (self.size < max(BREAK_SIZES))
+
+    def outdates(self, lessons: Lessons) -> NDArray[np.bool_]:
+        earlier = lessons.numbers < self.first
+        return earlier & (lessons.labels[:, None] == self.classes).any(1) if self.classes else earlier
 
 
 @dataclass(frozen=True)
 class Ageing:
-    """A clock of change. Labels whose readings differ by d have exp(-d) of their similarity."""
+    """Gives each label an age. Two labels whose ages differ by d keep exp(-d) of their similarity."""
 
     fade: float = 0.0  # For each case.
-    breaks: tuple[tuple[int, float], ...] = ()  # The first case of a new concept, and the size of the step.
+    breaks: tuple[Break, ...] = ()
 
-    def ages(self, numbers: Indices) -> Vector:
-        """How far the clock has moved from each of these cases to the last of them."""
-        last = numbers.max()
-        ages: Vector = self.fade * (last - numbers)
-        for first, size in self.breaks:
-            ages += size * ((numbers < first) & (first <= last))
+    def ages(self, lessons: Lessons) -> Vector:
+        ages: Vector = self.fade * (lessons.numbers.max() - lessons.numbers)
+        for step in self.breaks:
+            ages += step.size * step.outdates(lessons)
         return np.minimum(ages, OLDEST)
 
-    def kinship(self, numbers: Indices) -> Matrix:
-        ages = self.ages(numbers).astype(np.float32)
+    def kinship(self, lessons: Lessons) -> Matrix:
+        ages = self.ages(lessons).astype(np.float32)
         kinship: Matrix = np.exp(-np.abs(ages[:, None] - ages))
         return kinship
 
-    def eras(self, numbers: Indices) -> Indices:
-        return np.searchsorted(sorted(first for first, _ in self.breaks), numbers, side="right")
+    def eras(self, lessons: Lessons) -> Indices:
+        """For each label, the number of breaks that have outdated it."""
+        eras = np.zeros(len(lessons.labels), np.intp)
+        for step in self.breaks:
+            eras += step.outdates(lessons)
+        return eras
 
-    def revised(self, gram: Matrix, lessons: Lessons, prior: Matrix, change: tuple[float, int]) -> "Ageing":
-        """The clock that best foretells each label from those before it. The lessons are in order of number."""
+    def revised(self, gram: Matrix, lessons: Lessons, prior: Matrix, change: Change | None) -> "Ageing":
+        """The ageing that best foretells each label from those before it. The lessons are in order."""
         numbers = lessons.numbers
         if len(numbers) < FEWEST_LABELS:
             return Ageing()
-        targets = one_hot(lessons.labels, prior.shape[1])
-        possible, variances = (targets + prior).any(0).astype(float), noise(lessons.weights)
-        merits: dict[Ageing, float] = {}
+        fits, classes = _judge(gram, lessons, prior), len(np.unique(lessons.labels))
 
-        def merit(clock: Ageing) -> float:
-            if clock not in merits:
-                factor = cholesky(gram * clock.kinship(numbers), variances)
-                errors = solve_triangular(factor, targets - prior, lower=True, check_finite=False)
-                chances = probabilities(targets - errors * factor.diagonal()[:, None], possible, 4.0, 0.1)
-                fit = np.log((chances * targets).sum(1)) @ np.minimum(lessons.weights, 1)
-                merits[clock] = float(fit) - clock._price(numbers)
-            return merits[clock]
+        def best_break(before: Ageing, step: Break, judges: NDArray[np.bool_], price: float) -> Ageing:
+            def broken(step: Break) -> Ageing:
+                return replace(before, breaks=(*before.breaks, step))
 
-        best = replace(self, breaks=tuple(step for step in self.breaks if step[0] > numbers[0]))
-        if best.breaks:
-            best = max(replace(best, breaks=best.breaks[:-1])._with_break(best.breaks[-1][0]), key=merit)
-        if change[0] >= SUSPICION:
-            best = max(best._with_break(change[1]), key=merit)
-        best = replace(best, fade=0.0)
+            # Where most classes have changed, the rest probably have too.
+            choices = sorted({(), step.classes if 2 * len(step.classes) <= classes else ()})
+            steps = [step._replace(size=size, classes=some) for some in choices for size in BREAK_SIZES]
+            best = broken(
+                max(steps, key=lambda step: fits(broken(step)) @ judges - HEDGE_PRICE * step.hedges)
+            )
+            return best if (fits(best) - fits(before)) @ judges > price else before
+
+        breaks = tuple(step for step in self.breaks if step.outdates(lessons).any())[-MOST_BREAKS:]
+        best = replace(self, breaks=breaks)
+        if breaks and 0 < (later := numbers > breaks[-1].noticed).sum() <= PROBATION:
+            # The labels that raised the alarm may have been a fluke, so only later ones can uphold it.
+            best = best_break(
+                replace(self, breaks=breaks[:-1]),
+                breaks[-1],
+                later,
+                UPHOLDING_PRICE + LABEL_PRICE * later.sum(),
+            )
+        if change:
+            step = Break(change.first, int(numbers[-1]), 0.0, change.classes)
+            best = best_break(best, step, numbers >= change.first, BREAK_PRICE)
+        steady = best = replace(best, fade=0.0)
         for fade in FADES:
             faster = replace(best, fade=fade / max(float(np.ptp(numbers)), 1))
-            if merit(faster) + (0 if best.fade else faster._price(numbers) - best._price(numbers)) <= merit(
-                best
-            ):
+            if fits(faster).sum() <= fits(best).sum():
                 break
             best = faster
-        return max(replace(best, fade=0.0), best, key=merit)
+        return best if (fits(best) - fits(steady)).sum() > FADE_PRICE + LABEL_PRICE * len(numbers) else steady
 
-    def _with_break(self, first: int) -> list["Ageing"]:
-        return [self, *(replace(self, breaks=(*self.breaks, (first, size))) for size in BREAK_SIZES)]
+    def snapshot(self) -> Snapshot:
+        return {"fade": self.fade, "breaks": [[*step[:-1], list(step.classes)] for step in self.breaks]}
 
-    def _price(self, numbers: Indices) -> float:
-        fading = FADE_PRICE + LABEL_PRICE * len(numbers) if self.fade else 0.0
-        return fading + sum(
-            BREAK_PRICE + LABEL_PRICE * min(int((numbers >= first).sum()), int((numbers < first).sum()))
-            for first, _ in self.breaks
-        )
+    @classmethod
+    def restore(cls, saved: Snapshot) -> "Ageing":
+        steps = (Break(first, noticed, size, tuple(some)) for first, noticed, size, some in saved["breaks"])
+        return cls(saved["fade"], tuple(steps))
+
+
+def _judge(gram: Matrix, lessons: Lessons, prior: Matrix) -> Callable[[Ageing], Vector]:
+    """The log-likelihood of each label given the earlier ones, all from one Cholesky factor."""
+    targets = one_hot(lessons.labels, prior.shape[1])
+    possible, variances = (targets + prior).any(0).astype(float), noise(lessons.weights)
+
+    @cache
+    def fit(ageing: Ageing) -> Vector:
+        factor = cholesky(gram * ageing.kinship(lessons), variances)
+        errors = solve_triangular(factor, targets - prior, lower=True, check_finite=False)
+        chances = probabilities(targets - errors * factor.diagonal()[:, None], possible, SHARPNESSES, 0.1)
+        fits = np.log((chances * targets).sum(2)) * np.minimum(lessons.weights, 1)
+        best: Vector = fits[fits.sum(1).argmax()]
+        return best
+
+    return fit

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from stream_al.arrays import Indices, Matrix, Vector
 
 TREES = 32
 DEPTH = 8  # So that a leaf's path is one byte.
 NODES = 2**DEPTH
-CANDIDATES = 24  # Random splits that each node chooses from.
+CANDIDATES = 24  # Random splits that each node chooses from. A multiple of 4, for `_sums`.
 LOTS = 4096
 ROOTS = np.arange(TREES)[:, None] * NODES
 
@@ -41,7 +40,9 @@ class Forest:
 
 def shared_leaves(some: Leaves, others: Leaves) -> NDArray[np.uint8]:
     """For each pair of cases, the number of trees that put both in one leaf."""
-    return np.add.reduce((some[:, :, None] == others[:, None]).view(np.uint8), axis=0, dtype=np.uint8)
+    same = np.equal(some[:, :, None], others[:, None]).view(np.uint8)
+    counts: NDArray[np.uint8] = np.add.reduce(same, axis=0, dtype=np.uint8)
+    return counts
 
 
 def grow(
@@ -105,22 +106,17 @@ def _split(
     right = values.take(tried.take(owners, 0) + offsets[:, None]) > cuts.take(owners, 0)
 
     groups, counts = _runs(owners * (labels.max() + 1) + labels)
-    totals = counts[:, None].astype(np.float32)
-    on_right = _sums(right.astype(np.float32), groups)
-    on_left, firsts = totals - on_right, np.searchsorted(groups, starts)
-    right_size = _sums(on_right, firsts)
-    purity = _sums(on_right * on_right, firsts) / np.maximum(right_size, 1)
-    purity += _sums(on_left * on_left, firsts) / np.maximum(2 * half - right_size, 1)
+    on_right = _sums(right.astype(np.uint16), groups).astype(np.uint32)
+    on_left, firsts = counts[:, None].astype(np.uint32) - on_right, np.searchsorted(groups, starts)
+    right_size = _sums(on_right, firsts).astype(np.float32)
+    purity = _sums(on_right * on_right, firsts).astype(np.float32) / np.maximum(right_size, 1)
+    purity += _sums(on_left * on_left, firsts).astype(np.float32) / np.maximum(2 * half - right_size, 1)
     best = purity.argmax(1)
     gain = purity[each, best] - np.add.reduceat(counts * counts, firsts) / sizes
     return tried[each, best], cuts[each, best], gain, right[np.arange(len(members)), best[owners]]
 
 
-def _sums(rows: Matrix, starts: Indices) -> Matrix:
-    """Like `np.add.reduceat`, which is several times slower on short runs."""
-    count = len(rows)
-    picker = csr_array(
-        (np.ones(count, np.float32), np.arange(count), np.append(starts, count)), (len(starts), count)
-    )
-    sums: Matrix = picker @ rows
+def _sums(counts: Indices, starts: Indices) -> Indices:
+    """Sum each run of rows. No count overflows, so several can be added as one 64-bit word."""
+    sums: Indices = np.add.reduceat(counts.view(np.uint64), starts).view(counts.dtype)
     return sums

@@ -1,4 +1,4 @@
-"""Where a case lies among the unlabelled ones. Cases that a chain of neighbours links tend to share a class."""
+"""Where a case lies among the unlabelled ones. Cases linked by neighbours tend to share a class."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +27,7 @@ class Graph:
         walk /= walk.sum(1, keepdims=True)
         walk = walk + walk.T
         walk /= walk.sum(1, keepdims=True)
-        basis = random.standard_normal((len(landmarks), DIMENSIONS), np.float32)
+        basis: Matrix = random.standard_normal((len(landmarks), DIMENSIONS), np.float32)
         for _ in range(4):
             basis = walk @ basis
         return cls(landmarks, as_factor(walk @ (walk @ np.linalg.qr(basis)[0])))

@@ -29,12 +29,20 @@ class Places:
     def anchors(self) -> Matrix:
         return as_anchors(self.points)
 
+    def __getitem__(self, which: slice) -> "Places":
+        return Places(self.points[which], self.leaves[:, which], self.links[which])
+
     def __add__(self, other: "Places") -> "Places":
         return Places(
             np.concatenate([self.points, other.points]),
             np.concatenate([self.leaves, other.leaves], axis=1),
             np.concatenate([self.links, other.links]),
         )
+
+
+def with_a_column(features: Matrix) -> Matrix:
+    """A stream may have no feature yet; one missing value stands in for them."""
+    return features if features.shape[1] else np.full((len(features), 1), np.nan)
 
 
 def project(scaled: Matrix, projection: Matrix) -> Matrix:
@@ -57,7 +65,7 @@ class Kernel:
         return self.projection.astype(np.float64)
 
     def place(self, features: Matrix) -> Places:
-        return self.place_scaled(self.scales.apply(features))
+        return self.place_scaled(self.scales.apply(with_a_column(features)))
 
     def place_scaled(self, scaled: Matrix) -> Places:
         points = project(scaled, self._projection)
@@ -98,8 +106,8 @@ class Kernel:
     @classmethod
     def restore(cls, saved: Snapshot) -> "Kernel":
         graph = saved["graph"] and Graph(**saved["graph"])
-        parts = {"scales": Scales(**saved["scales"]), "forest": Forest(**saved["forest"]), "graph": graph}
-        return cls(**saved | parts)
+        scales, forest = Scales(**saved["scales"]), Forest(**saved["forest"])
+        return cls(scales, saved["projection"], forest, graph, saved["reach"], saved["forest_weight"])
 
 
 def _plain(part: "Kernel | Scales | Forest | Graph") -> Snapshot:

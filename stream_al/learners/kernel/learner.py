@@ -1,7 +1,7 @@
 """The learner: exact updates for each label, and now and then a new kernel."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from stream_al.learners.kernel.tuning import tune
 
 GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this share.
 EVICTED = 0.1  # The share of a full model that goes at once.
-ALARM = 4.0  # Log-odds of a change of concept that call for tuning at once.
+CURIOSITY = 0.1  # Added to each margin, so that among close calls the unfamiliar case wins.
+CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
 BLOCK = 128  # Rows scored at a time, so that their similarities stay in the processor's cache.
 
 
@@ -49,7 +50,7 @@ class KernelLearner(Learner):
                 room = int(EVICTED * self._capacity)
                 self.examples = survivors(self._posterior, self.examples, self._capacity - room)
                 self._patience = 0
-        if self._patience <= 0 or self._record.change()[0] >= ALARM:
+        if self._patience <= 0 or self._record.change:
             self._tune(seen())
 
     def forget(self, number: int, seen: Callable[[], Rows]) -> None:
@@ -67,26 +68,28 @@ class KernelLearner(Learner):
         posterior = self._posterior
         if not posterior or not len(rows):
             return Scores(np.full((len(rows), classes), 1 / max(classes, 1)), np.zeros(len(rows)))
-        blocks = [
-            posterior.scores(
-                posterior.similarities(posterior.kernel.place(_columns(rows.features[at : at + BLOCK]))),
-                rows.hints[at : at + BLOCK],
-                classes,
-            )
-            for at in range(0, len(rows), BLOCK)
-        ]
-        scores = np.concatenate(blocks)
-        possible = posterior.possible(rows.hints, classes)
+        scores, doubts = np.empty((len(rows), classes)), np.empty(len(rows))
+        for start in range(0, len(rows), BLOCK):
+            block = slice(start, start + BLOCK)
+            similarities = posterior.similarities(posterior.place(rows.features[block]))
+            scores[block] = posterior.scores(similarities, rows.hints[block], classes)
+            doubts[block] = posterior.doubt(similarities)
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
-        return Scores(self._probabilities(scores, possible), -margins)
+        utility = -(margins + CURIOSITY) / doubts
+        if suspects := self._record.suspects:
+            # A clear case of a suspect class is the quickest way to tell a slip from a change.
+            utility[(scores.argmax(1)[:, None] == suspects).any(1) & (margins > CLEAR_MARGIN)] *= (
+                CHECK_DISCOUNT
+            )
+        return Scores(self._probabilities(scores, posterior.possible(rows.hints, classes)), utility)
 
     def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
         posterior, labels = self._posterior, np.eye(classes)
         if not posterior:
             return np.tile(labels[None, :, None], (len(trials), 1, len(targets), 1))
-        tried = posterior.kernel.place(_columns(trials.features))
-        aims = tried if targets is trials else posterior.kernel.place(_columns(targets.features))
+        tried = posterior.place(trials.features)
+        aims = tried if targets is trials else posterior.place(targets.features)
         expected = posterior.scores(posterior.similarities(tried), trials.hints, classes)
         before = posterior.scores(posterior.similarities(aims), targets.hints, classes)
         covariance, variance = posterior.covariance(tried, aims)
@@ -102,7 +105,7 @@ class KernelLearner(Learner):
     def similar(self, row: Rows, count: int) -> list[Example]:
         if not (posterior := self._posterior):
             return []
-        similarities = posterior.similarities(posterior.kernel.place(_columns(row.features)))[0]
+        similarities = posterior.similarities(posterior.place(row.features))[0]
         order = np.argsort(-similarities * posterior.freshness, kind="stable")
         return [self.examples[index] for index in order[:count]]
 
@@ -124,13 +127,14 @@ class KernelLearner(Learner):
         return {"tuning": self._tuning, "since": {"numbers": since, "patience": self._patience}}
 
     def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
-        self._tuning, self._patience = tuning, _ = parts["tuning"], parts["since"]["patience"]
+        self._tuning = tuning = parts["tuning"]
+        self._patience = parts["since"]["patience"]
         self.examples, self._posterior, self._record = [], None, Record()
         if not tuning:
             return
         self.examples = [examples[number] for number in tuning["numbers"].tolist()]
         self._record = Record(**tuning["record"])
-        ageing = Ageing(tuning["ageing"]["fade"], tuple(map(tuple, tuning["ageing"]["breaks"])))
+        ageing = Ageing.restore(tuning["ageing"])
         self._posterior = Posterior(
             Kernel.restore(tuning["kernel"]),
             ageing,
@@ -145,13 +149,13 @@ class KernelLearner(Learner):
     def _add(self, posterior: Posterior, example: Example) -> None:
         lesson = Lessons.of([example])
         classes = max(lesson.classes, posterior.dual.shape[1])
-        place = posterior.kernel.place(_columns(example.features[None]))
+        place = posterior.place(example.features[None])
         similarities = posterior.similarities(place)
         scores = posterior.scores(similarities, lesson.hints, classes)
         possible = posterior.possible(lesson.hints, classes).ravel()
         if example.trusted:
             self._record.note(example.number, scores[0], possible, example.label)
-        behind = gaps(scores, lesson.labels) * possible[example.label] * ADD_GAP
+        behind = gaps(scores, lesson.labels) * possible[example.label]
         posterior.add(place, similarities[0], lesson, float(noise(lesson.weights, behind)[0]))
 
     def _tune(self, seen: Rows) -> None:
@@ -160,39 +164,29 @@ class KernelLearner(Learner):
             return
         self.examples.sort(key=lambda example: example.number)
         features, lessons = self._features(), Lessons.of(self.examples)
-        ageing, change = Ageing(), self._record.change()
+        ageing, change = Ageing(), self._record.change
         if (former := self._posterior) and len(seen) and np.ptp(seen.numbers):
             places = former.kernel.place(features)
             prior = former.prior(lessons.hints, lessons.classes)
             ageing = former.ageing.revised(former.kernel.between(places, places), lessons, prior, change)
-        if change[0] >= ALARM or any(first == change[1] for first, _ in ageing.breaks):
-            self._record.settle()
+        if change:
+            self._record.settle(any(step.noticed == lessons.numbers[-1] for step in ageing.breaks))
         random = np.random.default_rng([self._seed, len(features)])
-        kernel, variances = tune(
-            features, lessons, _columns(seen.features) if len(seen) else features[:0], ageing, random
-        )
+        kernel, variances = tune(features, lessons, seen.features, ageing, random)
         self._posterior = Posterior(kernel, ageing, features, lessons, variances)
         # After a break the labels that count are few again, and the kernel must follow them closely.
-        eras = ageing.eras(lessons.numbers)
-        self._patience = max(1 + int(GROWTH * (eras == eras[-1]).sum()), len(features) // 50)
+        fresh = int((lessons.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
+        self._patience = max(1 + int(GROWTH * fresh), len(features) // 50)
         self._tuning = {
             "numbers": lessons.numbers,
             "noise": variances,
             "kernel": kernel.snapshot(),
-            "ageing": asdict(ageing),
+            "ageing": ageing.snapshot(),
             "record": self._record.snapshot(),
         }
 
     def _features(self) -> Matrix:
-        return _columns(np.array([example.features for example in self.examples], np.float64))
+        return np.array([example.features for example in self.examples], np.float64)
 
     def _probabilities(self, scores: Matrix, possible: Matrix) -> Matrix:
         return probabilities(scores, possible, self._record.sharpness, self._record.slack)
-
-
-ADD_GAP = 1.0
-
-
-def _columns(features: Matrix) -> Matrix:
-    """A stream may have no feature yet; one missing value stands in for them."""
-    return features if features.shape[1] else np.full((len(features), 1), np.nan)

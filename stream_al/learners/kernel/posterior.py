@@ -7,7 +7,7 @@ from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import as_factor
 from stream_al.learners.kernel.kernel import SELF, Kernel, Places
-from stream_al.learners.kernel.lessons import Lessons, invert, one_hot
+from stream_al.learners.kernel.lessons import NOISE, Lessons, invert, one_hot
 
 WEAKEST_HINT = 0.1
 
@@ -20,11 +20,18 @@ class Posterior:
     ) -> None:
         self.kernel, self.ageing, self.lessons = kernel, ageing, lessons
         self.places = kernel.place(features)
-        self.inverse = invert(self.gram() * ageing.kinship(lessons.numbers), noise)
+        self._placed = features[:0], self.places
+        self.inverse = invert(self.similarities(self.places) * ageing.kinship(lessons), noise)
         self._solve()
 
-    def gram(self) -> Matrix:
-        return self.kernel.between(self.places, self.places)
+    def place(self, features: Matrix) -> Places:
+        """Remembers the latest rows, because a label is often for one of them."""
+        rows, places = self._placed
+        if len(features) == 1 and rows.shape[1] == features.shape[1]:
+            for twin in np.flatnonzero((rows == features).all(1))[:1]:
+                return places[twin : twin + 1]
+        self._placed = features.copy(), self.kernel.place(features)
+        return self._placed[1]
 
     def similarities(self, places: Places) -> Matrix:
         return self.kernel.between(places, self.places)
@@ -33,6 +40,12 @@ class Posterior:
         scores = self.prior(hints, classes) if self.trust else np.zeros((len(hints), classes))
         scores[:, : self._factor.shape[1]] += (similarities.astype(np.float64) @ self._factor)[:, :classes]
         return scores
+
+    def doubt(self, similarities: Matrix) -> Vector:
+        """The standard deviation that the most similar label alone would leave. `similarities` is used up."""
+        similarities *= self.freshness.astype(np.float32)
+        doubt: Vector = np.sqrt(SELF - similarities.max(1) ** 2 / (SELF + NOISE))
+        return doubt
 
     def prior(self, hints: Indices, classes: int) -> Matrix:
         return self.trust * one_hot(hints, classes)
@@ -46,7 +59,7 @@ class Posterior:
     def add(self, place: Places, similarities: Vector, lesson: Lessons, noise: float) -> None:
         """Border the inverse with one more label."""
         self.places, self.lessons = self.places + place, self.lessons + lesson
-        ages = self.ageing.ages(self.lessons.numbers)
+        ages = self.ageing.ages(self.lessons)
         column = similarities * np.exp(-np.abs(ages[:-1] - ages[-1]))
         border = np.append(self.inverse @ column, -1)
         inverse = np.zeros((len(border), len(border)))
@@ -70,7 +83,7 @@ class Posterior:
     def _solve(self) -> None:
         lessons, classes = self.lessons, self.lessons.classes
         targets = one_hot(lessons.labels, classes)
-        self._labelled = targets.any(0)
+        self._labelled = targets.max(0)
         self.dual = self.inverse @ targets
         self.trust = 0.0
         if hinted := int((lessons.hints >= 0).sum()):
@@ -81,5 +94,5 @@ class Posterior:
             trust = ((hint_errors * self.dual).sum() + held) / ((hint_errors * hint_dual).sum() + 1)
             self.trust = min(float(trust), 1.0) if trust >= WEAKEST_HINT else 0.0
             self.dual -= self.trust * hint_dual
-        self.freshness = np.exp(-self.ageing.ages(lessons.numbers))
+        self.freshness = np.exp(-self.ageing.ages(lessons))
         self._factor = as_factor(self.dual * self.freshness[:, None])

@@ -1,4 +1,4 @@
-"""The directions in which distance is measured: those that tell the classes apart, and in which cases vary."""
+"""The directions in which distance is measured: those in which cases vary and classes differ."""
 
 import numpy as np
 

@@ -11,32 +11,33 @@ from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import squared_distances
 from stream_al.learners.kernel.forest import TREES, grow, shared_leaves
 from stream_al.learners.kernel.graph import FEWEST_LANDMARKS, MOST_LANDMARKS, Graph
-from stream_al.learners.kernel.kernel import Kernel, Places, project
+from stream_al.learners.kernel.kernel import Kernel, Places, project, with_a_column
 from stream_al.learners.kernel.lessons import Lessons, gaps, invert, noise, one_hot
 from stream_al.learners.kernel.scales import Scales
 
 SAMPLED_LABELS = 64
 BAG = 0.8  # The share of the labels that each tree sees.
-FOREST_WEIGHTS = (0.05, 0.3, 2.0)
-DECISIVENESS = 1.5
+FOREST_WEIGHTS = (0.05, 0.35, 3.0)
+DECISIVENESS = 1.5  # How far the best of those weights outvotes the others.
 FEWEST_LABELS = 12
 REACH = 0.5  # Of the typical distance.
 LEAST_RELEVANCE = 0.3  # Of the mean: few labels cannot prove a column useless.
-PROMISE = 0.7
+PROMISE = 0.7  # Trees try a column in proportion to this power of its relevance.
 
 
 def tune(
     features: Matrix, lessons: Lessons, seen: Matrix, ageing: Ageing, random: np.random.Generator
 ) -> tuple[Kernel, Vector]:
     """The kernel, and the variance of each label's noise."""
-    seen = _thinned(seen, MOST_LANDMARKS)
+    features = with_a_column(features)
+    seen = with_a_column(_thinned(seen, MOST_LANDMARKS)) if len(seen) else features[:0]
     sample = np.concatenate([seen, _thinned(features, SAMPLED_LABELS)])
     scales = Scales.of(sample)
     rows, sample = scales.apply(features), scales.apply(sample)
-    ages, kinship = ageing.ages(lessons.numbers), ageing.kinship(lessons.numbers)
+    ages, kinship = ageing.ages(lessons), ageing.kinship(lessons)
 
     # Standard scores would make too much of a column that is nearly always the same.
-    variety = np.sqrt((sample != 0).mean(0).clip(0, 0.5) * 2).astype(np.float32) ** VARIETY
+    variety = np.minimum(2 * (sample != 0).mean(0, np.float32), 1) ** 0.25
     slopes = _relative(space.relevance(rows * variety, one_hot(lessons.labels, lessons.classes), kinship))
     bags = random.random((TREES, len(rows))) < BAG * np.minimum(lessons.weights, 1)
     bags &= ages <= random.exponential(size=(TREES, 1))
@@ -45,7 +46,7 @@ def tune(
     )
     weights = variety * np.sqrt((slopes + _relative(gains)) / 2 + LEAST_RELEVANCE).astype(np.float32)
     axes = space.principal_axes(sample, weights, random)
-    groups = lessons.labels + lessons.classes * ageing.eras(lessons.numbers)
+    groups = lessons.labels + lessons.classes * ageing.eras(lessons)
     projection = space.sized(axes @ space.whitening(rows @ axes, groups), sample)
 
     graph = None
@@ -62,9 +63,6 @@ def tune(
     if len(rows) < FEWEST_LABELS:
         return kernel, noise(lessons.weights)
     return _weigh_forest(kernel, places, lessons, bags, kinship)
-
-
-VARIETY = 0.5
 
 
 def _thinned(rows: Matrix, most: int) -> Matrix:

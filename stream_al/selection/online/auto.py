@@ -6,7 +6,7 @@ from stream_al.arrays import Vector
 from stream_al.selection.base import Candidate, Scene
 from stream_al.selection.online.ranked import RankingSelector
 
-DRIFT_LEAN = 3.0  # Under sure drift, keenness is this much greater again, which draws on the reserve.
+DRIFT_LEAN = 7.0  # Under sure drift, keenness is this much greater again, which draws on the reserve.
 COMPARED_REQUESTS = 64
 COMPARED_CASES = 32
 NEIGHBOUR = 2  # "Near" is nearer than all but this many of the compared cases.
