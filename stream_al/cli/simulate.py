@@ -3,8 +3,7 @@ import csv
 import gzip
 import json
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,20 +14,21 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import StreamALError
-from stream_al.kafka.clients import CALL_SECONDS, connected
-from stream_al.kafka.topics import Topics, create_topics
-from stream_al.messages import StateEvent, to_json
+from stream_al.kafka.clients import connected
+from stream_al.kafka.simulated import next_start, play
+from stream_al.kafka.topics import create_topics
+from stream_al.messages import StateEvent
 from stream_al.simulation import LEAD, MACHINES, LineSettings
-from stream_al.simulation.playback import Playback, PlaybackSettings, record
+from stream_al.simulation.playback import Playback, PlaybackSettings, as_sent, record
 
 FILE_STOPS = 2000
 FILE_START = datetime(2026, 3, 2, 6, tzinfo=UTC)  # Fixed, so that a seed always gives the same file.
-QUIET_SECONDS = 15  # The oracle stays this long after the last report, for stops that still wait.
+LINE_FLAGS = f"--lead {LEAD} --machines {','.join(MACHINES)}"
 
 
 class SimulateSettings(Section):
     start: datetime | None = None
-    """the time of the first report; without it, now for Kafka and a fixed day for a file"""
+    """of the first report; without it, a fixed day in a file, and in Kafka now or where the line left off"""
     oracle: bool = False
     """in Kafka, let a simulated operator answer the requests"""
 
@@ -53,62 +53,34 @@ def run(args: argparse.Namespace) -> None:
     settings, playback = options.section(SimulateSettings), options.section(PlaybackSettings)
     line, seed = options.section(LineSettings), options.stream(None).seed
     start = settings.start and settings.start.replace(tzinfo=settings.start.tzinfo or UTC)
-    hint = f"--lead {LEAD} --machines {','.join(MACHINES)}"
     if not args.output and options.said("bootstrap_servers"):
-        print(f"Sending {line.stream}; learn it with: stream-al run {hint}", file=sys.stderr)
-        with progress("stops") as show:
-            live = Playback(line, playback, seed, start)
-            send(
-                live,
-                options.section(KafkaSettings),
-                settings.oracle,
-                lambda: playback.stops and show(live.stops / playback.stops),
-            )
-        return
-    if settings.oracle:
-        raise StreamALError(
-            "--oracle answers requests in Kafka, so it needs --bootstrap-servers and no --output"
-        )
-    stops, done = playback.stops or FILE_STOPS, 0
-    with _open(args.output) as file, progress("stops") as show:
-        write = _writer(file, as_csv=bool(args.output) and ".csv" in args.output.name.lower())
-        for event, cause in record(line, seed, start or FILE_START, stops):
-            write(_report(event) | ({"label": cause} if cause else {}))
+        stopping, kafka = stop_on_signal(), options.section(KafkaSettings)
+        with connected(kafka) as clients, progress("stops") as show:
+            create_topics(clients.admin(), kafka)
+            print(f"Sending {line.stream}; learn it with: stream-al run {LINE_FLAGS}", file=sys.stderr)
+            live = Playback(line, playback, seed, start or next_start(kafka, line.stream))
+            for _ in play(live, clients, oracle=settings.oracle):
+                if stopping():
+                    return
+                if playback.stops:
+                    show(live.stops / playback.stops)
+    elif settings.oracle:
+        raise StreamALError("--oracle answers in Kafka, so it needs --bootstrap-servers and no --output")
+    else:
+        stops = playback.stops or FILE_STOPS
+        _write(args.output, record(line, seed, start or FILE_START, stops), stops)
+
+
+def _write(path: Path | None, reports: Iterable[tuple[StateEvent, str | None]], stops: int) -> None:
+    done = 0
+    with _open(path) as file, progress("stops") as show:
+        write = _writer(file, as_csv=path is not None and ".csv" in path.name.lower())
+        for event, cause in reports:
+            write(as_sent(event) | ({"label": cause} if cause else {}))
             if cause:
                 show((done := done + 1) / stops)
-    if args.output:
-        print(f"Wrote {stops} stops; learn them with: stream-al replay {args.output} {hint}", file=sys.stderr)
-
-
-def send(playback: Playback, settings: KafkaSettings, oracle: bool, on_step: Callable[[], object]) -> None:
-    stopping, topics = stop_on_signal(), Topics.of(settings)
-    with connected(settings) as clients:
-        create_topics(clients.admin(), settings)
-        producer, requests = clients.producer(linger_ms=5), clients.consumer()
-        if oracle:
-            requests.subscribe([topics.label_requests])
-        busy = time.monotonic()
-        while not stopping() and (playback.running or (oracle and time.monotonic() - busy < QUIET_SECONDS)):
-            reports = [(topics.events, e.stream, json.dumps(_report(e)).encode()) for e in playback.reports()]
-            answers = [(topics.labels, label.stream, to_json(label)) for label in playback.answers()]
-            for receipt in [
-                producer.send(topic, value, key.encode()) for topic, key, value in reports + answers
-            ]:
-                receipt.get(CALL_SECONDS)
-            if oracle:
-                for batch in requests.poll(0 if reports else 20).values():
-                    for request in batch:
-                        playback.ask(json.loads(request.value)["id"])
-            elif not reports:
-                time.sleep(0.02)
-            if reports or answers or playback.owes_answers:
-                busy = time.monotonic()
-            on_step()
-
-
-def _report(event: StateEvent) -> dict[str, Any]:
-    timestamp = event.timestamp.isoformat(timespec="milliseconds")
-    return {"stream": event.stream, "timestamp": timestamp, "machine": event.machine, "state": event.state}
+    if path:
+        print(f"Wrote {stops} stops; learn them with: stream-al replay {path} {LINE_FLAGS}", file=sys.stderr)
 
 
 def _open(path: Path | None) -> AbstractContextManager[IO[str]]:

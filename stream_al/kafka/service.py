@@ -32,6 +32,5 @@ def serve(settings: KafkaSettings, setup: Setup) -> None:
             except KafkaError as error:
                 setup.health.waiting_for = f"waiting for Kafka: {explain(error)}"
                 log.warning("%s", setup.health.waiting_for)
-            setup.metrics.ready.set(0)
             setup.metrics.restarts.inc()
         time.sleep(PAUSE_SECONDS)

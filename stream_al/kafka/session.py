@@ -96,12 +96,12 @@ class Session:
         return slots
 
     def _rejoin(self) -> None:
-        self._wait_for("joining the consumer group")
+        self._setup.health.waiting_for = "joining the consumer group"
         if (joined := self._group.joined()) is None:
             return
         membership, numbers = joined
         started = time.monotonic()
-        self._wait_for("restoring state")
+        self._setup.health.waiting_for = "restoring state"
         # Across one generation nobody else can have owned a slot that stays ours.
         generations = membership.generation_id - self._former.generation_id
         unbroken = membership.member_id == self._former.member_id and generations <= 1
@@ -120,7 +120,7 @@ class Session:
         if self._slots:
             self._step([])
         self._metrics.restore_seconds.set(seconds := time.monotonic() - started)
-        self._wait_for(None)
+        self._setup.health.waiting_for = None
         facts = {
             "slots": sorted(numbers),
             "streams": len(self._streams.engines),
@@ -224,7 +224,3 @@ class Session:
         self._setup.health.beat()
         if self._setup.stopping():
             raise StoppedError
-
-    def _wait_for(self, what: str | None) -> None:
-        self._setup.health.waiting_for = what
-        self._metrics.ready.set(what is None)

@@ -29,6 +29,17 @@ class PlaybackSettings(Section):
     """the share of the simulated operator's answers that are wrong"""
 
 
+def as_sent(event: StateEvent) -> dict[str, str]:
+    """A report as a plant would write it."""
+    timestamp = event.timestamp.isoformat(timespec="milliseconds")
+    return {
+        "stream": event.stream,
+        "timestamp": timestamp,
+        "machine": event.machine,
+        "state": event.state or "",
+    }
+
+
 def record(
     line: LineSettings, seed: int, start: datetime, stops: int | None
 ) -> Iterator[tuple[StateEvent, str | None]]:

@@ -24,6 +24,7 @@ def monitoring_routes(health: Health, metrics: Metrics | None = None) -> APIRout
 
         @router.get("/metrics")
         def scrape() -> Response:
+            metrics.ready.set(not (health.trouble or health.waiting_for))
             return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

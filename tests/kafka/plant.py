@@ -25,7 +25,7 @@ from stream_al.config import StreamSettings
 from stream_al.engine import Streams
 from stream_al.messages import stop_id
 from stream_al.simulation import LineSettings
-from stream_al.simulation.playback import record
+from stream_al.simulation.playback import as_sent, record
 from stream_al.studies.state_file import read_state
 from tests.samples import blobs
 from tests.tools import STREAM_AL, eventually, stream_al
@@ -157,10 +157,7 @@ class Plant:
         for event, cause in record(
             LineSettings(stream=stream), seed, datetime(2026, 3, 2, tzinfo=UTC), stops
         ):
-            time = event.timestamp.isoformat()
-            events.append(
-                {"stream": stream, "timestamp": time, "machine": event.machine, "state": event.state}
-            )
+            events.append(as_sent(event))
             if cause:
                 self.truth[stream, stop_id(stream, event.machine, event.timestamp)] = cause
         return events

@@ -146,9 +146,10 @@ def test_settings_differ_by_stream_and_a_plants_own_topic_is_read(plant):
 
 def test_the_simulator_feeds_the_service_and_answers_it(plant):
     service = plant.start("--lead", "fill").ready()
-    stream_al("simulate", *plant.flags, "--stops", 12, "--speed", 1e6, "--oracle", "--oracle-delay", 0)
-    assert service.metric("cases_total") >= 11
-    assert service.metric("labels_total") >= 10
+    stream_al("simulate", *plant.flags, "--stops", 6, "--speed", 1e6)
+    stream_al("simulate", *plant.flags, "--stops", 16, "--speed", 1e6, "--oracle", "--oracle-delay", 0)
+    assert service.metric("cases_total") == 22
+    assert service.metric("labels_total") >= 4
 
 
 @pytest.mark.parametrize("policy", ["delete", "compact,delete"])
