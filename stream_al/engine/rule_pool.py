@@ -45,7 +45,7 @@ class RulePool:
     def add(self, number: int, label: int) -> None:
         self.labels[number] = label
         self._patience -= 1
-        if self._patience <= 0 or not self._imitator:
+        if self._patience <= 0 or len(self.labels) == 1 or not self._imitator:
             self._regrow()
         else:
             self._imitator.add(number, self._leaves(self._imitator, [number])[0], label)

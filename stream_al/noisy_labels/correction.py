@@ -54,7 +54,7 @@ def correct_labels(
 
 
 def standardised(features: Matrix) -> Matrix:
-    """Standard scores with no gap. A column of 0 and 1 stays so, or a rare category would outweigh the rest."""
+    """Standard scores with no gap. A column of 0 and 1 stays so, lest a rare category outweigh the rest."""
     scaling = Scaling.of(features)
     flags = ((features == 0) | (features == 1)).all(0)
     return np.where(flags, features, scaling.apply(features))

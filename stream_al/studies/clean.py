@@ -169,7 +169,8 @@ def _explain(
         for index, nearest in zip(moved, _nearest(features[moved], features[peers]), strict=True):
             row, confidence = cases[index].row, float(correction.confidence[index])
             old, lines = row.cells[column].strip(), [str(cases[peer].row.line) for peer in peers[nearest]]
-            reason = f"by {judge}, {confidence:.0%} for {new} and {correction.given_confidence[index]:.0%} for {old}"
+            reason = f"judged by {judge}, {new} has {confidence:.0%}"
+            reason += f" and {old} {correction.given_confidence[index]:.0%}"
             reason += f"; the nearest {new} rows are on lines {', '.join(lines)}" if lines else ""
             changes.append(
                 Change(line=row.line, old=old, new=new, confidence=round(confidence, 4), reason=reason)

@@ -2,12 +2,14 @@
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.neighbors import KNeighborsClassifier
 
 from stream_al.arrays import Indices, Matrix
 from stream_al.noisy_labels.pool import Mask, Pool, classify, draw_seed
 
 CLUSTERINGS = 25
 MOST_CLUSTERS = 50
+VOTERS = 5
 
 
 def correct(pool: Pool, random: np.random.Generator) -> Matrix:
@@ -20,7 +22,8 @@ def correct(pool: Pool, random: np.random.Generator) -> Matrix:
         scores += cluster_scores(pool, _clusters(pool.features, count, random))
     gains = np.maximum(scores, 0)
     totals = gains.sum(1, keepdims=True)
-    return np.divide(gains, totals, out=pool.votes(pool.labels), where=totals > 1e-9)
+    support: Matrix = np.divide(gains, totals, out=pool.votes(pool.labels), where=totals > 1e-9)
+    return support
 
 
 def cluster_scores(pool: Pool, clusters: Indices) -> Matrix:
@@ -33,12 +36,15 @@ def cluster_scores(pool: Pool, clusters: Indices) -> Matrix:
     return scores
 
 
-def correct_binary(
-    pool: Pool, random: np.random.Generator, learner: str = "sklearn:KNeighborsClassifier"
-) -> Matrix:
-    """The larger half of each class is believed, and a classifier relabels the rest."""
+def correct_binary(pool: Pool, random: np.random.Generator, learner: str | None = None) -> Matrix:
+    """The larger half of each class is believed. A classifier, by default 5-NN, relabels the rest."""
     believed = cores(pool, random) | pool.trusted
-    return np.where(believed[:, None], pool.votes(pool.labels), classify(learner, pool, believed, random))
+    if learner:
+        relabelled = classify(learner, pool, believed, random)
+    else:
+        voters = KNeighborsClassifier(min(VOTERS, int(believed.sum())))
+        relabelled = voters.fit(pool.features[believed], pool.labels[believed]).predict_proba(pool.features)
+    return np.where(believed[:, None], pool.votes(pool.labels), relabelled)
 
 
 def cores(pool: Pool, random: np.random.Generator) -> Mask:
