@@ -81,7 +81,7 @@ def test_luck_depends_on_the_seed_the_stream_and_the_cases():
     assert picks() not in (picks(seed=1), picks(stream="t"), picks(first=1))
 
 
-@pytest.mark.parametrize("name", [DEFAULT_SHIFT_STRATEGY, "albl", "thompson", "rank"])
+@pytest.mark.parametrize("name", [DEFAULT_SHIFT_STRATEGY, "deal", "albl", "thompson", "rank"])
 def test_a_restored_picker_goes_on_alike_with_late_and_lost_labels(name):
     def play(restarts):
         picker, learner, waiting, history = BatchPicker(name, 0, "s"), trained(), [], []

@@ -12,7 +12,7 @@ from stream_al.selection.pool.combiners import Ticket
 from stream_al.selection.pool.strategy import Strategy
 from stream_al.selection.pool.uncertainty import Random
 
-DEFAULT_SHIFT_STRATEGY = "deal:random+entropy+nearest-neighbour"
+DEFAULT_SHIFT_STRATEGY = "auto"  # docs/pool-strategies.md has the measurements.
 RANDOM_SHARE = 0.2  # Of a batch, on average: what the accuracy estimate knows the other cases by.
 HORIZON = 100  # A stream has no last label, so the bandits look back this far.
 
