@@ -53,7 +53,7 @@ class Line:
 
     @property
     def patience(self) -> float:
-        """The seconds of silence after which `close` is safe: no report could change its outcome."""
+        """The seconds of silence after which it is time to `close`."""
         return self._settings.wait + max(self._settings.min_stop, self._settings.merge_gap)
 
     @property
