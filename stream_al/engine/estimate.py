@@ -16,6 +16,7 @@ PERIODS = 10
 # An answer stands for the 1/p - 1 cases like it that were not asked about. One that was sure to be asked
 # stands for none of them, but keeps this much weight for the requests that nobody answers.
 LEAST_WEIGHT = 0.05
+UNANSWERED = 0.5  # How far a case behind an unanswered request counts as one that had no chance.
 SATURATION_ANSWERS = 60
 SATURATION_GAIN = 0.01
 CASES, CONFIDENCE, UNCOVERED = int(Sum.CASES), int(Sum.CONFIDENCE), int(Sum.UNCOVERED)  # For the hot path.
@@ -45,7 +46,7 @@ class AccuracyEstimate:
         sums[CONFIDENCE] += confidence
         if asked:
             period.requests += 1
-            sums[UNCOVERED] += 1 / chance
+            sums[UNCOVERED] += UNANSWERED / chance
         elif not chance:
             sums[UNCOVERED] += 1
 
@@ -89,7 +90,7 @@ class AccuracyEstimate:
     def _add(self, number: int, confidence: float, chance: float, right: bool, sign: int) -> None:
         period = self._periods[bisect_right(self._periods, number, key=lambda period: period.first) - 1]
         sums, weight = period.bands[bisect_right(BAND_EDGES, confidence)], 1 / chance - 1 + LEAST_WEIGHT
-        sums[Sum.UNCOVERED] -= sign / chance
+        sums[Sum.UNCOVERED] -= sign * UNANSWERED / chance
         sums[Sum.ANSWERS] += sign
         sums[Sum.RIGHT] += sign * right
         sums[Sum.WEIGHT] += sign * weight

@@ -127,8 +127,11 @@ class Budgets:
         share = chance = self._share
         if share < 1:
             credit = self._credit()
-            reserve = min(LEAST_RESERVE + RESERVE_GROWTH * share * self.cases, MOST_RESERVE)
-            chance = min(1.0, share * min((credit / reserve) ** 2, MOST_HASTE)) if credit >= 1 else 0.0
+            # Conditionals, because `min` would double the cost of these lines, which run for every case.
+            reserve = LEAST_RESERVE + RESERVE_GROWTH * share * self.cases
+            wealth = credit / (reserve if reserve < MOST_RESERVE else MOST_RESERVE)
+            chance *= wealth * wealth if wealth * wealth < MOST_HASTE else MOST_HASTE
+            chance = 0.0 if credit < 1 else chance if chance < 1 else 1.0
         if time is None or not self._rates:
             return share, chance
         for rate in self._rates:

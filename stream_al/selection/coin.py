@@ -47,8 +47,9 @@ class Coin:
     def _chance(self, keenness: float, pace: float) -> float:
         if self._selector.fills_budget:
             # As the budget nears every case there is less and less to choose.
-            floor = max(self._floor, pace * pace)
-            return min(1.0, pace * (floor + (1 - floor) * keenness))
+            floor = pace * pace if pace * pace > self._floor else self._floor
+            chance = pace * (floor + (1 - floor) * keenness)
+            return chance if chance < 1 else 1.0
         self._judged += 1
         self._mean_keenness += (keenness - self._mean_keenness) / min(self._judged, KEENNESS_MEMORY)
         if pace >= self._mean_keenness:

@@ -4,6 +4,7 @@ They only sort rows into leaves. A library's forest costs more to set up than th
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,27 +16,33 @@ DEPTH = 8  # So that a leaf's path is one byte.
 NODES = 2**DEPTH
 CANDIDATES = 24  # Random splits that each node chooses from. A multiple of 4, for `_sums`.
 LOTS = 4096
-ROOTS = np.arange(TREES)[:, None] * NODES
+ROOTS = np.arange(TREES, 2 * TREES)
 
 Leaves = NDArray[np.uint8]  # One row a tree, one column a case.
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Node i of a tree has the children 2i and 2i + 1. A node that did not split sends every row left."""
+    """Node i has the children 2i and 2i + 1. A node that did not split sends every row left."""
 
     columns: Indices
     thresholds: Vector
     depth: int
 
+    @cached_property
+    def _columns(self) -> Indices:
+        return self.columns.astype(np.intp)
+
     def leaves(self, rows: Matrix) -> Leaves:
         values, starts = rows.ravel(), np.arange(len(rows)) * rows.shape[1]
-        paths = np.ones((TREES, len(rows)), np.intp)
+        nodes = ROOTS[:, None].repeat(len(rows), 1)
         for _ in range(self.depth):
-            nodes = paths + ROOTS
-            paths += paths
-            paths += values.take(self.columns.take(nodes) + starts) > self.thresholds.take(nodes)
-        return paths.astype(np.uint8)
+            cells = self._columns.take(nodes, mode="wrap")  # All are in range, and this mode is the quickest.
+            cells += starts
+            right = values.take(cells, mode="wrap") > self.thresholds.take(nodes, mode="wrap")
+            nodes += nodes
+            nodes += right
+        return nodes.astype(np.uint8)
 
 
 def shared_leaves(some: Leaves, others: Leaves) -> NDArray[np.uint8]:
@@ -57,7 +64,7 @@ def grow(
     lots = np.searchsorted(np.cumsum(promise) / promise.sum(), (np.arange(LOTS) + 0.5) / LOTS)
     by_label = np.argsort(labels, kind="stable")
     trees, members = np.nonzero(bags[:, by_label])
-    nodes, members = (trees * NODES + 1).astype(np.int16), by_label[members]
+    nodes, members = ROOTS[trees].astype(np.int16), by_label[members]
     depth = 0
     while depth < DEPTH and len(members):
         # The members are in order of node, and within a node in order of label.
@@ -73,7 +80,7 @@ def grow(
         gains += np.bincount(column, gain, len(gains))
         depth += 1
         if depth < DEPTH:
-            nodes += nodes % NODES + right
+            nodes += nodes + right
             order = np.argsort(nodes, kind="stable")
             nodes, members = nodes[order], members[order]
     return Forest(columns, thresholds, depth), gains.clip(0)

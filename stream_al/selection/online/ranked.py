@@ -1,6 +1,7 @@
 """Turns a utility of any scale into keenness, by its rank among the latest ones."""
 
-from bisect import bisect_left, bisect_right, insort
+import math
+from bisect import bisect_left, bisect_right
 from collections import deque
 
 import numpy as np
@@ -27,15 +28,16 @@ class RankingSelector(Selector):
     def _keenness_by_rank(self, utility: float, case_id: str, share: float) -> float:
         """A power of the rank, whose mean over all ranks is 1."""
         ordered = self._sorted
-        below = bisect_left(ordered, utility)
-        ties = bisect_right(ordered, utility, below) - below
-        rank = (below + (self._dice.roll(case_id) * (ties + 1) if ties else 0.5)) / (len(ordered) + 1)
-        insort(ordered, utility)
+        below, place = bisect_left(ordered, utility), 0.5
+        if below < len(ordered) and ordered[below] == utility:
+            place = self._dice.roll(case_id) * (bisect_right(ordered, utility, below) - below + 1)
+        ordered.insert(below, utility)
+        rank = (below + place) / len(ordered)
         self._latest.append(utility)
         if len(ordered) > WINDOW:
             del ordered[bisect_left(ordered, self._latest.popleft())]
-        power = TOP_CHANCE / max(share, TOP_CHANCE / STEEPEST)
-        return float((power + 1) * rank**power)
+        power = TOP_CHANCE / share if share > TOP_CHANCE / STEEPEST else STEEPEST
+        return (power + 1) * math.pow(rank, power)
 
     def snapshot(self) -> Snapshot:
         return {"utilities": np.array(self._latest)}

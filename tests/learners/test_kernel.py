@@ -1,0 +1,163 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stream_al.engine.saved import decode, encode
+from stream_al.learners.base import NO_HINT, Example, Rows
+from stream_al.learners.kernel import KernelLearner
+from stream_al.learners.kernel.exact import as_anchors, as_points, squared_distances
+from stream_al.learners.kernel.forest import TREES, grow
+
+CLASSES = 4
+
+
+def blobs(count, width=6, seed=0):
+    random = np.random.default_rng(seed)
+    labels = random.integers(CLASSES, size=count)
+    features = random.normal(size=(count, width))
+    features[:, :CLASSES] += 5 * np.eye(CLASSES)[labels]
+    return Rows(features, np.arange(count), np.full(count, NO_HINT)), labels
+
+
+def example(rows, labels, number, **more):
+    return Example(number, rows.features[number], int(labels[number]), hint=int(rows.hints[number]), **more)
+
+
+def teach(learner, rows, labels, numbers, **more):
+    for number in numbers:
+        learner.learn(example(rows, labels, number, **more), lambda: rows)
+    return learner
+
+
+def accuracy(learner, rows, labels):
+    return (learner.predict(rows, CLASSES).probabilities.argmax(1) == labels).mean()
+
+
+def assert_same(some, others):
+    assert np.array_equal(some.probabilities, others.probabilities)
+    assert np.array_equal(some.utility, others.utility)
+
+
+@pytest.mark.parametrize(("width", "held"), [(6, 40), (150, 70), (20, 280)])
+def test_scores_have_the_same_bits_in_any_batch(width, held):
+    rows, labels = blobs(400, width)
+    learner = KernelLearner(500, 0)
+    learner.fit([example(rows, labels, number) for number in range(held)], rows)
+    whole = learner.predict(rows, CLASSES)
+    for size in range(1, 301, 1 if width == 6 else 13):
+        part = learner.predict(rows[size % 97 :][:size], CLASSES)
+        assert np.array_equal(part.probabilities, whole.probabilities[size % 97 :][:size])
+        assert np.array_equal(part.utility, whole.utility[size % 97 :][:size])
+
+
+@settings(derandomize=True, max_examples=8, deadline=None)
+@given(cut=st.integers(0, 69), seed=st.integers(0, 9))
+def test_a_restored_learner_goes_on_as_the_saved_one(cut, seed):
+    rows, labels = blobs(100, seed=seed)
+    labels[45:] = (labels[45:] + 1) % CLASSES
+    saved, restored = teach(KernelLearner(50, seed), rows, labels, range(cut)), KernelLearner(50, seed)
+    parts = {name: decode(name, encode(part)) for name, part in saved.snapshot().items()}
+    restored.restore(parts, {held.number: held for held in saved.examples})
+    assert_same(saved.predict(rows, CLASSES), restored.predict(rows, CLASSES))
+    assert_same(
+        *(teach(one, rows, labels, range(cut, 70)).predict(rows, CLASSES) for one in (saved, restored))
+    )
+
+
+def test_the_saved_tuning_of_a_wide_stream_fits_a_message():
+    rows, labels = blobs(300, 2000)
+    learner = KernelLearner(500, 0)
+    learner.fit([example(rows, labels, number) for number in range(100)], rows)
+    parts = learner.snapshot()
+    assert len(encode(parts["tuning"])) < 900_000
+    assert len(encode(parts["since"])) < 500
+
+
+@pytest.mark.filterwarnings("error")
+def test_missing_constant_and_wild_values_do_no_harm():
+    rows, labels = blobs(300, 9)
+    rows.features[:, 6], rows.features[:, 7] = 3.0, np.nan
+    rows.features[::40, 8], rows.features[7::50, 0], rows.features[::9, 5] = 1e18, -1e18, np.nan
+    assert accuracy(teach(KernelLearner(100, 0), rows, labels, range(40)), rows, labels) > 0.93
+
+
+def test_a_column_that_comes_late_is_soon_used():
+    rows, labels = blobs(200)
+    learner = teach(KernelLearner(100, 0), replace(rows, features=rows.features[:, :0]), labels, range(15))
+    learner.widen(np.full(6, np.nan))
+    assert accuracy(teach(learner, rows, labels, range(15, 45)), rows[45:], labels[45:]) > 0.9
+
+
+def test_a_good_hint_is_followed_where_the_features_say_nothing():
+    rows, labels = blobs(300)
+    hints = np.where(np.arange(300) % 8 == 3, (labels + 1) % CLASSES, labels)
+    rows = replace(rows, features=rows.features[:, CLASSES:], hints=hints)
+    assert accuracy(teach(KernelLearner(100, 0), rows, labels, range(30)), rows, labels) > 0.8
+
+
+@pytest.mark.parametrize("first", [0, CLASSES])
+def test_useless_hints_do_no_harm(first):
+    rows, labels = blobs(300)
+    rows = replace(rows, hints=first + np.random.default_rng(1).integers(CLASSES, size=300))
+    learner = teach(KernelLearner(100, 0), rows, labels, range(30))
+    assert (learner.predict(rows, 2 * CLASSES).probabilities.argmax(1) == labels).mean() > 0.95
+
+
+def test_a_full_model_drops_untrusted_labels_first_and_keeps_a_rare_class():
+    rows, labels = blobs(200)
+    labels[0] = CLASSES
+    learner = teach(KernelLearner(30, 0), rows, labels, range(20))
+    teach(learner, rows, labels, range(20, 60), trusted=False)
+    assert {held.number for held in learner.examples} >= set(range(20))
+    teach(learner, rows, labels, range(60, 120))
+    assert len(learner.examples) <= 30
+    assert all(held.trusted for held in learner.examples)
+    assert CLASSES in {held.label for held in learner.examples}
+
+
+@pytest.mark.parametrize("renamed", [(1, 2, 3, 0), (1, 0, 2, 3)])
+def test_few_labels_of_a_new_concept_outweigh_many_of_the_old(renamed):
+    rows, labels = blobs(400)
+    labels[100:] = np.take(renamed, labels[100:])
+    learner = teach(KernelLearner(500, 0), rows, labels, range(130))
+    assert accuracy(learner, rows[130:], labels[130:]) > 0.9
+
+
+def test_a_pool_has_no_time_so_no_label_ages():
+    rows, labels = blobs(400)
+    slips = np.where(np.arange(400) < 100, labels, (labels + 1) % CLASSES)
+    learner = teach(KernelLearner(500, 0), Rows.timeless(rows.features), slips, range(112))
+    assert accuracy(learner, rows, labels) > 0.85
+
+
+def test_a_slip_is_doubted_and_outvoted():
+    rows, labels = blobs(200)
+    slips = labels.copy()
+    slips[30] = (labels[30] + 1) % CLASSES
+    learner = teach(KernelLearner(100, 0), rows, slips, range(60))
+    doubted, likelier, _ = learner.doubted(3)[0]
+    assert (doubted.number, likelier) == (30, labels[30])
+    assert learner.similar(rows[12:13], 1)[0].number == 12
+    assert accuracy(learner, rows, labels) > 0.96
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(width=st.integers(1, 32), power=st.integers(-2, 9))
+def test_distances_are_exact(width, power):
+    points = as_points(np.random.default_rng(width).normal(size=(20, width)) * 10.0**power)
+    whole = points[:, :-2].astype(np.int64)
+    expected = ((whole[:, None] - whole) ** 2).sum(2)
+    assert np.array_equal(squared_distances(points, as_anchors(points)), expected)
+
+
+def test_trees_find_the_column_that_decides_and_end_in_pure_leaves():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(300, 5)).astype(np.float32)
+    labels = (rows[:, 3] > 0.2).astype(int)
+    forest, gains = grow(rows, labels, np.ones((TREES, 300), bool), np.ones(5), random)
+    assert gains[3] > 0.9 * gains.sum()
+    for leaves in forest.leaves(rows):
+        assert not set(leaves[labels == 0]) & set(leaves[labels == 1])
