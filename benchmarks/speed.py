@@ -1,0 +1,147 @@
+"""Processor time and memory, on one core, each as a ratio to something measured in the same run."""
+
+import tracemalloc
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+from river.forest import ARFClassifier
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.output import show, show_targets
+from benchmarks.peers import FOREST, NEIGHBOURS, PEERS
+from benchmarks.tables import Table, replay_seconds, settings
+from stream_al.engine import Engine
+from stream_al.learners.base import NO_HINT, Example, Rows
+from stream_al.messages import Label, LabelRequest
+from stream_al.selection.base import Candidate
+
+LABELS, BATCH, BATCHES = 500, 256, 20
+GAUGES, EER_LABELS = 11, 100
+AT_CAP = 2000  # Cases that fill the model, at the 30% budget of the soak.
+
+
+def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
+    ours = sum(replay_seconds(path, 0) for path in paths)
+    forest, neighbours = (
+        sum(_time(partial(PEERS[name], t, 0)) for t in tables) for name in (FOREST, NEIGHBOURS)
+    )
+    table = Table("", *make_classification(11 * AT_CAP, 20, n_informative=10, n_classes=4, random_state=0))
+    batched, river = _per_case(table)
+    closed, refitted = _eer(table)
+    (early, early_peak, _), (late, late_peak, pause) = _soak(table)
+    show(
+        "Times",
+        ("what", "stream-al", "compared with", "unit"),
+        [
+            (f"replay of all tables; {FOREST}", ours, forest, "s"),
+            (f"replay of all tables; {NEIGHBOURS}", ours, neighbours, "s"),
+            ("predict and select in batches; river forest", batched * 1e6, river * 1e6, "µs a case"),
+            ("`eer` in closed form; refitting a 10-tree forest", closed * 1e3, refitted * 1e3, "ms a case"),
+            ("full model, ten times the cases; the first tenth", late * 1e6, early * 1e6, "µs a case"),
+            ("peak memory, likewise", late_peak / 1e6, early_peak / 1e6, "MB"),
+            ("longest pause for a label", pause, "", "s"),
+        ],
+    )
+    show_targets(
+        "Speed targets",
+        [
+            (f"replay, times as fast as {FOREST}", forest / ours, "at least", 20),
+            (f"replay, times as fast as {NEIGHBOURS}", neighbours / ours, "at least", 1),
+            ("batches, times as fast as river forest", river / batched, "at least", 4),
+            ("`eer`, times as fast as refitting", refitted / closed, "at least", 100),
+            ("time a case, after ten times the cases", late / early, "at most", 1.2),
+            ("peak memory, after ten times the cases", late_peak / early_peak, "at most", 1.2),
+        ],
+    )
+
+
+def _time(work: Callable[[], object]) -> float:
+    started = process_time()
+    work()
+    return process_time() - started
+
+
+def _rows(table: Table, first: int, count: int) -> Rows:
+    numbers = np.arange(first, first + count)
+    return Rows(table.features[numbers], numbers, np.full(count, NO_HINT))
+
+
+def _taught(table: Table, labels: int) -> Engine:
+    engine = Engine("speed", settings(0))
+    examples = [Example(n, table.features[n], int(table.labels[n])) for n in range(labels)]
+    engine.model.learner.fit(examples, _rows(table, 0, 1000))
+    return engine
+
+
+def _per_case(table: Table) -> tuple[float, float]:
+    """The learner and the coin, against the forest's prediction alone. Each takes its best batch."""
+    engine, peer = _taught(table, LABELS), ARFClassifier(seed=0)
+    for row, label in zip(table.features[:LABELS].tolist(), table.labels.tolist(), strict=False):
+        peer.learn_one(dict(enumerate(row)), label)
+
+    def decide(rows: Rows) -> None:
+        scores = engine.model.learner.predict(rows, 4)
+        each = rows.numbers.tolist(), rows.features, scores.probabilities.tolist(), scores.utility.tolist()
+        for number, row, chances, utility in zip(*each, strict=True):
+            engine.coin.flip(
+                Candidate(str(number), number, None, row, NO_HINT, chances, utility), engine.model
+            )
+
+    ours, theirs = [], []
+    for batch in range(BATCHES):
+        rows = _rows(table, LABELS + batch * BATCH, BATCH)
+        named = [dict(enumerate(row)) for row in rows.features.tolist()]
+        ours.append(_time(partial(decide, rows)))
+        theirs.append(_time(partial(list, map(peer.predict_proba_one, named))))
+    return min(ours) / BATCH, min(theirs) / BATCH
+
+
+def _eer(table: Table) -> tuple[float, float]:
+    """What one case costs: the gauge pool's probabilities after each label that each of them might get."""
+    learner, pool = _taught(table, EER_LABELS).model.learner, _rows(table, EER_LABELS, GAUGES)
+
+    def closed() -> None:
+        learner.predict(pool, 4)
+        learner.imagine(pool, pool, 4, np.ones(GAUGES))
+
+    def refitted() -> None:
+        for row in pool.features:
+            for label in range(4):
+                known = np.vstack([table.features[:EER_LABELS], row]), [*table.labels[:EER_LABELS], label]
+                RandomForestClassifier(10, random_state=0).fit(*known).predict_proba(pool.features)
+
+    return min(_time(closed) for _ in range(3)), min(_time(refitted) for _ in range(3))
+
+
+def _soak(table: Table) -> list[tuple[float, int, float]]:
+    """Time a case, peak memory and longest pause, over the first tenth and all of the cases past the cap."""
+    engine, events = (
+        Engine("soak", settings(0, budget="30%"), explain=False),
+        [e.event for e in table.entries()],
+    )
+
+    def run(first: int, last: int) -> float:
+        pause = 0.0
+        for number, outputs in enumerate(engine.observe(events[first:last]), first):
+            assert not isinstance(outputs, Exception)
+            for request in (output for output in outputs if isinstance(output, LabelRequest)):
+                label = Label(id=request.id, label=str(table.labels[number]))
+                pause = max(pause, _time(partial(engine.label, label)))
+            if number % BATCH == 0:
+                engine.changes()
+        return pause
+
+    tracemalloc.start()
+    run(0, AT_CAP)
+    started, pause, figures = process_time(), 0.0, []
+    for first, last in ((AT_CAP, 2 * AT_CAP), (2 * AT_CAP, 11 * AT_CAP)):
+        pause = max(pause, run(first, last))
+        figures.append(
+            ((process_time() - started) / (last - AT_CAP), tracemalloc.get_traced_memory()[1], pause)
+        )
+    tracemalloc.stop()
+    return figures
