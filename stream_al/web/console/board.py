@@ -21,7 +21,7 @@ from stream_al.web.console.views import (
     blinded,
 )
 
-# In bytes of JSON; Python's objects take about four times as much.
+# In bytes of JSON; Python's objects take four to five times as much.
 STREAM_ROOM = 8_000_000
 TOTAL_ROOM = 64_000_000
 STATUS_BYTES = 100_000

@@ -34,10 +34,15 @@ def export(verdicts: Iterable[Verdict]) -> Iterator[bytes]:
     """
     # A database without a name spills into a temporary file, so memory is bounded however many there are.
     database = sqlite3.connect("", check_same_thread=False)
+    names, updates = ", ".join(COLUMNS), ", ".join(f"{name} = excluded.{name}" for name in COLUMNS[2:])
     try:
-        database.execute(f"CREATE TABLE verdicts (time, {', '.join(COLUMNS)}, UNIQUE (stream, id))")
-        database.executemany(f"REPLACE INTO verdicts VALUES (?{', ?' * len(COLUMNS)})", map(_row, verdicts))
-        rows = database.execute(f"SELECT {', '.join(COLUMNS)} FROM verdicts ORDER BY stream, time, rowid")
+        database.execute(f"CREATE TABLE verdicts (time, {names}, UNIQUE (stream, id))")
+        database.executemany(
+            f"INSERT INTO verdicts VALUES (?{', ?' * len(COLUMNS)}) "
+            f"ON CONFLICT (stream, id) DO UPDATE SET {updates}",
+            map(_row, verdicts),
+        )
+        rows = database.execute(f"SELECT {names} FROM verdicts ORDER BY stream, time, rowid")
     except sqlite3.OperationalError as error:
         raise StreamALError(f"the export needs room in a temporary folder (TMPDIR): {error}") from error
     return _chunks(database, rows)

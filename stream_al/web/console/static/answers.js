@@ -72,7 +72,9 @@ export class Answers {
       const mine = this.#watched.find((sent) => same(sent, refusal) && sent.label === refusal.label);
       if (!mine) continue;
       this.#watched = this.#watched.filter((sent) => sent !== mine);
-      this.#refused.push(`Not accepted: ${quoted(mine.label)} for ${mine.stream}, ${when(mine.timestamp)}: ${refusal.detail}`);
+      this.#refused.push(
+        `Not accepted: ${quoted(mine.label)} for ${mine.stream}, ${when(mine.timestamp)}: ${refusal.detail}`,
+      );
       say("✕ The service did not accept an answer", "bad");
     }
     this.#showRefusals();
@@ -84,7 +86,12 @@ export class Answers {
       this.#showRefusals();
     };
     sync(byId("refusals"), [...new Set(this.#refused)], (text) =>
-      h("p", { class: "alert" }, h("span", {}, text), h("button", { type: "button", onclick: () => dismiss(text) }, "Dismiss")),
+      h(
+        "p",
+        { class: "alert" },
+        h("span", {}, text),
+        h("button", { type: "button", onclick: () => dismiss(text) }, "Dismiss"),
+      ),
     );
   }
 }

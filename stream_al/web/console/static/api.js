@@ -29,7 +29,11 @@ async function call(url, options) {
 export const get = (route, query) => call(address(route, query));
 
 export const post = (route, body) =>
-  call(`api/${route}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  call(`api/${route}`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
 
 // Null if the console does not hold the case.
 export async function getQuestion({ stream, id }) {
@@ -41,4 +45,5 @@ export async function getQuestion({ stream, id }) {
   }
 }
 
-export const same = (one, other) => Boolean(one && other) && one.stream === other.stream && one.id === other.id;
+export const same = (one, other) =>
+  Boolean(one && other) && one.stream === other.stream && one.id === other.id;

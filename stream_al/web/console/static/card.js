@@ -4,7 +4,7 @@ import { same } from "./api.js";
 import { h, sync } from "./dom.js";
 import { Picture, ZOOMS, legend } from "./picture.js";
 import { values } from "./values.js";
-import { author, duration, fold, percent, when } from "./words.js";
+import { author, duration, fold, ownId, percent, when } from "./words.js";
 
 const KEYS = "1234567890abcdefghijklmopqrstvwyz"; // Without n, u and x, which have other jobs.
 const SETTLE_MS = 400; // A tap this soon after a new case has appeared was meant for the one before.
@@ -29,22 +29,32 @@ export class Card {
       setTimeout(() => (this.element.inert = false), SETTLE_MS);
     }
     this.#shown = { question, blind, remark };
-    sync(this.element, [{ ...this.#shown, minutes: this.#minutes }], () => this.#draw());
+    sync(this.element, [{ ...this.#shown, minutes: this.#minutes }], () => {
+      try {
+        return this.#draw(question);
+      } catch {
+        return this.#draw({ ...question, context: {} }); // A damaged request must not block the others.
+      }
+    });
   }
 
   showText(title, text) {
     this.#shown = null;
-    sync(this.element, [[title, text]], () => h("div", { class: "empty" }, h("h2", {}, title), h("p", {}, text)));
+    sync(this.element, [[title, text]], () =>
+      h("div", { class: "empty" }, h("h2", {}, title), h("p", {}, text)),
+    );
   }
 
   press(key) {
-    const button = [...this.element.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.ariaKeyShortcuts === key);
+    const button = [...this.element.querySelectorAll("[aria-keyshortcuts]")].find(
+      (each) => each.ariaKeyShortcuts === key,
+    );
     if (button && !this.element.inert) button.click();
     return Boolean(button);
   }
 
-  #draw() {
-    const { question, blind, remark } = this.#shown;
+  #draw(question) {
+    const { blind, remark } = this.#shown;
     const { case: item, context, features } = question;
     const machines = Array.isArray(context.machines) ? context.machines : [];
     const drawn = new Set(machines.map((machine) => fold(machine.name)));
@@ -60,12 +70,19 @@ export class Card {
           "div",
           {},
           h("h2", {}, context.lead ? `Why did ${context.lead} stop?` : "What fits this case?"),
-          h("p", { class: "muted" }, `${item.stream} · ${when(item.timestamp)}${lasted}`, !context.lead && ` · ${item.id}`),
+          h(
+            "p",
+            { class: "muted" },
+            `${item.stream} · ${when(item.timestamp)}${lasted}`,
+            ownId(item) && ` · ${item.id}`,
+          ),
         ),
         !blind && this.#advice(question),
       ),
       remark && h("p", { class: "remark" }, remark),
-      item.source !== "model" && item.label !== null && h("p", { class: "remark" }, "Now ", h("b", {}, item.label), `, by ${author(item)}.`),
+      item.source !== "model" &&
+        item.label !== null &&
+        h("p", { class: "remark" }, "Now ", h("b", {}, item.label), `, by ${author(item)}.`),
       item.refusal && h("p", { class: "alert" }, `Not accepted: ${item.refusal.detail}`),
       machines.length > 0 && this.#picture(question, machines),
       Object.keys(features).length > 0 && values(features, context.standouts),
@@ -73,9 +90,12 @@ export class Card {
       h(
         "div",
         { class: "choices" },
-        others.map((label) => this.#choice(label, { class: "choice" }, h("span", { class: "name" }, label), this.#chance(label))),
+        others.map((label) =>
+          this.#choice(label, { class: "choice" }, h("span", { class: "name" }, label), this.#chance(label)),
+        ),
         h("span", { class: "spacer" }),
-        !question.choices_fixed && keyed("n", { onclick: () => this.actions.name(this.question) }, "New cause…"),
+        !question.choices_fixed &&
+          keyed("n", { onclick: () => this.actions.name(this.question) }, "New cause…"),
         keyed("x", { onclick: () => this.actions.answer(this.question, null) }, "Can’t tell"),
       ),
     );
@@ -85,12 +105,22 @@ export class Card {
     if (item.suggestion === null) return null;
     const similar = (context.similar ?? []).map((other) => {
       const onclick = () => this.actions.review({ stream: item.stream, id: other.id });
-      return h("button", { type: "button", class: "similar", onclick }, h("b", {}, other.label), h("small", {}, when(other.timestamp)));
+      return h(
+        "button",
+        { type: "button", class: "similar", onclick },
+        h("b", {}, other.label),
+        h("small", {}, when(other.timestamp)),
+      );
     });
     return h(
       "div",
       { class: "advice" },
-      h("p", { class: "suggestion" }, h("small", {}, "★ Model suggests"), h("span", {}, h("b", {}, item.suggestion), ` ${percent(item.confidence)}`)),
+      h(
+        "p",
+        { class: "suggestion" },
+        h("small", {}, "★ Model suggests"),
+        h("span", {}, h("b", {}, item.suggestion), ` ${percent(item.confidence)}`),
+      ),
       similar.length > 0 && h("small", { class: "muted" }, "Similar", h("br"), "cases"),
       similar,
     );
@@ -103,13 +133,22 @@ export class Card {
       const lead = machine.name === context.lead && h("small", { class: "muted" }, " lead");
       const name = h("span", { class: "name", title: machine.name }, machine.name, lead);
       const parts = [picture.track(machine), picture.atStop(machine)];
-      if (label === undefined) return h("div", { class: "machine" }, h("span", { class: "handle" }, name), parts);
+      if (label === undefined)
+        return h("div", { class: "machine" }, h("span", { class: "handle" }, name), parts);
       const button = this.#choice(label, { class: "machine" }, name, this.#chance(label));
       button.replaceChildren(h("span", { class: "handle" }, [...button.childNodes]), ...parts);
       return button;
     };
     const zoom = (minutes) =>
-      h("button", { type: "button", "aria-pressed": String(minutes === this.#minutes), onclick: () => this.#zoom(minutes) }, `${minutes} min`);
+      h(
+        "button",
+        {
+          type: "button",
+          "aria-pressed": String(minutes === this.#minutes),
+          onclick: () => this.#zoom(minutes),
+        },
+        `${minutes} min`,
+      );
     return [
       h("div", { class: "picture" }, picture.axis(), machines.map(row)),
       h("div", { class: "under-picture" }, legend(), h("div", { class: "segments" }, ZOOMS.map(zoom))),
@@ -124,7 +163,11 @@ export class Card {
   #choice(label, attributes, ...children) {
     const { question, blind } = this.#shown;
     const onclick = () => this.actions.answer(this.question, label);
-    const button = keyed(KEYS[question.choices.indexOf(label)], { ...attributes, "data-label": label, onclick }, children);
+    const button = keyed(
+      KEYS[question.choices.indexOf(label)],
+      { ...attributes, "data-label": label, onclick },
+      children,
+    );
     button.classList.toggle("suggested", !blind && fold(label) === fold(question.case.suggestion));
     return button;
   }
@@ -143,11 +186,19 @@ function keyed(key, attributes, ...children) {
 }
 
 function withoutEvidence({ chain, request }) {
-  const why = request ? "The console no longer holds this case’s evidence." : "Nobody was asked about this case, so its evidence was not sent along.";
+  const why = request
+    ? "The console no longer holds this case’s evidence."
+    : "Nobody was asked about this case, so its evidence was not sent along.";
   return h(
     "div",
     { class: "no-evidence" },
-    chain?.length > 0 && h("p", {}, "The states pointed this way: ", h("b", {}, chain.map(([machine, state]) => `${machine} (${state})`).join(" → "))),
+    chain?.length > 0 &&
+      h(
+        "p",
+        {},
+        "The states pointed this way: ",
+        h("b", {}, chain.map(([machine, state]) => `${machine} (${state})`).join(" → ")),
+      ),
     h("p", { class: "muted" }, why),
   );
 }

@@ -25,7 +25,12 @@ export function accuracyChart(points) {
   });
   return svg(
     "svg",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: "chart", role: "img", "aria-label": "Estimated accuracy over time" },
+    {
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      class: "chart",
+      role: "img",
+      "aria-label": "Estimated accuracy over time",
+    },
     grid,
     svg("polygon", { class: "band", points: [...line("high"), ...line("low").reverse()].join(" ") }),
     svg("polyline", { class: "trend", points: line("accuracy").join(" ") }),
@@ -39,7 +44,9 @@ export function meter(share) {
 
 // `measure` is "cases" or "minutes". Causes past the first few are summed.
 export function paretoChart(causes, measure, unit) {
-  const ranked = causes.map((cause) => [cause.label ?? "(no verdict)", cause[measure]]).sort((a, b) => b[1] - a[1]);
+  const ranked = causes
+    .map((cause) => [cause.label ?? "(no verdict)", cause[measure]])
+    .sort((a, b) => b[1] - a[1]);
   const sum = (rows) => rows.reduce((total, [, amount]) => total + amount, 0);
   const rest = ranked.splice(BARS);
   if (rest.length) ranked.push([`(${rest.length} more)`, sum(rest)]);

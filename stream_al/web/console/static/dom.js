@@ -14,7 +14,8 @@ function dress(element, attributes, children) {
   return element;
 }
 
-export const h = (tag, attributes = {}, ...children) => dress(document.createElement(tag), attributes, children);
+export const h = (tag, attributes = {}, ...children) =>
+  dress(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   dress(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);

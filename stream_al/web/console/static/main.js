@@ -35,9 +35,11 @@ async function refresh() {
     const total = chosen.reduce((sum, each) => sum + each.open_requests, 0);
     blind = summary.hide_suggestions;
     if (summary.waiting_for) throw new Error(summary.waiting_for);
-    showLines(summary.streams, total);
     const draw = await views[view()].load({ stream, streams: summary.streams, total, blind });
-    if (mine === round && !answers.busy) draw();
+    if (mine === round && !answers.busy) {
+      showLines(summary.streams, total);
+      draw();
+    }
     await answers.checkRefusals();
     byId("sign-in").close();
   } catch (error) {
@@ -61,7 +63,8 @@ function showLines(streams, total) {
 
 function showView() {
   for (const each of Object.keys(views)) byId(each).hidden = each !== view();
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = String(link.hash === `#${view()}`);
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = String(link.hash === `#${view()}`);
   refresh();
 }
 
@@ -89,7 +92,10 @@ function name(question) {
 async function review(item) {
   try {
     const question = await getQuestion(item);
-    if (question) reviewed.show(question, { blind: blind && question.case.request !== null && question.case.source !== "human" });
+    if (question)
+      reviewed.show(question, {
+        blind: blind && question.case.request !== null && question.case.source !== "human",
+      });
     else reviewed.showText("Too long ago", "The console no longer holds this case.");
     if (!byId("review").open) byId("review").showModal();
   } catch (error) {
@@ -140,7 +146,9 @@ byId("stream").addEventListener("change", (event) => {
   event.target.blur(); // Else the next key would choose a line, not an answer.
 });
 byId("undo").addEventListener("click", undo);
-byId("naming").addEventListener("submit", (event) => answer(naming, event.target.elements.cause.value.trim()));
+byId("naming").addEventListener("submit", (event) =>
+  answer(naming, event.target.elements.cause.value.trim()),
+);
 byId("cancel-naming").addEventListener("click", () => byId("naming").close());
 byId("sign-in").addEventListener("submit", signIn);
 addEventListener("keydown", onKey);

@@ -36,14 +36,14 @@ export class Picture {
       const [left, right] = [this.place(seconds(span.start)), this.place(seconds(span.end))];
       const state = known(span.state);
       const width = right - left;
-      const name = width > 0.16 ? STATES[state] : STATES[state][0];
-      const title = `${STATES[state]}, ${duration(seconds(span.end) - seconds(span.start))}`;
+      const name = STATES[state];
+      const title = `${name}, ${duration(seconds(span.end) - seconds(span.start))}`;
       return (
         width > 0 &&
         h(
           "span",
           { class: `bar ${state}`, title, style: { left: offset(left), width: offset(width) } },
-          state !== "productive" && width > 0.04 && h("b", {}, name),
+          state !== "productive" && h("b", {}, name[0], h("span", {}, name.slice(1))),
         )
       );
     });
@@ -60,7 +60,8 @@ export class Picture {
       "span",
       { class: `at-stop is-${state}` },
       h("b", {}, STATES[state]),
-      state !== "productive" && lasted >= 1 && [" ", h("small", {}, cut ? `over ${Math.floor(lasted / 60)} min` : duration(lasted))],
+      state !== "productive" &&
+        lasted >= 1 && [" ", h("small", {}, cut ? `over ${Math.floor(lasted / 60)} min` : duration(lasted))],
     );
   }
 

@@ -4,8 +4,9 @@ import { say } from "./answers.js";
 import { get, getQuestion, same } from "./api.js";
 import { Card } from "./card.js";
 import { byId, h, sync } from "./dom.js";
-import { ago, author, duration, when, whole } from "./words.js";
+import { ago, author, duration, ownId, when, whole } from "./words.js";
 
+const LISTED = 100;
 const IDLE_MS = 120_000; // After this long without a touch, nobody is reading: show the newest again.
 
 export class Questions {
@@ -17,7 +18,8 @@ export class Questions {
   constructor(actions, refresh) {
     this.card = new Card(byId("current"), actions);
     this.refresh = refresh;
-    for (const type of ["pointerdown", "pointermove", "keydown"]) addEventListener(type, () => (this.#touched = Date.now()));
+    for (const type of ["pointerdown", "pointermove", "keydown"])
+      addEventListener(type, () => (this.#touched = Date.now()));
   }
 
   choose(item, { undone = false } = {}) {
@@ -38,19 +40,25 @@ export class Questions {
 
   // Fetches, and resolves to the function that draws.
   async load({ stream, total, blind }) {
-    const open = await get("requests", { stream });
+    const open = await get("requests", { stream, limit: LISTED });
     const idle = Date.now() - this.#touched > IDLE_MS;
     const held = this.#chosen && !idle ? await getQuestion(this.#chosen) : null;
-    const taken = held?.case.request === "answered" && !(same(held.case, this.#undone) && held.case.source !== "human");
+    const taken =
+      held?.case.request === "answered" && !(same(held.case, this.#undone) && held.case.source !== "human");
     const question = held && !taken ? held : open[0] && (await getQuestion(open[0]));
     return () => {
-      if (taken && held.case.source === "human") say(`${author(held.case)} has answered that one: “${held.case.label}”`);
+      if (taken && held.case.source === "human")
+        say(`${author(held.case)} has answered that one: “${held.case.label}”`);
       if (question && !same(question.case, this.#chosen)) this.choose(question.case);
       this.#open = open;
       if (!question) this.#chosen = null;
-      const rows = open.map((item) => ({ item, current: same(item, this.#chosen), age: ago(item.timestamp) }));
+      const rows = open.map((item) => ({
+        item,
+        current: same(item, this.#chosen),
+        age: ago(item.timestamp),
+      }));
       sync(byId("queue"), rows, (row) => this.#row(row));
-      byId("more").textContent = total > open.length + 1 ? `and ${whole(total - open.length)} older` : "";
+      byId("more").textContent = total > LISTED ? `and ${whole(total - LISTED)} older` : "";
       if (question) this.card.show(question, { blind, remark: this.#remark(question.case) });
       else this.card.showText("Nothing to answer", "New questions appear here by themselves.");
     };
@@ -71,7 +79,7 @@ export class Questions {
       "button",
       { type: "button", "aria-current": String(current), "data-id": item.id, onclick },
       h("b", {}, when(item.timestamp)),
-      h("small", {}, [item.stream, age || lasted].filter(Boolean).join(" · ")),
+      h("small", {}, [item.stream, ownId(item) || age || lasted].filter(Boolean).join(" · ")),
     );
   }
 }

@@ -23,17 +23,28 @@ function standout({ name, value: found, usual, deviations }) {
 
 export function values(features, standouts = []) {
   const all = Object.entries(features);
-  const head = ["Stands out", "Value", "Usual"].map((title, place) => h("th", { class: place ? "number" : null }, title));
+  const head = ["Stands out", "Value", "Usual"].map((title, place) =>
+    h("th", { class: place ? "number" : null }, title),
+  );
   return h(
     "div",
     { class: "values" },
     standouts.length > 0 &&
-      h("table", {}, h("thead", {}, h("tr", {}, head, h("td", { colspan: 2 }))), h("tbody", {}, standouts.map(standout))),
+      h(
+        "table",
+        {},
+        h("thead", {}, h("tr", {}, head, h("td", { colspan: 2 }))),
+        h("tbody", {}, standouts.map(standout)),
+      ),
     h(
       "details",
       { open: all.length <= FEW || !standouts.length },
       h("summary", {}, `All ${plural(all.length, "value")}`),
-      h("dl", {}, all.map(([name, found]) => h("div", {}, h("dt", {}, name), h("dd", {}, value(found))))),
+      h(
+        "dl",
+        {},
+        all.map(([name, found]) => h("div", {}, h("dt", {}, name), h("dd", {}, value(found)))),
+      ),
     ),
   );
 }

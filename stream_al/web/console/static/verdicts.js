@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { byId, h, sync } from "./dom.js";
-import { author, duration, fold, when } from "./words.js";
+import { author, duration, fold, ownId, when } from "./words.js";
 
 export class Verdicts {
   constructor(actions) {
@@ -19,13 +19,14 @@ export class Verdicts {
   }
 
   #row(item) {
-    const overruled = item.source === "human" && item.suggestion !== null && fold(item.suggestion) !== fold(item.label);
+    const overruled =
+      item.source === "human" && item.suggestion !== null && fold(item.suggestion) !== fold(item.label);
     const tag = (text, mood = "") => h("span", { class: `tag ${mood}` }, text);
     return h(
       "tr",
       { "data-id": item.id, onclick: () => this.actions.review(item) },
       h("td", { title: item.id }, when(item.timestamp)),
-      h("td", {}, item.stream),
+      h("td", {}, item.stream, " ", h("small", { class: "muted" }, ownId(item))),
       h(
         "td",
         {},
@@ -41,7 +42,11 @@ export class Verdicts {
         item.refusal && tag(`“${item.refusal.label ?? "can’t tell"}” not accepted`, "bad"),
       ),
       h("td", {}, item.duration_seconds === null ? "" : duration(item.duration_seconds)),
-      h("td", { class: "number" }, h("button", { type: "button" }, item.request === "open" ? "Answer" : "Correct")),
+      h(
+        "td",
+        { class: "number" },
+        h("button", { type: "button" }, item.request === "open" ? "Answer" : "Change"),
+      ),
     );
   }
 }

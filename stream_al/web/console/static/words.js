@@ -1,13 +1,21 @@
 // Numbers and times as people read them, in the browser's language and zone.
 
 const TIME = new Intl.DateTimeFormat([], { timeStyle: "medium" });
-const DAY_AND_TIME = new Intl.DateTimeFormat([], { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
+const DAY_AND_TIME = new Intl.DateTimeFormat([], {
+  day: "numeric",
+  month: "short",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const whole = (number) => Math.round(number).toLocaleString();
 export const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const dayAndTime = (timestamp) => (timestamp ? DAY_AND_TIME.format(new Date(timestamp)) : "no time");
 export const fold = (name) => name?.trim().replace(/\s+/g, " ").toLowerCase();
+
+// A row's id may be a part's number. A stop's only repeats its line and time.
+export const ownId = ({ stream, id }) => (id.startsWith(`${stream}:`) ? "" : id);
 
 export function value(item) {
   if (typeof item !== "number") return String(item ?? "missing");
@@ -22,7 +30,8 @@ export function when(timestamp) {
 export function ago(timestamp) {
   const minutes = (Date.now() - Date.parse(timestamp)) / 60_000;
   if (!(minutes >= 0 && minutes < 24 * 60)) return "";
-  return minutes < 1 ? "just now" : `${Math.floor(minutes < 120 ? minutes : minutes / 60)} ${minutes < 120 ? "min" : "h"} ago`;
+  if (minutes < 1) return "just now";
+  return minutes < 120 ? `${Math.floor(minutes)} min ago` : `${Math.floor(minutes / 60)} h ago`;
 }
 
 export function duration(seconds) {

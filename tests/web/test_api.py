@@ -1,0 +1,206 @@
+import csv
+import io
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_al.config import WebSettings
+from stream_al.errors import StreamALError
+from stream_al.health import Health
+from stream_al.web.console.access import Access
+from stream_al.web.console.app import console_app
+from stream_al.web.console.board import Board
+from stream_al.web.console.export import export
+from stream_al.web.console.settings import ConsoleSettings
+from stream_al.web.server import serving
+from tests.tools import stream_al
+from tests.web.messages import START, request, status, verdict
+
+ANSWER = {"stream": "line", "id": "c1", "label": "wash"}
+TOKEN = "correct-horse-battery"
+
+
+class Desk:
+    def __init__(self):
+        self.sent, self.broken = [], False
+        self.held = [
+            verdict(1, request="open", chain=[("pal", "failure")]),
+            verdict(2, label="x", suggestion="x", confidence=0.5),
+        ]
+
+    def send(self, label):
+        if self.broken:
+            raise StreamALError("no broker")
+        self.sent.append(label)
+
+    def verdicts(self):
+        return self.held
+
+
+@pytest.fixture
+def console():
+    with ExitStack() as stack:
+
+        def serve(**settings):
+            settings, desk, health = ConsoleSettings(**settings), Desk(), Health()
+            board, health.waiting_for = Board(hide_suggestions=settings.hide_suggestions), None
+            for message in (*desk.held, request(1), status()):
+                board.take(message, START)
+            app = console_app(board, desk, Access(settings, "127.0.0.1"), health)
+            url = stack.enter_context(serving(app, WebSettings(port=0)))
+            http = stack.enter_context(httpx.Client(base_url=url, trust_env=False))
+            http.desk, http.board, http.health = desk, board, health
+            return http
+
+        yield serve
+
+
+def test_a_label_succeeds_only_if_the_desk_took_it(console):
+    http = console()
+    assert http.post("/api/labels", json=ANSWER | {"label": " wash ", "labeller": "b"}).status_code == 200
+    assert [(label.label, label.labeller, label.source) for label in http.desk.sent] == [
+        ("wash", "b", "human")
+    ]
+    http.desk.broken = True
+    failure = http.post("/api/labels", json=ANSWER)
+    assert (failure.status_code, failure.json()) == (503, {"detail": "no broker"})
+
+
+def test_bad_labels_are_refused_with_their_reason(console):
+    http = console()
+    http.board.take(status(classes=["wash", "pal"], classes_fixed=True), START)
+    for body, code, hint in [
+        ('{"stream": "line", "id": "c1"}', 422, "body.label"),
+        ('{"stream": "line", "id": "c1", "label": " "}', 422, "body.label"),
+        ('{"stream": "line", "id": "c1", "label": "\\ud800"}', 422, "body.label"),
+        ('{"stream": "line", "id": "c1", "label": "wash", "source": "rule"}', 422, "body.source"),
+        ('{"stream": "line", "id": "c1", "label": "wsh"}', 422, "not among the classes: wash, pal"),
+        ('{"stream": "line", "id": "c9", "label": "wash"}', 404, "no case 'c9'"),
+        ('{"stream": "lime", "id": "c1", "label": "wash"}', 404, "no stream 'lime'"),
+        ("{", 422, "JSON"),
+        ("[" * 10_000, 400, "body"),
+        (" " * 20_000, 413, "larger than"),
+        (iter([b"{}"]), 411, "Content-Length"),
+    ]:
+        reply = http.post("/api/labels", content=body, headers={"Content-Type": "application/json"})
+        assert (reply.status_code, hint in reply.json()["detail"]) == (code, True), reply.text
+    assert not http.desk.sent
+
+
+def test_nothing_is_listed_from_half_read_topics(console):
+    http = console()
+    http.health.waiting_for = "reading the topics: 40%"
+    assert http.get("/api/requests").status_code == http.get("/readyz").status_code == 503
+    assert http.get("/api/streams").json()["waiting_for"] == "reading the topics: 40%"
+
+
+@pytest.mark.parametrize("hide", [False, True])
+def test_hidden_suggestions_leave_no_trace_on_any_route(console, hide):
+    http = console(hide_suggestions=hide)
+    question = http.get("/api/case?stream=line&id=c1").json()
+    assert question.pop("choices") == [machine["name"] for machine in question["context"].pop("machines")]
+    routes = ["requests", "verdicts", "overview?stream=line", "export.csv"]
+    for text in [str(question), *(http.get(f"/api/{route}").text for route in routes)]:
+        assert bool(re.search(r"pal|0\.77|0\.23", text)) is not hide, text
+    assert http.get("/api/verdicts").json()[0]["label"] == "x"  # Nobody is asked about this one.
+
+
+def test_other_sites_cannot_post(console):
+    http = console()
+    for headers in [
+        {"Origin": "http://elsewhere.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ]:
+        assert http.post("/api/labels", json=ANSWER, headers=headers).status_code == 403
+    assert http.post("/api/labels", json=ANSWER, headers={"Content-Type": "text/plain"}).status_code == 415
+    assert not http.desk.sent
+    assert http.post("/api/labels", json=ANSWER, headers={"Origin": str(http.base_url)}).status_code == 200
+    assert "frame-ancestors 'none'" in http.get("/").headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "admitted"),
+    [
+        ({}, []),
+        ({"allowed_hosts": "Plant.example"}, ["plant.example:443"]),
+        ({"behind_proxy": True}, ["plant.example:443", "rebound.example"]),
+        ({"behind_proxy": True, "allowed_hosts": "plant.example"}, ["plant.example:443"]),
+    ],
+)
+def test_host_names(console, settings, admitted):
+    http, local = console(**settings), ["localhost:1", "[::1]:1", "127.0.0.1"]
+    hosts = [*local, "plant.example:443", "rebound.example"]
+    assert [
+        host for host in hosts if http.get("/api/requests", headers={"Host": host}).is_success
+    ] == local + admitted
+    assert http.get("/healthz", headers={"Host": "rebound.example"}).is_success
+
+
+def test_a_token_guards_all_but_the_probes(console, tmp_path):
+    (tmp_path / "token").write_text(TOKEN + "\n")
+    http, bearer = console(console_token_file=tmp_path / "token"), {"Authorization": f"Bearer {TOKEN}"}
+    routes = [*http.get("/api/openapi.json", headers=bearer).json()["paths"], "/", "/api/openapi.json"]
+    routes.remove("/api/session")
+    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": f"stream-al-console={TOKEN}"}):
+        assert {http.get(route, headers=headers).status_code for route in routes} == {401}
+    assert http.post("/api/labels", json=ANSWER).status_code == 401
+    assert http.get("/healthz").status_code == http.get("/readyz").status_code == 200
+    assert http.post("/api/session", json={"token": "wröng"}).status_code == 401
+
+    cookie = http.post("/api/session", json={"token": TOKEN}).headers["Set-Cookie"]
+    assert "HttpOnly" in cookie
+    assert TOKEN not in cookie
+    assert http.post("/api/labels", json=ANSWER).status_code == 200
+
+
+def test_any_address_but_loopback_needs_a_token_or_a_proxy(tmp_path):
+    assert "STREAM_AL_CONSOLE_TOKEN" in stream_al("console", "--host", "0.0.0.0", status=2).stderr
+    for address in ("", "::", "192.0.2.1", "plant.example"):
+        with pytest.raises(StreamALError, match="--behind-proxy"):
+            Access(ConsoleSettings(), address)
+    with pytest.raises(StreamALError, match="empty"):
+        Access(ConsoleSettings(console_token=" "), "127.0.0.1")
+    Access(ConsoleSettings(behind_proxy=True), "0.0.0.0")
+    Access(ConsoleSettings(console_token=TOKEN), "0.0.0.0")
+
+
+def test_every_route_is_documented(console):
+    manual = (Path(__file__).parents[2] / "docs/console.md").read_text()
+    paths = console().get("/api/openapi.json").json()["paths"]
+    assert set(re.findall(r"^\| `((?:GET|POST) /api/[\w.]+)", manual, re.MULTILINE)) == {
+        f"{method.upper()} {path}" for path, methods in paths.items() for method in methods
+    }
+
+
+def exported(verdicts, **dialect):
+    return list(
+        csv.reader(io.StringIO(b"".join(export(verdicts)).decode("utf-8-sig"), newline=""), **dialect)
+    )
+
+
+def test_the_export_holds_each_cases_last_verdict_in_order_of_time():
+    verdicts = [*map(verdict, range(5000, 0, -1)), verdict(7, label='Wäsche, "B"', source="human")]
+    header, *rows = exported(verdicts)
+    assert [row[1] for row in rows] == [f"c{n}" for n in range(1, 5001)]
+    row = dict(zip(header, rows[6], strict=True))
+    assert (row["label"], row["source"], row["timestamp"]) == (
+        'Wäsche, "B"',
+        "human",
+        "2026-03-02T06:07:00.000+00:00",
+    )
+
+
+@given(st.text('=+-@;,"\t\r\n a1', min_size=1, max_size=8), st.sampled_from(",;\t"))
+def test_no_cell_of_the_export_is_a_formula(text, delimiter):
+    verdicts = [verdict(1, stream=text, id=text, label=text, labeller=text, suggestion=text)]
+    cells = [cell for row in exported(verdicts, delimiter=delimiter) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip(" ").startswith(("=", "+", "-", "@"))]
+    assert exported(verdicts)[1][3].replace("'", "") == text
