@@ -9,7 +9,7 @@ from stream_al.engine.saved import decode, encode
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.kernel import KernelLearner
 from stream_al.learners.kernel.exact import as_anchors, as_points, squared_distances
-from stream_al.learners.kernel.forest import TREES, grow
+from stream_al.learners.kernel.forest import grow
 
 CLASSES = 4
 
@@ -157,7 +157,7 @@ def test_trees_find_the_column_that_decides_and_end_in_pure_leaves():
     random = np.random.default_rng(0)
     rows = random.normal(size=(300, 5)).astype(np.float32)
     labels = (rows[:, 3] > 0.2).astype(int)
-    forest, gains = grow(rows, labels, np.ones((TREES, 300), bool), np.ones(5), random)
+    forest, gains = grow(rows, labels, np.ones((8, 300), bool), np.ones(5), random)
     assert gains[3] > 0.9 * gains.sum()
     for leaves in forest.leaves(rows):
         assert not set(leaves[labels == 0]) & set(leaves[labels == 1])

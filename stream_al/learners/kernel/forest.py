@@ -11,23 +11,28 @@ from numpy.typing import NDArray
 
 from stream_al.arrays import Indices, Matrix, Vector
 
-TREES = 32
 DEPTH = 8  # So that a leaf's path is one byte.
 NODES = 2**DEPTH
 CANDIDATES = 24  # Random splits that each node chooses from. A multiple of 4, for `_sums`.
 LOTS = 4096
-ROOTS = np.arange(TREES, 2 * TREES)
 
 Leaves = NDArray[np.uint8]  # One row a tree, one column a case.
 
 
 @dataclass(frozen=True)
 class Forest:
-    """Node i has the children 2i and 2i + 1. A node that did not split sends every row left."""
+    """Of t trees, the roots are nodes t to 2t - 1. Node i has the children 2i and 2i + 1.
+
+    A node that did not split sends every row left.
+    """
 
     columns: Indices
     thresholds: Vector
     depth: int
+
+    @property
+    def trees(self) -> int:
+        return len(self.columns) // NODES
 
     @cached_property
     def _columns(self) -> Indices:
@@ -35,7 +40,7 @@ class Forest:
 
     def leaves(self, rows: Matrix) -> Leaves:
         values, starts = rows.ravel(), np.arange(len(rows)) * rows.shape[1]
-        nodes = ROOTS[:, None].repeat(len(rows), 1)
+        nodes = np.arange(self.trees, 2 * self.trees)[:, None].repeat(len(rows), 1)
         for _ in range(self.depth):
             cells = self._columns.take(nodes, mode="wrap")  # All are in range, and this mode is the quickest.
             cells += starts
@@ -59,12 +64,15 @@ def grow(
 
     Columns are tried in proportion to their `promise`.
     """
-    columns, thresholds = np.zeros(TREES * NODES, np.int16), np.full(TREES * NODES, np.inf, np.float32)
+    columns, thresholds = (
+        np.zeros(len(bags) * NODES, np.int16),
+        np.full(len(bags) * NODES, np.inf, np.float32),
+    )
     gains = np.zeros(rows.shape[1])
     lots = np.searchsorted(np.cumsum(promise) / promise.sum(), (np.arange(LOTS) + 0.5) / LOTS)
     by_label = np.argsort(labels, kind="stable")
     trees, members = np.nonzero(bags[:, by_label])
-    nodes, members = ROOTS[trees].astype(np.int16), by_label[members]
+    nodes, members = (len(bags) + trees).astype(np.int16), by_label[members]
     depth = 0
     while depth < DEPTH and len(members):
         # The members are in order of node, and within a node in order of label.

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_al.arrays import Matrix, Snapshot
 from stream_al.learners.kernel.exact import as_anchors, as_points, on_grid, squared_distances
-from stream_al.learners.kernel.forest import TREES, Forest, Leaves, shared_leaves
+from stream_al.learners.kernel.forest import Forest, Leaves, shared_leaves
 from stream_al.learners.kernel.graph import Graph
 from stream_al.learners.kernel.scales import LARGEST, Scales
 
@@ -91,7 +91,7 @@ class Kernel:
         """Between 1/16 and SELF. `shared` counts leaves in common."""
         total = 1 + self.forest_weight + (GRAPH_WEIGHT if self.graph else 0)
         similarity: Matrix = shared.astype(np.float32)
-        similarity *= self.forest_weight / TREES
+        similarity *= self.forest_weight / self.forest.trees
         similarity += smooth
         similarity *= 1 / total
         similarity += BIAS

@@ -19,7 +19,7 @@ GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this sh
 EVICTED = 0.1  # The share of a full model that goes at once.
 CURIOSITY = 0.1  # Added to each margin, so that among close calls the unfamiliar case wins.
 CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
-BLOCK = 128  # Rows scored at a time, so that their similarities stay in the cache.
+BLOCK = 256  # Rows scored at a time, which bounds the memory that a call takes.
 
 
 class KernelLearner(Learner):

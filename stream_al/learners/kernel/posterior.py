@@ -43,7 +43,8 @@ class Posterior:
 
     def doubt(self, similarities: Matrix) -> Vector:
         """The standard deviation that the most similar label alone would leave. `similarities` is used up."""
-        similarities *= self.freshness.astype(np.float32)
+        if self.ageing.fade or self.ageing.breaks:
+            similarities *= self.freshness.astype(np.float32)
         doubt: Vector = np.sqrt(SELF - similarities.max(1) ** 2 / (SELF + NOISE))
         return doubt
 

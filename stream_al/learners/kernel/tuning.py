@@ -9,12 +9,15 @@ from stream_al.arrays import Matrix, Vector
 from stream_al.learners.kernel import space
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import squared_distances
-from stream_al.learners.kernel.forest import TREES, grow, shared_leaves
+from stream_al.learners.kernel.forest import grow, shared_leaves
 from stream_al.learners.kernel.graph import FEWEST_LANDMARKS, MOST_LANDMARKS, Graph
 from stream_al.learners.kernel.kernel import Kernel, Places, project, with_a_column
 from stream_al.learners.kernel.lessons import Lessons, gaps, invert, noise, one_hot
 from stream_al.learners.kernel.scales import Scales
 
+# With many labels, the graph and half of the trees add little and cost much for every case.
+MANY_LABELS = 256
+TREES, FEWER_TREES = 32, 16
 SAMPLED_LABELS = 64
 BAG = 0.8  # The share of the labels that each tree sees.
 FOREST_WEIGHTS = (0.05, 0.35, 3.0)
@@ -39,8 +42,9 @@ def tune(
     # Standard scores would make too much of a column that is nearly always the same.
     variety = np.minimum(2 * (sample != 0).mean(0, np.float32), 1) ** 0.25
     slopes = _relative(space.relevance(rows * variety, one_hot(lessons.labels, lessons.classes), kinship))
-    bags = random.random((TREES, len(rows))) < BAG * np.minimum(lessons.weights, 1)
-    bags &= ages <= random.exponential(size=(TREES, 1))
+    trees = TREES if len(rows) <= MANY_LABELS else FEWER_TREES
+    bags = random.random((trees, len(rows))) < BAG * np.minimum(lessons.weights, 1)
+    bags &= ages <= random.exponential(size=(trees, 1))
     forest, gains = grow(
         rows, lessons.labels, bags, (slopes + 0.05) ** PROMISE * (variety > 0) + 1e-9, random
     )
@@ -50,15 +54,12 @@ def tune(
     projection = space.sized(axes @ space.whitening(rows @ axes, groups), sample)
 
     graph = None
-    if len(seen) >= FEWEST_LANDMARKS and len(rows) <= MOST_LANDMARKS:  # More labels say more than the graph.
+    if len(seen) >= FEWEST_LANDMARKS and len(rows) <= MANY_LABELS:
         graph = Graph.of(project(sample[: len(seen)], projection), random)
     kernel = Kernel(scales, projection, forest, graph, forest_weight=FOREST_WEIGHTS[0])
     places = kernel.place_scaled(rows)
-    distance = (
-        space.typical(np.sqrt(squared_distances(places.points, places.anchors)))
-        if len(rows) > 2
-        else space.TYPICAL_NORM
-    )
+    distances = np.sqrt(squared_distances(places.points, places.anchors))
+    distance = space.typical(distances) if len(rows) > 2 else space.TYPICAL_NORM
     kernel = replace(kernel, reach=REACH * max(distance, space.TYPICAL_NORM / 10))
     if len(rows) < FEWEST_LABELS:
         return kernel, noise(lessons.weights)
@@ -80,8 +81,8 @@ def _weigh_forest(
     smooth, shared = kernel.smooth(places, places), shared_leaves(places.leaves, places.leaves)
     # Leaves 0 to 255 are all in use, so a tree that saw the label is given a leaf past them.
     unseen = shared_leaves(np.where(bags, np.int16(-1), places.leaves), places.leaves.astype(np.int16))
-    honest = unseen * (TREES / np.maximum((~bags).sum(0), 1)).astype(np.float32)[:, None]
-    np.fill_diagonal(honest, TREES)
+    honest = unseen * (len(bags) / np.maximum((~bags).sum(0), 1)).astype(np.float32)[:, None]
+    np.fill_diagonal(honest, len(bags))
     targets, variances = one_hot(lessons.labels, lessons.classes), noise(lessons.weights)
     trials = []
     for weight in FOREST_WEIGHTS:

@@ -24,10 +24,10 @@ class Auto(RankingSelector):
 
 def _novelty(features: Vector, scene: Scene) -> float:
     """From 0 for the twin of an open request to 1 for a case that is near none (after Pham 2022)."""
-    pending = scene.pending().features[-COMPARED_REQUESTS:]
+    pending = scene.pending().features
     if not len(pending):
         return 1.0
-    others = scene.unasked(COMPARED_CASES).features
+    pending, others = pending[-COMPARED_REQUESTS:], scene.unasked(COMPARED_CASES).features
     if len(others) <= NEIGHBOUR:
         return 1.0
     gaps = np.fmax(np.abs(np.concatenate([pending, others]) - features), 0)  # A missing value is no gap.
