@@ -37,10 +37,9 @@ def without_labels(log: Log, settings: StreamSettings) -> tuple[float, float]:
     news = [*(item for event, _ in log for item in line.observe(event)), *line.close()]
     stops = [item for item in news if isinstance(item, Stop)]
     causes = {stop_id("line", event.machine, event.timestamp): cause for event, cause in log if cause}
-    blamed = {stop.id: max(line.machines, key=lambda name: stop.features[f"{name}.blame"]) for stop in stops}
     return (
         mean(stop.suspect == causes[stop.id] for stop in stops),
-        mean(blamed[stop.id] == causes[stop.id] for stop in stops),
+        mean(stop.most_blamed == causes[stop.id] for stop in stops),
     )
 
 

@@ -49,7 +49,10 @@ class Intake:
 
     def stop(self, stop: Stop, listed: Sequence[str], reporting: Sequence[str]) -> tuple[Case, Guess]:
         features = self._model.stack([self._encode(stop.features)])
-        hint = self._hint(stop.suspect, listed, reporting)
+        # Before any label, a verdict has only its chain to stand on, so it follows the rule.
+        hint = self._hint(
+            stop.most_blamed if self._model.learner.examples else stop.suspect, listed, reporting
+        )
         case = Case(stop.id, self._book.recent.end, stop.timestamp.timestamp(), features[0], hint)
         case.duration, case.chain = stop.duration, stop.chain
         return case, self._model.guess(features, hint)[0]
@@ -68,11 +71,11 @@ class Intake:
             self.earlier_cases += 1  # A producer has used the id that would be next.
         return case_id
 
-    def _hint(self, suspect: str | None, listed: Sequence[str], reporting: Sequence[str]) -> int:
+    def _hint(self, suspect: str, listed: Sequence[str], reporting: Sequence[str]) -> int:
         """Unless the settings list the machines, the suspect waits for a sign that classes are machines."""
         classes = self._model.classes
         for machine in listed:
             classes.offer(machine)
-        if suspect and any(classes.find(machine) is not None for machine in reporting):
+        if any(classes.find(machine) is not None for machine in reporting):
             return NO_HINT if (hint := classes.offer(suspect)) is None else hint
         return NO_HINT

@@ -57,6 +57,7 @@ class Diagnosis:
             timestamp=moment(time),
             features=features,
             suspect=chain[-1][0],
+            most_blamed=histories[max(chances, key=chances.__getitem__)].name,
             chain=chain if self._listed else None,
             duration=duration,
             lead=names[scene.lead],

@@ -17,7 +17,8 @@ class Stop:
     id: str
     timestamp: datetime
     features: dict[str, float]
-    suspect: str | None  # The machine that the rule blames.
+    suspect: str  # Where the rule's walk ends.
+    most_blamed: str  # Right more often, but with no chain to show for it.
     chain: list[tuple[str, str]] | None  # (machine, state), from the lead to the suspect.
     duration: float | None  # If it has ended already.
     lead: str
