@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     app = console_app(board, demo, Access(console, web.host), health, metrics=demo.metrics, on_view=demo.hold)
     health.waiting_for = None
     with serving(app, web) as url:
-        print(f"A simulated bottling line is running. Play its operator at {url}")
+        print(f"Play the operator of a simulated bottling line at {url}")
         print(f"Metrics are at {url}/metrics and Ctrl-C ends the demo.\n", flush=True)
         with _display(demo) as show:
             while demo.running and not stopping():
@@ -83,7 +83,7 @@ def _mark(outcome: Outcome) -> str:
 
 
 def _panel(demo: Demo) -> Group:
-    status, estimate = demo.status, demo.status.recent_estimate
+    status, estimate = demo.status, demo.status.estimate
     stops = Table("stop", "model says", "sure", "", "", box=None, pad_edge=False)
     for outcome in list(demo.latest)[-SHOWN_STOPS:]:
         label, probabilities = outcome.prediction.label, outcome.prediction.probabilities
@@ -97,7 +97,8 @@ def _panel(demo: Demo) -> Group:
     bars = Table.grid(padding=(0, 2))
     for title, share, note in (
         (f"right, of the last {WINDOW}", demo.recent_accuracy, ""),
-        ("its own estimate", estimate.accuracy, f"{estimate.low:.0%} to {estimate.high:.0%}"),
+        ("right, of all stops", demo.accuracy, ""),
+        ("its own estimate of that", estimate.accuracy, f"{estimate.low:.0%} to {estimate.high:.0%}"),
         ("stops labelled", status.labels / max(status.cases, 1), f"{status.labels} of {status.cases}"),
     ):
         bar = ProgressBar(1, share, width=30, complete_style="cyan", finished_style="cyan")
@@ -110,7 +111,7 @@ def _summary(demo: Demo) -> str:
     return (
         f"{status.cases} stops, {status.requests} requests; answers: {demo.answers['people']} yours and "
         f"{demo.answers['simulated']} simulated.\n"
-        f"The model named the cause of {demo.right / max(status.cases, 1):.0%} of all stops, "
+        f"The model named the cause of {demo.accuracy:.0%} of all stops, "
         f"and of {demo.recent_accuracy:.0%} of the last {len(demo.latest)}.\n"
         f"Its own estimate for all: {estimate.accuracy:.0%} ({estimate.low:.0%} to {estimate.high:.0%})."
     )

@@ -55,7 +55,7 @@ class Demo:
     ) -> None:
         self.metrics = Metrics()
         self.latest = deque[Outcome](maxlen=WINDOW)
-        self.right = 0
+        self._right = 0
         self.answers = Counter[str]()  # By "people" and "simulated".
         self._engine, self._oracle, self._publish = engine, settings.oracle, publish
         self._playback = Playback(line, settings, engine.settings.seed)
@@ -67,6 +67,10 @@ class Demo:
     @property
     def running(self) -> bool:
         return self._playback.running
+
+    @property
+    def accuracy(self) -> float:
+        return self._right / max(self.status.cases, 1)
 
     @property
     def recent_accuracy(self) -> float:
@@ -131,7 +135,7 @@ class Demo:
                 number = self.latest[-1].number + 1 if self.latest else 1
                 outcomes.append(outcome := Outcome(number, output, self._playback.causes.get(output.id)))
                 self.latest.append(outcome)
-                self.right += outcome.right
+                self._right += outcome.right
                 continue
             self._publish(output, time.time())
             if isinstance(output, LabelRequest) and self._oracle:

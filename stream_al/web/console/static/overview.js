@@ -11,7 +11,7 @@ const SPANS = [
   ["7 days", 168],
   ["All", null],
 ];
-const DRIFTING = 0.5;
+const DRIFTING = 0.9; // As in the alert rule.
 
 const panel = (kind, title, ...children) =>
   h("div", { class: `panel ${kind}` }, h("h2", {}, title), children);
