@@ -169,7 +169,9 @@ class Engine:
             raise RefusedError(Reason.NO_LEAD, "machine states need --lead, the machine whose stops count")
         news = self.line.observe(event)
         now = self.clock.time = self.line.time
-        outputs = self._follow_line(news) if news else []
+        if not news and not self.asking.shift and (now or 0) < self.book.next_expiry:
+            return ()  # Most reports end here.
+        outputs = self._follow_line(news)
         if now is not None and (shift := self.asking.shift) and now >= shift.ends and not self.line.waiting:
             outputs += self._end_shift(now)
         return outputs + self.asking.expire(now)

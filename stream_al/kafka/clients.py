@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 5
 CALL_SECONDS = 20
 MOST_POLLED = 20_000
+BATCH_BYTES = 500_000
 LARGEST_RECORD = 8_000_000
 
 
@@ -95,7 +96,7 @@ class Clients:
             "metrics_enabled": False,
             "max_request_size": LARGEST_RECORD,
             "max_block_ms": CALL_SECONDS * 1000,
-            "batch_size": 500_000,
+            "batch_size": BATCH_BYTES,
         }
         return self._make(KafkaProducer, **defaults | options)
 

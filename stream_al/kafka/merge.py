@@ -10,7 +10,9 @@ from stream_al.engine.journal import Journal
 from stream_al.engine.saved import Changes
 from stream_al.kafka.envelopes import Inbound, Source, pack_record, unpack_record
 from stream_al.kafka.progress import Mark
-from stream_al.messages import StateEvent, adapter
+from stream_al.messages import Event, StateEvent, adapter
+
+Arrival = tuple[Event, Inbound]
 
 PRODUCER_SKEW_SECONDS = 60
 LONG_QUEUE = limits.HELD_RECORDS // 10
@@ -36,6 +38,19 @@ class Merge:
         if source not in self.queues:
             self.queues[source] = Journal(f"held/{json.dumps([self.stream, *source])}", _pack, _size)
         return self.queues[source]
+
+    def sift(self, arrivals: list[Arrival], now: float) -> list[Arrival]:
+        """Hold the reports that may have to wait, and return the events that need not."""
+        for source in {(record.topic, record.partition) for _, record in arrivals}:
+            self.queue(source)
+        # Records keyed by their stream share a partition, unless producers hash differently.
+        keys = {record.key for _, record in arrivals}
+        if keys == {self.stream.encode()} and len(self.queues) == 1 and not len(self):
+            return arrivals
+        for event, record in arrivals:
+            if isinstance(event, StateEvent):
+                self.queues[record.topic, record.partition].items.append(Held(event, record, now))
+        return [arrival for arrival in arrivals if not isinstance(arrival[0], StateEvent)]
 
     def release(self, marks: Mapping[Source, Mark]) -> list[Held]:
         """Past the limit, reports go on regardless."""

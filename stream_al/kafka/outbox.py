@@ -1,8 +1,7 @@
 """All that one transaction will write."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Mapping
 from urllib.parse import quote
 
 from stream_al.engine.saved import Records
@@ -11,17 +10,14 @@ from stream_al.kafka.envelopes import Headers, Inbound, Origin, Source, forwardi
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import state_key
 from stream_al.kafka.topics import Topics
-from stream_al.messages import LabelRequest, Output, Prediction, Status, Verdict, to_json
+from stream_al.messages import LabelRequest, Output, Prediction, Status, Verdict, adapter
 from stream_al.metrics import Tally
 
 Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
+# Where one stream's messages of one kind go, their key, their encoder, and what counts them.
+Lane = tuple[list[Outgoing], bytes, Callable[[Output], bytes], Tally]
 NO_HEADERS: Headers = []
 HEADER_BYTES = 5_000  # A dead letter's headers and its batch's take less than this.
-
-
-@lru_cache(maxsize=4096)
-def _verdict_prefix(stream: str) -> str:
-    return quote(stream, safe="") + "/"
 
 
 class Outbox:
@@ -34,22 +30,25 @@ class Outbox:
         self.refusals: list[tuple[Inbound, RefusedError]] = []
         self.forwarded = 0
         self._topics, self._partitions = topics, partitions
-        self._topic_of = {
+        self._topic_of: dict[type, str] = {
             Prediction: topics.predictions,
             LabelRequest: topics.label_requests,
             Verdict: topics.verdicts,
             Status: topics.status,
         }
         self._room = largest_letter - HEADER_BYTES
+        self._lanes: dict[tuple[str, type], Lane] = {}
         self._dead: set[Origin] = set()
 
     def publish(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
-            stream, topic = output.stream, self._topic_of[type(output)]
-            key = _verdict_prefix(stream) + output.id if isinstance(output, Verdict) else stream
-            place = topic, partition_of(stream, self._partitions[topic])
-            self.records[place].append((key.encode(), to_json(output), NO_HEADERS))
-            self.tallies[stream].output(output)
+            route = output.stream, type(output)
+            records, key, dump, tally = self._lanes.get(route) or self._open_lane(*route)
+            if type(output) is Verdict:
+                key += output.id.encode()
+            else:
+                tally.output(output)
+            records.append((key, dump(output), NO_HEADERS))
 
     def save(self, slot: int, stream: str, records: Records) -> None:
         for name, record in records.items():
@@ -88,3 +87,15 @@ class Outbox:
         headers = [(name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
         topic = self._topics.dead_letters
         self.records[topic, record.partition % self._partitions[topic]].append((key, value, headers))
+
+    def _open_lane(self, stream: str, kind: type) -> Lane:
+        topic = self._topic_of[kind]
+        records = self.records[topic, partition_of(stream, self._partitions[topic])]
+        key = quote(stream, safe="") + "/" if kind is Verdict else stream
+        self._lanes[stream, kind] = (
+            records,
+            key.encode(),
+            adapter(kind).serializer.to_json,
+            self.tallies[stream],
+        )
+        return self._lanes[stream, kind]

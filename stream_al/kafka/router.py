@@ -7,12 +7,13 @@ from stream_al import limits
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs import Decoder
 from stream_al.kafka.envelopes import Command, Inbound, unwrap
+from stream_al.kafka.merge import Arrival
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.slot import Slot, refusing
 from stream_al.kafka.topics import Topics
-from stream_al.messages import Event, moment
+from stream_al.messages import moment
 
 
 class Router:
@@ -29,7 +30,7 @@ class Router:
     ) -> None:
         self._topics, self._decoder, self._slots, self._count = topics, decoder, slots, slot_count
         self._outbox, self._now = outbox, now
-        self._events: defaultdict[str, list[tuple[Event, Inbound]]] = defaultdict(list)
+        self._events: defaultdict[str, list[Arrival]] = defaultdict(list)
 
     def route(self, records: Iterable[Inbound], progress: Progress) -> None:
         """Events wait until the end, so that each engine gets its own together, after the batch's labels."""
@@ -62,17 +63,16 @@ class Router:
 
     def _event(self, record: Inbound, slot: int, *, forwarded: bool = False) -> None:
         """A batch of values can be for several slots. Each gets the whole record, and takes its own part."""
-        others = set()
+        served = {slot}
         for event in self._decoder.events(record):
             if isinstance(event, RefusedError):
                 if not forwarded:
                     self._outbox.dead_letter(record, event)
             elif (owner := partition_of(event.stream, self._count)) == slot:
                 self._events[event.stream].append((event, record))
-            else:
-                others.add(owner)
-        for owner in () if forwarded else others:
-            self._forward(record, owner)
+            elif not forwarded and owner not in served:
+                served.add(owner)
+                self._forward(record, owner)
 
     def _label(self, record: Inbound, slot: int) -> None:
         try:

@@ -55,7 +55,7 @@ class Session:
         self._partitions = create_topics(self._admin, clients.settings)
         self._state = StateTopic(clients, self._admin, self._topics.state)
         self._slot_count = self._lay_out()
-        self._largest_letter = largest_record(self._admin, self._topics.dead_letters)
+        self._largest = {topic: largest_record(self._admin, topic) for topic in self._topics.written}
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
         for topic in sorted(set(setup.decoder.topics) - self._partitions.keys()):
             log.warning("a source's topic does not exist yet", extra={"topic": topic})
@@ -132,9 +132,10 @@ class Session:
         """Take the transactional id of our first slot: a crashed holder's transaction then ends at once."""
         if self._transactions:
             self._clients.close(self._transactions.producer)
-        self._transactions = (
-            Transactions(self._clients, f"{self._topics.state}-{min(numbers)}") if numbers else None
-        )
+        self._transactions = None
+        if numbers:
+            name = f"{self._topics.state}-{min(numbers)}"
+            self._transactions = Transactions(self._clients, name, min(self._largest.values()))
 
     def _give_up(self, numbers: set[int]) -> None:
         for number in numbers:
@@ -144,7 +145,9 @@ class Session:
 
     def _step(self, records: list[Inbound], *, last: bool = False) -> None:
         started, now, group = time.perf_counter(), time.time(), self._group
-        outbox = Outbox(self._topics, self._partitions, self._setup.poison, self._largest_letter)
+        outbox = Outbox(
+            self._topics, self._partitions, self._setup.poison, self._largest[self._topics.dead_letters]
+        )
         router = Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)
         router.route(records, group.progress)
         if self._survey_due():

@@ -10,11 +10,11 @@ from stream_al.engine.saved import Changes, Ledger, StateError, decode, section
 from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, Source
-from stream_al.kafka.merge import Held, Merge
+from stream_al.kafka.merge import Arrival, Merge
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.state_topic import SLOT, SlotState
-from stream_al.messages import Event, Label, Output, Prediction, StateEvent
+from stream_al.messages import Label, Output, Prediction, StateEvent
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Slot:
     def take_events(
         self,
         stream: str,
-        arrivals: list[tuple[Event, Inbound]],
+        arrivals: list[Arrival],
         progress: Progress,
         now: float,
         outbox: Outbox,
@@ -66,18 +66,9 @@ class Slot:
                 outbox.dead_letter(record, refusal)
             return
         self._heard[stream] = now
-        key, direct = stream.encode(), []
-        for event, record in arrivals:
-            if isinstance(event, StateEvent) and len(progress.marks) > 1:
-                if (merge := self.merges.get(stream)) is None:
-                    merge = self.merges[stream] = Merge(stream)
-                queue = merge.queue((record.topic, record.partition))
-                # Records keyed by their stream share a partition, unless producers hash differently.
-                if record.key != key or len(merge.queues) > 1 or queue.items:
-                    queue.items.append(Held(event, record, now))
-                    continue
-            direct.append((event, record))
-        self._observe(stream, direct, outbox)
+        if len(progress.marks) > 1 and any(isinstance(event, StateEvent) for event, _ in arrivals):
+            arrivals = self.merges.setdefault(stream, Merge(stream)).sift(arrivals, now)
+        self._observe(stream, arrivals, outbox)
         self._release(stream, progress, outbox)
 
     def take_label(self, label: Label, record: Inbound, now: float, outbox: Outbox) -> None:
@@ -159,7 +150,7 @@ class Slot:
             self.changed.add(stream)
             self._observe(stream, [(held.event, held.record) for held in released], outbox)
 
-    def _observe(self, stream: str, arrivals: list[tuple[Event, Inbound]], outbox: Outbox) -> None:
+    def _observe(self, stream: str, arrivals: list[Arrival], outbox: Outbox) -> None:
         arrivals = [pair for pair in arrivals if not outbox.poisoned(pair[1])] if outbox.poison else arrivals
         results = self._streams.engines[stream].observe([event for event, _ in arrivals])
         taken = 0

@@ -45,6 +45,11 @@ class Topics(NamedTuple):
     state: str
     routed: str
 
+    @property
+    def written(self) -> list[str]:
+        """Those that the service writes to."""
+        return [topic for topic in self if topic not in (self.events, self.labels)]
+
     @classmethod
     def of(cls, settings: KafkaSettings) -> "Topics":
         topics = cls(

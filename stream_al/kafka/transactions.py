@@ -7,7 +7,7 @@ from typing import Any
 from kafka import TopicPartition
 from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
-from stream_al.kafka.clients import CALL_SECONDS, Clients, bounded
+from stream_al.kafka.clients import BATCH_BYTES, CALL_SECONDS, Clients, bounded
 from stream_al.kafka.envelopes import Source
 from stream_al.kafka.outbox import Outgoing
 
@@ -15,14 +15,17 @@ TIMEOUT_SECONDS = 15  # After a crash, readers wait this long at most for the op
 
 
 class Transactions:
-    def __init__(self, clients: Clients, transactional_id: str) -> None:
+    def __init__(self, clients: Clients, transactional_id: str, largest_batch: int) -> None:
         """Also aborts whatever a former holder of the id has left open."""
         self.producer = clients.producer(
             transactional_id=transactional_id,
             transaction_timeout_ms=TIMEOUT_SECONDS * 1000,
             retry_backoff_ms=5,
+            batch_size=min(BATCH_BYTES, largest_batch),
             linger_ms=1000,  # The flush sends them; until then, the sender would only contend.
         )
+        # The halves of a split batch would have no receipts. A batch that is too large must fail instead.
+        self.producer._sender._can_split = lambda batch, error: False
         bounded(self.producer.init_transactions)
 
     def commit(
@@ -53,8 +56,17 @@ class Transactions:
         self.producer.commit_transaction()
 
     def _send(self, place: TopicPartition, records: list[Outgoing]) -> list[Any]:
-        """`producer.send` without its checks on each record, which would take half the service's time."""
+        """One receipt for each batch. `producer.send` makes one for each record, at eight times the cost."""
         self.producer.partitions_for(place.topic)
         self.producer._transaction_manager.maybe_add_partition_to_transaction(place)
-        append, now = self.producer._accumulator.append, int(time.time() * 1000)
-        return [append(place, now, key, value, headers)[0] for key, value, headers in records]
+        accumulator, now = self.producer._accumulator, int(time.time() * 1000)
+        receipts, index = [], 0
+        while index < len(records):
+            receipts.append(accumulator.append(place, now, *records[index])[0])
+            index += 1
+            with accumulator._tp_lock(place):  # The sender takes batches under this lock.
+                if batches := accumulator._batches[place]:
+                    append = batches[-1].records.append  # A batch that was sent once is closed.
+                    while index < len(records) and append(now, *records[index]) is not None:
+                        index += 1
+        return receipts

@@ -40,28 +40,35 @@ class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
         return False
 
 
-def _records(topic: str, partition: int, batch: Any) -> Iterator[Inbound]:
-    """Record format 2, as Kafka's documentation gives it."""
+def _records(topic: str, partition: int, batch: Any) -> list[Inbound]:
+    """Record format 2, as Kafka's documentation gives it. Short varints are read in place, for speed."""
     batch._maybe_uncompress()
     data, at = bytes(batch._buffer), batch._pos
     base_offset, base_time = batch.base_offset, batch.first_timestamp
     append_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
+    records, make = [], Inbound._make
     for _ in range(batch._num_records):
-        _, at = decode_varint(data, at)  # The record's length, and after it a byte of attributes.
-        time, at = decode_varint(data, at + 1)
+        while data[at] > 127:  # The record's length, and after it a byte of attributes.
+            at += 1
+        at += 2
+        time, at = decode_varint(data, at) if data[at] & 129 else (data[at] >> 1, at + 1)
         offset, at = decode_varint(data, at)
-        size, at = decode_varint(data, at)
+        size, at = decode_varint(data, at) if data[at] & 129 else (data[at] >> 1, at + 1)
         key = data[at : (at := at + size)] if size >= 0 else None
         size, at = decode_varint(data, at)
         value = data[at : (at := at + size)] if size >= 0 else None
-        count, at = decode_varint(data, at)
-        headers: Headers = []
-        while count > 0:
-            size, at = decode_varint(data, at)
-            name = data[at : (at := at + size)].decode(errors="replace")
-            size, at = decode_varint(data, at)
-            headers.append((name, data[at : (at := at + max(size, 0))]))
-            count -= 1
-        yield Inbound(
-            topic, partition, base_offset + offset, append_time or base_time + time, key, value, headers
-        )
+        headers, at = _headers(data, at) if data[at] else ([], at + 1)
+        time = append_time or base_time + time
+        records.append(make((topic, partition, base_offset + offset, time, key, value, headers)))
+    return records
+
+
+def _headers(data: bytes, at: int) -> tuple[Headers, int]:
+    count, at = decode_varint(data, at)
+    headers = []
+    for _ in range(count):
+        size, at = decode_varint(data, at)
+        name = data[at : (at := at + size)].decode(errors="replace")
+        size, at = decode_varint(data, at)
+        headers.append((name, data[at : (at := at + max(size, 0))]))
+    return headers, at

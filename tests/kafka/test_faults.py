@@ -184,7 +184,7 @@ def test_an_instance_that_lost_its_place_cannot_commit_even_without_new_input(pl
     with Clients(KafkaSettings(bootstrap_servers=plant.servers)) as clients:
         records = {(plant.topic("predictions"), 0): [(b"zombie", b"{}", [])]}
         offsets = {KafkaPartition(plant.topic("events"), 0): OffsetAndMetadata(0, "", -1)}
-        zombie = Transactions(clients, f"{plant.prefix}-zombie")
+        zombie = Transactions(clients, f"{plant.prefix}-zombie", 100_000)
         with pytest.raises(ValueError, match="live membership"):
             zombie.commit(records, offsets, ConsumerGroupMetadata(plant.prefix))
         with pytest.raises(CommitFailedError):
