@@ -35,6 +35,7 @@ OFFSETS = np.linspace(-8, 8, 161)
 SHARED_PRIOR = _prior(SHARED, 0.7)
 OFFSET_PRIOR = _prior(OFFSETS[:, None] - SHARED, 0.5)
 UNCOVERED_DOUBT = 0.3
+DESIGN_EFFECT = 1.3  # Mistakes come in bursts, which the bands do not see.
 
 
 def empty() -> list[list[float]]:
@@ -63,7 +64,7 @@ def accuracy(tally: Matrix) -> Estimate:
     counts = (unknown * means).sum(0)
     scatter = (unknown**2 * (squares - means**2) + unknown * (means - squares)).sum(0)
     expected = beliefs @ counts
-    variance = beliefs @ (scatter + (counts - expected) ** 2) / total**2
+    variance = DESIGN_EFFECT * beliefs @ (scatter + (counts - expected) ** 2) / total**2
     variance += UNCOVERED_DOUBT**2 * min(max(uncovered.sum() / total, 0), 1) ** 3
     known = right.sum() / total
     return _interval(known + expected / total, variance, known, known + unknown.sum() / total)

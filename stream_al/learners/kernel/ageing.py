@@ -18,8 +18,8 @@ FADES = (0.5, 2.0, 6.0)  # Over the span of the labels held.
 SHARPNESSES = np.array([1.5, 3.0, 6.0])[:, None, None]  # Or ageing would win just by making scores timid.
 # The labels asked for are those that the model in use found hardest, which flatters any other model.
 # So a change of concept must explain them better by this many nats, and by some more for each label.
-BREAK_PRICE, FADE_PRICE, UPHOLDING_PRICE, LABEL_PRICE = 3.5, 3.0, -0.5, 0.025
-HEDGE_PRICE = 0.5  # For a break that is small, and for one that spares some classes.
+BREAK_PRICE, FADE_PRICE, UPHOLDING_PRICE, LABEL_PRICE = 3.0, 3.0, -0.5, 0.025
+HEDGE_PRICE = 2.0  # For a break that is small, and for one that spares some classes.
 PROBATION = 40  # Labels after which a break is no longer questioned.
 FEWEST_LABELS = 12
 MOST_BREAKS = 16
@@ -124,7 +124,10 @@ def _judge(gram: Matrix, lessons: Lessons, prior: Matrix) -> Callable[[Ageing], 
     def fit(ageing: Ageing) -> Vector:
         factor = cholesky(gram * ageing.kinship(lessons), variances)
         errors = solve_triangular(factor, targets - prior, lower=True, check_finite=False)
-        chances = probabilities(targets - errors * factor.diagonal()[:, None], possible, SHARPNESSES, 0.1)
+        spreads = factor.diagonal()[:, None]
+        # Just after a break little is known, and a score should claim little.
+        scores = (targets - errors * spreads) * (np.median(spreads) / spreads) ** 2
+        chances = probabilities(scores, possible, SHARPNESSES, 0.1)
         fits = np.log((chances * targets).sum(2)) * np.minimum(lessons.weights, 1)
         best: Vector = fits[fits.sum(1).argmax()]
         return best

@@ -79,9 +79,8 @@ class KernelLearner(Learner):
         utility = -(margins + CURIOSITY) / doubts
         if suspects := self._record.suspects:
             # A clear case of a suspect class is the quickest way to tell a slip from a change.
-            utility[(scores.argmax(1)[:, None] == suspects).any(1) & (margins > CLEAR_MARGIN)] *= (
-                CHECK_DISCOUNT
-            )
+            suspect = (scores.argmax(1)[:, None] == suspects).any(1)
+            utility[suspect & (margins > CLEAR_MARGIN)] *= CHECK_DISCOUNT
         return Scores(self._probabilities(scores, posterior.possible(rows.hints, classes)), utility)
 
     def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
@@ -94,9 +93,8 @@ class KernelLearner(Learner):
         before = posterior.scores(posterior.similarities(aims), targets.hints, classes)
         covariance, variance = posterior.covariance(tried, aims)
         behind = (expected.max(1, keepdims=True) - expected) * posterior.possible(trials.hints, classes)
-        steps = (labels - expected[:, None]) / (variance[:, None] + noise(weights[:, None], behind))[
-            ..., None
-        ]
+        spreads = variance[:, None] + noise(weights[:, None], behind)
+        steps = (labels - expected[:, None]) / spreads[..., None]
         scores = before + covariance[:, None, :, None] * steps[:, :, None]
         return self._probabilities(
             scores, np.maximum(posterior.possible(targets.hints, classes), labels[:, None])

@@ -11,7 +11,7 @@ from stream_al.learners.base import Example
 
 NOISE = 0.07  # The variance of a label of weight 1.
 LEAST_NOISE = 1e-3
-TOLERATED_GAP = 0.4
+TOLERATED_GAP = 0.25
 DISTRUST = 3.0
 
 
