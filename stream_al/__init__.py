@@ -12,18 +12,26 @@ if TYPE_CHECKING:
     from stream_al.messages import Prediction as Prediction
     from stream_al.messages import Status as Status
     from stream_al.messages import Verdict as Verdict
+    from stream_al.noisy_labels import Correction as Correction
+    from stream_al.noisy_labels import correct_labels as correct_labels
+    from stream_al.noisy_labels import correction_factor as correction_factor
+    from stream_al.noisy_labels import falsify as falsify
     from stream_al.selection.pool import ActivePool as ActivePool
     from stream_al.stream import Stream as Stream
 
 # Imported on first use, so that a command starts quickly and can set up numpy's threads first.
 _MODULES = {
     "ActivePool": "selection.pool",
+    "Correction": "noisy_labels",
     "LabelRequest": "messages",
     "Prediction": "messages",
     "Status": "messages",
     "Stream": "stream",
     "StreamALError": "errors",
     "Verdict": "messages",
+    "correct_labels": "noisy_labels",
+    "correction_factor": "noisy_labels",
+    "falsify": "noisy_labels",
 }
 __all__ = list(_MODULES)
 

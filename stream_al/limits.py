@@ -15,7 +15,12 @@ CLASSES = 100
 OPEN_REQUESTS = 1_000
 KEPT_CASES = 5_000  # Asked or labelled cases that can still take an answer or a correction.
 SHIFT_CASES = 2_000  # A shift that reaches this many ends early.
-HELD_RECORDS = 200_000  # Records that wait for a slower partition.
+HELD_RECORDS = 200_000  # Reports that wait for a slower partition.
+
+# For each slot of the service:
+EARLY_LABELS = 50_000  # Cases whose labels have come before them.
+EARLY_REPEATS = 20  # Labels that wait for one such case.
+HELD_BYTES = 4_000  # What is kept of a waiting record, in case it must be dead-lettered.
 
 # For each process:
 STREAMS = 1_000

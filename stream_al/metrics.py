@@ -116,7 +116,7 @@ class Metrics:
 
     def hide(self, stream: str) -> None:
         """Another instance has the stream now, and its gauges would go stale here."""
-        shown = self._streams.get(stream, set())
+        shown = self._streams.pop(stream, set())
         while shown:
             gauge, labels = shown.pop()
             with suppress(KeyError):

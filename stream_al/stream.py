@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -25,7 +25,9 @@ from stream_al.messages import (
     Status,
     adapter,
 )
-from stream_al.studies.state_file import merged, read_state, write_state
+from stream_al.state_file import merged, read_state, write_state
+
+Input = TypeVar("Input", FeatureEvent, StateEvent, Label)
 
 
 class Stream:
@@ -61,29 +63,19 @@ class Stream:
     ) -> list[Output]:
         """Predict one row, and perhaps ask about it."""
         plain = {str(name): v.item() if isinstance(v, np.generic) else v for name, v in features.items()}
-        time = timestamp and self._zoned(timestamp)
-        return self._observe(
-            FeatureEvent(stream=self._name, id=id, timestamp=time, features=read_features(plain))
-        )
+        event = self._checked(FeatureEvent, id=id, timestamp=timestamp, features={})
+        event.features = read_features(plain)
+        return self._observe(event)
 
     def report(self, machine: str, state: State, timestamp: datetime) -> list[Output]:
         """Take one machine's state. A stop is predicted once later reports have passed its wait."""
-        if state not in get_args(State):
-            raise RefusedError(Reason.INVALID, f"{state!r} is none of {', '.join(get_args(State))}")
-        return self._observe(
-            StateEvent(stream=self._name, timestamp=self._zoned(timestamp), machine=machine, state=state)
-        )
+        return self._observe(self._checked(StateEvent, timestamp=timestamp, machine=machine, state=state))
 
     def label(
         self, id: str, label: str | None, *, labeller: str | None = None, source: Source = "human"
     ) -> list[Output]:
         """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
-        fields = {"id": id, "label": label, "labeller": labeller, "source": source}
-        try:
-            answer = adapter(Label).validate_python(fields)
-        except ValidationError as error:
-            path, problem = complaint(error)
-            raise RefusedError(Reason.INVALID, f"{path[0]}: {problem}") from None
+        answer = self._checked(Label, id=id, label=label, labeller=labeller, source=source)
         return self._hand_over(self._engine.label(answer))
 
     def flush(self) -> list[Output]:
@@ -108,5 +100,12 @@ class Stream:
             warnings.warn(self._engine.notices.pop(0), stacklevel=3)
         return list(outputs)
 
-    def _zoned(self, time: datetime) -> datetime:
-        return time.replace(tzinfo=time.tzinfo or self._settings.timezone)
+    def _checked(self, kind: type[Input], **fields: Any) -> Input:
+        try:
+            message: Input = adapter(kind).validate_python({"stream": self._name, **fields})
+        except ValidationError as error:
+            path, problem = complaint(error)
+            raise RefusedError(Reason.INVALID, f"{path[0]}: {problem}") from None
+        if time := message.timestamp:
+            message.timestamp = time.replace(tzinfo=time.tzinfo or self._settings.timezone)
+        return message

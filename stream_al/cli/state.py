@@ -17,11 +17,11 @@ from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import Remote, import_commands
 from stream_al.messages import fold, moment
+from stream_al.state_file import read_state, write_state
 from stream_al.studies.replay import ORACLE_RECORD
-from stream_al.studies.state_file import read_state, write_state
 
 PATIENCE_SECONDS = 30
-IDS_PER_COMMAND = 500
+LABELS_PER_COMMAND = 500
 ACTIONS = {
     "list": "show every stream",
     "labels": "print a stream's labels with their features, as JSON Lines that `replay` reads",
@@ -31,6 +31,7 @@ ACTIONS = {
     "unfreeze": "ask and learn again",
     "take-back": "remove the labels given since a time, by one labeller, or both",
     "reset": "start a stream from nothing; its labels stay in the archive",
+    "remove": "end a stream, such as one made by a mistake; its labels stay in the archive",
 }
 
 
@@ -60,7 +61,8 @@ def run(args: argparse.Namespace) -> None:
     with connected(options.section(KafkaSettings)) as clients:
         remote = Remote(clients)
         if args.action == "list":
-            _list([Inspection(*item).summary() for item in sorted(remote.read().items())], as_json=args.json)
+            inspections = (Inspection(*item) for item in sorted(remote.read().items()))
+            _list([each.summary() for each in inspections if each.exists], as_json=args.json)
         elif args.action == "import":
             _send(remote, import_commands(args.name, _importable(args, options)))
         elif not (state := remote.read(args.name)):
@@ -88,7 +90,7 @@ def _list(summaries: list[Summary], *, as_json: bool) -> None:
 
 
 def _print_labels(stream: str, inspection: Inspection) -> None:
-    for label in inspection.labels():
+    for label in inspection.labels().values():
         time, given = (at and moment(at).isoformat() for at in (label.pop("time"), label.pop("given")))
         print(json.dumps({"stream": stream, "timestamp": time, "given": given, **label}))
 
@@ -109,16 +111,16 @@ def _take_back(args: argparse.Namespace, options: Options, remote: Remote, inspe
     if not (args.since or args.labeller):
         raise StreamALError("take-back needs --since or --labeller")
     since = _since(args.since, options, args.name) if args.since else 0
-    ids = [
-        label["id"]
-        for label in inspection.labels()
+    names = [
+        name
+        for name, label in inspection.labels().items()
         if (label["given"] or 0) >= since
         and (not args.labeller or fold(label["labeller"] or "") == fold(args.labeller))
     ]
-    print(f"{len(ids)} labels match")
-    parts = [ids[start : start + IDS_PER_COMMAND] for start in range(0, len(ids), IDS_PER_COMMAND)]
+    print(f"{len(names)} labels match")
+    parts = [names[start : start + LABELS_PER_COMMAND] for start in range(0, len(names), LABELS_PER_COMMAND)]
     if parts and not args.dry_run:
-        _send(remote, [Command(stream=args.name, action="take-back", ids=part) for part in parts])
+        _send(remote, [Command(stream=args.name, action="take-back", labels=part) for part in parts])
 
 
 def _since(text: str, options: Options, stream: str) -> float:

@@ -128,5 +128,6 @@ class Asking:
         self, case: Case, probabilities: dict[str, float], now: float | None, context: dict[str, Any] | None
     ) -> list[Output]:
         self.requests += 1
-        pushed_out = self._book.open_request(case, None if now is None else now + self._expiry)
+        expires = None if now is None else max(now, case.time or now) + self._expiry
+        pushed_out = self._book.open_request(case, expires)
         return [self._reports.request(case, probabilities, context), *map(self._reports.verdict, pushed_out)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Case:
     expires: float | None = None
     human: Answer | None = None
     answered: float | None = None  # When a person last spoke, if only to say "can't tell".
+    channel: int | None = None  # On which they spoke.
     rule: Answer | None = None
     lesson: Lesson | None = None
 
@@ -49,8 +50,11 @@ class Case:
         return None if self.time is None else moment(self.time)
 
 
-# Saved under these names. A field that is None for all the cases of a record is left out.
-_FIELDS = [name for name in Case.__dataclass_fields__ if name != "features"]
+# These names are part of the saved format. A field that is None for all of a record's cases is left out.
+_FIELDS = (
+    *("id", "number", "time", "hint", "suggestion", "confidence", "chance", "duration", "chain", "draft"),
+    *("request", "expires", "human", "answered", "channel", "rule", "lesson"),
+)
 
 
 def pack(cases: list[Case]) -> Snapshot:
@@ -63,8 +67,10 @@ def pack(cases: list[Case]) -> Snapshot:
 
 def unpack(snapshot: Snapshot) -> list[Case]:
     vectors = np.split(snapshot["features"], np.cumsum(snapshot["widths"])[:-1])
-    columns = {name: snapshot.get(name, [None] * len(vectors)) for name in _FIELDS} | {"features": vectors}
-    cases = [Case(*row) for row in zip(*(columns[name] for name in Case.__dataclass_fields__), strict=True)]
+    columns: dict[str, Any] = {"time": [None] * len(vectors), "features": vectors}
+    columns |= {name: snapshot[name] for name in _FIELDS if name in snapshot}
+    rows = zip(*columns.values(), strict=True)
+    cases = [Case(**dict(zip(columns, row, strict=True))) for row in rows]
     for case in cases:
         case.chain = case.chain and [(machine, state) for machine, state in case.chain]
         case.human = case.human and Answer(*case.human)

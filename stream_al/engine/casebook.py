@@ -12,7 +12,8 @@ from stream_al.engine.saved import Changes, section
 
 def _size(case: Case) -> int:
     """Roughly, in saved bytes."""
-    return 200 + 11 * len(case.features) + (20_000 if case.draft and case.draft["context"] else 0)
+    machines = ((case.draft or {}).get("context") or {}).get("machines", ())
+    return 200 + 11 * len(case.features) + sum(100 * len(machine["states"]) for machine in machines)
 
 
 class Casebook:
@@ -46,6 +47,11 @@ class Casebook:
         if case.number in self.kept:
             self._changed.add(case.number)
 
+    def rename(self, case: Case, case_id: str) -> None:
+        self.by_id[case_id] = self.by_id.pop(case.id)
+        case.id = case_id
+        self.touch(case)
+
     def open_request(self, case: Case, expires: float | None) -> list[Case]:
         """Returns the requests that expire to make room."""
         case.request, case.expires = "open", expires
@@ -77,13 +83,15 @@ class Casebook:
 
     @property
     def full(self) -> bool:
-        return len(self.kept) > limits.KEPT_CASES
+        return len(self.kept) > limits.KEPT_CASES + self._recent_cases
 
     def retire(self, needed: Container[int]) -> list[Case]:
         """Let a tenth of the kept cases go: first those that only a rule labelled, then the oldest."""
         spare = [
             case for number, case in self.kept.items() if number not in needed and number not in self.open
         ]
+        # A person's label leaves for the archive only once nothing can change it.
+        spare = [case for case in spare if not case.human or case.number < self.recent.first]
         spare.sort(key=lambda case: (bool(case.human or case.request), case.number))
         retired = spare[: limits.KEPT_CASES // 10]
         for case in retired:
@@ -100,6 +108,9 @@ class Casebook:
             changes[f"case/{number}"] = pack([self.kept[number]]) if number in self.kept else None
         self._changed.clear()
         return changes
+
+    def discard_changes(self) -> None:
+        self._changed.clear()
 
     def restore(self, snapshots: Mapping[str, Snapshot], first_recent: int) -> None:
         kept = (unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
-LONGEST_STEP = 7 * 86400
-WITNESSES = 3
+LONGEST_STEP = 3600
 
 
 @dataclass(slots=True)
 class Clock:
-    """Follows the rows' timestamps, but believes a long jump only once several rows in a run show it."""
+    """Follows the rows' timestamps, but believes a jump only when the next row bears it out."""
 
     time: float | None = None
-    jumps: int = 0
+    jumping: bool = False  # Stays true on a stream whose rows are always far apart.
 
     def follow(self, time: float) -> float:
         """Returns the time that is now believed."""
-        self.jumps = self.jumps + 1 if self.time is not None and abs(time - self.time) > LONGEST_STEP else 0
-        if self.time is None or not 0 < self.jumps < WITNESSES:
+        jumps = self.time is not None and abs(time - self.time) > LONGEST_STEP
+        if self.time is None or self.jumping or not jumps:
             self.time = time
+        self.jumping = jumps
         return self.time

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
@@ -14,7 +13,7 @@ from stream_al.engine.history import History
 from stream_al.engine.intake import MOST_AHEAD, Intake
 from stream_al.engine.model import Guess, Model
 from stream_al.engine.reports import Reports
-from stream_al.engine.saved import Changes, StateError
+from stream_al.engine.saved import Changes, StateError, section
 from stream_al.engine.teacher import Teacher
 from stream_al.errors import Reason, RefusedError
 from stream_al.features.line import Line, Restart, Stop
@@ -86,13 +85,16 @@ class Engine:
             outputs += self._end_shift(self.clock.time if shift.ends == math.inf else shift.ends)
         return outputs
 
-    def label(self, label: Label) -> Sequence[Output]:
-        """Learn a label at once. One that says nothing new gives no output. Raises RefusedError."""
+    def label(self, label: Label, channel: int | None = None) -> Sequence[Output]:
+        """Learn a label at once. One that says nothing new gives no output. Raises RefusedError.
+
+        On one channel, the order of arrival says which label is the later; across channels, their times do.
+        """
         case = self.book.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {label.id!r}")
         request = case.request
-        news = self.teacher.take(case, label)
+        news = self.teacher.take(case, label, channel)
         if case.request != request:
             self.asking.note_answer(case)
         self._note_change()
@@ -106,7 +108,7 @@ class Engine:
 
     def status(self) -> Status:
         classes, labels = self.model.classes, self.teacher.labels
-        in_use = {classes.names[example.label] for example in self.model.learner.examples}
+        in_use = {classes.names[label] for label in self.model.taught_classes()}
         now = None if self.clock.time is None else moment(self.clock.time)
         recent = self.estimate.recent()
         self._history.note(Milestone(timestamp=now, cases=self.cases, labels=labels, estimate=recent))
@@ -132,7 +134,8 @@ class Engine:
 
     def changes(self) -> Changes:
         """What to store since the last call, so that `restore` can go on from here."""
-        changes: Changes = {"time": {"clock": astuple(self.clock), "line": self.line.snapshot()}}
+        changes: Changes = {"clock": {"time": self.clock.time, "jumping": self.clock.jumping}}
+        changes |= {f"line/{name}": part for name, part in self.line.snapshot().items()}
         if not self._cases_saved:
             changes["engine"] = {
                 "cases": self.cases,
@@ -147,6 +150,11 @@ class Engine:
         self._archive, self._cases_saved = {}, True
         return changes
 
+    def discard_changes(self) -> None:
+        """For a driver that never saves: what waits to be stored would grow with every label."""
+        self._archive.clear()
+        self.book.discard_changes()
+
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         """Make a new engine go on where the saved one was."""
         try:
@@ -159,8 +167,8 @@ class Engine:
             self.teacher.restore(saved["teacher"])
             self.asking.frozen = self.teacher.frozen
             self._history.restore(snapshots)
-            self.clock = Clock(*snapshots["time"]["clock"])
-            self.line.restore(snapshots["time"]["line"])
+            self.clock = Clock(snapshots["clock"]["time"], snapshots["clock"]["jumping"])
+            self.line.restore(section(snapshots, "line/"))
         except (LookupError, TypeError, ValueError) as error:
             raise StateError(f"the saved state of {self.stream!r} is damaged: {error!r}") from error
 
@@ -181,15 +189,21 @@ class Engine:
         for item in news:
             known = self.book.by_id.get(item.id)
             if isinstance(item, Stop) and not known:
-                case, guess = self.intake.stop(item, self.settings.machines, self.line.machines)
-                outputs += self._decide(
-                    case, guess, case.time, item.context if self._explain else lambda: None
-                )
+                outputs += self._decide_stop(item)
             elif isinstance(item, Restart) and known:
                 known.duration = item.duration
                 self.book.touch(known)
                 outputs.append(self.reports.verdict(known))
         return outputs
+
+    def _decide_stop(self, stop: Stop) -> list[Output]:
+        try:
+            case, guess = self.intake.stop(stop, self.settings.machines, self.line.machines)
+        except RefusedError as refusal:  # No one record is at fault, so there is none to refuse.
+            self.notices.append(f"the stop {stop.id} is left out: {refusal}")
+            return []
+        now = min(stop.timestamp.timestamp(), self.line.time or math.inf)
+        return self._decide(case, guess, now, stop.context if self._explain else lambda: None)
 
     def _decide(self, case: Case, guess: Guess, now: float | None, context: Context) -> list[Output]:
         outputs = self.asking.expire(now)
@@ -207,5 +221,4 @@ class Engine:
     def _note_change(self) -> None:
         self._cases_saved = False
         if self.book.full:
-            needed = {example.number for example in self.model.learner.examples}
-            self._archive |= self.reports.archive(self.book.retire(needed))
+            self._archive |= self.reports.archive(self.book.retire(self.model.needed()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import unpack
-from stream_al.engine.reports import labelled
+from stream_al.engine.reports import archive_name, labelled
 from stream_al.engine.saved import ARCHIVE, decode, section
 from stream_al.features.columns import Columns
 
@@ -25,14 +25,17 @@ class Inspection:
     def __init__(self, stream: str, records: Mapping[str, bytes]) -> None:
         self._stream = stream
         self._saved = {name: decode(name, record) for name, record in records.items()}
+        self.exists = "engine" in self._saved  # Of a removed stream, only the archive is left.
         self._kept = [unpack(snapshot)[0] for snapshot in section(self._saved, "case/").values()]
 
-    def labels(self) -> list[Snapshot]:
-        """Every person's label that stands, with its features, oldest first."""
-        columns, classes = Columns(self._saved["columns"]["columns"]), self._saved["classes"]["names"]
-        labels = section(self._saved, ARCHIVE)
-        labels |= {case.id: labelled(case, case.human, columns, classes) for case in self._kept if case.human}
-        return sorted(labels.values(), key=lambda label: label["time"] or 0)
+    def labels(self) -> dict[str, Snapshot]:
+        """Every person's label that stands, with its features, by its name in the archive; oldest first."""
+        labels = {name: label for name, label in self._saved.items() if name.startswith(ARCHIVE)}
+        if self.exists:
+            columns, classes = Columns(self._saved["columns"]["columns"]), self._saved["classes"]["names"]
+            kept = (labelled(case, case.human, columns, classes) for case in self._kept if case.human)
+            labels |= {archive_name(label): label for label in kept}
+        return dict(sorted(labels.items(), key=lambda item: item[1]["time"] or 0))
 
     def summary(self) -> Summary:
         engine = self._saved["engine"]

@@ -1,13 +1,14 @@
 """The messages that an engine sends, written from what it remembers."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 from typing import Any
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.casebook import Casebook
 from stream_al.engine.model import Model
-from stream_al.engine.saved import ARCHIVE, Changes
+from stream_al.engine.saved import ARCHIVE, Changes, encode
 from stream_al.engine.standouts import Standouts
 from stream_al.features.columns import Columns
 from stream_al.messages import Doubt, LabelRequest, Verdict, moment
@@ -26,6 +27,11 @@ def labelled(case: Case, answer: Answer, columns: Columns, classes: list[str]) -
         "given": case.answered,
         "features": columns.decode(case.features),
     }
+
+
+def archive_name(label: Snapshot) -> str:
+    """An id can come again after a reset or an import, so the name holds the whole label's digest."""
+    return f"{ARCHIVE}{blake2b(encode(label), digest_size=8).hexdigest()}/{label['id']}"
 
 
 class Reports:
@@ -92,9 +98,8 @@ class Reports:
     def archive(self, cases: Iterable[Case]) -> Changes:
         """The records that keep people's labels for these cases, once the engine lets go of them."""
         columns, classes = self._model.columns, self._model.classes.names
-        return {
-            ARCHIVE + case.id: labelled(case, case.human, columns, classes) for case in cases if case.human
-        }
+        labels = (labelled(case, case.human, columns, classes) for case in cases if case.human)
+        return {archive_name(label): label for label in labels}
 
     def _name(self, label: int | None) -> str | None:
         return None if label is None else self._model.classes.names[label]

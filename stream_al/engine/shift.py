@@ -11,6 +11,8 @@ from stream_al.engine.case import Case
 from stream_al.engine.casebook import Casebook
 from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY, BatchPicker
 
+LONGEST_DAY = 26 * 3600
+
 
 class Shift:
     def __init__(self, stream: str, settings: StreamSettings, book: Casebook) -> None:
@@ -27,7 +29,8 @@ class Shift:
 
     def join(self, now: float | None) -> None:
         """Note a case of this time. The first one says which shift is running."""
-        if self.ends == math.inf and now is not None and self._settings.shift.ends:
+        # An end that is more than a day away was set by a wrong clock, if at all.
+        if now is not None and self._settings.shift.ends and self.ends > now + LONGEST_DAY:
             zone = self._settings.timezone
             today = datetime.fromtimestamp(now, zone).date()
             days = today, today + timedelta(days=1)

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
+
 from stream_al import limits
 from stream_al.config import StreamSettings
+from stream_al.engine.case import Case
 from stream_al.engine.engine import Engine
 from stream_al.engine.saved import ARCHIVE, Changes, Ledger, Records, decode
 from stream_al.errors import Reason, RefusedError
@@ -49,6 +52,9 @@ class Streams:
         new.intake.earlier_cases = max(
             new.intake.earlier_cases, old.intake.earlier_cases + old.cases - new.cases
         )
+        for case in list(new.book.by_id.values()):
+            if _ambiguous(case, old):
+                new.book.rename(case, f"imported-{old.intake.earlier_cases + old.cases}:{case.id}")
         if new.asking.shift:
             new.asking.shift.close()
         if old.clock.time is not None:
@@ -63,17 +69,37 @@ class Streams:
         self.engines[stream] = new
         return outputs
 
-    def take_back(self, stream: str, ids: list[str]) -> list[Output]:
-        """Remove people's labels for these cases, from the model and from the archive."""
-        engine = self.engine(stream)
-        self._extra.setdefault(stream, {}).update(dict.fromkeys(ARCHIVE + case_id for case_id in ids))
-        labels = [
-            Label(stream=stream, id=case_id, label=None) for case_id in ids if case_id in engine.book.by_id
-        ]
-        return [output for label in labels for output in engine.label(label)]
+    def remove(self, stream: str) -> Records:
+        """Drop a stream that has just been reset. Returns the records that leave only its archive."""
+        archive = {
+            name: record
+            for name, record in self.save(stream).items()
+            if name.startswith(ARCHIVE) or not record
+        }
+        records = archive | dict.fromkeys(self._ledgers[stream].names)
+        self.drop(stream)
+        return records
+
+    def take_back(self, stream: str, names: list[str]) -> list[Output]:
+        """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
+        engine, names = self.engine(stream), [name for name in names if name.startswith(ARCHIVE)]
+        self._extra.setdefault(stream, {}).update(dict.fromkeys(names))
+        outputs: list[Output] = []
+        for name in names:
+            case = engine.book.by_id.get(name.split("/", 2)[-1])
+            if case and name in engine.reports.archive([case]):
+                outputs += engine.label(Label(stream=stream, id=case.id, label=None))
+        return outputs
 
     def _load(self, stream: str, records: Mapping[str, bytes]) -> Engine:
         engine = Engine(stream, self._settings_of(stream), explain=self._explain)
         if snapshots := {n: decode(n, record) for n, record in records.items() if not n.startswith(ARCHIVE)}:
             engine.restore(snapshots)
         return engine
+
+
+def _ambiguous(case: Case, live: Engine) -> bool:
+    """Whether a late answer for one of the live stream's cases could be taken for this imported one."""
+    if twin := live.book.by_id.get(case.id):
+        return not np.array_equal(twin.features, case.features, equal_nan=True)
+    return case.id.startswith("#") and live.cases > 0

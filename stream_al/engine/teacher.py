@@ -16,15 +16,18 @@ class Teacher:
         self.frozen = False
         self._model, self._book, self._coin, self._estimate = model, book, coin, estimate
 
-    def take(self, case: Case, label: Label) -> bool:
+    def take(self, case: Case, label: Label, channel: int | None) -> bool:
         """Returns whether the label said anything new."""
         given = label.timestamp.timestamp() if label.timestamp and label.source == "human" else None
-        # Partitions share no order, so a correction can overtake what it corrects.
-        if given is not None and case.answered is not None and given < case.answered:
-            raise RefusedError(Reason.SUPERSEDED, "a label that was given later stands for this case")
+        # Channels share no order, so a correction can overtake what it corrects.
+        overtaken = given is not None and channel != case.channel and given < (case.answered or 0)
         answer = (
             None if label.label is None else Answer(self._model.classes.number(label.label), label.labeller)
         )
+        if overtaken and answer == case.human:
+            return False
+        if overtaken:
+            raise RefusedError(Reason.SUPERSEDED, "a label that was given later stands for this case")
         if label.source == "rule":
             news, case.rule = answer != case.rule, answer
         else:
@@ -32,7 +35,7 @@ class Teacher:
             news = unanswered or answer != case.human
             self._judge(case, answer)
             self.labels += bool(answer) - bool(case.human)
-            case.human, case.answered = answer, given
+            case.human, case.answered, case.channel = answer, given or case.answered, channel
             if unanswered:
                 self._book.answer_request(case)
         self._book.keep(case)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.engine.saved import Changes, section
 from stream_al.kafka.envelopes import Inbound, pack_record, unpack_record
@@ -22,6 +23,11 @@ class EarlyLabels:
     def __init__(self) -> None:
         self.waiting: dict[CaseKey, list[Early]] = {}  # In order of arrival.
         self._changed: set[CaseKey] = set()
+
+    def has_room(self, key: CaseKey) -> bool:
+        if key in self.waiting:
+            return len(self.waiting[key]) < limits.EARLY_REPEATS
+        return len(self.waiting) < limits.EARLY_LABELS
 
     def add(self, early: Early) -> None:
         key = early.label.stream, early.label.id

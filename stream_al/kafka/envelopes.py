@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from stream_al import limits
 from stream_al.messages import from_json
 
 Headers = list[tuple[str, bytes]]
@@ -12,6 +13,7 @@ Origin = tuple[str, int, int]  # A topic, a partition and an offset.
 
 FORWARDED = "stream-al-forwarded"
 COMMAND = "stream-al-command"
+ABRIDGED: Headers = [("stream-al-abridged", b"")]
 
 
 class Inbound(NamedTuple):
@@ -25,14 +27,20 @@ class Inbound(NamedTuple):
     value: bytes | None
     headers: Headers
 
+    def abridged(self) -> "Inbound":
+        """Small enough to keep while it waits. What is cut off stays in its topic."""
+        if len(self.key or b"") + len(self.value or b"") <= limits.HELD_BYTES:
+            return self._replace(headers=[]) if self.headers else self
+        return self._replace(key=None, value=(self.value or b"")[: limits.HELD_BYTES], headers=ABRIDGED)
+
 
 @dataclass(slots=True, kw_only=True)
 class Command:
     """A change to a live stream. An import comes in numbered parts, and takes effect with the last."""
 
     stream: str
-    action: Literal["freeze", "unfreeze", "reset", "take-back", "import"]
-    ids: list[str] = field(default_factory=list)
+    action: Literal["freeze", "unfreeze", "reset", "remove", "take-back", "import"]
+    labels: list[str] = field(default_factory=list)  # To take back, by their names in the archive.
     records: dict[str, str] = field(default_factory=dict)
     part: int = 0
     parts: int = 1

@@ -37,10 +37,17 @@ def event_sources(topics: Topics, decoder: Decoder, partitions: Mapping[str, int
 
 class Group:
     def __init__(
-        self, clients: Clients, admin: KafkaAdminClient, sources: list[Source], slots: int, metrics: Metrics
+        self,
+        clients: Clients,
+        admin: KafkaAdminClient,
+        sources: list[Source],
+        labels: list[Source],
+        slots: int,
+        metrics: Metrics,
     ) -> None:
         settings = clients.settings
-        self.progress = Progress(sources)
+        self.progress, self.label_progress = Progress(sources), Progress(labels)
+        self._labels = labels
         self.membership: ConsumerGroupMetadata | None = None  # Under which the positions were taken up.
         self.positions: dict[TopicPartition, int] = {}
         self._topics, self._name = Topics.of(settings), group_name(settings)
@@ -96,7 +103,8 @@ class Group:
                 offset = None
             self.positions[partition] = firsts[partition] if offset is None else offset
             consumer.seek(partition, self.positions[partition])
-        self.progress, self.membership = Progress(self._sources), membership
+        self.progress, self.label_progress = Progress(self._sources), Progress(self._labels)
+        self.membership = membership
         self._metrics.lag.clear()
 
     def uncommitted(self) -> dict[TopicPartition, int]:
@@ -113,7 +121,7 @@ class Group:
 
     def survey(self) -> None:
         """Ask the brokers how far the whole group is."""
-        now, sources = time.time(), [TopicPartition(*source) for source in self._sources]
+        now, sources = time.time(), [TopicPartition(*source) for source in (*self._sources, *self._labels)]
         ends = log_ends(self._admin, {*sources, *self.positions})
         group = bounded(lambda: self._admin.list_group_offsets({self._name: sources}))[self._name]
         committed = {
@@ -123,7 +131,8 @@ class Group:
             for partition, at in group.items()
         }
         routed = log_ends(self._admin, [p for p in self.positions if p.topic == self._topics.routed])
-        self.progress.sample(now, ends, committed, routed)
+        for progress in (self.progress, self.label_progress):
+            progress.sample(now, ends, committed, routed)
         for partition, position in self.positions.items():
             if position < routed.get(partition, ends[partition]):  # Transaction markers take offsets too.
                 self.positions[partition] = max(position, self._consumer.position(partition, 1000) or 0)

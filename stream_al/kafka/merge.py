@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from stream_al import limits
@@ -49,31 +50,37 @@ class Merge:
             return arrivals
         for event, record in arrivals:
             if isinstance(event, StateEvent):
-                self.queues[record.topic, record.partition].items.append(Held(event, record, now))
+                self.queues[record.topic, record.partition].items.append(Held(event, record.abridged(), now))
         return [arrival for arrival in arrivals if not isinstance(arrival[0], StateEvent)]
 
     def release(self, marks: Mapping[Source, Mark]) -> list[Held]:
         """Past the limit, reports go on regardless."""
         released: list[Held] = []
         excess = len(self) - limits.HELD_RECORDS
-        filled = {source: queue for source, queue in self.queues.items() if queue.items}
-        heads = {source: queue.items[0].event.timestamp for source, queue in filled.items()}
+        heads = {source: _head(queue) for source, queue in self.queues.items() if queue.items}
+        supplied = self.supplied()
         while heads:
             source = min(heads, key=heads.__getitem__)
-            queue = filled[source]
+            queue = self.queues[source]
             first = queue.items[0]
             later = first.record.timestamp / 1000 + PRODUCER_SKEW_SECONDS
             if len(released) >= excess and not all(
-                other in heads or mark.complete >= first.arrived or mark.record_time >= later
+                other in supplied or mark.complete >= first.arrived or mark.record_time >= later
                 for other, mark in marks.items()
             ):
                 break
             released.append(queue.popleft())
+            if len(queue.items) < 2:
+                supplied.discard(source)
             if queue.items:
-                heads[source] = queue.items[0].event.timestamp
+                heads[source] = _head(queue)
             else:
                 del heads[source]
         return released
+
+    def supplied(self) -> set[Source]:
+        """The partitions whose next time is known. One report could be from a bad clock, so it takes two."""
+        return {source for source, queue in self.queues.items() if len(queue.items) > 1}
 
     def ahead(self) -> set[Source]:
         """The partitions that should wait for the others."""
@@ -92,8 +99,13 @@ class Merge:
             self.queue((topic, partition)).restore(snapshots, first, lambda chunk: _unpack(chunk, now))
 
 
+def _head(queue: Journal[Held]) -> datetime:
+    first = queue.items[0].event.timestamp
+    return min(first, queue.items[1].event.timestamp) if len(queue.items) > 1 else first
+
+
 def _size(held: Held) -> int:
-    return 300 + min(len(held.record.value or b""), 2000)
+    return 300 + len(held.record.value or b"")
 
 
 def _pack(reports: list[Held]) -> Snapshot:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from stream_al.engine.saved import Records
 from stream_al.errors import Reason, RefusedError
-from stream_al.kafka.envelopes import Headers, Inbound, Origin, Source, forwarding_headers
+from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, Source, forwarding_headers
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import state_key
 from stream_al.kafka.topics import Topics
@@ -81,7 +81,7 @@ class Outbox:
             "offset": record.offset,
         }
         key, value = record.key, record.value
-        if len(key or b"") + len(value or b"") > self._room:
+        if len(key or b"") + len(value or b"") > self._room or record.headers == ABRIDGED:
             key, value = None, (value or b"")[: self._room]
             facts["truncated"] = "true"
         headers = [(name, str(fact).encode(errors="replace")) for name, fact in facts.items()]

@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from kafka import TopicPartition
 
 from stream_al.errors import StreamALError
-from stream_al.kafka.clients import CALL_SECONDS, Clients, bounded
+from stream_al.kafka.clients import CALL_SECONDS, Clients, bounded, log_ends
 from stream_al.kafka.envelopes import COMMAND, Command
 from stream_al.kafka.group import group_name
 from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.reading import read_until
 from stream_al.kafka.state_topic import SLOT, SlotState, StateTopic
 from stream_al.kafka.topics import Topics, partition_counts
 from stream_al.messages import adapter
@@ -45,29 +46,43 @@ class Remote:
         place = TopicPartition(self._topics.routed, partition_of(commands[0].stream, self._slots))
         producer = self._clients.producer(transactional_id=f"{self._topics.state}-command-{uuid.uuid4()}")
 
-        def write() -> int:
+        def write() -> set[int]:
             producer.init_transactions()
             producer.begin_transaction()
+            offsets = set()
             for command in commands:
                 value = adapter(Command).dump_json(command)
                 receipt = producer.send(
                     place.topic, value, command.stream.encode(), [(COMMAND, b"")], place.partition
                 )
-                offset: int = receipt.get(CALL_SECONDS).offset
+                offsets.add(receipt.get(CALL_SECONDS).offset)
             producer.commit_transaction()
-            return offset
+            return offsets
 
-        last, group, deadline = (
+        count = partition_counts(self._admin)[self._topics.dead_letters]
+        letters = TopicPartition(self._topics.dead_letters, place.partition % count)
+        first_letter = log_ends(self._admin, [letters])[letters]
+        offsets, group, deadline = (
             bounded(write),
             group_name(self._clients.settings),
             time.monotonic() + patience,
         )
         while time.monotonic() < deadline:
             committed = bounded(lambda: self._admin.list_group_offsets({group: [place]}))[group]
-            if place in committed and committed[place].offset > last:
+            if place in committed and committed[place].offset > max(offsets):
+                self._raise_refusal(letters, first_letter, offsets)
                 return True
             time.sleep(0.1)
         return False
+
+    def _raise_refusal(self, letters: TopicPartition, first: int, offsets: set[int]) -> None:
+        reader = self._clients.consumer()
+        reader.assign([letters])
+        reader.seek(letters, first)
+        for batch in read_until(reader, log_ends(self._admin, [letters])):
+            for facts in ({name: value.decode() for name, value in record.headers} for record in batch):
+                if facts.get("topic") == self._topics.routed and int(facts["offset"]) in offsets:
+                    raise StreamALError(f"the service refused: {facts['detail']}")
 
 
 def import_commands(stream: str, records: Mapping[str, bytes]) -> list[Command]:

@@ -11,9 +11,9 @@ from stream_al.kafka.merge import Arrival
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.progress import Progress
-from stream_al.kafka.slot import Slot, refusing
+from stream_al.kafka.slot import PoisonError, Slot, refusing
 from stream_al.kafka.topics import Topics
-from stream_al.messages import moment
+from stream_al.messages import Label, moment
 
 
 class Router:
@@ -63,8 +63,14 @@ class Router:
 
     def _event(self, record: Inbound, slot: int, *, forwarded: bool = False) -> None:
         """A batch of values can be for several slots. Each gets the whole record, and takes its own part."""
+        if self._outbox.poison and self._outbox.poisoned(record):
+            return
+        try:
+            events = self._decoder.events(record)
+        except Exception as error:
+            raise PoisonError(record) from error
         served = {slot}
-        for event in self._decoder.events(record):
+        for event in events:
             if isinstance(event, RefusedError):
                 if not forwarded:
                     self._outbox.dead_letter(record, event)
@@ -75,11 +81,11 @@ class Router:
                 self._forward(record, owner)
 
     def _label(self, record: Inbound, slot: int) -> None:
-        try:
-            label = self._decoder.label(record)
-        except RefusedError as refusal:
-            self._outbox.dead_letter(record, refusal)
-            return
+        if not self._outbox.poisoned(record):
+            with refusing(record, self._outbox):
+                self._deliver(self._decoder.label(record), record, slot)
+
+    def _deliver(self, label: Label, record: Inbound, slot: int) -> None:
         # Labels are ordered by when they were written; a clock that runs ahead must not block corrections.
         label.timestamp = moment(
             min(record.timestamp / 1000, self._now) if record.timestamp > 0 else self._now

@@ -1,6 +1,7 @@
 """One connected run: poll, handle, commit. After any failure it is thrown away, with all it learned since."""
 
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -12,16 +13,16 @@ from stream_al.engine import SettingsOf, Streams
 from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
-from stream_al.kafka.clients import MOST_POLLED, Clients
-from stream_al.kafka.envelopes import Inbound, Origin, Source
+from stream_al.kafka.clients import Clients
+from stream_al.kafka.envelopes import Inbound, Origin
 from stream_al.kafka.group import Group, event_sources
-from stream_al.kafka.merge import LONG_QUEUE
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.router import Router
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import StateTopic
 from stream_al.kafka.statuses import Statuses
+from stream_al.kafka.throttle import Throttle
 from stream_al.kafka.topics import Topics, check_state_topic, create_topics, largest_record, partition_counts
 from stream_al.kafka.transactions import Transactions
 from stream_al.metrics import Metrics
@@ -29,7 +30,6 @@ from stream_al.metrics import Metrics
 log = logging.getLogger(__name__)
 
 URGENT_SURVEY_SECONDS, SURVEY_SECONDS, TOPIC_CHECK_SECONDS = 0.25, 2.0, 15.0
-FIRST_BATCH, BATCH_SECONDS = 20, 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,12 +59,13 @@ class Session:
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
         for topic in sorted(set(setup.decoder.topics) - self._partitions.keys()):
             log.warning("a source's topic does not exist yet", extra={"topic": topic})
-        self._group = Group(clients, self._admin, self._sources, self._slot_count, setup.metrics)
+        labels = [(self._topics.labels, n) for n in range(self._partitions[self._topics.labels])]
+        self._group = Group(clients, self._admin, self._sources, labels, self._slot_count, setup.metrics)
         self._streams = Streams(setup.settings_of)
         self._statuses = Statuses(self._streams, setup.metrics)
         self._slots: dict[int, Slot] = {}
         self._transactions: Transactions | None = None
-        self._batch = FIRST_BATCH
+        self._throttle = Throttle(self._group.progress, self._group.label_progress, time.time())
         self._former = ConsumerGroupMetadata()
         self._surveyed = self._topics_checked = time.monotonic()
 
@@ -73,7 +74,7 @@ class Session:
         try:
             while not self._setup.stopping():
                 self._setup.health.beat()
-                if (records := self._group.poll(self._batch)) is None:
+                if (records := self._group.poll(self._throttle.batch)) is None:
                     self._rejoin()
                 elif self._slots:
                     self._step(records)
@@ -116,7 +117,8 @@ class Session:
         self._group.take_up(
             membership, {s: o for slot in self._slots.values() for s, o in slot.offsets.items()}
         )
-        self._former = membership
+        self._former, self._surveyed = membership, -math.inf
+        self._throttle = Throttle(self._group.progress, self._group.label_progress, time.time())
         if self._slots:
             self._step([])
         self._metrics.restore_seconds.set(seconds := time.monotonic() - started)
@@ -152,28 +154,26 @@ class Session:
         router.route(records, group.progress)
         if self._survey_due():
             group.survey()
+        group.label_progress.advance(group.positions)
         advanced = group.progress.advance(group.positions)
         for slot in self._slots.values():
             if advanced:
                 slot.tick(group.progress, outbox)
+            while slot.removed:
+                self._statuses.drop(slot.removed.pop())
             self._statuses.touch(slot.changed)
-        for stream in self._statuses.publish(float("inf") if last else now, outbox):
+        for stream in self._statuses.publish(math.inf if last else now, outbox):
             self._slots[partition_of(stream, self._slot_count)].changed.add(stream)
         moved = group.uncommitted()
         for number, slot in self._slots.items():
             slot.save({p: o for p, o in moved.items() if p.partition % self._slot_count == number}, outbox)
         if records:
-            self._pace(len(records), time.perf_counter() - started)
-        if records or advanced:
-            group.hold_back(self._ahead())
+            self._metrics.batch_seconds.observe(seconds := time.perf_counter() - started)
+            self._throttle.pace(len(records), seconds)
+        if records or advanced or self._throttle.labels_first:
+            group.hold_back(self._throttle.paused(self._slots.values(), now))
         if outbox.records and self._transactions and group.membership:
             self._commit(outbox, self._transactions, group.membership)
-
-    def _pace(self, records: int, seconds: float) -> None:
-        """Size the next batch by this one, so that a slow learner cannot cost us our place in the group."""
-        self._metrics.batch_seconds.observe(seconds)
-        fitting = int(records * BATCH_SECONDS / seconds)
-        self._batch = max(1, min(fitting, 10 * self._batch, MOST_POLLED))
 
     def _commit(self, outbox: Outbox, transactions: Transactions, membership: ConsumerGroupMetadata) -> None:
         moved = self._group.uncommitted()
@@ -191,26 +191,12 @@ class Session:
             place = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
             log.warning("dead letter: %s", refusal, extra={"reason": reason, "count": count, **place})
 
-    def _ahead(self) -> set[Source]:
-        """The partitions to pause, so that what waits in memory stays bounded."""
-        ahead: set[Source] = set()
-        awaited: set[Source] = set()
-        for slot in self._slots.values():
-            for merge in slot.merges.values():
-                if long := merge.ahead():
-                    ahead |= long
-                    awaited |= {
-                        s for s in self._sources if s not in merge.queues or not merge.queues[s].items
-                    }
-            if len(slot.early.waiting) > LONG_QUEUE:
-                ahead |= {(self._topics.labels, n) for n in range(self._partitions[self._topics.labels])}
-        return ahead - awaited
-
     def _survey_due(self) -> bool:
         since = time.monotonic() - self._surveyed
         if since < URGENT_SURVEY_SECONDS:
             return False
-        if since < SURVEY_SECONDS and not any(slot.waiting for slot in self._slots.values()):
+        waiting = self._throttle.labels_first or any(slot.waiting for slot in self._slots.values())
+        if since < SURVEY_SECONDS and not waiting:
             return False
         self._surveyed = time.monotonic()
         return True

@@ -36,6 +36,7 @@ class Slot:
         self.merges: dict[str, Merge] = {}
         self.early = EarlyLabels()
         self.changed: set[str] = set()
+        self.removed: list[str] = []  # For the session to take out of its metrics.
         self._streams = streams
         self._heard = dict.fromkeys(self.names, now)
         self._ledger = Ledger(state.get(SLOT, {}))
@@ -66,7 +67,12 @@ class Slot:
                 outbox.dead_letter(record, refusal)
             return
         self._heard[stream] = now
-        if len(progress.marks) > 1 and any(isinstance(event, StateEvent) for event, _ in arrivals):
+        is_line = self._streams.engines[stream].settings.lead is not None
+        if (
+            is_line
+            and len(progress.marks) > 1
+            and any(isinstance(event, StateEvent) for event, _ in arrivals)
+        ):
             arrivals = self.merges.setdefault(stream, Merge(stream)).sift(arrivals, now)
         self._observe(stream, arrivals, outbox)
         self._release(stream, progress, outbox)
@@ -74,10 +80,10 @@ class Slot:
     def take_label(self, label: Label, record: Inbound, now: float, outbox: Outbox) -> None:
         engine = self._streams.engines.get(label.stream)
         known = engine is not None and label.id in engine.book.by_id
-        if known or len(self.early.waiting) >= limits.HELD_RECORDS:
+        if known or not self.early.has_room((label.stream, label.id)):
             self._learn(label, record, outbox)
         else:
-            self.early.add(Early(label, record, now))
+            self.early.add(Early(label, record.abridged(), now))
 
     def take_command(self, command: Command, now: float, outbox: Outbox) -> None:
         stream = command.stream
@@ -87,7 +93,9 @@ class Slot:
         elif command.action == "reset":
             outbox.publish(self._streams.replace(stream, {}))
         elif command.action == "take-back":
-            outbox.publish(self._streams.take_back(stream, command.ids))
+            outbox.publish(self._streams.take_back(stream, command.labels))
+        elif command.action == "remove":
+            self._remove(stream, outbox)
         else:
             self._streams.engine(stream).freeze(command.action == "freeze")
 
@@ -151,7 +159,8 @@ class Slot:
             self._observe(stream, [(held.event, held.record) for held in released], outbox)
 
     def _observe(self, stream: str, arrivals: list[Arrival], outbox: Outbox) -> None:
-        arrivals = [pair for pair in arrivals if not outbox.poisoned(pair[1])] if outbox.poison else arrivals
+        if outbox.poison:
+            arrivals = [(event, record) for event, record in arrivals if not outbox.poisoned(record)]
         results = self._streams.engines[stream].observe([event for event, _ in arrivals])
         taken = 0
         for _, record in arrivals:
@@ -180,10 +189,23 @@ class Slot:
         with refusing(record, outbox):
             if label.stream not in self.names:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {label.stream!r}")
-            outputs = self._streams.engines[label.stream].label(label)
+            outputs = self._streams.engines[label.stream].label(label, record.partition)
             self.changed.add(label.stream)
             outbox.publish(outputs)
             outbox.tallies[label.stream].label(label, outputs)
+
+    def _remove(self, stream: str, outbox: Outbox) -> None:
+        if (merge := self.merges.pop(stream, None)) is not None:
+            for queue in merge.queues.values():
+                while queue.items:
+                    queue.popleft()
+            self._changes |= dict.fromkeys(merge.changes())
+        outbox.publish(self._streams.replace(stream, {}))
+        outbox.save(self.number, stream, self._streams.remove(stream))
+        self.names.remove(stream)
+        self.changed.remove(stream)
+        self.removed.append(stream)
+        del self._heard[stream]
 
     def _import(self, command: Command, outbox: Outbox) -> None:
         name = f"{command.part}/{command.stream}"

@@ -14,8 +14,8 @@ from stream_al.engine.saved import decode, encode
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected
 from stream_al.messages import Estimate, Event, LabelRequest, Output, Prediction, StateEvent, fold, stop_id
+from stream_al.state_file import FILE_NAME, State, merged, read_state, write_state
 from stream_al.studies.oracle import Delay, RecordedOracle, Teaching
-from stream_al.studies.state_file import FILE_NAME, State, merged, read_state, write_state
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,8 @@ def replay(
     started, remaining = time.perf_counter(), iter(entries)
     while batch := list(islice(remaining, BATCH)):
         run.play(batch)
+        if not state:
+            run.discard_changes()
     if not state:
         run.finish()
     report = run.report(time.perf_counter() - started)
@@ -91,6 +93,10 @@ class _Replay:
         for engine in self._streams.engines.values():
             while engine.notices:
                 log.warning("%s", engine.notices.pop(0))
+
+    def discard_changes(self) -> None:
+        for engine in self._streams.engines.values():
+            engine.discard_changes()
 
     def finish(self) -> None:
         for oracle in map(self._oracle, self._streams.engines):

@@ -123,8 +123,8 @@ def test_every_label_stays_stored_when_memory_lets_it_go(monkeypatch):
     for start in range(0, 300, 7):
         driver.feed(events[start : start + 7], truth)
         driver.restart()
-    assert len(driver.engine.book.by_id) <= 60 + 50
-    stored = Inspection("s", driver.store).labels()
+    assert len(driver.engine.book.by_id) <= 60 + 2 * 50
+    stored = Inspection("s", driver.store).labels().values()
     assert {label["id"]: label["label"] for label in stored} == truth
     assert {label["id"]: label["features"] for label in stored} == {
         event.id: event.features for event in events
@@ -156,3 +156,27 @@ def test_a_learner_that_cannot_take_weights_says_so():
     (notice,) = Driver(learner="river:GaussianNB", weights="inverse-probability").engine.notices
     assert "cannot take weights" in notice
     assert not Driver(weights="inverse-probability").engine.notices
+
+
+def test_an_import_keeps_the_live_labels_and_no_late_answer_reaches_an_imported_case():
+    live, history = Driver(), Driver()
+    for driver, label, start in [(live, "live", 0), (history, "history", 100)]:
+        for number in range(3):
+            driver.label(driver.row(x=start + number).id, label)
+    waiting = live.row(x=3).id
+    history.row(x=103)
+    history.save()
+    live.streams.replace("s", history.store)
+    live.restart()
+    stored = Inspection("s", live.store).labels().values()
+    assert sorted(label["label"] for label in stored) == ["history"] * 3 + ["live"] * 3
+    with pytest.raises(RefusedError):
+        live.label(waiting, "live")
+    assert live.row(x=101).label == "history"
+
+
+def test_one_row_from_a_wrong_clock_expires_nothing():
+    driver = Driver()
+    for second in (0, 60, 9 * 3600, 120):
+        driver.row(second=second, x=1)
+    assert driver.engine.status().open_requests == 4

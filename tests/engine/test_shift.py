@@ -58,3 +58,11 @@ def test_restarts_in_the_middle_of_shifts_change_nothing(strategy):
         broken.restart()
     assert broken.outputs == whole.outputs
     assert len(whole.sent(LabelRequest)) == int(10 + 0.15 * 125)
+
+
+@pytest.mark.parametrize("wrong_rows", [1, 2])
+def test_shifts_go_on_after_a_clock_was_days_ahead(wrong_rows):
+    driver = Driver(shift="14:00", budget="100%")
+    for second in [0, *[72 * HOUR] * wrong_rows, *range(600, 9 * HOUR, 600)]:
+        driver.row(second=second, x=1)
+    assert len(driver.sent(LabelRequest)) == 48 + wrong_rows

@@ -26,7 +26,7 @@ from stream_al.engine import Streams
 from stream_al.messages import stop_id
 from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import as_sent, record
-from stream_al.studies.state_file import read_state
+from stream_al.state_file import read_state
 from tests.samples import blobs
 from tests.tools import STREAM_AL, eventually, stream_al
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from stream_al.kafka.ownership import partition_of
 from stream_al.simulation import MACHINES
 from tests.tools import eventually, stream_al
 
@@ -59,3 +60,24 @@ def test_a_correction_that_overtakes_the_first_answer_stands(plant):
     plant.send("labels", [answer | {"label": "wrong"}], partition=1, timestamp=1_700_000_000_000)
     assert plant.dead_letters(1)[0]["reason"] == "superseded"
     assert plant.read("verdicts")[-1]["label"] == "right"
+    # On one partition the order is known, whatever the producers' clocks say.
+    plant.send("labels", [answer | {"label": "later"}], partition=0, timestamp=1_700_000_000_000)
+    assert plant.wait_for("verdicts", 3)[-1]["label"] == "later"
+
+
+def test_volunteered_labels_in_a_backlog_find_their_cases(plant):
+    plant.create("events", 3)
+    plant.create("labels", 3)
+    plant.send("events", rows := plant.rows(4000))
+    labels = [{"stream": "oven", "id": row["id"], "label": "wash"} for row in rows[::100]]
+    plant.send("labels", labels, partition=(partition_of("oven", 3) + 1) % 3)
+    service = plant.start("--budget", "0%", "--recent-cases", 50).ready()
+    eventually(lambda: service.metric("labels_total") + service.metric("dead_letters_total") == 40)
+    assert service.metric("labels_total") == 40
+
+
+def test_large_labels_for_a_case_that_never_comes_do_not_stall_the_service(plant):
+    plant.start().ready()
+    label = {"stream": "oven", "id": "nobody", "label": "wash", "note": "x" * 800_000}
+    plant.send("labels", [label] * 25, producer=plant.producer(**{"compression.type": "gzip"}))
+    assert {letter["reason"] for letter in plant.dead_letters(25)} == {"unknown-case"}

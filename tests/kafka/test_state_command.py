@@ -37,6 +37,9 @@ def test_labels_are_listed_taken_back_and_outlive_a_reset(plant):
     kept = labels(plant, "oven")
     assert kept.keys() == {"part-2", "part-3"}
     assert kept["part-2"]["features"] == rows[2]["features"]
+    plant.state("remove", "oven")
+    assert json.loads(plant.state("list", "--json").stdout) == []
+    assert labels(plant, "oven") == kept
 
 
 def test_a_replay_of_history_starts_a_live_stream_warm_and_a_frozen_one_asks_nothing(plant):

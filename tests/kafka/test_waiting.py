@@ -42,8 +42,18 @@ def test_reports_leave_in_time_order_however_the_partitions_arrive(sources, rand
 def test_a_partition_that_is_well_past_a_report_does_not_hold_it_up():
     merge = Merge("line")
     hold(merge, A, 1)
-    assert not merge.release({A: Mark(), B: Mark(record_time=30)})
-    assert seconds(merge.release({A: Mark(), B: Mark(record_time=61)})) == [1]
+    assert not merge.release({A: Mark(200), B: Mark(record_time=30)})
+    assert seconds(merge.release({A: Mark(200), B: Mark(record_time=61)})) == [1]
+
+
+def test_a_report_from_a_bad_clock_does_not_let_other_partitions_run_ahead():
+    merge, marks = Merge("line"), {A: Mark(), B: Mark()}
+    for source, second in [(A, 10**9), (B, 2), (B, 4), (B, 6)]:
+        hold(merge, source, second)
+    assert not merge.release(marks)
+    for second in (1, 3, 5):
+        hold(merge, A, second)
+    assert seconds(merge.release(marks)) == [10**9, 1, 2, 3]
 
 
 def test_past_the_limit_reports_go_on_without_the_slow_partition(monkeypatch):

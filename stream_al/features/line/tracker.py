@@ -3,7 +3,7 @@
 import math
 from array import array
 from bisect import insort
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -113,43 +113,48 @@ class Line:
             news += self._judge(limit)
         return news
 
-    def snapshot(self) -> Snapshot:
-        histories, stoppages = self._histories.values(), self._stoppages
-        return {
-            "clock": asdict(self._clock),
-            "machines": [
-                [h.name, len(h.times), h.horizon if h.horizon > -math.inf else None, h.untidy]
-                for h in histories
-            ],
-            "times": np.frombuffer(b"".join(h.times for h in histories), np.float64),
-            "reports": np.frombuffer(b"".join(h.reports for h in histories), np.uint16),
-            "totals": np.frombuffer(b"".join(h.totals for h in histories), np.uint16),
-            "waiting": np.array(stoppages.waiting),
-            "handed_over": np.array(stoppages.handed_over),
-            "unfinished": np.array(stoppages.unfinished),
-            "held_until": stoppages.held_until,
+    def snapshot(self) -> dict[str, Snapshot]:
+        """In parts, so that one report does not have the whole line written again."""
+        stoppages = self._stoppages
+        parts = {
+            f"machine/{number}": {
+                "name": history.name,
+                "times": np.array(history.times),
+                "reports": np.array(history.reports),
+                "totals": np.array(history.totals),
+                "horizon": history.horizon if history.horizon > -math.inf else None,
+                "untidy": history.untidy,
+            }
+            for number, history in enumerate(self._histories.values())
+        }
+        return parts | {
+            "time": {"clock": asdict(self._clock), "machines": len(parts)},
+            "stops": {
+                "waiting": np.array(stoppages.waiting),
+                "handed_over": np.array(stoppages.handed_over),
+                "unfinished": np.array(stoppages.unfinished),
+                "held_until": stoppages.held_until,
+            },
             "diagnosis": self._diagnosis.snapshot(),
         }
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self._clock = Clock(**snapshot["clock"] | {"claims": dict(snapshot["clock"]["claims"])})
+    def restore(self, parts: Mapping[str, Snapshot]) -> None:
+        clock, stops = parts["time"]["clock"], parts["stops"]
+        self._clock = Clock(**clock | {"claims": dict(clock["claims"])})
         self._histories, self._by_spelling = {}, {}
-        first = 0
-        for name, count, horizon, untidy in snapshot["machines"]:
-            part = slice(first, first + count)
-            self._histories[fold(name)] = History(
-                name,
-                array("d", snapshot["times"][part].tolist()),
-                array("H", snapshot["reports"][part].tolist()),
-                array("H", snapshot["totals"][part].tolist()),
-                -math.inf if horizon is None else horizon,
-                untidy,
+        for machine in (parts[f"machine/{number}"] for number in range(parts["time"]["machines"])):
+            self._histories[fold(machine["name"])] = History(
+                machine["name"],
+                array("d", machine["times"].tolist()),
+                array("H", machine["reports"].tolist()),
+                array("H", machine["totals"].tolist()),
+                -math.inf if machine["horizon"] is None else machine["horizon"],
+                machine["untidy"],
             )
-            first += count
         self._lead = self._histories.get(self._lead_key) or History(self._settings.lead or "")
-        starts = {name: snapshot[name].tolist() for name in ("waiting", "handed_over", "unfinished")}
-        self._stoppages = Stoppages(self._lead, self._settings, **starts, held_until=snapshot["held_until"])
-        self._diagnosis.restore(snapshot["diagnosis"])
+        starts = {name: stops[name].tolist() for name in ("waiting", "handed_over", "unfinished")}
+        self._stoppages = Stoppages(self._lead, self._settings, **starts, held_until=stops["held_until"])
+        self._diagnosis.restore(parts["diagnosis"])
         self._due = -math.inf
 
     @property
