@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stream_al.arrays import Indices, Matrix, Vector
 
 DEPTH = 8  # So that a leaf's path is one byte.
-NODES = 2**DEPTH
+NODES = 1 << DEPTH
 CANDIDATES = 24  # Random splits that each node chooses from. A multiple of 4, for `_sums`.
 LOTS = 4096
 
