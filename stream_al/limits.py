@@ -13,7 +13,8 @@ COLUMNS = 4_000  # Numeric features and categories together.
 MACHINES = 64
 CLASSES = 100
 OPEN_REQUESTS = 1_000
-KEPT_CASES = 5_000  # Asked or labelled cases that can still take an answer or a correction.
+UNANSWERED_CASES = 5_000  # Expired requests that can still take their answer.
+ANSWERED_CASES = 1_500  # Labels that can still be corrected, besides those that the model holds.
 SHIFT_CASES = 2_000  # A shift that reaches this many ends early.
 HELD_RECORDS = 200_000  # Reports that wait for a slower partition.
 

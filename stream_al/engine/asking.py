@@ -42,7 +42,6 @@ class Asking:
         if guess.label is not None:
             case.suggestion, case.confidence = guess.label, guess.probabilities[guess.label]
             probabilities = self._reports.named(guess.probabilities)
-        self._model.monitor.count(case.number, case.confidence)
         asked = False
         if self.shift:
             self.shift.join(now)

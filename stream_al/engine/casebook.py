@@ -24,6 +24,7 @@ class Casebook:
         self.open_version = 0  # Grows whenever `open` changes.
         self.by_id: dict[str, Case] = {}
         self.next_expiry = math.inf
+        self.tidy_at = limits.ANSWERED_CASES
         self._recent_cases = recent_cases
         self._changed: set[int] = set()
 
@@ -83,17 +84,21 @@ class Casebook:
 
     @property
     def full(self) -> bool:
-        return len(self.kept) > limits.KEPT_CASES + self._recent_cases
+        return len(self.kept) >= self.tidy_at
 
     def retire(self, needed: Container[int]) -> list[Case]:
-        """Let a tenth of the kept cases go: first those that only a rule labelled, then the oldest."""
+        """Let go of the cases past the limits: first those that only a rule labelled, then the oldest."""
         spare = [
             case for number, case in self.kept.items() if number not in needed and number not in self.open
         ]
-        # A person's label leaves for the archive only once nothing can change it.
-        spare = [case for case in spare if not case.human or case.number < self.recent.first]
         spare.sort(key=lambda case: (bool(case.human or case.request), case.number))
-        retired = spare[: limits.KEPT_CASES // 10]
+        unanswered = [case for case in spare if case.request == "expired"]
+        # A person's label leaves for the archive only once nothing can change it.
+        answered = [
+            c for c in spare if c.request != "expired" and not (c.human and c.number >= self.recent.first)
+        ]
+        retired = unanswered[: -limits.UNANSWERED_CASES] + answered[: -limits.ANSWERED_CASES]
+        self.tidy_at = len(self.kept) - len(retired) + limits.ANSWERED_CASES // 10
         for case in retired:
             del self.kept[case.number]
             self._changed.add(case.number)
@@ -112,7 +117,8 @@ class Casebook:
     def discard_changes(self) -> None:
         self._changed.clear()
 
-    def restore(self, snapshots: Mapping[str, Snapshot], first_recent: int) -> None:
+    def restore(self, snapshots: Mapping[str, Snapshot], first_recent: int, tidy_at: int) -> None:
+        self.tidy_at = tidy_at
         kept = (unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())
         self.kept = {case.number: case for case in sorted(kept, key=lambda case: case.number)}
         self.recent.restore(

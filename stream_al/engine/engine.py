@@ -140,6 +140,7 @@ class Engine:
             changes["engine"] = {
                 "cases": self.cases,
                 "first_recent": self.book.recent.first,
+                "tidy_at": self.book.tidy_at,
                 "earlier_cases": self.intake.earlier_cases,
                 "asking": self.asking.snapshot(),
                 "teacher": self.teacher.snapshot(),
@@ -160,7 +161,7 @@ class Engine:
         try:
             saved = snapshots["engine"]
             self.intake.earlier_cases = saved["earlier_cases"]
-            self.book.restore(snapshots, saved["first_recent"])
+            self.book.restore(snapshots, saved["first_recent"], saved["tidy_at"])
             self.model.restore(snapshots)
             self.model.monitor.restore(saved["drift"])
             self.asking.restore(saved["asking"])

@@ -21,7 +21,7 @@ from stream_al.learners.base import NO_HINT, Example, Rows, Scores
 from stream_al.messages import Value
 from stream_al.noisy_labels.referee import unbiased
 
-SEEN_CASES = 1000
+SEEN_CASES, PENDING_CASES = 1000, 64
 RULE_CONFIDENCE = 0.8  # What a rule's suspect gets until there is a label to judge the rule by.
 
 
@@ -65,20 +65,30 @@ class Model:
         return self.rows(islice(recent, max(0, len(recent) - SEEN_CASES), None))
 
     def unasked(self, count: int) -> Rows:
-        latest = islice((case for case in reversed(self._book.recent.items) if not case.request), count)
-        return self.rows(reversed(list(latest)))
+        cases = []
+        for case in reversed(self._book.recent.items):
+            if not case.request:
+                cases.append(case)
+                if len(cases) == count:
+                    break
+        return self.rows(cases[::-1])
 
     def pending(self) -> Rows:
         key = self._book.open_version, len(self.columns.columns)
         if self._pending is None or self._pending[0] != key:
-            self._pending = key, self.rows(self._book.open.values())
+            self._pending = (
+                key,
+                self.rows(list(islice(reversed(self._book.open.values()), PENDING_CASES))[::-1]),
+            )
         return self._pending[1]
 
     def rows(self, cases: Iterable[Case]) -> Rows:
-        cases = list(cases)
-        features = np.array([self.columns.pad(case.features) for case in cases])
+        cases, width = list(cases), len(self.columns.columns)
+        vectors = [case.features for case in cases]
+        if sum(map(len, vectors)) < width * len(cases):
+            vectors = list(map(self.columns.pad, vectors))
         return Rows(
-            features.reshape(len(cases), len(self.columns.columns)),
+            np.array(vectors).reshape(len(cases), width),
             np.array([case.number for case in cases], np.int64),
             np.array([case.hint for case in cases], np.int64),
         )

@@ -40,4 +40,4 @@ class Scene(Protocol):
         """The latest `count` cases that nobody was asked about."""
 
     def pending(self) -> Rows:
-        """The cases of the open requests."""
+        """The cases of the latest open requests, oldest first."""

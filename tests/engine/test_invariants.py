@@ -131,7 +131,7 @@ def test_limits_refuse_new_features_but_only_ignore_new_categories(monkeypatch):
     for number in range(6):
         driver.row(x=number, serial=f"S{number}")
     assert len(driver.engine.model.columns.columns) == 1 + 3
-    assert "further ones count as missing" in driver.engine.notices[0]
+    assert "more count as missing" in driver.engine.notices[0]
     driver.row(x=1, y=2)
     assert driver.outputs[-1] is Reason.LIMIT
     assert driver.row(x=1).id == "#7"

@@ -117,13 +117,13 @@ def test_a_frozen_stream_keeps_labels_for_later(driver):
 
 
 def test_every_label_stays_stored_when_memory_lets_it_go(monkeypatch):
-    monkeypatch.setattr(limits, "KEPT_CASES", 60)
+    monkeypatch.setattr(limits, "ANSWERED_CASES", 30)
     driver = Driver(budget="100%", selector="random", max_labels=20, recent_cases=50)
     events, truth = blob_events(300)
     for start in range(0, 300, 7):
         driver.feed(events[start : start + 7], truth)
         driver.restart()
-    assert len(driver.engine.book.by_id) <= 60 + 2 * 50
+    assert len(driver.engine.book.by_id) <= 33 + 20 + 50
     stored = Inspection("s", driver.store).labels().values()
     assert {label["id"]: label["label"] for label in stored} == truth
     assert {label["id"]: label["features"] for label in stored} == {

@@ -112,12 +112,12 @@ def test_the_pool_is_bounded_seldom_refitted_and_takes_no_room_from_people(monke
 
 
 def test_a_full_casebook_keeps_the_cases_of_the_pool(monkeypatch):
-    monkeypatch.setattr(limits, "KEPT_CASES", 80)
+    monkeypatch.setattr(limits, "ANSWERED_CASES", 20)
     monkeypatch.setattr(model, "CAPACITY", 30)
     monkeypatch.setattr(rule_pool, "WITNESSES", 10)
     monkeypatch.setattr(rule_pool, "TREES", 3)
     engine = play(RULES["slips"], 200, budget="50%", max_labels=20).engine
-    assert len(engine.book.kept) <= 80
+    assert 100 < len(engine.book.kept) < 170  # People's labels stay while their cases are recent.
     assert engine.model.rules.labels.keys() <= engine.book.kept.keys()
 
 
