@@ -1,0 +1,256 @@
+"""The service beside bare kafka-python loops on a real broker: `python -m benchmarks.service [PART ...]`."""
+
+import argparse
+import json
+import re
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+from sklearn.datasets import make_classification
+
+from scripts.broker import Cluster, free_ports
+from stream_al.config import StreamSettings
+from stream_al.engine import Streams
+from stream_al.engine.saved import encode
+from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.state_topic import LAYOUT, SLOT, state_key
+from stream_al.messages import FeatureEvent, Label, LabelRequest, stop_id
+from stream_al.simulation import LEAD, LineSettings
+from stream_al.simulation.playback import record
+
+PARTITIONS = 2
+STREAMS = ("oven-1", "oven-2")  # One on each partition.
+START = datetime(2026, 3, 2, tzinfo=UTC)
+RUNS = 3
+
+
+class Bench:
+    """A fresh set of topics, with saved state if there is any."""
+
+    def __init__(self, servers: str, state: dict[str, dict[str, bytes]]) -> None:
+        self.servers, self.prefix = servers, f"b{uuid.uuid4().hex[:8]}"
+        settings = {"bootstrap.servers": servers, "log_level": 0}
+        self.producer = Producer(settings | {"partitioner": "murmur2_random", "message.max.bytes": 8_000_000})
+        self.reader = Consumer(settings | {"group.id": "bench", "fetch.wait.max.ms": 10})
+        configs = {"events": {}, "predictions": {}, "state": {"cleanup.policy": "compact"}}
+        admin = AdminClient(settings)
+        for made in admin.create_topics(
+            [NewTopic(self.topic(n), PARTITIONS, config=c) for n, c in configs.items()]
+        ).values():
+            made.result(60)
+        self.send("state", [(state_key(SLOT, LAYOUT), encode({"slots": PARTITIONS}))], partition=0)
+        for stream, records in state.items():
+            saved = ((state_key(stream, name), value) for name, value in records.items())
+            self.send("state", saved, partition=partition_of(stream, PARTITIONS))
+
+    def topic(self, role: str) -> str:
+        return f"{self.prefix}.{role}"
+
+    def send(self, role: str, records: Iterable[tuple[bytes, bytes]], **place: int) -> None:
+        for count, (key, value) in enumerate(records):
+            self.producer.produce(self.topic(role), value, key, **place)
+            if count % 20_000 == 19_999:
+                self.producer.flush()
+        self.producer.flush()
+
+    @contextmanager
+    def process(self, *command: str) -> Iterator["Process"]:
+        (port,) = free_ports(1)
+        flags = ["--bootstrap-servers", self.servers, "--topic-prefix", self.prefix, "--port", str(port)]
+        with subprocess.Popen([sys.executable, "-m", *command, *flags], stderr=subprocess.DEVNULL) as child:
+            try:
+                process = Process(child, port)
+                process.wait("stream_al_ready", 1)
+                yield process
+            finally:
+                child.terminate()
+
+
+class Process:
+    def __init__(self, child: subprocess.Popen, port: int) -> None:
+        self.child = child
+        self._url = f"http://127.0.0.1:{port}/metrics"
+
+    def metrics(self) -> dict[str, float]:
+        totals: dict[str, float] = {}
+        with suppress(OSError), urllib.request.urlopen(self._url) as page:
+            for name, value in re.findall(r"^(\w+)(?:\{.*\})? (\S+)$", page.read().decode(), re.M):
+                totals[name] = totals.get(name, 0) + float(value)
+        return totals
+
+    def wait(self, name: str, value: float) -> dict[str, float]:
+        deadline = time.monotonic() + 600
+        while (metrics := self.metrics()).get(name, 0) < value:
+            assert time.monotonic() < deadline, f"{name} never reached {value}"
+            time.sleep(0.1)
+        return metrics
+
+
+def trained(stream: str, events: list, truth: dict[str, str], labels: int) -> dict[str, bytes]:
+    """The saved state of a stream whose first cases were all labelled."""
+    streams = Streams(lambda _: StreamSettings(lead=LEAD, warm_up=labels, budget="0%"), explain=False)
+    engine = streams.engine(stream)
+    for outputs in engine.observe(events):
+        for output in outputs:
+            if isinstance(output, LabelRequest):
+                engine.label(Label(stream=stream, id=output.id, label=truth[output.id]))
+    assert len(engine.model.learner.examples) >= 0.9 * labels
+    return {name: value for name, value in streams.save(stream).items() if value is not None}
+
+
+def rows(count: int) -> tuple[dict[str, dict[str, bytes]], list[tuple[bytes, bytes]]]:
+    """Models of 500 labels, and further rows of 20 features."""
+    matrix, classes = make_classification(count + 1000, 20, n_informative=8, n_classes=4, random_state=0)
+    features = [{f"f{n}": value for n, value in enumerate(row)} for row in matrix.round(4).tolist()]
+    history = [FeatureEvent(id=str(n), features=features[n]) for n in range(1000)]
+    state = trained("default", history, {str(n): f"class-{classes[n]}" for n in range(1000)}, 500)
+    messages = [
+        {"stream": STREAMS[n % 2], "id": f"part-{n}", "features": f} for n, f in enumerate(features[1000:])
+    ]
+    return dict.fromkeys(STREAMS, state), [(m["stream"].encode(), json.dumps(m).encode()) for m in messages]
+
+
+def line(history: int, stops: int) -> tuple[dict[str, bytes], Callable[[str], list[tuple[bytes, bytes]]]]:
+    """A model of 300 labels that has seen `history` stops, and the reports that follow."""
+    reports = list(record(LineSettings(), 0, START, history + stops))
+    truth = {stop_id(e.stream, e.machine, e.timestamp): cause for e, cause in reports if cause}
+    cut = [n for n, (_, cause) in enumerate(reports) if cause][history]
+    state = trained("line-1", [event for event, _ in reports[:cut]], truth, 300)
+
+    def later(stream: str) -> list[tuple[bytes, bytes]]:
+        events = (event for event, _ in reports[cut:])
+        messages = (
+            {"stream": stream, "timestamp": e.timestamp.isoformat(), "machine": e.machine, "state": e.state}
+            for e in events
+        )
+        return [(stream.encode(), json.dumps(message).encode()) for message in messages]
+
+    return state, later
+
+
+def drain(
+    servers: str, state: dict, records: list, command: tuple[str, ...], instances: int = 1
+) -> tuple[float, float]:
+    """Records a second, and CPU microseconds a record, on a backlog."""
+    bench = Bench(servers, state)
+    with ExitStack() as stack:
+        processes = [stack.enter_context(bench.process(*command)) for _ in range(instances)]
+        time.sleep(3)  # The group settles.
+        before = sum(process.metrics()["process_cpu_seconds_total"] for process in processes)
+        for process in processes:  # So that the writing competes with neither.
+            process.child.send_signal(signal.SIGSTOP)
+        bench.send("events", records)
+        started = time.perf_counter()
+        for process in processes:
+            process.child.send_signal(signal.SIGCONT)
+        after = [process.wait("stream_al_events_total", len(records) / instances) for process in processes]
+        seconds = time.perf_counter() - started
+    cpu = sum(metrics["process_cpu_seconds_total"] for metrics in after) - before
+    return len(records) / seconds, 1e6 * cpu / len(records)
+
+
+def compare(title: str, runs: dict[str, Callable[[], tuple[float, float]]]) -> dict[str, np.ndarray]:
+    results = [{name: run() for name, run in runs.items()} for _ in range(RUNS)]
+    medians = {name: np.median([result[name] for result in results], axis=0) for name in runs}
+    for name, (rate, cpu) in medians.items():
+        print(f"{title}, {name}: {rate:,.0f} records/s, {cpu:.1f} CPU µs a record", flush=True)
+    return medians
+
+
+SERVICE = "stream_al", "run", "--lead", LEAD, "--budget", "5%"
+BARE = ("benchmarks.bare_loop",)
+
+
+def feature_rows(servers: str) -> None:
+    state, records = rows(120_000)
+    results = compare(
+        "rows",
+        {
+            "bare loop": lambda: drain(servers, {}, records, (*BARE, "--write")),
+            "service": lambda: drain(servers, state, records, SERVICE),
+            "two instances": lambda: drain(servers, state, records, SERVICE, 2),
+        },
+    )
+    print(f"rows: {results['service'][0] / results['bare loop'][0]:.0%} of the bare loop (target: 50%)")
+    print(
+        f"second instance: {results['two instances'][1] / results['service'][1] - 1:+.0%} CPU (target: +15%)"
+    )
+
+
+def machine_states(servers: str) -> None:
+    state, later = line(300, 2500)
+    records = [record for pair in zip(*map(later, STREAMS), strict=True) for record in pair]
+    results = compare(
+        f"states ({5000 / len(records):.1%} are cases)",
+        {
+            "bare loop": lambda: drain(servers, {}, records, BARE),
+            "service": lambda: drain(servers, dict.fromkeys(STREAMS, state), records, SERVICE),
+        },
+    )
+    print(f"states: {results['service'][0] / results['bare loop'][0]:.0%} of the bare loop (target: 35%)")
+
+
+def latency(servers: str) -> None:
+    state, records = rows(3000)
+
+    def percentile_99(command: tuple[str, ...]) -> float:
+        bench, sent, delays = Bench(servers, state), {}, []
+        bench.reader.assign(
+            [TopicPartition(bench.topic("predictions"), n, OFFSET_BEGINNING) for n in range(PARTITIONS)]
+        )
+        with bench.process(*command):
+            started = time.perf_counter()
+            while len(delays) < len(records) and time.perf_counter() < started + 120:
+                if len(sent) < len(records) and time.perf_counter() >= started + len(sent) / 100:
+                    sent[f"part-{len(sent)}"] = time.perf_counter()
+                    bench.producer.produce(bench.topic("events"), *reversed(records[len(sent) - 1]))
+                if (message := bench.reader.poll(0.001)) and not message.error():
+                    delays.append(time.perf_counter() - sent[json.loads(message.value())["id"]])
+        return 1000 * statistics.quantiles(delays[200:], n=100)[-1]  # Without the first connections.
+
+    bare, service = percentile_99((*BARE, "--write")), percentile_99(SERVICE)
+    print(f"latency, 99th percentile: {service:.0f} ms, bare loop {bare:.0f} ms")
+    print(f"latency: {service / bare:.2f} times the bare loop's (target: 2)")
+
+
+def memory(servers: str) -> None:
+    state, later = line(1000, 3)
+    lines = [f"line-{n}" for n in range(200)]
+    bench = Bench(servers, dict.fromkeys(lines, state))
+    with bench.process(*SERVICE) as process:
+        bench.send("events", records := [record for name in lines for record in later(name)])
+        metrics = process.wait("stream_al_events_total", len(records))
+    mebibytes = metrics["process_resident_memory_bytes"] / 2**20
+    print(f"200 lines of 300 labels and 1,000 recent stops: {mebibytes:.0f} MiB (target: 1,024)")
+    print(f"restored in {metrics['stream_al_restore_seconds']:.1f} s")
+
+
+PARTS = {"rows": feature_rows, "states": machine_states, "latency": latency, "memory": memory}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; without one, all"
+    )
+    chosen = parser.parse_args().parts or PARTS
+    with tempfile.TemporaryDirectory() as folder:
+        cluster = Cluster(Path(folder), free_ports(1))
+        cluster.start()
+        try:
+            for part in chosen:
+                PARTS[part](cluster.servers)
+        finally:
+            cluster.kill()
