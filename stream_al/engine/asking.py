@@ -45,6 +45,8 @@ class Asking:
         asked = False
         if self.shift:
             self.shift.join(now)
+            if not self.frozen:
+                self.coin.budget.count(None)
             case.draft = {"probabilities": probabilities, "context": context()}
         else:
             candidate = Candidate(case.id, case.number, case.time, case.features, case.hint, *guess[1:])
@@ -70,8 +72,11 @@ class Asking:
             return []
         return [self._reports.verdict(case) for case in self._book.expire(self._book.due(now))]
 
-    def end_shift(self, now: float | None) -> list[Output]:
+    def end_shift(self, now: float | None, *, last: bool = False) -> list[Output]:
         if not self.shift:
+            return []
+        if not (last or self.shift.crowded or self.coin.budget.allows(None)):
+            self.shift.carry_over()  # Else its cases would have no chance, and the estimate no view of them.
             return []
         cases = self.shift.close()
         flips = self._pick(self.shift, cases)
@@ -112,8 +117,6 @@ class Asking:
         if self.frozen:
             return {}
         budget, unlabelled, count = self.coin.budget, [case for case in cases if not case.human], 0
-        for _ in cases:
-            budget.count(None)
         while count < len(unlabelled) and budget.allows(None):
             budget.spend(None)
             count += 1

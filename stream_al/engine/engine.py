@@ -82,7 +82,8 @@ class Engine:
         """No event has come for this long, or ever will: close waiting stops, and a shift that is over."""
         outputs = self._follow_line(self.line.close())
         if (shift := self.asking.shift) and seconds >= self.patience:
-            outputs += self._end_shift(self.clock.time if shift.ends == math.inf else shift.ends)
+            now = self.clock.time if shift.ends == math.inf else shift.ends
+            outputs += self._end_shift(now, last=seconds == math.inf)
         return outputs
 
     def label(self, label: Label, channel: int | None = None) -> Sequence[Output]:
@@ -214,8 +215,8 @@ class Engine:
         self._note_change()
         return outputs
 
-    def _end_shift(self, now: float | None) -> list[Output]:
-        outputs = self.asking.end_shift(now)
+    def _end_shift(self, now: float | None, *, last: bool = False) -> list[Output]:
+        outputs = self.asking.end_shift(now, last=last)
         self._note_change()
         return outputs
 

@@ -17,15 +17,20 @@ LONGEST_DAY = 26 * 3600
 class Shift:
     def __init__(self, stream: str, settings: StreamSettings, book: Casebook) -> None:
         self.picker = BatchPicker(settings.shift_strategy or DEFAULT_SHIFT_STRATEGY, settings.seed, stream)
-        self.first = 0  # The number of the running shift's first case.
+        self.first = 0  # The number of the first case that waits to be ranked.
+        self._began = 0  # That of the running shift's first: a later one, if cases were carried over.
         self.ends = math.inf
         self._settings, self._book = settings, book
         # A shift's cases must all still be in memory when it ends.
-        self._most = settings.shift.cases or min(limits.SHIFT_CASES, settings.recent_cases)
+        self._most = min(limits.SHIFT_CASES, settings.recent_cases)
+
+    @property
+    def crowded(self) -> bool:
+        return self._book.recent.end - self.first >= self._most
 
     @property
     def full(self) -> bool:
-        return self._book.recent.end - self.first >= self._most
+        return self.crowded or 0 < self._settings.shift.cases <= self._book.recent.end - self._began
 
     def join(self, now: float | None) -> None:
         """Note a case of this time. The first one says which shift is running."""
@@ -41,20 +46,25 @@ class Shift:
             )
             self.ends = min(end for end in ends if end > now)
 
+    def carry_over(self) -> None:
+        self._began, self.ends = self._book.recent.end, math.inf
+
     def close(self) -> list[Case]:
         recent = self._book.recent
         cases = list(islice(recent.items, max(0, self.first - recent.first), None))
-        self.first, self.ends = recent.end, math.inf
+        self.first = recent.end
+        self.carry_over()
         return cases
 
     def snapshot(self) -> Snapshot:
         ends = None if self.ends == math.inf else self.ends
-        return {"first": self.first, "ends": ends, "picker": self.picker.snapshot()}
+        return {"first": self.first, "began": self._began, "ends": ends, "picker": self.picker.snapshot()}
 
     def restore(self, snapshot: Snapshot | None) -> None:
         """Without a snapshot, the stream was asked case by case until now."""
         if snapshot is None:
-            self.first = self._book.recent.end
+            self.first = self._began = self._book.recent.end
             return
+        self._began = snapshot["began"]
         self.first, self.ends = snapshot["first"], snapshot["ends"] or math.inf
         self.picker.restore(snapshot["picker"])

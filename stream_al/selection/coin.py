@@ -52,9 +52,10 @@ class Coin:
             return chance if chance < 1 else 1.0
         self._judged += 1
         self._mean_keenness += (keenness - self._mean_keenness) / min(self._judged, KEENNESS_MEMORY)
+        keenness = max(keenness, self._floor * self._mean_keenness)
         if pace >= self._mean_keenness:
             return keenness if pace else 0.0
-        return min(keenness, pace * max(self._floor, keenness / self._mean_keenness))
+        return pace * keenness / self._mean_keenness
 
     def weight(self, features: Vector, chance: float, scene: Scene) -> float:
         """The training weight of a label that has just come. A volunteered label's `chance` is 0."""

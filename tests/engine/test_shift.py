@@ -66,3 +66,13 @@ def test_shifts_go_on_after_a_clock_was_days_ahead(wrong_rows):
     for second in [0, *[72 * HOUR] * wrong_rows, *range(600, 9 * HOUR, 600)]:
         driver.row(second=second, x=1)
     assert len(driver.sent(LabelRequest)) == 48 + wrong_rows
+
+
+def test_a_shift_that_affords_no_label_is_ranked_with_the_next():
+    driver = Driver(shift="10", budget="5%", warm_up=0)
+    events, truth = blob_events(100)
+    for start in range(0, 100, 15):
+        driver.feed(events[start : start + 15], truth)
+        driver.restart()
+    assert len(driver.sent(LabelRequest)) == 5
+    assert all(case.chance > 0 for case in driver.engine.book.recent.items)
