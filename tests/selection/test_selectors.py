@@ -89,7 +89,7 @@ def telling_stage(gauges):
 
 def test_eer_prefers_the_label_that_leaves_least_entropy():
     stage = telling_stage([0] * 5 + [1000] * 5)
-    _, chances = flips(coin("eer", "100%"), [case(features=(x, 0)) for x in (1000, 0)], stage)
+    _, chances = flips(coin("eer", "100%", floor=0.01), [case(features=(x, 0)) for x in (1000, 0)], stage)
     deviations = np.sqrt(5 / 6)  # Of each of six equal errors, from the mean with five others.
     assert chances == pytest.approx(1 / (1 + np.exp([-4 * deviations, 4 * deviations])))
 
@@ -140,3 +140,9 @@ def test_the_quantile_filter_does_not_want_every_one_of_equal_cases():
         selector.observe(asked)
         wanted += asked
     assert 90 <= wanted <= 110
+
+
+def test_the_floor_holds_for_a_case_that_eer_would_hardly_ask_about():
+    stage = telling_stage([0] * 5 + [1000] * 5)
+    _, chances = flips(coin("eer", "100%", floor=0.2), [case(features=(x, 0)) for x in (1000, 0)], stage)
+    assert chances[1] == pytest.approx(0.2 * 0.5)  # The two cases' own probabilities average a half.
