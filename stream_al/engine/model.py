@@ -226,7 +226,7 @@ class Model:
 
     def _example(self, case: Case, lesson: Lesson) -> Example:
         features = self.columns.pad(case.features)
-        return Example(case.number, features, lesson.label, lesson.weight, case.hint, lesson.trusted)
+        return Example(case.number, features, lesson.label, lesson.weight, case.hint)
 
     def _guess_without_labels(self, hint: int) -> Guess:
         classes = len(self.classes.names)

@@ -92,7 +92,6 @@ class Reports:
                 confidence=float(chance),
             )
             for example, likelier, chance in self._model.learner.doubted(DOUBTS)
-            if example.trusted
         ]
 
     def archive(self, cases: Iterable[Case]) -> Changes:

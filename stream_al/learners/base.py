@@ -40,7 +40,6 @@ class Example:
     label: int
     weight: float = 1.0
     hint: int = NO_HINT
-    trusted: bool = True  # False for a rule's label, which gives way first when the model is full.
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,15 +103,6 @@ def test_it_holds_no_more_than_its_capacity(name):
     assert len(learner.examples) >= 15
 
 
-def test_a_rules_labels_give_way_first(name):
-    examples = [replace(example, trusted=example.number < 12) for example in EXAMPLES[:50]]
-    learner = taught(name, examples, capacity=20)
-    assert sum(example.trusted for example in learner.examples) == 12
-    learner.fit(examples, ROWS)
-    assert sum(example.trusted for example in learner.examples) == 12
-    assert len(learner.examples) <= 20
-
-
 def test_a_forgotten_label_leaves_no_vote(name):
     learner = taught(name, EXAMPLES[:15])
     before = view(learner)

@@ -22,13 +22,13 @@ def blobs(count, width=6, seed=0):
     return Rows(features, np.arange(count), np.full(count, NO_HINT)), labels
 
 
-def example(rows, labels, number, **more):
-    return Example(number, rows.features[number], int(labels[number]), hint=int(rows.hints[number]), **more)
+def example(rows, labels, number):
+    return Example(number, rows.features[number], int(labels[number]), hint=int(rows.hints[number]))
 
 
-def teach(learner, rows, labels, numbers, **more):
+def teach(learner, rows, labels, numbers):
     for number in numbers:
-        learner.learn(example(rows, labels, number, **more), lambda: rows)
+        learner.learn(example(rows, labels, number), lambda: rows)
     return learner
 
 
@@ -106,15 +106,11 @@ def test_useless_hints_do_no_harm(first):
     assert (learner.predict(rows, 2 * CLASSES).probabilities.argmax(1) == labels).mean() > 0.95
 
 
-def test_a_full_model_drops_untrusted_labels_first_and_keeps_a_rare_class():
+def test_a_full_model_keeps_a_rare_class():
     rows, labels = blobs(200)
     labels[0] = CLASSES
-    learner = teach(KernelLearner(30, 0), rows, labels, range(20))
-    teach(learner, rows, labels, range(20, 60), trusted=False)
-    assert {held.number for held in learner.examples} >= set(range(20))
-    teach(learner, rows, labels, range(60, 120))
+    learner = teach(KernelLearner(30, 0), rows, labels, range(120))
     assert len(learner.examples) <= 30
-    assert all(held.trusted for held in learner.examples)
     assert CLASSES in {held.label for held in learner.examples}
 
 

@@ -212,11 +212,11 @@ def _quietly() -> Iterator[None]:
 
 
 def _most_useful(examples: Sequence[Example], count: int) -> list[Example]:
-    """Keep `count`, in order. A rule's labels go first, then the oldest of the largest class."""
-    later: Counter[tuple[bool, int]] = Counter()
+    """Keep `count`, in order. The oldest of the largest class go first."""
+    later: Counter[int] = Counter()
     ranks = []
     for place in reversed(range(len(examples))):
-        group = (examples[place].trusted, examples[place].label)
-        ranks.append((not examples[place].trusted, later[group], -place))
-        later[group] += 1
-    return [examples[place] for place in sorted(-rank[2] for rank in sorted(ranks)[:count])]
+        label = examples[place].label
+        ranks.append((later[label], -place))
+        later[label] += 1
+    return [examples[place] for place in sorted(-rank[1] for rank in sorted(ranks)[:count])]

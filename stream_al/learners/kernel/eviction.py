@@ -10,25 +10,21 @@ PROTECTED = 3  # Labels of each class that go last.
 
 
 def survivors(posterior: Posterior, examples: list[Example], count: int) -> list[Example]:
-    """The `count` examples that matter most. A rule's labels go first, the oldest of them first.
+    """The `count` examples that matter most.
 
-    Of the rest, the one whose loss changes the fit least (Csató and Opper 2002) goes, again and again, so
-    that of two twins one stays. Age counts against a label.
+    The one whose loss changes the fit least (Csató and Opper 2002) goes, again and again, so that of two
+    twins one stays. Age counts against a label.
     """
     numbers, labels = posterior.lessons.numbers, posterior.lessons.labels
     by_age = np.argsort(numbers, kind="stable")
     youth = posterior.freshness * (np.argsort(by_age) + 1)
-    untrusted = [int(index) for index in by_age if not examples[index].trusted]
     inverse, dual = np.array(posterior.inverse, order="F"), posterior.dual.copy()
     kept = np.ones(len(examples), bool)
-    for turn in range(len(examples) - count):
-        if turn < len(untrusted):
-            index = untrusted[turn]
-        else:
-            held = np.flatnonzero(kept)
-            worth = youth[held] * (dual[held] ** 2).sum(1) / inverse.diagonal()[held]
-            rare = np.bincount(labels[held])[labels[held]] <= PROTECTED
-            index = int(held[np.lexsort((worth, rare))[0]])
+    for _ in range(len(examples) - count):
+        held = np.flatnonzero(kept)
+        worth = youth[held] * (dual[held] ** 2).sum(1) / inverse.diagonal()[held]
+        rare = np.bincount(labels[held])[labels[held]] <= PROTECTED
+        index = int(held[np.lexsort((worth, rare))[0]])
         kept[index] = False
         column = inverse[:, index].copy()
         dual -= np.outer(column, dual[index] / column[index])

@@ -19,6 +19,7 @@ GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this sh
 EVICTED = 0.1  # The share of a full model that goes at once.
 CURIOSITY = 0.1  # Added to each margin, so that among close calls the unfamiliar case wins.
 CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
+REAL_CHANCE = 0.4  # A label is doubted only for a class that is at least this likely.
 BLOCK = 256  # Rows scored at a time, which bounds the memory that a call takes.
 
 
@@ -36,8 +37,7 @@ class KernelLearner(Learner):
         self._patience = 0  # Labels until the next tuning.
 
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
-        ranked = sorted(examples, key=lambda example: (example.trusted, example.number))
-        self.examples = ranked[-self._capacity :]
+        self.examples = sorted(examples, key=lambda example: example.number)[-self._capacity :]
         self._posterior, self._record = None, Record()
         self._tune(seen)
 
@@ -114,7 +114,7 @@ class KernelLearner(Learner):
         chances = self._probabilities(
             posterior.left_out(), posterior.possible(lessons.hints, lessons.classes)
         )
-        doubts = gaps(chances, lessons.labels)
+        doubts = gaps(chances, lessons.labels) * (chances.max(1) >= REAL_CHANCE)
         order = np.argsort(-doubts * posterior.freshness, kind="stable")[:count]
         return [
             (self.examples[i], int(chances[i].argmax()), float(chances[i].max())) for i in order if doubts[i]
@@ -151,8 +151,7 @@ class KernelLearner(Learner):
         similarities = posterior.similarities(place)
         scores = posterior.scores(similarities, lesson.hints, classes)
         possible = posterior.possible(lesson.hints, classes).ravel()
-        if example.trusted:
-            self._record.note(example.number, scores[0], possible, example.label)
+        self._record.note(example.number, scores[0], possible, example.label)
         behind = gaps(scores, lesson.labels) * possible[example.label]
         posterior.add(place, similarities[0], lesson, float(noise(lesson.weights, behind)[0]))
 
