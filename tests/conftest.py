@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, settings
 from scripts.broker import Cluster, free_ports, missing_tools
 from tests.tools import need
 
-settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("repeatable")
 pytest.register_assert_rewrite("tests.kafka.plant")
 
