@@ -1,0 +1,48 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from stream_al.cli import main
+from stream_al.errors import Reason
+from tests.samples import blobs, write_table
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_python_examples_run(page, capsys):
+    for example in blocks(page, "python"):
+        exec(example, {})
+    assert capsys.readouterr().out
+
+
+def test_the_example_config_file_is_accepted(tmp_path):
+    (tmp_path / "config.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[0])
+    table = write_table(tmp_path / "table.csv", blobs(5))
+    assert main(["replay", str(table), "--config", str(tmp_path / "config.toml")]) == 0
+
+
+def test_every_dead_letter_reason_is_explained():
+    page = (ROOT / "docs/operations.md").read_text()
+    assert [reason for reason in Reason if f"| `{reason}` |" not in page] == []
