@@ -48,9 +48,7 @@ def main(data: Path, full: bool = False) -> None:
         for name, load, folds in ("Iris", load_iris, 5), ("Wine", load_wine, 5), ("Digits", load_digits, 1):
             falsified_tables(name, *load(return_X_y=True), 10 * RUNS if full else folds)
         primary, auxiliary = simulated_stops(PRIMARY, seed=1), simulated_stops(AUXILIARY, seed=2)
-        print(
-            f"\nSimulated line: {(auxiliary.suspects != auxiliary.causes).mean():.1%} of rule labels err"
-        )
+        print(f"\nSimulated line: {(auxiliary.suspects != auxiliary.causes).mean():.1%} of rule labels err")
         adapting_weights(primary, auxiliary, RUNS if full else 1)
         dictionaries(primary, auxiliary, RUNS)
         corrected_pools(primary, auxiliary, RUNS if full else 1)
