@@ -11,8 +11,9 @@ from zipfile import is_zipfile
 
 from stream_al.inputs import InputSettings, Rejected, Table
 from stream_al.inputs.files import JSON_LINE
-from stream_al.inputs.grids import LINES_IN_A_CELL, is_number, sheet_grid
+from stream_al.inputs.grids import LINES_IN_A_CELL, sheet_grid
 from stream_al.studies.clean import Change, label_column
+from stream_al.studies.spreadsheets import inert
 
 
 def relabelled(path: Path, table: Table, settings: InputSettings, labels: Mapping[int, str]) -> bytes:
@@ -70,10 +71,5 @@ def _converted(
 
 def _as_csv(rows: Iterable[Sequence[str]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(map(inert, row) for row in rows)
     return text.getvalue().encode("utf-8", "surrogateescape")
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run this text as a formula, but for a leading apostrophe."""
-    return "'" + cell if cell[1:] and cell.startswith(("=", "+", "-", "@")) and not is_number(cell) else cell

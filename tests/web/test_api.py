@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stream_al.config import WebSettings
@@ -200,7 +200,13 @@ def test_the_export_holds_each_cases_last_verdict_in_order_of_time():
 
 @given(st.text('=+-@;,"\t\r\n a1', min_size=1, max_size=8), st.sampled_from(",;\t"))
 def test_no_cell_of_the_export_is_a_formula(text, delimiter):
+    assume(not re.fullmatch(r" *([+-][1,]*1,?|-) *", text))  # A plain number, or a dash.
     verdicts = [verdict(1, stream=text, id=text, label=text, labeller=text, suggestion=text)]
     cells = [cell for row in exported(verdicts, delimiter=delimiter) for cell in row]
     assert not [cell for cell in cells if cell.lstrip(" ").startswith(("=", "+", "-", "@"))]
     assert exported(verdicts)[1][3].replace("'", "") == text
+
+
+def test_the_export_leaves_signed_classes_as_they_are():
+    row = dict(zip(*exported([verdict(1, label="-1", suggestion="+1")]), strict=True))
+    assert (row["label"], row["suggestion"]) == ("-1", "+1")

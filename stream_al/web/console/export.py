@@ -2,13 +2,13 @@
 
 import csv
 import io
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from stream_al.errors import StreamALError
 from stream_al.messages import Verdict
+from stream_al.studies.spreadsheets import inert
 
 COLUMNS = (
     "stream",
@@ -23,8 +23,6 @@ COLUMNS = (
     "duration_seconds",
 )
 ROWS_AT_ONCE = 2000
-# Where a cell could begin with a formula, also in a spreadsheet that splits at semicolons or tabs.
-FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])|^(?=[\t\r\n])')
 
 
 def export(verdicts: Iterable[Verdict]) -> Iterator[bytes]:
@@ -61,6 +59,6 @@ def _chunks(database: sqlite3.Connection, rows: sqlite3.Cursor) -> Iterator[byte
         while batch := rows.fetchmany(ROWS_AT_ONCE):
             text = io.StringIO()
             csv.writer(text).writerows(
-                [FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row] for row in batch
+                [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in batch
             )
             yield text.getvalue().encode()
