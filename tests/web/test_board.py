@@ -88,9 +88,28 @@ def test_choices_keep_the_lines_order_unless_the_classes_are_fixed():
         verdict(1, request="open"), request(1), status(classes=["pal", "Power", "WASH", "glass"])
     )
     board.take_label(label(1, "air"), (0, 0))
-    assert board.question("line", "c1").choices == ["wash", "fill", "pal", "air", "glass", "Power"]
+    assert board.question("line", "c1").choices == ["wash", "fill", "pal", "Power", "glass", "air"]
     board.take(status(classes=["b", "a"], classes_fixed=True), START)
     assert board.question("line", "c1").choices == ["b", "a"]
+
+
+def test_a_new_class_takes_the_next_key():
+    board, names = board_with(verdict(1)), ["ok", "scratch", "dent"]
+    for number, name in enumerate(names):
+        board.take_label(label(number, name), (0, number))
+        assert board.question("line", "c1").choices == names[: number + 1]
+    board.take(status(classes=["burr", "dent", "ok"]), START)
+    assert board.question("line", "c1").choices == [*names, "burr"]
+
+
+def test_a_stops_end_does_not_overrule_a_correction_that_the_service_has_yet_to_read():
+    board = board_with(verdict(1))
+    board.take_label(label(1, "wash", START + 1), (0, 0))
+    board.take(verdict(1, duration_seconds=30), START + 2)
+    case = board.question("line", "c1").case
+    assert (case.label, case.pending, case.duration_seconds) == ("wash", True, 30)
+    board.take(verdict(1, label="fill", source="human"), START + 3)
+    assert board.question("line", "c1").case.label == "fill"
 
 
 def test_the_pareto_counts_cases_and_minutes_over_a_span():

@@ -140,3 +140,16 @@ def test_two_operators_label_for_the_real_service(plant, start, visit):
     tablet.get_by_label("Line", exact=True).select_option("oven")
     expect(tablet.locator("#queue button")).to_have_count(8)
     expect(tablet.locator(".values dd")).to_have_text(["99", "0", "0"])
+
+
+def test_undo_leaves_another_operators_correction_alone(start, visit):
+    site = start(*DEMO)
+    page = visit(site, TABLET)
+    first = on_screen(page)
+    page.locator('[data-label="wash"]').tap()
+    on_screen(page, other_than=first)
+    assert site.label({"stream": "line-1", "id": first}, "fill", labeller="bob").status_code == 200
+    page.keyboard.press("u")
+    expect(page.locator("#note")).to_contain_text("Not undone: bob has answered “fill”")
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+    assert (demo_case(site, first)["label"], demo_case(site, first)["labeller"]) == ("fill", "bob")

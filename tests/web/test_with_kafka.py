@@ -3,9 +3,12 @@
 import csv
 import json
 
+from playwright.sync_api import expect
+
 from stream_al.messages import to_json
 from tests.tools import eventually
 from tests.web.messages import request, verdict
+from tests.web.site import on_screen
 
 
 def test_consoles_share_answers_while_the_service_is_down_and_survive_junk_and_restarts(plant, start):
@@ -64,4 +67,23 @@ def test_it_waits_for_a_broker_and_never_says_saved_without_one(make_cluster, ma
     cluster.start()
     assert site.ready().label(asked, "fill").status_code == 200
     assert site.case(asked)["label"] == "fill"
+    site.stop()
+
+
+def test_a_removed_stream_has_no_questions_and_refuses_labels(plant, start, visit):
+    plant.start("--warm-up", "6", "--budget", "0%").ready()
+    plant.send("events", plant.rows(10))
+    site = start("console", *plant.flags).ready()
+    eventually(lambda: len(site.get("requests")) == 6)
+    page, asked = visit(site), site.get("requests")[0]
+    on_screen(page)
+    plant.state("remove", asked["stream"])
+    expect(page.locator("#current")).to_contain_text("has expired")
+    assert site.get("requests") == []
+    page.keyboard.press("x")
+    expect(page.locator("#refusals")).to_contain_text("there is no stream")
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator("#overview")).to_contain_text("Export")
+    expect(page.locator("#trouble")).to_be_hidden()
+    assert len(site.http.get("/api/export.csv").text.splitlines()) == 11
     site.stop()

@@ -49,7 +49,8 @@ class Board:
                 notes.requests.put(message.id, message, size)
                 notes.machines = _machines(message.context) or notes.machines
             elif size < self._room // 16:
-                notes.recent.put(message.id, entry := Written(message, written), size)
+                entry = Written.after(notes.find(message.id), message, written)
+                notes.recent.put(message.id, entry, size)
                 if message.request == "open":
                     notes.open.put(message.id, entry, size)
                 else:
@@ -113,7 +114,7 @@ class Board:
             blind = self.hide_suggestions and awaits_person(case)
             return Question(
                 case=case,
-                choices=_choices(notes),
+                choices=notes.choices(),
                 choices_fixed=bool(notes.status and notes.status.classes_fixed),
                 probabilities=request.probabilities if request and not blind else {},
                 # A stop's features are the model's reading of the picture, with each machine's blame.
@@ -183,19 +184,6 @@ def _machines(context: dict[str, Any]) -> list[str]:
         ]
     except (LookupError, TypeError, AttributeError):
         return []
-
-
-def _choices(notes: Notes) -> list[str]:
-    """Machines in line order, then other classes by name: a button stays put, and its place is no hint."""
-    status = notes.status
-    if status and status.classes_fixed:
-        return status.classes
-    given = [entry.label.label for entry in notes.labels if entry.place not in notes.refusals]
-    names = [*notes.machines, *sorted(filter(None, [*(status.classes if status else ()), *given]), key=fold)]
-    choices: dict[str, str] = {}
-    for name in names:
-        choices.setdefault(fold(name), name)
-    return list(choices.values())[: limits.MACHINES + limits.CLASSES]
 
 
 def _doubted(notes: Notes, case_id: str) -> Written | None:

@@ -2,19 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
+from operator import attrgetter
 from typing import NamedTuple
 
+from stream_al import limits
 from stream_al.kafka.desk import Place
 from stream_al.messages import Label, LabelRequest, Status, Verdict, fold
 from stream_al.web.console.shelf import Shelf
 from stream_al.web.console.views import Case, Refusal
 
 _VERDICT_FIELDS = [field.name for field in fields(Verdict)]
+_answer = attrgetter("label", "source", "request")
 
 
 class Written(NamedTuple):
     verdict: Verdict
-    at: float
+    at: float  # When its answer was given, which is not when its duration was added.
+
+    @classmethod
+    def after(cls, former: "Written | None", verdict: Verdict, at: float) -> "Written":
+        return cls(verdict, former.at if former and _answer(former.verdict) == _answer(verdict) else at)
 
     @property
     def time(self) -> float:
@@ -44,6 +51,7 @@ class Notes:
         self.labels = Shelf[Given]()
         self.refusals = Shelf[Refusal]()  # By the place of the label.
         self.machines: list[str] = []
+        self._offered: list[str] = []  # The latest choices, folded.
 
     def trim(self, room: int) -> None:
         """Hold at most about `room` bytes of JSON."""
@@ -59,6 +67,18 @@ class Notes:
     def waiting(self) -> Iterator[Written]:
         """The open requests that nobody has answered."""
         return (written for written in self.open if not self._pending(written))
+
+    def choices(self) -> list[str]:
+        """Machines in line order, then other classes as they appeared: a key stays put, and is no hint."""
+        if self.status and self.status.classes_fixed:
+            return self.status.classes
+        given = [entry.label.label for entry in self.labels if entry.place not in self.refusals]
+        spellings: dict[str, str] = {}
+        for name in filter(None, [*self.machines, *(self.status.classes if self.status else ()), *given]):
+            spellings.setdefault(fold(name), name)
+        order = dict.fromkeys([*map(fold, self.machines), *self._offered, *spellings])
+        self._offered = [key for key in order if key in spellings][: limits.MACHINES + limits.CLASSES]
+        return [spellings[key] for key in self._offered]
 
     def case(self, written: Written) -> Case:
         case = Case(**{name: getattr(written.verdict, name) for name in _VERDICT_FIELDS})

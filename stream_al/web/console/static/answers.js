@@ -1,8 +1,8 @@
 // Sending labels, undoing them, and saying truthfully what became of them.
 
-import { get, post, same } from "./api.js";
+import { get, getQuestion, post, same } from "./api.js";
 import { byId, h, sync } from "./dom.js";
-import { when } from "./words.js";
+import { author, fold, when } from "./words.js";
 
 const REMEMBERED = 50;
 
@@ -12,6 +12,16 @@ export function say(text, mood = "") {
 }
 
 const quoted = (label) => (label === null ? "can’t tell" : `“${label}”`);
+const standing = (item) => (item.source === "human" ? item.label : null);
+const ownName = () => byId("labeller").value.trim() || null;
+
+// Why an answer cannot be undone without harm to another, or null if it still stands.
+function obstacle({ label, labeller }, now) {
+  if (!now) return "the console no longer holds this case";
+  if (standing(now) === null) return label === null ? null : "it no longer stands";
+  if (fold(now.label) === fold(label) && fold(now.labeller) === fold(labeller)) return null;
+  return `${author(now)} has answered ${quoted(now.label)}`;
+}
 
 export class Answers {
   #given = []; // For undo, oldest first.
@@ -26,8 +36,9 @@ export class Answers {
 
   // Resolves to whether the label was saved.
   async give(item, label) {
-    if (!(await this.#send(item, label))) return false;
-    this.#given = [...this.#given, { item, label }].slice(-REMEMBERED);
+    const labeller = ownName();
+    if (!(await this.#saving(() => this.#send(item, label, labeller)))) return false;
+    this.#given = [...this.#given, { item, label, labeller }].slice(-REMEMBERED);
     byId("undo").disabled = false;
     say(`✓ Saved: ${quoted(label)} for ${item.stream}, ${when(item.timestamp)}`, "good");
     return true;
@@ -35,24 +46,37 @@ export class Answers {
 
   // Puts back the label that stood before. Resolves to the case as it was then, or to null.
   async undo() {
-    const { item, label } = this.#given.at(-1) ?? {};
-    const before = item?.source === "human" ? item.label : null;
-    if (!item || !(await this.#send(item, before, item.labeller))) return null;
+    const last = this.#given.at(-1);
+    if (!last) return null;
+    const { item, label } = last;
+    let why;
+    const settled = await this.#saving(async () => {
+      why = obstacle(last, (await getQuestion(item))?.case);
+      if (!why) await this.#send(item, standing(item), item.labeller);
+    });
+    if (!settled) return null;
     this.#given.pop();
     byId("undo").disabled = !this.#given.length;
-    say(`Undone: ${quoted(label)} for ${item.stream}, ${when(item.timestamp)}`);
-    return item;
+    const answer = `${quoted(label)} for ${item.stream}, ${when(item.timestamp)}`;
+    if (why) say(`✕ Not undone: ${why}. Yours was ${answer}`, "bad");
+    else say(`Undone: ${answer}`);
+    return why ? null : item;
   }
 
-  async #send({ stream, id, timestamp }, label, labeller = byId("labeller").value.trim() || null) {
+  async #send({ stream, id, timestamp }, label, labeller) {
+    await post("labels", { stream, id, label, labeller });
+    const others = this.#watched.filter((other) => !same(other, { stream, id }));
+    this.#watched = [...others, { stream, id, timestamp, label }].slice(-REMEMBERED);
+  }
+
+  // One piece of work at a time. Resolves to whether it was done.
+  async #saving(work) {
     if (this.#busy) return false;
     this.#busy = true;
     document.body.ariaBusy = "true";
     say("Saving…");
     try {
-      await post("labels", { stream, id, label, labeller });
-      const others = this.#watched.filter((other) => !same(other, { stream, id }));
-      this.#watched = [...others, { stream, id, timestamp, label }].slice(-REMEMBERED);
+      await work();
       return true;
     } catch (error) {
       say(`✕ Not saved: ${error.message}`, "bad");
