@@ -24,6 +24,9 @@ SHOWN = 10
 
 class CleanSettings(Section):
     method: str = Field(default="auto", description=NAMES)
+    error_rate: float | None = Field(
+        default=None, description="the share of labels that m-logit takes to be wrong; without it, 0.1"
+    )
     trust: Names = Field(
         default=(), description=f"sources whose labels never change, besides {', '.join(TRUSTED)}"
     )
@@ -54,11 +57,13 @@ def run(args: argparse.Namespace) -> None:
     options = Options(args)
     settings, inputs = options.section(CleanSettings), options.section(InputSettings)
     method, seed = find_method(settings.method), options.stream(None).seed
-    method.corrector(args.classifier)
+    method.corrector(args.classifier, settings.error_rate)
     _check_paths(args.file, {"--output": args.output, "--changes": args.changes})
     started = time.perf_counter()
     table = read_table(args.file, inputs, options.zone)
-    correct = partial(correct_labels, method=method.name, learner=args.classifier, seed=seed)
+    correct = partial(
+        correct_labels, method=method.name, learner=args.classifier, error_rate=settings.error_rate, seed=seed
+    )
     report = clean(table, options.stream, correct, method.judge, settings.trust)
     if args.output:
         labels = {change.line: change.new for change in report.changes}

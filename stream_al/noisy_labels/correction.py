@@ -10,6 +10,7 @@ from stream_al import limits
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.errors import StreamALError
 from stream_al.learners.scaling import Scaling
+from stream_al.noisy_labels.classes import label_array, numbered
 from stream_al.noisy_labels.methods import find_method
 from stream_al.noisy_labels.pool import Pool
 
@@ -29,15 +30,17 @@ def correct_labels(
     *,
     method: str = "auto",
     learner: str | None = None,
+    error_rate: float | None = None,
     scale: bool = True,
     seed: int = 0,
 ) -> Correction:
     """Correct the labels of a table of numbers, in which NaN is missing. The arguments are left unchanged.
 
     `trusted` is True for the rows that never change. `learner` is a name such as `kernel`, for the methods
-    that have a classifier of choice. Without `scale`, distances are taken between the numbers as they are.
+    that have a classifier of choice. `error_rate` is the share of untrusted labels that `m-logit` takes to
+    be wrong. Without `scale`, distances are taken between the numbers as they are.
     """
-    corrector = find_method(method).corrector(learner)
+    corrector = find_method(method).corrector(learner, error_rate)
     names, pool = _pool(features, labels, trusted, scale)
     if len(names) > 1 and not pool.trusted.all():
         support = corrector(pool, np.random.default_rng(seed))
@@ -67,7 +70,7 @@ def _pool(
         table = np.asarray(features, np.float64)
     except (TypeError, ValueError) as error:
         raise StreamALError(f"the features must be a table of numbers: {error}") from None
-    given = np.asarray(labels)
+    given = label_array(labels)
     marks = np.zeros(given.shape, bool) if trusted is None else np.asarray(trusted)
     if table.ndim != 2 or not table.size or given.shape != table.shape[:1]:
         raise StreamALError(
@@ -77,7 +80,7 @@ def _pool(
         raise StreamALError("trusted must hold True or False for each row")
     if any(label is None or label != label for label in given.tolist()):
         raise StreamALError("a label is missing; leave such rows out")
-    names, numbers = np.unique(given, return_inverse=True)
+    names, numbers = numbered(given)
     if len(names) > limits.CLASSES:
         raise StreamALError(f"the labels name {len(names)} classes; the limit is {limits.CLASSES}")
     table = np.where(np.abs(table) <= limits.MAGNITUDE, table, np.nan)

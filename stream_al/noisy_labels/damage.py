@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stream_al.errors import StreamALError
+from stream_al.noisy_labels.classes import label_array, numbered
 
 
 def falsify(labels: ArrayLike, share: float, *, seed: int = 0) -> NDArray[Any]:
     """A copy in which `share` of the labels name another class, drawn in proportion to its size."""
-    names, numbers, sizes = np.unique(np.asarray(labels), return_inverse=True, return_counts=True)
+    names, numbers = numbered(label_array(labels))
+    sizes = np.bincount(numbers)
     if not 0 <= share <= 1:
         raise StreamALError(f"the share to falsify must be from 0 to 1, got {share}")
     if share and len(names) < 2:
@@ -25,7 +27,7 @@ def falsify(labels: ArrayLike, share: float, *, seed: int = 0) -> NDArray[Any]:
 
 def correction_factor(truth: ArrayLike, falsified: ArrayLike, corrected: ArrayLike) -> float:
     """1 for a full repair, 0 for as many wrong labels as before, and below 0 for harm."""
-    truth, falsified, corrected = map(np.asarray, (truth, falsified, corrected))
+    truth, falsified, corrected = map(label_array, (truth, falsified, corrected))
     if not truth.shape == falsified.shape == corrected.shape:
         raise StreamALError("the true, falsified and corrected labels must be equally many")
     before, after = int((falsified != truth).sum()), int((corrected != truth).sum())

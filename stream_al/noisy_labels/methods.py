@@ -16,10 +16,17 @@ class Method:
     function: str  # Its place in this package.
     judge: str  # Who speaks for a change, in words.
     takes_learner: bool = False
+    takes_error_rate: bool = False
 
-    def corrector(self, learner: str | None) -> Corrector:
+    def corrector(self, learner: str | None, error_rate: float | None = None) -> Corrector:
         module, _, name = self.function.rpartition(".")
         correct = getattr(import_module(f"{__package__}.{module}"), name)
+        if error_rate is not None:
+            if not self.takes_error_rate:
+                raise StreamALError(f"the method {self.name} takes no error rate; m-logit does")
+            if not 0 <= error_rate <= 1:
+                raise StreamALError(f"the error rate must be from 0 to 1, got {error_rate}")
+            correct = partial(correct, error_rate=error_rate)
         if learner is None:
             return partial(correct)
         if not self.takes_learner:
@@ -35,7 +42,7 @@ METHODS = (
     Method("automatic-data-enhancement", "ade", "thesis.enhancement.correct", "a small network"),
     Method("cluster-correction", "cc", "thesis.clusters.correct", "its clusters"),
     Method("binary-cluster-correction", "bcc", "thesis.clusters.correct_binary", "the classes' cores", True),
-    Method("m-logit", None, "thesis.m_logit.correct", "a linear model"),
+    Method("m-logit", None, "thesis.m_logit.correct", "a linear model", takes_error_rate=True),
     Method("adaptive-weight-mlp", "mlp", "thesis.adaptive_weights.correct", "a weighted network"),
     Method("dictionary-learning", "dictionary", "thesis.dictionary.correct", "the trusted rows", True),
 )

@@ -8,6 +8,8 @@ import pytest
 from stream_al.cli import main
 from stream_al.noisy_labels import falsify
 from stream_al.simulation import LEAD
+from stream_al.studies.clean import Change
+from stream_al.studies.clean_files import listed
 
 HEADER = ["id", "size", "colour", "source", "label"]
 
@@ -143,6 +145,8 @@ def test_without_an_output_it_only_reports(tmp_path, capsys):
         ("in.csv --output out.xlsx", "written as CSV"),
         ("in.csv --output out.csv --method magic", "choose from auto"),
         ("in.csv --output out.csv --method dictionary", "needs trusted rows"),
+        ("in.csv --output out.csv --error-rate 0.2", "takes no error rate"),
+        ("in.csv --output out.csv --method m-logit --error-rate 2", "from 0 to 1"),
         ("absent.csv --output out.csv", "no such file"),
         ("bare.csv --output out.csv", "no label column"),
         ("log.csv --output out.csv", "need --lead"),
@@ -158,3 +162,22 @@ def test_mistakes_are_refused_and_nothing_is_written(arguments, message, tmp_pat
     assert main(["clean", *arguments.split()]) == 2
     assert message in capsys.readouterr().err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [("\t=1+1", "'\t'=1+1"), (" =1+1", "' =1+1"), ("a;=1+1", "a;'=1+1"), ("-1+1", "'-1+1")]
+    + [(plain, plain) for plain in ("-1", "+1", "-2,5", "-1e-3", "-")],
+)
+def test_the_list_of_changes_holds_no_formula_but_keeps_numbers(cell, written):
+    change = Change(line=2, old=cell, new="b", confidence=0.9, reason="")
+    assert next(csv.DictReader(listed([change]).decode().splitlines()))["old"] == written
+
+
+def test_m_logit_takes_an_error_rate(clean):
+    table = text(spoiled(rows(), 10, 21))
+    usual, stated, none = (
+        clean(table, "--method", "m-logit", *flags)[0]["changes"]
+        for flags in ((), ("--error-rate", 0.1), ("--error-rate", 0))
+    )
+    assert usual == stated != none

@@ -120,3 +120,13 @@ def test_only_trusted_rows_reveal_a_rule_that_is_always_wrong_in_one_region():
 def test_bad_arguments_are_refused(arguments, options, message):
     with pytest.raises(StreamALError, match=message):
         correct_labels(*arguments, **options)
+
+
+@pytest.mark.parametrize("container", [list, lambda labels: np.array(labels, object)])
+def test_labels_may_mix_numbers_and_text(container):
+    features, numbers = blobs(60, classes=2)
+    truth = [(1, "a")[number] for number in numbers]
+    given = falsify(container(truth), 0.05).tolist()
+    corrected = correct_labels(features, container(given), method="nnc").labels
+    assert corrected.tolist() == truth
+    assert correction_factor(truth, given, corrected) == 1

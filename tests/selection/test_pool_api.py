@@ -78,3 +78,14 @@ def test_a_large_pool_is_sampled(monkeypatch):
 def test_misuse_is_explained(call, message):
     with pytest.raises(StreamALError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"), [([1, "other"], "O"), ([(1, 2), (3,)], "O"), ([1, np.int64(2)], "i")]
+)
+def test_labels_come_back_as_they_were_told(labels, kind):
+    pool = ActivePool([[0], [10]], learner="sklearn:KNeighborsClassifier(n_neighbors=1)")
+    for row, name in enumerate(labels):
+        pool.tell(row, name)
+    predicted = pool.predict([[0], [10]])
+    assert (predicted.tolist(), predicted.dtype.kind) == (labels, kind)

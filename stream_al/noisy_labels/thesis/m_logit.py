@@ -16,13 +16,13 @@ MOST_ROUNDS = 50
 SETTLED = 1e-6
 
 
-def correct(pool: Pool, random: np.random.Generator) -> Matrix:
+def correct(pool: Pool, random: np.random.Generator, error_rate: float = ERROR_RATE) -> Matrix:
     """One model for each class against the rest."""
     rows = np.column_stack([pool.features, np.ones(len(pool.labels))])
     scores = np.empty((len(rows), pool.classes))
     for label in range(pool.classes):
         signs = np.where(pool.labels == label, 1.0, -1.0)
-        *_, (coefficients, _) = rounds(rows * signs[:, None], pool.trusted, ERROR_RATE)
+        *_, (coefficients, _) = rounds(rows * signs[:, None], pool.trusted, error_rate)
         scores[:, label] = rows @ coefficients
     support: Matrix = softmax(log_expit(scores), axis=1)
     return support

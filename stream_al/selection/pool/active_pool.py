@@ -75,7 +75,13 @@ class ActivePool(Generic[Class]):
         return self._learner.predict(Rows.timeless(matrix), len(self.classes)).probabilities
 
     def predict(self, features: ArrayLike) -> NDArray[Any]:
-        return np.array([self.classes[best] for best in self.predict_proba(features).argmax(axis=1)])
+        """The labels as they were told. Those of mixed kinds come in an array of objects."""
+        best = self.predict_proba(features).argmax(axis=1)
+        kinds = {np.asarray(label).dtype.kind if np.isscalar(label) else "O" for label in self.classes}
+        # Not always objects: scikit-learn's metrics refuse numbers in such an array.
+        plain = len(kinds) == 1 and kinds != {"O"}
+        labels: NDArray[Any] = (np.array(self.classes) if plain else np.fromiter(self.classes, object))[best]
+        return labels
 
 
 def _matrix(features: ArrayLike) -> Matrix:
