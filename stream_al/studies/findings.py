@@ -1,7 +1,9 @@
 """A study's result in words and a table, the same for the terminal and for the report."""
 
+import shlex
 from dataclasses import dataclass
 
+from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY
 from stream_al.studies.compare import Comparison
 from stream_al.studies.curves import TARGET
 from stream_al.studies.plan import Plan
@@ -96,9 +98,17 @@ def of_plan(result: Plan) -> Findings:
         legend=[
             "Costs are summed over the shifts. The excess over the cheapest comes with its standard error."
         ],
-        conclusion=f"Use --budget {result.budget}: "
+        conclusion=f"Use {_flags(result)}: "
         f"{best.labels_per_shift:,} of a shift's {result.shift_size:,} cases.",
     )
+
+
+def _flags(result: Plan) -> str:
+    """What was priced is a pick at each shift's end. A budget alone would flip the coin case by case."""
+    flags = ["--shift", str(result.shift_size), "--budget", result.budget]
+    if result.strategy != DEFAULT_SHIFT_STRATEGY:
+        flags += ["--shift-strategy", result.strategy]
+    return shlex.join(flags)
 
 
 def _money(amount: float) -> str:

@@ -41,9 +41,14 @@ def test_dearer_errors_buy_more_labels(iris, capsys):
 def test_the_table_and_the_report_name_the_budget(iris, tmp_path, capsys):
     report = tmp_path / "plan.html"
     text = output(capsys, "plan", iris, *QUICK, "--error-cost", 0, "--report", report)
-    assert "Use --budget 33.4%" in text
-    assert "Use --budget 33.4%" in report.read_text()
+    assert "Use --shift 3 --budget 33.4%:" in text
+    assert "Use --shift 3 --budget 33.4%:" in report.read_text()
     assert report.read_text().count("<img") == 2
+
+
+def test_the_advice_names_a_strategy_that_is_not_the_default(iris, capsys):
+    text = output(capsys, "plan", iris, *QUICK, "--error-cost", 0, "--strategy", "deal(gamma=0.2)")
+    assert "Use --shift 3 --budget 33.4% --shift-strategy 'deal(gamma=0.2)':" in text
 
 
 def test_a_short_file_gets_fewer_shifts_or_a_refusal(tmp_path, capsys, caplog):
