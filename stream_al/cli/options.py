@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 
-from stream_al.config import KafkaSettings, Section, StreamSettings, WebSettings, complaint
+from stream_al.config import KafkaSettings, Section, StreamSettings, WebSettings, complaint, parse_duration
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings
@@ -131,6 +131,8 @@ def _style(field: FieldInfo) -> dict[str, Any]:
 
 
 def _help(field: FieldInfo) -> str:
-    default = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+    default: Any = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+    if any(getattr(item, "func", None) is parse_duration for item in field.metadata) and default:
+        default = f"{default / 3600:g}h" if default % 3600 == 0 else f"{default:g}s"
     shown = "" if default is None or default is False or default == "" else f" (default: {default})"
     return f"{field.description}{shown}".replace("%", "%%")

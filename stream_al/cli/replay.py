@@ -11,7 +11,7 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
-from stream_al.inputs import InputSettings, read_file
+from stream_al.inputs import InputSettings, in_time_order, read_file
 from stream_al.messages import Prediction, to_json
 from stream_al.studies.oracle import Delay, Teaching
 from stream_al.studies.replay import Report, replay
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
 
         entries = read_file(args.file, inputs, options.zone, stack.enter_context(progress(args.file.name)))
         report = replay(
-            entries,
+            in_time_order(entries),
             options.stream,
             label_delay=settings.label_delay,
             teaching=settings,
@@ -65,15 +65,17 @@ def describe(report: Report) -> str:
     accuracy = "unknown: no case has a label" if report.accuracy is None else f"{report.accuracy:.1%}"
     if report.unlabelled and report.accuracy is not None:
         accuracy += f" (without the {report.unlabelled:,} cases that have no label)"
+    share = report.requests / max(report.cases, 1)
+    known = f"{estimate.accuracy:.1%} (90% interval {estimate.low:.1%} to {estimate.high:.1%})"
     lines = {
         "cases": f"{report.cases:,}",
-        "requests": f"{report.requests:,} ({report.requests / max(report.cases, 1):.1%} of the cases)",
+        "requests": f"{report.requests:,} ({share:.1%} of the cases, with the warm-up)",
         "labels": f"{report.labels:,}"
         + (f", {report.volunteered:,} of them volunteered" if report.volunteered else "")
         + ("; more no longer help" if report.saturated else ""),
         "rejected": f"{report.rejected:,}",
         "accuracy": accuracy,
-        "estimate": f"{estimate.accuracy:.1%} (90% interval {estimate.low:.1%} to {estimate.high:.1%})",
+        "estimate": known if report.labels or report.accuracy else "unknown: no label was learned",
         "seconds": f"{report.seconds:.2f}",
     }
     return "\n".join(f"{name:<10}{text}" for name, text in lines.items())

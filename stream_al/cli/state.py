@@ -117,7 +117,7 @@ def _take_back(args: argparse.Namespace, options: Options, remote: Remote, inspe
         if (label["given"] or 0) >= since
         and (not args.labeller or fold(label["labeller"] or "") == fold(args.labeller))
     ]
-    print(f"{len(names)} labels match")
+    print(f"Labels that match: {len(names)}")
     parts = [names[start : start + LABELS_PER_COMMAND] for start in range(0, len(names), LABELS_PER_COMMAND)]
     if parts and not args.dry_run:
         _send(remote, [Command(stream=args.name, action="take-back", labels=part) for part in parts])

@@ -12,7 +12,7 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
-from stream_al.inputs import InputSettings, read_file
+from stream_al.inputs import InputSettings, in_time_order, read_file
 from stream_al.studies.compare import Comparison
 from stream_al.studies.dataset import Dataset, load
 from stream_al.studies.findings import Findings
@@ -43,7 +43,7 @@ def read(args: argparse.Namespace, options: Options, study: StudySettings) -> tu
             raise StreamALError("--report would overwrite the file that is studied")
     with progress(args.file.name) as advance:
         entries = read_file(args.file, options.section(InputSettings), options.zone, advance)
-        stream, data = load(entries, options.stream, study.of_stream)
+        stream, data = load(in_time_order(entries), options.stream, study.of_stream)
     return data, options.stream(stream)
 
 

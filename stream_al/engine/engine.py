@@ -11,6 +11,7 @@ from stream_al.engine.casebook import Casebook
 from stream_al.engine.clock import Clock
 from stream_al.engine.history import History
 from stream_al.engine.intake import MOST_AHEAD, Intake
+from stream_al.engine.misfits import EVENTS_BEFORE_CHECK, misfits
 from stream_al.engine.model import Guess, Model
 from stream_al.engine.reports import Reports
 from stream_al.engine.saved import Changes, StateError, section
@@ -40,7 +41,8 @@ class Engine:
         self._explain = explain
         self._row_context: Context = dict if explain else lambda: None
         self._archive: Changes = {}
-        self._cases_saved = False
+        self._cases_saved = self._checked = False
+        self._events = 0
         if self.coin.weighted and not self.model.learner.takes_weights:
             self.notices.append(
                 f"the learner {settings.learner} cannot take weights, so it trains without them; "
@@ -62,6 +64,9 @@ class Engine:
 
     def observe(self, events: Sequence[Event]) -> Iterator[Sequence[Output] | RefusedError]:
         """Yields one result for each event. A label may be given between any two."""
+        if self._events >= EVENTS_BEFORE_CHECK:
+            self.check_settings()
+        self._events += len(events)
         index = 0
         while index < len(events):
             event = events[index]
@@ -77,6 +82,12 @@ class Engine:
             except RefusedError as refusal:
                 yield refusal
                 index += 1
+
+    def check_settings(self) -> None:
+        """Once, when enough has been seen: add a notice for each setting that does not fit the events."""
+        if self._events and not self._checked:
+            self._checked = True
+            self.notices += misfits(self.settings, self.line.machines, timed=self.clock.time is not None)
 
     def hear_silence(self, seconds: float = math.inf) -> Sequence[Output]:
         """No event has come for this long, or ever will: close waiting stops, and a shift that is over."""

@@ -16,7 +16,8 @@ class Summary:
     cases: int
     requests: int
     open_requests: int
-    labels: int  # People's, the archived ones included.
+    labels: int  # People's that the stream remembers.
+    archived: int  # Those that it has let go, also by a reset or an import.
     learner: str
     frozen: bool
 
@@ -44,7 +45,8 @@ class Inspection:
             cases=engine["cases"],
             requests=engine["asking"]["requests"],
             open_requests=sum(case.request == "open" for case in self._kept),
-            labels=len(self.labels()),
+            labels=(labels := sum(bool(case.human) for case in self._kept)),
+            archived=len(self.labels()) - labels,
             learner=self._saved["learner"]["setup"][0],
             frozen=engine["teacher"]["frozen"],
         )

@@ -2,6 +2,7 @@
 
 from stream_al.inputs.decoder import Decoder
 from stream_al.inputs.files import Table, read_file, read_table
+from stream_al.inputs.order import in_time_order
 from stream_al.inputs.records import Entry, RawRecord, Record, Rejected, Row
 from stream_al.inputs.settings import InputSettings, Source
 
@@ -15,6 +16,7 @@ __all__ = [
     "Row",
     "Source",
     "Table",
+    "in_time_order",
     "read_file",
     "read_table",
 ]

@@ -13,7 +13,7 @@ from stream_al.engine import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
 from stream_al.features.columns import Columns
 from stream_al.features.line import Line, Restart, Stop
-from stream_al.inputs import Rejected, Row, Table
+from stream_al.inputs import Rejected, Row, Table, in_time_order
 from stream_al.inputs.grids import role_of
 from stream_al.inputs.values import shown
 from stream_al.messages import StateEvent, Value, fold, stop_id
@@ -118,7 +118,8 @@ def _labelled(
     settings, cases = settings_of(stream), []
     line, stopping = Line(stream, settings), {}
     news: list[Stop | Restart] = []
-    for row in rows:
+    row_of = {id(row.entry): row for row in rows}
+    for row in (row_of[id(entry)] for entry in in_time_order(row.entry for row in rows)):
         _, event, label = row.entry
         if not isinstance(event, StateEvent):
             if label is not None:

@@ -20,6 +20,7 @@ from stream_al.studies.oracle import Delay, RecordedOracle, Teaching
 log = logging.getLogger(__name__)
 
 BATCH = 512
+NAMED_REJECTIONS = 1000
 ORACLE_RECORD = "replay"
 NO_DELAY, NO_TEACHING = Delay(), Teaching()
 
@@ -62,6 +63,7 @@ def replay(
     if not state:
         run.finish()
     report = run.report(time.perf_counter() - started)
+    run.warn()
     if state:
         run.save(state, saved)
     return report
@@ -76,7 +78,7 @@ class _Replay:
         self._delay, self._teaching = delay, teaching
         self._on_prediction = on_prediction
         self._report = Report(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
-        self._right = 0
+        self._right = self._labels_read = 0
 
     def play(self, batch: list[Entry | Rejected]) -> None:
         events: defaultdict[str, list[Event]] = defaultdict(list)
@@ -90,6 +92,26 @@ class _Replay:
                 self._reject(f"line {entry.line}", entry.reason)
             else:
                 self._step(entry, next(results[entry.event.stream]))
+        self._show_notices()
+
+    def warn(self) -> None:
+        """Say why a run that raised no error may not be what the user meant."""
+        report, engines = self._report, self._streams.engines.values()
+        for engine in engines:
+            engine.check_settings()
+        self._show_notices()
+        if engines and all(engine.settings.lead and not engine.line.machines for engine in engines):
+            log.warning(
+                "--lead is set, but the file has no `machine` and `state` columns: it was read as a table"
+            )
+        if report.cases and not self._labels_read:
+            log.warning("no row has a `label`: give that name to the column with the right answers")
+        elif report.unlabelled and self._labels_read > 2 * (report.cases - report.unlabelled):
+            log.warning("most labels were not used: in a log, a label stands on the row that stops the lead")
+        if not report.cases and any(engine.cases for engine in engines):
+            log.warning("the file had no case that is new to the saved state")
+
+    def _show_notices(self) -> None:
         for engine in self._streams.engines.values():
             while engine.notices:
                 log.warning("%s", engine.notices.pop(0))
@@ -145,6 +167,7 @@ class _Replay:
                 raise StreamALError(f"line {entry.line}: {result}")
             self._reject(f"line {entry.line}", str(result))
             return
+        self._labels_read += entry.label is not None
         event, oracle = entry.event, self._oracle(entry.event.stream)
         if not isinstance(event, StateEvent):
             engine = oracle.engine
@@ -186,7 +209,10 @@ class _Replay:
 
     def _reject(self, place: str, reason: str) -> None:
         self._report.rejected += 1
-        log.warning("%s: %s", place, reason)
+        if self._report.rejected <= NAMED_REJECTIONS:
+            log.warning("%s: %s", place, reason)
+        elif self._report.rejected == NAMED_REJECTIONS + 1:
+            log.warning("further rejected rows are only counted")
 
 
 def _pool(estimates: list[tuple[int, Estimate]]) -> Estimate:

@@ -33,6 +33,11 @@ def monitoring_routes(health: Health, metrics: Metrics | None = None) -> APIRout
 def monitoring_app(health: Health, metrics: Metrics) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.include_router(monitoring_routes(health, metrics))
+
+    @app.get("/", response_class=PlainTextResponse)
+    async def index() -> str:
+        return "Here are /metrics, /healthz and /readyz. The labelling page is `stream-al console`.\n"
+
     return app
 
 

@@ -105,3 +105,51 @@ def test_every_command_has_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
     assert "None" not in capsys.readouterr().out
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    path = tmp_path_factory.mktemp("log") / "line.csv"
+    main(["simulate", "--stops", "30", "--output", str(path)])
+    return path.read_text().splitlines(keepends=True)
+
+
+def replay_log(tmp_path, lines, *flags):
+    (file := tmp_path / "log.csv").write_text("".join(lines))
+    assert main(["replay", str(file), "--predictions", str(tmp_path / "out"), *flags]) == 0
+    return [json.loads(line) for line in (tmp_path / "out").read_text().splitlines()]
+
+
+def test_a_log_gives_the_same_stops_newest_first_or_machine_by_machine(log, tmp_path):
+    rows = sorted(log[1:], key=lambda row: row.split(",")[1])
+    orders = rows, rows[::-1], sorted(rows, key=lambda row: row.split(",")[2])
+    results = [replay_log(tmp_path, [log[0], *order], "--lead", "fill") for order in orders]
+    assert results[1] == results[0]
+    assert [p["id"] for p in results[2]] == [p["id"] for p in results[0]]
+    assert sum(a["label"] == b["label"] for a, b in zip(results[2], results[0], strict=True)) >= 25
+
+
+@pytest.mark.parametrize(
+    ("flags", "change", "warning"),
+    [
+        ("--lead filler", str, "the lead 'filler' has not reported"),
+        ("--lead fill --machines washer,fill", str, "names 'washer'"),
+        ("--lead fill --machines wash,fill", str, "leaves out 'depal'"),
+        ("--lead fill --shift 5 --budget 3/h", str, "3/h does not apply"),
+        ("--lead fill", lambda row: row.replace(",state,", ",Zustand,"), "read as a table"),
+        ("--lead fill", lambda row: row.replace("state,label", "state,cause"), "no row has a `label`"),
+        (
+            "--lead fill",
+            lambda row: row.rsplit(",", 1)[0] + ",x" * ("productive" in row) + "\n" if ":" in row else row,
+            "row that stops",
+        ),
+    ],
+)
+def test_a_run_that_cannot_be_what_was_meant_says_so(log, tmp_path, caplog, flags, change, warning):
+    replay_log(tmp_path, map(change, log[:800]), *flags.split())
+    assert warning in caplog.text
+
+
+def test_a_good_run_warns_of_nothing(log, tmp_path, caplog):
+    replay_log(tmp_path, log, "--lead", "fill", "--budget", "5/h")
+    assert not caplog.text

@@ -39,7 +39,13 @@ class Stop:
             for name, spans in self.spans.items()
         ]
         _, _, latest = self.spans[self.lead][-1]
-        return {"lead": self.lead, "start": _iso(earliest), "end": _iso(latest), "machines": machines}
+        return {
+            "lead": self.lead,
+            "ordered": self.chain is not None,
+            "start": _iso(earliest),
+            "end": _iso(latest),
+            "machines": machines,
+        }
 
 
 @dataclass(slots=True, kw_only=True)

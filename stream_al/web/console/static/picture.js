@@ -75,7 +75,7 @@ export class Picture {
     return h(
       "div",
       { class: "axis", "aria-hidden": "true" },
-      h("span", {}, "Line order ↓"),
+      h("span", {}, this.context.ordered ? "Line order ↓" : "Guessed order ↓"),
       h("span", { class: "ticks" }, ticks),
       h("span", { class: "at-stop" }, "At the stop"),
     );
