@@ -236,7 +236,7 @@ class Plant:
 
         def settled():
             self.answer(**how)
-            predictions = self.read("predictions")
+            predictions = list(self.read("predictions"))  # A copy: the next read adds to the original.
             asked = sum(prediction["asked"] for prediction in predictions)
             human = sum(verdict["source"] == "human" for verdict in self.read("verdicts"))
             return len(predictions) >= len(self.truth) and min(human, len(self.answered)) >= asked
