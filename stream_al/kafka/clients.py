@@ -118,9 +118,10 @@ class Clients:
             if hasattr(client, "_net"):  # A client that could not connect leaves its thread running.
                 client._client.close()
             servers = ",".join(self.settings.bootstrap_servers)
-            raise KafkaTimeoutError(
-                f"cannot connect to {servers}: {_complaint.text or 'no answer'}"
-            ) from error
+            cause = _complaint.text or "no answer"
+            if cause.endswith("socket disconnected"):  # The hang-up often overtakes the broker's reason.
+                cause += "; check the security protocol, and any mechanism, name and password"
+            raise KafkaTimeoutError(f"cannot connect to {servers}: {cause}") from error
         self._open.append(client)
         return client
 

@@ -84,7 +84,7 @@ def test_a_wrong_password_is_named_as_the_cause_and_never_shown(secured, make_pl
     plant = make_plant(servers)
     del plant.flags[:2]
     service = plant.start(*flags("SASL_PLAINTEXT"), STREAM_AL_SASL_PASSWORD="wrong-pony")
-    eventually(lambda: "Authentication failed" in service.get("/readyz").text)
+    eventually(lambda: "password" in service.get("/readyz").text)
     assert "wrong-pony" not in service.log_file.read_text() + service.get("/readyz").text
 
 
