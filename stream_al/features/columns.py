@@ -1,8 +1,10 @@
 """Named features into vectors, for a stream whose features are not known in advance."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +33,14 @@ class Columns:
         """The features' vector, or None if some need `admit` first."""
         if isinstance(features, NumericRow):
             return self._encode_numbers(features)
+        if self._layout and self._layout[0] == tuple(features):
+            numbers: list[Any] = list(features.values())
+            try:  # As a rule, a row has the same numbers as the one before.
+                return self._spread(np.frombuffer(array("d", numbers)), self._layout[1])
+            except TypeError:
+                pass
+        else:
+            self._lay_out(tuple(features))
         values, places = self._blanks.copy(), self._places
         for name, value in features.items():
             if isinstance(value, str):
@@ -95,14 +105,18 @@ class Columns:
             self._categories[column[0]] += 1
         self._layout = None
 
+    def _lay_out(self, names: tuple[str, ...]) -> None:
+        known = all(name in self._places for name in names)
+        self._layout = (names, np.array([self._places[name] for name in names], np.intp)) if known else None
+
     def _encode_numbers(self, row: NumericRow) -> Vector | None:
         if self._layout is None or self._layout[0] is not row.names:
-            if not all(name in self._places for name in row.names):
-                return self.encode(dict(_pairs(row)))
-            self._layout = row.names, np.array([self._places[name] for name in row.names], np.intp)
-        places = self._layout[1]
+            self._lay_out(row.names)
+        return self._spread(row.numbers, self._layout[1]) if self._layout else self.encode(dict(_pairs(row)))
+
+    def _spread(self, numbers: Vector, places: Indices) -> Vector:
         vector = np.empty(len(places)) if len(places) == len(self.columns) else self.blanks(0)
-        vector[places] = row.numbers
+        vector[places] = numbers
         return vector
 
 

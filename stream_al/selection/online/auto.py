@@ -7,7 +7,7 @@ from stream_al.selection.base import Candidate, Scene
 from stream_al.selection.online.ranked import RankingSelector
 
 DRIFT_LEAN = 7.0  # Under sure drift, keenness is this much greater again, which draws on the reserve.
-COMPARED_REQUESTS = 64
+HEEDED_REQUESTS = 64  # With this many open, the oracle is swamped, and an open request promises no label.
 COMPARED_CASES = 32
 NEIGHBOUR = 2  # "Near" is nearer than all but this many of the compared cases.
 
@@ -25,9 +25,9 @@ class Auto(RankingSelector):
 def _novelty(features: Vector, scene: Scene) -> float:
     """From 0 for the twin of an open request to 1 for a case that is near none (after Pham 2022)."""
     pending = scene.pending().features
-    if not len(pending):
+    if not 0 < len(pending) < HEEDED_REQUESTS:
         return 1.0
-    pending, others = pending[-COMPARED_REQUESTS:], scene.unasked(COMPARED_CASES).features
+    others = scene.unasked(COMPARED_CASES).features
     if len(others) <= NEIGHBOUR:
         return 1.0
     gaps = np.fmax(np.abs(np.concatenate([pending, others]) - features), 0)  # A missing value is no gap.
