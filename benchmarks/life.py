@@ -13,6 +13,7 @@ SLIPS = 0.1
 RARE = 0.05  # A table has rare classes where all but its largest make less than this share.
 CHANGE, AFTER, WINDOW, NEAR = 2500, 2000, 200, 0.03
 DRIFT_TABLES = ("image_segments", "phishing")
+SLIP_SEEDS = 12  # The loss is a small difference of two noisy means, so it is also shown for more seeds.
 DRIFT_RUNS = 2  # For each seed: the time at which a curve crosses a line is a noisy figure.
 
 
@@ -20,9 +21,9 @@ def measure(tables: Sequence[Table], seeds: range) -> None:
     def mean(**options: object) -> float:
         return float(np.mean([play(t, seed, **options).right.mean() for t in tables for seed in seeds]))
 
-    slipping = np.mean(
-        [play(t, s, answers=_with_slips(t.labels, s)).right.mean() for t in tables for s in seeds]
-    )
+    losses = [
+        np.mean([_loss_to_slips(t, seed) for t in tables]) for seed in range(max(SLIP_SEEDS, len(seeds)))
+    ]
     late_lead = mean(delay=DELAY) - mean(delay=DELAY, selector="random")
     recoveries = [(name, *_recovery(*concepts, seeds)) for name, *concepts in _changes(tables)]
     show("Change of concept", ("change", "cases to learn", "cases to recover"), recoveries)
@@ -32,7 +33,8 @@ def measure(tables: Sequence[Table], seeds: range) -> None:
         [
             ("cases to recover over cases to learn, summed", sum(recovering) / sum(learning), "at most", 1.5),
             (f"lead over `random` with labels {DELAY} cases late", late_lead, "at least", 0),
-            ("accuracy lost to one wrong label in ten", mean() - slipping, "at most", 0.03),
+            ("accuracy lost to one wrong label in ten", np.mean(losses[: len(seeds)]), "at most", 0.03),
+            (f"likewise, over {len(losses)} seeds", np.mean(losses), "at most", 0.03),
             *(
                 (
                     f"rare cases asked about on {table.name}, over `random`",
@@ -45,6 +47,11 @@ def measure(tables: Sequence[Table], seeds: range) -> None:
             ),
         ],
     )
+
+
+def _loss_to_slips(table: Table, seed: int) -> float:
+    slipping = play(table, seed, answers=_with_slips(table.labels, seed))
+    return float(play(table, seed).right.mean() - slipping.right.mean())
 
 
 def _with_slips(labels: Ints, seed: int) -> Ints:

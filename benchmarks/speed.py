@@ -31,6 +31,8 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
     )
     table = Table("", *make_classification(11 * AT_CAP, 20, n_informative=10, n_classes=4, random_state=0))
     batched, river = _per_case(table)
+    boxes = (table.features[:, :2] > 0) @ [1, 2]  # Classes for which the kernel keeps its forest.
+    boxed, boxed_river = _per_case(Table("", table.features, boxes))
     closed, refitted = _eer(table)
     (early, early_peak, _), (late, late_peak, pause) = _soak(table)
     show(
@@ -40,6 +42,7 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
             (f"replay of all tables; {FOREST}", ours, forest, "s"),
             (f"replay of all tables; {NEIGHBOURS}", ours, neighbours, "s"),
             ("predict and select in batches; river forest", batched * 1e6, river * 1e6, "µs a case"),
+            ("likewise, on classes that suit trees", boxed * 1e6, boxed_river * 1e6, "µs a case"),
             ("`eer` in closed form; refitting a 10-tree forest", closed * 1e3, refitted * 1e3, "ms a case"),
             ("full model, ten times the cases; the first tenth", late * 1e6, early * 1e6, "µs a case"),
             ("peak memory, likewise", late_peak / 1e6, early_peak / 1e6, "MB"),
@@ -52,6 +55,7 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
             (f"replay, times as fast as {FOREST}", forest / ours, "at least", 20),
             (f"replay, times as fast as {NEIGHBOURS}", neighbours / ours, "at least", 1),
             ("batches, times as fast as river forest", river / batched, "at least", 4),
+            ("likewise, on classes that suit trees", boxed_river / boxed, "at least", 4),
             ("`eer`, times as fast as refitting", refitted / closed, "at least", 100),
             ("time a case, after ten times the cases", late / early, "at most", 1.2),
             ("peak memory, after ten times the cases", late_peak / early_peak, "at most", 1.2),

@@ -5,24 +5,32 @@ import math
 from stream_al.arrays import Snapshot
 
 MOST_CONFIDENCE = 0.95  # So that no single slip raises an alarm.
-CALM, ALARM = 1.0, 4.0  # The log-odds of a change at which the level leaves 0, and at which it reaches 1.
+SURVIVAL = 0.5  # The share of right predictions that a change is taken to leave.
+MEMORY = 0.99  # Of the model's usual overconfidence, for each answer.
+CALM, ALARM = 1.5, 5.0  # The log-odds of a change at which the level leaves 0, and at which it reaches 1.
 CALMING = 0.9  # The share of an alarm that is left after each answer: relearning takes a while.
 
 
 class DriftMonitor:
-    """A cumulative sum (Page 1954) of the evidence that the model is right only half as often as it says."""
+    """A cumulative sum (Page 1954) of the evidence that the model is right only half as often as usual.
+
+    What is usual is its confidence, scaled down by what wrong labels and overconfidence have cost it so far.
+    """
 
     def __init__(self) -> None:
         self.level = 0.0  # From 0 to 1.
         self._evidence = 0.0
         self._alarm = 0.0
+        self._right = self._claimed = 10.0  # Fading sums. At first the model is taken at its word.
 
     def count(self, number: int, confidence: float) -> None:
         """A case without an answer says nothing: a concept can change while the cases look the same."""
 
     def answer(self, number: int, confidence: float, chance: float, right: bool) -> None:
-        expected = min(confidence, MOST_CONFIDENCE)
-        odds = 0.5 if right else (1 - expected / 2) / (1 - expected)
+        usual = self._right / self._claimed if self._right < self._claimed else 1
+        expected = min(confidence, MOST_CONFIDENCE) * usual
+        self._right, self._claimed = MEMORY * self._right + right, MEMORY * self._claimed + confidence
+        odds = SURVIVAL if right else (1 - SURVIVAL * expected) / (1 - expected)
         self._evidence = max(self._evidence + math.log(odds), 0.0)
         self._alarm *= CALMING
         if self._evidence >= ALARM:
@@ -30,10 +38,11 @@ class DriftMonitor:
         self._set_level()
 
     def snapshot(self) -> Snapshot:
-        return {"evidence": self._evidence, "alarm": self._alarm}
+        return {"evidence": self._evidence, "alarm": self._alarm, "usual": [self._right, self._claimed]}
 
     def restore(self, snapshot: Snapshot) -> None:
         self._evidence, self._alarm = snapshot["evidence"], snapshot["alarm"]
+        self._right, self._claimed = snapshot["usual"]
         self._set_level()
 
     def _set_level(self) -> None:

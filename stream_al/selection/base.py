@@ -1,12 +1,14 @@
 """What the engine shows to the coin, and what it gets back."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from stream_al.arrays import Vector
 from stream_al.learners.base import Learner, Rows
 
 
-class Candidate(NamedTuple):
+@dataclass(slots=True)  # Quicker to make than a frozen one, and there is one for every case.
+class Candidate:
     """A case that has just been predicted."""
 
     id: str

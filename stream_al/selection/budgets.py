@@ -8,7 +8,7 @@ from stream_al.config import Budget
 from stream_al.selection.request_times import RequestTimes
 
 MOST_HASTE = 3.0  # However much is saved up, the pace is at most this many times the budget's own.
-LEAST_RESERVE = 1.3  # Requests that a share holds back, so that it seldom runs dry.
+LEAST_RESERVE = 0.8  # Requests that a share holds back at first, when a label is worth most.
 MOST_RESERVE = 20.0
 RESERVE_GROWTH = 0.06  # The part of a share's earnings that joins its reserve, to be spent on drift.
 RATE_USE = 0.93  # The part of a rate that its pace aims at.

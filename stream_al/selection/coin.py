@@ -42,7 +42,7 @@ class Coin:
             self._selector.observe(asked)
         if asked:
             budget.spend(time)
-        return Flip(asked, chance)
+        return tuple.__new__(Flip, (asked, chance))  # Half the cost of calling the class.
 
     def _chance(self, keenness: float, pace: float) -> float:
         if self._selector.fills_budget:

@@ -13,4 +13,4 @@ class Dice:
         """A number strictly between 0 and 1."""
         digest = self._salted.copy()
         digest.update(case_id.encode())
-        return (int.from_bytes(digest.digest()) + 0.5) / 2**48
+        return (int.from_bytes(digest.digest()) + 0.5) * 2.0**-48

@@ -90,16 +90,24 @@ def test_late_answers_retractions_and_a_restore_change_nothing(trials):
     assert len(saved) < 8000
 
 
+def test_drift_stays_low_under_steady_overconfidence():
+    monitor, levels = DriftMonitor(), []
+    for number, luck in enumerate(np.random.default_rng(0).random(1000)):
+        monitor.answer(number, 0.95, 0.5, luck < 0.8)
+        levels.append(monitor.level)
+    assert np.mean(levels) < 0.05
+
+
 def test_drift_rises_on_confident_mistakes_only_and_calms_down():
     monitor = DriftMonitor()
     for number in range(100):
         monitor.answer(number, 0.5, 0.5, number % 2 == 0)
     assert monitor.level == 0
-    for number in range(100, 102):
+    for number in range(100, 103):
         monitor.answer(number, 0.95, 0.01, False)
     restored = DriftMonitor()
     restored.restore(decode("drift", encode(monitor.snapshot())))
     assert restored.level == monitor.level == 1
-    for number in range(102, 140):
+    for number in range(103, 140):
         restored.answer(number, 0.9, 0.01, True)
     assert restored.level < 0.05

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.kernel import KernelLearner
 from stream_al.learners.kernel.exact import as_anchors, as_points, squared_distances
 from stream_al.learners.kernel.forest import grow
+from stream_al.learners.kernel.tuning import tune
 
 CLASSES = 4
 
@@ -65,6 +67,44 @@ def test_a_restored_learner_goes_on_as_the_saved_one(cut, seed):
     assert_same(
         *(teach(one, rows, labels, range(cut, 70)).predict(rows, CLASSES) for one in (saved, restored))
     )
+
+
+def test_a_run_of_forgotten_labels_costs_one_tuning_and_a_look_between_them_changes_nothing(monkeypatch):
+    rows, labels = blobs(100)
+    quick, watched = (teach(KernelLearner(100, 0), rows, labels, range(60)) for _ in range(2))
+    for number in range(20):
+        watched.forget(number, lambda: rows)
+        watched.snapshot()
+    monkeypatch.setattr("stream_al.learners.kernel.learner.tune", counted := Mock(wraps=tune))
+    for number in range(20):
+        quick.forget(number, lambda: rows)
+    assert_same(quick.predict(rows, CLASSES), watched.predict(rows, CLASSES))
+    assert counted.call_count == 1
+
+
+def test_labels_of_mere_noise_are_doubted_only_for_a_class_with_a_real_chance():
+    rows, labels = blobs(60)
+    learner = teach(
+        KernelLearner(100, 0), replace(rows, features=rows.features[:, CLASSES:]), labels, range(60)
+    )
+    assert min(chance for *_, chance in learner.doubted(60)) >= 0.4
+
+
+@pytest.mark.parametrize("slanted", [True, False])
+def test_many_labels_keep_the_forest_only_where_it_helps_and_restore_either_way(slanted):
+    rows = replace(blobs(400)[0], features=np.random.default_rng(0).normal(size=(400, 12)))
+    labels = (rows.features.sum(1) > 0 if slanted else abs(rows.features[:, 0]) > 0.7).astype(int)
+    saved, restored = KernelLearner(500, 0), KernelLearner(500, 0)
+    saved.fit([example(rows, labels, number) for number in range(300)], rows)
+    parts = {
+        name: decode(name, encode(part))
+        for name, part in teach(saved, rows, labels, [300]).snapshot().items()
+    }
+    restored.restore(parts, {held.number: held for held in saved.examples})
+    assert (parts["tuning"]["kernel"]["forest_weight"] == 0) == slanted
+    assert_same(saved.predict(rows, CLASSES), restored.predict(rows, CLASSES))
+    assert saved.predict(rows[7:8], CLASSES).utility == saved.predict(rows, CLASSES).utility[7]
+    assert accuracy(restored, rows[301:], labels[301:]) > 0.85
 
 
 def test_the_saved_tuning_of_a_wide_stream_fits_a_message():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -35,7 +37,7 @@ def test_any_selector_takes_over_from_another(selector):
 
 @pytest.mark.parametrize("selector", SELECTORS)
 def test_every_case_has_a_chance_even_before_any_label(selector):
-    stream = [case(number)._replace(probabilities=[]) for number in range(30)]
+    stream = [replace(case(number), probabilities=[]) for number in range(30)]
     assert (flips(coin(selector, "100%"), stream, Stage(labelled=()))[1] > 0).all()
 
 

@@ -28,11 +28,10 @@ def as_factor(values: Matrix) -> Matrix:
 
 def as_points(values: Matrix) -> Matrix:
     """Whole-numbered rows for `squared_distances`, pulled in to WHOLE_NORM, with two columns for the norm."""
-    points = np.ones((len(values), values.shape[1] + 2), np.float32)
-    norms = np.sqrt((values * values).sum(1, keepdims=True))
+    points = np.empty((len(values), values.shape[1] + 2), np.float32)
+    norms = np.sqrt(np.add.reduce(values * values, 1, keepdims=True))
     whole = np.rint(values * (WHOLE_NORM / np.maximum(norms, WHOLE_NORM)))
-    points[:, :-2] = whole
-    points[:, -2] = (whole * whole).sum(1)
+    points[:, :-2], points[:, -2], points[:, -1] = whole, np.vecdot(whole, whole), 1
     return points
 
 

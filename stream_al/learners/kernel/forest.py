@@ -38,7 +38,15 @@ class Forest:
     def _columns(self) -> Indices:
         return self.columns.astype(np.intp)
 
+    @cached_property
+    def _splits(self) -> tuple[Indices, Indices, Vector, Indices]:
+        """The nodes that split, their columns and thresholds, and every node's left child."""
+        nodes = np.flatnonzero(self.thresholds < np.inf)
+        return nodes, self._columns[nodes], self.thresholds[nodes], 2 * np.arange(self.trees << self.depth)
+
     def leaves(self, rows: Matrix) -> Leaves:
+        if len(rows) == 1:
+            return self._leaves_of_one(rows[0])[:, None]
         values, starts = rows.ravel(), np.arange(len(rows)) * rows.shape[1]
         nodes = np.arange(self.trees, 2 * self.trees)[:, None].repeat(len(rows), 1)
         for _ in range(self.depth):
@@ -48,6 +56,19 @@ class Forest:
             nodes += nodes
             nodes += right
         return nodes.astype(np.uint8)
+
+    def _leaves_of_one(self, row: Vector) -> Leaves:
+        """For one row it takes fewer calls to try every split at once, and then follow the outcomes."""
+        splits, columns, thresholds, left = self._splits
+        children = left.copy()
+        children[splits[row.take(columns) > thresholds]] += 1
+        nodes = np.arange(self.trees, 2 * self.trees)
+        for _ in range(self.depth):
+            nodes = children[nodes]
+        return nodes.astype(np.uint8)
+
+
+NO_FOREST = Forest(np.zeros(0, np.int16), np.zeros(0, np.float32), 0)
 
 
 def shared_leaves(some: Leaves, others: Leaves) -> NDArray[np.uint8]:

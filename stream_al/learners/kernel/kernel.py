@@ -74,7 +74,11 @@ class Kernel:
         )
 
     def between(self, some: Places, others: Places) -> Matrix:
-        return self.blend(self.smooth(some, others), shared_leaves(some.leaves, others.leaves))
+        smooth = self.smooth(some, others)
+        if not self.forest.trees:  # Then there is no graph either.
+            smooth += BIAS
+            return smooth
+        return self.blend(smooth, shared_leaves(some.leaves, others.leaves))
 
     def smooth(self, some: Places, others: Places) -> Matrix:
         """A Matérn 3/2 kernel of the distance, plus the graph's part."""

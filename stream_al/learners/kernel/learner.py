@@ -17,7 +17,7 @@ from stream_al.learners.kernel.tuning import tune
 
 GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this share.
 EVICTED = 0.1  # The share of a full model that goes at once.
-CURIOSITY = 0.1  # Added to each margin, so that among close calls the unfamiliar case wins.
+CURIOSITY = 0.2  # Added to each margin, so that among close calls the unfamiliar case wins.
 CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
 REAL_CHANCE = 0.4  # A label is doubted only for a class that is at least this likely.
 BLOCK = 256  # Rows scored at a time, which bounds the memory that a call takes.
@@ -32,48 +32,50 @@ class KernelLearner(Learner):
         self.examples = []
         self._capacity, self._seed = capacity, seed
         self._posterior: Posterior | None = None
+        self._overdue: Rows | None = None  # The cases for a tuning that `forget` has put off.
         self._record = Record()
         self._tuning: Snapshot = {}
         self._patience = 0  # Labels until the next tuning.
 
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
         self.examples = sorted(examples, key=lambda example: example.number)[-self._capacity :]
-        self._posterior, self._record = None, Record()
-        self._tune(seen)
+        self._posterior, self._record, self._overdue = None, Record(), None
+        self._tune(seen, Ageing())
 
     def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
+        posterior = self._current()
         self.examples.append(example)
         self._patience -= 1
-        if self._posterior:
-            self._add(self._posterior, example)
+        if posterior:
+            self._add(posterior, example)
             if len(self.examples) > self._capacity:
                 room = int(EVICTED * self._capacity)
-                self.examples = survivors(self._posterior, self.examples, self._capacity - room)
+                self.examples = survivors(posterior, self.examples, self._capacity - room)
                 self._patience = 0
         if self._patience <= 0 or self._record.change:
-            self._tune(seen())
+            rows = seen()
+            self._tune(rows, self._revised_ageing(rows))
 
     def forget(self, number: int, seen: Callable[[], Rows]) -> None:
         kept = [example for example in self.examples if example.number != number]
         if len(kept) < len(self.examples):
-            self.examples = kept
+            self.examples = sorted(kept, key=lambda example: example.number)
             self._record.forget(number)
-            self._tune(seen())  # The label has shaped the kernel too.
+            self._overdue = seen()  # The label has shaped the kernel too. One tuning serves a run of these.
 
     def widen(self, blanks: Vector) -> None:
+        self._current()
         self.examples = [replace(e, features=np.append(e.features, blanks)) for e in self.examples]
         self._patience = min(self._patience, 1 + len(self.examples) // 50)
 
     def predict(self, rows: Rows, classes: int) -> Scores:
-        posterior = self._posterior
+        posterior = self._current()
         if not posterior or not len(rows):
             return Scores(np.full((len(rows), classes), 1 / max(classes, 1)), np.zeros(len(rows)))
         scores, doubts = np.empty((len(rows), classes)), np.empty(len(rows))
         for start in range(0, len(rows), BLOCK):
             block = slice(start, start + BLOCK)
-            similarities = posterior.similarities(posterior.place(rows.features[block]))
-            scores[block] = posterior.scores(similarities, rows.hints[block], classes)
-            doubts[block] = posterior.doubt(similarities)
+            scores[block], doubts[block] = posterior.judge(rows.features[block], rows.hints[block], classes)
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
         utility = -(margins + CURIOSITY) / doubts
@@ -84,7 +86,7 @@ class KernelLearner(Learner):
         return Scores(self._probabilities(scores, posterior.possible(rows.hints, classes)), utility)
 
     def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
-        posterior, labels = self._posterior, np.eye(classes)
+        posterior, labels = self._current(), np.eye(classes)
         if not posterior:
             return np.tile(labels[None, :, None], (len(trials), 1, len(targets), 1))
         tried = posterior.place(trials.features)
@@ -101,14 +103,17 @@ class KernelLearner(Learner):
         )
 
     def similar(self, row: Rows, count: int) -> list[Example]:
-        if not (posterior := self._posterior):
+        if not (posterior := self._current()):
             return []
         similarities = posterior.similarities(posterior.place(row.features))[0]
-        order = np.argsort(-similarities * posterior.freshness, kind="stable")
-        return [self.examples[index] for index in order[:count]]
+        closeness, nearest = similarities * posterior.freshness, []
+        for _ in range(min(count, len(closeness))):  # Quicker than a sort, for the few that are wanted.
+            nearest.append(self.examples[index := closeness.argmax()])
+            closeness[index] = -np.inf
+        return nearest
 
     def doubted(self, count: int) -> list[tuple[Example, int, float]]:
-        if not (posterior := self._posterior):
+        if not (posterior := self._current()):
             return []
         lessons = posterior.lessons
         chances = self._probabilities(
@@ -121,13 +126,14 @@ class KernelLearner(Learner):
         ]
 
     def snapshot(self) -> dict[str, Snapshot]:
+        self._current()
         since = [example.number for example in self.examples[len(self._tuning.get("numbers", ())) :]]
         return {"tuning": self._tuning, "since": {"numbers": since, "patience": self._patience}}
 
     def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
         self._tuning = tuning = parts["tuning"]
         self._patience = parts["since"]["patience"]
-        self.examples, self._posterior, self._record = [], None, Record()
+        self.examples, self._posterior, self._record, self._overdue = [], None, Record(), None
         if not tuning:
             return
         self.examples = [examples[number] for number in tuning["numbers"].tolist()]
@@ -136,13 +142,19 @@ class KernelLearner(Learner):
         self._posterior = Posterior(
             Kernel.restore(tuning["kernel"]),
             ageing,
-            self._features(),
+            _features(self.examples),
             Lessons.of(self.examples),
             tuning["noise"],
         )
         for number in parts["since"]["numbers"]:
             self.examples.append(examples[number])
             self._add(self._posterior, examples[number])
+
+    def _current(self) -> Posterior | None:
+        if self._posterior and (seen := self._overdue) is not None:
+            self._overdue = None
+            self._tune(seen, self._posterior.ageing)
+        return self._posterior
 
     def _add(self, posterior: Posterior, example: Example) -> None:
         lesson = Lessons.of([example])
@@ -155,19 +167,23 @@ class KernelLearner(Learner):
         behind = gaps(scores, lesson.labels) * possible[example.label]
         posterior.add(place, similarities[0], lesson, float(noise(lesson.weights, behind)[0]))
 
-    def _tune(self, seen: Rows) -> None:
-        if not self.examples:
-            self._posterior, self._record, self._tuning, self._patience = None, Record(), {}, 0
-            return
-        self.examples.sort(key=lambda example: example.number)
-        features, lessons = self._features(), Lessons.of(self.examples)
+    def _revised_ageing(self, seen: Rows) -> Ageing:
+        lessons = Lessons.of(examples := sorted(self.examples, key=lambda example: example.number))
         ageing, change = Ageing(), self._record.change
         if (former := self._posterior) and len(seen) and np.ptp(seen.numbers):
-            places = former.kernel.place(features)
+            places = former.kernel.place(_features(examples))
             prior = former.prior(lessons.hints, lessons.classes)
             ageing = former.ageing.revised(former.kernel.between(places, places), lessons, prior, change)
         if change:
             self._record.settle(any(step.noticed == lessons.numbers[-1] for step in ageing.breaks))
+        return ageing
+
+    def _tune(self, seen: Rows, ageing: Ageing) -> None:
+        if not self.examples:
+            self._posterior, self._record, self._tuning, self._patience = None, Record(), {}, 0
+            return
+        self.examples.sort(key=lambda example: example.number)
+        features, lessons = _features(self.examples), Lessons.of(self.examples)
         random = np.random.default_rng([self._seed, len(features)])
         kernel, variances = tune(features, lessons, seen.features, ageing, random)
         self._posterior = Posterior(kernel, ageing, features, lessons, variances)
@@ -182,8 +198,9 @@ class KernelLearner(Learner):
             "record": self._record.snapshot(),
         }
 
-    def _features(self) -> Matrix:
-        return np.array([example.features for example in self.examples], np.float64)
-
     def _probabilities(self, scores: Matrix, possible: Matrix) -> Matrix:
         return probabilities(scores, possible, self._record.sharpness, self._record.slack)
+
+
+def _features(examples: Sequence[Example]) -> Matrix:
+    return np.array([example.features for example in examples], np.float64)

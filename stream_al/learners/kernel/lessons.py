@@ -9,10 +9,10 @@ from scipy.linalg import lapack
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.base import Example
 
-NOISE = 0.07  # The variance of a label of weight 1.
+NOISE = 0.13  # The variance of a label of weight 1.
 LEAST_NOISE = 1e-3
 TOLERATED_GAP = 0.25
-DISTRUST = 3.0
+DISTRUST = 2.0
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from stream_al.learners.kernel.kernel import SELF, Kernel, Places
 from stream_al.learners.kernel.lessons import NOISE, Lessons, invert, one_hot
 
 WEAKEST_HINT = 0.1
+PAIRS = 2**16  # Similarities worked out at a time, so that they stay in the processor's cache.
 
 
 class Posterior:
@@ -28,7 +29,7 @@ class Posterior:
         """Remembers the latest rows, because a label is often for one of them."""
         rows, places = self._placed
         if len(features) == 1 and rows.shape[1] == features.shape[1]:
-            for twin in np.flatnonzero((rows == features).all(1))[:1]:
+            for twin in (rows == features).all(1).nonzero()[0][:1].tolist():
                 return places[twin : twin + 1]
         self._placed = features.copy(), self.kernel.place(features)
         return self._placed[1]
@@ -37,16 +38,25 @@ class Posterior:
         return self.kernel.between(places, self.places)
 
     def scores(self, similarities: Matrix, hints: Indices, classes: int) -> Matrix:
-        scores = self.prior(hints, classes) if self.trust else np.zeros((len(hints), classes))
-        scores[:, : self._factor.shape[1]] += (similarities.astype(np.float64) @ self._factor)[:, :classes]
-        return scores
+        return self._with_prior(similarities.astype(np.float64) @ self._factor, hints, classes)
 
-    def doubt(self, similarities: Matrix) -> Vector:
-        """The standard deviation that the most similar label alone would leave. `similarities` is used up."""
-        if self.ageing.fade or self.ageing.breaks:
-            similarities *= self.freshness.astype(np.float32)
-        doubt: Vector = np.sqrt(SELF - similarities.max(1) ** 2 / (SELF + NOISE))
-        return doubt
+    def judge(self, features: Matrix, hints: Indices, classes: int) -> tuple[Matrix, Vector]:
+        """Each row's scores, and the standard deviation that its most similar label alone would leave."""
+        places, step = self.place(features), 1 + PAIRS // len(self.dual)
+        votes, nearest = np.empty((len(features), self.dual.shape[1])), np.empty(len(features), np.float32)
+        for start in range(0, len(features), step):
+            part = slice(start, start + step)
+            similarities = self.similarities(places[part] if len(features) > step else places)
+            votes[part] = similarities.astype(np.float64) @ self._factor
+            if self.ageing.fade or self.ageing.breaks:
+                similarities *= self.freshness.astype(np.float32)
+            nearest[part] = similarities.max(1)
+        return self._with_prior(votes, hints, classes), np.sqrt(SELF - nearest * nearest / (SELF + NOISE))
+
+    def _with_prior(self, votes: Matrix, hints: Indices, classes: int) -> Matrix:
+        scores = self.prior(hints, classes) if self.trust else np.zeros((len(hints), classes))
+        scores[:, : votes.shape[1]] += votes[:, :classes]
+        return scores
 
     def prior(self, hints: Indices, classes: int) -> Matrix:
         return self.trust * one_hot(hints, classes)

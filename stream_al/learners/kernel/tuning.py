@@ -9,7 +9,7 @@ from stream_al.arrays import Matrix, Vector
 from stream_al.learners.kernel import space
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import squared_distances
-from stream_al.learners.kernel.forest import grow, shared_leaves
+from stream_al.learners.kernel.forest import NO_FOREST, grow, shared_leaves
 from stream_al.learners.kernel.graph import FEWEST_LANDMARKS, MOST_LANDMARKS, Graph
 from stream_al.learners.kernel.kernel import Kernel, Places, project, with_a_column
 from stream_al.learners.kernel.lessons import Lessons, gaps, invert, noise, one_hot
@@ -20,12 +20,14 @@ MANY_LABELS = 256
 TREES, FEWER_TREES = 32, 16
 SAMPLED_LABELS = 64
 BAG = 0.8  # The share of the labels that each tree sees.
-FOREST_WEIGHTS = (0.05, 0.35, 3.0)
+FOREST_WEIGHTS = (0.05, 0.4, 5.0)
+NEGLIGIBLE = 0.06  # With many labels, a forest of less weight is not worth its cost.
 DECISIVENESS = 1.5  # How far the best of those weights outvotes the others.
 FEWEST_LABELS = 12
-REACH = 0.5  # Of the typical distance.
-LEAST_RELEVANCE = 0.3  # Of the mean: few labels cannot prove a column useless.
-PROMISE = 0.7  # Trees try a column in proportion to this power of its relevance.
+# Few labels can prove neither a fine detail nor a column useless, so each of these is a + b / labels.
+REACH = 0.45, 7.0  # Of the typical distance.
+LEAST_RELEVANCE = 0.1, 25.0  # Of the mean.
+PROMISE = 1.1  # Trees try a column in proportion to this power of its relevance.
 
 
 def tune(
@@ -48,7 +50,8 @@ def tune(
     forest, gains = grow(
         rows, lessons.labels, bags, (slopes + 0.05) ** PROMISE * (variety > 0) + 1e-9, random
     )
-    weights = variety * np.sqrt((slopes + _relative(gains)) / 2 + LEAST_RELEVANCE).astype(np.float32)
+    reach, least_relevance = (settled + early / len(rows) for settled, early in (REACH, LEAST_RELEVANCE))
+    weights = variety * np.sqrt((slopes + _relative(gains)) / 2 + least_relevance).astype(np.float32)
     axes = space.principal_axes(sample, weights, random)
     groups = lessons.labels + lessons.classes * ageing.eras(lessons)
     projection = space.sized(axes @ space.whitening(rows @ axes, groups), sample)
@@ -60,7 +63,7 @@ def tune(
     places = kernel.place_scaled(rows)
     distances = np.sqrt(squared_distances(places.points, places.anchors))
     distance = space.typical(distances) if len(rows) > 2 else space.TYPICAL_NORM
-    kernel = replace(kernel, reach=REACH * max(distance, space.TYPICAL_NORM / 10))
+    kernel = replace(kernel, reach=reach * max(distance, space.TYPICAL_NORM / 10))
     if len(rows) < FEWEST_LABELS:
         return kernel, noise(lessons.weights)
     return _weigh_forest(kernel, places, lessons, bags, kinship)
@@ -99,5 +102,7 @@ def _weigh_forest(
     beliefs = np.exp(DECISIVENESS * (merits - merits.max()))
     beliefs /= beliefs.sum()
     kernel = replace(kernel, forest_weight=float(np.exp(beliefs @ np.log(FOREST_WEIGHTS))))
+    if len(targets) > MANY_LABELS and kernel.forest_weight < NEGLIGIBLE:
+        kernel = replace(kernel, forest=NO_FOREST, forest_weight=0.0)
     behind = gaps(np.tensordot(beliefs, scores, 1), lessons.labels)
     return kernel, noise(lessons.weights, behind * (targets.sum(0)[lessons.labels] > 1))

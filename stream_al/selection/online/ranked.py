@@ -1,6 +1,5 @@
 """Turns a utility of any scale into keenness, by its rank among the latest ones."""
 
-import math
 from bisect import bisect_left, bisect_right
 from collections import deque
 
@@ -37,7 +36,8 @@ class RankingSelector(Selector):
         if len(ordered) > WINDOW:
             del ordered[bisect_left(ordered, self._latest.popleft())]
         power = TOP_CHANCE / share if share > TOP_CHANCE / STEEPEST else STEEPEST
-        return (power + 1) * math.pow(rank, power)
+        keenness: float = (power + 1) * rank**power
+        return keenness
 
     def snapshot(self) -> Snapshot:
         return {"utilities": np.array(self._latest)}
