@@ -62,7 +62,7 @@ class Forest:
         splits, columns, thresholds, left = self._splits
         children = left.copy()
         children[splits[row.take(columns) > thresholds]] += 1
-        nodes = np.arange(self.trees, 2 * self.trees)
+        nodes: Indices = np.arange(self.trees, 2 * self.trees)
         for _ in range(self.depth):
             nodes = children[nodes]
         return nodes.astype(np.uint8)
