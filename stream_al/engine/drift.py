@@ -23,9 +23,6 @@ class DriftMonitor:
         self._alarm = 0.0
         self._right = self._claimed = 10.0  # Fading sums. At first the model is taken at its word.
 
-    def count(self, number: int, confidence: float) -> None:
-        """A case without an answer says nothing: a concept can change while the cases look the same."""
-
     def answer(self, number: int, confidence: float, chance: float, right: bool) -> None:
         usual = self._right / self._claimed if self._right < self._claimed else 1
         expected = min(confidence, MOST_CONFIDENCE) * usual
