@@ -159,7 +159,7 @@ def test_a_local_log_runs_through_the_end_of_summer_time(write):
         (",".join(f"c{i}" for i in range(limits.FEATURES + 1)), "the limit is"),
         (PLAIN.encode("utf-16"), "--encoding"),
         (PLAIN.replace("mass", "größe").encode("cp1252"), "line 1: .*--encoding"),
-        (gzip.compress(PLAIN.encode())[:-12], "ended before"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-12], "ended before"),
         ('[\n  {"a": 1}\n]', "one JSON object a line"),
         (b"PK\3\4 not a workbook", "not an xlsx"),
         (b"\xd0\xcf\x11\xe0", "save it as xlsx"),
