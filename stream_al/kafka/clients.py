@@ -113,10 +113,11 @@ class Clients:
     def _make(self, kind: Any, **options: Any) -> Any:
         client = kind.__new__(kind)
         try:
-            client.__init__(**self._common | options)
+            bounded(lambda: client.__init__(**self._common | options), 2 * CONNECT_SECONDS)
         except KafkaError as error:
             if hasattr(client, "_net"):  # A client that could not connect leaves its thread running.
-                client._client.close()
+                with suppress(KafkaError):
+                    bounded(client._client.close, 2)
             servers = ",".join(self.settings.bootstrap_servers)
             cause = _complaint.text or "no answer"
             if cause.endswith("socket disconnected"):  # The hang-up often overtakes the broker's reason.

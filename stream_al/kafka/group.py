@@ -4,9 +4,10 @@ import logging
 import re
 import time
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from kafka import KafkaAdminClient, TopicPartition
-from kafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
+from kafka.errors import KafkaTimeoutError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from kafka.structs import ConsumerGroupMetadata, MemberState, OffsetAndMetadata
 
 from stream_al.config import KafkaSettings
@@ -54,6 +55,7 @@ class Group:
         self._admin, self._sources, self._slots, self._metrics = admin, sources, slots, metrics
         self._committed: dict[TopicPartition, int] = {}
         self._record_times: dict[TopicPartition, str] = {}
+        self._joining_since, self._join_seconds = time.monotonic(), settings.session_timeout + CALL_SECONDS
         self._consumer = clients.consumer(
             group_id=self._name,
             auto_offset_reset="none",  # Anything else would skip lost records in silence.
@@ -68,11 +70,15 @@ class Group:
         """The next records, or None if the membership has changed and must be taken up afresh."""
         try:
             # A join that ends between two polls is thrown away, so they are long until it is done.
-            batches = self._consumer.poll(100 if self.membership else 500, most)
+            batches = bounded(lambda: self._consumer.poll(100 if self.membership else 500, most))
         except (NoOffsetForPartitionError, OffsetOutOfRangeError):
             batches = None
         if batches is None or self._consumer.group_metadata() != self.membership:
-            self.membership = None
+            if self.membership:
+                self.membership, self._joining_since = None, time.monotonic()
+            # A client can wait for a dead coordinator for ever; a new one finds its successor.
+            if time.monotonic() - self._joining_since > self._join_seconds:
+                raise KafkaTimeoutError(f"could not join the group within {self._join_seconds:g} s")
             return None
         for partition, records in batches.items():
             self.positions[partition] = records[-1].offset + 1
@@ -91,12 +97,12 @@ class Group:
         """Go to the group's offsets, else to the copy saved with the state, else to the beginning."""
         consumer, timeout = self._consumer, CALL_SECONDS * 1000
         partitions = sorted(consumer.assignment())
-        firsts = consumer.beginning_offsets(partitions, timeout) if partitions else {}
+        firsts = bounded(lambda: consumer.beginning_offsets(partitions, timeout)) if partitions else {}
         ends = log_ends(self._admin, partitions)
         self.positions, self._committed, self._record_times = {}, {}, {}
         for partition in partitions:
             # Under read_committed this waits for a former owner's open transaction.
-            offset = consumer.committed(partition, timeout_ms=timeout)
+            offset = bounded(partial(consumer.committed, partition, timeout_ms=timeout))
             offset = saved.get(partition) if offset is None else offset
             if offset is not None and not firsts[partition] <= offset <= ends[partition]:
                 self._report_loss(partition, offset, firsts[partition])

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaTimeoutError
 
-from stream_al.kafka.clients import CALL_SECONDS
+from stream_al.kafka.clients import CALL_SECONDS, bounded
 from stream_al.kafka.envelopes import Inbound
 
-PATIENCE_SECONDS = 90  # Longer than any of our transactions can stay open.
+PATIENCE_SECONDS = 40  # Longer than any of our transactions can stay open.
 
 
 def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> Iterator[list[Inbound]]:
@@ -20,11 +20,11 @@ def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> I
     positions: dict[TopicPartition, int] = {}
     moved = time.monotonic()
     while True:
-        now = {partition: consumer.position(partition, CALL_SECONDS * 1000) or 0 for partition in ends}
+        now = bounded(lambda: {place: consumer.position(place, CALL_SECONDS * 1000) or 0 for place in ends})
         if all(now[partition] >= end for partition, end in ends.items()):
             return
         if now != positions:
             positions, moved = now, time.monotonic()
         elif time.monotonic() - moved > PATIENCE_SECONDS:
             raise KafkaTimeoutError(f"{next(iter(ends)).topic} gave nothing for {PATIENCE_SECONDS} s")
-        yield [record for records in consumer.poll(50).values() for record in records]
+        yield [record for records in bounded(lambda: consumer.poll(50)).values() for record in records]

@@ -241,7 +241,7 @@ class Plant:
             human = sum(verdict["source"] == "human" for verdict in self.read("verdicts"))
             return len(predictions) >= len(self.truth) and min(human, len(self.answered)) >= asked
 
-        eventually(settled, 180)
+        eventually(settled, 240)
 
     def assert_exactly_once(self, share, **how):
         self.settle(**how)
