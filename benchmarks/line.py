@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from statistics import mean
 
 from benchmarks.other_lines import PLANTS, START
+from stream_al.cases.line import Line, Stop
 from stream_al.config import StreamSettings
-from stream_al.features.line import Line, Stop
+from stream_al.drivers.replay import replay
 from stream_al.inputs import Entry
 from stream_al.messages import StateEvent, stop_id
 from stream_al.simulation import LEAD, MACHINES, LineSettings, simulate
-from stream_al.studies.replay import replay
 
 STOPS = 2000
 COLUMNS = ("rule alone", "most blamed", "--machines", "no order", "other names")

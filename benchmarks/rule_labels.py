@@ -8,9 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from stream_al.arrays import Indices, Matrix
+from stream_al.cases.columns import Columns
 from stream_al.config import StreamSettings
 from stream_al.engine import Engine
-from stream_al.features.columns import Columns
 from stream_al.inputs import InputSettings, read_table
 from stream_al.messages import FeatureEvent, Label, NumericRow
 from stream_al.noisy_labels import correct_labels, correction_factor, falsify

@@ -24,12 +24,12 @@ from sklearn.datasets import make_classification
 from scripts.broker import Cluster, free_ports
 from stream_al.config import StreamSettings
 from stream_al.engine import Streams
-from stream_al.engine.saved import encode
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import LAYOUT, SLOT, state_key
 from stream_al.messages import FeatureEvent, Label, LabelRequest, stop_id
 from stream_al.simulation import LEAD, LineSettings
 from stream_al.simulation.playback import record
+from stream_al.storage.records import encode
 
 PARTITIONS = 2
 STREAMS = ("oven-1", "oven-2")  # One on each partition.

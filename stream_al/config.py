@@ -95,7 +95,7 @@ DEFAULT_SHARE = Budget.parse("30%")
 Commas = BeforeValidator(split_commas)
 Upper = BeforeValidator(lambda value: str(value).upper())
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(ge=0, le=366 * 86400)]
-Budgets = Annotated[tuple[Annotated[Budget, PlainValidator(Budget.parse)], ...], Commas]
+BudgetList = Annotated[tuple[Annotated[Budget, PlainValidator(Budget.parse)], ...], Commas]
 Names = Annotated[tuple[Name, ...], Commas]
 
 
@@ -114,7 +114,7 @@ class Section(BaseModel):
 class StreamSettings(Section):
     """What can differ from stream to stream."""
 
-    budget: Budgets = (DEFAULT_SHARE, Budget.parse("12/h"))
+    budget: BudgetList = (DEFAULT_SHARE, Budget.parse("12/h"))
     """most requests, as a share (5%) or a rate (12/h); may be repeated, and all hold"""
     warm_up: int = Field(default=10, ge=0)
     """how many of the first cases are all asked for"""

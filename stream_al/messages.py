@@ -20,7 +20,7 @@ Value = float | str | None
 State = Literal["productive", "lack", "tailback", "failure", "planned", "other"]
 # "unknown" is a report of bad quality. "suspended" is lack or tailback, whichever the flags say.
 ReportedState = State | Literal["unknown", "suspended"]
-Source = Literal["human", "rule"]
+LabelSource = Literal["human", "rule"]
 RequestState = Literal["open", "answered", "expired"]
 
 DEFAULT_STREAM = "default"
@@ -82,7 +82,7 @@ class Label:
     id: CaseId
     label: Name | None
     labeller: Name | None = None
-    source: Source = "human"
+    source: LabelSource = "human"
     timestamp: datetime | None = None  # When it was given.
 
 
@@ -121,7 +121,7 @@ class Verdict:
     id: str
     timestamp: datetime | None
     label: str | None
-    source: Source | Literal["model"]
+    source: LabelSource | Literal["model"]
     labeller: str | None = None
     suggestion: str | None  # What the model said at the time.
     confidence: float | None
@@ -140,7 +140,7 @@ class Estimate:
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
-class Doubt:
+class DoubtedLabel:
     """A label that the other labels speak against."""
 
     id: str
@@ -179,7 +179,7 @@ class Status:
     drift: float
     saturated: bool  # More labels no longer help.
     frozen: bool
-    doubted: list[Doubt]
+    doubted: list[DoubtedLabel]
     history: list[Milestone]
 
 

@@ -18,7 +18,7 @@ WORK_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10)
 
 
 @dataclass(slots=True)
-class Tally:
+class WorkCounts:
     """One stream's work, which counts only once it is committed."""
 
     events: int = 0
@@ -83,23 +83,23 @@ class Metrics:
         for reason in Reason:  # A counter that appears at 1 shows no increase.
             self.dead_letters.labels(reason)
 
-    def count(self, stream: str, tally: Tally) -> None:
+    def count(self, stream: str, counts: WorkCounts) -> None:
         name = stream if self._admit(stream) else OTHER_STREAMS
-        self._events.labels(name).inc(tally.events)
-        self._cases.labels(name).inc(tally.cases)
-        self._requests.labels(name).inc(tally.requests)
-        self._labels.labels(name).inc(tally.labels["human"])
-        self._rule_labels.labels(name).inc(tally.labels["rule"])
+        self._events.labels(name).inc(counts.events)
+        self._cases.labels(name).inc(counts.cases)
+        self._requests.labels(name).inc(counts.requests)
+        self._labels.labels(name).inc(counts.labels["human"])
+        self._rule_labels.labels(name).inc(counts.labels["rule"])
         delays = self._delay.labels(name)
-        for delay in tally.delays:
+        for delay in counts.delays:
             delays.observe(delay)
-        if tally.events and name == stream:
+        if counts.events and name == stream:
             self._set(self._last_event, time.time(), stream)
 
     def show(self, status: Status, silences: Mapping[str, float]) -> None:
         if not self._admit(stream := status.stream):
             return
-        self.count(stream, Tally())
+        self.count(stream, WorkCounts())
         self._set(self._open, status.open_requests, stream)
         self._set(self._labelled, status.labels, stream)
         self._set(self._accuracy, status.recent_estimate.accuracy, stream)

@@ -18,14 +18,14 @@ from stream_al.messages import (
     DEFAULT_STREAM,
     FeatureEvent,
     Label,
+    LabelSource,
     Output,
-    Source,
     State,
     StateEvent,
     Status,
     adapter,
 )
-from stream_al.state_file import merged, read_state, write_state
+from stream_al.storage.state_file import merged, read_state, write_state
 
 Input = TypeVar("Input", FeatureEvent, StateEvent, Label)
 
@@ -72,7 +72,7 @@ class Stream:
         return self._observe(self._checked(StateEvent, timestamp=timestamp, machine=machine, state=state))
 
     def label(
-        self, id: str, label: str | None, *, labeller: str | None = None, source: Source = "human"
+        self, id: str, label: str | None, *, labeller: str | None = None, source: LabelSource = "human"
     ) -> list[Output]:
         """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
         answer = self._checked(Label, id=id, label=label, labeller=labeller, source=source)
@@ -80,7 +80,7 @@ class Stream:
 
     def flush(self) -> list[Output]:
         """No more events are coming: decide the stops that wait, and end the shift."""
-        return self._hand_over(self._engine.hear_silence())
+        return self._hand_over(self._engine.on_idle())
 
     def status(self) -> Status:
         return self._engine.status()

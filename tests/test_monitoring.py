@@ -1,7 +1,7 @@
 from fastapi.testclient import TestClient
 
 from stream_al import health, limits
-from stream_al.metrics import Metrics, Tally
+from stream_al.metrics import Metrics, WorkCounts
 from stream_al.web.monitoring import monitoring_app
 from tests.engine.driving import Driver
 
@@ -25,7 +25,7 @@ def test_streams_past_the_cap_share_one_label(monkeypatch):
     monkeypatch.setattr(limits, "METRIC_STREAMS", 2)
     metrics = Metrics()
     for name in ["a", 'b"\n}', "c", "d"]:
-        metrics.count(name, Tally(events=1))
+        metrics.count(name, WorkCounts(events=1))
     value = metrics.registry.get_sample_value
     assert [value("stream_al_events_total", {"stream": name}) for name in ('b"\n}', "c", "(other)")] == [
         1,

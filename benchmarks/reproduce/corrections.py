@@ -19,11 +19,11 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from stream_al.arrays import Indices, Matrix
+from stream_al.cases.line import Line, Stop
 from stream_al.config import StreamSettings
-from stream_al.features.line import Line, Stop
 from stream_al.messages import stop_id
 from stream_al.noisy_labels import correct_labels, correction_factor, falsify
-from stream_al.noisy_labels.pool import Pool
+from stream_al.noisy_labels.pool import LabelPool
 from stream_al.noisy_labels.thesis.adaptive_weights import AdaptiveWeightMLP
 from stream_al.noisy_labels.thesis.dictionary import encode, learn_atoms
 from stream_al.simulation import LEAD, MACHINES, LineSettings, simulate
@@ -98,7 +98,7 @@ def adapting_weights(primary: Stops, auxiliary: Stops, runs: int) -> None:
     for name, fixed in ("constant", True), ("adapting", False):
         curves, dropped = np.zeros((runs, STEPS // STEPS_BETWEEN_TESTS)), np.zeros(runs)
         for run in range(runs):
-            pool = Pool(auxiliary.features, auxiliary.suspects, np.full(AUXILIARY, fixed))
+            pool = LabelPool(auxiliary.features, auxiliary.suspects, np.full(AUXILIARY, fixed))
             model = AdaptiveWeightMLP(pool, np.random.default_rng(run))
             for test in range(curves.shape[1]):
                 model.train(STEPS_BETWEEN_TESTS)

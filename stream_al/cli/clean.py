@@ -15,7 +15,7 @@ from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings, read_table
 from stream_al.noisy_labels import correct_labels
 from stream_al.noisy_labels.methods import NAMES, find_method
-from stream_al.studies.clean import TRUSTED, Report, clean
+from stream_al.studies.clean import TRUSTED, CleanReport, clean
 from stream_al.studies.clean_files import listed, relabelled, write
 
 STREAM_FLAGS = ("lead", "machines", "wait", "min_stop", "merge_gap", "timezone", "seed")
@@ -90,7 +90,7 @@ def _check_paths(file: Path, outputs: dict[str, Path | None]) -> None:
             raise StreamALError(f"{flag} is written as CSV, so it cannot be named {path.name}")
 
 
-def describe(report: Report, method: str, output: Path | None) -> str:
+def describe(report: CleanReport, method: str, output: Path | None) -> str:
     summary = {
         "rows": f"{report.rows:,}",
         "rejected": f"{report.rejected:,}",

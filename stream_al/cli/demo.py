@@ -13,16 +13,16 @@ from rich.text import Text
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import StreamSettings, WebSettings
+from stream_al.drivers.demo import WINDOW, Demo, DemoSettings, ScoredStop
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.messages import fold
 from stream_al.simulation import LEAD, LineSettings
-from stream_al.studies.demo import WINDOW, Demo, DemoSettings, Outcome
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app
-from stream_al.web.console.board import Board
 from stream_al.web.console.settings import ConsoleSettings
+from stream_al.web.console.state import ConsoleState
 from stream_al.web.server import serving
 
 STEP_SECONDS = 0.05
@@ -44,9 +44,11 @@ def run(args: argparse.Namespace) -> None:
     engine = Engine(line.stream, settings.model_copy(update={"lead": LEAD}))
     for notice in engine.notices:
         print(f"stream-al: {notice}", file=sys.stderr)
-    board, health = Board(hide_suggestions=console.hide_suggestions), Health()
-    demo = Demo(engine, line, options.section(DemoSettings), board.take)
-    app = console_app(board, demo, Access(console, web.host), health, metrics=demo.metrics, on_view=demo.hold)
+    console_state, health = ConsoleState(hide_suggestions=console.hide_suggestions), Health()
+    demo = Demo(engine, line, options.section(DemoSettings), console_state.take)
+    app = console_app(
+        console_state, demo, Access(console, web.host), health, metrics=demo.metrics, on_view=demo.hold
+    )
     health.waiting_for = None
     with serving(app, web) as url:
         print(f"Play the operator of a simulated bottling line at {url}")
@@ -60,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 @contextmanager
-def _display(demo: Demo) -> Iterator[Callable[[list[Outcome]], None]]:
+def _display(demo: Demo) -> Iterator[Callable[[list[ScoredStop]], None]]:
     if not sys.stdout.isatty():
         yield lambda outcomes: _print_lines(demo, outcomes)
         return
@@ -68,7 +70,7 @@ def _display(demo: Demo) -> Iterator[Callable[[list[Outcome]], None]]:
         yield lambda _: live.update(_panel(demo))
 
 
-def _print_lines(demo: Demo, outcomes: list[Outcome]) -> None:
+def _print_lines(demo: Demo, outcomes: list[ScoredStop]) -> None:
     for outcome in outcomes:
         print(
             f"stop {outcome.number}: model says {outcome.prediction.label or 'nothing'}, {_mark(outcome)}"
@@ -78,7 +80,7 @@ def _print_lines(demo: Demo, outcomes: list[Outcome]) -> None:
         )
 
 
-def _mark(outcome: Outcome) -> str:
+def _mark(outcome: ScoredStop) -> str:
     return "right" if outcome.right else "wrong"
 
 

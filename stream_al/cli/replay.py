@@ -10,11 +10,11 @@ from pydantic import PlainValidator
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
+from stream_al.drivers.oracle import Delay, Teaching
+from stream_al.drivers.replay import ReplayReport, replay
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings, in_time_order, read_file
 from stream_al.messages import Prediction, to_json
-from stream_al.studies.oracle import Delay, Teaching
-from stream_al.studies.replay import Report, replay
 
 
 class ReplaySettings(Teaching):
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps(asdict(report)) if args.json else describe(report))
 
 
-def describe(report: Report) -> str:
+def describe(report: ReplayReport) -> str:
     estimate = report.estimate
     accuracy = "unknown: no case has a label" if report.accuracy is None else f"{report.accuracy:.1%}"
     if report.unlabelled and report.accuracy is not None:

@@ -10,17 +10,17 @@ from rich.text import Text
 
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, parse_duration
+from stream_al.drivers.replay import ORACLE_RECORD
 from stream_al.engine import Streams
-from stream_al.engine.inspection import Inspection, Summary
+from stream_al.engine.inspection import Inspection, StateSummary
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import Remote, import_commands
 from stream_al.messages import fold, moment
-from stream_al.state_file import read_state, write_state
-from stream_al.studies.replay import ORACLE_RECORD
+from stream_al.storage.state_file import read_state, write_state
 
-PATIENCE_SECONDS = 30
+TIMEOUT_SECONDS = 30
 LABELS_PER_COMMAND = 500
 ACTIONS = {
     "list": "show every stream",
@@ -79,11 +79,11 @@ def run(args: argparse.Namespace) -> None:
             _send(remote, [Command(stream=args.name, action=args.action)])
 
 
-def _list(summaries: list[Summary], *, as_json: bool) -> None:
+def _list(summaries: list[StateSummary], *, as_json: bool) -> None:
     if as_json:
         print(json.dumps([asdict(summary) for summary in summaries]))
         return
-    table = Table(*(name.replace("_", " ") for name in Summary.__dataclass_fields__), box=None)
+    table = Table(*(name.replace("_", " ") for name in StateSummary.__dataclass_fields__), box=None)
     for summary in summaries:
         table.add_row(*(Text(str(value)) for value in asdict(summary).values()))
     Console().print(table)
@@ -136,6 +136,6 @@ def _since(text: str, options: Options, stream: str) -> float:
 
 
 def _send(remote: Remote, commands: list[Command]) -> None:
-    applied = remote.send(commands, PATIENCE_SECONDS)
+    applied = remote.send(commands, TIMEOUT_SECONDS)
     outcome = "done" if applied else "queued; no instance has taken it yet, and the next to run will"
     print(f"{commands[0].action} {commands[0].stream}: {outcome}")

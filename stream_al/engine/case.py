@@ -16,7 +16,7 @@ class Answer(NamedTuple):
     labeller: str | None
 
 
-class Lesson(NamedTuple):
+class TrainingLabel(NamedTuple):
     """What the learner was told, which a restore must tell it again."""
 
     label: int
@@ -43,22 +43,25 @@ class Case:
     answered: float | None = None  # When a person last spoke, if only to say "can't tell".
     channel: int | None = None  # On which they spoke.
     rule: Answer | None = None
-    lesson: Lesson | None = None
+    trained: TrainingLabel | None = None
 
     @property
     def timestamp(self) -> datetime | None:
         return None if self.time is None else moment(self.time)
 
 
-# These names are part of the saved format. A field that is None for all of a record's cases is left out.
-_FIELDS = (
-    *("id", "number", "time", "hint", "suggestion", "confidence", "chance", "duration", "chain", "draft"),
-    *("request", "expires", "human", "answered", "channel", "rule", "lesson"),
-)
+# Each field's name in the saved format. A field that is None for all of a record's cases is left out.
+_SAVED_AS = {
+    name: name
+    for name in (
+        *("id", "number", "time", "hint", "suggestion", "confidence", "chance", "duration", "chain", "draft"),
+        *("request", "expires", "human", "answered", "channel", "rule"),
+    )
+} | {"trained": "lesson"}
 
 
 def pack(cases: list[Case]) -> Snapshot:
-    columns = {name: [getattr(case, name) for case in cases] for name in _FIELDS}
+    columns = {key: [getattr(case, name) for case in cases] for name, key in _SAVED_AS.items()}
     return {name: values for name, values in columns.items() if values.count(None) < len(values)} | {
         "widths": [len(case.features) for case in cases],
         "features": np.concatenate([case.features for case in cases]),
@@ -68,12 +71,12 @@ def pack(cases: list[Case]) -> Snapshot:
 def unpack(snapshot: Snapshot) -> list[Case]:
     vectors = np.split(snapshot["features"], np.cumsum(snapshot["widths"])[:-1])
     columns: dict[str, Any] = {"time": [None] * len(vectors), "features": vectors}
-    columns |= {name: snapshot[name] for name in _FIELDS if name in snapshot}
+    columns |= {name: snapshot[key] for name, key in _SAVED_AS.items() if key in snapshot}
     rows = zip(*columns.values(), strict=True)
     cases = [Case(**dict(zip(columns, row, strict=True))) for row in rows]
     for case in cases:
         case.chain = case.chain and [(machine, state) for machine, state in case.chain]
         case.human = case.human and Answer(*case.human)
         case.rule = case.rule and Answer(*case.rule)
-        case.lesson = case.lesson and Lesson(*case.lesson)
+        case.trained = case.trained and TrainingLabel(*case.trained)
     return cases

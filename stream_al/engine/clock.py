@@ -6,7 +6,7 @@ LONGEST_STEP = 3600
 
 
 @dataclass(slots=True)
-class Clock:
+class RowClock:
     """Follows the rows' timestamps, but believes a jump only when the next row bears it out."""
 
     time: float | None = None

@@ -4,21 +4,21 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from stream_al.arrays import Snapshot
+from stream_al.cases.line import Line, Restart, Stop
 from stream_al.config import StreamSettings
-from stream_al.engine.asking import Asking, Context
+from stream_al.engine.accuracy_history import AccuracyHistory
 from stream_al.engine.case import Case
-from stream_al.engine.casebook import Casebook
-from stream_al.engine.clock import Clock
-from stream_al.engine.history import History
+from stream_al.engine.case_store import CaseStore
+from stream_al.engine.clock import RowClock
 from stream_al.engine.intake import MOST_AHEAD, Intake
-from stream_al.engine.misfits import EVENTS_BEFORE_CHECK, misfits
+from stream_al.engine.label_handler import LabelHandler
+from stream_al.engine.message_builder import MessageBuilder
 from stream_al.engine.model import Guess, Model
-from stream_al.engine.reports import Reports
-from stream_al.engine.saved import Changes, StateError, section
-from stream_al.engine.teacher import Teacher
+from stream_al.engine.requester import Context, Requester
+from stream_al.engine.settings_warnings import EVENTS_BEFORE_CHECK, settings_warnings
 from stream_al.errors import Reason, RefusedError
-from stream_al.features.line import Line, Restart, Stop
 from stream_al.messages import Event, Label, Milestone, Output, StateEvent, Status, moment
+from stream_al.storage.records import Changes, StateError, section
 
 
 class Engine:
@@ -28,16 +28,16 @@ class Engine:
         """`explain` fills requests with what a person needs in order to answer; a replay can do without."""
         self.stream, self.settings = stream, settings
         self.notices: list[str] = []  # For the driver to show, and to clear.
-        self.book = Casebook(settings.recent_cases)
-        self.model = Model(settings, self.book)
-        self.reports = Reports(stream, self.model, self.book, settings.recent_cases)
-        self.intake = Intake(self.model, self.book, self.notices)
-        self.asking = Asking(stream, settings, self.model, self.book, self.reports)
-        self.coin, self.estimate = self.asking.coin, self.asking.estimate
-        self.teacher = Teacher(self.model, self.book, self.coin, self.estimate)
+        self.store = CaseStore(settings.recent_cases)
+        self.model = Model(settings, self.store)
+        self.messages = MessageBuilder(stream, self.model, self.store, settings.recent_cases)
+        self.intake = Intake(self.model, self.store, self.notices)
+        self.requester = Requester(stream, settings, self.model, self.store, self.messages)
+        self.coin, self.estimate = self.requester.coin, self.requester.estimate
+        self.label_handler = LabelHandler(self.model, self.store, self.coin, self.estimate)
         self.line = Line(stream, settings)
-        self.clock = Clock()
-        self._history = History()
+        self.clock = RowClock()
+        self._history = AccuracyHistory()
         self._explain = explain
         self._row_context: Context = dict if explain else lambda: None
         self._archive: Changes = {}
@@ -51,15 +51,15 @@ class Engine:
 
     @property
     def cases(self) -> int:
-        return self.book.recent.end
+        return self.store.recent.end
 
     @property
-    def patience(self) -> float:
+    def idle_timeout(self) -> float:
         """The seconds of silence after which `hear_silence` has something to do."""
         if self.line.waiting:
-            return self.line.patience
-        if self.asking.shift and self.clock.time is not None:
-            return self.asking.shift.ends - self.clock.time
+            return self.line.idle_timeout
+        if self.requester.shift and self.clock.time is not None:
+            return self.requester.shift.ends - self.clock.time
         return math.inf
 
     def observe(self, events: Sequence[Event]) -> Iterator[Sequence[Output] | RefusedError]:
@@ -87,12 +87,14 @@ class Engine:
         """Once, when enough has been seen: add a notice for each setting that does not fit the events."""
         if self._events and not self._checked:
             self._checked = True
-            self.notices += misfits(self.settings, self.line.machines, timed=self.clock.time is not None)
+            self.notices += settings_warnings(
+                self.settings, self.line.machines, timed=self.clock.time is not None
+            )
 
-    def hear_silence(self, seconds: float = math.inf) -> Sequence[Output]:
+    def on_idle(self, seconds: float = math.inf) -> Sequence[Output]:
         """No event has come for this long, or ever will: close waiting stops, and a shift that is over."""
         outputs = self._follow_line(self.line.close())
-        if (shift := self.asking.shift) and seconds >= self.patience:
+        if (shift := self.requester.shift) and seconds >= self.idle_timeout:
             now = self.clock.time if shift.ends == math.inf else shift.ends
             outputs += self._end_shift(now, last=seconds == math.inf)
         return outputs
@@ -102,24 +104,24 @@ class Engine:
 
         On one channel, the order of arrival says which label is the later; across channels, their times do.
         """
-        case = self.book.by_id.get(label.id)
+        case = self.store.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {label.id!r}")
         request = case.request
-        news = self.teacher.take(case, label, channel)
+        news = self.label_handler.take(case, label, channel)
         if case.request != request:
-            self.asking.note_answer(case)
+            self.requester.note_answer(case)
         self._note_change()
-        return [self.reports.verdict(case)] if news else []
+        return [self.messages.verdict(case)] if news else []
 
     def freeze(self, frozen: bool) -> None:
         """A frozen stream predicts, but neither asks nor learns."""
-        self.asking.frozen = frozen
-        self.teacher.freeze(frozen)
+        self.requester.frozen = frozen
+        self.label_handler.freeze(frozen)
         self._note_change()
 
     def status(self) -> Status:
-        classes, labels = self.model.classes, self.teacher.labels
+        classes, labels = self.model.classes, self.label_handler.labels
         in_use = {classes.names[label] for label in self.model.taught_classes()}
         now = None if self.clock.time is None else moment(self.clock.time)
         recent = self.estimate.recent()
@@ -128,9 +130,9 @@ class Engine:
             stream=self.stream,
             timestamp=now,
             cases=self.cases,
-            requests=self.asking.requests,
+            requests=self.requester.requests,
             labels=labels,
-            open_requests=len(self.book.open),
+            open_requests=len(self.store.open),
             classes=list(classes.allowed.values()) or [name for name in classes.names if name in in_use],
             classes_fixed=bool(classes.allowed),
             estimate=self.estimate.overall(),
@@ -139,8 +141,8 @@ class Engine:
             budget_use=self.coin.budget.use(),
             drift=self.model.drift,
             saturated=self.estimate.saturated,
-            frozen=self.teacher.frozen,
-            doubted=self.reports.doubts(),
+            frozen=self.label_handler.frozen,
+            doubted=self.messages.doubted_labels(),
             history=list(self._history.milestones),
         )
 
@@ -151,36 +153,36 @@ class Engine:
         if not self._cases_saved:
             changes["engine"] = {
                 "cases": self.cases,
-                "first_recent": self.book.recent.first,
-                "tidy_at": self.book.tidy_at,
+                "first_recent": self.store.recent.first,
+                "tidy_at": self.store.tidy_at,
                 "earlier_cases": self.intake.earlier_cases,
-                "asking": self.asking.snapshot(),
-                "teacher": self.teacher.snapshot(),
+                "asking": self.requester.snapshot(),
+                "teacher": self.label_handler.snapshot(),
                 "drift": self.model.monitor.snapshot(),
             }
             changes |= self.model.changes()
-        changes |= self.book.changes() | self._history.changes() | self._archive
+        changes |= self.store.changes() | self._history.changes() | self._archive
         self._archive, self._cases_saved = {}, True
         return changes
 
     def discard_changes(self) -> None:
         """For a driver that never saves: what waits to be stored would grow with every label."""
         self._archive.clear()
-        self.book.discard_changes()
+        self.store.discard_changes()
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         """Make a new engine go on where the saved one was."""
         try:
             saved = snapshots["engine"]
             self.intake.earlier_cases = saved["earlier_cases"]
-            self.book.restore(snapshots, saved["first_recent"], saved["tidy_at"])
+            self.store.restore(snapshots, saved["first_recent"], saved["tidy_at"])
             self.model.restore(snapshots)
             self.model.monitor.restore(saved["drift"])
-            self.asking.restore(saved["asking"])
-            self.teacher.restore(saved["teacher"])
-            self.asking.frozen = self.teacher.frozen
+            self.requester.restore(saved["asking"])
+            self.label_handler.restore(saved["teacher"])
+            self.requester.frozen = self.label_handler.frozen
             self._history.restore(snapshots)
-            self.clock = Clock(snapshots["clock"]["time"], snapshots["clock"]["jumping"])
+            self.clock = RowClock(snapshots["clock"]["time"], snapshots["clock"]["jumping"])
             self.line.restore(section(snapshots, "line/"))
         except (LookupError, TypeError, ValueError) as error:
             raise StateError(f"the saved state of {self.stream!r} is damaged: {error!r}") from error
@@ -190,23 +192,28 @@ class Engine:
             raise RefusedError(Reason.NO_LEAD, "machine states need --lead, the machine whose stops count")
         news = self.line.observe(event)
         now = self.clock.time = self.line.time
-        if not news and not self.asking.shift and (now or 0) < self.book.next_expiry:
+        if not news and not self.requester.shift and (now or 0) < self.store.next_expiry:
             return ()  # Most reports end here.
         outputs = self._follow_line(news)
-        if now is not None and (shift := self.asking.shift) and now >= shift.ends and not self.line.waiting:
+        if (
+            now is not None
+            and (shift := self.requester.shift)
+            and now >= shift.ends
+            and not self.line.waiting
+        ):
             outputs += self._end_shift(now)
-        return outputs + self.asking.expire(now)
+        return outputs + self.requester.expire(now)
 
     def _follow_line(self, news: Sequence[Stop | Restart]) -> list[Output]:
         outputs: list[Output] = []
         for item in news:
-            known = self.book.by_id.get(item.id)
+            known = self.store.by_id.get(item.id)
             if isinstance(item, Stop) and not known:
                 outputs += self._decide_stop(item)
             elif isinstance(item, Restart) and known:
                 known.duration = item.duration
-                self.book.touch(known)
-                outputs.append(self.reports.verdict(known))
+                self.store.touch(known)
+                outputs.append(self.messages.verdict(known))
         return outputs
 
     def _decide_stop(self, stop: Stop) -> list[Output]:
@@ -219,19 +226,19 @@ class Engine:
         return self._decide(case, guess, now, stop.context if self._explain else lambda: None)
 
     def _decide(self, case: Case, guess: Guess, now: float | None, context: Context) -> list[Output]:
-        outputs = self.asking.expire(now)
-        if now is not None and (shift := self.asking.shift) and now >= shift.ends:
+        outputs = self.requester.expire(now)
+        if now is not None and (shift := self.requester.shift) and now >= shift.ends:
             outputs += self._end_shift(now)
-        outputs += self.asking.decide(case, guess, now, context)
+        outputs += self.requester.decide(case, guess, now, context)
         self._note_change()
         return outputs
 
     def _end_shift(self, now: float | None, *, last: bool = False) -> list[Output]:
-        outputs = self.asking.end_shift(now, last=last)
+        outputs = self.requester.end_shift(now, last=last)
         self._note_change()
         return outputs
 
     def _note_change(self) -> None:
         self._cases_saved = False
-        if self.book.full:
-            self._archive |= self.reports.archive(self.book.retire(self.model.needed()))
+        if self.store.full:
+            self._archive |= self.messages.archive(self.store.retire(self.model.needed()))

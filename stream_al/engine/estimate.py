@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_al.arrays import Matrix, Snapshot
-from stream_al.engine import tally
-from stream_al.engine.tally import BAND_EDGES, Sum
+from stream_al.engine import confidence_bands
+from stream_al.engine.confidence_bands import BAND_EDGES, Sum
 from stream_al.messages import Estimate
 
 PERIOD_REQUESTS, PERIOD_CASES = 20, 2000  # A period ends at whichever comes first.
@@ -26,7 +26,7 @@ CASES, CONFIDENCE, UNCOVERED = int(Sum.CASES), int(Sum.CONFIDENCE), int(Sum.UNCO
 class Period:
     first: int  # The number of its first case.
     requests: int = 0
-    bands: list[list[float]] = field(default_factory=tally.empty)
+    bands: list[list[float]] = field(default_factory=confidence_bands.empty)
 
 
 class AccuracyEstimate:
@@ -59,11 +59,11 @@ class AccuracyEstimate:
         self._add(number, confidence, chance, right, -1)
 
     def overall(self) -> Estimate:
-        return tally.accuracy(_total(self._periods))
+        return confidence_bands.accuracy(_total(self._periods))
 
     def recent(self) -> Estimate:
         """Over the cases since about the 70th latest request."""
-        return tally.accuracy(_total(self._periods[-RECENT_PERIODS:]))
+        return confidence_bands.accuracy(_total(self._periods[-RECENT_PERIODS:]))
 
     @property
     def effective_sample_size(self) -> float:
@@ -123,9 +123,11 @@ class AccuracyEstimate:
         earlier, later = _total(self._periods[start:middle]), _total(self._periods[middle:])
         # The answers are too few to show a gain of a point, but the confidence that they calibrate can.
         before, after = (sums[:, CONFIDENCE].sum() / sums[:, CASES].sum() for sums in (earlier, later))
-        was, now = tally.accuracy(earlier), self.recent()
+        was, now = confidence_bands.accuracy(earlier), self.recent()
         steady = (
-            now.low <= was.high and was.accuracy <= now.high and tally.accuracy(later).accuracy <= was.high
+            now.low <= was.high
+            and was.accuracy <= now.high
+            and confidence_bands.accuracy(later).accuracy <= was.high
         )
         return bool(after - before < SATURATION_GAIN and steady)
 

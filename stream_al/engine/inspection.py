@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stream_al.arrays import Snapshot
+from stream_al.cases.columns import Columns
 from stream_al.engine.case import unpack
-from stream_al.engine.reports import archive_name, labelled
-from stream_al.engine.saved import ARCHIVE, decode, section
-from stream_al.features.columns import Columns
+from stream_al.engine.message_builder import archive_name, labelled
+from stream_al.storage.records import ARCHIVE, decode, section
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Summary:
+class StateSummary:
     stream: str
     cases: int
     requests: int
@@ -38,9 +38,9 @@ class Inspection:
             labels |= {archive_name(label): label for label in kept}
         return dict(sorted(labels.items(), key=lambda item: item[1]["time"] or 0))
 
-    def summary(self) -> Summary:
+    def summary(self) -> StateSummary:
         engine = self._saved["engine"]
-        return Summary(
+        return StateSummary(
             stream=self._stream,
             cases=engine["cases"],
             requests=engine["asking"]["requests"],

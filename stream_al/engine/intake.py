@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from stream_al import limits
 from stream_al.arrays import Vector
+from stream_al.cases.line import Stop
 from stream_al.engine.case import Case
-from stream_al.engine.casebook import Casebook
+from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
 from stream_al.errors import Reason, RefusedError
-from stream_al.features.line import Stop
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import Event, FeatureEvent, StateEvent, Value
 
@@ -17,9 +17,9 @@ FEWEST_AHEAD, MOST_AHEAD = 16, 256
 
 
 class Intake:
-    def __init__(self, model: Model, book: Casebook, notices: list[str]) -> None:
+    def __init__(self, model: Model, store: CaseStore, notices: list[str]) -> None:
         self.earlier_cases = 0  # Before a reset or an import: their ids must not come again.
-        self._model, self._book, self._notices = model, book, notices
+        self._model, self._store, self._notices = model, store, notices
         self._ahead = FEWEST_AHEAD
 
     def rows(self, first: FeatureEvent, later: Sequence[Event]) -> Iterator[tuple[Case, Guess]]:
@@ -45,7 +45,7 @@ class Intake:
                 guesses = model.guess(features[index : index + self._ahead])[::-1]
                 self._ahead = min(2 * self._ahead, MOST_AHEAD)
             time = row.timestamp.timestamp() if row.timestamp else None
-            yield Case(case_id, self._book.recent.end, time, features[index]), guesses.pop()
+            yield Case(case_id, self._store.recent.end, time, features[index]), guesses.pop()
 
     def stop(self, stop: Stop, listed: Sequence[str], reporting: Sequence[str]) -> tuple[Case, Guess]:
         features = self._model.stack([self._encode(stop.features)])
@@ -53,7 +53,7 @@ class Intake:
         hint = self._hint(
             stop.most_blamed if self._model.learner.examples else stop.suspect, listed, reporting
         )
-        case = Case(stop.id, self._book.recent.end, stop.timestamp.timestamp(), features[0], hint)
+        case = Case(stop.id, self._store.recent.end, stop.timestamp.timestamp(), features[0], hint)
         case.duration, case.chain = stop.duration, stop.chain
         return case, self._model.guess(features, hint)[0]
 
@@ -64,10 +64,10 @@ class Intake:
         return vector
 
     def _row_id(self, row: FeatureEvent) -> str:
-        taken = self._book.by_id
+        taken = self._store.by_id
         if row.id in taken:
             raise RefusedError(Reason.DUPLICATE_CASE, f"the stream already has a case {row.id!r}")
-        while (case_id := row.id or f"#{self.earlier_cases + self._book.recent.end + 1}") in taken:
+        while (case_id := row.id or f"#{self.earlier_cases + self._store.recent.end + 1}") in taken:
             self.earlier_cases += 1  # A producer has used the id that would be next.
         return case_id
 

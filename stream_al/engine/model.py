@@ -8,18 +8,18 @@ import numpy as np
 
 from stream_al import limits
 from stream_al.arrays import Matrix, Snapshot, Vector
+from stream_al.cases.columns import Columns
 from stream_al.config import StreamSettings
-from stream_al.engine.case import Case, Lesson
-from stream_al.engine.casebook import Casebook
-from stream_al.engine.classes import Classes
+from stream_al.engine.case import Case, TrainingLabel
+from stream_al.engine.case_store import CaseStore
 from stream_al.engine.drift import DriftMonitor
-from stream_al.engine.rule_pool import CAPACITY, WITNESSES, RulePool, Witness
-from stream_al.engine.saved import Changes, section
-from stream_al.features.columns import Columns
+from stream_al.engine.rule_pool import CAPACITY, TRUSTED_LABELS, RulePool, TrustedLabel
+from stream_al.labels.classes import Classes
 from stream_al.learners import make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
 from stream_al.messages import Value
-from stream_al.noisy_labels.referee import unbiased
+from stream_al.noisy_labels.rule_calibration import unbiased
+from stream_al.storage.records import Changes, section
 
 SEEN_CASES, PENDING_CASES = 1000, 64
 RULE_CONFIDENCE = 0.8  # What a rule's suspect gets until there is a label to judge the rule by.
@@ -34,14 +34,14 @@ class Guess(NamedTuple):
 class Model:
     """Also the `Scene` that selectors look at."""
 
-    def __init__(self, settings: StreamSettings, book: Casebook) -> None:
+    def __init__(self, settings: StreamSettings, store: CaseStore) -> None:
         self.learner = make_learner(settings.learner, capacity=settings.max_labels, seed=settings.seed)
         self.rules = RulePool(self._features_of, settings.seed)
         self.columns = Columns()
         self.classes = Classes(settings.classes)
         self.monitor = DriftMonitor()
         self.version = 0  # Grows whenever earlier guesses no longer hold.
-        self._settings, self._book = settings, book
+        self._settings, self._store = settings, store
         self._saved_version = -1
         self._pending: tuple[tuple[int, int], Rows] | None = None
 
@@ -54,19 +54,19 @@ class Model:
         return {
             *(example.number for example in self.learner.examples),
             *self.rules.labels,
-            *self.rules.witnesses,
+            *self.rules.trusted_labels,
         }
 
     def taught_classes(self) -> set[int]:
         return {*(example.label for example in self.learner.examples), *self.rules.labels.values()}
 
     def seen(self) -> Rows:
-        recent = self._book.recent.items
+        recent = self._store.recent.items
         return self.rows(islice(recent, max(0, len(recent) - SEEN_CASES), None))
 
     def unasked(self, count: int) -> Rows:
         cases = []
-        for case in reversed(self._book.recent.items):
+        for case in reversed(self._store.recent.items):
             if not case.request:
                 cases.append(case)
                 if len(cases) == count:
@@ -74,11 +74,11 @@ class Model:
         return self.rows(cases[::-1])
 
     def pending(self) -> Rows:
-        key = self._book.open_version, len(self.columns.columns)
+        key = self._store.open_version, len(self.columns.columns)
         if self._pending is None or self._pending[0] != key:
             self._pending = (
                 key,
-                self.rows(list(islice(reversed(self._book.open.values()), PENDING_CASES))[::-1]),
+                self.rows(list(islice(reversed(self._store.open.values()), PENDING_CASES))[::-1]),
             )
         return self._pending[1]
 
@@ -112,7 +112,7 @@ class Model:
         count = len(features)
         if not self.learner.examples and not self.rules.labels:
             return [self._guess_without_labels(hint)] * count
-        first = self._book.recent.end
+        first = self._store.recent.end
         rows = Rows(features, np.arange(first, first + count), np.full(count, hint))
         scores = (
             self._joint_scores(rows)
@@ -125,19 +125,19 @@ class Model:
             map(Guess, probabilities.argmax(1).tolist(), probabilities.tolist(), scores.utility.tolist())
         )
 
-    def teach(self, case: Case, lesson: Lesson | None) -> None:
+    def teach(self, case: Case, trained: TrainingLabel | None) -> None:
         """Replace what the model knows of a case. People teach the learner, and rules their pool."""
-        self._book.keep(case)
+        self._store.keep(case)
         self._forget(case)
-        if lesson and lesson.trusted:
+        if trained and trained.trusted:
             if self.rules.labels:
-                foreseen = self._people_view(self.rows([case]))[0].round(4).tolist()
-                self.rules.hear(case.number, Witness(lesson.label, foreseen))
-            case.lesson = lesson
-            self.learner.learn(self._example(case, lesson), self.seen)
-        elif lesson and self._make_room(case):
-            case.lesson = lesson
-            self.rules.add(case.number, lesson.label)
+                earlier_prediction = self._people_view(self.rows([case]))[0].round(4).tolist()
+                self.rules.set_trusted(case.number, TrustedLabel(trained.label, earlier_prediction))
+            case.trained = trained
+            self.learner.learn(self._example(case, trained), self.seen)
+        elif trained and self._make_room(case):
+            case.trained = trained
+            self.rules.add(case.number, trained.label)
         self.version += 1
 
     def changes(self) -> Changes:
@@ -153,10 +153,13 @@ class Model:
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         self.columns = Columns(snapshots["columns"]["columns"])
         self.classes = Classes(self._settings.classes, snapshots["classes"]["names"])
-        lessons = [(case, case.lesson) for case in self._book.kept.values() if case.lesson]
-        examples = {case.number: self._example(case, lesson) for case, lesson in lessons if lesson.trusted}
+        trained_cases = [(case, case.trained) for case in self._store.kept.values() if case.trained]
+        examples = {
+            case.number: self._example(case, trained) for case, trained in trained_cases if trained.trusted
+        }
         self.rules.restore(
-            snapshots, {case.number: lesson.label for case, lesson in lessons if not lesson.trusted}
+            snapshots,
+            {case.number: trained.label for case, trained in trained_cases if not trained.trusted},
         )
         if snapshots["learner"]["setup"] == self._setup:
             parts = section(snapshots, "learner/")
@@ -172,35 +175,37 @@ class Model:
         return [self._settings.learner, self._settings.max_labels, self._settings.seed]
 
     def _forget(self, case: Case) -> None:
-        lesson, case.lesson = case.lesson, None
-        if lesson and lesson.trusted:
+        trained, case.trained = case.trained, None
+        if trained and trained.trusted:
             self.learner.forget(case.number, self.seen)
-        elif lesson:
+        elif trained:
             self.rules.remove(case.number)
-        if case.number in self.rules.witnesses:
-            self.rules.hear(case.number, None)
+        if case.number in self.rules.trusted_labels:
+            self.rules.set_trusted(case.number, None)
 
     def _make_room(self, case: Case) -> bool:
         """Ready the pool for this case's rule label. A full pool keeps those of the latest cases."""
         if not self.rules.labels:
-            self._recall_witnesses()
+            self._recall_trusted_labels()
         if len(self.rules.labels) >= CAPACITY:
-            oldest = self._book.kept[min(self.rules.labels)]
+            oldest = self._store.kept[min(self.rules.labels)]
             if oldest.number > case.number:
                 return False
             self._forget(oldest)
-            self._book.touch(oldest)
+            self._store.touch(oldest)
         return True
 
-    def _recall_witnesses(self) -> None:
+    def _recall_trusted_labels(self) -> None:
         """Of the labels that people gave while there was no rule, the predictions tell the learner's view."""
-        classes, self.rules.witnesses = len(self.classes.names), {}
-        for example in self.learner.examples[-WITNESSES:]:
-            case = self._book.kept[example.number]
-            foreseen = [(1 - case.confidence) / max(classes - (case.suggestion is not None), 1)] * classes
+        classes, self.rules.trusted_labels = len(self.classes.names), {}
+        for example in self.learner.examples[-TRUSTED_LABELS:]:
+            case = self._store.kept[example.number]
+            earlier_prediction = [
+                (1 - case.confidence) / max(classes - (case.suggestion is not None), 1)
+            ] * classes
             if case.suggestion is not None:
-                foreseen[case.suggestion] = case.confidence
-            self.rules.witnesses[case.number] = Witness(example.label, foreseen)
+                earlier_prediction[case.suggestion] = case.confidence
+            self.rules.trusted_labels[case.number] = TrustedLabel(example.label, earlier_prediction)
 
     def _joint_scores(self, rows: Rows) -> Scores:
         possible = np.zeros((len(rows), len(self.classes.names)))
@@ -222,11 +227,11 @@ class Model:
         )
 
     def _features_of(self, numbers: Iterable[int]) -> Matrix:
-        return self.rows(self._book.kept[number] for number in numbers).features
+        return self.rows(self._store.kept[number] for number in numbers).features
 
-    def _example(self, case: Case, lesson: Lesson) -> Example:
+    def _example(self, case: Case, trained: TrainingLabel) -> Example:
         features = self.columns.pad(case.features)
-        return Example(case.number, features, lesson.label, lesson.weight, case.hint)
+        return Example(case.number, features, trained.label, trained.weight, case.hint)
 
     def _guess_without_labels(self, hint: int) -> Guess:
         classes = len(self.classes.names)

@@ -13,7 +13,7 @@ from stream_al.inputs.times import TimeReader
 from stream_al.inputs.values import parse_json
 from stream_al.messages import Event, Label
 
-Item = TypeVar("Item")
+Decoded = TypeVar("Decoded")
 BATCH_REFUSALS = 1_000  # Past these, a batch is junk, and the rest is not worth the time.
 
 
@@ -69,8 +69,8 @@ def _by_sources(
     return refusals if understood else None
 
 
-def _until_junk(items: Iterable[Item | RefusedError]) -> list[Item | RefusedError]:
-    taken: list[Item | RefusedError] = []
+def _until_junk(items: Iterable[Decoded | RefusedError]) -> list[Decoded | RefusedError]:
+    taken: list[Decoded | RefusedError] = []
     refusals = 0
     for item in items:
         refusals += isinstance(item, RefusedError)

@@ -15,8 +15,8 @@ from zoneinfo import ZoneInfo
 from stream_al import limits
 from stream_al.errors import StreamALError
 from stream_al.inputs import json_lines
+from stream_al.inputs.ambiguity import FileTimes, cell_reader, check_time_unit
 from stream_al.inputs.decoder import MessageReader
-from stream_al.inputs.doubts import FileTimes, cell_reader, check_time_unit
 from stream_al.inputs.grids import Grid, role_of, sheet_grid, text_grid
 from stream_al.inputs.records import Entry, Rejected, Row, ZoneOf
 from stream_al.inputs.settings import InputSettings

@@ -14,13 +14,13 @@ KCAT_KEYS = frozenset(["topic", "partition", "offset", "payload"])
 SAMPLE = 20
 
 
-class Line(NamedTuple):
+class JsonLine(NamedTuple):
     number: int
     message: Any
     record: RawRecord = NO_RECORD
 
 
-def parsed(lines: Iterator[str]) -> Iterator[Line | Rejected]:
+def parsed(lines: Iterator[str]) -> Iterator[JsonLine | Rejected]:
     for number, text in enumerate(lines, 1):
         if problem := unreadable(text):
             yield Rejected(number, problem)
@@ -31,13 +31,13 @@ def parsed(lines: Iterator[str]) -> Iterator[Line | Rejected]:
                 yield Rejected(number, str(error))
             else:
                 batch = line.message if isinstance(line.message, list) and line.message else [line.message]
-                yield from (Line(number, message, line.record) for message in batch)
+                yield from (JsonLine(number, message, line.record) for message in batch)
 
 
-def _out_of_dump(number: int, message: Any) -> Line:
+def _out_of_dump(number: int, message: Any) -> JsonLine:
     """`kcat -J` writes each record with its topic, key and headers, which some sources need."""
     if not isinstance(message, dict) or not message.keys() >= KCAT_KEYS:
-        return Line(number, message)
+        return JsonLine(number, message)
     key, payload, time, flat = (message.get(name) for name in ("key", "payload", "ts", "headers"))
     pairs = zip(flat[::2], flat[1::2], strict=False) if isinstance(flat, list) else ()
     record = RawRecord(
@@ -47,14 +47,14 @@ def _out_of_dump(number: int, message: Any) -> Line:
         [(str(name), value.encode()) for name, value in pairs if isinstance(value, str)],
         time if isinstance(time, int) and 0 <= time < 2**63 else None,
     )
-    return Line(number, parse_json(payload.encode()) if isinstance(payload, str) else payload, record)
+    return JsonLine(number, parse_json(payload.encode()) if isinstance(payload, str) else payload, record)
 
 
 def entries(lines: Iterator[str], reader: MessageReader) -> Iterator[tuple[Entry, Any] | Rejected]:
     """Each entry with the message that it came from."""
     items = parsed(lines)
     head = list(islice(items, SAMPLE))
-    sample = [line for line in head if isinstance(line, Line) and isinstance(line.message, dict)]
+    sample = [line for line in head if isinstance(line, JsonLine) and isinstance(line.message, dict)]
     # Judged for the whole file: in a file of events, a broken one must not pass for a row of features.
     flat = 2 * sum(_is_flat_row(line, reader) for line in sample) > len(sample)
     for line in chain(head, items):
@@ -69,7 +69,7 @@ def entries(lines: Iterator[str], reader: MessageReader) -> Iterator[tuple[Entry
             raise StreamALError(f"line {line.number}: {error}") from None
 
 
-def _read(line: Line, reader: MessageReader, flat: bool) -> Iterator[tuple[Entry, Any] | Rejected]:
+def _read(line: JsonLine, reader: MessageReader, flat: bool) -> Iterator[tuple[Entry, Any] | Rejected]:
     message, label = line.message, None
     if isinstance(message, dict):
         label = file_label(message.get("label"))
@@ -84,7 +84,7 @@ def _read(line: Line, reader: MessageReader, flat: bool) -> Iterator[tuple[Entry
             yield Entry(line.number, event, label), message
 
 
-def _is_flat_row(line: Line, reader: MessageReader) -> bool:
+def _is_flat_row(line: JsonLine, reader: MessageReader) -> bool:
     keys = line.message.keys()
     if "features" in keys or keys >= {"machine", "state"} or not keys - set(ROW_ROLES):
         return False

@@ -9,7 +9,7 @@ from stream_al import limits
 from stream_al.inputs.values import PLAIN_NUMBER, bounded, text_value
 from stream_al.messages import Value
 
-Mark = Literal["point", "comma"]
+DecimalMark = Literal["point", "comma"]
 
 UNITS = (
     r"%|‰|°[CF]?|[$€£]|EUR|USD|[mµμk]?g|t|lbs?|[mµμcnk]?m[23]?|[mchd]?[lL]|[mµμ]?s|sec|min|h|[kM]?Hz|rpm|m?bar"
@@ -19,11 +19,11 @@ DRESSED = re.compile(
     r"(?P<open>\()?(?P<sign>[+-])?[$€£]? ?(?P<inner_sign>-)?(?P<digits>[0-9][0-9.,' ]{0,40}?|[.,][0-9]{1,40})"
     rf"(?P<exponent>[eE][+-]?[0-9]{{1,3}})?(?P<minus>-)? ?(?:{UNITS})?(?(open)\))"
 )
-SPELLINGS: dict[Mark, re.Pattern[str]] = {
+SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}([,' ])[0-9]{3}(?:\1[0-9]{3})*)(?:\.[0-9]+)?"),
     "comma": re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}([.' ])[0-9]{3}(?:\1[0-9]{3})*)(?:,[0-9]+)?"),
 }
-PLAIN_DIGITS: dict[Mark, dict[int, int | None]] = {
+PLAIN_DIGITS: dict[DecimalMark, dict[int, int | None]] = {
     "point": str.maketrans("", "", ",' "),
     "comma": str.maketrans(",", ".", ".' "),
 }
@@ -31,7 +31,7 @@ REMEMBERED = 20_000
 TYPOGRAPHY = str.maketrans("−–’", "--'")
 
 
-def _readings(text: str) -> dict[Mark, float]:
+def _readings(text: str) -> dict[DecimalMark, float]:
     """The number that the text is under each decimal mark that fits it."""
     match = DRESSED.fullmatch(unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY).strip())
     if not match:
@@ -45,7 +45,7 @@ def _readings(text: str) -> dict[Mark, float]:
     }
 
 
-def proven_mark(text: str) -> Mark | None:
+def proven_mark(text: str) -> DecimalMark | None:
     """The decimal mark, if this number can be read with one only."""
     readings = _readings(text) if "," in text or "." in text else {}
     return next(iter(readings)) if len(readings) == 1 else None
@@ -57,7 +57,7 @@ class CellReader(dict[str, Value]):
     `mark_of` is asked about a number such as 1,234, and may raise.
     """
 
-    def __init__(self, mark_of: Callable[[str], Mark], points_are_decimal: bool) -> None:
+    def __init__(self, mark_of: Callable[[str], DecimalMark], points_are_decimal: bool) -> None:
         self._mark_of = mark_of
         self.points_are_decimal = points_are_decimal
 

@@ -8,7 +8,7 @@ from stream_al import limits
 from stream_al.messages import from_json
 
 Headers = list[tuple[str, bytes]]
-Source = tuple[str, int]  # A topic and a partition.
+PartitionKey = tuple[str, int]  # A topic and a partition.
 Origin = tuple[str, int, int]  # A topic, a partition and an offset.
 
 FORWARDED = "stream-al-forwarded"

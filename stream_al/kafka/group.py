@@ -13,7 +13,7 @@ from kafka.structs import ConsumerGroupMetadata, MemberState, OffsetAndMetadata
 from stream_al.config import KafkaSettings
 from stream_al.inputs import Decoder
 from stream_al.kafka.clients import CALL_SECONDS, Clients, bounded, log_ends
-from stream_al.kafka.envelopes import Inbound, Source
+from stream_al.kafka.envelopes import Inbound, PartitionKey
 from stream_al.kafka.ownership import slot_assignor
 from stream_al.kafka.progress import Committed, Progress
 from stream_al.kafka.topics import Topics
@@ -26,7 +26,7 @@ def group_name(settings: KafkaSettings) -> str:
     return settings.group or settings.topic_prefix
 
 
-def event_sources(topics: Topics, decoder: Decoder, partitions: Mapping[str, int]) -> list[Source]:
+def event_sources(topics: Topics, decoder: Decoder, partitions: Mapping[str, int]) -> list[PartitionKey]:
     """Every partition of the events topic and of the plant's topics, which are never our own."""
 
     def is_source(topic: str) -> bool:
@@ -41,8 +41,8 @@ class Group:
         self,
         clients: Clients,
         admin: KafkaAdminClient,
-        sources: list[Source],
-        labels: list[Source],
+        sources: list[PartitionKey],
+        labels: list[PartitionKey],
         slots: int,
         metrics: Metrics,
     ) -> None:
@@ -93,7 +93,7 @@ class Group:
         routed = (p.partition for p in self._consumer.assignment() if p.topic == self._topics.routed)
         return membership, {slot for slot in routed if slot < self._slots}
 
-    def take_up(self, membership: ConsumerGroupMetadata, saved: Mapping[Source, int]) -> None:
+    def take_up(self, membership: ConsumerGroupMetadata, saved: Mapping[PartitionKey, int]) -> None:
         """Go to the group's offsets, else to the copy saved with the state, else to the beginning."""
         consumer, timeout = self._consumer, CALL_SECONDS * 1000
         partitions = sorted(consumer.assignment())
@@ -144,7 +144,7 @@ class Group:
                 self.positions[partition] = max(position, self._consumer.position(partition, 1000) or 0)
             self._metrics.lag.labels(*partition).set(max(0, ends[partition] - self.positions[partition]))
 
-    def hold_back(self, sources: set[Source]) -> None:
+    def hold_back(self, sources: set[PartitionKey]) -> None:
         """Stop reading these partitions, where they are ours, and read all the others."""
         wanted, paused = {p for p in self.positions if p in sources}, self._consumer.paused()
         self._consumer.pause(*(wanted - paused))

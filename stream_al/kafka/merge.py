@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
-from stream_al.engine.journal import Journal
-from stream_al.engine.saved import Changes
-from stream_al.kafka.envelopes import Inbound, Source, pack_record, unpack_record
-from stream_al.kafka.progress import Mark
+from stream_al.kafka.envelopes import Inbound, PartitionKey, pack_record, unpack_record
+from stream_al.kafka.progress import Watermark
 from stream_al.messages import Event, StateEvent, adapter
+from stream_al.storage.chunked_queue import ChunkedQueue
+from stream_al.storage.records import Changes
 
 Arrival = tuple[Event, Inbound]
 
@@ -30,14 +30,16 @@ class Merge:
 
     def __init__(self, stream: str) -> None:
         self.stream = stream
-        self.queues: dict[Source, Journal[Held]] = {}  # One for each partition that the line has come from.
+        self.queues: dict[
+            PartitionKey, ChunkedQueue[Held]
+        ] = {}  # One for each partition that the line has come from.
 
     def __len__(self) -> int:
         return sum(len(queue.items) for queue in self.queues.values())
 
-    def queue(self, source: Source) -> Journal[Held]:
+    def queue(self, source: PartitionKey) -> ChunkedQueue[Held]:
         if source not in self.queues:
-            self.queues[source] = Journal(f"held/{json.dumps([self.stream, *source])}", _pack, _size)
+            self.queues[source] = ChunkedQueue(f"held/{json.dumps([self.stream, *source])}", _pack, _size)
         return self.queues[source]
 
     def sift(self, arrivals: list[Arrival], now: float) -> list[Arrival]:
@@ -53,7 +55,7 @@ class Merge:
                 self.queues[record.topic, record.partition].items.append(Held(event, record.abridged(), now))
         return [arrival for arrival in arrivals if not isinstance(arrival[0], StateEvent)]
 
-    def release(self, marks: Mapping[Source, Mark]) -> list[Held]:
+    def release(self, marks: Mapping[PartitionKey, Watermark]) -> list[Held]:
         """Past the limit, reports go on regardless."""
         released: list[Held] = []
         excess = len(self) - limits.HELD_RECORDS
@@ -78,11 +80,11 @@ class Merge:
                 del heads[source]
         return released
 
-    def supplied(self) -> set[Source]:
+    def supplied(self) -> set[PartitionKey]:
         """The partitions whose next time is known. One report could be from a bad clock, so it takes two."""
         return {source for source, queue in self.queues.items() if len(queue.items) > 1}
 
-    def ahead(self) -> set[Source]:
+    def ahead(self) -> set[PartitionKey]:
         """The partitions that should wait for the others."""
         return {source for source, queue in self.queues.items() if len(queue.items) > LONG_QUEUE}
 
@@ -99,7 +101,7 @@ class Merge:
             self.queue((topic, partition)).restore(snapshots, first, lambda chunk: _unpack(chunk, now))
 
 
-def _head(queue: Journal[Held]) -> datetime:
+def _head(queue: ChunkedQueue[Held]) -> datetime:
     first = queue.items[0].event.timestamp
     return min(first, queue.items[1].event.timestamp) if len(queue.items) > 1 else first
 

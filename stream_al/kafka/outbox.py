@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from urllib.parse import quote
 
-from stream_al.engine.saved import Records
 from stream_al.errors import Reason, RefusedError
-from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, Source, forwarding_headers
+from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import state_key
 from stream_al.kafka.topics import Topics
 from stream_al.messages import LabelRequest, Output, Prediction, Status, Verdict, adapter
-from stream_al.metrics import Tally
+from stream_al.metrics import WorkCounts
+from stream_al.storage.records import Records
 
 Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
 # Where one stream's messages of one kind go, their key, their encoder, and what counts them.
-Lane = tuple[list[Outgoing], bytes, Callable[[Output], bytes], Tally]
+Lane = tuple[list[Outgoing], bytes, Callable[[Output], bytes], WorkCounts]
 NO_HEADERS: Headers = []
 HEADER_BYTES = 5_000  # A dead letter's headers and its batch's take less than this.
 
@@ -25,8 +25,8 @@ class Outbox:
         self, topics: Topics, partitions: Mapping[str, int], poison: Collection[Origin], largest_letter: int
     ) -> None:
         self.poison = poison  # Records on which an earlier attempt failed.
-        self.records: defaultdict[Source, list[Outgoing]] = defaultdict(list)
-        self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self.records: defaultdict[PartitionKey, list[Outgoing]] = defaultdict(list)
+        self.counts: defaultdict[str, WorkCounts] = defaultdict(WorkCounts)
         self.refusals: list[tuple[Inbound, RefusedError]] = []
         self.forwarded = 0
         self._topics, self._partitions = topics, partitions
@@ -43,11 +43,11 @@ class Outbox:
     def publish(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
             route = output.stream, type(output)
-            records, key, dump, tally = self._lanes.get(route) or self._open_lane(*route)
+            records, key, dump, counts = self._lanes.get(route) or self._open_lane(*route)
             if type(output) is Verdict:
                 key += output.id.encode()
             else:
-                tally.output(output)
+                counts.output(output)
             records.append((key, dump(output), NO_HEADERS))
 
     def save(self, slot: int, stream: str, records: Records) -> None:
@@ -96,6 +96,6 @@ class Outbox:
             records,
             key.encode(),
             adapter(kind).serializer.to_json,
-            self.tallies[stream],
+            self.counts[stream],
         )
         return self._lanes[stream, kind]

@@ -4,12 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from stream_al.kafka.envelopes import Source
+from stream_al.kafka.envelopes import PartitionKey
 
 SAMPLES = 64
 
 
-class Mark(NamedTuple):
+class Watermark(NamedTuple):
     complete: float = 0.0  # Everything written to the partition before this wall-clock time has been handled.
     record_time: float = 0.0  # The timestamp of the latest record handled.
 
@@ -22,17 +22,19 @@ class Committed(NamedTuple):
 class Progress:
     """A record has reached us once the group has committed it and we have read what was forwarded."""
 
-    def __init__(self, sources: list[Source]) -> None:
-        self.marks = dict.fromkeys(sources, Mark())
-        self._ends: defaultdict[Source, deque[tuple[float, int]]] = defaultdict(lambda: deque(maxlen=SAMPLES))
-        self._forwarding: deque[tuple[dict[Source, int], dict[Source, Mark]]] = deque()
+    def __init__(self, sources: list[PartitionKey]) -> None:
+        self.marks = dict.fromkeys(sources, Watermark())
+        self._ends: defaultdict[PartitionKey, deque[tuple[float, int]]] = defaultdict(
+            lambda: deque(maxlen=SAMPLES)
+        )
+        self._forwarding: deque[tuple[dict[PartitionKey, int], dict[PartitionKey, Watermark]]] = deque()
 
     def sample(
         self,
         time: float,
-        ends: Mapping[Source, int],
-        committed: Mapping[Source, Committed],
-        routed_ends: Mapping[Source, int],
+        ends: Mapping[PartitionKey, int],
+        committed: Mapping[PartitionKey, Committed],
+        routed_ends: Mapping[PartitionKey, int],
     ) -> None:
         """The arguments must have been read in this order."""
         marks = {}
@@ -44,11 +46,11 @@ class Progress:
             samples.append((time, ends[source]))
             while samples and samples[0][1] <= offset:
                 complete = samples.popleft()[0]
-            marks[source] = Mark(complete, record_time)
+            marks[source] = Watermark(complete, record_time)
         if len(self._forwarding) < SAMPLES:
             self._forwarding.append((dict(routed_ends), marks))
 
-    def advance(self, positions: Mapping[Source, int]) -> bool:
+    def advance(self, positions: Mapping[PartitionKey, int]) -> bool:
         """Take the samples whose forwarded records have all been read. Returns whether there were any."""
         advanced = False
         while self._forwarding and all(positions[s] >= end for s, end in self._forwarding[0][0].items()):

@@ -9,7 +9,7 @@ from kafka.errors import KafkaTimeoutError
 from stream_al.kafka.clients import CALL_SECONDS, bounded
 from stream_al.kafka.envelopes import Inbound
 
-PATIENCE_SECONDS = 40  # Longer than any of our transactions can stay open.
+TIMEOUT_SECONDS = 40  # Longer than any of our transactions can stay open.
 
 
 def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> Iterator[list[Inbound]]:
@@ -25,6 +25,6 @@ def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> I
             return
         if now != positions:
             positions, moved = now, time.monotonic()
-        elif time.monotonic() - moved > PATIENCE_SECONDS:
-            raise KafkaTimeoutError(f"{next(iter(ends)).topic} gave nothing for {PATIENCE_SECONDS} s")
+        elif time.monotonic() - moved > TIMEOUT_SECONDS:
+            raise KafkaTimeoutError(f"{next(iter(ends)).topic} gave nothing for {TIMEOUT_SECONDS} s")
         yield [record for records in bounded(lambda: consumer.poll(50)).values() for record in records]

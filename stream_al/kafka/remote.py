@@ -41,7 +41,7 @@ class Remote:
             if n != SLOT and stream in (None, n)
         }
 
-    def send(self, commands: list[Command], patience: float) -> bool:
+    def send(self, commands: list[Command], timeout: float) -> bool:
         """Returns whether the stream's owner applied them in time. If not, it will when it next runs."""
         place = TopicPartition(self._topics.routed, partition_of(commands[0].stream, self._slots))
         producer = self._clients.producer(transactional_id=f"{self._topics.state}-command-{uuid.uuid4()}")
@@ -65,7 +65,7 @@ class Remote:
         offsets, group, deadline = (
             bounded(write),
             group_name(self._clients.settings),
-            time.monotonic() + patience,
+            time.monotonic() + timeout,
         )
         while time.monotonic() < deadline:
             committed = bounded(lambda: self._admin.list_group_offsets({group: [place]}))[group]

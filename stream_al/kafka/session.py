@@ -181,8 +181,8 @@ class Session:
         with self._metrics.commit_seconds.time():
             transactions.commit(outbox.records, offsets, membership)
         self._group.note_commit(moved)
-        for stream, tally in outbox.tallies.items():
-            self._metrics.count(stream, tally)
+        for stream, counts in outbox.counts.items():
+            self._metrics.count(stream, counts)
         self._metrics.forwarded.inc(outbox.forwarded)
         examples = {refusal.reason: (record, refusal) for record, refusal in outbox.refusals}
         for reason, count in Counter(refusal.reason for _, refusal in outbox.refusals).items():

@@ -6,20 +6,20 @@ from contextlib import contextmanager
 
 from stream_al import limits
 from stream_al.engine import Streams
-from stream_al.engine.saved import Changes, Ledger, StateError, decode, section
 from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.early_labels import Early, EarlyLabels
-from stream_al.kafka.envelopes import Command, Inbound, Source
+from stream_al.kafka.envelopes import Command, Inbound, PartitionKey
 from stream_al.kafka.merge import Arrival, Merge
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.state_topic import SLOT, SlotState
 from stream_al.messages import Label, Output, Prediction, StateEvent
+from stream_al.storage.records import Changes, StateError, StoredRecords, decode, section
 
 log = logging.getLogger(__name__)
 
 LABEL_GRACE_SECONDS = 2  # For a producer that sends a label a moment before its event.
-LABEL_PATIENCE_SECONDS = 120  # For a stop that is still undecided on a line that never rests.
+LABEL_TIMEOUT_SECONDS = 120  # For a stop that is still undecided on a line that never rests.
 
 
 class PoisonError(Exception):
@@ -39,11 +39,13 @@ class Slot:
         self.removed: list[str] = []  # For the session to take out of its metrics.
         self._streams = streams
         self._heard = dict.fromkeys(self.names, now)
-        self._ledger = Ledger(state.get(SLOT, {}))
+        self._stored = StoredRecords(state.get(SLOT, {}))
         self._changes: Changes = {}
 
         own = {name: decode(name, record) for name, record in state.get(SLOT, {}).items()}
-        self.offsets: dict[Source, int] = {(t, p): o for t, p, o in own.get("offsets", {}).get("offsets", [])}
+        self.offsets: dict[PartitionKey, int] = {
+            (t, p): o for t, p, o in own.get("offsets", {}).get("offsets", [])
+        }
         self._imports = section(own, "import/")
         self.early.restore(own, now)
         for stream in section(own, "merge/"):
@@ -79,7 +81,7 @@ class Slot:
 
     def take_label(self, label: Label, record: Inbound, now: float, outbox: Outbox) -> None:
         engine = self._streams.engines.get(label.stream)
-        known = engine is not None and label.id in engine.book.by_id
+        known = engine is not None and label.id in engine.store.by_id
         if known or not self.early.has_room((label.stream, label.id)):
             self._learn(label, record, outbox)
         else:
@@ -112,19 +114,19 @@ class Slot:
             self._release(stream, progress, outbox)
             engine, merge = self._streams.engines[stream], self.merges.get(stream)
             holding = merge is not None and len(merge) > 0
-            if not holding and (silence := complete - self._heard[stream]) >= max(0, engine.patience):
+            if not holding and (silence := complete - self._heard[stream]) >= max(0, engine.idle_timeout):
                 self.changed.add(stream)
-                self._publish(engine.hear_silence(silence), outbox)
+                self._publish(engine.on_idle(silence), outbox)
             if engine.line.waiting:
                 undecided.add(stream)
         for key, (first, *_) in list(self.early.waiting.items()):
             if complete < first.arrived + LABEL_GRACE_SECONDS:
                 break
-            if key[0] not in undecided or complete >= first.arrived + LABEL_PATIENCE_SECONDS:
+            if key[0] not in undecided or complete >= first.arrived + LABEL_TIMEOUT_SECONDS:
                 for early in self.early.pop(key):
                     self._learn(early.label, early.record, outbox)
 
-    def save(self, offsets: dict[Source, int], outbox: Outbox) -> None:
+    def save(self, offsets: dict[PartitionKey, int], outbox: Outbox) -> None:
         """The group's offsets expire while it is stopped, so the state keeps a copy."""
         changes, self._changes = self._changes | self.early.changes(), {}
         if offsets:
@@ -138,7 +140,7 @@ class Slot:
             notices = self._streams.engines[stream].notices
             while notices:
                 log.warning("%s", notices.pop(0), extra={"stream": stream})
-        outbox.save(self.number, SLOT, self._ledger.write(changes))
+        outbox.save(self.number, SLOT, self._stored.write(changes))
 
     def _start(self, stream: str, now: float) -> None:
         self._streams.engine(stream)
@@ -174,7 +176,7 @@ class Slot:
             taken += 1
             if result:
                 self._publish(result, outbox)
-        outbox.tallies[stream].events += taken
+        outbox.counts[stream].events += taken
 
     def _publish(self, outputs: Sequence[Output], outbox: Outbox) -> None:
         outbox.publish(outputs)
@@ -192,7 +194,7 @@ class Slot:
             outputs = self._streams.engines[label.stream].label(label, record.partition)
             self.changed.add(label.stream)
             outbox.publish(outputs)
-            outbox.tallies[label.stream].label(label, outputs)
+            outbox.counts[label.stream].label(label, outputs)
 
     def _remove(self, stream: str, outbox: Outbox) -> None:
         if (merge := self.merges.pop(stream, None)) is not None:

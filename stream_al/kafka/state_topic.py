@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 from kafka import KafkaAdminClient, TopicPartition
 
-from stream_al.engine.saved import ARCHIVE, StateError, decode, encode
 from stream_al.kafka.clients import CALL_SECONDS, Clients, log_ends
 from stream_al.kafka.reading import read_until
+from stream_al.storage.records import ARCHIVE, StateError, decode, encode
 
 SLOT = ""
 LAYOUT = "layout"

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from stream_al import limits
 from stream_al.kafka.clients import MOST_POLLED
-from stream_al.kafka.envelopes import Source
+from stream_al.kafka.envelopes import PartitionKey
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.slot import Slot
 
@@ -24,7 +24,7 @@ class Throttle:
         """Size the next batch by this one, so that a slow learner cannot cost us our place in the group."""
         self.batch = max(1, min(int(records * BATCH_SECONDS / seconds), 10 * self.batch, MOST_POLLED))
 
-    def paused(self, slots: Collection[Slot], now: float) -> set[Source]:
+    def paused(self, slots: Collection[Slot], now: float) -> set[PartitionKey]:
         many_labels = any(len(slot.early.waiting) > limits.EARLY_LABELS // 2 for slot in slots)
         # In a backlog, a label that came after the events would find its case long forgotten.
         if many_labels or self._labels.complete() >= self._since or now > self._since + HEAD_START_SECONDS:
@@ -32,7 +32,7 @@ class Throttle:
         if self.labels_first:
             return set(self._events.marks)
         ahead = set(self._labels.marks) if many_labels else set()
-        awaited: set[Source] = set()
+        awaited: set[PartitionKey] = set()
         for merge in (merge for slot in slots for merge in slot.merges.values()):
             if long := merge.ahead():
                 ahead |= long

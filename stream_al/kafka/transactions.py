@@ -8,7 +8,7 @@ from kafka import TopicPartition
 from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
 from stream_al.kafka.clients import BATCH_BYTES, CALL_SECONDS, Clients, bounded
-from stream_al.kafka.envelopes import Source
+from stream_al.kafka.envelopes import PartitionKey
 from stream_al.kafka.outbox import Outgoing
 
 TIMEOUT_SECONDS = 15  # After a crash, readers wait this long at most for the open transaction.
@@ -30,7 +30,7 @@ class Transactions:
 
     def commit(
         self,
-        records: Mapping[Source, list[Outgoing]],
+        records: Mapping[PartitionKey, list[Outgoing]],
         offsets: Mapping[TopicPartition, OffsetAndMetadata],
         membership: ConsumerGroupMetadata,
     ) -> None:
@@ -42,7 +42,7 @@ class Transactions:
 
     def _commit(
         self,
-        records: Mapping[Source, list[Outgoing]],
+        records: Mapping[PartitionKey, list[Outgoing]],
         offsets: Mapping[TopicPartition, OffsetAndMetadata],
         membership: ConsumerGroupMetadata,
     ) -> None:

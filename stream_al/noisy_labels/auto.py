@@ -3,19 +3,19 @@
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix
-from stream_al.noisy_labels.pool import Pool
-from stream_al.noisy_labels.referee import Evidence, Referee, unbiased
+from stream_al.noisy_labels.pool import LabelPool
+from stream_al.noisy_labels.rule_calibration import Evidence, RuleCalibration, unbiased
 from stream_al.noisy_labels.slips import unmix
 from stream_al.noisy_labels.trees import grow, tally
 
 TREES = 100
 NOISY_LEAF = 5  # Rows enough to outvote a wrong label.
-MOST_WITNESSES = 3_000
+MOST_TRUSTED = 3_000
 # The rule is overruled only if that explains the trusted rows better by this many nats.
 PROOF, PROOF_PER_ROW = 4.0, 0.02
 
 
-def correct(pool: Pool, random: np.random.Generator) -> Matrix:
+def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
     """First undo the slips that other rows reveal; then the mistakes that only trusted rows do."""
     doubted = ~pool.trusted
     first, neighbours = _ask_forest(pool, pool.labels, NOISY_LEAF, random)
@@ -26,13 +26,13 @@ def correct(pool: Pool, random: np.random.Generator) -> Matrix:
     if not pool.trusted.any():
         return meant
     people = _ask_trusted(pool, random)
-    witnesses = random.permutation(np.flatnonzero(pool.trusted))[:MOST_WITNESSES]
-    evidence, truth = Evidence(expected, people, neighbours)[witnesses], pool.labels[witnesses]
-    referee = Referee.taught(evidence, truth)
-    gain = _fit(referee.judge(evidence), truth) - _fit(evidence.rule, truth)
+    sample = random.permutation(np.flatnonzero(pool.trusted))[:MOST_TRUSTED]
+    evidence, truth = Evidence(expected, people, neighbours)[sample], pool.labels[sample]
+    calibration = RuleCalibration.fitted(evidence, truth)
+    gain = _fit(calibration.judge(evidence), truth) - _fit(evidence.rule, truth)
     if gain < PROOF + PROOF_PER_ROW * len(truth):
         return meant
-    return referee.judge(Evidence(meant, people, neighbours))
+    return calibration.judge(Evidence(meant, people, neighbours))
 
 
 def _fit(probabilities: Matrix, labels: Indices) -> float:
@@ -41,7 +41,9 @@ def _fit(probabilities: Matrix, labels: Indices) -> float:
     return float(np.log(0.99 * chances + 0.01 / probabilities.shape[1]).sum())
 
 
-def _ask_forest(pool: Pool, labels: Indices, leaf: int, random: np.random.Generator) -> tuple[Matrix, Matrix]:
+def _ask_forest(
+    pool: LabelPool, labels: Indices, leaf: int, random: np.random.Generator
+) -> tuple[Matrix, Matrix]:
     """What the rule would call each row, and the other trusted labels in its leaves.
 
     A row is judged only by the trees that never saw it. The trees know which rows are trusted, so they
@@ -62,7 +64,7 @@ def _ask_forest(pool: Pool, labels: Indices, leaf: int, random: np.random.Genera
     return votes / np.maximum(judges, 1), neighbours / np.maximum(judges, 1)
 
 
-def _ask_trusted(pool: Pool, random: np.random.Generator) -> Matrix:
+def _ask_trusted(pool: LabelPool, random: np.random.Generator) -> Matrix:
     """Each row's probabilities by the other trusted rows alone."""
     features, rows = pool.features.astype(np.float32), np.flatnonzero(pool.trusted)
     votes = np.zeros((len(features), pool.classes))
@@ -77,5 +79,5 @@ def _ask_trusted(pool: Pool, random: np.random.Generator) -> Matrix:
     return unbiased(votes, own.sum(0) - own)
 
 
-def _trusted_votes(pool: Pool) -> Matrix:
+def _trusted_votes(pool: LabelPool) -> Matrix:
     return pool.votes(pool.labels) * pool.trusted[:, None]

@@ -12,7 +12,7 @@ from stream_al.errors import StreamALError
 from stream_al.learners.scaling import Scaling
 from stream_al.noisy_labels.classes import label_array, numbered
 from stream_al.noisy_labels.methods import find_method
-from stream_al.noisy_labels.pool import Pool
+from stream_al.noisy_labels.pool import LabelPool
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ def standardised(features: Matrix) -> Matrix:
 
 def _pool(
     features: ArrayLike, labels: ArrayLike, trusted: ArrayLike | None, scale: bool
-) -> tuple[NDArray[Any], Pool]:
+) -> tuple[NDArray[Any], LabelPool]:
     try:
         table = np.asarray(features, np.float64)
     except (TypeError, ValueError) as error:
@@ -84,4 +84,4 @@ def _pool(
     if len(names) > limits.CLASSES:
         raise StreamALError(f"the labels name {len(names)} classes; the limit is {limits.CLASSES}")
     table = np.where(np.abs(table) <= limits.MAGNITUDE, table, np.nan)
-    return names, Pool(standardised(table) if scale else Scaling.of(table).fill(table), numbers, marks)
+    return names, LabelPool(standardised(table) if scale else Scaling.of(table).fill(table), numbers, marks)

@@ -16,7 +16,7 @@ KERNEL_LABELS = 2_000  # Its time grows with the cube of the labels.
 
 
 @dataclass(frozen=True, slots=True)
-class Pool:
+class LabelPool:
     """Labelled rows with no missing value. Classes are 0, 1, ..., and each has a row."""
 
     features: Matrix
@@ -38,10 +38,10 @@ class Pool:
 
 
 # For each row, each class's share of the method's support. The pool is left as it was.
-Corrector = Callable[[Pool, np.random.Generator], Matrix]
+Corrector = Callable[[LabelPool, np.random.Generator], Matrix]
 
 
-def classify(learner: str, pool: Pool, known: Mask, random: np.random.Generator) -> Matrix:
+def classify(learner: str, pool: LabelPool, known: Mask, random: np.random.Generator) -> Matrix:
     """Every row's probabilities, by a learner that is taught the known rows."""
     rows = random.permutation(np.flatnonzero(known))
     capacity = len(rows) if ":" in learner else KERNEL_LABELS

@@ -34,7 +34,7 @@ def tally(leaves: Indices, labels: Indices, shape: tuple[int, int]) -> Indices:
 
 
 @dataclass(frozen=True, slots=True)
-class Forest:
+class RuleForest:
     """Trees as plain arrays, which can be saved. The nodes of all are numbered together."""
 
     means: Vector  # What stands in for a missing value. Columns that came later are ignored.

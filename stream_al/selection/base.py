@@ -25,7 +25,7 @@ class Flip(NamedTuple):
     chance: float  # The true probability of `asked`: 0 where the budget left no room.
 
 
-class Scene(Protocol):
+class SelectorContext(Protocol):
     """What a selector may look at besides the candidate, which is not yet part of it."""
 
     @property

@@ -2,13 +2,13 @@
 
 from stream_al.arrays import Snapshot, Vector
 from stream_al.config import StreamSettings
-from stream_al.selection.base import Candidate, Flip, Scene
+from stream_al.selection.base import Candidate, Flip, SelectorContext
 from stream_al.selection.budgets import Budgets
-from stream_al.selection.dice import Dice
+from stream_al.selection.hashed_random import HashedRandom
 from stream_al.selection.online import make_selector
 from stream_al.selection.weights import density_ratio
 
-KEENNESS_MEMORY = 200  # Cases over which a selector's mean probability is taken.
+SCORE_MEMORY = 200  # Cases over which a selector's mean probability is taken.
 
 
 class Coin:
@@ -17,10 +17,10 @@ class Coin:
     def __init__(self, settings: StreamSettings, stream: str) -> None:
         self.budget = Budgets(settings.budget, settings.warm_up)
         self._selector = make_selector(settings, stream)
-        self._dice = Dice(settings.seed, stream, "coin")
+        self._random = HashedRandom(settings.seed, stream, "coin")
         self._floor = settings.floor
         self._weights = self._selector.weights if settings.weights == "auto" else settings.weights
-        self._mean_keenness = 0.0
+        self._mean_score = 0.0
         self._judged = 0
 
     @property
@@ -28,7 +28,7 @@ class Coin:
         """Whether `weight` can be other than 1."""
         return self._weights != "none"
 
-    def flip(self, candidate: Candidate, scene: Scene) -> Flip:
+    def flip(self, candidate: Candidate, context: SelectorContext) -> Flip:
         """Decide about one case. Call it once for every case, in order."""
         budget, time = self.budget, candidate.time
         budget.count(time)
@@ -37,36 +37,36 @@ class Coin:
             chance = float(asked)
         else:
             share, pace = budget.pace(time)
-            chance = self._chance(self._selector.keenness(candidate, scene, share), pace)
-            asked = self._dice.roll(candidate.id) < chance
+            chance = self._chance(self._selector.query_score(candidate, context, share), pace)
+            asked = self._random.uniform(candidate.id) < chance
             self._selector.observe(asked)
         if asked:
             budget.spend(time)
         return tuple.__new__(Flip, (asked, chance))  # Half the cost of calling the class.
 
-    def _chance(self, keenness: float, pace: float) -> float:
+    def _chance(self, query_score: float, pace: float) -> float:
         if self._selector.fills_budget:
             # As the budget nears every case there is less and less to choose.
             floor = pace * pace if pace * pace > self._floor else self._floor
-            chance = pace * (floor + (1 - floor) * keenness)
+            chance = pace * (floor + (1 - floor) * query_score)
             return chance if chance < 1 else 1.0
         self._judged += 1
-        self._mean_keenness += (keenness - self._mean_keenness) / min(self._judged, KEENNESS_MEMORY)
-        keenness = max(keenness, self._floor * self._mean_keenness)
-        if pace >= self._mean_keenness:
-            return keenness if pace else 0.0
-        return pace * keenness / self._mean_keenness
+        self._mean_score += (query_score - self._mean_score) / min(self._judged, SCORE_MEMORY)
+        query_score = max(query_score, self._floor * self._mean_score)
+        if pace >= self._mean_score:
+            return query_score if pace else 0.0
+        return pace * query_score / self._mean_score
 
-    def weight(self, features: Vector, chance: float, scene: Scene) -> float:
+    def weight(self, features: Vector, chance: float, context: SelectorContext) -> float:
         """The training weight of a label that has just come. A volunteered label's `chance` is 0."""
         if self._weights == "density-ratio":
-            return density_ratio(features, scene.learner.examples, scene.seen())
+            return density_ratio(features, context.learner.examples, context.seen())
         if self._weights == "none" or chance == 0:
             return 1.0
         return self._selector.start_weight if chance == 1 else 1 / chance
 
     def snapshot(self) -> Snapshot:
-        selector = {"state": self._selector.snapshot(), "mean": self._mean_keenness, "judged": self._judged}
+        selector = {"state": self._selector.snapshot(), "mean": self._mean_score, "judged": self._judged}
         return {"budget": self.budget.snapshot(), "selectors": {self._selector.name: selector}}
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -74,4 +74,4 @@ class Coin:
         self.budget.restore(snapshot["budget"])
         if saved := snapshot["selectors"].get(self._selector.name):
             self._selector.restore(saved["state"])
-            self._mean_keenness, self._judged = saved["mean"], saved["judged"]
+            self._mean_score, self._judged = saved["mean"], saved["judged"]

@@ -26,7 +26,7 @@ REPAIR_SPREAD = 0.9  # Of their logarithm.
 
 
 @dataclass(slots=True)
-class Change:
+class StateChange:
     """A machine takes a new state. `origin` is the failed machine behind it, if any."""
 
     time: float
@@ -100,7 +100,7 @@ class BottlingLine:
         for machine in self.machines:
             self._repair(machine)
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[StateChange]:
         """Every change of state, in order and without end."""
         while True:
             self._advance()
@@ -111,7 +111,7 @@ class BottlingLine:
                     state = "lack" if machine.starved else "tailback" if machine.blocked else "productive"
                 if state != machine.state:
                     self._enter(place, state)
-                    yield Change(self._time, machine.name, state, machine.origin)
+                    yield StateChange(self._time, machine.name, state, machine.origin)
 
     def swap_weak_spots(self) -> None:
         """From now on, the machines that failed least often fail most often."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix
+from stream_al.cases.columns import Columns
+from stream_al.cases.line import Line, Restart, Stop
 from stream_al.engine import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
-from stream_al.features.columns import Columns
-from stream_al.features.line import Line, Restart, Stop
 from stream_al.inputs import Rejected, Row, Table, in_time_order
 from stream_al.inputs.grids import role_of
 from stream_al.inputs.values import shown
@@ -37,7 +37,7 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Change:
+class LabelChange:
     line: int
     old: str
     new: str
@@ -46,7 +46,7 @@ class Change:
 
 
 @dataclass(slots=True, kw_only=True)
-class Report:
+class CleanReport:
     """Every row is rejected, unlabelled, trusted or checked. Only a checked one can change."""
 
     rows: int
@@ -55,7 +55,7 @@ class Report:
     trusted: int = 0
     checked: int = 0
     changed: int = 0
-    changes: list[Change] = field(default_factory=list)
+    changes: list[LabelChange] = field(default_factory=list)
 
 
 def label_column(table: Table) -> int:
@@ -67,13 +67,13 @@ def label_column(table: Table) -> int:
 
 def clean(
     table: Table, settings_of: SettingsOf, correct: Correct, judge: str, also_trusted: Collection[str] = ()
-) -> Report:
+) -> CleanReport:
     """Each stream is corrected by its own rows. `judge` names who speaks for a change."""
     column, trusted = label_column(table), _trusted_lines(table, also_trusted)
     streams: defaultdict[str, list[Row]] = defaultdict(list)
     for row in table.rows:
         streams[row.entry.event.stream].append(row)
-    report = Report(rows=len({row.line for row in table.rows} | {row.line for row in table.rejected}))
+    report = CleanReport(rows=len({row.line for row in table.rows} | {row.line for row in table.rejected}))
     rejected = list(table.rejected)
     for stream, rows in streams.items():
         cases, features = _encode(_labelled(rows, stream, settings_of, rejected), rejected)
@@ -157,7 +157,7 @@ def _encode(cases: list[Labelled], rejected: list[Rejected]) -> tuple[list[Label
 
 def _explain(
     cases: list[Labelled], features: Matrix, correction: Correction, column: int, judge: str
-) -> list[Change]:
+) -> list[LabelChange]:
     changes, unchanged = [], np.ones(len(cases), bool)
     unchanged[correction.changed] = False
     given = np.array([fold(case.label) for case in cases])
@@ -174,7 +174,7 @@ def _explain(
             reason += f" and {old} {correction.given_confidence[index]:.0%}"
             reason += f"; the nearest {new} rows are on lines {', '.join(lines)}" if lines else ""
             changes.append(
-                Change(line=row.line, old=old, new=new, confidence=round(confidence, 4), reason=reason)
+                LabelChange(line=row.line, old=old, new=new, confidence=round(confidence, 4), reason=reason)
             )
     return changes
 

@@ -12,7 +12,7 @@ from zipfile import is_zipfile
 from stream_al.inputs import InputSettings, Rejected, Table
 from stream_al.inputs.files import JSON_LINE
 from stream_al.inputs.grids import LINES_IN_A_CELL, sheet_grid
-from stream_al.studies.clean import Change, label_column
+from stream_al.studies.clean import LabelChange, label_column
 from stream_al.studies.spreadsheets import inert
 
 
@@ -37,9 +37,9 @@ def relabelled(path: Path, table: Table, settings: InputSettings, labels: Mappin
     return "".join(lines).encode(settings.encoding, "surrogateescape")
 
 
-def listed(changes: Iterable[Change]) -> bytes:
+def listed(changes: Iterable[LabelChange]) -> bytes:
     rows = ([str(value) for value in astuple(change)] for change in changes)
-    return _as_csv([[field.name for field in fields(Change)], *rows])
+    return _as_csv([[field.name for field in fields(LabelChange)], *rows])
 
 
 def write(path: Path, data: bytes) -> None:

@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.selection.pool.names import parse, split
-from stream_al.studies.curves import Summary, summarise
+from stream_al.studies.curves import CurveSummary, summarise
 from stream_al.studies.dataset import Dataset
 from stream_al.studies.pool_trial import PoolProtocol, pool_trial
 from stream_al.studies.stream_trial import StreamProtocol, chooser, stream_trial
-from stream_al.studies.trials import Progress, StudySettings, learner_of, repeat, trial_seeds
+from stream_al.studies.trials import OnProgress, StudySettings, learner_of, repeat, trial_seeds
 
 
 def _listed(value: Any) -> list[str]:
@@ -59,7 +59,7 @@ class Comparison:
     protocol: dict[str, float]
     baseline: str
     steps: list[int]  # Labels allowed in a pool, cases in a stream.
-    strategies: dict[str, Summary]
+    strategies: dict[str, CurveSummary]
 
 
 def check_names(study: CompareSettings, settings: StreamSettings) -> None:
@@ -72,7 +72,7 @@ def check_names(study: CompareSettings, settings: StreamSettings) -> None:
 
 
 def compare(
-    data: Dataset, study: CompareSettings, settings: StreamSettings, progress: Progress | None = None
+    data: Dataset, study: CompareSettings, settings: StreamSettings, progress: OnProgress | None = None
 ) -> Comparison:
     check_names(study, settings)
     protocol: dict[str, float]

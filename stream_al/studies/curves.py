@@ -13,7 +13,7 @@ TARGET = 0.99  # Of the baseline's final mean accuracy.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class CurveSummary:
     """One strategy over all repeats. The lists have one entry for each step."""
 
     area: float  # Under the curve, over the range of the steps: the mean accuracy along the way.
@@ -28,13 +28,13 @@ class Summary:
     upper_quartile: list[float]
 
 
-def summarise(curves: Sequence[Curve], baseline: Sequence[Curve]) -> Summary:
+def summarise(curves: Sequence[Curve], baseline: Sequence[Curve]) -> CurveSummary:
     """The two hold one curve for each repeat, in the same order."""
     differences = areas(curves) - areas(baseline)
     target = TARGET * float(_accuracies(baseline)[:, -1].mean())
     needed, usual = labels_to_reach(curves, target), labels_to_reach(baseline, target)
     lower, median, upper = np.quantile(_accuracies(curves), [0.25, 0.5, 0.75], axis=0).tolist()
-    return Summary(
+    return CurveSummary(
         area=float(areas(curves).mean()),
         aulc=float(differences.mean()),
         median_difference=float(np.median(differences)),

@@ -12,13 +12,13 @@ import numpy as np
 
 from stream_al import limits
 from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.cases.columns import Columns
+from stream_al.cases.line import Line, Restart, Stop
 from stream_al.config import StreamSettings
 from stream_al.engine import SettingsOf
-from stream_al.engine.classes import Classes
 from stream_al.errors import RefusedError, StreamALError
-from stream_al.features.columns import Columns
-from stream_al.features.line import Line, Restart, Stop
 from stream_al.inputs import Entry, Rejected
+from stream_al.labels.classes import Classes
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.messages import FeatureEvent, StateEvent, stop_id
 

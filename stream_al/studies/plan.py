@@ -17,7 +17,7 @@ from stream_al.studies.dataset import Dataset
 from stream_al.studies.stream_trial import STREAM, Playback
 from stream_al.studies.trials import (
     MakeLearner,
-    Progress,
+    OnProgress,
     StudySettings,
     accuracy,
     learner_of,
@@ -98,7 +98,7 @@ def shift_trial(data: Dataset, study: PlanSettings, make: MakeLearner, count: in
 
 
 def plan(
-    data: Dataset, study: PlanSettings, settings: StreamSettings, progress: Progress | None = None
+    data: Dataset, study: PlanSettings, settings: StreamSettings, progress: OnProgress | None = None
 ) -> Plan:
     BatchPicker(study.strategy, 0, STREAM)  # A wrong name fails here, before any process is started.
     study = _fitted(study, data)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stream_al.config import StreamSettings
-from stream_al.engine.classes import Classes
 from stream_al.engine.drift import DriftMonitor
 from stream_al.engine.model import SEEN_CASES
 from stream_al.errors import StreamALError
+from stream_al.labels.classes import Classes
 from stream_al.learners.base import NO_HINT, Learner, Rows
 from stream_al.selection import Coin
 from stream_al.selection.base import Candidate

@@ -16,8 +16,8 @@ from stream_al.messages import Name
 from stream_al.studies.dataset import Dataset
 
 Variant = TypeVar("Variant")
-Result = TypeVar("Result")
-Progress = Callable[[float], None]  # Is told the share that is done.
+TrialResult = TypeVar("TrialResult")
+OnProgress = Callable[[float], None]  # Is told the share that is done.
 MakeLearner = Callable[..., Learner]  # Takes `seed`.
 
 
@@ -58,12 +58,12 @@ def accuracy(learner: Learner, test: Dataset) -> float:
 
 
 def repeat(
-    trial: Callable[[Variant, int], Result],
+    trial: Callable[[Variant, int], TrialResult],
     variants: Sequence[Variant],
     seeds: Sequence[int],
     jobs: int | None = None,
-    progress: Progress | None = None,
-) -> dict[Variant, list[Result]]:
+    progress: OnProgress | None = None,
+) -> dict[Variant, list[TrialResult]]:
     """Run each variant with each seed. A trial has one thread, so the number of cores changes no result."""
     calls = [joblib.delayed(trial)(variant, seed) for seed in seeds for variant in variants]
     results = []

@@ -8,7 +8,7 @@ import pytest
 from stream_al.cli import main
 from stream_al.noisy_labels import falsify
 from stream_al.simulation import LEAD
-from stream_al.studies.clean import Change
+from stream_al.studies.clean import LabelChange
 from stream_al.studies.clean_files import listed
 
 HEADER = ["id", "size", "colour", "source", "label"]
@@ -107,10 +107,10 @@ def test_other_formats_become_csv(clean, tmp_path):
         "not json,,,",
     )
 
-    book = openpyxl.Workbook()
+    store = openpyxl.Workbook()
     for row in [HEADER, *table, ["Total", 1], ["@SUM(A1)", -1, "red", "rule", "small"]]:
-        book.active.append(row)
-    book.save(tmp_path / "book.xlsx")
+        store.active.append(row)
+    store.save(tmp_path / "book.xlsx")
     output = clean((tmp_path / "book.xlsx").read_bytes(), "--method", "nnc")[1]
     assert output.decode() == text(rows()) + "Total,1,,,\n'@SUM(A1),-1,red,rule,small\n"
 
@@ -170,7 +170,7 @@ def test_mistakes_are_refused_and_nothing_is_written(arguments, message, tmp_pat
     + [(plain, plain) for plain in ("-1", "+1", "-2,5", "-1e-3", "-")],
 )
 def test_the_list_of_changes_holds_no_formula_but_keeps_numbers(cell, written):
-    change = Change(line=2, old=cell, new="b", confidence=0.9, reason="")
+    change = LabelChange(line=2, old=cell, new="b", confidence=0.9, reason="")
     assert next(csv.DictReader(listed([change]).decode().splitlines()))["old"] == written
 
 

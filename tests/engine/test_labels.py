@@ -123,7 +123,7 @@ def test_every_label_stays_stored_when_memory_lets_it_go(monkeypatch):
     for start in range(0, 300, 7):
         driver.feed(events[start : start + 7], truth)
         driver.restart()
-    assert len(driver.engine.book.by_id) <= 33 + 20 + 50
+    assert len(driver.engine.store.by_id) <= 33 + 20 + 50
     stored = Inspection("s", driver.store).labels().values()
     assert {label["id"]: label["label"] for label in stored} == truth
     assert {label["id"]: label["features"] for label in stored} == {

@@ -7,7 +7,7 @@ from stream_al import limits
 from stream_al.engine import model, rule_pool
 from stream_al.messages import FeatureEvent, LabelRequest, Prediction
 from stream_al.noisy_labels import falsify
-from stream_al.noisy_labels.trees import Forest
+from stream_al.noisy_labels.trees import RuleForest
 from tests.engine.driving import Driver
 
 COUNT = 600
@@ -101,9 +101,11 @@ def test_a_frozen_stream_learns_rule_labels_when_it_thaws():
 
 
 def test_the_pool_is_bounded_seldom_refitted_and_takes_no_room_from_people(monkeypatch):
-    sizes, grown = [], Forest.grown
+    sizes, grown = [], RuleForest.grown
     monkeypatch.setattr(model, "CAPACITY", 100)
-    monkeypatch.setattr(Forest, "grown", lambda rows, *rest: sizes.append(len(rows)) or grown(rows, *rest))
+    monkeypatch.setattr(
+        RuleForest, "grown", lambda rows, *rest: sizes.append(len(rows)) or grown(rows, *rest)
+    )
     engine = play(RULES["slips"], 300, max_labels=40).engine
     assert max(sizes) == 100
     assert len(sizes) < 40
@@ -111,14 +113,14 @@ def test_the_pool_is_bounded_seldom_refitted_and_takes_no_room_from_people(monke
     assert len(engine.model.learner.examples) == engine.status().labels > 20
 
 
-def test_a_full_casebook_keeps_the_cases_of_the_pool(monkeypatch):
+def test_a_full_case_store_keeps_the_cases_of_the_pool(monkeypatch):
     monkeypatch.setattr(limits, "ANSWERED_CASES", 20)
     monkeypatch.setattr(model, "CAPACITY", 30)
-    monkeypatch.setattr(rule_pool, "WITNESSES", 10)
+    monkeypatch.setattr(rule_pool, "TRUSTED_LABELS", 10)
     monkeypatch.setattr(rule_pool, "TREES", 3)
     engine = play(RULES["slips"], 200, budget="50%", max_labels=20).engine
-    assert 100 < len(engine.book.kept) < 170  # People's labels stay while their cases are recent.
-    assert engine.model.rules.labels.keys() <= engine.book.kept.keys()
+    assert 100 < len(engine.store.kept) < 170  # People's labels stay while their cases are recent.
+    assert engine.model.rules.labels.keys() <= engine.store.kept.keys()
 
 
 STEPS = st.lists(

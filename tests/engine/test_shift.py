@@ -33,9 +33,9 @@ def test_silence_ends_a_shift_only_once_it_has_lasted_until_the_end():
     driver = Driver(shift="14:00", expiry="1h")
     driver.row(second=6 * HOUR, x=1)  # At noon.
     driver.restart()
-    assert driver.engine.patience == 2 * HOUR
-    assert not driver.engine.hear_silence(2 * HOUR - 1)
-    request, verdict = driver.engine.hear_silence(2 * HOUR)
+    assert driver.engine.idle_timeout == 2 * HOUR
+    assert not driver.engine.on_idle(2 * HOUR - 1)
+    request, verdict = driver.engine.on_idle(2 * HOUR)
     assert (request.expires_at.hour, verdict.request) == (15, "open")
 
 
@@ -75,4 +75,4 @@ def test_a_shift_that_affords_no_label_is_ranked_with_the_next():
         driver.feed(events[start : start + 15], truth)
         driver.restart()
     assert len(driver.sent(LabelRequest)) == 5
-    assert all(case.chance > 0 for case in driver.engine.book.recent.items)
+    assert all(case.chance > 0 for case in driver.engine.store.recent.items)

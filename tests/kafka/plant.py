@@ -26,7 +26,7 @@ from stream_al.engine import Streams
 from stream_al.messages import stop_id
 from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import as_sent, record
-from stream_al.state_file import read_state
+from stream_al.storage.state_file import read_state
 from tests.samples import blobs
 from tests.tools import STREAM_AL, eventually, stream_al
 
@@ -261,9 +261,9 @@ class Plant:
             assert asked[stream] <= 10 + share * seen[stream]
         for stream in seen:
             engine = self.engine(stream)
-            learned = [engine.book.kept[example.number].id for example in engine.model.learner.examples]
+            learned = [engine.store.kept[example.number].id for example in engine.model.learner.examples]
             assert sorted(learned) == sorted(case for name, case in self.answered if name == stream)
-            assert (engine.cases, engine.asking.requests) == (seen[stream], asked[stream])
+            assert (engine.cases, engine.requester.requests) == (seen[stream], asked[stream])
 
     def engine(self, stream):
         """The stream's engine as the state topic has it."""

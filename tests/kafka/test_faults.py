@@ -215,12 +215,12 @@ def test_a_restore_waits_for_the_former_owners_open_transaction(plant):
 
 def test_a_fault_of_ours_on_one_record_costs_only_that_record(plant):
     (plant.folder / "sitecustomize.py").write_text(
-        "from stream_al.engine.asking import Asking\n"
-        "decide = Asking.decide\n"
+        "from stream_al.engine.requester import Requester\n"
+        "decide = Requester.decide\n"
         "def faulty(self, case, *more):\n"
         "    outputs = decide(self, case, *more)\n"
         "    return 1 / 0 if case.id == 'part-3' else outputs\n"
-        "Asking.decide = faulty\n"
+        "Requester.decide = faulty\n"
     )
     plant.start(PYTHONPATH=f"{plant.folder}:{Path.cwd()}").ready()
     plant.send("events", plant.rows(6))

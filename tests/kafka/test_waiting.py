@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_al import limits
-from stream_al.engine.saved import decode, encode
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.merge import Held, Merge
-from stream_al.kafka.progress import Committed, Mark, Progress
+from stream_al.kafka.progress import Committed, Progress, Watermark
 from stream_al.messages import StateEvent, moment
+from stream_al.storage.records import decode, encode
 
 A, B, C, ROUTED = ("events", 0), ("events", 1), ("events", 2), ("routed", 0)
 
@@ -29,7 +29,7 @@ def test_reports_leave_in_time_order_however_the_partitions_arrive(sources, rand
     while busy := [source for source, left in partitions.items() if left]:
         source = random.choice(busy)
         hold(merge, source, partitions[source].pop(0))
-        released += merge.release({s: Mark(0 if left else 200) for s, left in partitions.items()})
+        released += merge.release({s: Watermark(0 if left else 200) for s, left in partitions.items()})
         store = {name: snapshot for name, snapshot in (store | merge.changes()).items() if snapshot}
         if restarts:
             merge = Merge("line")
@@ -42,12 +42,12 @@ def test_reports_leave_in_time_order_however_the_partitions_arrive(sources, rand
 def test_a_partition_that_is_well_past_a_report_does_not_hold_it_up():
     merge = Merge("line")
     hold(merge, A, 1)
-    assert not merge.release({A: Mark(200), B: Mark(record_time=30)})
-    assert seconds(merge.release({A: Mark(200), B: Mark(record_time=61)})) == [1]
+    assert not merge.release({A: Watermark(200), B: Watermark(record_time=30)})
+    assert seconds(merge.release({A: Watermark(200), B: Watermark(record_time=61)})) == [1]
 
 
 def test_a_report_from_a_bad_clock_does_not_let_other_partitions_run_ahead():
-    merge, marks = Merge("line"), {A: Mark(), B: Mark()}
+    merge, marks = Merge("line"), {A: Watermark(), B: Watermark()}
     for source, second in [(A, 10**9), (B, 2), (B, 4), (B, 6)]:
         hold(merge, source, second)
     assert not merge.release(marks)
@@ -61,7 +61,7 @@ def test_past_the_limit_reports_go_on_without_the_slow_partition(monkeypatch):
     merge = Merge("line")
     for second in range(5):
         hold(merge, A, second)
-    assert seconds(merge.release({A: Mark(), B: Mark()})) == [0, 1]
+    assert seconds(merge.release({A: Watermark(), B: Watermark()})) == [0, 1]
 
 
 def test_a_partition_is_complete_only_when_committed_and_its_forwarded_records_are_read():

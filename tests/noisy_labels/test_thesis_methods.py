@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from stream_al.errors import StreamALError
 from stream_al.noisy_labels import correct_labels, correction_factor, falsify
-from stream_al.noisy_labels.pool import Pool
+from stream_al.noisy_labels.pool import LabelPool
 from stream_al.noisy_labels.thesis import adaptive_weights, clusters, dictionary, enhancement, m_logit
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -44,20 +44,20 @@ def test_in_nnc_a_tie_keeps_the_label_and_a_row_is_not_its_own_neighbour():
 
 def test_the_soft_labels_of_ade_sum_to_one(monkeypatch):
     monkeypatch.setattr(enhancement, "MOST_ERAS", 2)
-    beliefs = enhancement.correct(Pool(IRIS, SPECIES, NOBODY), random())
+    beliefs = enhancement.correct(LabelPool(IRIS, SPECIES, NOBODY), random())
     assert beliefs.sum(1) == pytest.approx(1, abs=1e-5)
 
 
 def test_cluster_scores_match_a_worked_value_and_singletons_add_nothing():
     labels, groups = np.array([0] * 8 + [1] * 4), np.array([0] * 10 + [1, 2])
-    scores = clusters.cluster_scores(Pool(IRIS[:12], labels, NOBODY[:12]), groups)
+    scores = clusters.cluster_scores(LabelPool(IRIS[:12], labels, NOBODY[:12]), groups)
     assert scores[0] == pytest.approx([0.8 / (2 / 3) - 1, 0.2 / (1 / 3) - 1])
     assert not scores[10:].any()
 
 
 @pytest.mark.parametrize("learner", [None, "kernel", "river:GaussianNB", "sklearn:LogisticRegression"])
 def test_bcc_relabels_only_what_lies_outside_the_cores(learner):
-    pool = Pool(IRIS, falsify(SPECIES, 0.3), NOBODY)
+    pool = LabelPool(IRIS, falsify(SPECIES, 0.3), NOBODY)
     corrected = clusters.correct_binary(pool, random(), learner).argmax(1)
     cores = clusters.cores(pool, random())
     assert 75 <= cores.sum() < 150
@@ -95,7 +95,7 @@ def test_a_sample_weight_falls_by_its_loss_less_the_reward():
 
 def test_flipped_labels_lose_their_weight_and_trusted_ones_keep_it():
     given, trusted = falsify(SPECIES, 0.2), np.arange(150) % 25 == 0
-    model = adaptive_weights.AdaptiveWeightMLP(Pool(IRIS, given, trusted), random())
+    model = adaptive_weights.AdaptiveWeightMLP(LabelPool(IRIS, given, trusted), random())
     model.train(adaptive_weights.STEPS)
     assert model.weights[(given != SPECIES) & ~trusted].mean() < 0.1
     assert model.weights[given == SPECIES].mean() > 0.7

@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al import limits
-from stream_al.engine.saved import decode, encode
 from stream_al.errors import StreamALError
 from stream_al.learners import make_learner
 from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY, BatchPicker
 from stream_al.selection.pool.names import COMBINERS, SCORERS
 from stream_al.selection.pool.strategy import Strategy
+from stream_al.storage.records import decode, encode
 from stream_al.studies.dataset import Dataset
 from tests.selection.pools import blobs, pool_of
 

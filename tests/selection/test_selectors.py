@@ -124,7 +124,7 @@ def test_a_budget_manager_keeps_to_its_share_by_itself(name):
     selector, stage = make_selector(StreamSettings(selector=name), "line"), Stage()
     wanted = []
     for candidate in cases(10_000):
-        asked = selector.keenness(candidate, stage, 0.1) == 1
+        asked = selector.query_score(candidate, stage, 0.1) == 1
         selector.observe(asked)
         wanted += [candidate.probabilities[0]] * asked
     assert (800 if name == "fixed-uncertainty" else 900) <= len(wanted) <= 1100
@@ -136,7 +136,7 @@ def test_the_quantile_filter_does_not_want_every_one_of_equal_cases():
     selector, stage = make_selector(StreamSettings(selector="incremental-quantile"), "line"), Stage()
     wanted = 0
     for number in range(1000):
-        asked = selector.keenness(case(number), stage, 0.1) == 1
+        asked = selector.query_score(case(number), stage, 0.1) == 1
         selector.observe(asked)
         wanted += asked
     assert 90 <= wanted <= 110

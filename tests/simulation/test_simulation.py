@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
+from stream_al.cases.line import Line, Stop
 from stream_al.config import StreamSettings
-from stream_al.features.line import Line, Stop
 from stream_al.messages import stop_id
 from stream_al.simulation import LEAD, MACHINES, LineSettings, Oracle, bottling, simulate
 

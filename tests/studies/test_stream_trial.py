@@ -26,9 +26,9 @@ def test_classes_that_no_label_has_named_change_nothing(name):
 
 def test_a_class_counts_from_its_first_label_or_hint():
     class Watched(Coin):
-        def flip(self, candidate, scene):
+        def flip(self, candidate, context):
             seen.append((len(candidate.probabilities), candidate.hint))
-            return super().flip(candidate, scene)
+            return super().flip(candidate, context)
 
     seen, cases = [], Dataset.of(np.arange(6.0)[:, None], [3, 1, 0, 0, 2, 2])
     cases.rows.hints[4] = 2

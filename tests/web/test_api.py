@@ -14,9 +14,9 @@ from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app
-from stream_al.web.console.board import Board
 from stream_al.web.console.export import export
 from stream_al.web.console.settings import ConsoleSettings
+from stream_al.web.console.state import ConsoleState
 from stream_al.web.server import serving
 from tests.tools import stream_al
 from tests.web.messages import START, request, status, verdict
@@ -25,7 +25,7 @@ ANSWER = {"stream": "line", "id": "c1", "label": "wash"}
 TOKEN = "correct-horse-battery"
 
 
-class Desk:
+class ConsoleBackend:
     def __init__(self):
         self.sent, self.broken = [], False
         self.held = [
@@ -47,33 +47,33 @@ def console():
     with ExitStack() as stack:
 
         def serve(**settings):
-            settings, desk, health = ConsoleSettings(**settings), Desk(), Health()
-            board, health.waiting_for = Board(hide_suggestions=settings.hide_suggestions), None
-            for message in (*desk.held, request(1), status()):
-                board.take(message, START)
-            app = console_app(board, desk, Access(settings, "127.0.0.1"), health)
+            settings, backend, health = ConsoleSettings(**settings), ConsoleBackend(), Health()
+            console_state, health.waiting_for = ConsoleState(hide_suggestions=settings.hide_suggestions), None
+            for message in (*backend.held, request(1), status()):
+                console_state.take(message, START)
+            app = console_app(console_state, backend, Access(settings, "127.0.0.1"), health)
             url = stack.enter_context(serving(app, WebSettings(port=0)))
             http = stack.enter_context(httpx.Client(base_url=url, trust_env=False))
-            http.desk, http.board, http.health = desk, board, health
+            http.backend, http.console_state, http.health = backend, console_state, health
             return http
 
         yield serve
 
 
-def test_a_label_succeeds_only_if_the_desk_took_it(console):
+def test_a_label_succeeds_only_if_the_backend_took_it(console):
     http = console()
     assert http.post("/api/labels", json=ANSWER | {"label": " wash ", "labeller": "b"}).status_code == 200
-    assert [(label.label, label.labeller, label.source) for label in http.desk.sent] == [
+    assert [(label.label, label.labeller, label.source) for label in http.backend.sent] == [
         ("wash", "b", "human")
     ]
-    http.desk.broken = True
+    http.backend.broken = True
     failure = http.post("/api/labels", json=ANSWER)
     assert (failure.status_code, failure.json()) == (503, {"detail": "no broker"})
 
 
 def test_bad_labels_are_refused_with_their_reason(console):
     http = console()
-    http.board.take(status(classes=["wash", "pal"], classes_fixed=True), START)
+    http.console_state.take(status(classes=["wash", "pal"], classes_fixed=True), START)
     for body, code, hint in [
         ('{"stream": "line", "id": "c1"}', 422, "body.label"),
         ('{"stream": "line", "id": "c1", "label": " "}', 422, "body.label"),
@@ -89,7 +89,7 @@ def test_bad_labels_are_refused_with_their_reason(console):
     ]:
         reply = http.post("/api/labels", content=body, headers={"Content-Type": "application/json"})
         assert (reply.status_code, hint in reply.json()["detail"]) == (code, True), reply.text
-    assert not http.desk.sent
+    assert not http.backend.sent
 
 
 def test_nothing_is_listed_from_half_read_topics(console):
@@ -121,7 +121,7 @@ def test_other_sites_cannot_post(console):
     ]:
         assert http.post("/api/labels", json=ANSWER, headers=headers).status_code == 403
     assert http.post("/api/labels", json=ANSWER, headers={"Content-Type": "text/plain"}).status_code == 415
-    assert not http.desk.sent
+    assert not http.backend.sent
     assert http.post("/api/labels", json=ANSWER, headers={"Origin": str(http.base_url)}).status_code == 200
     assert "frame-ancestors 'none'" in http.get("/").headers["Content-Security-Policy"]
 

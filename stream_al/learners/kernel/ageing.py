@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from stream_al.arrays import Indices, Matrix, Snapshot, Vector
-from stream_al.learners.kernel.lessons import Lessons, cholesky, noise, one_hot
-from stream_al.learners.kernel.record import Change, probabilities
+from stream_al.learners.kernel.prequential import ConceptChange, probabilities
+from stream_al.learners.kernel.training_set import TrainingSet, cholesky, noise, one_hot
 
 BREAK_SIZES = (0.7, 5.0)
 FADES = (0.5, 2.0, 6.0)  # Over the span of the labels held.
@@ -36,9 +36,9 @@ class Break(NamedTuple):
     def hedges(self) -> int:
         return bool(self.classes) + (self.size < max(BREAK_SIZES))
 
-    def outdates(self, lessons: Lessons) -> NDArray[np.bool_]:
-        earlier = lessons.numbers < self.first
-        return earlier & (lessons.labels[:, None] == self.classes).any(1) if self.classes else earlier
+    def outdates(self, training: TrainingSet) -> NDArray[np.bool_]:
+        earlier = training.numbers < self.first
+        return earlier & (training.labels[:, None] == self.classes).any(1) if self.classes else earlier
 
 
 @dataclass(frozen=True)
@@ -48,30 +48,32 @@ class Ageing:
     fade: float = 0.0  # For each case.
     breaks: tuple[Break, ...] = ()
 
-    def ages(self, lessons: Lessons) -> Vector:
-        ages: Vector = self.fade * (lessons.numbers.max() - lessons.numbers)
+    def ages(self, training: TrainingSet) -> Vector:
+        ages: Vector = self.fade * (training.numbers.max() - training.numbers)
         for step in self.breaks:
-            ages += step.size * step.outdates(lessons)
+            ages += step.size * step.outdates(training)
         return np.minimum(ages, OLDEST)
 
-    def kinship(self, lessons: Lessons) -> Matrix:
-        ages = self.ages(lessons).astype(np.float32)
+    def kinship(self, training: TrainingSet) -> Matrix:
+        ages = self.ages(training).astype(np.float32)
         kinship: Matrix = np.exp(-np.abs(ages[:, None] - ages))
         return kinship
 
-    def eras(self, lessons: Lessons) -> Indices:
+    def eras(self, training: TrainingSet) -> Indices:
         """For each label, the number of breaks that have outdated it."""
-        eras = np.zeros(len(lessons.labels), np.intp)
+        eras = np.zeros(len(training.labels), np.intp)
         for step in self.breaks:
-            eras += step.outdates(lessons)
+            eras += step.outdates(training)
         return eras
 
-    def revised(self, gram: Matrix, lessons: Lessons, prior: Matrix, change: Change | None) -> "Ageing":
+    def revised(
+        self, gram: Matrix, training: TrainingSet, prior: Matrix, change: ConceptChange | None
+    ) -> "Ageing":
         """The ageing that best foretells each label from those before it. The lessons are in order."""
-        numbers = lessons.numbers
+        numbers = training.numbers
         if len(numbers) < FEWEST_LABELS:
             return Ageing()
-        fits, classes = _judge(gram, lessons, prior), len(np.unique(lessons.labels))
+        fits, classes = _judge(gram, training, prior), len(np.unique(training.labels))
 
         def best_break(before: Ageing, step: Break, judges: NDArray[np.bool_], price: float) -> Ageing:
             def broken(step: Break) -> Ageing:
@@ -85,7 +87,7 @@ class Ageing:
             )
             return best if (fits(best) - fits(before)) @ judges > price else before
 
-        breaks = tuple(step for step in self.breaks if step.outdates(lessons).any())[-MOST_BREAKS:]
+        breaks = tuple(step for step in self.breaks if step.outdates(training).any())[-MOST_BREAKS:]
         best = replace(self, breaks=breaks)
         if breaks and 0 < (later := numbers > breaks[-1].noticed).sum() <= PROBATION:
             # The labels that raised the alarm may have been a fluke, so only later ones can uphold it.
@@ -115,20 +117,20 @@ class Ageing:
         return cls(saved["fade"], tuple(steps))
 
 
-def _judge(gram: Matrix, lessons: Lessons, prior: Matrix) -> Callable[[Ageing], Vector]:
+def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Ageing], Vector]:
     """The log-likelihood of each label given the earlier ones, all from one Cholesky factor."""
-    targets = one_hot(lessons.labels, prior.shape[1])
-    possible, variances = (targets + prior).any(0).astype(float), noise(lessons.weights)
+    targets = one_hot(training.labels, prior.shape[1])
+    possible, variances = (targets + prior).any(0).astype(float), noise(training.weights)
 
     @cache
     def fit(ageing: Ageing) -> Vector:
-        factor = cholesky(gram * ageing.kinship(lessons), variances)
+        factor = cholesky(gram * ageing.kinship(training), variances)
         errors = solve_triangular(factor, targets - prior, lower=True, check_finite=False)
         spreads = factor.diagonal()[:, None]
         # Just after a break little is known, and a score should claim little.
         scores = (targets - errors * spreads) * (np.median(spreads) / spreads) ** 2
         chances = probabilities(scores, possible, SHARPNESSES, 0.1)
-        fits = np.log((chances * targets).sum(2)) * np.minimum(lessons.weights, 1)
+        fits = np.log((chances * targets).sum(2)) * np.minimum(training.weights, 1)
         best: Vector = fits[fits.sum(1).argmax()]
         return best
 

@@ -15,7 +15,7 @@ def survivors(posterior: Posterior, examples: list[Example], count: int) -> list
     The one whose loss changes the fit least (Csató and Opper 2002) goes, again and again, so that of two
     twins one stays. Age counts against a label.
     """
-    numbers, labels = posterior.lessons.numbers, posterior.lessons.labels
+    numbers, labels = posterior.training.numbers, posterior.training.labels
     by_age = np.argsort(numbers, kind="stable")
     youth = posterior.freshness * (np.argsort(by_age) + 1)
     inverse, dual = np.array(posterior.inverse, order="F"), posterior.dual.copy()

@@ -10,9 +10,9 @@ from stream_al.learners.base import Example, Learner, Rows, Scores
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.eviction import survivors
 from stream_al.learners.kernel.kernel import Kernel
-from stream_al.learners.kernel.lessons import Lessons, gaps, noise
 from stream_al.learners.kernel.posterior import Posterior
-from stream_al.learners.kernel.record import Record, probabilities
+from stream_al.learners.kernel.prequential import PrequentialScores, probabilities
+from stream_al.learners.kernel.training_set import TrainingSet, gaps, noise
 from stream_al.learners.kernel.tuning import tune
 
 GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this share.
@@ -33,13 +33,13 @@ class KernelLearner(Learner):
         self._capacity, self._seed = capacity, seed
         self._posterior: Posterior | None = None
         self._overdue: Rows | None = None  # The cases for a tuning that `forget` has put off.
-        self._record = Record()
+        self._record = PrequentialScores()
         self._tuning: Snapshot = {}
         self._patience = 0  # Labels until the next tuning.
 
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
         self.examples = sorted(examples, key=lambda example: example.number)[-self._capacity :]
-        self._posterior, self._record, self._overdue = None, Record(), None
+        self._posterior, self._record, self._overdue = None, PrequentialScores(), None
         self._tune(seen, Ageing())
 
     def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
@@ -72,13 +72,15 @@ class KernelLearner(Learner):
         posterior = self._current()
         if not posterior or not len(rows):
             return Scores(np.full((len(rows), classes), 1 / max(classes, 1)), np.zeros(len(rows)))
-        scores, doubts = np.empty((len(rows), classes)), np.empty(len(rows))
+        scores, uncertainty = np.empty((len(rows), classes)), np.empty(len(rows))
         for start in range(0, len(rows), BLOCK):
             block = slice(start, start + BLOCK)
-            scores[block], doubts[block] = posterior.judge(rows.features[block], rows.hints[block], classes)
+            scores[block], uncertainty[block] = posterior.judge(
+                rows.features[block], rows.hints[block], classes
+            )
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
-        utility = -(margins + CURIOSITY) / doubts
+        utility = -(margins + CURIOSITY) / uncertainty
         if suspects := self._record.suspects:
             # A clear case of a suspect class is the quickest way to tell a slip from a change.
             suspect = (scores.argmax(1)[:, None] == suspects).any(1)
@@ -115,14 +117,16 @@ class KernelLearner(Learner):
     def doubted(self, count: int) -> list[tuple[Example, int, float]]:
         if not (posterior := self._current()):
             return []
-        lessons = posterior.lessons
+        training = posterior.training
         chances = self._probabilities(
-            posterior.left_out(), posterior.possible(lessons.hints, lessons.classes)
+            posterior.left_out(), posterior.possible(training.hints, training.classes)
         )
-        doubts = gaps(chances, lessons.labels) * (chances.max(1) >= REAL_CHANCE)
-        order = np.argsort(-doubts * posterior.freshness, kind="stable")[:count]
+        suspicion = gaps(chances, training.labels) * (chances.max(1) >= REAL_CHANCE)
+        order = np.argsort(-suspicion * posterior.freshness, kind="stable")[:count]
         return [
-            (self.examples[i], int(chances[i].argmax()), float(chances[i].max())) for i in order if doubts[i]
+            (self.examples[i], int(chances[i].argmax()), float(chances[i].max()))
+            for i in order
+            if suspicion[i]
         ]
 
     def snapshot(self) -> dict[str, Snapshot]:
@@ -133,17 +137,17 @@ class KernelLearner(Learner):
     def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
         self._tuning = tuning = parts["tuning"]
         self._patience = parts["since"]["patience"]
-        self.examples, self._posterior, self._record, self._overdue = [], None, Record(), None
+        self.examples, self._posterior, self._record, self._overdue = [], None, PrequentialScores(), None
         if not tuning:
             return
         self.examples = [examples[number] for number in tuning["numbers"].tolist()]
-        self._record = Record(**tuning["record"])
+        self._record = PrequentialScores(**tuning["record"])
         ageing = Ageing.restore(tuning["ageing"])
         self._posterior = Posterior(
             Kernel.restore(tuning["kernel"]),
             ageing,
             _features(self.examples),
-            Lessons.of(self.examples),
+            TrainingSet.of(self.examples),
             tuning["noise"],
         )
         for number in parts["since"]["numbers"]:
@@ -157,7 +161,7 @@ class KernelLearner(Learner):
         return self._posterior
 
     def _add(self, posterior: Posterior, example: Example) -> None:
-        lesson = Lessons.of([example])
+        lesson = TrainingSet.of([example])
         classes = max(lesson.classes, posterior.dual.shape[1])
         place = posterior.place(example.features[None])
         similarities = posterior.similarities(place)
@@ -168,30 +172,30 @@ class KernelLearner(Learner):
         posterior.add(place, similarities[0], lesson, float(noise(lesson.weights, behind)[0]))
 
     def _revised_ageing(self, seen: Rows) -> Ageing:
-        lessons = Lessons.of(examples := sorted(self.examples, key=lambda example: example.number))
+        training = TrainingSet.of(examples := sorted(self.examples, key=lambda example: example.number))
         ageing, change = Ageing(), self._record.change
         if (former := self._posterior) and len(seen) and np.ptp(seen.numbers):
             places = former.kernel.place(_features(examples))
-            prior = former.prior(lessons.hints, lessons.classes)
-            ageing = former.ageing.revised(former.kernel.between(places, places), lessons, prior, change)
+            prior = former.prior(training.hints, training.classes)
+            ageing = former.ageing.revised(former.kernel.between(places, places), training, prior, change)
         if change:
-            self._record.settle(any(step.noticed == lessons.numbers[-1] for step in ageing.breaks))
+            self._record.settle(any(step.noticed == training.numbers[-1] for step in ageing.breaks))
         return ageing
 
     def _tune(self, seen: Rows, ageing: Ageing) -> None:
         if not self.examples:
-            self._posterior, self._record, self._tuning, self._patience = None, Record(), {}, 0
+            self._posterior, self._record, self._tuning, self._patience = None, PrequentialScores(), {}, 0
             return
         self.examples.sort(key=lambda example: example.number)
-        features, lessons = _features(self.examples), Lessons.of(self.examples)
+        features, training = _features(self.examples), TrainingSet.of(self.examples)
         random = np.random.default_rng([self._seed, len(features)])
-        kernel, variances = tune(features, lessons, seen.features, ageing, random)
-        self._posterior = Posterior(kernel, ageing, features, lessons, variances)
+        kernel, variances = tune(features, training, seen.features, ageing, random)
+        self._posterior = Posterior(kernel, ageing, features, training, variances)
         # After a break the labels that count are few again, and the kernel must follow them closely.
-        fresh = int((lessons.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
+        fresh = int((training.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
         self._patience = max(1 + int(GROWTH * fresh), len(features) // 50)
         self._tuning = {
-            "numbers": lessons.numbers,
+            "numbers": training.numbers,
             "noise": variances,
             "kernel": kernel.snapshot(),
             "ageing": ageing.snapshot(),

@@ -7,7 +7,7 @@ from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import as_factor
 from stream_al.learners.kernel.kernel import SELF, Kernel, Places
-from stream_al.learners.kernel.lessons import NOISE, Lessons, invert, one_hot
+from stream_al.learners.kernel.training_set import NOISE, TrainingSet, invert, one_hot
 
 WEAKEST_HINT = 0.1
 PAIRS = 2**16  # Similarities worked out at a time, so that they stay in the processor's cache.
@@ -17,12 +17,12 @@ class Posterior:
     """Scores are for the concept as it is at the latest label. A rule's hint is the prior mean."""
 
     def __init__(
-        self, kernel: Kernel, ageing: Ageing, features: Matrix, lessons: Lessons, noise: Vector
+        self, kernel: Kernel, ageing: Ageing, features: Matrix, training: TrainingSet, noise: Vector
     ) -> None:
-        self.kernel, self.ageing, self.lessons = kernel, ageing, lessons
+        self.kernel, self.ageing, self.training = kernel, ageing, training
         self.places = kernel.place(features)
         self._placed = features[:0], self.places
-        self.inverse = invert(self.similarities(self.places) * ageing.kinship(lessons), noise)
+        self.inverse = invert(self.similarities(self.places) * ageing.kinship(training), noise)
         self._solve()
 
     def place(self, features: Matrix) -> Places:
@@ -67,10 +67,10 @@ class Posterior:
         labelled[: len(self._labelled)] = self._labelled[:classes]
         return np.maximum(labelled, one_hot(hints, classes)) if self.trust else labelled
 
-    def add(self, place: Places, similarities: Vector, lesson: Lessons, noise: float) -> None:
+    def add(self, place: Places, similarities: Vector, lesson: TrainingSet, noise: float) -> None:
         """Border the inverse with one more label."""
-        self.places, self.lessons = self.places + place, self.lessons + lesson
-        ages = self.ageing.ages(self.lessons)
+        self.places, self.training = self.places + place, self.training + lesson
+        ages = self.ageing.ages(self.training)
         column = similarities * np.exp(-np.abs(ages[:-1] - ages[-1]))
         border = np.append(self.inverse @ column, -1)
         inverse = np.zeros((len(border), len(border)))
@@ -89,21 +89,23 @@ class Posterior:
 
     def left_out(self) -> Matrix:
         """Each label's scores from all the others."""
-        return one_hot(self.lessons.labels, self.dual.shape[1]) - self.dual / self.inverse.diagonal()[:, None]
+        return (
+            one_hot(self.training.labels, self.dual.shape[1]) - self.dual / self.inverse.diagonal()[:, None]
+        )
 
     def _solve(self) -> None:
-        lessons, classes = self.lessons, self.lessons.classes
-        targets = one_hot(lessons.labels, classes)
+        training, classes = self.training, self.training.classes
+        targets = one_hot(training.labels, classes)
         self._labelled = targets.max(0)
         self.dual = self.inverse @ targets
         self.trust = 0.0
-        if hinted := int((lessons.hints >= 0).sum()):
+        if hinted := int((training.hints >= 0).sum()):
             # The strength with the least leave-one-out error, drawn towards the share of hints that held.
-            hint_dual = self.inverse @ one_hot(lessons.hints, classes)
+            hint_dual = self.inverse @ one_hot(training.hints, classes)
             hint_errors = hint_dual / self.inverse.diagonal()[:, None] ** 2
-            held = (lessons.hints == lessons.labels).sum() / hinted
+            held = (training.hints == training.labels).sum() / hinted
             trust = ((hint_errors * self.dual).sum() + held) / ((hint_errors * hint_dual).sum() + 1)
             self.trust = min(float(trust), 1.0) if trust >= WEAKEST_HINT else 0.0
             self.dual -= self.trust * hint_dual
-        self.freshness = np.exp(-self.ageing.ages(lessons))
+        self.freshness = np.exp(-self.ageing.ages(training))
         self._factor = as_factor(self.dual * self.freshness[:, None])

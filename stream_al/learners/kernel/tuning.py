@@ -12,8 +12,8 @@ from stream_al.learners.kernel.exact import squared_distances
 from stream_al.learners.kernel.forest import NO_FOREST, grow, shared_leaves
 from stream_al.learners.kernel.graph import FEWEST_LANDMARKS, MOST_LANDMARKS, Graph
 from stream_al.learners.kernel.kernel import Kernel, Places, project, with_a_column
-from stream_al.learners.kernel.lessons import Lessons, gaps, invert, noise, one_hot
 from stream_al.learners.kernel.scales import Scales
+from stream_al.learners.kernel.training_set import TrainingSet, gaps, invert, noise, one_hot
 
 # With many labels, the graph and half of the trees add little and cost much for every case.
 MANY_LABELS = 256
@@ -31,7 +31,7 @@ PROMISE = 1.1  # Trees try a column in proportion to this power of its relevance
 
 
 def tune(
-    features: Matrix, lessons: Lessons, seen: Matrix, ageing: Ageing, random: np.random.Generator
+    features: Matrix, training: TrainingSet, seen: Matrix, ageing: Ageing, random: np.random.Generator
 ) -> tuple[Kernel, Vector]:
     """The kernel, and the variance of each label's noise."""
     features = with_a_column(features)
@@ -39,21 +39,21 @@ def tune(
     sample = np.concatenate([seen, _thinned(features, SAMPLED_LABELS)])
     scales = Scales.of(sample)
     rows, sample = scales.apply(features), scales.apply(sample)
-    ages, kinship = ageing.ages(lessons), ageing.kinship(lessons)
+    ages, kinship = ageing.ages(training), ageing.kinship(training)
 
     # Standard scores would make too much of a column that is nearly always the same.
     variety = np.minimum(2 * (sample != 0).mean(0, np.float32), 1) ** 0.25
-    slopes = _relative(space.relevance(rows * variety, one_hot(lessons.labels, lessons.classes), kinship))
+    slopes = _relative(space.relevance(rows * variety, one_hot(training.labels, training.classes), kinship))
     trees = TREES if len(rows) <= MANY_LABELS else FEWER_TREES
-    bags = random.random((trees, len(rows))) < BAG * np.minimum(lessons.weights, 1)
+    bags = random.random((trees, len(rows))) < BAG * np.minimum(training.weights, 1)
     bags &= ages <= random.exponential(size=(trees, 1))
     forest, gains = grow(
-        rows, lessons.labels, bags, (slopes + 0.05) ** PROMISE * (variety > 0) + 1e-9, random
+        rows, training.labels, bags, (slopes + 0.05) ** PROMISE * (variety > 0) + 1e-9, random
     )
     reach, least_relevance = (settled + early / len(rows) for settled, early in (REACH, LEAST_RELEVANCE))
     weights = variety * np.sqrt((slopes + _relative(gains)) / 2 + least_relevance).astype(np.float32)
     axes = space.principal_axes(sample, weights, random)
-    groups = lessons.labels + lessons.classes * ageing.eras(lessons)
+    groups = training.labels + training.classes * ageing.eras(training)
     projection = space.sized(axes @ space.whitening(rows @ axes, groups), sample)
 
     graph = None
@@ -65,8 +65,8 @@ def tune(
     distance = space.typical(distances) if len(rows) > 2 else space.TYPICAL_NORM
     kernel = replace(kernel, reach=reach * max(distance, space.TYPICAL_NORM / 10))
     if len(rows) < FEWEST_LABELS:
-        return kernel, noise(lessons.weights)
-    return _weigh_forest(kernel, places, lessons, bags, kinship)
+        return kernel, noise(training.weights)
+    return _weigh_forest(kernel, places, training, bags, kinship)
 
 
 def _thinned(rows: Matrix, most: int) -> Matrix:
@@ -78,7 +78,7 @@ def _relative(values: Vector) -> Vector:
 
 
 def _weigh_forest(
-    kernel: Kernel, places: Places, lessons: Lessons, bags: NDArray[np.bool_], kinship: Matrix
+    kernel: Kernel, places: Places, training: TrainingSet, bags: NDArray[np.bool_], kinship: Matrix
 ) -> tuple[Kernel, Vector]:
     """Judge each weight by leave-one-out scores, in which a label uses only the trees that never saw it."""
     smooth, shared = kernel.smooth(places, places), shared_leaves(places.leaves, places.leaves)
@@ -86,7 +86,7 @@ def _weigh_forest(
     unseen = shared_leaves(np.where(bags, np.int16(-1), places.leaves), places.leaves.astype(np.int16))
     honest = unseen * (len(bags) / np.maximum((~bags).sum(0), 1)).astype(np.float32)[:, None]
     np.fill_diagonal(honest, len(bags))
-    targets, variances = one_hot(lessons.labels, lessons.classes), noise(lessons.weights)
+    targets, variances = one_hot(training.labels, training.classes), noise(training.weights)
     trials = []
     for weight in FOREST_WEIGHTS:
         trial = replace(kernel, forest_weight=weight)
@@ -104,5 +104,5 @@ def _weigh_forest(
     kernel = replace(kernel, forest_weight=float(np.exp(beliefs @ np.log(FOREST_WEIGHTS))))
     if len(targets) > MANY_LABELS and kernel.forest_weight < NEGLIGIBLE:
         kernel = replace(kernel, forest=NO_FOREST, forest_weight=0.0)
-    behind = gaps(np.tensordot(beliefs, scores, 1), lessons.labels)
-    return kernel, noise(lessons.weights, behind * (targets.sum(0)[lessons.labels] > 1))
+    behind = gaps(np.tensordot(beliefs, scores, 1), training.labels)
+    return kernel, noise(training.weights, behind * (targets.sum(0)[training.labels] > 1))

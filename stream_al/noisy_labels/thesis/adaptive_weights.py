@@ -5,7 +5,7 @@ import numpy as np
 from stream_al.arrays import Matrix, Vector
 from stream_al.errors import StreamALError
 from stream_al.learners.scaling import Scaling
-from stream_al.noisy_labels.pool import Pool
+from stream_al.noisy_labels.pool import LabelPool
 from stream_al.noisy_labels.thesis.network import Adam, Network
 
 HIDDEN_UNITS = 100
@@ -18,7 +18,7 @@ PENALTY = 1e-4  # λ₂
 class AdaptiveWeightMLP:
     """Minimises Σ w·loss − λ₁Σw + λ₂‖θ‖² by turns in θ and in w. A trusted row's weight stays 1."""
 
-    def __init__(self, pool: Pool, random: np.random.Generator) -> None:
+    def __init__(self, pool: LabelPool, random: np.random.Generator) -> None:
         self.weights = np.ones(len(pool.labels), np.float32)
         self._pool, self._scaling = pool, Scaling.of(pool.features)
         self._features = self._scaled(pool.features)
@@ -48,7 +48,7 @@ def weight_gradient(chances: Vector) -> Vector:
     return gradient
 
 
-def correct(pool: Pool, random: np.random.Generator) -> Matrix:
+def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
     model = AdaptiveWeightMLP(pool, random)
     model.train(STEPS)
     return model.predict(pool.features)

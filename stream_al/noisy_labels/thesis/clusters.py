@@ -5,14 +5,14 @@ from sklearn.cluster import KMeans
 from sklearn.neighbors import KNeighborsClassifier
 
 from stream_al.arrays import Indices, Matrix
-from stream_al.noisy_labels.pool import Mask, Pool, classify, draw_seed
+from stream_al.noisy_labels.pool import LabelPool, Mask, classify, draw_seed
 
 CLUSTERINGS = 25
 MOST_CLUSTERS = 50
 VOTERS = 5
 
 
-def correct(pool: Pool, random: np.random.Generator) -> Matrix:
+def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
     """A row takes the class that is most over-represented in its clusters, from coarse ones to fine."""
     distinct = len(np.unique(pool.features, axis=0))
     most = min(len(pool.labels) / 2, MOST_CLUSTERS)
@@ -26,7 +26,7 @@ def correct(pool: Pool, random: np.random.Generator) -> Matrix:
     return support
 
 
-def cluster_scores(pool: Pool, clusters: Indices) -> Matrix:
+def cluster_scores(pool: LabelPool, clusters: Indices) -> Matrix:
     """How far each class's share in a row's cluster exceeds its share overall. Large clusters count more."""
     counts = np.zeros((clusters.max() + 1, pool.classes))
     np.add.at(counts, (clusters, pool.labels), 1)
@@ -36,7 +36,7 @@ def cluster_scores(pool: Pool, clusters: Indices) -> Matrix:
     return scores
 
 
-def correct_binary(pool: Pool, random: np.random.Generator, learner: str | None = None) -> Matrix:
+def correct_binary(pool: LabelPool, random: np.random.Generator, learner: str | None = None) -> Matrix:
     """The larger half of each class is believed. A classifier, by default 5-NN, relabels the rest."""
     believed = cores(pool, random) | pool.trusted
     if learner:
@@ -47,7 +47,7 @@ def correct_binary(pool: Pool, random: np.random.Generator, learner: str | None 
     return np.where(believed[:, None], pool.votes(pool.labels), relabelled)
 
 
-def cores(pool: Pool, random: np.random.Generator) -> Mask:
+def cores(pool: LabelPool, random: np.random.Generator) -> Mask:
     """The rows in the larger of their class's two clusters."""
     inside = np.ones(len(pool.labels), bool)
     for label in range(pool.classes):

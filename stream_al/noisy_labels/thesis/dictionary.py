@@ -9,13 +9,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from stream_al.arrays import Matrix
 from stream_al.errors import StreamALError
-from stream_al.noisy_labels.pool import Pool, classify, draw_seed
+from stream_al.noisy_labels.pool import LabelPool, classify, draw_seed
 
 SPARSITY = 1.0  # λ
 EPOCHS = 10
 
 
-def correct(pool: Pool, random: np.random.Generator, learner: str = "sklearn:SVC(kernel='linear')") -> Matrix:
+def correct(
+    pool: LabelPool, random: np.random.Generator, learner: str = "sklearn:SVC(kernel='linear')"
+) -> Matrix:
     """The untrusted rows lend their features only. A classifier learns the trusted rows' codes."""
     if len(np.unique(pool.labels[pool.trusted])) < 2:
         raise StreamALError("dictionary-learning needs trusted rows of at least two classes")

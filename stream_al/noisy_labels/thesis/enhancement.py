@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_al.arrays import Indices, Matrix
 from stream_al.learners.scaling import Scaling
-from stream_al.noisy_labels.pool import Pool
+from stream_al.noisy_labels.pool import LabelPool
 from stream_al.noisy_labels.thesis.network import Network
 
 MOST_UNITS = 10
@@ -14,7 +14,7 @@ FIRST_BELIEF = 0.95
 SETTLED = 1e-5
 
 
-def correct(pool: Pool, random: np.random.Generator) -> Matrix:
+def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
     """Soft labels drift towards what a small network predicts. The network grows while that pays."""
     features = Scaling.of(pool.features).apply(pool.features).astype(np.float32)
     costs: list[float] = []
@@ -29,7 +29,9 @@ def correct(pool: Pool, random: np.random.Generator) -> Matrix:
     return best
 
 
-def _enhance(pool: Pool, features: Matrix, units: int, random: np.random.Generator) -> tuple[float, Matrix]:
+def _enhance(
+    pool: LabelPool, features: Matrix, units: int, random: np.random.Generator
+) -> tuple[float, Matrix]:
     network = Network((features.shape[1], units, pool.classes), "tanh", NETWORK_RATE, random)
     labels, weights = pool.labels, np.ones(len(features), np.float32)
     beliefs = np.where(pool.votes(labels), FIRST_BELIEF, (1 - FIRST_BELIEF) / (pool.classes - 1))
@@ -45,7 +47,7 @@ def _enhance(pool: Pool, features: Matrix, units: int, random: np.random.Generat
     return cost, beliefs
 
 
-def _cost(pool: Pool, predicted: Matrix, labels: Indices, units: int) -> float:
+def _cost(pool: LabelPool, predicted: Matrix, labels: Indices, units: int) -> float:
     """The squared error, plus a price for hidden units and for shifting the classes' shares."""
     targets = pool.votes(labels)
     shifts = np.abs(targets.mean(0) - pool.votes(pool.labels).mean(0))

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, softmax
 
 from stream_al.arrays import Matrix, Vector
-from stream_al.noisy_labels.pool import Mask, Pool
+from stream_al.noisy_labels.pool import LabelPool, Mask
 
 ERROR_RATE = 0.1
 SLACK_PER_ERROR = 12
@@ -16,7 +16,7 @@ MOST_ROUNDS = 50
 SETTLED = 1e-6
 
 
-def correct(pool: Pool, random: np.random.Generator, error_rate: float = ERROR_RATE) -> Matrix:
+def correct(pool: LabelPool, random: np.random.Generator, error_rate: float = ERROR_RATE) -> Matrix:
     """One model for each class against the rest."""
     rows = np.column_stack([pool.features, np.ones(len(pool.labels))])
     scores = np.empty((len(rows), pool.classes))

@@ -4,14 +4,14 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from stream_al.arrays import Matrix
-from stream_al.noisy_labels.pool import Pool
+from stream_al.noisy_labels.pool import LabelPool
 
 NEIGHBOURS = 8
 CONFIDENCE = 0.5
 MOST_PASSES = 50  # Changes that apply together can go round in circles.
 
 
-def correct(pool: Pool, random: np.random.Generator) -> Matrix:
+def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
     """A row takes the class of at least half of its neighbours, pass after pass until none does."""
     search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(pool.labels) - 1)).fit(pool.features)
     neighbours = search.kneighbors(return_distance=False)

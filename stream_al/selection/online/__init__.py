@@ -6,12 +6,12 @@ from stream_al.selection.online import auto, eer, managers, pal, simple
 from stream_al.selection.online.selector import Selector
 
 SELECTORS: dict[str, type[Selector]] = {
-    "auto": auto.Auto,
-    "random": simple.Random,
-    "uncertainty": simple.Uncertainty,
-    "eer": eer.ExpectedErrorReduction,
-    "eer-weighted": eer.WeightedExpectedErrorReduction,
-    "pal": pal.Probabilistic,
+    "auto": auto.AutoSelector,
+    "random": simple.RandomSelector,
+    "uncertainty": simple.UncertaintySelector,
+    "eer": eer.EerSelector,
+    "eer-weighted": eer.WeightedEerSelector,
+    "pal": pal.PalSelector,
     "fixed-uncertainty": managers.FixedUncertainty,
     "variable-uncertainty": managers.VariableUncertainty,
     "random-variable-uncertainty": managers.RandomVariableUncertainty,

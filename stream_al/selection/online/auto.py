@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_al.arrays import Vector
-from stream_al.selection.base import Candidate, Scene
+from stream_al.selection.base import Candidate, SelectorContext
 from stream_al.selection.online.ranked import RankingSelector
 
 DRIFT_LEAN = 7.0  # Under sure drift, keenness is this much greater again, which draws on the reserve.
@@ -12,22 +12,22 @@ COMPARED_CASES = 32
 NEIGHBOUR = 2  # "Near" is nearer than all but this many of the compared cases.
 
 
-class Auto(RankingSelector):
+class AutoSelector(RankingSelector):
     """Follows the learner's own utility, leans towards drift, and avoids what is being asked already."""
 
-    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
-        keenness = self._keenness_by_rank(candidate.utility, candidate.id, share)
-        if keenness > 1:  # The other cases are seldom asked, and not worth the distances.
-            keenness *= _novelty(candidate.features, scene)
-        return keenness * (1 + DRIFT_LEAN * scene.drift)
+    def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
+        query_score = self._score_by_rank(candidate.utility, candidate.id, share)
+        if query_score > 1:  # The other cases are seldom asked, and not worth the distances.
+            query_score *= _novelty(candidate.features, context)
+        return query_score * (1 + DRIFT_LEAN * context.drift)
 
 
-def _novelty(features: Vector, scene: Scene) -> float:
+def _novelty(features: Vector, context: SelectorContext) -> float:
     """From 0 for the twin of an open request to 1 for a case that is near none (after Pham 2022)."""
-    pending = scene.pending().features
+    pending = context.pending().features
     if not 0 < len(pending) < HEEDED_REQUESTS:
         return 1.0
-    others = scene.unasked(COMPARED_CASES).features
+    others = context.unasked(COMPARED_CASES).features
     if len(others) <= NEIGHBOUR:
         return 1.0
     gaps = np.fmax(np.abs(np.concatenate([pending, others]) - features), 0)  # A missing value is no gap.

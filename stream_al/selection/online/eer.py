@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from stream_al.learners.base import Learner, Rows
-from stream_al.selection.base import Candidate, Scene
+from stream_al.selection.base import Candidate, SelectorContext
 from stream_al.selection.formulas import expected_error
 from stream_al.selection.online.selector import Selector, knows_two_classes
 
@@ -21,25 +21,25 @@ ROUNDS = 10
 TOLERANCE = 0.01
 
 
-class ExpectedErrorReduction(Selector):
+class EerSelector(Selector):
     """Keen where this case's label would leave less entropy than those of the latest unasked cases."""
 
-    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
-        gauges = scene.unasked(GAUGES)
-        if len(gauges) < GAUGES or not knows_two_classes(scene):
+    def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
+        gauges = context.unasked(GAUGES)
+        if len(gauges) < GAUGES or not knows_two_classes(context):
             return 0.5
         pool = Rows(
             np.vstack([gauges.features, candidate.features]),
             np.append(gauges.numbers, candidate.number),
             np.append(gauges.hints, candidate.hint),
         )
-        return self._judge_last(pool, scene.learner, len(candidate.probabilities))
+        return self._judge_last(pool, context.learner, len(candidate.probabilities))
 
     def _judge_last(self, pool: Rows, learner: Learner, classes: int) -> float:
         return _probability(pool, learner, classes, weight=1.0)
 
 
-class WeightedExpectedErrorReduction(ExpectedErrorReduction):
+class WeightedEerSelector(EerSelector):
     """The same, with each label imagined at the weight 1/p that it would get: a fixed point."""
 
     weights = "inverse-probability"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_al.learners.scaling import Scaling
-from stream_al.selection.base import Candidate, Scene
+from stream_al.selection.base import Candidate, SelectorContext
 from stream_al.selection.formulas import distance_quantile, pal_gain
 from stream_al.selection.online.ranked import RankingSelector
 from stream_al.selection.online.selector import knows_two_classes
@@ -11,23 +11,23 @@ from stream_al.selection.online.selector import knows_two_classes
 WINDOW = 64  # Recent cases that give the scales, the bandwidth and the density; also the open requests used.
 
 
-class Probabilistic(RankingSelector):
+class PalSelector(RankingSelector):
     """Ranks cases by the gain in accuracy that labels at their place promise, times the density there."""
 
-    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
-        return self._keenness_by_rank(density_weighted_gain(candidate, scene), candidate.id, share)
+    def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
+        return self._score_by_rank(density_weighted_gain(candidate, context), candidate.id, share)
 
 
-def density_weighted_gain(candidate: Candidate, scene: Scene) -> float:
-    recent = scene.unasked(WINDOW).features
-    if len(recent) < 2 or not knows_two_classes(scene):
+def density_weighted_gain(candidate: Candidate, context: SelectorContext) -> float:
+    recent = context.unasked(WINDOW).features
+    if len(recent) < 2 or not knows_two_classes(context):
         return 0.0
-    examples, classes = scene.learner.examples, len(candidate.probabilities)
+    examples, classes = context.learner.examples, len(candidate.probabilities)
     places = np.array([example.features for example in examples])
     labels = np.eye(classes)[[example.label for example in examples]]
-    if len(pending := scene.pending()[-WINDOW:]):
+    if len(pending := context.pending()[-WINDOW:]):
         places = np.vstack([places, pending.features])
-        labels = np.vstack([labels, scene.learner.predict(pending, classes).probabilities])
+        labels = np.vstack([labels, context.learner.predict(pending, classes).probabilities])
 
     scaling = Scaling.of(recent)
     bandwidth = distance_quantile(scaling.apply(recent), 0.5) / 2 or 1.0

@@ -24,20 +24,20 @@ class RankingSelector(Selector):
         self._latest: deque[float] = deque()
         self._sorted: list[float] = []
 
-    def _keenness_by_rank(self, utility: float, case_id: str, share: float) -> float:
+    def _score_by_rank(self, utility: float, case_id: str, share: float) -> float:
         """A power of the rank, whose mean over all ranks is 1."""
         ordered = self._sorted
         below, place = bisect_left(ordered, utility), 0.5
         if below < len(ordered) and ordered[below] == utility:
-            place = self._dice.roll(case_id) * (bisect_right(ordered, utility, below) - below + 1)
+            place = self._random.uniform(case_id) * (bisect_right(ordered, utility, below) - below + 1)
         ordered.insert(below, utility)
         rank = (below + place) / len(ordered)
         self._latest.append(utility)
         if len(ordered) > WINDOW:
             del ordered[bisect_left(ordered, self._latest.popleft())]
         power = TOP_CHANCE / share if share > TOP_CHANCE / STEEPEST else STEEPEST
-        keenness: float = (power + 1) * rank**power
-        return keenness
+        query_score: float = (power + 1) * rank**power
+        return query_score
 
     def snapshot(self) -> Snapshot:
         return {"utilities": np.array(self._latest)}

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.selection.base import Candidate, Scene
-from stream_al.selection.dice import Dice
+from stream_al.selection.base import Candidate, SelectorContext
+from stream_al.selection.hashed_random import HashedRandom
 
 
 class Selector(ABC):
@@ -23,10 +23,10 @@ class Selector(ABC):
     def __init__(self, settings: StreamSettings, stream: str) -> None:
         self.name = settings.selector
         self._settings = settings
-        self._dice = Dice(settings.seed, stream, "selector")
+        self._random = HashedRandom(settings.seed, stream, "selector")
 
     @abstractmethod
-    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
+    def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         """Judge each case after the warm-up, once. The budgets afford `share` of the cases."""
 
     def observe(self, asked: bool) -> None:  # noqa: B027
@@ -39,7 +39,7 @@ class Selector(ABC):
         """Undo `snapshot`."""
 
 
-def knows_two_classes(scene: Scene) -> bool:
+def knows_two_classes(context: SelectorContext) -> bool:
     """Until labels of two classes have come, every case is fully uncertain."""
-    examples = scene.learner.examples
+    examples = context.learner.examples
     return any(example.label != examples[0].label for example in examples)

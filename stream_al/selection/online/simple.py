@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_al.selection.base import Candidate, Scene
+from stream_al.selection.base import Candidate, SelectorContext
 from stream_al.selection.formulas import entropy
 from stream_al.selection.online.selector import Selector, knows_two_classes
 
@@ -12,21 +12,21 @@ SIGMOID_SLOPE = 4.0
 HYPERBOLIC_BEND = 0.1
 
 
-class Random(Selector):
+class RandomSelector(Selector):
     """Every case alike."""
 
     fills_budget = True
 
-    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
+    def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         return 1.0
 
 
-class Uncertainty(Selector):
+class UncertaintySelector(Selector):
     """A bias function of the prediction's entropy, scaled to [0, 1] (Bachhuber 2020, algorithm 17)."""
 
-    def keenness(self, candidate: Candidate, scene: Scene, share: float) -> float:
+    def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         doubt = 1.0
-        if knows_two_classes(scene):
+        if knows_two_classes(context):
             probabilities = np.array(candidate.probabilities)
             doubt = min(1.0, float(entropy(probabilities)) / math.log(len(probabilities)))
         if self._settings.bias == "hyperbolic":

@@ -6,7 +6,7 @@ from stream_al import limits
 from stream_al.arrays import Indices, Snapshot, Vector
 from stream_al.learners.base import Example, Learner, Rows
 from stream_al.selection.base import Flip
-from stream_al.selection.dice import Dice
+from stream_al.selection.hashed_random import HashedRandom
 from stream_al.selection.pool.base import Pool
 from stream_al.selection.pool.combiners import Ticket
 from stream_al.selection.pool.strategy import Strategy
@@ -23,7 +23,7 @@ class BatchPicker:
     def __init__(self, strategy: str, seed: int, stream: str) -> None:
         self._name = strategy
         self._strategy = Strategy(strategy, HORIZON)
-        self._dice = Dice(seed, stream, "batch")
+        self._random = HashedRandom(seed, stream, "batch")
         self._tickets: dict[int, Ticket] = {}
 
     def pick(self, learner: Learner, cases: Rows, classes: int, count: int) -> list[Flip]:
@@ -35,7 +35,7 @@ class BatchPicker:
         size = len(cases)
         if not 0 < count < size:
             return [Flip(count > 0, float(count > 0))] * size
-        random = np.random.default_rng(int(self._dice.roll(str(cases.numbers.tolist())) * 2**48))
+        random = np.random.default_rng(int(self._random.uniform(str(cases.numbers.tolist())) * 2**48))
         picks, by_lot = [], float(count)
         if self._strategy.members != [Random()]:
             picks = self._strategy.pick(Pool.beside(learner, cases, classes, random), count)

@@ -10,14 +10,14 @@ from pydantic import BaseModel, ConfigDict
 
 from stream_al.health import Health
 from stream_al.messages import CaseId, Label, Name, Verdict
-from stream_al.web.console.board import Board
 from stream_al.web.console.export import export
-from stream_al.web.console.views import Case, Overview, Question, Refusal, Summary, blinded
+from stream_al.web.console.state import ConsoleState
+from stream_al.web.console.views import CaseView, ConsoleSummary, Overview, Question, Refusal, blinded
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
-class Desk(Protocol):
+class ConsoleBackend(Protocol):
     """Where labels go and verdicts come from: Kafka, or the demo."""
 
     def send(self, label: Label) -> None:
@@ -26,7 +26,7 @@ class Desk(Protocol):
     def verdicts(self) -> Iterable[Verdict]: ...
 
 
-class Answer(BaseModel):
+class LabelSubmission(BaseModel):
     """A person's label. Null means "can't tell", and takes back an earlier answer."""
 
     model_config = ConfigDict(extra="forbid")
@@ -37,7 +37,9 @@ class Answer(BaseModel):
     labeller: Name | None = None
 
 
-def api_routes(board: Board, desk: Desk, health: Health, on_view: Callable[[str], object]) -> APIRouter:
+def api_routes(
+    console_state: ConsoleState, backend: ConsoleBackend, health: Health, on_view: Callable[[str], object]
+) -> APIRouter:
     def caught_up() -> None:
         """Half a topic would show requests that were answered long ago."""
         if health.waiting_for:
@@ -46,46 +48,48 @@ def api_routes(board: Board, desk: Desk, health: Health, on_view: Callable[[str]
     router, ready, exporting = APIRouter(), [Depends(caught_up)], threading.Lock()
 
     @router.get("/streams")
-    def streams() -> Summary:
+    def streams() -> ConsoleSummary:
         """The streams, and what the console is waiting for, if anything."""
-        return Summary(
-            waiting_for=health.waiting_for, hide_suggestions=board.hide_suggestions, streams=board.streams()
+        return ConsoleSummary(
+            waiting_for=health.waiting_for,
+            hide_suggestions=console_state.hide_suggestions,
+            streams=console_state.streams(),
         )
 
     @router.get("/requests", dependencies=ready)
-    def requests(stream: str | None = None, limit: Limit = 100) -> list[Case]:
+    def requests(stream: str | None = None, limit: Limit = 100) -> list[CaseView]:
         """The open requests, newest first."""
-        return board.requests(stream, limit)
+        return console_state.requests(stream, limit)
 
     @router.get("/verdicts", dependencies=ready)
-    def verdicts(stream: str | None = None, limit: Limit = 100) -> list[Case]:
+    def verdicts(stream: str | None = None, limit: Limit = 100) -> list[CaseView]:
         """The latest cases, asked about or not, newest first."""
-        return board.verdicts(stream, limit)
+        return console_state.verdicts(stream, limit)
 
     @router.get("/case", dependencies=ready)
     def case(stream: str, id: str) -> Question:
         """One case, with its evidence and the labels to choose from."""
-        question = board.question(stream, id)
+        question = console_state.question(stream, id)
         on_view(id)
         return question
 
     @router.post("/labels", dependencies=ready)
-    def label(answer: Answer) -> Answer:
+    def label(answer: LabelSubmission) -> LabelSubmission:
         """Answer, correct or take back. Succeeds only once Kafka has acknowledged the label."""
         given = Label(**answer.model_dump())
-        board.check(given)
-        desk.send(given)
+        console_state.check(given)
+        backend.send(given)
         return answer
 
     @router.get("/refusals", dependencies=ready)
     def refusals(stream: str | None = None, limit: Limit = 100) -> list[Refusal]:
         """People's labels that the service dead-lettered, newest first."""
-        return board.refusals(stream, limit)
+        return console_state.refusals(stream, limit)
 
     @router.get("/overview", dependencies=ready)
     def overview(stream: str, hours: Annotated[float | None, Query(gt=0)] = None) -> Overview:
         """The stream's status, and its causes over the hours up to its latest case."""
-        return board.overview(stream, hours)
+        return console_state.overview(stream, hours)
 
     @router.get("/export.csv", dependencies=ready, response_class=StreamingResponse)
     def export_csv(stream: str | None = None) -> StreamingResponse:
@@ -93,8 +97,8 @@ def api_routes(board: Board, desk: Desk, health: Health, on_view: Callable[[str]
         if not exporting.acquire(blocking=False):
             raise HTTPException(429, "another export is being read: try again when it has finished")
         try:
-            chosen = (verdict for verdict in desk.verdicts() if stream in (None, verdict.stream))
-            chunks = export(map(blinded, chosen) if board.hide_suggestions else chosen)
+            chosen = (verdict for verdict in backend.verdicts() if stream in (None, verdict.stream))
+            chunks = export(map(blinded, chosen) if console_state.hide_suggestions else chosen)
         finally:
             exporting.release()
         headers = {"Content-Disposition": 'attachment; filename="verdicts.csv"'}

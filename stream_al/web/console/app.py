@@ -14,8 +14,8 @@ from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.health import Health
 from stream_al.metrics import Metrics
 from stream_al.web.console.access import CHALLENGE, HEADERS, Access
-from stream_al.web.console.api import Desk, api_routes
-from stream_al.web.console.board import Board
+from stream_al.web.console.api import ConsoleBackend, api_routes
+from stream_al.web.console.state import ConsoleState
 from stream_al.web.monitoring import monitoring_routes
 
 STATIC = Path(__file__).with_name("static")
@@ -24,8 +24,8 @@ ENTRANCE = ("/", "/api/session")  # With the static files, what it takes to sign
 
 
 def console_app(
-    board: Board,
-    desk: Desk,
+    console_state: ConsoleState,
+    backend: ConsoleBackend,
     access: Access,
     health: Health,
     *,
@@ -41,7 +41,7 @@ def console_app(
         redoc_url=None,
     )
     app.include_router(monitoring_routes(health, metrics))
-    app.include_router(api_routes(board, desk, health, on_view), prefix="/api")
+    app.include_router(api_routes(console_state, backend, health, on_view), prefix="/api")
     app.mount("/static", StaticFiles(directory=STATIC))
     index = (STATIC / "index.html").read_bytes()
 

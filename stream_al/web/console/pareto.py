@@ -5,12 +5,12 @@ from itertools import islice
 from statistics import median_high
 
 from stream_al.messages import fold
-from stream_al.web.console.notes import Written
-from stream_al.web.console.shelf import Shelf
-from stream_al.web.console.views import Case, Cause, Pareto
+from stream_al.web.console.bounded_cache import BoundedCache
+from stream_al.web.console.stream_state import TimedVerdict
+from stream_al.web.console.views import CaseView, Cause, Pareto
 
 
-def covered(recent: Shelf[Written], hours: float | None) -> tuple[list[Written], bool]:
+def covered(recent: BoundedCache[TimedVerdict], hours: float | None) -> tuple[list[TimedVerdict], bool]:
     """The cases of the latest `hours`, oldest first, and whether those are all of them."""
     entries = sorted(recent, key=lambda written: written.time)
     if not entries:
@@ -21,7 +21,7 @@ def covered(recent: Shelf[Written], hours: float | None) -> tuple[list[Written],
     return [written for written in entries if written.time >= max(wanted, known)], wanted >= known
 
 
-def pareto(cases: list[Case], *, complete: bool) -> Pareto:
+def pareto(cases: list[CaseView], *, complete: bool) -> Pareto:
     causes: dict[str, Cause] = {}
     for case in cases:
         cause = causes.setdefault(fold(case.label or ""), Cause(label=case.label))

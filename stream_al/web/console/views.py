@@ -23,7 +23,7 @@ class Refusal:
 
 
 @dataclass(slots=True, kw_only=True)
-class Case(Verdict):
+class CaseView(Verdict):
     """A verdict, brought up to date with the labels that the service has yet to read."""
 
     pending: bool = False
@@ -34,7 +34,7 @@ class Case(Verdict):
 class Question:
     """All that a person needs in order to label one case."""
 
-    case: Case
+    case: CaseView
     choices: list[str]
     choices_fixed: bool
     probabilities: dict[str, float]
@@ -71,7 +71,7 @@ class StreamSummary:
 
 
 @dataclass(slots=True, kw_only=True)
-class Summary:
+class ConsoleSummary:
     waiting_for: str | None
     hide_suggestions: bool
     streams: list[StreamSummary]

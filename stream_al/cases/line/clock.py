@@ -1,0 +1,58 @@
+"""The line's own time, which no single bad clock can move."""
+
+from dataclasses import dataclass, field
+
+from stream_al.errors import Reason, RefusedError
+from stream_al.messages import moment
+
+STEP = 120.0  # So far ahead, one report is believed.
+AGREEMENT = 3600.0  # So close, the first two machines agree on the time.
+MONTH = 30 * 86400.0
+LEAD_ALONE = 6  # After so many reports without a word from the others, the lead needs no witness.
+
+
+@dataclass(slots=True)
+class LineClock:
+    """Follows the reports in small steps, and leaps only when two machines in a row say so."""
+
+    time: float | None = None
+    before_leap: float | None = None  # Where a leap of over a month began. The line may come back there.
+    claims: dict[str, float] = field(default_factory=dict)  # By machine, since the last report in step.
+    lead_claims: int = 0
+
+    def check(self, stamp: float) -> None:
+        """Refuse a time so long past that it can only be wrong."""
+        if self.time is None or stamp >= self.time - MONTH:
+            return
+        if self.before_leap is None or not 0 < stamp - self.before_leap <= MONTH:
+            now = moment(self.time).isoformat(timespec="seconds")
+            raise RefusedError(Reason.BAD_TIME, f"the report is over 30 days behind the line's time, {now}")
+
+    def follow(self, machine: str, stamp: float, is_lead: bool) -> bool:
+        """Take in one report's time; return whether it was in step with the line."""
+        time = self.time
+        if time is not None and time - MONTH <= stamp <= time + STEP:
+            if stamp > time:
+                self.time = stamp
+            if self.claims:
+                self.claims, self.lead_claims = {}, 0
+            return True
+        previous = self.claims.get(machine, stamp)
+        self.claims[machine] = stamp
+        self.lead_claims += is_lead
+        claims = sorted(self.claims.values())
+        # With no time to start from, the earlier of two that disagree may be 1970.
+        if len(claims) > 2 or (len(claims) == 2 and (time is not None or claims[1] - claims[0] <= AGREEMENT)):
+            self._leap(*claims[-2:])
+        elif is_lead and self.lead_claims >= LEAD_ALONE:
+            self._leap(min(previous, stamp), stamp)
+        return False
+
+    def _leap(self, agreed: float, latest: float) -> None:
+        if self.time is not None and abs(agreed - self.time) > MONTH:
+            if agreed < self.time < latest:
+                return
+            self.before_leap = self.time if agreed > self.time else None
+        self.time = latest if latest <= agreed + STEP else agreed
+        self.claims = {machine: stamp for machine, stamp in self.claims.items() if stamp > self.time}
+        self.lead_claims = self.lead_claims if self.claims else 0

@@ -1,0 +1,231 @@
+"""One production line: state reports in, stops out."""
+
+import math
+from array import array
+from bisect import insort
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.cases.line.clock import MONTH, LineClock
+from stream_al.cases.line.diagnosis import LOOK_BACK, Diagnosis
+from stream_al.cases.line.history import CAPACITY, UNTIDY, StateHistory
+from stream_al.cases.line.stop import Restart, Stop
+from stream_al.cases.line.stoppages import Stoppages
+from stream_al.config import StreamSettings
+from stream_al.errors import Reason, RefusedError
+from stream_al.messages import StateEvent, fold, moment, stop_id
+
+FAR_AHEAD = 1800.0  # A report so far ahead is dropped once its machine is back in step.
+TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with everywhere.
+
+
+class Line:
+    """Follows every machine of one stream, and hands over each stop of the lead when its wait is over."""
+
+    def __init__(self, stream: str, settings: StreamSettings) -> None:
+        self._stream = stream
+        self._settings = settings
+        self._lead_key = fold(settings.lead or "")
+        self._clock = LineClock()
+        self._histories: dict[str, StateHistory] = {}  # By folded name.
+        self._by_spelling: dict[str, StateHistory] = {}
+        self._lead = StateHistory(settings.lead or "")
+        self._stoppages = Stoppages(self._lead, settings)
+        self._diagnosis = Diagnosis(settings)
+        self._due = math.inf  # Until this time there is nothing to hand over.
+
+    @property
+    def time(self) -> float | None:
+        """The line's trusted event time, in seconds."""
+        return self._clock.time
+
+    @property
+    def waiting(self) -> bool:
+        """Whether `close` would have a stop to judge, or a restart to tell."""
+        stoppages, limit = self._stoppages, self._believable
+        return self._has_stop_until(limit) or any(
+            self._duration(start, limit) is not None for start in stoppages.unfinished
+        )
+
+    @property
+    def idle_timeout(self) -> float:
+        """The seconds of silence after which it is time to `close`."""
+        return self._settings.wait + max(self._settings.min_stop, self._settings.merge_gap)
+
+    @property
+    def machines(self) -> list[str]:
+        return [history.name for history in self._histories.values()]
+
+    def silences(self) -> dict[str, float]:
+        """Seconds of the line's time since each machine last reported."""
+        time = self._clock.time
+        return {
+            history.name: 0.0 if time is None else max(time - history.times[-1], 0.0)
+            for history in self._histories.values()
+            if history.times
+        }
+
+    def observe(self, event: StateEvent) -> Sequence[Stop | Restart]:
+        """Take one report. After a RefusedError the line is unchanged."""
+        # Whole milliseconds, as in a stop's id.
+        stamp = round(event.timestamp.timestamp() * 1e6) // 1000 / 1000
+        if not TIMES[0] < stamp < TIMES[1]:
+            raise RefusedError(Reason.BAD_TIME, f"the year {event.timestamp.year} is out of range")
+        clock = self._clock
+        clock.check(stamp)
+        history = self._by_spelling.get(event.machine) or self._history(event.machine)
+        is_lead = history is self._lead
+
+        before = clock.time
+        in_step = clock.follow(history.name, stamp, is_lead)
+        time = clock.time
+        if time is not None:
+            limit = time + FAR_AHEAD
+            if before is not None and time < before:
+                for each in self._histories.values():
+                    self._drop_after(each, limit)
+            elif (
+                in_step
+                and history.times
+                and history.times[-1] > limit
+                and stamp > history.latest_until(limit)
+            ):
+                self._drop_after(history, limit)
+
+        changed = history.add(stamp, event)
+        if is_lead and changed:
+            self._stoppages.notice(changed, time)
+            self._due = -math.inf
+        news = self._hand_over(time) if time is not None and time >= self._due else []
+        if history.untidy >= UNTIDY:
+            news += self._tidy(history)
+        return news
+
+    def close(self) -> Sequence[Stop | Restart]:
+        """No more reports are to be expected for now: hand over the waiting stops."""
+        limit = self._believable
+        news: list[Stop | Restart] = [*self._restarts(limit)]
+        while self._has_stop_until(limit):
+            news += self._judge(limit)
+        return news
+
+    def snapshot(self) -> dict[str, Snapshot]:
+        """In parts, so that one report does not have the whole line written again."""
+        stoppages = self._stoppages
+        parts = {
+            f"machine/{number}": {
+                "name": history.name,
+                "times": np.array(history.times),
+                "reports": np.array(history.reports),
+                "totals": np.array(history.totals),
+                "horizon": history.horizon if history.horizon > -math.inf else None,
+                "untidy": history.untidy,
+            }
+            for number, history in enumerate(self._histories.values())
+        }
+        return parts | {
+            "time": {"clock": asdict(self._clock), "machines": len(parts)},
+            "stops": {
+                "waiting": np.array(stoppages.waiting),
+                "handed_over": np.array(stoppages.handed_over),
+                "unfinished": np.array(stoppages.unfinished),
+                "held_until": stoppages.held_until,
+            },
+            "diagnosis": self._diagnosis.snapshot(),
+        }
+
+    def restore(self, parts: Mapping[str, Snapshot]) -> None:
+        clock, stops = parts["time"]["clock"], parts["stops"]
+        self._clock = LineClock(**clock | {"claims": dict(clock["claims"])})
+        self._histories, self._by_spelling = {}, {}
+        for machine in (parts[f"machine/{number}"] for number in range(parts["time"]["machines"])):
+            self._histories[fold(machine["name"])] = StateHistory(
+                machine["name"],
+                array("d", machine["times"].tolist()),
+                array("H", machine["reports"].tolist()),
+                array("H", machine["totals"].tolist()),
+                -math.inf if machine["horizon"] is None else machine["horizon"],
+                machine["untidy"],
+            )
+        self._lead = self._histories.get(self._lead_key) or StateHistory(self._settings.lead or "")
+        starts = {name: stops[name].tolist() for name in ("waiting", "handed_over", "unfinished")}
+        self._stoppages = Stoppages(self._lead, self._settings, **starts, held_until=stops["held_until"])
+        self._diagnosis.restore(parts["diagnosis"])
+        self._due = -math.inf
+
+    @property
+    def _believable(self) -> float:
+        """The latest time that one machine's word is taken for when the line is silent."""
+        return math.inf if self._clock.time is None else self._clock.time + MONTH
+
+    def _has_stop_until(self, time: float) -> bool:
+        return bool(self._stoppages.waiting) and self._stoppages.waiting[0] <= time
+
+    def _history(self, name: str) -> StateHistory:
+        key = fold(name)
+        if key not in self._histories:
+            if key == self._lead_key:
+                self._lead.name = name
+                self._histories[key] = self._lead
+            elif len(self._histories) - (self._lead_key in self._histories) < limits.MACHINES - 1:
+                self._histories[key] = StateHistory(name)
+            else:
+                detail = f"{name!r} is one machine more than the {limits.MACHINES} that a line can have"
+                raise RefusedError(Reason.LIMIT, detail)
+        if len(self._by_spelling) < 4 * limits.MACHINES:
+            self._by_spelling[name] = self._histories[key]
+        return self._histories[key]
+
+    def _drop_after(self, history: StateHistory, time: float) -> None:
+        history.drop_after(time)
+        if history is self._lead:
+            self._stoppages.drop_after(time)
+            self._due = -math.inf
+
+    def _tidy(self, history: StateHistory) -> list[Stop | Restart]:
+        news: list[Stop | Restart] = []
+        waiting, time = self._stoppages.waiting, self._clock.time
+        if history is self._lead and len(history.times) > CAPACITY:
+            # In a flood, a stop is judged early rather than lost with its reports.
+            while self._has_stop_until(history.times[-CAPACITY]):
+                news += self._judge(math.inf)
+        history.tidy(min([-math.inf if time is None else time, *waiting[:1]]) - LOOK_BACK)
+        return news
+
+    def _hand_over(self, time: float) -> list[Stop | Restart]:
+        stoppages = self._stoppages
+        news: list[Stop | Restart] = [*self._restarts(time)]
+        while stoppages.due() <= time:
+            news += self._judge(time)
+        ends = (stoppages.end(start)[0] + self._settings.merge_gap for start in stoppages.unfinished)
+        self._due = min([stoppages.due(), *ends])
+        return news
+
+    def _restarts(self, time: float) -> list[Restart]:
+        restarts = []
+        for start in list(self._stoppages.unfinished):
+            if (duration := self._duration(start, time)) is not None:
+                self._stoppages.unfinished.remove(start)
+                restarts.append(Restart(id=self._id(start), duration=duration))
+        return restarts
+
+    def _judge(self, time: float) -> list[Stop]:
+        halt = self._stoppages.take()
+        if halt is None:
+            return []
+        _, start, _ = halt
+        duration = self._duration(start, time)
+        if duration is None:
+            insort(self._stoppages.unfinished, start)
+        return [self._diagnosis.examine(self._histories, self._id(start), halt, duration)]
+
+    def _duration(self, start: float, time: float) -> float | None:
+        end, _ = self._stoppages.end(start)
+        return round(end - start, 3) if end < math.inf and end + self._settings.merge_gap <= time else None
+
+    def _id(self, start: float) -> str:
+        return stop_id(self._stream, self._lead_key, moment(start))

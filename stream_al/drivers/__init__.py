@@ -1,0 +1,1 @@
+"""Run engines without Kafka: on a recorded file, or on the simulated line."""

@@ -1,0 +1,153 @@
+"""A simulated line and its engine in one process, for people and a simulated operator to label."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from pydantic import Field
+
+from stream_al.config import Duration
+from stream_al.engine import Engine
+from stream_al.errors import RefusedError
+from stream_al.messages import Label, LabelRequest, Output, Prediction, Status, Verdict, moment
+from stream_al.metrics import Metrics, WorkCounts
+from stream_al.simulation import LineSettings
+from stream_al.simulation.playback import KNOWN_STOPS, Playback, PlaybackSettings
+
+WINDOW = 25  # The latest stops, over which the true accuracy is shown.
+HOLD_SECONDS = 3  # The simulated operator leaves a case alone for this long after somebody has looked at it.
+STATUS_SECONDS = 0.5
+
+
+class DemoSettings(PlaybackSettings):
+    speed: float = Field(default=600, gt=0)
+    """seconds on the line for each real second"""
+    oracle_delay: Duration = 3
+    """real time that the simulated operator takes to answer"""
+    oracle: bool = True
+    """let a simulated operator answer the requests that nobody is looking at"""
+
+
+@dataclass(slots=True, frozen=True)
+class ScoredStop:
+    """One stop, as predicted before anybody could be asked."""
+
+    number: int
+    prediction: Prediction
+    cause: str | None
+
+    @property
+    def right(self) -> bool:
+        return self.cause is not None and self.prediction.label == self.cause
+
+
+class Demo:
+    """One thread calls `step`; others may call `send`, `verdicts` and `hold`."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        line: LineSettings,
+        settings: DemoSettings,
+        publish: Callable[[LabelRequest | Verdict | Status, float], None],
+    ) -> None:
+        self.metrics = Metrics()
+        self.latest = deque[ScoredStop](maxlen=WINDOW)
+        self._right = 0
+        self.answers = Counter[str]()  # By "people" and "simulated".
+        self._engine, self._oracle, self._publish = engine, settings.oracle, publish
+        self._playback = Playback(line, settings, engine.settings.seed)
+        self._verdicts: dict[str, Verdict] = {}
+        self._held: dict[str, float] = {}
+        self._lock = threading.Lock()
+        self._show_status()
+
+    @property
+    def running(self) -> bool:
+        return self._playback.running
+
+    @property
+    def accuracy(self) -> float:
+        return self._right / max(self.status.cases, 1)
+
+    @property
+    def recent_accuracy(self) -> float:
+        return sum(outcome.right for outcome in self.latest) / max(len(self.latest), 1)
+
+    def step(self) -> list[ScoredStop]:
+        """Do what has become due. Returns the new stops."""
+        with self._lock:
+            events = self._playback.reports(most=100)
+            results = [r for r in self._engine.observe(events) if not isinstance(r, RefusedError)]
+            counts = WorkCounts(events=len(results))
+            if not self._playback.running:
+                results.append(self._engine.on_idle())
+            outcomes = self._pass_on([output for result in results for output in result], counts)
+            self._play_operator()
+            if outcomes or not self.running or time.monotonic() - self._status_time > STATUS_SECONDS:
+                self._show_status()
+            return outcomes
+
+    def send(self, label: Label) -> None:
+        """A person's label. Raises RefusedError."""
+        with self._lock:
+            self._learn(label)
+            self.answers["people"] += 1
+            self._show_status()
+
+    def verdicts(self) -> list[Verdict]:
+        with self._lock:
+            return list(self._verdicts.values())
+
+    def hold(self, case_id: str) -> None:
+        """Somebody is looking at this case."""
+        with self._lock:
+            self._held[case_id] = time.monotonic() + HOLD_SECONDS
+
+    def _play_operator(self) -> None:
+        self._held = {case_id: until for case_id, until in self._held.items() if until > time.monotonic()}
+        for label in list(self._playback.answers()):
+            verdict = self._verdicts.get(label.id)
+            if verdict is None or verdict.request == "answered":
+                continue
+            if label.id in self._held:
+                self._playback.ask(label.id)
+                continue
+            try:
+                self._learn(label)
+                self.answers["simulated"] += 1
+            except RefusedError as refusal:
+                self.metrics.dead_letters.labels(refusal.reason).inc()
+
+    def _learn(self, label: Label) -> None:
+        outputs, counts = self._engine.label(label), WorkCounts()
+        # The line's clock runs ahead of the wall's, and the delay is measured on the line.
+        counts.label(replace(label, timestamp=moment(self._engine.clock.time or 0)), outputs)
+        self._pass_on(outputs, counts)
+
+    def _pass_on(self, outputs: Iterable[Output], counts: WorkCounts) -> list[ScoredStop]:
+        outcomes = []
+        for output in outputs:
+            counts.output(output)
+            if isinstance(output, Prediction):
+                number = self.latest[-1].number + 1 if self.latest else 1
+                outcomes.append(outcome := ScoredStop(number, output, self._playback.causes.get(output.id)))
+                self.latest.append(outcome)
+                self._right += outcome.right
+                continue
+            self._publish(output, time.time())
+            if isinstance(output, LabelRequest) and self._oracle:
+                self._playback.ask(output.id)
+            elif isinstance(output, Verdict):
+                self._verdicts[output.id] = output
+                if len(self._verdicts) > KNOWN_STOPS:
+                    del self._verdicts[next(iter(self._verdicts))]
+        self.metrics.count(self._engine.stream, counts)
+        return outcomes
+
+    def _show_status(self) -> None:
+        self.status, self._status_time = self._engine.status(), time.monotonic()
+        self._publish(self.status, time.time())
+        self.metrics.show(self.status, self._engine.line.silences())

@@ -1,0 +1,104 @@
+"""A recording's own labels, playing the oracle."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.config import Commas, Section, parse_duration
+from stream_al.engine import Engine
+from stream_al.messages import Label, Prediction, fold
+from stream_al.selection.hashed_random import HashedRandom
+
+Trigger = Literal["error", "state-change", "time", "user"]
+KNOWN_CASES = 2 * limits.SHIFT_CASES  # A case can be asked about until its shift ends.
+
+
+@dataclass(frozen=True, slots=True)
+class Delay:
+    """How long an answer takes: a number of cases, or of seconds of event time."""
+
+    amount: float = 0
+    in_seconds: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}{'s' * self.in_seconds}"
+
+    @classmethod
+    def parse(cls, value: Any) -> "Delay":
+        if isinstance(value, Delay):
+            return value
+        text = str(value).strip()
+        return cls(int(text)) if text.isdecimal() else cls(parse_duration(text), in_seconds=True)
+
+
+class Teaching(Section):
+    teach: Annotated[tuple[Trigger, ...], Commas] = ()
+    """the oracle also volunteers labels, outside the budget: on error, state-change, time or user"""
+    teach_every: int = Field(default=10, ge=1)
+    """`time` fires on every such case, and `user` as often by chance"""
+
+
+class RecordedOracle:
+    """Knows the labels of one stream, and hands over only those that are asked for or triggered."""
+
+    def __init__(self, engine: Engine, delay: Delay, teaching: Teaching) -> None:
+        self.engine, self.delay, self._teaching = engine, delay, teaching
+        self._random = HashedRandom(engine.settings.seed, engine.stream, "teacher")
+        self._known: dict[str, str | None] = {}
+        self._previous: str | None = None
+        self._answers: deque[tuple[int, float, str, str | None]] = deque()
+
+    def know(self, case_id: str, label: str | None) -> None:
+        self._known.pop(case_id, None)
+        self._known[case_id] = label
+        if len(self._known) > 2 * KNOWN_CASES:
+            self._known = dict(list(self._known.items())[KNOWN_CASES:])
+
+    def truth(self, case_id: str) -> str | None:
+        return self._known.get(case_id)
+
+    def ask(self, case_id: str) -> None:
+        self._answers.append((self.engine.cases, self.engine.clock.time or 0.0, case_id, self.truth(case_id)))
+
+    def volunteers(self, prediction: Prediction, truth: str) -> bool:
+        """Machine teaching (Tegen 2021): whether a trigger makes the oracle label this case unasked."""
+        if not self._teaching.teach:
+            return False
+        truth, every = fold(truth), self._teaching.teach_every
+        fired = {
+            "error": truth != fold(prediction.label or ""),
+            "state-change": truth != self._previous,
+            "time": (self.engine.store.by_id[prediction.id].number + 1) % every == 0,
+            "user": self._random.uniform(prediction.id) < 1 / every,
+        }
+        self._previous = truth
+        return not prediction.asked and any(fired[trigger] for trigger in self._teaching.teach)
+
+    def due(self, *, everything: bool = False) -> Iterator[Label]:
+        engine, delay = self.engine, self.delay
+        while self._answers:
+            cases, time, case_id, label = self._answers[0]
+            waited = (engine.clock.time or 0.0) - time if delay.in_seconds else engine.cases - cases
+            if waited < delay.amount and not everything:
+                return
+            self._answers.popleft()
+            yield Label(stream=engine.stream, id=case_id, label=label)
+
+    def snapshot(self) -> Snapshot:
+        """Only the labels that can still be needed: of undecided stops, and of the running shift."""
+        store, shift = self.engine.store, self.engine.requester.shift
+        latest = list(self._known.items())[-min(KNOWN_CASES, self.engine.settings.recent_cases) :]
+        first = shift.first if shift else self.engine.cases
+        known = {
+            id_: label for id_, label in latest if id_ not in store.by_id or store.by_id[id_].number >= first
+        }
+        return {"known": known, "previous": self._previous, "answers": list(self._answers)}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._known, self._previous = snapshot["known"], snapshot["previous"]
+        self._answers = deque(map(tuple, snapshot["answers"]))

@@ -1,0 +1,226 @@
+"""The engine on a recording, whose labels play the oracle."""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from stream_al.drivers.oracle import Delay, RecordedOracle, Teaching
+from stream_al.engine import SettingsOf, Streams
+from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.inputs import Entry, Rejected
+from stream_al.messages import Estimate, Event, LabelRequest, Output, Prediction, StateEvent, fold, stop_id
+from stream_al.storage.records import decode, encode
+from stream_al.storage.state_file import FILE_NAME, SavedStreams, merged, read_state, write_state
+
+log = logging.getLogger(__name__)
+
+BATCH = 512
+NAMED_REJECTIONS = 1000
+ORACLE_RECORD = "replay"
+NO_DELAY, NO_TEACHING = Delay(), Teaching()
+
+OnPrediction = Callable[[Prediction, str | None], None]
+
+
+@dataclass(slots=True, kw_only=True)
+class ReplayReport:
+    """The counts and the accuracy are of this run; the estimate is of all the state's cases."""
+
+    cases: int = 0
+    requests: int = 0
+    labels: int = 0
+    volunteered: int = 0  # Labels that the oracle gave unasked; `labels` includes them.
+    rejected: int = 0
+    unlabelled: int = 0  # Cases that the recording has no label for; the accuracy leaves them out.
+    accuracy: float | None = None
+    estimate: Estimate
+    saturated: bool = False
+    seconds: float = 0.0
+
+
+def replay(
+    entries: Iterable[Entry | Rejected],
+    settings_of: SettingsOf,
+    *,
+    label_delay: Delay = NO_DELAY,
+    teaching: Teaching = NO_TEACHING,
+    state: Path | None = None,
+    on_prediction: OnPrediction | None = None,
+) -> ReplayReport:
+    """Predict each case, then let the engine ask for its label. `on_prediction` gets the true label too."""
+    run = _Replay(settings_of, label_delay, teaching, on_prediction)
+    saved = run.restore(state) if state else {}
+    started, remaining = time.perf_counter(), iter(entries)
+    while batch := list(islice(remaining, BATCH)):
+        run.play(batch)
+        if not state:
+            run.discard_changes()
+    if not state:
+        run.finish()
+    report = run.report(time.perf_counter() - started)
+    run.warn()
+    if state:
+        run.save(state, saved)
+    return report
+
+
+class _Replay:
+    def __init__(
+        self, settings_of: SettingsOf, delay: Delay, teaching: Teaching, on_prediction: OnPrediction | None
+    ) -> None:
+        self._streams = Streams(settings_of, explain=False)
+        self._oracles: dict[str, RecordedOracle] = {}
+        self._delay, self._teaching = delay, teaching
+        self._on_prediction = on_prediction
+        self._report = ReplayReport(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
+        self._right = self._labels_read = 0
+
+    def play(self, batch: list[Entry | Rejected]) -> None:
+        events: defaultdict[str, list[Event]] = defaultdict(list)
+        for entry in batch:
+            if isinstance(entry, Entry):
+                events[entry.event.stream].append(entry.event)
+        # Each engine sees its events ahead, to score them together, but is stepped in the file's order.
+        results = {stream: self._observe(stream, its_events) for stream, its_events in events.items()}
+        for entry in batch:
+            if isinstance(entry, Rejected):
+                self._reject(f"line {entry.line}", entry.reason)
+            else:
+                self._step(entry, next(results[entry.event.stream]))
+        self._show_notices()
+
+    def warn(self) -> None:
+        """Say why a run that raised no error may not be what the user meant."""
+        report, engines = self._report, self._streams.engines.values()
+        for engine in engines:
+            engine.check_settings()
+        self._show_notices()
+        if engines and all(engine.settings.lead and not engine.line.machines for engine in engines):
+            log.warning(
+                "--lead is set, but the file has no `machine` and `state` columns: it was read as a table"
+            )
+        if report.cases and not self._labels_read:
+            log.warning("no row has a `label`: give that name to the column with the right answers")
+        elif report.unlabelled and self._labels_read > 2 * (report.cases - report.unlabelled):
+            log.warning("most labels were not used: in a log, a label stands on the row that stops the lead")
+        if not report.cases and any(engine.cases for engine in engines):
+            log.warning("the file had no case that is new to the saved state")
+
+    def _show_notices(self) -> None:
+        for engine in self._streams.engines.values():
+            while engine.notices:
+                log.warning("%s", engine.notices.pop(0))
+
+    def discard_changes(self) -> None:
+        for engine in self._streams.engines.values():
+            engine.discard_changes()
+
+    def finish(self) -> None:
+        for oracle in map(self._oracle, self._streams.engines):
+            self._follow(oracle, oracle.engine.on_idle())
+            self._answer(oracle, everything=True)
+
+    def report(self, seconds: float) -> ReplayReport:
+        report = self._report
+        report.seconds = seconds
+        if judged := report.cases - report.unlabelled:
+            report.accuracy = self._right / judged
+        if engines := [engine for engine in self._streams.engines.values() if engine.cases]:
+            report.estimate = _pool([(engine.cases, engine.estimate.overall()) for engine in engines])
+            report.saturated = all(engine.estimate.saturated for engine in engines)
+        return report
+
+    def restore(self, folder: Path) -> SavedStreams:
+        folder.mkdir(parents=True, exist_ok=True)
+        saved = read_state(folder) if (folder / FILE_NAME).exists() else {}
+        for stream, records in saved.items():
+            self._streams.restore(stream, records)
+            if ORACLE_RECORD in records:
+                self._oracle(stream).restore(decode(ORACLE_RECORD, records[ORACLE_RECORD]))
+        return saved
+
+    def save(self, folder: Path, saved: SavedStreams) -> None:
+        for stream in self._streams.engines:
+            oracle = {ORACLE_RECORD: encode(self._oracle(stream).snapshot())}
+            saved[stream] = merged(saved.get(stream, {}), {**self._streams.save(stream), **oracle})
+        write_state(folder / FILE_NAME, saved)
+
+    def _observe(self, stream: str, events: list[Event]) -> Iterator[Sequence[Output] | RefusedError]:
+        try:
+            return self._streams.engine(stream).observe(events)
+        except RefusedError as refusal:
+            return iter([refusal] * len(events))
+
+    def _oracle(self, stream: str) -> RecordedOracle:
+        if stream not in self._oracles:
+            self._oracles[stream] = RecordedOracle(self._streams.engines[stream], self._delay, self._teaching)
+        return self._oracles[stream]
+
+    def _step(self, entry: Entry, result: Sequence[Output] | RefusedError) -> None:
+        if isinstance(result, RefusedError):
+            if result.reason is Reason.NO_LEAD:
+                raise StreamALError(f"line {entry.line}: {result}")
+            self._reject(f"line {entry.line}", str(result))
+            return
+        self._labels_read += entry.label is not None
+        event, oracle = entry.event, self._oracle(entry.event.stream)
+        if not isinstance(event, StateEvent):
+            engine = oracle.engine
+            if engine.clock.time is None and (self._delay.in_seconds or engine.settings.shift.ends):
+                raise StreamALError("the rows have no timestamp: count --label-delay and --shift in cases")
+            oracle.know(engine.store.recent.items[-1].id, entry.label)
+        elif entry.label is not None and fold(event.machine) == fold(oracle.engine.settings.lead or ""):
+            oracle.know(stop_id(event.stream, event.machine, event.timestamp), entry.label)
+        self._follow(oracle, result)
+        self._answer(oracle)
+
+    def _follow(self, oracle: RecordedOracle, outputs: Sequence[Output]) -> None:
+        for output in outputs:
+            if isinstance(output, Prediction):
+                self._score(output, truth := oracle.truth(output.id))
+                if truth is not None and oracle.volunteers(output, truth):
+                    self._report.volunteered += 1
+                    oracle.ask(output.id)
+            elif isinstance(output, LabelRequest):
+                self._report.requests += 1
+                oracle.ask(output.id)
+
+    def _score(self, prediction: Prediction, truth: str | None) -> None:
+        self._report.cases += 1
+        if truth is None:
+            self._report.unlabelled += 1
+        elif prediction.label is not None:
+            self._right += prediction.label == truth or fold(prediction.label) == fold(truth)
+        if self._on_prediction:
+            self._on_prediction(prediction, truth)
+
+    def _answer(self, oracle: RecordedOracle, *, everything: bool = False) -> None:
+        for label in oracle.due(everything=everything):
+            try:
+                oracle.engine.label(label)
+                self._report.labels += label.label is not None
+            except RefusedError as refusal:
+                self._reject(f"the label of case {label.id}", str(refusal))
+
+    def _reject(self, place: str, reason: str) -> None:
+        self._report.rejected += 1
+        if self._report.rejected <= NAMED_REJECTIONS:
+            log.warning("%s: %s", place, reason)
+        elif self._report.rejected == NAMED_REJECTIONS + 1:
+            log.warning("further rejected rows are only counted")
+
+
+def _pool(estimates: list[tuple[int, Estimate]]) -> Estimate:
+    """One estimate for several streams, whose errors are independent."""
+    total = sum(cases for cases, _ in estimates)
+    middle = sum(cases * estimate.accuracy for cases, estimate in estimates) / total
+    below = math.hypot(*(cases * (estimate.accuracy - estimate.low) for cases, estimate in estimates)) / total
+    above = (
+        math.hypot(*(cases * (estimate.high - estimate.accuracy) for cases, estimate in estimates)) / total
+    )
+    return Estimate(accuracy=middle, low=max(0.0, middle - below), high=min(1.0, middle + above))

@@ -1,0 +1,131 @@
+"""The cases that can still take a label: the recent ones, and those asked about or labelled."""
+
+import math
+from collections.abc import Container, Mapping
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.engine.case import Case, pack, unpack
+from stream_al.storage.chunked_queue import ChunkedQueue
+from stream_al.storage.records import Changes, section
+
+
+def _size(case: Case) -> int:
+    """Roughly, in saved bytes."""
+    machines = ((case.draft or {}).get("context") or {}).get("machines", ())
+    return 200 + 11 * len(case.features) + sum(100 * len(machine["states"]) for machine in machines)
+
+
+class CaseStore:
+    def __init__(self, recent_cases: int) -> None:
+        self.recent = ChunkedQueue[Case]("recent", pack, _size)
+        self.kept: dict[int, Case] = {}
+        self.open: dict[int, Case] = {}
+        self.open_version = 0  # Grows whenever `open` changes.
+        self.by_id: dict[str, Case] = {}
+        self.next_expiry = math.inf
+        self.tidy_at = limits.ANSWERED_CASES
+        self._recent_cases = recent_cases
+        self._changed: set[int] = set()
+
+    def add(self, case: Case) -> None:
+        self.recent.items.append(case)
+        self.by_id[case.id] = case
+        while len(self.recent.items) > self._recent_cases:
+            old = self.recent.popleft()
+            if old.number not in self.kept:
+                del self.by_id[old.id]
+
+    def keep(self, case: Case) -> None:
+        """Hold a case beyond the recent ones, or note that a held one has changed."""
+        if case.number not in self.kept:
+            case.features = case.features.copy()  # A view would keep its whole batch in memory.
+            self.kept[case.number] = case
+        self._changed.add(case.number)
+
+    def touch(self, case: Case) -> None:
+        self.recent.touch(case.number)
+        if case.number in self.kept:
+            self._changed.add(case.number)
+
+    def rename(self, case: Case, case_id: str) -> None:
+        self.by_id[case_id] = self.by_id.pop(case.id)
+        case.id = case_id
+        self.touch(case)
+
+    def open_request(self, case: Case, expires: float | None) -> list[Case]:
+        """Returns the requests that expire to make room."""
+        case.request, case.expires = "open", expires
+        self.open[case.number] = case
+        self.open_version += 1
+        self.keep(case)
+        if expires is not None:
+            self.next_expiry = min(self.next_expiry, expires)
+        return self.expire([self.open[min(self.open)]]) if len(self.open) > limits.OPEN_REQUESTS else []
+
+    def answer_request(self, case: Case) -> None:
+        case.request = "answered"
+        self.open.pop(case.number, None)
+        self.open_version += 1
+
+    def due(self, now: float) -> list[Case]:
+        return [case for case in self.open.values() if case.expires is not None and case.expires <= now]
+
+    def expire(self, cases: list[Case]) -> list[Case]:
+        for case in cases:
+            case.request = "expired"
+            del self.open[case.number]
+            self.keep(case)
+        self.open_version += 1
+        self.next_expiry = min(
+            (c.expires for c in self.open.values() if c.expires is not None), default=math.inf
+        )
+        return cases
+
+    @property
+    def full(self) -> bool:
+        return len(self.kept) >= self.tidy_at
+
+    def retire(self, needed: Container[int]) -> list[Case]:
+        """Let go of the cases past the limits: first those that only a rule labelled, then the oldest."""
+        spare = [
+            case for number, case in self.kept.items() if number not in needed and number not in self.open
+        ]
+        spare.sort(key=lambda case: (bool(case.human or case.request), case.number))
+        unanswered = [case for case in spare if case.request == "expired"]
+        # A person's label leaves for the archive only once nothing can change it.
+        answered = [
+            c for c in spare if c.request != "expired" and not (c.human and c.number >= self.recent.first)
+        ]
+        retired = unanswered[: -limits.UNANSWERED_CASES] + answered[: -limits.ANSWERED_CASES]
+        self.tidy_at = len(self.kept) - len(retired) + limits.ANSWERED_CASES // 10
+        for case in retired:
+            del self.kept[case.number]
+            self._changed.add(case.number)
+            if case.number < self.recent.first:
+                del self.by_id[case.id]
+            self.recent.touch(case.number)
+        return retired
+
+    def changes(self) -> Changes:
+        changes = self.recent.changes()
+        for number in sorted(self._changed):
+            changes[f"case/{number}"] = pack([self.kept[number]]) if number in self.kept else None
+        self._changed.clear()
+        return changes
+
+    def discard_changes(self) -> None:
+        self._changed.clear()
+
+    def restore(self, snapshots: Mapping[str, Snapshot], first_recent: int, tidy_at: int) -> None:
+        self.tidy_at = tidy_at
+        kept = (unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())
+        self.kept = {case.number: case for case in sorted(kept, key=lambda case: case.number)}
+        self.recent.restore(
+            snapshots,
+            first_recent,
+            lambda chunk: [self.kept.get(case.number, case) for case in unpack(chunk)],
+        )
+        self.by_id = {case.id: case for case in (*self.kept.values(), *self.recent.items)}
+        self.open = {number: case for number, case in self.kept.items() if case.request == "open"}
+        self.expire([])

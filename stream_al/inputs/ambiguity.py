@@ -1,0 +1,78 @@
+"""Values that can be read in two ways, such as 01/02/2026 and 1,234: the rest of their file decides."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from stream_al.errors import StreamALError
+from stream_al.inputs.grids import Grid, StoredNumber
+from stream_al.inputs.numbers import CellReader, DecimalMark, proven_mark
+from stream_al.inputs.records import ZoneOf
+from stream_al.inputs.settings import InputSettings
+from stream_al.inputs.times import DateOrder, TimeReader, ambiguous_date, proven_order
+from stream_al.inputs.values import shown
+
+Texts = Callable[[], Iterable[str]]  # Reads the file again, and gives each cell or JSON string.
+
+VOTES = 25
+FORWARD_MS = 25 * 60_000  # So a step back of over five minutes, in the doubled hour, is the clocks' doing.
+SPREADSHEET_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
+
+
+class FileTimes(TimeReader):
+    def __init__(self, zone_of: ZoneOf, settings: InputSettings, texts: Texts) -> None:
+        super().__init__(zone_of, settings.time_unit, settings.date_order)
+        self._proven = cache(lambda: next(filter(None, map(proven_order, texts())), None))
+        self._previous: datetime | None = None
+
+    def read(self, value: Any, stream: str, near: float | None = None) -> datetime:
+        if near is None and self._previous:
+            near = self._previous.timestamp() * 1000 + FORWARD_MS
+        self._previous = super().read(value, stream, near)
+        return self._previous
+
+    def _unstated_order(self, date: str) -> DateOrder:
+        if (order := self._proven()) is None:
+            raise StreamALError(str(ambiguous_date(date)))  # Of the whole file, not of one row.
+        return order
+
+
+def check_time_unit(times: Iterable[tuple[int, str]]) -> None:
+    """Stop at a column of spreadsheet dates, which would pass for a few seconds of 1970."""
+    first = None
+    for line, text in times:
+        try:
+            if not SPREADSHEET_DAYS[0] <= float(text.replace(",", ".")) < SPREADSHEET_DAYS[1]:
+                return
+        except ValueError:
+            return
+        first = first or (line, text)
+    if first:
+        raise StreamALError(
+            f"line {first[0]}: timestamp: {shown(first[1])} can be a spreadsheet's date or seconds; "
+            "set --time-unit to excel or s"
+        )
+
+
+def cell_reader(grid: Grid, settings: InputSettings, texts: Texts) -> CellReader:
+    stated = settings.decimal_mark or _vote(cell for _, row in grid.sample for cell in row[:100])
+    points_are_decimal = stated == "point" if stated else grid.delimiter != ";"
+    proven = cache(lambda: _vote(texts()))
+
+    def mark_of(number: str) -> DecimalMark:
+        if (mark := stated or proven()) is None:
+            raise StreamALError(
+                f"{shown(number)} can be read in two ways; set --decimal-mark to point or comma"
+            )
+        return mark
+
+    return CellReader(mark_of, points_are_decimal)
+
+
+def _vote(cells: Iterable[str]) -> DecimalMark | None:
+    typed = (cell for cell in cells if type(cell) is not StoredNumber)
+    votes = Counter(islice(filter(None, map(proven_mark, typed)), VOTES))
+    return max(votes, key=votes.__getitem__, default=None)

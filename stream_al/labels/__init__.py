@@ -1,0 +1,1 @@
+"""The rules for labels that the engine, the console and the studies share."""

@@ -1,0 +1,102 @@
+"""How the model fared on each label just before it learned it: the only scores that are honest."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_al.arrays import Matrix, Snapshot, Vector
+
+REMEMBERED = 128
+MEMORY = 0.985
+# Probabilities are a softmax of some sharpness, of which some share, the slack, is spread evenly.
+SHARPNESS, SLACK = (grid.ravel() for grid in np.meshgrid(np.geomspace(2, 16, 10), [0.005, 0.04, 0.12, 0.3]))
+PRIOR = -0.5 * (np.log(SHARPNESS / 6) / 0.4) ** 2 - 5 * SLACK
+MOST_SURPRISE = 2.5  # So that no single slip raises an alarm.
+SURVIVAL = 0.2  # The share of a changed class's predictions that still hold.
+CLEAR = 0.7  # A prediction less sure than this says nothing about its class.
+SUSPICION, ALARM, CERTAINTY = 1.2, 3.5, 7.0  # Log-odds of a change.
+CHECKS = 5  # Clear cases that it takes to tell which classes have changed.
+
+# The columns of a record. After them comes the label's log-likelihood under each calibration.
+NUMBER, GUESS, LABEL, ALL_CHANGED, GUESS_CHANGED, FITS = range(6)
+
+
+class ConceptChange(NamedTuple):
+    """A change of concept that the latest labels point to."""
+
+    first: int  # The case where it would begin.
+    classes: tuple[int, ...]  # Those that have been mixed up since.
+
+
+def probabilities(
+    scores: Matrix, possible: Matrix, sharpness: Matrix | float, slack: Matrix | float
+) -> Matrix:
+    """`possible` is 1 for the classes that something speaks for, and 0 for the rest."""
+    odds = np.exp(np.minimum(np.maximum(scores, -4), 4) * sharpness) * possible
+    mixed: Matrix = odds * ((1 - slack) / odds.sum(-1, keepdims=True))
+    mixed += possible * (slack / possible.sum(-1, keepdims=True))
+    return mixed
+
+
+class PrequentialScores:
+    """Calibrates the probabilities, and sums up the evidence that the concept has changed (Page 1954)."""
+
+    def __init__(self, rows: Matrix | None = None) -> None:
+        self._keep(np.zeros((0, FITS + len(PRIOR))) if rows is None else rows)
+
+    def note(self, number: int, scores: Vector, possible: Vector, label: int) -> None:
+        if not possible[label]:  # A new class is no fault of the scores.
+            return
+        each = probabilities(scores, possible, SHARPNESS[:, None], SLACK[:, None])
+        chances = self._beliefs @ each
+        guess = int(chances.argmax())
+        # If everything has changed, half of the labels are taken to be anyone's guess.
+        all_changed = 0.5 + 0.5 / (possible.sum() * chances[label])
+        guess_changed = SURVIVAL / chances[guess] if label == guess else (1 - SURVIVAL) / (1 - chances[guess])
+        if chances[guess] < CLEAR:
+            guess_changed = 1
+        surprises = [min(math.log(odds), MOST_SURPRISE) for odds in (all_changed, guess_changed)]
+        row = np.concatenate([[number, guess, label, *surprises], np.log(each[:, label])])
+        self._keep(np.concatenate([self._rows[1 - REMEMBERED :], row[None]]))
+
+    def forget(self, number: int) -> None:
+        self._keep(self._rows[self._rows[:, NUMBER] != number])
+
+    def settle(self, upheld: bool) -> None:
+        """The change has been judged. If it was not upheld, half of its evidence stands."""
+        rows = self._rows.copy()
+        rows[:, [ALL_CHANGED, GUESS_CHANGED]] *= 0.0 if upheld else 0.5
+        self._keep(rows)
+
+    def snapshot(self) -> Snapshot:
+        return {"rows": self._rows}
+
+    def _keep(self, rows: Matrix) -> None:
+        self._rows, latest = rows, rows[::-1]
+        fit = PRIOR + (MEMORY ** np.arange(len(rows))[:, None] * latest[:, FITS:]).sum(0)
+        beliefs = np.exp(fit - fit.max())
+        self._beliefs = beliefs / beliefs.sum()
+        self.sharpness, self.slack = float(self._beliefs @ SHARPNESS), float(self._beliefs @ SLACK)
+        self.change: ConceptChange | None = None
+        self.suspects: list[int] = []  # Classes whose clear cases should be checked.
+        if len(rows):
+            self._weigh_changes(latest)
+
+    def _weigh_changes(self, latest: Matrix) -> None:
+        guessed = latest[:, GUESS] == np.arange(latest[:, GUESS].max() + 1)[:, None]
+        # The evidence that each class, and last that all, changed so many labels ago.
+        sums = np.concatenate([guessed * latest[:, GUESS_CHANGED], latest[None, :, ALL_CHANGED]]).cumsum(1)
+        evidence = sums.max(1)
+        if evidence.max() < SUSPICION:
+            return
+        since = latest[: sums[evidence.argmax()].argmax() + 1]
+        clear = since[since[:, GUESS_CHANGED] != 0]
+        failing = np.flatnonzero(evidence[:-1] >= SUSPICION).tolist()
+        if evidence.max() < ALARM:
+            self.suspects = failing
+        elif len(clear) < CHECKS and evidence.max() < CERTAINTY:  # Have the other classes changed too?
+            self.suspects = sorted(set(latest[:, LABEL].astype(int).tolist()) - set(failing)) or failing
+        else:
+            mixed = clear[clear[:, GUESS_CHANGED] > 0][:, [GUESS, LABEL]].astype(int)
+            self.change = ConceptChange(int(since[-1, NUMBER]), tuple(np.unique(mixed).tolist()))

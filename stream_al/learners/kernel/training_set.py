@@ -1,0 +1,68 @@
+"""Examples as arrays, and the arithmetic on class scores that the other files share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.learners.base import Example
+
+NOISE = 0.13  # The variance of a label of weight 1.
+LEAST_NOISE = 1e-3
+TOLERATED_GAP = 0.25
+DISTRUST = 2.0
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    numbers: Indices
+    labels: Indices
+    hints: Indices
+    weights: Vector
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "TrainingSet":
+        whole = np.array([(example.number, example.label, example.hint) for example in examples]).T
+        return cls(whole[0], whole[1], whole[2], np.array([example.weight for example in examples], float))
+
+    def __add__(self, other: "TrainingSet") -> "TrainingSet":
+        return TrainingSet(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @property
+    def classes(self) -> int:
+        return int(max(self.labels.max(), self.hints.max())) + 1
+
+
+def one_hot(classes: Indices, count: int) -> Matrix:
+    """NO_HINT gives a row of zeros."""
+    return np.equal(classes[..., None], np.arange(count)).astype(np.float64)
+
+
+def gaps(scores: Matrix, labels: Indices) -> Vector:
+    """How far each label's score is behind the best."""
+    behind: Vector = scores.max(1) - scores[np.arange(len(labels)), labels]
+    return behind
+
+
+def noise(weights: Vector, gap: Vector | float = 0.0) -> Vector:
+    """A label that the others speak strongly against may be a slip, so it counts for less."""
+    variance = NOISE + DISTRUST * np.maximum(gap - TOLERATED_GAP, 0)
+    floored: Vector = np.maximum(variance / np.maximum(weights, 1e-9), LEAST_NOISE)
+    return floored
+
+
+def cholesky(gram: Matrix, variances: Vector) -> Matrix:
+    """The lower factor of `gram` with `variances` added on its diagonal."""
+    noisy = gram.astype(np.float64)
+    noisy.flat[:: len(noisy) + 1] += variances
+    factor: Matrix = lapack.dpotrf(noisy.T, lower=True, overwrite_a=True)[0]
+    return factor
+
+
+def invert(gram: Matrix, variances: Vector) -> Matrix:
+    lower = lapack.dpotri(cholesky(gram, variances), lower=True, overwrite_c=True)[0]
+    inverse: Matrix = np.add(lower, lower.T, order="C")
+    inverse.flat[:: len(inverse) + 1] /= 2
+    return inverse

@@ -1,0 +1,86 @@
+"""Learns from trusted labels how far a rule holds, and what is true where it does not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from stream_al.arrays import Indices, Matrix, Vector
+
+# What is believed before any trusted label, and how firmly: for the people's model, the votes and the rule.
+PRIOR = np.array([1.0, 0.5, 4.0])
+SPREAD = np.array([0.5, 0.7, 2.0])
+CONFUSION_SPREAD = 1.0
+LEAST_CHANCE, LEAST_VOTES = 0.02, 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Three views of some cases, with one column a class. None of them has seen the case's trusted label."""
+
+    rule: Matrix  # What the rule would say, but for its slips.
+    people: Matrix  # The probabilities of a model of the trusted labels alone.
+    votes: Matrix  # The trusted labels of cases that the rule treats alike.
+
+    def __getitem__(self, rows: slice | Indices) -> "Evidence":
+        return Evidence(self.rule[rows], self.people[rows], self.votes[rows])
+
+    def logs(self) -> Matrix:
+        return np.log([self.people + LEAST_CHANCE, self.votes + LEAST_VOTES])
+
+
+@dataclass(frozen=True, slots=True)
+class RuleCalibration:
+    """Where the rule says s, the log-odds of class y are a·ln people + b·ln votes + c·[y = s] + confusion."""
+
+    strengths: Vector  # a, b and c.
+    confusion: Matrix  # By the rule's class, then the true class.
+
+    @classmethod
+    def prior(cls) -> "RuleCalibration":
+        return cls(PRIOR, np.zeros((0, 0)))
+
+    @classmethod
+    def fitted(cls, evidence: Evidence, labels: Indices) -> "RuleCalibration":
+        """The likeliest referee, given the cases' trusted labels and the prior."""
+        classes, rows, logs = evidence.rule.shape[1], np.arange(len(labels)), evidence.logs()
+
+        def unpack(steps: Vector) -> RuleCalibration:
+            return cls(PRIOR + SPREAD * steps[:3], CONFUSION_SPREAD * steps[3:].reshape(classes, classes))
+
+        def loss(steps: Vector) -> tuple[float, Vector]:
+            odds, table = unpack(steps)._factors(logs)
+            totals = odds @ table.T
+            # The chance of each label together with each thing that the rule may have meant.
+            joint = evidence.rule / totals * table[:, labels].T * odds[rows, labels, None] + 1e-300
+            chances = joint.sum(1, keepdims=True)
+            meant = joint / chances
+            by_class, by_pair = odds * ((meant / totals) @ table), table * ((meant / totals).T @ odds)
+            by_class[rows, labels] -= 1
+            np.subtract.at(by_pair.T, labels, meant)
+            slopes = np.append((logs * by_class).sum((1, 2)), by_pair.trace())
+            gradient = np.append(SPREAD * slopes, CONFUSION_SPREAD * by_pair)
+            return float(steps @ steps / 2 - np.log(chances).sum()), gradient + steps
+
+        start = np.zeros(3 + classes * classes)
+        return unpack(minimize(loss, start, method="L-BFGS-B", jac=True, options={"ftol": 1e-4}).x)
+
+    def judge(self, evidence: Evidence) -> Matrix:
+        """Each case's probabilities, to the same bits whatever other cases there are."""
+        odds, table = self._factors(evidence.logs())
+        totals = np.einsum("ny,sy->ns", odds, table)
+        probabilities: Matrix = odds * np.einsum("ns,sy->ny", evidence.rule / totals, table)
+        return probabilities
+
+    def _factors(self, logs: Matrix) -> tuple[Matrix, Matrix]:
+        """The odds by case and class, and by the rule's class and the true one."""
+        people, votes, rule = self.strengths
+        table, known = rule * np.eye(logs.shape[2]), len(self.confusion)
+        table[:known, :known] += self.confusion
+        return np.exp(people * logs[0] + votes * logs[1]), np.exp(table)
+
+
+def unbiased(people: Matrix, labels: Matrix | Indices) -> Matrix:
+    """A model cannot speak against a class of which it has few `labels`, or none."""
+    fair: Matrix = people + 1 / (people.shape[1] * (1 + labels) ** 2)
+    return fair

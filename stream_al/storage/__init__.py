@@ -1,0 +1,1 @@
+"""The format of saved state, in Kafka and in files."""

@@ -1,0 +1,85 @@
+"""The format of saved state: named records of plain JSON, each stamped with its format version."""
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from stream_al.arrays import Snapshot
+from stream_al.errors import StreamALError
+
+FORMAT = 1
+ARCHIVE = "archive/"  # Labels that no engine loads again, kept for export.
+_ARRAY = " array"  # No name begins with a space, so no user's text can pass for an array.
+
+Changes = dict[str, Snapshot | None]  # None deletes a record.
+Records = dict[str, bytes | None]
+
+
+class StateError(StreamALError):
+    """Saved state cannot be read. Nothing has been changed."""
+
+
+def encode(snapshot: Snapshot) -> bytes:
+    return json.dumps({"format": FORMAT, "data": snapshot}, default=_pack, separators=(",", ":")).encode()
+
+
+def decode(name: str, record: bytes) -> Snapshot:
+    try:
+        envelope = json.loads(record, object_hook=_unpack)
+        version = envelope["format"]
+        if version != FORMAT:
+            raise StateError(
+                f"the saved state has format {version}, and this stream-al reads format {FORMAT}: "
+                "it was written by a newer release, so upgrade"
+            )
+        return dict(envelope["data"])
+    except (ValueError, TypeError, KeyError) as error:
+        raise StateError(f"the saved record {name!r} is damaged: {error!r}") from error
+
+
+def section(snapshots: Mapping[str, Snapshot], prefix: str) -> dict[str, Snapshot]:
+    """The snapshots whose names begin with `prefix`, by the rest of their names."""
+    return {name[len(prefix) :]: value for name, value in snapshots.items() if name.startswith(prefix)}
+
+
+class StoredRecords:
+    """Knows what is stored, so that a commit writes only what differs."""
+
+    def __init__(self, records: Mapping[str, bytes]) -> None:
+        self._stored = {name: hash(record) for name, record in records.items()}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._stored)
+
+    def write(self, changes: Changes) -> Records:
+        records: Records = {}
+        for name, snapshot in changes.items():
+            record = None if snapshot is None else encode(snapshot)
+            if name.startswith(ARCHIVE):
+                records[name] = record
+            elif record is None:
+                if self._stored.pop(name, None) is not None:
+                    records[name] = None
+            elif self._stored.get(name) != hash(record):
+                self._stored[name] = hash(record)
+                records[name] = record
+        return records
+
+
+def _pack(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray):
+        return {_ARRAY: [value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]}
+    raise TypeError(f"a {type(value).__name__} cannot be saved")
+
+
+def _unpack(value: dict[str, Any]) -> Any:
+    if _ARRAY not in value:
+        return value
+    dtype, shape, data = value[_ARRAY]
+    return np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()

@@ -1,0 +1,203 @@
+"""The console's picture of all streams: rebuilt from the topics at each start, and bounded."""
+
+import heapq
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from stream_al import limits
+from stream_al.errors import Reason, RefusedError
+from stream_al.kafka.console_backend import Place
+from stream_al.messages import Label, LabelRequest, Status, Verdict, fold, to_json
+from stream_al.web.console.pareto import covered, pareto
+from stream_al.web.console.stream_state import SentLabel, StreamState, TimedVerdict
+from stream_al.web.console.views import (
+    CaseView,
+    Overview,
+    Question,
+    Refusal,
+    StreamSummary,
+    awaits_person,
+    blinded,
+)
+
+# In bytes of JSON; Python's objects take four to five times as much.
+STREAM_ROOM = 8_000_000
+TOTAL_ROOM = 64_000_000
+STATUS_BYTES = 100_000
+
+NEUTRAL_CONTEXT = ("lead", "start", "end", "machines", "standouts")  # Says nothing of the model's answer.
+
+
+class ConsoleState:
+    """One thread may feed it while others read."""
+
+    def __init__(self, *, hide_suggestions: bool = False) -> None:
+        self.hide_suggestions = hide_suggestions
+        self._streams: dict[str, StreamState] = {}
+        self._lock = threading.Lock()
+
+    def take(self, message: LabelRequest | Verdict | Status, written: float) -> None:
+        size = len(to_json(message))
+        with self._lock:
+            state = self._admit(message.stream)
+            if state is None or size > self._room:
+                return
+            if isinstance(message, Status):
+                state.status = message if size <= STATUS_BYTES else state.status
+            elif isinstance(message, LabelRequest):
+                state.requests.put(message.id, message, size)
+                state.machines = _machines(message.context) or state.machines
+            elif size < self._room // 16:
+                entry = TimedVerdict.after(state.find(message.id), message, written)
+                state.recent.put(message.id, entry, size)
+                if message.request == "open":
+                    state.open.put(message.id, entry, size)
+                else:
+                    state.open.drop(message.id)
+            state.trim(self._room)
+
+    def take_label(self, label: Label, place: Place) -> None:
+        with self._lock:
+            if (state := self._streams.get(label.stream)) and label.source == "human":
+                given, former = SentLabel(label, place), state.labels.get(label.id)
+                if former is None or given.follows(former):
+                    state.labels.drop(label.id)
+                    state.labels.put(label.id, given, len(to_json(label)))
+                    state.trim(self._room)
+
+    def take_refusal(self, label: Label, place: Place, reason: str, detail: str) -> None:
+        refusal = Refusal(
+            stream=label.stream,
+            id=label.id,
+            timestamp=label.timestamp,
+            label=label.label,
+            labeller=label.labeller,
+            reason=reason,
+            detail=detail,
+        )
+        with self._lock:
+            if (state := self._streams.get(label.stream)) and label.source == "human":
+                state.refusals.put(place, refusal, len(to_json(label)) + len(reason) + len(detail))
+                state.trim(self._room)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._streams.clear()
+
+    def streams(self) -> list[StreamSummary]:
+        with self._lock:
+            return [
+                StreamSummary(stream=name, open_requests=sum(1 for _ in state.waiting()))
+                for name, state in sorted(self._streams.items())
+            ]
+
+    def requests(self, stream: str | None, limit: int) -> list[CaseView]:
+        return self._newest(stream, limit, StreamState.waiting)
+
+    def verdicts(self, stream: str | None, limit: int) -> list[CaseView]:
+        return self._newest(stream, limit, lambda state: state.recent)
+
+    def refusals(self, stream: str | None, limit: int) -> list[Refusal]:
+        with self._lock:
+            refusals = [refusal for state in self._chosen(stream) for refusal in state.refusals]
+        return heapq.nlargest(limit, refusals, key=lambda r: r.timestamp.timestamp() if r.timestamp else 0)
+
+    def question(self, stream: str, case_id: str) -> Question:
+        with self._lock:
+            state = self._stream_state(stream)
+            written = state.find(case_id) or _doubted(state, case_id)
+            if written is None:
+                raise RefusedError(Reason.UNKNOWN_CASE, f"the console holds no case {case_id!r}")
+            case, request = self._case(state, written), state.requests.get(case_id)
+            context = request.context if request else {}
+            blind = self.hide_suggestions and awaits_person(case)
+            return Question(
+                case=case,
+                choices=state.choices(),
+                choices_fixed=bool(state.status and state.status.classes_fixed),
+                probabilities=request.probabilities if request and not blind else {},
+                # A stop's features are the model's reading of the picture, with each machine's blame.
+                features=request.features if request and "machines" not in context else {},
+                context={key: value for key, value in context.items() if key in NEUTRAL_CONTEXT or not blind},
+            )
+
+    def overview(self, stream: str, hours: float | None) -> Overview:
+        with self._lock:
+            state = self._stream_state(stream)
+            entries, complete = covered(state.recent, hours)
+            cases = [self._case(state, written) for written in entries]
+            return Overview(status=state.status, pareto=pareto(cases, complete=complete))
+
+    def check(self, label: Label) -> None:
+        """Raises RefusedError for a label that the service is sure to refuse."""
+        with self._lock:
+            state = self._stream_state(label.stream)
+            if state.recent.complete and not (state.find(label.id) or _doubted(state, label.id)):
+                raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
+            status = state.status
+        if (
+            label.label
+            and status
+            and status.classes_fixed
+            and fold(label.label) not in map(fold, status.classes)
+        ):
+            listed = ", ".join(status.classes)
+            raise RefusedError(Reason.UNKNOWN_CLASS, f"{label.label!r} is not among the classes: {listed}")
+
+    @property
+    def _room(self) -> int:
+        return min(STREAM_ROOM, TOTAL_ROOM // max(len(self._streams), 1))
+
+    def _admit(self, stream: str) -> StreamState | None:
+        fits = len(self._streams) < limits.STREAMS and 0 < len(stream) <= limits.NAME_LENGTH
+        if stream not in self._streams and fits:
+            self._streams[stream] = StreamState()
+            for state in self._streams.values():
+                state.trim(self._room)
+        return self._streams.get(stream)
+
+    def _stream_state(self, stream: str) -> StreamState:
+        if stream not in self._streams:
+            raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {stream!r}")
+        return self._streams[stream]
+
+    def _chosen(self, stream: str | None) -> list[StreamState]:
+        return [state for name, state in self._streams.items() if stream in (None, name)]
+
+    def _case(self, state: StreamState, written: TimedVerdict) -> CaseView:
+        return blinded(state.case(written)) if self.hide_suggestions else state.case(written)
+
+    def _newest(
+        self, stream: str | None, limit: int, pick: Callable[[StreamState], Iterable[TimedVerdict]]
+    ) -> list[CaseView]:
+        with self._lock:
+            entries = [(state, written) for state in self._chosen(stream) for written in pick(state)]
+            newest = heapq.nlargest(limit, reversed(entries), key=lambda entry: entry[1].time)
+            return [self._case(*entry) for entry in newest]
+
+
+def _machines(context: dict[str, Any]) -> list[str]:
+    try:
+        return [machine["name"].strip()[: limits.NAME_LENGTH] for machine in context["machines"]][
+            : limits.MACHINES
+        ]
+    except (LookupError, TypeError, AttributeError):
+        return []
+
+
+def _doubted(state: StreamState, case_id: str) -> TimedVerdict | None:
+    """The model may doubt a label that is older than any verdict we hold."""
+    status = state.status
+    if not status or not (doubt := next((d for d in status.doubted if d.id == case_id), None)):
+        return None
+    verdict = Verdict(
+        stream=status.stream,
+        id=case_id,
+        timestamp=doubt.timestamp,
+        label=doubt.label,
+        source="human",
+        suggestion=None,
+        confidence=None,
+    )
+    return TimedVerdict(verdict, 0.0)
