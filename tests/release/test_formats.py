@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 from stream_al.config import StreamSettings
+from stream_al.drivers.replay import replay
 from stream_al.engine import Streams
 from stream_al.engine.inspection import Inspection
-from stream_al.engine.saved import FORMAT
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import SLOT
 from stream_al.messages import LabelRequest, Prediction
 from stream_al.simulation import MACHINES
-from stream_al.state_file import read_state, write_state
-from stream_al.studies.replay import replay
+from stream_al.storage.records import FORMAT
+from stream_al.storage.state_file import read_state, write_state
 from tests.engine.driving import Driver
 from tests.samples import CENTRES
 
@@ -51,7 +51,7 @@ def test_labels_and_models_are_whole(folder, stream, cases, labels):
 
 def test_rule_labels_and_open_requests_are_whole(folder):
     driver = restored(folder, "rows")
-    cases = driver.engine.book.kept.values()
+    cases = driver.engine.store.kept.values()
     assert sum(bool(case.rule) for case in cases) == 25
     assert driver.engine.model.rules.labels.keys() == {c.number for c in cases if c.rule and not c.human}
     assert driver.label("open", "wash").request == "answered"
@@ -59,7 +59,7 @@ def test_rule_labels_and_open_requests_are_whole(folder):
 
 def test_a_waiting_stop_and_a_running_shift_go_on(folder):
     driver = restored(folder, "line")
-    driver.outputs += driver.engine.hear_silence()
+    driver.outputs += driver.engine.on_idle()
     assert len(driver.sent(Prediction)) == 1
     assert [len(request.context["machines"]) for request in driver.sent(LabelRequest)] == [10] * 3
 
