@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint broker soak
+.PHONY: demo quick test lint broker soak
 
 demo: .venv/installed
 	$(BIN)/stream-al demo $(ARGS)
+
+quick: .venv/installed-test
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m quick $(ARGS)
 
 test: .venv/installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
@@ -12,6 +15,7 @@ test: .venv/installed-test
 lint: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 broker: .venv/installed

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -22,6 +23,32 @@ IMPATIENT = {
     "broker.session.timeout.ms": 4000,
     "broker.heartbeat.interval.ms": 500,
 }
+
+# `make quick` runs the tests under tests/ whose names start with one of QUICK, but with none of SLOW.
+QUICK = (
+    "cases/",
+    "drivers/",
+    "engine/",
+    "inputs/",
+    "labels/",
+    "learners/",
+    "release/",
+    "selection/",
+    "simulation/",
+    "storage/",
+    "test_",
+    "web/test_console_state.py",
+)
+SLOW = ("engine/test_invariants.py::test_batches_and_restarts_change_nothing",)
+OTHER_PROGRAMS = {"make_cluster", "browser"}  # The fixtures that start Kafka and Chromium.
+
+
+@pytest.hookimpl(tryfirst=True)  # Before pytest selects by marker.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        name = f"{item.path.relative_to(Path(__file__).parent).as_posix()}::{item.name}"
+        if name.startswith(QUICK) and not name.startswith(SLOW) and not OTHER_PROGRAMS & {*item.fixturenames}:
+            item.add_marker("quick")
 
 
 @pytest.fixture(autouse=True)
