@@ -16,7 +16,7 @@ class Rows:
     """Cases without labels. NaN is a missing value."""
 
     features: Matrix
-    numbers: Indices  # Each case's place in its stream: the only time that a learner knows.
+    numbers: Indices  # Each case's position in its stream. Learners use it in place of time.
     hints: Indices  # The class that a rule suspects, or NO_HINT.
 
     @classmethod
@@ -44,10 +44,10 @@ class Example:
 
 @dataclass(frozen=True, slots=True)
 class Scores:
-    """A learner's view of some rows."""
+    """A learner's predictions for some rows."""
 
-    probabilities: Matrix  # One column a class; a class that nothing speaks for has 0.
-    utility: Vector  # What the learner expects from each row's label. Only its order matters.
+    probabilities: Matrix  # One column a class. A class with no label and no hint has 0.
+    utility: Vector  # How useful each row's label would be. Only the order matters.
 
 
 class Learner(ABC):
@@ -61,7 +61,7 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
-        """Start afresh. `seen` is a sample of the stream, to learn scales and shapes from."""
+        """Train from scratch. `seen` is a sample of the stream, to learn scales and shapes from."""
 
     @abstractmethod
     def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
@@ -77,7 +77,7 @@ class Learner(ABC):
 
     @abstractmethod
     def predict(self, rows: Rows, classes: int) -> Scores:
-        """Score rows, each whatever else is in the batch. Without examples, all classes are equal."""
+        """Score rows independently of each other. Without examples, all classes are equally likely."""
 
     @abstractmethod
     def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
@@ -99,5 +99,5 @@ class Learner(ABC):
         return []
 
     def doubted(self, count: int) -> list[tuple[Example, int, float]]:
-        """The labels that the others speak most against, each with the likelier class and its chance."""
+        """The labels that the others contradict most, each with the likelier class and its probability."""
         return []

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_al.arrays import Matrix, Vector
 
-FARTHEST = 30.0  # Standard deviations. One wild value can ruin a linear model for good.
+FARTHEST = 30.0  # Standard deviations. One outlier can permanently ruin a linear model.
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,7 +57,10 @@ def correct_labels(
 
 
 def standardised(features: Matrix) -> Matrix:
-    """Standard scores with no gap. A column of 0 and 1 stays so, lest a rare category outweigh the rest."""
+    """Standard scores, with missing values filled.
+
+    A column of 0 and 1 is not scaled, or a rare category would outweigh the other columns.
+    """
     scaling = Scaling.of(features)
     flags = ((features == 0) | (features == 1)).all(0)
     return np.where(flags, features, scaling.apply(features))

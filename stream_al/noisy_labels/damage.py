@@ -1,4 +1,4 @@
-"""Spoil labels on purpose, and measure how much of that a method repairs (Bachhuber 2020, section 4.4)."""
+"""Falsify labels on purpose, and measure how much of that a method repairs (Bachhuber 2020, section 4.4)."""
 
 from typing import Any
 

@@ -13,8 +13,8 @@ from stream_al.noisy_labels.pool import Corrector
 class Method:
     name: str
     alias: str | None
-    function: str  # Its place in this package.
-    judge: str  # Who speaks for a change, in words.
+    function: str  # The function's path within this package.
+    judge: str  # What a change is based on, in words for the report.
     takes_learner: bool = False
     takes_error_rate: bool = False
 

@@ -42,7 +42,7 @@ Corrector = Callable[[LabelPool, np.random.Generator], Matrix]
 
 
 def classify(learner: str, pool: LabelPool, known: Mask, random: np.random.Generator) -> Matrix:
-    """Every row's probabilities, by a learner that is taught the known rows."""
+    """Every row's probabilities, by a learner that is trained on the known rows."""
     rows = random.permutation(np.flatnonzero(known))
     capacity = len(rows) if ":" in learner else KERNEL_LABELS
     model = make_learner(learner, capacity=capacity, seed=draw_seed(random))

@@ -1,4 +1,4 @@
-"""Learns from trusted labels how far a rule holds, and what is true where it does not."""
+"""Learns from trusted labels how reliable a rule is, and which class is true where the rule is wrong."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from stream_al.arrays import Indices, Matrix, Vector
 
-# What is believed before any trusted label, and how firmly: for the people's model, the votes and the rule.
+# The prior mean and spread of the weights of `Evidence.people`, `Evidence.votes` and `Evidence.rule`.
 PRIOR = np.array([1.0, 0.5, 4.0])
 SPREAD = np.array([0.5, 0.7, 2.0])
 CONFUSION_SPREAD = 1.0
@@ -16,9 +16,9 @@ LEAST_CHANCE, LEAST_VOTES = 0.02, 0.1
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Three views of some cases, with one column a class. None of them has seen the case's trusted label."""
+    """Three predictions for some cases, one column a class. None used the case's own trusted label."""
 
-    rule: Matrix  # What the rule would say, but for its slips.
+    rule: Matrix  # What the rule would say without its random errors.
     people: Matrix  # The probabilities of a model of the trusted labels alone.
     votes: Matrix  # The trusted labels of cases that the rule treats alike.
 
@@ -42,7 +42,7 @@ class RuleCalibration:
 
     @classmethod
     def fitted(cls, evidence: Evidence, labels: Indices) -> "RuleCalibration":
-        """The likeliest referee, given the cases' trusted labels and the prior."""
+        """The most probable calibration, given the cases' trusted labels and the prior."""
         classes, rows, logs = evidence.rule.shape[1], np.arange(len(labels)), evidence.logs()
 
         def unpack(steps: Vector) -> RuleCalibration:
@@ -51,7 +51,7 @@ class RuleCalibration:
         def loss(steps: Vector) -> tuple[float, Vector]:
             odds, table = unpack(steps)._factors(logs)
             totals = odds @ table.T
-            # The chance of each label together with each thing that the rule may have meant.
+            # The joint probability of each label and each class that the rule may have meant.
             joint = evidence.rule / totals * table[:, labels].T * odds[rows, labels, None] + 1e-300
             chances = joint.sum(1, keepdims=True)
             meant = joint / chances
@@ -66,7 +66,7 @@ class RuleCalibration:
         return unpack(minimize(loss, start, method="L-BFGS-B", jac=True, options={"ftol": 1e-4}).x)
 
     def judge(self, evidence: Evidence) -> Matrix:
-        """Each case's probabilities, to the same bits whatever other cases there are."""
+        """Each case's probabilities. They are bit-identical whatever else is in the batch."""
         odds, table = self._factors(evidence.logs())
         totals = np.einsum("ny,sy->ns", odds, table)
         probabilities: Matrix = odds * np.einsum("ns,sy->ny", evidence.rule / totals, table)
@@ -81,6 +81,6 @@ class RuleCalibration:
 
 
 def unbiased(people: Matrix, labels: Matrix | Indices) -> Matrix:
-    """A model cannot speak against a class of which it has few `labels`, or none."""
+    """Raise the probability of classes with few or no `labels`, which a model cannot rule out."""
     fair: Matrix = people + 1 / (people.shape[1] * (1 + labels) ** 2)
     return fair

@@ -1,4 +1,4 @@
-"""A model of what a rule says, which takes in and gives back a label at next to no cost."""
+"""A model that predicts a rule's labels. Adding or removing one label is very cheap."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ import numpy as np
 from stream_al.arrays import Indices, Matrix
 from stream_al.noisy_labels.trees import RuleForest
 
-SHARPNESS = 3  # Lets a leaf's majority drown the rule's slips.
+SHARPNESS = 3  # Lets a leaf's majority outvote the rule's random errors.
 
 
 class RuleModel:

@@ -1,4 +1,4 @@
-"""What the engine shows to the coin, and what it gets back."""
+"""What the engine passes to the coin, and what the coin returns."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol

@@ -1,4 +1,4 @@
-"""Hard limits on requests, and the pace at which to ask so that they are nearly met but seldom hit."""
+"""Hard limits on requests, and a pace of asking that uses most of a budget but seldom exhausts it."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,14 @@ from stream_al.arrays import Snapshot
 from stream_al.config import Budget
 from stream_al.selection.request_times import RequestTimes
 
-MOST_HASTE = 3.0  # However much is saved up, the pace is at most this many times the budget's own.
-LEAST_RESERVE = 0.8  # Requests that a share holds back at first, when a label is worth most.
+MAX_PACE_FACTOR = 3.0  # However much credit is saved, the pace is at most this many times the budget's share.
+LEAST_RESERVE = 0.8  # Requests that a share budget keeps in reserve at first. Few, as early labels help most.
 MOST_RESERVE = 20.0
-RESERVE_GROWTH = 0.06  # The part of a share's earnings that joins its reserve, to be spent on drift.
+RESERVE_GROWTH = 0.06  # The part of the earned credit that is added to the reserve, to be spent on drift.
 RATE_USE = 0.93  # The part of a rate that its pace aims at.
-LAST_PLACE_HASTE = 0.3  # Taking a window's last place leaves the next cases no chance.
+LAST_REQUEST_FACTOR = (
+    0.3  # Slows down before a window's last request, after which no case can be asked about.
+)
 REMEMBERED_REQUESTS = 500
 
 
@@ -22,23 +24,23 @@ class RatePacer:
     def __init__(self, budget: Budget, period: float) -> None:
         self.budget = budget
         self.period = period
-        self.share = 1.0  # Requests for each case that the rate affords, at the recent flow of cases.
+        self.share = 1.0  # Requests per case that the rate allows, at the recent number of cases per period.
         self.clock: float | None = None
-        self._swing = max(1.0, budget.amount / 50)  # Credit that changes the pace by a factor of e.
+        self._credit_scale = max(1.0, budget.amount / 50)  # Credit that changes the pace by a factor of e.
         self._credit = 0.0
         self._last_times: list[float] = []
         self._recent_cases = 0.0
         self._recent_periods = 1 / max(budget.amount, 1)
 
     def chance(self, places: float) -> float:
-        """The mean chance to ask with, when the window has this many places left."""
+        """The mean probability of asking, when `places` more requests fit in the window."""
         if places < 1:
             return 0.0
-        caution = max(LAST_PLACE_HASTE, 1 / self.budget.amount) if places == 1 else 1.0
-        return self.share * caution * math.exp(self._credit / self._swing)
+        slowdown = max(LAST_REQUEST_FACTOR, 1 / self.budget.amount) if places == 1 else 1.0
+        return self.share * slowdown * math.exp(self._credit / self._credit_scale)
 
     def count(self, time: float) -> None:
-        # The middle one of three times moves the clock, so that a single wrong one does not.
+        # Use the median of three times, so that a single wrong time does not move the clock.
         before, last = self._last_times or (time, time)
         self._last_times = [last, time]
         now = sorted((before, last, time))[1]
@@ -50,12 +52,12 @@ class RatePacer:
             self._recent_cases *= kept
             self._recent_periods = self._recent_periods * kept + 1 - kept
             earned = RATE_USE * self.budget.amount * periods
-            self._credit = min(self._credit + earned, self._swing * math.log(MOST_HASTE))
+            self._credit = min(self._credit + earned, self._credit_scale * math.log(MAX_PACE_FACTOR))
         self._recent_cases += 1
         self.share = RATE_USE * self.budget.amount * self._recent_periods / self._recent_cases
 
     def spend(self) -> None:
-        self._credit = max(self._credit - 1, -4 * self._swing)
+        self._credit = max(self._credit - 1, -4 * self._credit_scale)
 
     def snapshot(self) -> Snapshot:
         return {
@@ -120,7 +122,7 @@ class Budgets:
                 rate.spend()
 
     def pace(self, time: float | None) -> tuple[float, float]:
-        """The share of cases that the budgets afford in the long run, and the mean chance to ask with now.
+        """The share of cases that the budgets allow in the long run, and the mean chance of asking now.
 
         Both are at most 1. The chance is 0 just where `allows` is false, or only the warm-up is left.
         """
@@ -129,8 +131,8 @@ class Budgets:
             credit = self._credit()
             # Conditionals, because `min` would double the cost of these lines, which run for every case.
             reserve = LEAST_RESERVE + RESERVE_GROWTH * share * self.cases
-            wealth = credit / (reserve if reserve < MOST_RESERVE else MOST_RESERVE)
-            chance *= wealth * wealth if wealth * wealth < MOST_HASTE else MOST_HASTE
+            fill = credit / (reserve if reserve < MOST_RESERVE else MOST_RESERVE)
+            chance *= fill * fill if fill * fill < MAX_PACE_FACTOR else MAX_PACE_FACTOR
             chance = 0.0 if credit < 1 else chance if chance < 1 else 1.0
         if time is None or not self._rates:
             return share, chance
@@ -166,7 +168,7 @@ class Budgets:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Undo `snapshot`. A share that has been lowered holds from now on: it starts with no debt."""
+        """Undo `snapshot`. A lowered share applies from now on; earlier requests above it are excused."""
         self.cases, self.requests = snapshot["cases"], snapshot["requests"]
         self._excused = snapshot["excused"]
         if snapshot["terms"] != [self._warm_up, self._share]:

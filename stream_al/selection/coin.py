@@ -12,7 +12,7 @@ SCORE_MEMORY = 200  # Cases over which a selector's mean probability is taken.
 
 
 class Coin:
-    """Decides for each case whether to ask. The selector says how keenly; the budgets set the pace."""
+    """Decides for each case whether to ask. The selector scores the case; the budgets set the pace."""
 
     def __init__(self, settings: StreamSettings, stream: str) -> None:
         self.budget = Budgets(settings.budget, settings.warm_up)
@@ -46,7 +46,7 @@ class Coin:
 
     def _chance(self, query_score: float, pace: float) -> float:
         if self._selector.fills_budget:
-            # As the budget nears every case there is less and less to choose.
+            # As the pace nears 1, nearly every case is asked about, so the score matters less.
             floor = pace * pace if pace * pace > self._floor else self._floor
             chance = pace * (floor + (1 - floor) * query_score)
             return chance if chance < 1 else 1.0

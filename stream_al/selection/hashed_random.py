@@ -1,4 +1,4 @@
-"""Randomness without state: a case meets the same luck in any batch and after any restart."""
+"""Stateless randomness: a case gets the same number in any batch and after any restart."""
 
 from hashlib import blake2b
 

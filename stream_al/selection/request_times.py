@@ -13,7 +13,7 @@ CLOSED_SPANS = 64
 class RequestTimes:
     """The times of the latest requests, which may come in any order.
 
-    There is no "now" here, so one wrong timestamp touches no other window. Of older requests only the
+    There is no "now" here, so one wrong timestamp affects no other window. Of older requests only the
     spans of time that they cover are remembered, and those count as full.
     """
 

@@ -1,4 +1,4 @@
-"""Training weights that undo the coin's taste for some regions."""
+"""Training weights that correct for the coin asking more often in some regions than in others."""
 
 from collections.abc import Sequence
 

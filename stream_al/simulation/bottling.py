@@ -1,6 +1,6 @@
 """What really happens on a bottling line (Bachhuber 2020, section 5.1).
 
-Bottles flow like a liquid, so the simulation leaps from one change to the next instead of ticking.
+Bottles are modelled as a continuous flow, so the simulation jumps from event to event, with no time step.
 """
 
 import heapq
@@ -95,8 +95,8 @@ class BottlingLine:
         ]
         self._random = random
         self._time = 0.0
-        self._agenda: list[tuple[float, int, Callable[[], None]]] = []
-        self._tickets = count()
+        self._scheduled: list[tuple[float, int, Callable[[], None]]] = []
+        self._sequence = count()
         for machine in self.machines:
             self._repair(machine)
 
@@ -120,7 +120,7 @@ class BottlingLine:
             machine.uptime = uptime
 
     def _advance(self) -> None:
-        step, action = self._agenda[0][0] - self._time, None
+        step, action = self._scheduled[0][0] - self._time, None
         for buffer in self.buffers:
             seconds, switch = buffer.next_switch()
             if seconds < step:
@@ -128,7 +128,7 @@ class BottlingLine:
         self._time += step
         for buffer in self.buffers:
             buffer.level += (buffer.inflow - buffer.taker.rate) * step
-        (action or heapq.heappop(self._agenda)[2])()
+        (action or heapq.heappop(self._scheduled)[2])()
 
     def _enter(self, place: int, state: State) -> None:
         machine = self.machines[place]
@@ -161,4 +161,4 @@ class BottlingLine:
         self._plan(self._random.expovariate(1 / machine.uptime), partial(self._fail, machine))
 
     def _plan(self, delay: float, action: Callable[[], None]) -> None:
-        heapq.heappush(self._agenda, (self._time + delay, next(self._tickets), action))
+        heapq.heappush(self._scheduled, (self._time + delay, next(self._sequence), action))

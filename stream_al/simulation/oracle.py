@@ -8,7 +8,7 @@ from stream_al.simulation.bottling import MACHINES
 
 @dataclass(frozen=True, slots=True)
 class Oracle:
-    """Names the true cause, or another machine on `error_rate` of the cases. Asked twice, says the same."""
+    """Gives the true cause, or another machine on `error_rate` of the cases. Repeatable for each case."""
 
     error_rate: float
     seed: int

@@ -75,7 +75,7 @@ class Playback:
         return bool(self._questions)
 
     def reports(self, most: int = 1000) -> list[StateEvent]:
-        """Those whose time has come."""
+        """The reports that are due by now."""
         elapsed = (time.monotonic() - self._began) * self._settings.speed
         events: list[StateEvent] = []
         while (
@@ -97,7 +97,7 @@ class Playback:
             self._questions.append((time.monotonic() + self._settings.oracle_delay, case_id))
 
     def answers(self) -> Iterator[Label]:
-        """Those whose time has come."""
+        """The answers that are due by now."""
         while self._questions and self._questions[0][0] <= time.monotonic():
             if cause := self.causes.get(case_id := self._questions.popleft()[1]):
                 label = self._oracle.answer(case_id, cause)

@@ -26,7 +26,7 @@ class LineSettings(Section):
     lateness: Duration = 4
     """how late, on average, the machines other than the filler stamp their reports"""
     drift_at: int | None = Field(default=None, ge=1)
-    """the stop after which other machines fail most, and two no longer name their failures"""
+    """after this many stops, other machines fail most often, and two report their failures as other"""
 
 
 def simulate(

@@ -164,16 +164,16 @@ def test_few_labels_of_a_new_concept_outweigh_many_of_the_old(renamed):
 
 def test_a_pool_has_no_time_so_no_label_ages():
     rows, labels = blobs(400)
-    slips = np.where(np.arange(400) < 100, labels, (labels + 1) % CLASSES)
-    learner = teach(KernelLearner(500, 0), Rows.timeless(rows.features), slips, range(112))
+    noisy = np.where(np.arange(400) < 100, labels, (labels + 1) % CLASSES)
+    learner = teach(KernelLearner(500, 0), Rows.timeless(rows.features), noisy, range(112))
     assert accuracy(learner, rows, labels) > 0.85
 
 
 def test_a_slip_is_doubted_and_outvoted():
     rows, labels = blobs(200)
-    slips = labels.copy()
-    slips[30] = (labels[30] + 1) % CLASSES
-    learner = teach(KernelLearner(100, 0), rows, slips, range(60))
+    noisy = labels.copy()
+    noisy[30] = (labels[30] + 1) % CLASSES
+    learner = teach(KernelLearner(100, 0), rows, noisy, range(60))
     doubted, likelier, _ = learner.doubted(3)[0]
     assert (doubted.number, likelier) == (30, labels[30])
     assert learner.similar(rows[12:13], 1)[0].number == 12

@@ -103,7 +103,7 @@ def test_flipped_labels_lose_their_weight_and_trusted_ones_keep_it():
 
 
 def test_a_network_that_drops_every_label_says_so():
-    with pytest.raises(StreamALError, match="gave up on every label"):
+    with pytest.raises(StreamALError, match="weight fell to 0"):
         correct_labels(np.ones((20, 1)), np.arange(20) % 10, method="mlp")
 
 

@@ -17,7 +17,7 @@ def rows(features, first=0):
 
 
 class Stage:
-    """A scene whose learner knows two classes, one on each side of x = 0."""
+    """A selector context whose learner knows two classes, one on each side of x = 0."""
 
     def __init__(self, labelled=(((-2, 0), 0), ((2, 0), 1), ((-2, 1), 0), ((2, 1), 1))):
         self.drift = 0.0

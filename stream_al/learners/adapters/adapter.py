@@ -1,4 +1,4 @@
-"""What it takes to make a learner of another library's classifier."""
+"""The base class that wraps another library's classifier as a learner."""
 
 import warnings
 from abc import abstractmethod
@@ -16,7 +16,7 @@ from stream_al.errors import StreamALError
 from stream_al.learners.base import Example, Learner, Rows, Scores
 from stream_al.learners.scaling import Scaling
 
-# How classifiers say that these labels are too few or too alike for them.
+# What classifiers raise when the labels are too few or too alike.
 TOO_LITTLE_DATA = (ValueError, ArithmeticError, IndexError)
 POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take no negative feature.
 
@@ -24,9 +24,9 @@ POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take no ne
 class Adapter(Learner):
     """A learner whose model follows from its labels and its scaling alone, and so is never saved.
 
-    The model is trained on the first `_settled` examples at once and updated with each later one. Whatever
-    an update cannot do (forget, rescale, add a class) settles all examples, and the model is trained anew
-    when next needed. While it cannot be trained, the labels' shares stand in for it.
+    The first `_batch_count` examples are learned as one batch, and each later one by an update. Whatever
+    an update cannot do (forget, rescale, add a class) moves all examples into that batch, which is trained
+    again when next needed. While it cannot be trained, the class frequencies are the prediction.
     """
 
     _incremental: bool
@@ -38,7 +38,7 @@ class Adapter(Learner):
         self._scale = scale
         self._scaling = Scaling(np.empty(0), np.empty(0))
         self._until_rescale = 0
-        self._settled = 0
+        self._batch_count = 0
         self._model: Any = None
         self._in_model = 0
 
@@ -68,13 +68,13 @@ class Adapter(Learner):
         elif self._until_rescale <= 0:
             self._rescale(seen())
         elif not updatable:
-            self._settle()
+            self._reset_model()
 
     def forget(self, number: int, seen: Callable[[], Rows]) -> None:
         kept = [example for example in self.examples if example.number != number]
         if len(kept) < len(self.examples):
             self.examples = kept
-            self._settle()
+            self._reset_model()
 
     def widen(self, blanks: Vector) -> None:
         self.examples = [replace(held, features=np.append(held.features, blanks)) for held in self.examples]
@@ -83,7 +83,7 @@ class Adapter(Learner):
             np.append(means, np.nan_to_num(blanks)), np.append(spreads, np.ones(len(blanks)))
         )
         self._until_rescale = 0
-        self._settle()
+        self._reset_model()
 
     def predict(self, rows: Rows, classes: int) -> Scores:
         with _quietly():
@@ -114,7 +114,7 @@ class Adapter(Learner):
             "scaling": {"means": self._scaling.means, "spreads": self._scaling.spreads},
             "examples": {
                 "numbers": np.array([example.number for example in self.examples], np.int64),
-                "settled": self._settled,
+                "settled": self._batch_count,
                 "until_rescale": self._until_rescale,
             },
         }
@@ -123,8 +123,8 @@ class Adapter(Learner):
         held = parts["examples"]
         self.examples = [examples[number] for number in held["numbers"].tolist()]
         self._scaling = Scaling(parts["scaling"]["means"], parts["scaling"]["spreads"])
-        self._settle()
-        self._settled, self._until_rescale = held["settled"], held["until_rescale"]
+        self._reset_model()
+        self._batch_count, self._until_rescale = held["settled"], held["until_rescale"]
 
     def _can_update(self, label: int) -> bool:
         return self._incremental and any(example.label == label for example in self.examples)
@@ -132,14 +132,14 @@ class Adapter(Learner):
     def _rescale(self, seen: Rows) -> None:
         self._scaling = Scaling.of(np.vstack([seen.features, *(held.features for held in self.examples)]))
         self._until_rescale = len(self.examples) // 2
-        self._settle()
+        self._reset_model()
 
-    def _settle(self) -> None:
-        self._settled, self._model, self._in_model = len(self.examples), None, 0
+    def _reset_model(self) -> None:
+        self._batch_count, self._model, self._in_model = len(self.examples), None, 0
 
     def _current_model(self) -> Any:
-        if self._in_model < self._settled:
-            self._model, self._in_model = self._trained(self.examples[: self._settled]), self._settled
+        if self._in_model < self._batch_count:
+            self._model, self._in_model = self._trained(self.examples[: self._batch_count]), self._batch_count
         for example in self.examples[self._in_model :]:
             self._model = self._updated(self._model, example)
         self._in_model = len(self.examples)
@@ -183,7 +183,7 @@ class Adapter(Learner):
         totals = scores.sum(axis=1, keepdims=True)
         return np.where(np.isfinite(totals) & (totals > 0), scores / totals, shares)
 
-    def _rehearse(self, weighted: bool = False) -> Matrix:
+    def _trial_run(self, weighted: bool = False) -> Matrix:
         """Train, update and predict on made-up rows. Nothing is caught, so a faulty classifier shows."""
         labels = np.arange(90) % 3
         features = np.random.default_rng(0).uniform(1, 3, (len(labels), 4)) + 0.5 * np.eye(4)[labels]

@@ -32,10 +32,10 @@ class RiverLearner(Adapter):
         self._takes_counts = isinstance(estimator, naive_bayes.MultinomialNB | naive_bayes.ComplementNB)
         if not estimator._multiclass:
             self._template = multiclass.OneVsRestClassifier(self._template)
-        # Some models refuse a weight and others drop it without a word, so only a trial can tell.
+        # Some models refuse a weight and others silently ignore it, so we test for it.
         self.takes_weights = True
         try:
-            self.takes_weights = not np.array_equal(self._rehearse(), self._rehearse(weighted=True))
+            self.takes_weights = not np.array_equal(self._trial_run(), self._trial_run(weighted=True))
         except TypeError:
             self.takes_weights = False
 
@@ -50,7 +50,7 @@ class RiverLearner(Adapter):
             parameters.setdefault("engine", neighbors.LazySearch(window_size=capacity))
         with refusing_failure(f"river:{call}"):
             learner = cls(classifier(**parameters), capacity, seed)
-            learner._rehearse()
+            learner._trial_run()
         return learner
 
     def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
@@ -65,12 +65,12 @@ class RiverLearner(Adapter):
     def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
         probabilities = np.zeros((len(features), classes))
         for place, row in enumerate(features.tolist()):
-            for label, probability in _opinion(model, dict(enumerate(row))).items():
+            for label, probability in _predict_one(model, dict(enumerate(row))).items():
                 probabilities[place, int(label)] = probability
         return probabilities
 
 
-def _opinion(model: Any, row: dict[int, float]) -> Any:
+def _predict_one(model: Any, row: dict[int, float]) -> Any:
     """Probabilities by class; from a model that has none, its one vote."""
     try:
         return model.predict_proba_one(row)

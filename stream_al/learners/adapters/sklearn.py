@@ -44,7 +44,7 @@ class SklearnLearner(Adapter):
             parameters.setdefault("estimator", LogisticRegression())
         with refusing_failure(f"sklearn:{call}"):
             learner = cls(classifier(**parameters), capacity, seed)
-            learner._rehearse()
+            learner._trial_run()
         return learner
 
     def _weighing(self, weights: Vector) -> dict[str, Vector]:

@@ -1,4 +1,4 @@
-"""How far old labels still hold: the concept may wander slowly, or break at once."""
+"""Lowers the weight of old labels after concept drift, which is gradual (a fade) or abrupt (a break)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,25 +15,26 @@ from stream_al.learners.kernel.training_set import TrainingSet, cholesky, noise,
 
 BREAK_SIZES = (0.7, 5.0)
 FADES = (0.5, 2.0, 6.0)  # Over the span of the labels held.
-SHARPNESSES = np.array([1.5, 3.0, 6.0])[:, None, None]  # Or ageing would win just by making scores timid.
-# The labels asked for are those that the model in use found hardest, which flatters any other model.
+# Several are tried, or ageing could win just by making the scores less confident.
+SHARPNESSES = np.array([1.5, 3.0, 6.0])[:, None, None]
+# Labels were requested where the current model was least sure, which favours any other model.
 # So a change of concept must explain them better by this many nats, and by some more for each label.
-BREAK_PRICE, FADE_PRICE, UPHOLDING_PRICE, LABEL_PRICE = 3.0, 3.0, -0.5, 0.025
-HEDGE_PRICE = 2.0  # For a break that is small, and for one that spares some classes.
-PROBATION = 40  # Labels after which a break is no longer questioned.
+BREAK_PRICE, FADE_PRICE, CONFIRMATION_PRICE, LABEL_PRICE = 3.0, 3.0, -0.5, 0.025
+PARTIAL_BREAK_PRICE = 2.0  # Extra cost for a break that is small, and for one that affects only some classes.
+CONFIRMATION_LABELS = 40  # After this many more labels, a break can no longer be undone.
 FEWEST_LABELS = 12
 MOST_BREAKS = 16
 OLDEST = 30.0
 
 
 class Break(NamedTuple):
-    first: int  # The first case of the new concept.
+    first: int  # The first case after the change.
     noticed: int  # The case at which the alarm came.
     size: float
-    classes: tuple[int, ...]  # Whose earlier labels it ages. Empty for all.
+    classes: tuple[int, ...]  # The classes whose earlier labels it ages. Empty for all.
 
     @property
-    def hedges(self) -> int:
+    def partial_count(self) -> int:
         return bool(self.classes) + (self.size < max(BREAK_SIZES))
 
     def outdates(self, training: TrainingSet) -> NDArray[np.bool_]:
@@ -45,7 +46,7 @@ class Break(NamedTuple):
 class Ageing:
     """Gives each label an age. Two labels whose ages differ by d keep exp(-d) of their similarity."""
 
-    fade: float = 0.0  # For each case.
+    fade: float = 0.0  # The age added per case.
     breaks: tuple[Break, ...] = ()
 
     def ages(self, training: TrainingSet) -> Vector:
@@ -54,10 +55,10 @@ class Ageing:
             ages += step.size * step.outdates(training)
         return np.minimum(ages, OLDEST)
 
-    def kinship(self, training: TrainingSet) -> Matrix:
+    def age_similarity(self, training: TrainingSet) -> Matrix:
         ages = self.ages(training).astype(np.float32)
-        kinship: Matrix = np.exp(-np.abs(ages[:, None] - ages))
-        return kinship
+        age_similarity: Matrix = np.exp(-np.abs(ages[:, None] - ages))
+        return age_similarity
 
     def eras(self, training: TrainingSet) -> Indices:
         """For each label, the number of breaks that have outdated it."""
@@ -69,13 +70,13 @@ class Ageing:
     def revised(
         self, gram: Matrix, training: TrainingSet, prior: Matrix, change: ConceptChange | None
     ) -> "Ageing":
-        """The ageing that best foretells each label from those before it. The lessons are in order."""
+        """The ageing that best predicts each label from the earlier ones. `training` is in case order."""
         numbers = training.numbers
         if len(numbers) < FEWEST_LABELS:
             return Ageing()
         fits, classes = _judge(gram, training, prior), len(np.unique(training.labels))
 
-        def best_break(before: Ageing, step: Break, judges: NDArray[np.bool_], price: float) -> Ageing:
+        def best_break(before: Ageing, step: Break, counted: NDArray[np.bool_], price: float) -> Ageing:
             def broken(step: Break) -> Ageing:
                 return replace(before, breaks=(*before.breaks, step))
 
@@ -83,19 +84,22 @@ class Ageing:
             choices = sorted({(), step.classes if 2 * len(step.classes) <= classes else ()})
             steps = [step._replace(size=size, classes=some) for some in choices for size in BREAK_SIZES]
             best = broken(
-                max(steps, key=lambda step: fits(broken(step)) @ judges - HEDGE_PRICE * step.hedges)
+                max(
+                    steps,
+                    key=lambda step: fits(broken(step)) @ counted - PARTIAL_BREAK_PRICE * step.partial_count,
+                )
             )
-            return best if (fits(best) - fits(before)) @ judges > price else before
+            return best if (fits(best) - fits(before)) @ counted > price else before
 
         breaks = tuple(step for step in self.breaks if step.outdates(training).any())[-MOST_BREAKS:]
         best = replace(self, breaks=breaks)
-        if breaks and 0 < (later := numbers > breaks[-1].noticed).sum() <= PROBATION:
-            # The labels that raised the alarm may have been a fluke, so only later ones can uphold it.
+        if breaks and 0 < (later := numbers > breaks[-1].noticed).sum() <= CONFIRMATION_LABELS:
+            # The labels that raised the alarm may have been chance, so only later ones can confirm it.
             best = best_break(
                 replace(self, breaks=breaks[:-1]),
                 breaks[-1],
                 later,
-                UPHOLDING_PRICE + LABEL_PRICE * later.sum(),
+                CONFIRMATION_PRICE + LABEL_PRICE * later.sum(),
             )
         if change:
             step = Break(change.first, int(numbers[-1]), 0.0, change.classes)
@@ -124,10 +128,10 @@ def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Agei
 
     @cache
     def fit(ageing: Ageing) -> Vector:
-        factor = cholesky(gram * ageing.kinship(training), variances)
+        factor = cholesky(gram * ageing.age_similarity(training), variances)
         errors = solve_triangular(factor, targets - prior, lower=True, check_finite=False)
         spreads = factor.diagonal()[:, None]
-        # Just after a break little is known, and a score should claim little.
+        # Just after a break the variance is high, so shrink the scores there.
         scores = (targets - errors * spreads) * (np.median(spreads) / spreads) ** 2
         chances = probabilities(scores, possible, SHARPNESSES, 0.1)
         fits = np.log((chances * targets).sum(2)) * np.minimum(training.weights, 1)

@@ -14,7 +14,7 @@ from stream_al.arrays import Indices, Matrix, Vector
 DEPTH = 8  # So that a leaf's path is one byte.
 NODES = 1 << DEPTH
 CANDIDATES = 24  # Random splits that each node chooses from. A multiple of 4, for `_sums`.
-LOTS = 4096
+COLUMN_SLOTS = 4096
 
 Leaves = NDArray[np.uint8]  # One row a tree, one column a case.
 
@@ -79,18 +79,20 @@ def shared_leaves(some: Leaves, others: Leaves) -> NDArray[np.uint8]:
 
 
 def grow(
-    rows: Matrix, labels: Indices, bags: NDArray[np.bool_], promise: Vector, random: np.random.Generator
+    rows: Matrix, labels: Indices, bags: NDArray[np.bool_], priority: Vector, random: np.random.Generator
 ) -> tuple[Forest, Vector]:
     """The forest, and each column's gain in purity. `bags` marks each tree's rows.
 
-    Columns are tried in proportion to their `promise`.
+    Columns are tried in proportion to their `priority`.
     """
     columns, thresholds = (
         np.zeros(len(bags) * NODES, np.int16),
         np.full(len(bags) * NODES, np.inf, np.float32),
     )
     gains = np.zeros(rows.shape[1])
-    lots = np.searchsorted(np.cumsum(promise) / promise.sum(), (np.arange(LOTS) + 0.5) / LOTS)
+    slots = np.searchsorted(
+        np.cumsum(priority) / priority.sum(), (np.arange(COLUMN_SLOTS) + 0.5) / COLUMN_SLOTS
+    )
     by_label = np.argsort(labels, kind="stable")
     trees, members = np.nonzero(bags[:, by_label])
     nodes, members = (len(bags) + trees).astype(np.int16), by_label[members]
@@ -103,7 +105,7 @@ def grow(
             break
         splitting, staying = nodes[starts[mixed]], np.repeat(mixed, sizes)
         nodes, members, sizes = nodes[staying], members[staying], sizes[mixed]
-        tried = lots.take(random.integers(LOTS, size=(len(sizes), CANDIDATES)))
+        tried = slots.take(random.integers(COLUMN_SLOTS, size=(len(sizes), CANDIDATES)))
         column, threshold, gain, right = _split(rows, members, labels[members], sizes, tried, random)
         columns[splitting], thresholds[splitting] = column, threshold
         gains += np.bincount(column, gain, len(gains))
@@ -134,11 +136,11 @@ def _split(
     each, ends, size = np.arange(len(sizes)), np.cumsum(sizes), sizes[:, None]
     starts, owners = ends - sizes, np.repeat(each, sizes)
     # A threshold lies between two members, one from each half of the node, so mostly of two classes.
-    luck = random.random((3, *tried.shape), np.float32)
+    draws = random.random((3, *tried.shape), np.float32)
     half = (size / 2).astype(np.float32)
-    first = values.take(offsets.take(starts[:, None] + (luck[0] * half).astype(np.intp)) + tried)
-    second = values.take(offsets.take(ends[:, None] - 1 - (luck[1] * half).astype(np.intp)) + tried)
-    cuts = first + (second - first) * luck[2]
+    first = values.take(offsets.take(starts[:, None] + (draws[0] * half).astype(np.intp)) + tried)
+    second = values.take(offsets.take(ends[:, None] - 1 - (draws[1] * half).astype(np.intp)) + tried)
+    cuts = first + (second - first) * draws[2]
     right = values.take(tried.take(owners, 0) + offsets[:, None]) > cuts.take(owners, 0)
 
     groups, counts = _runs(owners * (labels.max() + 1) + labels)

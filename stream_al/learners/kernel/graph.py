@@ -1,4 +1,4 @@
-"""Where a case lies among the unlabelled ones. Cases linked by neighbours tend to share a class."""
+"""A neighbour graph of unlabelled cases. Cases that it links tend to share a class."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -19,7 +19,7 @@ GRAPH_WEIGHT = 0.2
 
 @dataclass(frozen=True)
 class Places:
-    """Cases as the kernel sees them."""
+    """Cases in the kernel's three forms: projected points, forest leaves and graph coordinates."""
 
     points: Matrix
     leaves: Leaves

@@ -17,9 +17,10 @@ from stream_al.learners.kernel.tuning import tune
 
 GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this share.
 EVICTED = 0.1  # The share of a full model that goes at once.
-CURIOSITY = 0.2  # Added to each margin, so that among close calls the unfamiliar case wins.
+# Added to each margin, so that among small margins the case far from all labels is preferred.
+MARGIN_OFFSET = 0.2
 CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
-REAL_CHANCE = 0.4  # A label is doubted only for a class that is at least this likely.
+MIN_DOUBT_PROBABILITY = 0.4  # A label is doubted only for a class that is at least this likely.
 BLOCK = 256  # Rows scored at a time, which bounds the memory that a call takes.
 
 
@@ -32,27 +33,27 @@ class KernelLearner(Learner):
         self.examples = []
         self._capacity, self._seed = capacity, seed
         self._posterior: Posterior | None = None
-        self._overdue: Rows | None = None  # The cases for a tuning that `forget` has put off.
-        self._record = PrequentialScores()
+        self._postponed: Rows | None = None  # The cases for a tuning that `forget` has postponed.
+        self._prequential = PrequentialScores()
         self._tuning: Snapshot = {}
-        self._patience = 0  # Labels until the next tuning.
+        self._until_tuning = 0  # Labels until the next tuning.
 
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
         self.examples = sorted(examples, key=lambda example: example.number)[-self._capacity :]
-        self._posterior, self._record, self._overdue = None, PrequentialScores(), None
+        self._posterior, self._prequential, self._postponed = None, PrequentialScores(), None
         self._tune(seen, Ageing())
 
     def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
         posterior = self._current()
         self.examples.append(example)
-        self._patience -= 1
+        self._until_tuning -= 1
         if posterior:
             self._add(posterior, example)
             if len(self.examples) > self._capacity:
                 room = int(EVICTED * self._capacity)
                 self.examples = survivors(posterior, self.examples, self._capacity - room)
-                self._patience = 0
-        if self._patience <= 0 or self._record.change:
+                self._until_tuning = 0
+        if self._until_tuning <= 0 or self._prequential.change:
             rows = seen()
             self._tune(rows, self._revised_ageing(rows))
 
@@ -60,13 +61,14 @@ class KernelLearner(Learner):
         kept = [example for example in self.examples if example.number != number]
         if len(kept) < len(self.examples):
             self.examples = sorted(kept, key=lambda example: example.number)
-            self._record.forget(number)
-            self._overdue = seen()  # The label has shaped the kernel too. One tuning serves a run of these.
+            self._prequential.forget(number)
+            # The label also affected the kernel. One later tuning covers several removals.
+            self._postponed = seen()
 
     def widen(self, blanks: Vector) -> None:
         self._current()
         self.examples = [replace(e, features=np.append(e.features, blanks)) for e in self.examples]
-        self._patience = min(self._patience, 1 + len(self.examples) // 50)
+        self._until_tuning = min(self._until_tuning, 1 + len(self.examples) // 50)
 
     def predict(self, rows: Rows, classes: int) -> Scores:
         posterior = self._current()
@@ -80,9 +82,9 @@ class KernelLearner(Learner):
             )
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
-        utility = -(margins + CURIOSITY) / uncertainty
-        if suspects := self._record.suspects:
-            # A clear case of a suspect class is the quickest way to tell a slip from a change.
+        utility = -(margins + MARGIN_OFFSET) / uncertainty
+        if suspects := self._prequential.suspects:
+            # A confident case of a suspect class best tells one wrong label from real drift.
             suspect = (scores.argmax(1)[:, None] == suspects).any(1)
             utility[suspect & (margins > CLEAR_MARGIN)] *= CHECK_DISCOUNT
         return Scores(self._probabilities(scores, posterior.possible(rows.hints, classes)), utility)
@@ -121,7 +123,7 @@ class KernelLearner(Learner):
         chances = self._probabilities(
             posterior.left_out(), posterior.possible(training.hints, training.classes)
         )
-        suspicion = gaps(chances, training.labels) * (chances.max(1) >= REAL_CHANCE)
+        suspicion = gaps(chances, training.labels) * (chances.max(1) >= MIN_DOUBT_PROBABILITY)
         order = np.argsort(-suspicion * posterior.freshness, kind="stable")[:count]
         return [
             (self.examples[i], int(chances[i].argmax()), float(chances[i].max()))
@@ -132,16 +134,21 @@ class KernelLearner(Learner):
     def snapshot(self) -> dict[str, Snapshot]:
         self._current()
         since = [example.number for example in self.examples[len(self._tuning.get("numbers", ())) :]]
-        return {"tuning": self._tuning, "since": {"numbers": since, "patience": self._patience}}
+        return {"tuning": self._tuning, "since": {"numbers": since, "patience": self._until_tuning}}
 
     def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
         self._tuning = tuning = parts["tuning"]
-        self._patience = parts["since"]["patience"]
-        self.examples, self._posterior, self._record, self._overdue = [], None, PrequentialScores(), None
+        self._until_tuning = parts["since"]["patience"]
+        self.examples, self._posterior, self._prequential, self._postponed = (
+            [],
+            None,
+            PrequentialScores(),
+            None,
+        )
         if not tuning:
             return
         self.examples = [examples[number] for number in tuning["numbers"].tolist()]
-        self._record = PrequentialScores(**tuning["record"])
+        self._prequential = PrequentialScores(**tuning["record"])
         ageing = Ageing.restore(tuning["ageing"])
         self._posterior = Posterior(
             Kernel.restore(tuning["kernel"]),
@@ -155,36 +162,41 @@ class KernelLearner(Learner):
             self._add(self._posterior, examples[number])
 
     def _current(self) -> Posterior | None:
-        if self._posterior and (seen := self._overdue) is not None:
-            self._overdue = None
+        if self._posterior and (seen := self._postponed) is not None:
+            self._postponed = None
             self._tune(seen, self._posterior.ageing)
         return self._posterior
 
     def _add(self, posterior: Posterior, example: Example) -> None:
-        lesson = TrainingSet.of([example])
-        classes = max(lesson.classes, posterior.dual.shape[1])
+        added = TrainingSet.of([example])
+        classes = max(added.classes, posterior.dual.shape[1])
         place = posterior.place(example.features[None])
         similarities = posterior.similarities(place)
-        scores = posterior.scores(similarities, lesson.hints, classes)
-        possible = posterior.possible(lesson.hints, classes).ravel()
-        self._record.note(example.number, scores[0], possible, example.label)
-        behind = gaps(scores, lesson.labels) * possible[example.label]
-        posterior.add(place, similarities[0], lesson, float(noise(lesson.weights, behind)[0]))
+        scores = posterior.scores(similarities, added.hints, classes)
+        possible = posterior.possible(added.hints, classes).ravel()
+        self._prequential.note(example.number, scores[0], possible, example.label)
+        behind = gaps(scores, added.labels) * possible[example.label]
+        posterior.add(place, similarities[0], added, float(noise(added.weights, behind)[0]))
 
     def _revised_ageing(self, seen: Rows) -> Ageing:
         training = TrainingSet.of(examples := sorted(self.examples, key=lambda example: example.number))
-        ageing, change = Ageing(), self._record.change
+        ageing, change = Ageing(), self._prequential.change
         if (former := self._posterior) and len(seen) and np.ptp(seen.numbers):
             places = former.kernel.place(_features(examples))
             prior = former.prior(training.hints, training.classes)
             ageing = former.ageing.revised(former.kernel.between(places, places), training, prior, change)
         if change:
-            self._record.settle(any(step.noticed == training.numbers[-1] for step in ageing.breaks))
+            self._prequential.settle(any(step.noticed == training.numbers[-1] for step in ageing.breaks))
         return ageing
 
     def _tune(self, seen: Rows, ageing: Ageing) -> None:
         if not self.examples:
-            self._posterior, self._record, self._tuning, self._patience = None, PrequentialScores(), {}, 0
+            self._posterior, self._prequential, self._tuning, self._until_tuning = (
+                None,
+                PrequentialScores(),
+                {},
+                0,
+            )
             return
         self.examples.sort(key=lambda example: example.number)
         features, training = _features(self.examples), TrainingSet.of(self.examples)
@@ -193,17 +205,17 @@ class KernelLearner(Learner):
         self._posterior = Posterior(kernel, ageing, features, training, variances)
         # After a break the labels that count are few again, and the kernel must follow them closely.
         fresh = int((training.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
-        self._patience = max(1 + int(GROWTH * fresh), len(features) // 50)
+        self._until_tuning = max(1 + int(GROWTH * fresh), len(features) // 50)
         self._tuning = {
             "numbers": training.numbers,
             "noise": variances,
             "kernel": kernel.snapshot(),
             "ageing": ageing.snapshot(),
-            "record": self._record.snapshot(),
+            "record": self._prequential.snapshot(),
         }
 
     def _probabilities(self, scores: Matrix, possible: Matrix) -> Matrix:
-        return probabilities(scores, possible, self._record.sharpness, self._record.slack)
+        return probabilities(scores, possible, self._prequential.sharpness, self._prequential.slack)
 
 
 def _features(examples: Sequence[Example]) -> Matrix:

@@ -22,15 +22,15 @@ class Posterior:
         self.kernel, self.ageing, self.training = kernel, ageing, training
         self.places = kernel.place(features)
         self._placed = features[:0], self.places
-        self.inverse = invert(self.similarities(self.places) * ageing.kinship(training), noise)
+        self.inverse = invert(self.similarities(self.places) * ageing.age_similarity(training), noise)
         self._solve()
 
     def place(self, features: Matrix) -> Places:
         """Remembers the latest rows, because a label is often for one of them."""
         rows, places = self._placed
         if len(features) == 1 and rows.shape[1] == features.shape[1]:
-            for twin in (rows == features).all(1).nonzero()[0][:1].tolist():
-                return places[twin : twin + 1]
+            for same in (rows == features).all(1).nonzero()[0][:1].tolist():
+                return places[same : same + 1]
         self._placed = features.copy(), self.kernel.place(features)
         return self._placed[1]
 
@@ -62,14 +62,14 @@ class Posterior:
         return self.trust * one_hot(hints, classes)
 
     def possible(self, hints: Indices, classes: int) -> Matrix:
-        """1 for each class that a label or the row's hint speaks for."""
+        """1 for each class that has a label or is the row's hint."""
         labelled = np.zeros(classes)
         labelled[: len(self._labelled)] = self._labelled[:classes]
         return np.maximum(labelled, one_hot(hints, classes)) if self.trust else labelled
 
-    def add(self, place: Places, similarities: Vector, lesson: TrainingSet, noise: float) -> None:
-        """Border the inverse with one more label."""
-        self.places, self.training = self.places + place, self.training + lesson
+    def add(self, place: Places, similarities: Vector, added: TrainingSet, noise: float) -> None:
+        """Add one label, by extending the inverse with one row and column."""
+        self.places, self.training = self.places + place, self.training + added
         ages = self.ageing.ages(self.training)
         column = similarities * np.exp(-np.abs(ages[:-1] - ages[-1]))
         border = np.append(self.inverse @ column, -1)
@@ -80,7 +80,7 @@ class Posterior:
         self._solve()
 
     def covariance(self, some: Places, others: Places) -> tuple[Matrix, Vector]:
-        """What the labels leave of the covariance of two sets of cases, and of the first set's variance."""
+        """The posterior covariance of two sets of cases, and the posterior variance of the first set."""
         links = self.similarities(some) * self.freshness
         solved = links @ self.inverse
         other_links = links if others is some else self.similarities(others) * self.freshness
@@ -100,7 +100,7 @@ class Posterior:
         self.dual = self.inverse @ targets
         self.trust = 0.0
         if hinted := int((training.hints >= 0).sum()):
-            # The strength with the least leave-one-out error, drawn towards the share of hints that held.
+            # The strength with the least leave-one-out error, shrunk towards the share of right hints.
             hint_dual = self.inverse @ one_hot(training.hints, classes)
             hint_errors = hint_dual / self.inverse.diagonal()[:, None] ** 2
             held = (training.hints == training.labels).sum() / hinted

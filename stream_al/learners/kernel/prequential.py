@@ -1,4 +1,4 @@
-"""How the model fared on each label just before it learned it: the only scores that are honest."""
+"""Prequential scores: how well the model predicted each label just before it learned that label."""
 
 import math
 from typing import NamedTuple
@@ -12,11 +12,11 @@ MEMORY = 0.985
 # Probabilities are a softmax of some sharpness, of which some share, the slack, is spread evenly.
 SHARPNESS, SLACK = (grid.ravel() for grid in np.meshgrid(np.geomspace(2, 16, 10), [0.005, 0.04, 0.12, 0.3]))
 PRIOR = -0.5 * (np.log(SHARPNESS / 6) / 0.4) ** 2 - 5 * SLACK
-MOST_SURPRISE = 2.5  # So that no single slip raises an alarm.
-SURVIVAL = 0.2  # The share of a changed class's predictions that still hold.
+MOST_SURPRISE = 2.5  # So that one wrong label cannot raise an alarm.
+SURVIVAL = 0.2  # The share of a changed class's predictions that are still right.
 CLEAR = 0.7  # A prediction less sure than this says nothing about its class.
 SUSPICION, ALARM, CERTAINTY = 1.2, 3.5, 7.0  # Log-odds of a change.
-CHECKS = 5  # Clear cases that it takes to tell which classes have changed.
+CHECKS = 5  # Confident cases needed to tell which classes have changed.
 
 # The columns of a record. After them comes the label's log-likelihood under each calibration.
 NUMBER, GUESS, LABEL, ALL_CHANGED, GUESS_CHANGED, FITS = range(6)
@@ -32,7 +32,7 @@ class ConceptChange(NamedTuple):
 def probabilities(
     scores: Matrix, possible: Matrix, sharpness: Matrix | float, slack: Matrix | float
 ) -> Matrix:
-    """`possible` is 1 for the classes that something speaks for, and 0 for the rest."""
+    """`possible` is 1 for the classes that have a label or a hint, and 0 for the rest."""
     odds = np.exp(np.minimum(np.maximum(scores, -4), 4) * sharpness) * possible
     mixed: Matrix = odds * ((1 - slack) / odds.sum(-1, keepdims=True))
     mixed += possible * (slack / possible.sum(-1, keepdims=True))
@@ -46,12 +46,12 @@ class PrequentialScores:
         self._keep(np.zeros((0, FITS + len(PRIOR))) if rows is None else rows)
 
     def note(self, number: int, scores: Vector, possible: Vector, label: int) -> None:
-        if not possible[label]:  # A new class is no fault of the scores.
+        if not possible[label]:  # The model could not have predicted a new class.
             return
         each = probabilities(scores, possible, SHARPNESS[:, None], SLACK[:, None])
         chances = self._beliefs @ each
         guess = int(chances.argmax())
-        # If everything has changed, half of the labels are taken to be anyone's guess.
+        # If everything has changed, half of the labels are assumed to be uniformly random.
         all_changed = 0.5 + 0.5 / (possible.sum() * chances[label])
         guess_changed = SURVIVAL / chances[guess] if label == guess else (1 - SURVIVAL) / (1 - chances[guess])
         if chances[guess] < CLEAR:
@@ -63,10 +63,10 @@ class PrequentialScores:
     def forget(self, number: int) -> None:
         self._keep(self._rows[self._rows[:, NUMBER] != number])
 
-    def settle(self, upheld: bool) -> None:
-        """The change has been judged. If it was not upheld, half of its evidence stands."""
+    def settle(self, confirmed: bool) -> None:
+        """Reset the evidence after a change was tested. If the change was rejected, keep half of it."""
         rows = self._rows.copy()
-        rows[:, [ALL_CHANGED, GUESS_CHANGED]] *= 0.0 if upheld else 0.5
+        rows[:, [ALL_CHANGED, GUESS_CHANGED]] *= 0.0 if confirmed else 0.5
         self._keep(rows)
 
     def snapshot(self) -> Snapshot:

@@ -31,7 +31,7 @@ class Scales:
         ordered -= centre
         ordered[np.isnan(ordered)] = 0
         variance = np.einsum("ij,ij->j", ordered, ordered) / known - (ordered.sum(0) / known) ** 2
-        # A few wild values must not flatten all the others.
+        # A few outliers must not compress all the other values.
         bulk = steps[-1] - steps[0]
         spread = np.minimum(np.sqrt(variance.clip(0)), np.where(bulk > 0, 2 * bulk, np.inf))
         scale = 1 / np.where(spread > 1e-100, spread, np.inf)

@@ -16,13 +16,13 @@ def typical(distances: Matrix) -> float:
     return float(max(np.median(sample), sample.mean() / 2)) or 1.0
 
 
-def relevance(rows: Matrix, targets: Matrix, kinship: Matrix) -> Vector:
+def relevance(rows: Matrix, targets: Matrix, age_similarity: Matrix) -> Vector:
     """Each column's mean squared gradient in a first, plain fit (after Radhakrishnan 2024)."""
     norms = (rows * rows).sum(1)
     distances = np.sqrt(np.maximum(norms[:, None] + norms - 2 * rows @ rows.T, 0))
     distances *= 1.5 / typical(distances)
-    slopes = np.exp(-distances) * kinship
-    gram = (1 + distances) * slopes + 0.1 * kinship + 0.05 * np.eye(len(rows), dtype=np.float32)
+    slopes = np.exp(-distances) * age_similarity
+    gram = (1 + distances) * slopes + 0.1 * age_similarity + 0.05 * np.eye(len(rows), dtype=np.float32)
     squares = np.zeros(rows.shape[1])
     for dual in np.linalg.solve(gram, targets - targets.mean(0)).T.astype(np.float32):
         pulls = slopes * dual

@@ -47,7 +47,7 @@ def gaps(scores: Matrix, labels: Indices) -> Vector:
 
 
 def noise(weights: Vector, gap: Vector | float = 0.0) -> Vector:
-    """A label that the others speak strongly against may be a slip, so it counts for less."""
+    """Each label's noise variance. A label that the others contradict may be wrong, so it gets more."""
     variance = NOISE + DISTRUST * np.maximum(gap - TOLERATED_GAP, 0)
     floored: Vector = np.maximum(variance / np.maximum(weights, 1e-9), LEAST_NOISE)
     return floored

@@ -22,12 +22,12 @@ SAMPLED_LABELS = 64
 BAG = 0.8  # The share of the labels that each tree sees.
 FOREST_WEIGHTS = (0.05, 0.4, 5.0)
 NEGLIGIBLE = 0.06  # With many labels, a forest of less weight is not worth its cost.
-DECISIVENESS = 1.5  # How far the best of those weights outvotes the others.
+DECISIVENESS = 1.5  # How strongly the best of those weights is preferred to the others.
 FEWEST_LABELS = 12
-# Few labels can prove neither a fine detail nor a column useless, so each of these is a + b / labels.
+# Few labels justify neither a short distance scale nor ignoring a column, so each is a + b / labels.
 REACH = 0.45, 7.0  # Of the typical distance.
 LEAST_RELEVANCE = 0.1, 25.0  # Of the mean.
-PROMISE = 1.1  # Trees try a column in proportion to this power of its relevance.
+RELEVANCE_POWER = 1.1  # Trees try a column in proportion to this power of its relevance.
 
 
 def tune(
@@ -39,16 +39,18 @@ def tune(
     sample = np.concatenate([seen, _thinned(features, SAMPLED_LABELS)])
     scales = Scales.of(sample)
     rows, sample = scales.apply(features), scales.apply(sample)
-    ages, kinship = ageing.ages(training), ageing.kinship(training)
+    ages, age_similarity = ageing.ages(training), ageing.age_similarity(training)
 
     # Standard scores would make too much of a column that is nearly always the same.
     variety = np.minimum(2 * (sample != 0).mean(0, np.float32), 1) ** 0.25
-    slopes = _relative(space.relevance(rows * variety, one_hot(training.labels, training.classes), kinship))
+    slopes = _relative(
+        space.relevance(rows * variety, one_hot(training.labels, training.classes), age_similarity)
+    )
     trees = TREES if len(rows) <= MANY_LABELS else FEWER_TREES
     bags = random.random((trees, len(rows))) < BAG * np.minimum(training.weights, 1)
     bags &= ages <= random.exponential(size=(trees, 1))
     forest, gains = grow(
-        rows, training.labels, bags, (slopes + 0.05) ** PROMISE * (variety > 0) + 1e-9, random
+        rows, training.labels, bags, (slopes + 0.05) ** RELEVANCE_POWER * (variety > 0) + 1e-9, random
     )
     reach, least_relevance = (settled + early / len(rows) for settled, early in (REACH, LEAST_RELEVANCE))
     weights = variety * np.sqrt((slopes + _relative(gains)) / 2 + least_relevance).astype(np.float32)
@@ -66,7 +68,7 @@ def tune(
     kernel = replace(kernel, reach=reach * max(distance, space.TYPICAL_NORM / 10))
     if len(rows) < FEWEST_LABELS:
         return kernel, noise(training.weights)
-    return _weigh_forest(kernel, places, training, bags, kinship)
+    return _weigh_forest(kernel, places, training, bags, age_similarity)
 
 
 def _thinned(rows: Matrix, most: int) -> Matrix:
@@ -78,25 +80,25 @@ def _relative(values: Vector) -> Vector:
 
 
 def _weigh_forest(
-    kernel: Kernel, places: Places, training: TrainingSet, bags: NDArray[np.bool_], kinship: Matrix
+    kernel: Kernel, places: Places, training: TrainingSet, bags: NDArray[np.bool_], age_similarity: Matrix
 ) -> tuple[Kernel, Vector]:
     """Judge each weight by leave-one-out scores, in which a label uses only the trees that never saw it."""
     smooth, shared = kernel.smooth(places, places), shared_leaves(places.leaves, places.leaves)
     # Leaves 0 to 255 are all in use, so a tree that saw the label is given a leaf past them.
     unseen = shared_leaves(np.where(bags, np.int16(-1), places.leaves), places.leaves.astype(np.int16))
-    honest = unseen * (len(bags) / np.maximum((~bags).sum(0), 1)).astype(np.float32)[:, None]
-    np.fill_diagonal(honest, len(bags))
+    out_of_bag = unseen * (len(bags) / np.maximum((~bags).sum(0), 1)).astype(np.float32)[:, None]
+    np.fill_diagonal(out_of_bag, len(bags))
     targets, variances = one_hot(training.labels, training.classes), noise(training.weights)
     trials = []
     for weight in FOREST_WEIGHTS:
         trial = replace(kernel, forest_weight=weight)
-        gram = trial.blend(smooth, shared) * kinship
-        inverse, shift = invert(gram, variances), trial.blend(smooth, honest) * kinship - gram
+        gram = trial.blend(smooth, shared) * age_similarity
+        inverse, shift = invert(gram, variances), trial.blend(smooth, out_of_bag) * age_similarity - gram
         dual = inverse @ targets
         errors = dual / inverse.diagonal()[:, None]
         trials.append(targets - errors + shift @ dual - (shift * inverse).sum(1, keepdims=True) * errors)
     scores = np.array(trials)
-    # The angle to the labels, not the squared error, which on hard cases rewards saying nothing.
+    # Use the angle to the labels: on hard cases, squared error would reward scores near zero.
     centred = scores - scores.mean(2, keepdims=True)
     merits = (centred * targets).sum((1, 2)) * np.sqrt(len(targets) / ((centred**2).sum((1, 2)) + 1e-9))
     beliefs = np.exp(DECISIVENESS * (merits - merits.max()))

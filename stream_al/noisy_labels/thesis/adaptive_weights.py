@@ -33,7 +33,7 @@ class AdaptiveWeightMLP:
             self._optimiser.step(weight_gradient(chances) * ~self._pool.trusted)
             np.clip(self.weights, 0, 1, out=self.weights)
             if not self.weights.any():
-                raise StreamALError("the network gave up on every label: the features explain too few")
+                raise StreamALError("every label's weight fell to 0: the features do not predict the labels")
 
     def predict(self, features: Matrix) -> Matrix:
         return self._network.predict(self._scaled(features))

@@ -37,7 +37,7 @@ def cluster_scores(pool: LabelPool, clusters: Indices) -> Matrix:
 
 
 def correct_binary(pool: LabelPool, random: np.random.Generator, learner: str | None = None) -> Matrix:
-    """The larger half of each class is believed. A classifier, by default 5-NN, relabels the rest."""
+    """Keep the labels of each class's larger cluster. A classifier (default 5-NN) relabels the rest."""
     believed = cores(pool, random) | pool.trusted
     if learner:
         relabelled = classify(learner, pool, believed, random)

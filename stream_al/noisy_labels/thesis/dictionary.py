@@ -18,7 +18,7 @@ EPOCHS = 10
 def correct(
     pool: LabelPool, random: np.random.Generator, learner: str = "sklearn:SVC(kernel='linear')"
 ) -> Matrix:
-    """The untrusted rows lend their features only. A classifier learns the trusted rows' codes."""
+    """Learn codes from the untrusted rows' features, then a classifier from the trusted rows' codes."""
     if len(np.unique(pool.labels[pool.trusted])) < 2:
         raise StreamALError("dictionary-learning needs trusted rows of at least two classes")
     codes = encode(pool.features, learn_atoms(pool.features[~pool.trusted], random))

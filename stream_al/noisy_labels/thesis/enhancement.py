@@ -15,7 +15,7 @@ SETTLED = 1e-5
 
 
 def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
-    """Soft labels drift towards what a small network predicts. The network grows while that pays."""
+    """Move soft labels towards a small network's predictions. Add units while the cost falls."""
     features = Scaling.of(pool.features).apply(pool.features).astype(np.float32)
     costs: list[float] = []
     best = pool.votes(pool.labels)

@@ -1,4 +1,4 @@
-"""Logistic regression that may excuse some untrusted labels (Liao 2005; Bachhuber 2020, section 3.3)."""
+"""Logistic regression that discounts some untrusted labels (Liao 2005; Bachhuber 2020, section 3.3)."""
 
 from collections.abc import Iterator
 
@@ -42,7 +42,7 @@ def rounds(signed: Matrix, trusted: Mask, error_rate: float) -> Iterator[tuple[V
 
 
 def share_slack(margins: Vector, total: float) -> Vector:
-    """Raise the lowest margins to one level, as water would, until `total` is spent."""
+    """Raise the lowest margins to a common level (water-filling) until `total` is spent."""
     if not total:
         return np.zeros(len(margins))
     levels = (total + np.cumsum(np.sort(margins))) / np.arange(1, len(margins) + 1)

@@ -8,7 +8,7 @@ from stream_al.noisy_labels.pool import LabelPool
 
 NEIGHBOURS = 8
 CONFIDENCE = 0.5
-MOST_PASSES = 50  # Changes that apply together can go round in circles.
+MOST_PASSES = 50  # Simultaneous changes can repeat in a cycle.
 
 
 def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:

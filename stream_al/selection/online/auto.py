@@ -6,26 +6,27 @@ from stream_al.arrays import Vector
 from stream_al.selection.base import Candidate, SelectorContext
 from stream_al.selection.online.ranked import RankingSelector
 
-DRIFT_LEAN = 7.0  # Under sure drift, keenness is this much greater again, which draws on the reserve.
-HEEDED_REQUESTS = 64  # With this many open, the oracle is swamped, and an open request promises no label.
+DRIFT_BOOST = 7.0  # At drift level 1, the query score is multiplied by 1 + this, which spends the reserve.
+# With this many requests open, the oracle is overloaded, so they are not expected to bring labels.
+MAX_OPEN_REQUESTS = 64
 COMPARED_CASES = 32
-NEIGHBOUR = 2  # "Near" is nearer than all but this many of the compared cases.
+NEIGHBOUR = 2  # "Near" means nearer than all but this many of the compared cases.
 
 
 class AutoSelector(RankingSelector):
-    """Follows the learner's own utility, leans towards drift, and avoids what is being asked already."""
+    """Ranks by the learner's utility, asks more during drift, and avoids cases near open requests."""
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         query_score = self._score_by_rank(candidate.utility, candidate.id, share)
-        if query_score > 1:  # The other cases are seldom asked, and not worth the distances.
+        if query_score > 1:  # Cases with lower scores are seldom asked about, so skip the distances.
             query_score *= _novelty(candidate.features, context)
-        return query_score * (1 + DRIFT_LEAN * context.drift)
+        return query_score * (1 + DRIFT_BOOST * context.drift)
 
 
 def _novelty(features: Vector, context: SelectorContext) -> float:
-    """From 0 for the twin of an open request to 1 for a case that is near none (after Pham 2022)."""
+    """From 0 for a duplicate of an open request to 1 for a case that is near none (after Pham 2022)."""
     pending = context.pending().features
-    if not 0 < len(pending) < HEEDED_REQUESTS:
+    if not 0 < len(pending) < MAX_OPEN_REQUESTS:
         return 1.0
     others = context.unasked(COMPARED_CASES).features
     if len(others) <= NEIGHBOUR:

@@ -1,4 +1,4 @@
-"""Expected error reduction against a gauge pool (Bachhuber 2020, algorithms 18 and 19).
+"""Expected error reduction against a pool of reference cases (Bachhuber 2020, algorithms 18 and 19).
 
 The sign is the opposite of the printed one, which prefers the cases that leave the most uncertainty.
 """
@@ -13,7 +13,7 @@ from stream_al.selection.base import Candidate, SelectorContext
 from stream_al.selection.formulas import expected_error
 from stream_al.selection.online.selector import Selector, knows_two_classes
 
-GAUGES = 10
+GAUGES = 10  # The number of reference cases, which the thesis calls the gauge pool.
 SLOPE = 4.0
 LEAST_SPREAD = 1e-9  # Below this, expected errors differ by rounding alone.
 LEAST_PROBABILITY = 0.05
@@ -22,7 +22,7 @@ TOLERANCE = 0.01
 
 
 class EerSelector(Selector):
-    """Keen where this case's label would leave less entropy than those of the latest unasked cases."""
+    """Prefers a case whose label would leave less entropy than those of the latest unasked cases."""
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         gauges = context.unasked(GAUGES)
@@ -40,7 +40,7 @@ class EerSelector(Selector):
 
 
 class WeightedEerSelector(EerSelector):
-    """The same, with each label imagined at the weight 1/p that it would get: a fixed point."""
+    """The same, with each possible label at the weight 1/p that it would get, found by iteration."""
 
     weights = "inverse-probability"
     start_weight = 2.0

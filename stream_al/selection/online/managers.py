@@ -19,7 +19,7 @@ TIE_NOISE = 1e-9
 
 
 class BudgetManager(Selector):
-    """A rule's no still leaves the floor's chance, without which accuracy could not be estimated."""
+    """A rejected case keeps the floor's probability, without which accuracy could not be estimated."""
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         confidence = max(candidate.probabilities) if knows_two_classes(context) else 0.0
@@ -38,10 +38,10 @@ class ThresholdManager(BudgetManager):
         self._threshold = 1.0
 
     def _wants(self, candidate: Candidate, confidence: float, share: float) -> bool:
-        return self._spent / WINDOW < share and self._doubted(candidate, confidence, share)
+        return self._spent / WINDOW < share and self._is_uncertain(candidate, confidence, share)
 
     @abstractmethod
-    def _doubted(self, candidate: Candidate, confidence: float, share: float) -> bool: ...
+    def _is_uncertain(self, candidate: Candidate, confidence: float, share: float) -> bool: ...
 
     def observe(self, asked: bool) -> None:
         self._spent = self._spent * (WINDOW - 1) / WINDOW + asked
@@ -56,7 +56,7 @@ class ThresholdManager(BudgetManager):
 class FixedUncertainty(ThresholdManager):
     """The threshold lies `share` of the way from a guess to certainty. It can leave budget unspent."""
 
-    def _doubted(self, candidate: Candidate, confidence: float, share: float) -> bool:
+    def _is_uncertain(self, candidate: Candidate, confidence: float, share: float) -> bool:
         guess = 1 / max(len(candidate.probabilities), 1)
         return confidence < guess + share * (1 - guess)
 
@@ -64,54 +64,54 @@ class FixedUncertainty(ThresholdManager):
 class VariableUncertainty(ThresholdManager):
     """The threshold tightens after a yes and loosens after a no."""
 
-    def _doubted(self, candidate: Candidate, confidence: float, share: float) -> bool:
-        doubted_labels = confidence < self._threshold * self._jitter(candidate)
-        if confidence:  # While one class is known every case is a yes, which would wear the threshold to 0.
-            self._threshold *= 1 - THRESHOLD_STEP if doubted_labels else 1 + THRESHOLD_STEP
-        return doubted_labels
+    def _is_uncertain(self, candidate: Candidate, confidence: float, share: float) -> bool:
+        uncertain = confidence < self._threshold * self._jitter(candidate)
+        if confidence:  # With one known class every case is a yes, which would drive the threshold to 0.
+            self._threshold *= 1 - THRESHOLD_STEP if uncertain else 1 + THRESHOLD_STEP
+        return uncertain
 
     def _jitter(self, candidate: Candidate) -> float:
         return 1.0
 
 
 class RandomVariableUncertainty(VariableUncertainty):
-    """The threshold is shaken for each case, so that confident ones are sometimes asked about too."""
+    """The threshold is randomised for each case, so that confident ones are sometimes asked about too."""
 
     def _jitter(self, candidate: Candidate) -> float:
         return NormalDist(1, 1).inv_cdf(self._random.uniform(candidate.id))
 
 
 class Split(VariableUncertainty):
-    """A tenth of the cases meet a plain coin, the others the variable threshold."""
+    """A tenth of the cases are sampled at random, and the others by the variable threshold."""
 
-    def _doubted(self, candidate: Candidate, confidence: float, share: float) -> bool:
+    def _is_uncertain(self, candidate: Candidate, confidence: float, share: float) -> bool:
         uniform = self._random.uniform(candidate.id)
         if uniform < SPLIT_RANDOM_SHARE:
             return uniform < SPLIT_RANDOM_SHARE * share
-        return super()._doubted(candidate, confidence, share)
+        return super()._is_uncertain(candidate, confidence, share)
 
 
 class BalancedQuantileFilter(BudgetManager):
-    """Asks for the most doubtful `share` of recent cases; unspent budget lowers the bar."""
+    """Asks for the most uncertain `share` of recent cases; unspent budget lowers the threshold."""
 
     def __init__(self, settings: StreamSettings, stream: str) -> None:
         super().__init__(settings, stream)
-        self._doubted: deque[float] = deque(maxlen=WINDOW)
+        self._uncertainties: deque[float] = deque(maxlen=WINDOW)
         self._unspent = 0.0
 
     def _wants(self, candidate: Candidate, confidence: float, share: float) -> bool:
-        doubt = 1 - confidence + TIE_NOISE * self._random.uniform(candidate.id)
-        self._doubted.append(doubt)
+        uncertainty = 1 - confidence + TIE_NOISE * self._random.uniform(candidate.id)
+        self._uncertainties.append(uncertainty)
         self._unspent = min(self._unspent + share, BALANCE_TOLERANCE)
-        least, bar, most = np.quantile(self._doubted, [0, 1 - share, 1])
-        return bool(doubt >= bar - (most - least) * self._unspent / BALANCE_TOLERANCE)
+        least, threshold, most = np.quantile(self._uncertainties, [0, 1 - share, 1])
+        return bool(uncertainty >= threshold - (most - least) * self._unspent / BALANCE_TOLERANCE)
 
     def observe(self, asked: bool) -> None:
         self._unspent -= asked
 
     def snapshot(self) -> Snapshot:
-        return {"doubts": np.array(self._doubted), "unspent": self._unspent}
+        return {"doubts": np.array(self._uncertainties), "unspent": self._unspent}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self._doubted = deque(snapshot["doubts"].tolist(), maxlen=WINDOW)
+        self._uncertainties = deque(snapshot["doubts"].tolist(), maxlen=WINDOW)
         self._unspent = snapshot["unspent"]

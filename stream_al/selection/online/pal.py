@@ -12,7 +12,7 @@ WINDOW = 64  # Recent cases that give the scales, the bandwidth and the density;
 
 
 class PalSelector(RankingSelector):
-    """Ranks cases by the gain in accuracy that labels at their place promise, times the density there."""
+    """Ranks cases by the expected gain in accuracy from labels near them, times the density there."""
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         return self._score_by_rank(density_weighted_gain(candidate, context), candidate.id, share)

@@ -1,4 +1,4 @@
-"""Turns a utility of any scale into keenness, by its rank among the latest ones."""
+"""Turns a utility of any scale into a query score, by its rank among the latest ones."""
 
 from bisect import bisect_left, bisect_right
 from collections import deque

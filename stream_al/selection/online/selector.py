@@ -12,8 +12,8 @@ from stream_al.selection.hashed_random import HashedRandom
 class Selector(ABC):
     """Says how much a case's label is wanted. It spends nothing: the coin and the budgets decide."""
 
-    # True: keenness is relative, about 1 on average, and the whole budget is used.
-    # False: keenness is the selector's own probability, which a budget can only lower.
+    # True: the query score is relative, about 1 on average, and the whole budget is used.
+    # False: the query score is the selector's own probability, which a budget can only lower.
     fills_budget: ClassVar[bool] = False
     weights: ClassVar[str] = "none"  # What the weights `auto` mean with this selector.
     start_weight: ClassVar[float] = (
@@ -27,10 +27,10 @@ class Selector(ABC):
 
     @abstractmethod
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
-        """Judge each case after the warm-up, once. The budgets afford `share` of the cases."""
+        """Score a case. Called once for each case after the warm-up; the budgets allow `share` of them."""
 
     def observe(self, asked: bool) -> None:  # noqa: B027
-        """Hear what became of the case just judged."""
+        """Record whether the case just scored was asked about."""
 
     def snapshot(self) -> Snapshot:
         return {}

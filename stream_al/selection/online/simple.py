@@ -25,10 +25,10 @@ class UncertaintySelector(Selector):
     """A bias function of the prediction's entropy, scaled to [0, 1] (Bachhuber 2020, algorithm 17)."""
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
-        doubt = 1.0
+        uncertainty = 1.0
         if knows_two_classes(context):
             probabilities = np.array(candidate.probabilities)
-            doubt = min(1.0, float(entropy(probabilities)) / math.log(len(probabilities)))
+            uncertainty = min(1.0, float(entropy(probabilities)) / math.log(len(probabilities)))
         if self._settings.bias == "hyperbolic":
-            return HYPERBOLIC_BEND / (HYPERBOLIC_BEND + (1 - doubt))
-        return 1 / (1 + math.exp(-SIGMOID_SLOPE * (doubt - 0.5)))
+            return HYPERBOLIC_BEND / (HYPERBOLIC_BEND + (1 - uncertainty))
+        return 1 / (1 + math.exp(-SIGMOID_SLOPE * (uncertainty - 0.5)))

@@ -58,7 +58,9 @@ class ActivePool(Generic[Class]):
         if not 0 <= row < len(self._features):
             raise StreamALError(f"there is no row {row}: the pool has rows 0 to {len(self._features) - 1}")
         if label is None or label != label:
-            raise StreamALError(f"{label} is no class; leave a row without `tell` if nobody knows its label")
+            raise StreamALError(
+                f"{label} is not a class; do not call `tell` for a row whose label is unknown"
+            )
         if label not in self.classes:
             if len(self.classes) == limits.CLASSES:
                 raise StreamALError(f"{label!r} would make more than {limits.CLASSES} classes")

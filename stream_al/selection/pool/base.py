@@ -76,7 +76,7 @@ class Pool:
         return self.labelled if which == "labelled" else self.unlabelled
 
     def ties(self) -> Vector:
-        """The scores of a strategy that has nothing to go on yet."""
+        """Equal scores, for a strategy that has no information yet."""
         return np.zeros(len(self.unlabelled))
 
 

@@ -22,7 +22,7 @@ class Round(NamedTuple):
 
 
 class Ticket(NamedTuple):
-    """What must be remembered of a draw until its label comes."""
+    """What is stored about a draw until its label arrives, to compute the bandit's reward."""
 
     importance: float  # The case's weight in the reward.
     credit: Vector  # Each member's part in the draw.
@@ -52,7 +52,7 @@ class Combiner(Section, ABC):
 
 
 class Rank(Combiner):
-    """The best sum of ranks; or of e^(-alpha × rank), which lets one member's favourite win."""
+    """The best sum of ranks; or of e^(-alpha × rank), which lets one member's top case win."""
 
     usual_members: ClassVar[str] = "entropy+nearest-neighbour"
     sum: Literal["linear", "exp"] = "linear"
@@ -64,7 +64,7 @@ class Rank(Combiner):
 
 
 class Albl(Combiner):
-    """Active learning by learning (Hsu and Lin 2015): a bandit draws among the members' favourites."""
+    """Active learning by learning (Hsu and Lin 2015): a bandit draws among the members' top cases."""
 
     delta: float = Field(default=0.1, gt=0, lt=1)
 
@@ -76,9 +76,9 @@ class Albl(Combiner):
 
     def draw(self, memory: Matrix, now: Round) -> tuple[int, Ticket]:
         chances, least = self.chances(memory, now.horizon)
-        favourites = now.ranks.argmin(axis=1)
-        place = int(now.random.choice(favourites, p=chances))
-        named = favourites == place
+        top_cases = now.ranks.argmin(axis=1)
+        place = int(now.random.choice(top_cases, p=chances))
+        named = top_cases == place
         chance = float(chances[named].sum())
         optimism = math.sqrt(math.log(len(memory) / self.delta) / (len(memory) * now.horizon))
         return place, Ticket(
@@ -112,7 +112,7 @@ class Deal(Combiner):
 
 
 class Thompson(Combiner):
-    """Follows the member likeliest to find a wrong prediction. The memory is a Beta law for each."""
+    """Follows the member likeliest to find a wrong prediction. The memory is a Beta distribution for each."""
 
     greedy: bool = False
 
@@ -121,8 +121,8 @@ class Thompson(Combiner):
 
     def draw(self, memory: Matrix, now: Round) -> tuple[int, Ticket]:
         hits, misses = memory
-        promise = hits / (hits + misses) if self.greedy else now.random.beta(hits, misses)
-        member = now.random.choice(np.flatnonzero(promise == promise.max()))
+        hit_rates = hits / (hits + misses) if self.greedy else now.random.beta(hits, misses)
+        member = now.random.choice(np.flatnonzero(hit_rates == hit_rates.max()))
         return int(now.ranks[member].argmin()), Ticket(0.0, np.eye(len(hits))[member], np.zeros(len(hits)))
 
     def learn(self, memory: Matrix, ticket: Ticket, outcome: Outcome) -> Matrix:

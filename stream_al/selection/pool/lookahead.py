@@ -27,7 +27,7 @@ class FisherInformation(Scorer):
 
 
 class ExpectedErrorReduction(Scorer):
-    """Tries each label on some random `candidates`, and sums the doubt left in the other `targets`."""
+    """Tries each label on some random `candidates`, and sums the uncertainty left in the other `targets`."""
 
     measure: Measure = "entropy"
     candidates: int = Field(default=50, ge=1)

@@ -13,7 +13,8 @@ from stream_al.selection.pool.strategy import Strategy
 from stream_al.selection.pool.uncertainty import Random
 
 DEFAULT_SHIFT_STRATEGY = "auto"  # docs/pool-strategies.md has the measurements.
-RANDOM_SHARE = 0.2  # Of a batch, on average: what the accuracy estimate knows the other cases by.
+# The mean share of a batch drawn at random, so that accuracy can be estimated on all cases.
+RANDOM_SHARE = 0.2
 HORIZON = 100  # A stream has no last label, so the bandits look back this far.
 
 
@@ -29,19 +30,19 @@ class BatchPicker:
     def pick(self, learner: Learner, cases: Rows, classes: int, count: int) -> list[Flip]:
         """One flip for each case, of which `count` ask. The learner is unchanged.
 
-        The strategy's last few picks give way to a uniform draw from all the rest. A chance is a case's
+        The strategy's last few picks are replaced by a uniform draw from all the rest. A chance is a case's
         probability of being asked, given the strategy's order; it is 0 only where `count` is.
         """
         size = len(cases)
         if not 0 < count < size:
             return [Flip(count > 0, float(count > 0))] * size
         random = np.random.default_rng(int(self._random.uniform(str(cases.numbers.tolist())) * 2**48))
-        picks, by_lot = [], float(count)
+        picks, at_random = [], float(count)
         if self._strategy.members != [Random()]:
             picks = self._strategy.pick(Pool.beside(learner, cases, classes, random), count)
-            by_lot *= RANDOM_SHARE
+            at_random *= RANDOM_SHARE
         order = np.array([place for place, _ in picks], np.intp)
-        fewer, odds = int(by_lot), by_lot % 1
+        fewer, odds = int(at_random), at_random % 1
         chances = (1 - odds) * _chances(order[: count - fewer], fewer, size)
         if odds:
             chances += odds * _chances(order[: count - fewer - 1], fewer + 1, size)

@@ -1,4 +1,4 @@
-"""Strategies that count the labels near each case, and so know how little a few of them prove."""
+"""Strategies that count the labels near each case, and so account for how few they are."""
 
 import numpy as np
 from pydantic import Field
@@ -9,7 +9,7 @@ from stream_al.selection.pool.base import Pool, Scorer
 
 
 class Probabilistic(Scorer):
-    """The gain in accuracy that labels at a case's place promise, times the density there (Krempl 2015)."""
+    """The expected gain in accuracy from labels near a case, times the density there (Krempl 2015)."""
 
     def score(self, pool: Pool) -> Vector:
         density = pool.space.nearness.mean(axis=0)[pool.unlabelled]

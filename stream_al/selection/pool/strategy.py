@@ -1,4 +1,4 @@
-"""A named strategy at work: it picks cases, and hears what their labels said."""
+"""Runs a named strategy: picks cases, and updates the combiner when their labels arrive."""
 
 from collections import deque
 
@@ -26,7 +26,7 @@ class Strategy:
     def pick(self, pool: Pool, count: int, *, may_stop: bool = False) -> list[tuple[int, Ticket | None]]:
         """Places in `pool.unlabelled`, most wanted first. Near-duplicates come only when no other is left.
 
-        With `may_stop`, there are none once a member says that no label pays.
+        With `may_stop`, there are none once a member says that no label is worth its cost.
         """
         scores = [member.score(pool) for member in self.members]
         if may_stop and not all(m.pays(its.max()) for m, its in zip(self.members, scores, strict=True)):
@@ -68,7 +68,7 @@ class Strategy:
 
 
 class _Spacing:
-    """Keeps a batch's cases apart."""
+    """Keeps near-duplicates out of a batch."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool

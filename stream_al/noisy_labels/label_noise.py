@@ -1,4 +1,4 @@
-"""Tells a label's slips from the overlap of classes, which no correction should touch."""
+"""Separates random label errors from real overlap of classes, which must not be corrected."""
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -9,26 +9,26 @@ from stream_al.noisy_labels.pool import Mask
 
 SMOOTHING = 0.01
 SHARPNESS, SHARPNESS_SPREAD = 3.0, 0.2  # The spread is of its logarithm.
-SLIP_ODDS, ODDS_SPREAD = -2.0, 2.0  # The log-odds that a label has slipped.
-PAIR_SPREAD = 1.5  # How far the log-odds of one kind of slip may stray from the others'.
-BLIND_SPOT = 0.03
+ERROR_ODDS, ODDS_SPREAD = -2.0, 2.0  # The log-odds that a label is wrong.
+PAIR_SPREAD = 1.5  # How far the log-odds of one pair of classes may differ from the other pairs'.
+HARD_CLASS_BONUS = 0.03
 MOST_ROWS = 10_000
 
 
-def unmix(votes: Matrix, labels: Indices, doubted: Mask) -> tuple[Matrix, Matrix]:
+def unmix(votes: Matrix, labels: Indices, untrusted: Mask) -> tuple[Matrix, Matrix]:
     """Each row's true class by its features alone, and by its features and its label.
 
-    `votes` are the probabilities of a model that never saw the row's label. Slips are as common where
+    `votes` are the probabilities of a model that never saw the row's label. Errors are as common where
     that model is sure as elsewhere, and overlap is not: that is what tells them apart.
     """
-    rows = np.flatnonzero(doubted)
+    rows = np.flatnonzero(untrusted)
     rows = rows[:: 1 + len(rows) // MOST_ROWS]
     logs, given = np.log(votes + SMOOTHING), np.eye(votes.shape[1])[labels]
-    sharpness, biases, slips = _fit(logs[rows], labels[rows])
+    sharpness, biases, transitions = _fit(logs[rows], labels[rows])
     truth = softmax(sharpness * logs + biases, axis=1)
-    # A class that the features seldom reveal may be anywhere, so its labels get the benefit of the doubt.
+    # A class that the features seldom identify may occur anywhere, so trust its labels more.
     missed = (given.T @ (votes.argmax(1) != labels) + 1) / (given.sum(0) + 1)
-    joint = (truth + given * BLIND_SPOT * missed**2) * slips.T[labels]
+    joint = (truth + given * HARD_CLASS_BONUS * missed**2) * transitions.T[labels]
     return truth, joint / joint.sum(1, keepdims=True)
 
 
@@ -41,17 +41,17 @@ def _fit(logs: Matrix, labels: Indices) -> tuple[float, Vector, Matrix]:
 
     def unpack(steps: Vector) -> tuple[float, Vector, Matrix]:
         """The steps are in standard deviations from the prior."""
-        odds = SLIP_ODDS + ODDS_SPREAD * steps[1] + PAIR_SPREAD * steps[2 + classes :].reshape(away.shape)
+        odds = ERROR_ODDS + ODDS_SPREAD * steps[1] + PAIR_SPREAD * steps[2 + classes :].reshape(away.shape)
         sharpness = SHARPNESS * np.exp(SHARPNESS_SPREAD * steps[0])
         return sharpness, steps[2 : 2 + classes], softmax(by_size + away * odds, axis=1)
 
     def loss(steps: Vector) -> tuple[float, Vector]:
-        sharpness, biases, slips = unpack(steps)
+        sharpness, biases, transitions = unpack(steps)
         truth = softmax(sharpness * logs + biases, axis=1)
-        joint = truth * slips.T[labels]
+        joint = truth * transitions.T[labels]
         chances = joint.sum(1, keepdims=True)
         beliefs = joint / chances
-        errors, by_pair = truth - beliefs, away * (slips * beliefs.sum(0)[:, None] - beliefs.T @ given)
+        errors, by_pair = truth - beliefs, away * (transitions * beliefs.sum(0)[:, None] - beliefs.T @ given)
         slopes = [SHARPNESS_SPREAD * sharpness * (errors * logs).sum(), ODDS_SPREAD * by_pair.sum()]
         gradient = np.concatenate([slopes, errors.sum(0), PAIR_SPREAD * by_pair.ravel()])
         return float(steps @ steps / 2 - np.log(chances).sum()), gradient + steps
