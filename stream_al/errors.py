@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class StreamALError(Exception):
-    """Something the user can put right. Commands print it and exit with status 2."""
+    """A problem that the user can fix. Commands print it and exit with status 2."""
 
 
 class Reason(StrEnum):

@@ -11,16 +11,16 @@ class Health:
         self._beat = time.monotonic()
 
     def beat(self) -> None:
-        """The loop has come round. Waiting for an absent broker is healthy: a restart would not help."""
+        """Record that the main loop ran. Waiting for a broker is healthy: a restart would not help."""
         self._beat = time.monotonic()
 
     @property
-    def trouble(self) -> str | None:
+    def unhealthy_reason(self) -> str | None:
         silent = time.monotonic() - self._beat
         return f"stuck for {silent:.0f} s" if silent > STUCK_SECONDS else None
 
     @property
-    def hindrance(self) -> str | None:
+    def not_ready_reason(self) -> str | None:
         """Why no work is being done, if none is."""
         silent = time.monotonic() - self._beat
         return self.waiting_for or (

@@ -50,7 +50,7 @@ class Metrics:
 
         self._events = counter("events", "Events that were taken in.", "stream")
         self._cases = counter("cases", "Cases that were predicted.", "stream")
-        self._requests = counter("label_requests", "Questions put to the oracle.", "stream")
+        self._requests = counter("label_requests", "Label requests sent to the oracle.", "stream")
         self._labels = counter("labels", "Answers and corrections by people; repeats do not count.", "stream")
         self._rule_labels = counter("rule_labels", "Labels by rules; repeats do not count.", "stream")
         self._delay = histogram("label_delay_seconds", "From a case to its answer.", DELAY_BUCKETS, "stream")
@@ -59,7 +59,7 @@ class Metrics:
         self._accuracy = gauge("estimated_accuracy", "Estimated accuracy over the recent cases.", "stream")
         self._low = gauge("estimated_accuracy_low", "The lower end of its 90% interval.", "stream")
         self._high = gauge("estimated_accuracy_high", "The upper end of its 90% interval.", "stream")
-        self._sample = gauge("effective_sample_size", "What the estimate's labels are worth.", "stream")
+        self._sample = gauge("effective_sample_size", "Effective sample size of the estimate.", "stream")
         self._drift = gauge("drift", "From 0 to 1: how sure it is that the concept has changed.", "stream")
         self._saturated = gauge("saturated", "1 if more labels no longer help.", "stream")
         self._frozen = gauge("frozen", "1 if the stream is frozen.", "stream")
@@ -73,7 +73,7 @@ class Metrics:
         self.forwarded = counter("forwarded_records", "Records sent on to the partition of their stream.")
         self.lost = counter("lost_records", "Offsets that the broker deleted before they were read.")
         self.restarts = counter(
-            "reconnects", "Times that work was dropped and taken up from the last commit."
+            "reconnects", "Times that work was discarded and restarted from the last commit."
         )
         self.lag = gauge("consumer_lag", "Records not yet handled.", "topic", "partition")
         self.ready = gauge("ready", "1 while the instance is in its group with its streams restored.")

@@ -14,7 +14,7 @@ COMMANDS = {
     "demo": "watch a simulated bottling line being learned, with no broker",
     "run": "the Kafka service",
     "console": "the operator's labelling page, beside the service",
-    "replay": "the engine on a recorded file, whose labels play the oracle",
+    "replay": "the engine on a recorded file, whose labels answer the requests",
     "simulate": "write a bottling line's events to a file or to Kafka",
     "compare": "strategies side by side: learning curves, statistics and plots",
     "plan": "the cheapest share of stops to label in a shift",
@@ -42,7 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         args.run(args)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The reader has seen enough.
+        # The reader closed the pipe, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (StreamALError, OSError) as error:
         print(f"stream-al: error: {error}", file=sys.stderr)
         return 2

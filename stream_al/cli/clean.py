@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--changes", type=Path, metavar="FILE", help="write every change and its reason, as CSV"
     )
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
-    # Not the streams' setting of this name: one in a shared config file is not meant for this command.
+    # Separate from the streams' `learner` setting, which a shared config file may set for other commands.
     parser.add_argument(
         "--learner",
         dest="classifier",

@@ -10,7 +10,7 @@ _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
 
 class _JsonFormatter(logging.Formatter):
-    """One object a line, so that a user's text cannot pass for a line of ours."""
+    """One JSON object a line, so that text from a user cannot be mistaken for a log line."""
 
     def format(self, record: logging.LogRecord) -> str:
         entry = {

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     setup = Setup(
         settings_of=options.stream, decoder=decoder, metrics=Metrics(), health=Health(), stopping=stopping
     )
-    # A batch makes many short-lived objects; at the default pace, collecting takes a fifth of the time.
+    # A batch makes many short-lived objects; by default, garbage collection takes a fifth of the time.
     gc.freeze()
     gc.set_threshold(200_000)
     with serving(monitoring_app(setup.health, setup.metrics), web) as url:

@@ -28,7 +28,7 @@ LINE_FLAGS = f"--lead {LEAD} --machines {','.join(MACHINES)}"
 
 class SimulateSettings(Section):
     start: datetime | None = None
-    """of the first report; without it, a fixed day in a file, and in Kafka now or where the line left off"""
+    """time of the first report; default: a fixed day in a file, and in Kafka now or after the last report"""
     oracle: bool = False
     """in Kafka, let a simulated operator answer the requests"""
 

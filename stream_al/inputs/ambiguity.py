@@ -18,7 +18,8 @@ from stream_al.inputs.values import shown
 Texts = Callable[[], Iterable[str]]  # Reads the file again, and gives each cell or JSON string.
 
 VOTES = 25
-FORWARD_MS = 25 * 60_000  # So a step back of over five minutes, in the doubled hour, is the clocks' doing.
+# In the repeated hour, a step back of over five minutes means that daylight saving time ended.
+FORWARD_MS = 25 * 60_000
 SPREADSHEET_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
 
 
@@ -36,12 +37,12 @@ class FileTimes(TimeReader):
 
     def _unstated_order(self, date: str) -> DateOrder:
         if (order := self._proven()) is None:
-            raise StreamALError(str(ambiguous_date(date)))  # Of the whole file, not of one row.
+            raise StreamALError(str(ambiguous_date(date)))  # Stops the whole file, not just this row.
         return order
 
 
 def check_time_unit(times: Iterable[tuple[int, str]]) -> None:
-    """Stop at a column of spreadsheet dates, which would pass for a few seconds of 1970."""
+    """Refuse a column of spreadsheet dates, which would be misread as seconds since 1970."""
     first = None
     for line, text in times:
         try:

@@ -14,7 +14,7 @@ from stream_al.inputs.values import parse_json
 from stream_al.messages import Event, Label
 
 Decoded = TypeVar("Decoded")
-BATCH_REFUSALS = 1_000  # Past these, a batch is junk, and the rest is not worth the time.
+BATCH_REFUSALS = 1_000  # After this many refused items, the rest of a batch is not read.
 
 
 class MessageReader:
@@ -37,7 +37,7 @@ class MessageReader:
     def events(self, message: Any, record: Record) -> list[Event | RefusedError]:
         sources = self.sources_of(record.topic)
         batch = message if isinstance(message, list) and message else [message]
-        return _until_junk(event for item in batch for event in self._read(item, record, sources))
+        return _limit_refusals(event for item in batch for event in self._read(item, record, sources))
 
     def by_sources(self, message: Any, record: Record) -> list[Event | RefusedError] | None:
         """None if the message has no source's shape."""
@@ -58,7 +58,7 @@ def _by_sources(
     refusals: list[Event | RefusedError] = []
     for reader in sources if isinstance(message, dict) else ():
         try:
-            found = _until_junk(reader.read(message, record))
+            found = _limit_refusals(reader.read(message, record))
         except RefusedError as error:
             found = [error]
         understood |= bool(found)
@@ -69,7 +69,7 @@ def _by_sources(
     return refusals if understood else None
 
 
-def _until_junk(items: Iterable[Decoded | RefusedError]) -> list[Decoded | RefusedError]:
+def _limit_refusals(items: Iterable[Decoded | RefusedError]) -> list[Decoded | RefusedError]:
     taken: list[Decoded | RefusedError] = []
     refusals = 0
     for item in items:

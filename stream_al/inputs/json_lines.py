@@ -55,7 +55,7 @@ def entries(lines: Iterator[str], reader: MessageReader) -> Iterator[tuple[Entry
     items = parsed(lines)
     head = list(islice(items, SAMPLE))
     sample = [line for line in head if isinstance(line, JsonLine) and isinstance(line.message, dict)]
-    # Judged for the whole file: in a file of events, a broken one must not pass for a row of features.
+    # Decided once for the file, so that a broken event is not mistaken for a row of features.
     flat = 2 * sum(_is_flat_row(line, reader) for line in sample) > len(sample)
     for line in chain(head, items):
         if isinstance(line, Rejected):

@@ -15,7 +15,7 @@ UNITS = (
     r"%|‰|°[CF]?|[$€£]|EUR|USD|[mµμk]?g|t|lbs?|[mµμcnk]?m[23]?|[mchd]?[lL]|[mµμ]?s|sec|min|h|[kM]?Hz|rpm|m?bar"
     r"|[hkM]?Pa|psi|[mk]?V|mA|[kM]?Wh?|k?Nm?|ppm|dB|pcs|m/s|km/h|[lL]/min"
 )
-DRESSED = re.compile(
+FORMATTED_NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[+-])?[$€£]? ?(?P<inner_sign>-)?(?P<digits>[0-9][0-9.,' ]{0,40}?|[.,][0-9]{1,40})"
     rf"(?P<exponent>[eE][+-]?[0-9]{{1,3}})?(?P<minus>-)? ?(?:{UNITS})?(?(open)\))"
 )
@@ -33,7 +33,7 @@ TYPOGRAPHY = str.maketrans("−–’", "--'")
 
 def _readings(text: str) -> dict[DecimalMark, float]:
     """The number that the text is under each decimal mark that fits it."""
-    match = DRESSED.fullmatch(unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY).strip())
+    match = FORMATTED_NUMBER.fullmatch(unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY).strip())
     if not match:
         return {}
     negative = match["open"] or match["minus"] or match["inner_sign"] or match["sign"] == "-"
@@ -54,7 +54,7 @@ def proven_mark(text: str) -> DecimalMark | None:
 class CellReader(dict[str, Value]):
     """The feature that each cell's text stands for, remembered because cells repeat.
 
-    `mark_of` is asked about a number such as 1,234, and may raise.
+    `mark_of` gives the decimal mark of an ambiguous number such as 1,234, and may raise.
     """
 
     def __init__(self, mark_of: Callable[[str], DecimalMark], points_are_decimal: bool) -> None:

@@ -21,7 +21,7 @@ def in_time_order(entries: Iterable[Entry | Rejected]) -> Iterator[Entry | Rejec
         return
     sample += islice(entries, SAMPLE - len(sample))
     lines = _reports(sample).values()
-    if not any(_jumbled(reports, more=len(sample) == SAMPLE) for reports in lines):
+    if not any(_out_of_order(reports, more=len(sample) == SAMPLE) for reports in lines):
         yield from chain(sample, entries)
         return
     everything = [*sample, *entries]
@@ -39,11 +39,11 @@ def _reports(entries: list[Entry | Rejected]) -> dict[str, list[StateEvent]]:
     return lines
 
 
-def _jumbled(reports: list[StateEvent], *, more: bool) -> bool:
+def _out_of_order(reports: list[StateEvent], *, more: bool) -> bool:
     if more and len(reports) > MANY * SAMPLE and len({report.machine for report in reports}) < 3:
         return True  # The other machines may come later in the file.
     times: list[datetime] = [report.timestamp for report in reports]
-    # The earlier of two neighbours moves the time on, so that one bad clock does not.
+    # Time advances by the earlier of two neighbouring reports, so one wrong timestamp has no effect.
     reached = accumulate(map(min, pairwise(times)), max)
     return sum(time < latest - LATE for time, latest in zip(times[1:], reached, strict=True)) > MANY * len(
         times

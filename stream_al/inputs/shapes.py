@@ -62,7 +62,7 @@ def _stream_of(message: Mapping[str, Any], record: Record) -> str:
 
 
 def read_plain_event(data: bytes, record: Record, times: TimeReader, table: StateTable) -> Event | None:
-    """The short way for most records: parsed and checked in one compiled pass. None if that is not enough."""
+    """The fast path for most records: one compiled pass. None if the record needs `read_event`."""
     try:
         message = _PLAIN_EVENT.validate_json(data) if len(data) <= limits.MESSAGE_BYTES else {}
     except (ValidationError, RefusedError):

@@ -164,7 +164,7 @@ class RowReader(_TableReader):
                 if entry and (entry.label or not TOTAL.match(text)):
                     yield entry, text
                 else:
-                    yield from self._each([(line, text)])  # To name its fault.
+                    yield from self._each([(line, text)])  # The slow path reports what is wrong.
 
     def _numbers(self, lines: list[str]) -> Matrix | None:
         """The features of many rows in one step, if they are all plain numbers."""
@@ -196,7 +196,7 @@ class RowReader(_TableReader):
 
     def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
         if len(cells) < self._named_width:
-            if self._grid.delimiter:  # Any cell may be the lost one, and those after it are out of place.
+            if self._grid.delimiter:  # We cannot tell which cell is missing, so the columns may be shifted.
                 raise self._wrong_width(cells)
             cells = cells + [""] * self._named_width
         roles = {role: cells[index] for role, index in self._roles.items()}
@@ -214,7 +214,7 @@ class RowReader(_TableReader):
         for column in sorted(column for column in self._numeric if isinstance(row[column], str)):
             self._numeric.remove(column)
             log.warning(
-                "line %d: column %s holds numbers, but %s is none; such text is read as a category",
+                "line %d: column %s holds numbers, but %s is not a number; such text is read as a category",
                 *(line, shown(column), shown(row[column])),
             )
         return [self._entry(line, roles, row)]

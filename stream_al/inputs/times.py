@@ -51,7 +51,7 @@ class TimeReader:
         self._order = order
 
     def read(self, value: Any, stream: str, near: float | None = None) -> datetime:
-        """`near`, in epoch milliseconds, settles a local time in the hour that autumn has twice."""
+        """`near`, in epoch ms, decides a local time in the hour that repeats as daylight saving ends."""
         try:
             if type(value) is str:
                 time = self._from_text(value)
@@ -68,7 +68,7 @@ class TimeReader:
         return time
 
     def _unstated_order(self, date: str) -> DateOrder:
-        # Even a date that proves its order is refused: a feed would otherwise work only after the 12th.
+        # Even an unambiguous date is refused: a feed would otherwise work only after the 12th of a month.
         raise ambiguous_date(date)
 
     def _from_local(self, time: datetime, stream: str, near: float | None) -> datetime:

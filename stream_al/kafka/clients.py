@@ -25,7 +25,7 @@ BATCH_BYTES = 500_000
 LARGEST_RECORD = 8_000_000
 
 
-class _LastComplaint(logging.Handler):
+class _LastConnectionError(logging.Handler):
     """A refused connection or sign-in reaches us as a bare timeout; only the library's log says why."""
 
     text = ""
@@ -35,9 +35,9 @@ class _LastComplaint(logging.Handler):
             self.text = record.getMessage().partition(" failed: ")[2].rpartition(" (backoff")[0]
 
 
-_complaint = _LastComplaint()
+_connection_error = _LastConnectionError()
 _library_log = logging.getLogger("kafka")
-_library_log.addHandler(_complaint)
+_library_log.addHandler(_connection_error)
 _library_log.setLevel(logging.WARNING)  # At DEBUG it would print the password.
 _library_log.propagate = False
 
@@ -119,8 +119,9 @@ class Clients:
                 with suppress(KafkaError):
                     bounded(client._client.close, 2)
             servers = ",".join(self.settings.bootstrap_servers)
-            cause = _complaint.text or "no answer"
-            if cause.endswith("socket disconnected"):  # The hang-up often overtakes the broker's reason.
+            cause = _connection_error.text or "no answer"
+            # The broker often disconnects before its reason arrives.
+            if cause.endswith("socket disconnected"):
                 cause += "; check the security protocol, and any mechanism, name and password"
             raise KafkaTimeoutError(f"cannot connect to {servers}: {cause}") from error
         self._open.append(client)
@@ -128,7 +129,7 @@ class Clients:
 
 
 def bounded(call: Callable[[], Result], seconds: float = CALL_SECONDS) -> Result:
-    """Several of the library's calls would wait for ever. A client that overran must not be used again."""
+    """Call with a timeout, as some library calls wait for ever. Do not reuse a client that timed out."""
     future = Future[Result]()
 
     def work() -> None:

@@ -24,10 +24,11 @@ log = logging.getLogger(__name__)
 
 Place = tuple[int, int]  # A partition and an offset of the labels topic.
 
-CHECK_SECONDS = 2  # A poll says nothing of a lost broker, so we ask this often.
+CHECK_SECONDS = 2  # A poll does not report a lost broker, so we check this often.
 PAUSE_SECONDS = 1
 WRITE_SECONDS = 8
-LABEL_AGE_MS = 29 * DAY_MS  # The dead letter of an older label may be gone, and it would pass for a good one.
+# The dead letter of an older label may have expired, and the label would look accepted.
+LABEL_AGE_MS = 29 * DAY_MS
 
 
 class Listener(Protocol):
@@ -48,7 +49,7 @@ class KafkaBackend:
         self._producer: KafkaProducer | None = None
 
     def follow(self, stopping: Callable[[], bool]) -> None:
-        """Feed the listener until told to stop, waiting for the brokers whenever they are away."""
+        """Feed the listener until told to stop. Wait for the brokers whenever they are unreachable."""
         while not stopping():
             with Clients(self._settings) as clients:
                 try:
@@ -99,7 +100,7 @@ class KafkaBackend:
         if not counts.keys() >= set(names):
             counts = create_topics(admin, self._settings)
         partitions = _partitions(names, counts)
-        ends = self._take_up(reader, partitions)
+        ends = self._resume(reader, partitions)
         self._producer = clients.producer(
             max_block_ms=WRITE_SECONDS * 1000,
             delivery_timeout_ms=WRITE_SECONDS * 1000,
@@ -121,19 +122,19 @@ class KafkaBackend:
                 self._take(record for records in reader.poll(100).values() for record in records)
                 yield
 
-    def _take_up(self, reader: KafkaConsumer, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+    def _resume(self, reader: KafkaConsumer, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
         """Go on from where the last connection ended. Returns the partitions' ends."""
         reader.assign(partitions)
         ends: dict[TopicPartition, int] = bounded(lambda: reader.end_offsets(partitions))
         if any(position > ends.get(partition, 0) for partition, position in self._positions.items()):
-            self._positions.clear()  # The topics have been made anew.
+            self._positions.clear()  # The topics have been recreated.
             self._listener.clear()
         for partition, position in self._positions.items():
             reader.seek(partition, position)
         return ends
 
     def _take(self, records: Iterable[Inbound]) -> None:
-        junk = 0
+        skipped = 0
         for record in records:
             self._positions[TopicPartition(record.topic, record.partition)] = record.offset + 1
             try:
@@ -143,10 +144,12 @@ class KafkaBackend:
                     with suppress(RefusedError):  # The service dead-letters it, with the reason.
                         self._take_label(record)
             except (ValueError, KeyError):
-                junk, last = junk + 1, record
-        if junk:
+                skipped, last = skipped + 1, record
+        if skipped:
             place = {"topic": last.topic, "partition": last.partition, "offset": last.offset}
-            log.warning("skipped records that stream-al did not write", extra={"count": junk, "last": place})
+            log.warning(
+                "skipped records that stream-al did not write", extra={"count": skipped, "last": place}
+            )
 
     def _take_label(self, record: Inbound) -> None:
         if record.topic == self._topics.labels:
@@ -154,11 +157,11 @@ class KafkaBackend:
                 label = _stamped(self._decoder.label(record), record.timestamp)
                 self._listener.take_label(label, (record.partition, record.offset))
             return
-        facts = {name: (value or b"").decode() for name, value in record.headers}
-        if facts["topic"] == self._topics.labels:
+        headers = {name: (value or b"").decode() for name, value in record.headers}
+        if headers["topic"] == self._topics.labels:
             label = _stamped(self._decoder.label(record), record.timestamp)
-            place = int(facts["partition"]), int(facts["offset"])
-            self._listener.take_refusal(label, place, facts["reason"], facts["detail"])
+            place = int(headers["partition"]), int(headers["offset"])
+            self._listener.take_refusal(label, place, headers["reason"], headers["detail"])
 
 
 def _partitions(topics: list[str], counts: dict[str, int]) -> list[TopicPartition]:
@@ -178,5 +181,5 @@ def _parse(kind: Any, record: Inbound) -> Any:
 
 
 def _stamped(label: Label, milliseconds: int) -> Label:
-    """With the time by which the service orders labels."""
+    """The label with the timestamp by which the service orders labels."""
     return replace(label, timestamp=moment(min(milliseconds / 1000, time.time())))

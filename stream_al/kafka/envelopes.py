@@ -28,7 +28,7 @@ class Inbound(NamedTuple):
     headers: Headers
 
     def abridged(self) -> "Inbound":
-        """Small enough to keep while it waits. What is cut off stays in its topic."""
+        """A copy that is small enough to keep in memory. The full record stays in its topic."""
         if len(self.key or b"") + len(self.value or b"") <= limits.HELD_BYTES:
             return self._replace(headers=[]) if self.headers else self
         return self._replace(key=None, value=(self.value or b"")[: limits.HELD_BYTES], headers=ABRIDGED)
@@ -47,7 +47,7 @@ class Command:
 
 
 def forwarding_headers(record: Inbound) -> Headers:
-    """The key and value go on unchanged, so that the owner can decode or dead-letter the original."""
+    """The key and value are forwarded unchanged, so that the owner can decode or dead-letter the original."""
     origin = json.dumps([record.topic, record.partition, record.offset, record.timestamp]).encode()
     return [*record.headers, (FORWARDED, origin)]
 
@@ -64,7 +64,7 @@ def unwrap(record: Inbound) -> Inbound | Command:
 
 
 def pack_record(record: Inbound) -> list[Any]:
-    """A record in the terms of saved state."""
+    """A record in the form used in saved state."""
     headers = [(name, _pack(value)) for name, value in record.headers]
     place = record.topic, record.partition, record.offset, record.timestamp
     return [*place, _pack(record.key), _pack(record.value), headers]

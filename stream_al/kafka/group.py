@@ -1,4 +1,4 @@
-"""This instance's place in the consumer group: its partitions, and where it stands in each."""
+"""This instance's membership of the consumer group: its partitions, and its offset in each."""
 
 import logging
 import re
@@ -49,7 +49,7 @@ class Group:
         settings = clients.settings
         self.progress, self.label_progress = Progress(sources), Progress(labels)
         self._labels = labels
-        self.membership: ConsumerGroupMetadata | None = None  # Under which the positions were taken up.
+        self.membership: ConsumerGroupMetadata | None = None  # The membership for which `positions` is valid.
         self.positions: dict[TopicPartition, int] = {}
         self._topics, self._name = Topics.of(settings), group_name(settings)
         self._admin, self._sources, self._slots, self._metrics = admin, sources, slots, metrics
@@ -58,7 +58,7 @@ class Group:
         self._joining_since, self._join_seconds = time.monotonic(), settings.session_timeout + CALL_SECONDS
         self._consumer = clients.consumer(
             group_id=self._name,
-            auto_offset_reset="none",  # Anything else would skip lost records in silence.
+            auto_offset_reset="none",  # Any other value would skip lost records without an error.
             partition_assignment_strategy=[slot_assignor(slots)],
             session_timeout_ms=int(settings.session_timeout * 1000),
             heartbeat_interval_ms=min(1000, int(settings.session_timeout * 250)),
@@ -67,9 +67,9 @@ class Group:
         self._consumer.subscribe(sorted({self._topics.labels, self._topics.routed, *(t for t, _ in sources)}))
 
     def poll(self, most: int) -> list[Inbound] | None:
-        """The next records, or None if the membership has changed and must be taken up afresh."""
+        """The next records, or None if the membership has changed and `take_up` must be called again."""
         try:
-            # A join that ends between two polls is thrown away, so they are long until it is done.
+            # A join that completes between two polls is lost, so poll for longer until we have joined.
             batches = bounded(lambda: self._consumer.poll(100 if self.membership else 500, most))
         except (NoOffsetForPartitionError, OffsetOutOfRangeError):
             batches = None
@@ -94,7 +94,7 @@ class Group:
         return membership, {slot for slot in routed if slot < self._slots}
 
     def take_up(self, membership: ConsumerGroupMetadata, saved: Mapping[PartitionKey, int]) -> None:
-        """Go to the group's offsets, else to the copy saved with the state, else to the beginning."""
+        """Seek to the group's offsets, else to the copy saved with the state, else to the beginning."""
         consumer, timeout = self._consumer, CALL_SECONDS * 1000
         partitions = sorted(consumer.assignment())
         firsts = bounded(lambda: consumer.beginning_offsets(partitions, timeout)) if partitions else {}
@@ -126,7 +126,7 @@ class Group:
         self._committed |= offsets
 
     def survey(self) -> None:
-        """Ask the brokers how far the whole group is."""
+        """Fetch the group's committed offsets and the log ends, to update progress and lag."""
         now, sources = time.time(), [TopicPartition(*source) for source in (*self._sources, *self._labels)]
         ends = log_ends(self._admin, {*sources, *self.positions})
         group = bounded(lambda: self._admin.list_group_offsets({self._name: sources}))[self._name]
@@ -158,4 +158,6 @@ class Group:
                 "RECORDS LOST: the broker deleted %d before they were read", first - offset, extra=place
             )
         else:
-            log.error("RECORDS LOST: the topic was cut or made anew; reading from its beginning", extra=place)
+            log.error(
+                "RECORDS LOST: the topic was truncated or recreated; reading from the start", extra=place
+            )

@@ -26,7 +26,7 @@ class Held(NamedTuple):
 
 
 class Merge:
-    """A report goes on once no other partition can still hold an earlier one."""
+    """A report is released once no other partition can still hold an earlier one."""
 
     def __init__(self, stream: str) -> None:
         self.stream = stream
@@ -56,32 +56,32 @@ class Merge:
         return [arrival for arrival in arrivals if not isinstance(arrival[0], StateEvent)]
 
     def release(self, marks: Mapping[PartitionKey, Watermark]) -> list[Held]:
-        """Past the limit, reports go on regardless."""
+        """The reports that need not wait any longer. Over `HELD_RECORDS`, the oldest are released anyway."""
         released: list[Held] = []
         excess = len(self) - limits.HELD_RECORDS
         heads = {source: _head(queue) for source, queue in self.queues.items() if queue.items}
-        supplied = self.supplied()
+        with_known_time = self.with_known_time()
         while heads:
             source = min(heads, key=heads.__getitem__)
             queue = self.queues[source]
             first = queue.items[0]
             later = first.record.timestamp / 1000 + PRODUCER_SKEW_SECONDS
             if len(released) >= excess and not all(
-                other in supplied or mark.complete >= first.arrived or mark.record_time >= later
+                other in with_known_time or mark.complete >= first.arrived or mark.record_time >= later
                 for other, mark in marks.items()
             ):
                 break
             released.append(queue.popleft())
             if len(queue.items) < 2:
-                supplied.discard(source)
+                with_known_time.discard(source)
             if queue.items:
                 heads[source] = _head(queue)
             else:
                 del heads[source]
         return released
 
-    def supplied(self) -> set[PartitionKey]:
-        """The partitions whose next time is known. One report could be from a bad clock, so it takes two."""
+    def with_known_time(self) -> set[PartitionKey]:
+        """The partitions whose next time is known. That takes two reports, as one time could be wrong."""
         return {source for source, queue in self.queues.items() if len(queue.items) > 1}
 
     def ahead(self) -> set[PartitionKey]:

@@ -1,4 +1,4 @@
-"""How far each partition of events has reached this instance, directly or through another's forwarding."""
+"""How far this instance has received each event partition, directly or forwarded by another instance."""
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ class Progress:
         committed: Mapping[PartitionKey, Committed],
         routed_ends: Mapping[PartitionKey, int],
     ) -> None:
-        """The arguments must have been read in this order."""
+        """Record one observation. The arguments must have been fetched in the order listed."""
         marks = {}
         for source, mark in self.marks.items():
             offset, record_time = committed.get(source, Committed(0, 0.0))

@@ -26,5 +26,5 @@ def read_until(consumer: KafkaConsumer, ends: Mapping[TopicPartition, int]) -> I
         if now != positions:
             positions, moved = now, time.monotonic()
         elif time.monotonic() - moved > TIMEOUT_SECONDS:
-            raise KafkaTimeoutError(f"{next(iter(ends)).topic} gave nothing for {TIMEOUT_SECONDS} s")
+            raise KafkaTimeoutError(f"{next(iter(ends)).topic} returned no records for {TIMEOUT_SECONDS} s")
         yield [record for records in bounded(lambda: consumer.poll(50)).values() for record in records]

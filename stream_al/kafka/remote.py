@@ -80,9 +80,9 @@ class Remote:
         reader.assign([letters])
         reader.seek(letters, first)
         for batch in read_until(reader, log_ends(self._admin, [letters])):
-            for facts in ({name: value.decode() for name, value in record.headers} for record in batch):
-                if facts.get("topic") == self._topics.routed and int(facts["offset"]) in offsets:
-                    raise StreamALError(f"the service refused: {facts['detail']}")
+            for headers in ({name: value.decode() for name, value in record.headers} for record in batch):
+                if headers.get("topic") == self._topics.routed and int(headers["offset"]) in offsets:
+                    raise StreamALError(f"the service refused: {headers['detail']}")
 
 
 def import_commands(stream: str, records: Mapping[str, bytes]) -> list[Command]:

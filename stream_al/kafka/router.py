@@ -17,7 +17,7 @@ from stream_al.messages import Label, moment
 
 
 class Router:
-    """For one batch of records."""
+    """Routes one batch of records."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Router:
         self._events: defaultdict[str, list[Arrival]] = defaultdict(list)
 
     def route(self, records: Iterable[Inbound], progress: Progress) -> None:
-        """Events wait until the end, so that each engine gets its own together, after the batch's labels."""
+        """Handle the batch's labels first, then give each engine all of its events in one call."""
         for record in records:
             slot = record.partition % self._count
             if record.topic == self._topics.routed:

@@ -13,7 +13,7 @@ HEAD_START_SECONDS = 30  # At most, in case the instance that reads some of the 
 
 
 class Throttle:
-    """For one stretch of ownership, which began at `since`."""
+    """Applies to one partition assignment, which began at `since`."""
 
     def __init__(self, events: Progress, labels: Progress, since: float) -> None:
         self.batch = FIRST_BATCH
@@ -21,12 +21,12 @@ class Throttle:
         self._events, self._labels, self._since = events, labels, since
 
     def pace(self, records: int, seconds: float) -> None:
-        """Size the next batch by this one, so that a slow learner cannot cost us our place in the group."""
+        """Size the next batch by this one, so that a slow learner cannot time us out of the group."""
         self.batch = max(1, min(int(records * BATCH_SECONDS / seconds), 10 * self.batch, MOST_POLLED))
 
     def paused(self, slots: Collection[Slot], now: float) -> set[PartitionKey]:
         many_labels = any(len(slot.early.waiting) > limits.EARLY_LABELS // 2 for slot in slots)
-        # In a backlog, a label that came after the events would find its case long forgotten.
+        # In a backlog, read labels first: after all the events, their cases would be forgotten.
         if many_labels or self._labels.complete() >= self._since or now > self._since + HEAD_START_SECONDS:
             self.labels_first = False
         if self.labels_first:
@@ -36,5 +36,5 @@ class Throttle:
         for merge in (merge for slot in slots for merge in slot.merges.values()):
             if long := merge.ahead():
                 ahead |= long
-                awaited |= self._events.marks.keys() - merge.supplied()
+                awaited |= self._events.marks.keys() - merge.with_known_time()
         return ahead - awaited

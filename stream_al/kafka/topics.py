@@ -64,7 +64,7 @@ class Topics(NamedTuple):
 
 
 def partition_counts(admin: KafkaAdminClient) -> dict[str, int]:
-    """Of every topic that exists."""
+    """The number of partitions of every topic that exists."""
     return {topic["name"]: len(topic["partitions"]) for topic in bounded(admin.describe_topics)}
 
 
@@ -111,7 +111,7 @@ def largest_record(admin: KafkaAdminClient, topic: str) -> int:
 
 
 def _config(admin: KafkaAdminClient, topic: str, name: str) -> str | None:
-    """None where the brokers will not tell us."""
+    """A topic's setting, or None if the brokers do not return it."""
     resource = ConfigResource("topic", topic, [name])
     configs = bounded(lambda: admin.describe_configs([resource], config_filter="all"))["topic"][topic]
     return str(configs[name]["value"]) if name in configs else None

@@ -1,4 +1,4 @@
-"""Committing outputs, state and input offsets as one."""
+"""Committing outputs, state and input offsets in one transaction."""
 
 import time
 from collections.abc import Mapping
@@ -22,9 +22,9 @@ class Transactions:
             transaction_timeout_ms=TIMEOUT_SECONDS * 1000,
             retry_backoff_ms=5,
             batch_size=min(BATCH_BYTES, largest_batch),
-            linger_ms=1000,  # The flush sends them; until then, the sender would only contend.
+            linger_ms=1000,  # `commit` flushes. Sending earlier would only compete with this thread.
         )
-        # The halves of a split batch would have no receipts. A batch that is too large must fail instead.
+        # The halves of a split batch would have no futures. A batch that is too large must fail instead.
         self.producer._sender._can_split = lambda batch, error: False
         bounded(self.producer.init_transactions)
 

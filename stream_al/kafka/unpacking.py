@@ -1,6 +1,6 @@
 """Fetched bytes into records, in place of kafka-python's own loop.
 
-That one stops for good at a marker batch that compaction has emptied, and at a header name that is not
+That one hangs at a marker batch that compaction has emptied, and at a header name that is not
 UTF-8. It also takes twice as long, and reading is much of what a machine's report costs.
 """
 

@@ -13,18 +13,18 @@ def monitoring_routes(health: Health, metrics: Metrics | None = None) -> APIRout
 
     @router.get("/healthz")
     async def healthz() -> Response:
-        return _verdict(health.trouble)
+        return _probe_response(health.unhealthy_reason)
 
     @router.get("/readyz")
     async def readyz() -> Response:
-        return _verdict(health.trouble or health.hindrance)
+        return _probe_response(health.unhealthy_reason or health.not_ready_reason)
 
     if metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
 
         @router.get("/metrics")
         def scrape() -> Response:
-            metrics.ready.set(not (health.trouble or health.waiting_for))
+            metrics.ready.set(not (health.unhealthy_reason or health.waiting_for))
             return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router
@@ -41,5 +41,5 @@ def monitoring_app(health: Health, metrics: Metrics) -> FastAPI:
     return app
 
 
-def _verdict(problem: str | None) -> Response:
+def _probe_response(problem: str | None) -> Response:
     return PlainTextResponse(f"{problem or 'ok'}\n", 503 if problem else 200)

@@ -76,7 +76,7 @@ def test_missing_cells_and_stray_text(write, caplog):
     found = rows(read(write("a,label\n" + "".join(f"{cell},x\n" for cell in cells))))
     assert [row["a"] for row, _ in found[6:]] == [7, None, None, None, 1, "about 3", "1_0"]
     assert caplog.messages == [
-        "line 13: column 'a' holds numbers, but 'about 3' is none; such text is read as a category"
+        "line 13: column 'a' holds numbers, but 'about 3' is not a number; such text is read as a category"
     ]
 
 

@@ -1,4 +1,4 @@
-"""Who may ask what: the token, other sites, and the size of a request."""
+"""Access control: the token, host names, cross-site requests and the size of a request."""
 
 import hmac
 from ipaddress import ip_address
@@ -52,7 +52,7 @@ class Access:
             return
         if self._is_cross_site(request):
             raise HTTPException(403, "other sites may not post to the console")
-        # Another site cannot send this type without asking first, and we never say yes.
+        # Another site needs a CORS preflight to send this type, and we allow none.
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise HTTPException(415, "send Content-Type: application/json")
         if "content-length" not in headers or "transfer-encoding" in headers:

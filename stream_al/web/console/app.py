@@ -20,7 +20,7 @@ from stream_al.web.monitoring import monitoring_routes
 
 STATIC = Path(__file__).with_name("static")
 PROBES = ("/healthz", "/readyz")
-ENTRANCE = ("/", "/api/session")  # With the static files, what it takes to sign in. None holds any data.
+PUBLIC_PATHS = ("/", "/api/session")  # With the static files, what it takes to sign in. None holds any data.
 
 
 def console_app(
@@ -32,7 +32,7 @@ def console_app(
     metrics: Metrics | None = None,
     on_view: Callable[[str], object] = lambda case_id: None,
 ) -> FastAPI:
-    """`on_view` hears of each case that is on somebody's screen, about once a second."""
+    """`on_view` is called with each case that is on somebody's screen, about once a second."""
     app = FastAPI(
         title="stream-al console",
         version=version("stream-al"),
@@ -62,7 +62,7 @@ def console_app(
         try:
             if path not in PROBES:
                 access.screen(request)
-                if not (path in ENTRANCE or path.startswith("/static/") or access.admits(request)):
+                if not (path in PUBLIC_PATHS or path.startswith("/static/") or access.admits(request)):
                     raise HTTPException(401, "sign in, or send Authorization: Bearer TOKEN", CHALLENGE)
             response = await call_next(request)
         except HTTPException as error:

@@ -11,7 +11,7 @@ class BoundedCache(Generic[Cached]):
     """Items in order of first arrival, bounded by the sum of their sizes."""
 
     def __init__(self) -> None:
-        self.complete = True  # Nothing has been let go for lack of room.
+        self.complete = True  # Nothing has been dropped for lack of room.
         self._items = OrderedDict[Hashable, tuple[Cached, int]]()
         self._size = 0
 
@@ -35,7 +35,7 @@ class BoundedCache(Generic[Cached]):
             self._size -= former[1]
 
     def trim(self, room: int, last: Container[Hashable] = ()) -> None:
-        """Keys in `last` go only when nothing else is left."""
+        """Drop the oldest items until the rest fit. Keys in `last` are dropped last."""
         while self._size > room:
             self.drop(next((key for key in self._items if key not in last), next(iter(self._items))))
             self.complete = False

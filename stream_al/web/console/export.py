@@ -28,7 +28,7 @@ ROWS_AT_ONCE = 2000
 def export(verdicts: Iterable[Verdict]) -> Iterator[bytes]:
     """The last verdict for each case, by stream and time.
 
-    It reads them all before it returns, so that a failure cannot pass for a short file.
+    It reads them all before it returns, so that a failure cannot be mistaken for a short file.
     """
     # A database without a name spills into a temporary file, so memory is bounded however many there are.
     database = sqlite3.connect("", check_same_thread=False)

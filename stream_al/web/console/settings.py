@@ -16,7 +16,7 @@ class ConsoleSettings(Section):
     allowed_hosts: Names = ()
     """the only host names by which browsers may reach the console, besides localhost, as A,B"""
     hide_suggestions: bool = False
-    """keep the model's answer from those who are asked, so that it cannot sway them"""
+    """hide the model's answer from those who are asked, so that it cannot influence them"""
 
 
 class ListenSettings(WebSettings):

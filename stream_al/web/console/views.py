@@ -78,12 +78,12 @@ class ConsoleSummary:
 
 
 def awaits_person(verdict: Verdict) -> bool:
-    """A late answer to a request counts in the accuracy estimate as a prompt one does."""
+    """Whether a requested label is still missing. A late answer also counts in the accuracy estimate."""
     return verdict.request is not None and verdict.source != "human"
 
 
 def blinded(verdict: SomeVerdict) -> SomeVerdict:
-    """Without anything that could sway the person who is asked."""
+    """The verdict without anything that could influence the person who is asked."""
     if not awaits_person(verdict):
         return verdict
     return replace(

@@ -1,4 +1,4 @@
-// Sending labels, undoing them, and saying truthfully what became of them.
+// Sending labels, undoing them, and showing whether they were saved.
 
 import { get, getQuestion, post, same } from "./api.js";
 import { byId, h, sync } from "./dom.js";
@@ -15,7 +15,7 @@ const quoted = (label) => (label === null ? "can’t tell" : `“${label}”`);
 const standing = (item) => (item.source === "human" ? item.label : null);
 const ownName = () => byId("labeller").value.trim() || null;
 
-// Why an answer cannot be undone without harm to another, or null if it still stands.
+// Why an answer cannot be undone without overwriting another, or null if it is still the current one.
 function obstacle({ label, labeller }, now) {
   if (!now) return "the console no longer holds this case";
   if (standing(now) === null) return label === null ? null : "it no longer stands";
@@ -44,7 +44,7 @@ export class Answers {
     return true;
   }
 
-  // Puts back the label that stood before. Resolves to the case as it was then, or to null.
+  // Restores the previous label. Resolves to the case as it was then, or to null.
   async undo() {
     const last = this.#given.at(-1);
     if (!last) return null;

@@ -19,7 +19,7 @@ async function call(url, options) {
     response = await fetch(url, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
     body = response.status === 204 ? null : await response.json();
   } catch {
-    // This includes a proxy's sign-in page, whose status must not pass for "saved".
+    // This includes a proxy's sign-in page, whose status must not be mistaken for "saved".
     throw new ApiError(0, "the console cannot be reached");
   }
   if (!response.ok) throw new ApiError(response.status, body.detail);

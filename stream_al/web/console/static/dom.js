@@ -22,7 +22,7 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 const sources = new WeakMap();
 
-// Shows one element for each item. That of an unchanged item stays, with the finger or the focus on it.
+// Shows one element for each item. An unchanged item keeps its element, so touch and focus are not lost.
 export function sync(parent, items, draw) {
   const old = new Map([...parent.children].map((child) => [sources.get(child), child]));
   const wanted = items.map((item) => {

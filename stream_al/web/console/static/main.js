@@ -1,4 +1,4 @@
-// Ties the views together: what is shown, the keys, and asking the console for news once a second.
+// Ties the views together: what is shown, the keys, and polling the API once a second.
 
 import { Answers, say } from "./answers.js";
 import { get, getQuestion, post } from "./api.js";
@@ -24,7 +24,7 @@ let naming;
 
 const view = () => Object.keys(views).find((each) => `#${each}` === location.hash) ?? "questions";
 
-// Only the latest round draws, so that a slow reply cannot bring back what the operator has left.
+// Only the latest poll draws, so that a slow reply cannot redraw a view that the operator has left.
 async function refresh() {
   const mine = ++round;
   clearTimeout(timer);

@@ -1,4 +1,4 @@
-// The open requests. New ones join the list, but never push aside the one that is being read.
+// The open requests. New ones join the list, but never replace the one that is being read.
 
 import { say } from "./answers.js";
 import { get, getQuestion, same } from "./api.js";
