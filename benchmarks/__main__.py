@@ -6,6 +6,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import accuracy, estimate, life, speed
+from benchmarks.peers import PeerRuns
 from benchmarks.tables import Table
 
 PARTS = ("accuracy", "held-out", "life", "estimate", "speed")
@@ -15,17 +16,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds NAME.csv.gz tables, at any depth")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=12, help="runs of stream-al on each table")
+    parser.add_argument("--peer-seeds", type=int, default=2, help="runs of each peer; 0 leaves them out")
+    parser.add_argument("--peer-cache", type=Path, help="a JSON file that keeps the peers' runs")
     parser.add_argument("--plot", type=Path, help="where to draw the learning curves")
     args = parser.parse_args()
+    if args.seeds < 1 or args.peer_seeds < 0:
+        parser.error("--seeds must be at least 1, and --peer-seeds at least 0")
     if not (paths := sorted(args.folder.rglob("*.csv.gz"))):
         parser.error(f"{args.folder} holds no .csv.gz table")
     tables, seeds = [Table.read(path) for path in paths], range(args.seeds)
+    peers, peer_seeds = PeerRuns(args.peer_cache), range(args.peer_seeds)
     parts = {
-        "accuracy": lambda: accuracy.measure(tables, seeds, args.plot),
-        "held-out": lambda: accuracy.compare("Held-out tables", list(accuracy.held_out()), seeds),
+        "accuracy": lambda: accuracy.measure("Accuracy", tables, seeds, peers, peer_seeds, args.plot),
+        "held-out": lambda: accuracy.measure("Held out", list(accuracy.held_out()), seeds, peers, peer_seeds),
         "life": lambda: life.measure(tables, seeds),
-        "estimate": lambda: estimate.measure(tables),
+        "estimate": lambda: estimate.measure(tables, seeds),
         "speed": lambda: speed.measure(paths, tables),
     }
     with threadpool_limits(1):

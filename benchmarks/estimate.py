@@ -4,25 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.output import show, show_targets
+from benchmarks.output import show, with_spread
 from benchmarks.tables import Table, play
 
-RUNS = 100
 
-
-def measure(tables: Sequence[Table]) -> None:
-    seeds = range(-(-RUNS // len(tables)))
-    figures = np.array([np.mean([_judge(table, seed) for seed in seeds], 0) for table in tables])
-    rows = [(table.name, *row) for table, row in zip(tables, figures, strict=True)]
-    show("Estimate", ("table", "held", "width", "estimate less truth"), rows)
-    held, width, _ = figures.mean(0)
-    show_targets(
-        "Estimate targets",
-        [
-            (f"share of {len(seeds) * len(tables)} intervals that hold the accuracy", held, "at least", 0.85),
-            ("mean width", width, "at most", 0.2),
-        ],
-    )
+def measure(tables: Sequence[Table], seeds: range) -> None:
+    figures = np.array([[_judge(table, seed) for seed in seeds] for table in tables])
+    held, width, error = np.moveaxis(figures, 2, 0)  # Each is tables by seeds.
+    rows = [
+        (table.name, f"{held[i].sum():.0f} of {len(seeds)}", with_spread(width[i]), with_spread(error[i]))
+        for i, table in enumerate(tables)
+    ]
+    total = f"{held.sum():.0f} of {held.size}", with_spread(width.mean(0)), with_spread(error.mean(0))
+    header = "table", "intervals that hold the true accuracy", "width", "estimate minus true accuracy"
+    show("The accuracy estimate", header, [*rows, ("**all**", *total)])
 
 
 def _judge(table: Table, seed: int) -> tuple[bool, float, float]:

@@ -5,67 +5,53 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from sklearn.datasets import make_classification
 
-from benchmarks.output import show, show_targets
+from benchmarks.output import show, with_spread
 from benchmarks.tables import Floats, Ints, Table, play
 
 DELAY = 100
-SLIPS = 0.1
+WRONG = 0.1
 RARE = 0.05  # A table has rare classes where all but its largest make less than this share.
 CHANGE, AFTER, WINDOW, NEAR = 2500, 2000, 200, 0.03
+SETTLED = 500  # The cases before the change, and at the end, over which accuracy is reported.
 DRIFT_TABLES = ("image_segments", "phishing")
-SLIP_SEEDS = 12  # The loss is a small difference of two noisy means, so it is also shown for more seeds.
-DRIFT_RUNS = 2  # For each seed: the time at which a curve crosses a line is a noisy figure.
 
 
 def measure(tables: Sequence[Table], seeds: range) -> None:
-    def mean(**options: object) -> float:
-        return float(np.mean([play(t, seed, **options).right.mean() for t in tables for seed in seeds]))
+    def accuracies(delay: int = 0, wrong: bool = False) -> Floats:
+        """For each seed, the mean over the tables."""
 
-    losses = [
-        np.mean([_loss_to_slips(t, seed) for t in tables]) for seed in range(max(SLIP_SEEDS, len(seeds)))
+        def accuracy(table: Table, seed: int) -> float:
+            answers = _with_wrong_labels(table.labels, seed) if wrong else None
+            return float(play(table, seed, delay=delay, answers=answers).right.mean())
+
+        return np.array([np.mean([accuracy(table, seed) for table in tables]) for seed in seeds])
+
+    usual = accuracies()
+    rows = [
+        (f"accuracy lost when labels come {DELAY} cases late", with_spread(usual - accuracies(delay=DELAY))),
+        ("accuracy lost when one label in ten is wrong", with_spread(usual - accuracies(wrong=True))),
     ]
-    late_lead = mean(delay=DELAY) - mean(delay=DELAY, selector="random")
+    rows += [
+        (f"rare cases asked about on {table.name}, `{name}`", with_spread(_rare_asked(table, seeds, name), 1))
+        for table in tables
+        if np.bincount(table.labels).max() > (1 - RARE) * len(table.labels)
+        for name in ("auto", "random")
+    ]
+    show("Late, wrong and rare labels", ("figure", "measured"), rows)
     recoveries = [(name, *_recovery(*concepts, seeds)) for name, *concepts in _changes(tables)]
-    show("Change of concept", ("change", "cases to learn", "cases to recover"), recoveries)
-    _, learning, recovering = zip(*recoveries, strict=True)
-    show_targets(
-        "Life on a line",
-        [
-            ("cases to recover over cases to learn, summed", sum(recovering) / sum(learning), "at most", 1.5),
-            (f"lead over `random` with labels {DELAY} cases late", late_lead, "at least", 0),
-            ("accuracy lost to one wrong label in ten", np.mean(losses[: len(seeds)]), "at most", 0.03),
-            (f"likewise, over {len(losses)} seeds", np.mean(losses), "at most", 0.03),
-            *(
-                (
-                    f"rare cases asked about on {table.name}, over `random`",
-                    _rare_gain(table, seeds),
-                    "at least",
-                    3,
-                )
-                for table in tables
-                if np.bincount(table.labels).max() > (1 - RARE) * len(table.labels)
-            ),
-        ],
-    )
+    header = "change", "accuracy before", "accuracy at the end", "cases to learn", "cases to recover"
+    show("When the process changes", header, recoveries)
 
 
-def _loss_to_slips(table: Table, seed: int) -> float:
-    slipping = play(table, seed, answers=_with_slips(table.labels, seed))
-    return float(play(table, seed).right.mean() - slipping.right.mean())
-
-
-def _with_slips(labels: Ints, seed: int) -> Ints:
+def _with_wrong_labels(labels: Ints, seed: int) -> Ints:
     random, classes = np.random.default_rng([seed, 1]), labels.max() + 1
     others = (labels + random.integers(1, classes, len(labels))) % classes
-    return np.where(random.random(len(labels)) < SLIPS, others, labels)
+    return np.where(random.random(len(labels)) < WRONG, others, labels)
 
 
-def _rare_gain(table: Table, seeds: range) -> float:
+def _rare_asked(table: Table, seeds: range, selector: str) -> list[int]:
     rare = table.labels != np.bincount(table.labels).argmax()
-    found = [
-        sum(play(table, seed, selector=s).asked[rare].sum() for seed in seeds) for s in ("auto", "random")
-    ]
-    return float(found[0] / max(found[1], 1))
+    return [int(play(table, seed, selector=selector).asked[rare].sum()) for seed in seeds]
 
 
 def _changes(tables: Sequence[Table]) -> Iterator[tuple[str, Floats, Ints, Ints]]:
@@ -92,18 +78,26 @@ def _changes(tables: Sequence[Table]) -> Iterator[tuple[str, Floats, Ints, Ints]
     )
 
 
-def _recovery(features: Floats, before: Ints, after: Ints, seeds: range) -> tuple[int, int]:
-    """Cases until the rolling accuracy nears the level before the change: from the start, and after it."""
+def _recovery(features: Floats, before: Ints, after: Ints, seeds: range) -> tuple[str, str, str, str]:
+    """Accuracy before the change and at the end, and the cases needed to come near the first of these.
+
+    The cases are counted from the start and from the change, on the mean curve of all seeds.
+    """
     curves = []
-    for seed in range(DRIFT_RUNS * len(seeds)):
+    for seed in seeds:
         rows = np.random.default_rng([seed, 2]).integers(len(before), size=CHANGE + AFTER)
         labels = np.concatenate([before[rows[:CHANGE]], after[rows[CHANGE:]]])
         curves.append(play(Table("", features[rows], labels), seed).right)
-    curve = np.mean(curves, 0)
-    level = curve[CHANGE - 500 : CHANGE].mean() - NEAR
+    runs = np.array(curves)
+    curve, earlier = runs.mean(0), runs[:, CHANGE - SETTLED : CHANGE].mean(1)
 
-    def cases_until_level(right: Floats) -> int:
-        reached = np.convolve(right, np.ones(WINDOW) / WINDOW, "valid") >= level
-        return int(reached.argmax()) + WINDOW if reached.any() else len(right)
+    def cases_until_level(right: Floats) -> str:
+        reached = np.convolve(right, np.ones(WINDOW) / WINDOW, "valid") >= earlier.mean() - NEAR
+        return str(reached.argmax() + WINDOW) if reached.any() else f"over {len(right)}"
 
-    return cases_until_level(curve[:CHANGE]), cases_until_level(curve[CHANGE:])
+    return (
+        with_spread(earlier),
+        with_spread(runs[:, -SETTLED:].mean(1)),
+        cases_until_level(curve[:CHANGE]),
+        cases_until_level(curve[CHANGE:]),
+    )

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
     lines = [header, ["---"] * len(header), *rows]
@@ -9,13 +12,13 @@ def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str | float]
     print(f"## {title}\n", *(f"| {' | '.join(line)} |" for line in cells), "", sep="\n", flush=True)
 
 
+def with_spread(by_seed: ArrayLike, digits: int = 3) -> str:
+    """The mean of one value for each seed, and their standard deviation if there are several."""
+    values = np.asarray(by_seed, float)
+    mean = f"{values.mean():.{digits}f}"
+    return f"{mean} ± {values.std(ddof=1):.{digits}f}" if len(values) > 1 else mean
+
+
 def show_targets(title: str, targets: Iterable[tuple[str, float, str, float]]) -> None:
-    """Each target is what was measured, its value, "at least" or "at most", and the bound."""
-    rows = [
-        (name, value, f"{side} {bound:g}", "yes" if (value - bound) * SIGNS[side] >= 0 else "NO")
-        for name, value, side, bound in targets
-    ]
-    show(title, ("figure", "measured", "target", "met"), rows)
-
-
-SIGNS = {"at least": 1, "at most": -1}
+    """Each figure's name and value, without its bound. Only speed.py calls this."""
+    show(title, ("figure", "measured"), [(name, value) for name, value, *_ in targets])

@@ -1,8 +1,12 @@
 """river and scikit-activeml on the same terms: predict each row, then perhaps pay for its label."""
 
+import hashlib
+import json
 import warnings
 from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -89,3 +93,38 @@ PEERS: dict[str, Callable[[Table, int], Flags]] = {
     NEIGHBOURS: partial(_river, _neighbours),
     "river forest": partial(_river, lambda seed: forest.ARFClassifier(seed=seed)),
 }
+
+
+class PeerRuns:
+    """Runs the peers. They are slow, so a JSON file can keep each finished run for the next time.
+
+    A stored run is used only for the same table contents, budget and library versions.
+    Delete the file after changing how a peer is set up in this module.
+    """
+
+    def __init__(self, cache: Path | None = None) -> None:
+        self._cache = cache
+        self._runs = json.loads(cache.read_text()) if cache and cache.exists() else {}
+
+    def right(self, peer: str, table: Table, seed: int) -> Flags:
+        """Whether the peer predicted each row right."""
+        key = f"{peer}, {table.name}, seed {seed}, {_fingerprint(table)}"
+        if key not in self._runs:
+            right = PEERS[peer](table, seed)
+            self._runs[key] = {"accuracy": float(right.mean()), "right": np.packbits(right).tobytes().hex()}
+            self._save()
+        bits = np.frombuffer(bytes.fromhex(self._runs[key]["right"]), np.uint8)
+        return np.unpackbits(bits, count=len(table.labels)).astype(bool)
+
+    def _save(self) -> None:
+        if self._cache:
+            self._cache.parent.mkdir(parents=True, exist_ok=True)
+            draft = self._cache.with_name(self._cache.name + ".new")
+            draft.write_text(json.dumps(self._runs, indent=1))
+            draft.replace(self._cache)  # An interrupted run leaves the old file whole.
+
+
+def _fingerprint(table: Table) -> str:
+    terms = SHARE, WARM_UP, *map(version, ("river", "scikit-activeml", "scikit-learn"))
+    contents = table.features.tobytes() + table.labels.tobytes() + repr(terms).encode()
+    return hashlib.sha256(contents).hexdigest()[:12]

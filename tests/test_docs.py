@@ -1,4 +1,5 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,23 @@ def test_the_example_config_file_is_accepted(tmp_path):
     (tmp_path / "config.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[0])
     table = write_table(tmp_path / "table.csv", blobs(5))
     assert main(["replay", str(table), "--config", str(tmp_path / "config.toml")]) == 0
+
+
+def test_the_walkthrough_runs_on_files_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    page = ROOT / "docs/walkthrough.md"
+    monkeypatch.chdir(tmp_path)
+    Path("plant.toml").write_text(blocks(page, "toml")[0])
+    commands = [line for line in "".join(blocks(page, "sh")).splitlines() if "export.csv" in line]
+    assert len(commands) == 4
+    for command in commands:
+        assert main(shlex.split(command)[1:]) == 0, command
+    assert blocks(page, "text")[0] in capsys.readouterr().out
+    assert set(blocks(page, "csv")[0].splitlines()) <= set(Path("export.csv").read_text().splitlines())
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_every_dead_letter_reason_is_explained():
