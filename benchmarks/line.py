@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import mean
 
 from benchmarks.other_lines import PLANTS, START
-from stream_al.cases.line import Line, Stop
+from stream_al.cases import LineSource, NewCase
 from stream_al.config import StreamSettings
 from stream_al.drivers.replay import replay
 from stream_al.inputs import Entry
@@ -33,13 +33,13 @@ def record(events: Iterator[tuple[StateEvent, str | None]]) -> Log:
 
 def without_labels(log: Log, settings: StreamSettings) -> tuple[float, float]:
     """The accuracy of the rule's suspect, and of the machine with the highest blame."""
-    line = Line("line", settings)
-    news = [*(item for event, _ in log for item in line.observe(event)), *line.close()]
-    stops = [item for item in news if isinstance(item, Stop)]
+    line = LineSource("line", settings)
+    news = [*(item for event, _ in log for item in line.observe(event)), *line.flush()]
+    stops = [item for item in news if isinstance(item, NewCase)]
     causes = {stop_id("line", event.machine, event.timestamp): cause for event, cause in log if cause}
     return (
-        mean(stop.suspect == causes[stop.id] for stop in stops),
-        mean(stop.most_blamed == causes[stop.id] for stop in stops),
+        mean(stop.prior.by_rule == causes[stop.id] for stop in stops),
+        mean(stop.prior.likeliest == causes[stop.id] for stop in stops),
     )
 
 
@@ -72,7 +72,7 @@ def speed() -> str:
     log = record(simulate(LineSettings(), seed=0, start=START))
     seconds = []
     for lead in ("a machine that never stops", LEAD):
-        line, started = Line("line", StreamSettings(lead=lead)), time.process_time()
+        line, started = LineSource("line", StreamSettings(lead=lead)), time.process_time()
         for event, _ in log:
             line.observe(event)
         seconds.append(time.process_time() - started)

@@ -17,8 +17,3 @@ def with_spread(by_seed: ArrayLike, digits: int = 3) -> str:
     values = np.asarray(by_seed, float)
     mean = f"{values.mean():.{digits}f}"
     return f"{mean} ± {values.std(ddof=1):.{digits}f}" if len(values) > 1 else mean
-
-
-def show_targets(title: str, targets: Iterable[tuple[str, float, str, float]]) -> None:
-    """Each figure's name and value, without its bound. Only speed.py calls this."""
-    show(title, ("figure", "measured"), [(name, value) for name, value, *_ in targets])

@@ -27,7 +27,7 @@ STRATEGIES = ("random", "margin")
 
 def read_dataset(path: Path) -> Dataset:
     settings = StreamSettings()
-    return load(read_file(path, InputSettings(), lambda _: settings.timezone), lambda _: settings)[1]
+    return load(read_file(path, InputSettings(), lambda _: settings.timezone), lambda _: settings)
 
 
 def peer_trial(data: Dataset, protocol: PoolProtocol, trees: int, strategy: str, seed: int) -> Curve:

@@ -107,7 +107,7 @@ def trained(stream: str, events: list, truth: dict[str, str], labels: int) -> di
         for output in outputs:
             if isinstance(output, LabelRequest):
                 engine.label(Label(stream=stream, id=output.id, label=truth[output.id]))
-    assert len(engine.model.learner.examples) >= 0.9 * labels
+    assert engine.status().labels >= 0.9 * labels
     return {name: value for name, value in streams.save(stream).items() if value is not None}
 
 

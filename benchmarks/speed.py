@@ -11,7 +11,7 @@ from river.forest import ARFClassifier
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.output import show, show_targets
+from benchmarks.output import show
 from benchmarks.peers import FOREST, NEIGHBOURS, PEERS
 from benchmarks.tables import Table, replay_seconds, settings
 from stream_al.engine import Engine
@@ -49,16 +49,17 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
             ("longest pause for a label", pause, "", "s"),
         ],
     )
-    show_targets(
-        "Speed targets",
+    show(
+        "Ratios",
+        ("figure", "measured"),
         [
-            (f"replay, times as fast as {FOREST}", forest / ours, "at least", 20),
-            (f"replay, times as fast as {NEIGHBOURS}", neighbours / ours, "at least", 1),
-            ("batches, times as fast as river forest", river / batched, "at least", 4),
-            ("likewise, on classes that suit trees", boxed_river / boxed, "at least", 4),
-            ("`eer`, times as fast as refitting", refitted / closed, "at least", 100),
-            ("time a case, after ten times the cases", late / early, "at most", 1.2),
-            ("peak memory, after ten times the cases", late_peak / early_peak, "at most", 1.2),
+            (f"replay, times as fast as {FOREST}", forest / ours),
+            (f"replay, times as fast as {NEIGHBOURS}", neighbours / ours),
+            ("batches, times as fast as river forest", river / batched),
+            ("likewise, on classes that suit trees", boxed_river / boxed),
+            ("`eer`, times as fast as refitting", refitted / closed),
+            ("time a case, after ten times the cases", late / early),
+            ("peak memory, after ten times the cases", late_peak / early_peak),
         ],
     )
 
@@ -77,7 +78,7 @@ def _rows(table: Table, first: int, count: int) -> Rows:
 def _taught(table: Table, labels: int) -> Engine:
     engine = Engine("speed", settings(0))
     examples = [Example(n, table.features[n], int(table.labels[n])) for n in range(labels)]
-    engine.model.learner.fit(examples, _rows(table, 0, 1000))
+    engine._state.model.learner.fit(examples, _rows(table, 0, 1000))
     return engine
 
 
@@ -88,11 +89,11 @@ def _per_case(table: Table) -> tuple[float, float]:
         peer.learn_one(dict(enumerate(row)), label)
 
     def decide(rows: Rows) -> None:
-        scores = engine.model.learner.predict(rows, 4)
+        scores = engine._state.model.learner.predict(rows, 4)
         each = rows.numbers.tolist(), rows.features, scores.probabilities.tolist(), scores.utility.tolist()
         for number, row, chances, utility in zip(*each, strict=True):
-            engine.coin.flip(
-                Candidate(str(number), number, None, row, NO_HINT, chances, utility), engine.model
+            engine._state.requester.coin.flip(
+                Candidate(str(number), number, None, row, NO_HINT, chances, utility), engine._state.model
             )
 
     ours, theirs = [], []

@@ -15,7 +15,7 @@ from sklearn.feature_extraction import DictVectorizer
 
 from stream_al.config import StreamSettings
 from stream_al.drivers.oracle import Delay
-from stream_al.drivers.replay import Report, replay
+from stream_al.drivers.replay import ReplayReport, replay
 from stream_al.inputs import Entry, InputSettings, Rejected, read_file
 from stream_al.messages import FeatureEvent, NumericRow, Prediction
 
@@ -62,7 +62,7 @@ class Run:
     right: Flags
     confidence: Floats
     asked: Flags
-    report: Report
+    report: ReplayReport
 
     @property
     def calibration_error(self) -> float:

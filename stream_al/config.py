@@ -20,7 +20,8 @@ from pydantic import (
 )
 
 from stream_al import limits
-from stream_al.messages import Name, fold
+from stream_al.messages import Name
+from stream_al.names import fold
 
 UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
@@ -99,8 +100,8 @@ BudgetList = Annotated[tuple[Annotated[Budget, PlainValidator(Budget.parse)], ..
 Names = Annotated[tuple[Name, ...], Commas]
 
 
-def complaint(error: ValidationError) -> tuple[list[str], str]:
-    """Where the first problem is, and what it is. The value is left out: it could be a secret."""
+def first_problem(error: ValidationError) -> tuple[list[str], str]:
+    """The location and message of the first problem. The value is left out: it could be a secret."""
     problem = error.errors(include_input=False)[0]
     return [str(part) for part in problem["loc"]], problem["msg"].removeprefix("Value error, ")
 
@@ -115,25 +116,25 @@ class StreamSettings(Section):
     """What can differ from stream to stream."""
 
     budget: BudgetList = (DEFAULT_SHARE, Budget.parse("12/h"))
-    """most requests, as a share (5%) or a rate (12/h); may be repeated, and all hold"""
+    """the limit on label requests, as a share (5%) or a rate (12/h); if repeated, all limits apply"""
     warm_up: int = Field(default=10, ge=0)
-    """how many of the first cases are all asked for"""
+    """ask for a label on each of this many first cases"""
     selector: str = "auto"
-    """which cases are worth asking about"""
+    """the method that chooses which cases to ask about"""
     bias: Literal["sigmoid", "hyperbolic"] = "sigmoid"
     """the bias function of the uncertainty selector"""
     floor: float = Field(default=0.2, gt=0, le=1)
-    """the least chance of being asked, as a share of the mean chance"""
+    """the lowest probability of asking about any case, as a share of the mean probability"""
     shift: Annotated[Shifts, PlainValidator(Shifts.parse)] = Shifts()
     """ask when a shift ends, at times such as 06:00,14:00,22:00 or after a number of cases"""
     shift_strategy: str | None = None
-    """the pool strategy that ranks a shift's cases; without it, the best that we measured"""
+    """the pool strategy that ranks a shift's cases; without it, auto"""
     learner: str = "kernel"
     """kernel, river:NAME or sklearn:NAME"""
     weights: Literal["auto", "none", "inverse-probability", "density-ratio"] = "auto"
     """how labels are weighted in training"""
     max_labels: int = Field(default=500, ge=20, le=2000)
-    """most labels that the model holds"""
+    """the maximum number of labels that the model holds"""
     classes: Names = Field(default=(), max_length=limits.CLASSES)
     """the only labels allowed, as A,B,C; without it, any"""
     expiry: Duration = 8 * 3600
@@ -147,11 +148,11 @@ class StreamSettings(Section):
     wait: Duration = 10
     """how long a stop waits for late state reports"""
     min_stop: Duration = 0
-    """a shorter stop is no case"""
+    """stops shorter than this are ignored"""
     merge_gap: Duration = 0
-    """a stop that follows another within this time continues it"""
+    """a stop that starts within this time after another is merged with it"""
     timezone: ZoneInfo = ZoneInfo("UTC")
-    """the zone of times that name none, such as Europe/Berlin"""
+    """the time zone for timestamps without one, such as Europe/Berlin"""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """fixes every random choice"""
 
@@ -159,7 +160,7 @@ class StreamSettings(Section):
     def _check_together(self) -> Self:
         machines = [fold(machine) for machine in self.machines]
         if len(set(machines)) < len(machines):
-            raise ValueError("machines names a machine twice")
+            raise ValueError("the setting machines names a machine twice")
         if self.lead and machines and fold(self.lead) not in machines:
             raise ValueError(f"the lead machine {self.lead!r} is not among machines")
         if self.shift.cases > min(self.recent_cases, limits.SHIFT_CASES):
@@ -200,9 +201,9 @@ class KafkaSettings(Section):
     routed_topic: TopicName | None = None
     """another name for PREFIX.routed"""
     partitions: int | None = Field(default=None, ge=1, le=1000)
-    """of the topics that are created; without it, as many as the events topic has, or 6"""
+    """partitions of each new topic; without it, as many as the events topic has, or 6"""
     replication_factor: int | None = Field(default=None, ge=1)
-    """of the topics that are created; without it, 3 or as many as there are brokers"""
+    """replicas of each new topic; without it, 3 or as many as there are brokers"""
     session_timeout: Duration = Field(default=10, ge=1)
     """how long an instance may be silent before others take over its streams"""
     security_protocol: Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], Upper] = (

@@ -9,13 +9,18 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import StringConstraints, TypeAdapter
+from pydantic import BeforeValidator, StringConstraints, TypeAdapter
 
 from stream_al import limits
 from stream_al.arrays import Vector
+from stream_al.names import fold, read_id, read_name
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH)]
-CaseId = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.ID_LENGTH)]
+_NAME_LENGTH = StringConstraints(min_length=1, max_length=limits.NAME_LENGTH)
+Name = Annotated[str, _NAME_LENGTH, BeforeValidator(read_name)]
+StreamName = Annotated[str, _NAME_LENGTH, BeforeValidator(read_id)]
+CaseId = Annotated[
+    str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH), BeforeValidator(read_id)
+]
 Value = float | str | None
 State = Literal["productive", "lack", "tailback", "failure", "planned", "other"]
 # "unknown" is a report of bad quality. "suspended" is lack or tailback, whichever the flags say.
@@ -30,7 +35,7 @@ DEFAULT_STREAM = "default"
 class StateEvent:
     """A machine's state. Some plants send state and flags apart: None leaves that part as it was."""
 
-    stream: Name = DEFAULT_STREAM
+    stream: StreamName = DEFAULT_STREAM
     timestamp: datetime
     machine: Name
     state: ReportedState | None = None
@@ -40,7 +45,7 @@ class StateEvent:
 
 
 class NumericRow(Mapping[str, Value]):
-    """Features that are all numbers, kept as a vector: a wide table would spend its time on dictionaries."""
+    """Features that are all numbers, kept as a vector. For a wide table, dictionaries are too slow."""
 
     __slots__ = ("names", "numbers")
 
@@ -65,7 +70,7 @@ class NumericRow(Mapping[str, Value]):
 class FeatureEvent:
     """One row to classify. Text values are categories; None and NaN are missing."""
 
-    stream: Name = DEFAULT_STREAM
+    stream: StreamName = DEFAULT_STREAM
     id: CaseId | None = None
     timestamp: datetime | None = None
     features: Mapping[str, Value]
@@ -78,7 +83,7 @@ Event = StateEvent | FeatureEvent
 class Label:
     """The oracle's answer. A null label means "can't tell", and takes back an earlier answer."""
 
-    stream: Name = DEFAULT_STREAM
+    stream: StreamName = DEFAULT_STREAM
     id: CaseId
     label: Name | None
     labeller: Name | None = None
@@ -141,7 +146,7 @@ class Estimate:
 
 @dataclass(slots=True, frozen=True, kw_only=True)
 class DoubtedLabel:
-    """A label that the other labels speak against."""
+    """A label that may be wrong: the model, trained on the other labels, gives another class."""
 
     id: str
     timestamp: datetime | None
@@ -183,14 +188,23 @@ class Status:
     history: list[Milestone]
 
 
-Output = Prediction | LabelRequest | Verdict | Status
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Notice:
+    """A warning for whoever runs the stream. It goes to the log, and to no topic."""
+
+    stream: str
+    text: str
+
+
+Published = Prediction | LabelRequest | Verdict | Status
+Output = Published | Notice
 Message = TypeVar("Message")
 
 
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def to_json(message: Event | Label | Output) -> bytes:
+def to_json(message: Event | Label | Published) -> bytes:
     return adapter(type(message)).serializer.to_json(message)
 
 
@@ -198,11 +212,6 @@ def from_json(kind: type[Message], data: bytes | str) -> Message:
     """Read a message that stream-al wrote itself. Other people's go through `inputs`."""
     message: Message = adapter(kind).validate_json(data)
     return message
-
-
-def fold(name: str) -> str:
-    """The form in which names are compared: "Wash " and "wash" are the same."""
-    return " ".join(name.split()).casefold()
 
 
 def moment(seconds: float) -> datetime:

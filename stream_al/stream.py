@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from pydantic import ValidationError
 
-from stream_al.config import StreamSettings, complaint
+from stream_al.config import StreamSettings, first_problem
 from stream_al.engine import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.values import features as read_features
@@ -19,7 +19,9 @@ from stream_al.messages import (
     FeatureEvent,
     Label,
     LabelSource,
+    Notice,
     Output,
+    Published,
     State,
     StateEvent,
     Status,
@@ -41,12 +43,12 @@ class Stream:
         try:
             self._settings = StreamSettings(**settings)
         except ValidationError as error:
-            path, problem = complaint(error)
+            path, problem = first_problem(error)
             raise StreamALError(": ".join([*path[:1], problem])) from None
         self._name, self._streams = name, Streams(lambda _: self._settings)
         self._records: dict[str, bytes] = {}
         self._engine = self._streams.engine(name)
-        self._hand_over(())
+        self._hand_over(self._engine.check_settings())
 
     @classmethod
     def load(cls, path: str | PathLike[str], name: str = DEFAULT_STREAM, **settings: Any) -> Self:
@@ -60,25 +62,29 @@ class Stream:
 
     def row(
         self, features: Mapping[str, Any], *, id: str | None = None, timestamp: datetime | None = None
-    ) -> list[Output]:
+    ) -> list[Published]:
         """Predict one row, and perhaps ask about it."""
-        plain = {str(name): v.item() if isinstance(v, np.generic) else v for name, v in features.items()}
         event = self._checked(FeatureEvent, id=id, timestamp=timestamp, features={})
-        event.features = read_features(plain)
+        event.features = read_features({str(name): _plain(value) for name, value in features.items()})
         return self._observe(event)
 
-    def report(self, machine: str, state: State, timestamp: datetime) -> list[Output]:
+    def report(self, machine: str, state: State, timestamp: datetime) -> list[Published]:
         """Take one machine's state. A stop is predicted once later reports have passed its wait."""
         return self._observe(self._checked(StateEvent, timestamp=timestamp, machine=machine, state=state))
 
     def label(
-        self, id: str, label: str | None, *, labeller: str | None = None, source: LabelSource = "human"
-    ) -> list[Output]:
+        self,
+        id: str,
+        label: str | float | None,
+        *,
+        labeller: str | None = None,
+        source: LabelSource = "human",
+    ) -> list[Published]:
         """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
-        answer = self._checked(Label, id=id, label=label, labeller=labeller, source=source)
+        answer = self._checked(Label, id=id, label=_plain(label), labeller=labeller, source=source)
         return self._hand_over(self._engine.label(answer))
 
-    def flush(self) -> list[Output]:
+    def flush(self) -> list[Published]:
         """No more events are coming: decide the stops that wait, and end the shift."""
         return self._hand_over(self._engine.on_idle())
 
@@ -90,22 +96,27 @@ class Stream:
         self._records = merged(self._records, self._streams.save(self._name))
         write_state(Path(path), {self._name: self._records})
 
-    def _observe(self, event: FeatureEvent | StateEvent) -> list[Output]:
+    def _observe(self, event: FeatureEvent | StateEvent) -> list[Published]:
         if isinstance(result := next(self._engine.observe([event])), RefusedError):
             raise result
         return self._hand_over(result)
 
-    def _hand_over(self, outputs: Sequence[Output]) -> list[Output]:
-        while self._engine.notices:
-            warnings.warn(self._engine.notices.pop(0), stacklevel=3)
-        return list(outputs)
+    def _hand_over(self, outputs: Sequence[Output]) -> list[Published]:
+        for notice in outputs:
+            if isinstance(notice, Notice):
+                warnings.warn(notice.text, stacklevel=3)
+        return [output for output in outputs if not isinstance(output, Notice)]
 
     def _checked(self, kind: type[Input], **fields: Any) -> Input:
         try:
             message: Input = adapter(kind).validate_python({"stream": self._name, **fields})
         except ValidationError as error:
-            path, problem = complaint(error)
+            path, problem = first_problem(error)
             raise RefusedError(Reason.INVALID, f"{path[0]}: {problem}") from None
         if time := message.timestamp:
             message.timestamp = time.replace(tzinfo=time.tzinfo or self._settings.timezone)
         return message
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

@@ -28,7 +28,7 @@ def simulated_stops() -> Dataset:
                 return
             yield Entry(0, event, cause)
 
-    return load(entries(), lambda _: StreamSettings(lead=LEAD))[1]
+    return load(entries(), lambda _: StreamSettings(lead=LEAD))
 
 
 def main(effort: Effort) -> None:
@@ -49,7 +49,7 @@ def main(effort: Effort) -> None:
     seeds = effort.seeds(8, 500)
     shifts = {
         name: repeat(
-            partial(shift_trial, data, PlanSettings(strategy=name), cubic_svm),
+            partial(shift_trial, data, PlanSettings(strategy=name), StreamSettings(), cubic_svm),
             range(1, 11),
             seeds,
             effort.jobs,

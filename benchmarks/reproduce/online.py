@@ -10,9 +10,8 @@ from benchmarks.reproduce.classifiers import forest, linear_svm
 from benchmarks.reproduce.pools import accuracy_at
 from benchmarks.reproduce.setups import Effort, Setup, benchmark_sets, print_table
 from stream_al.config import StreamSettings
-from stream_al.selection import Coin
-from stream_al.studies.stream_trial import STREAM, Playback
-from stream_al.studies.trials import Curve, MakeLearner, accuracy, repeat
+from stream_al.studies.engine_run import EngineRun
+from stream_al.studies.trials import Curve, MakeLearner, repeat
 
 COINS = {
     "everything": {"selector": "random", "weights": "none"},
@@ -30,11 +29,12 @@ EARLY = 30
 def trial(setup: Setup, make: MakeLearner, coin: str, seed: int) -> Curve:
     """Test accuracy as the pool passes, by the cases after the start labels. No budget limits the coin."""
     cases, test = setup.protocol.split(setup.data, seed)
-    start, playback = setup.protocol.start, Playback(cases, make(seed=seed))
+    start = setup.protocol.start
     settings = StreamSettings.model_validate(COINS[coin] | {"budget": "100%", "warm_up": start, "seed": seed})
+    run = EngineRun(cases, settings, make)
     points = [
-        (passed - start, playback.asked.sum(), accuracy(playback.learner, test))
-        for passed in playback.one_by_one(Coin(settings, STREAM))
+        (passed - start, run.labels, run.accuracy(test))
+        for passed in run.play()
         if passed == len(cases) or (passed >= start and (passed - start) % STRIDE == 0)
     ]
     return Curve(*map(np.array, zip(*points, strict=True)))

@@ -1,1 +1,7 @@
-"""Events into cases, and cases into vectors."""
+"""Events in, cases out. There is one source of cases for feature rows, and one for lines."""
+
+from stream_al.cases.base import CaseEnd, Evidence, NewCase, Prior
+from stream_al.cases.line import LineSource
+from stream_al.cases.rows import row_case
+
+__all__ = ["CaseEnd", "Evidence", "LineSource", "NewCase", "Prior", "row_case"]

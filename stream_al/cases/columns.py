@@ -3,15 +3,16 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from stream_al import limits
-from stream_al.arrays import Indices, Vector
+from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import NumericRow, Value, fold
+from stream_al.messages import NumericRow, Value
+from stream_al.names import fold
 
 # A numeric feature's name, or a text feature's name and one of its values.
 Column = str | tuple[str, str]
@@ -54,6 +55,22 @@ class Columns:
                 elif value == value:
                     return None
         return np.array(values, np.float64)
+
+    def encode_known(self, features: Mapping[str, Value]) -> Vector:
+        """The vector of those features that have a column. The others are left out."""
+        if (vector := self.encode(features)) is None:
+            known = {
+                n: v for n, v in _pairs(features) if _key((n, v) if isinstance(v, str) else n) in self._places
+            }
+            vector = self.encode(known)
+        assert vector is not None
+        return vector
+
+    def add_and_encode(self, features: Mapping[str, Value]) -> Vector:
+        """For callers without a learner that must hear of new columns."""
+        while (vector := self.encode(features)) is None:
+            self.admit(features)
+        return vector
 
     def admit(self, features: Mapping[str, Value]) -> list[str]:
         """Add the columns that these features lack. Returns the text features that are now full."""
@@ -98,7 +115,7 @@ class Columns:
         return features
 
     def _add(self, column: Column) -> None:
-        self._places[_key(column)] = len(self.columns)
+        self._places.setdefault(_key(column), len(self.columns))
         self.columns.append(column)
         self._blanks.append(math.nan if isinstance(column, str) else 0.0)
         if not isinstance(column, str):
@@ -118,6 +135,13 @@ class Columns:
         vector = np.empty(len(places)) if len(places) == len(self.columns) else self.blanks(0)
         vector[places] = numbers
         return vector
+
+
+def stack(vectors: Sequence[Vector]) -> Matrix:
+    """Vectors of one width as a matrix. A huge number is a sensor's error code, and counts as missing."""
+    matrix = np.array(vectors)
+    matrix[np.abs(matrix) > limits.MAGNITUDE] = np.nan
+    return matrix
 
 
 def _key(column: Column) -> Column:

@@ -10,7 +10,8 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
 from stream_al.inputs import Decoder, Entry, InputSettings, read_file
-from stream_al.messages import Event, FeatureEvent, StateEvent, Value, fold
+from stream_al.messages import Event, FeatureEvent, StateEvent, Value
+from stream_al.names import fold
 
 SHOWN_BYTES = 300
 SHOWN_FEATURES = 12
@@ -126,6 +127,6 @@ def _excerpt(data: bytes | None) -> str:
 
 
 def _say(text: str) -> None:
-    """Other people's bytes must not drive the terminal, nor fail on one that lacks their characters."""
+    """Escape control characters, and characters that the terminal's encoding lacks, then print."""
     text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
     print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))

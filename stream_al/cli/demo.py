@@ -17,7 +17,7 @@ from stream_al.drivers.demo import WINDOW, Demo, DemoSettings, ScoredStop
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.health import Health
-from stream_al.messages import fold
+from stream_al.names import fold
 from stream_al.simulation import LEAD, LineSettings
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app
@@ -41,9 +41,9 @@ def run(args: argparse.Namespace) -> None:
     settings = options.stream(line.stream)
     if fold(settings.lead or LEAD) != LEAD:
         raise StreamALError(f"the simulated line's lead machine is {LEAD}: leave out --lead")
-    engine = Engine(line.stream, settings.model_copy(update={"lead": LEAD}))
-    for notice in engine.notices:
-        print(f"stream-al: {notice}", file=sys.stderr)
+    engine = Engine(line.stream, settings.model_copy(update={"lead": LEAD}), persistent=False)
+    for notice in engine.check_settings():
+        print(f"stream-al: {notice.text}", file=sys.stderr)
     console_state, health = ConsoleState(hide_suggestions=console.hide_suggestions), Health()
     demo = Demo(engine, line, options.section(DemoSettings), console_state.take)
     app = console_app(

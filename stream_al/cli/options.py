@@ -12,7 +12,14 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 
-from stream_al.config import KafkaSettings, Section, StreamSettings, WebSettings, complaint, parse_duration
+from stream_al.config import (
+    KafkaSettings,
+    Section,
+    StreamSettings,
+    WebSettings,
+    first_problem,
+    parse_duration,
+)
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings
@@ -56,7 +63,7 @@ class Options:
                 {k: value for k, value in given.items() if k in section.model_fields}
             )
         except ValidationError as error:
-            path, problem = complaint(error)
+            path, problem = first_problem(error)
             raise StreamALError(self._place(path, stream if of_stream else None) + problem) from None
 
     def said(self, name: str) -> bool:
@@ -74,9 +81,8 @@ class Options:
     def check_streams(self) -> list[str]:
         """Fail now on what would fail at a stream's first event. Returns the engines' warnings."""
         streams = [None, *self._file.get("streams", {})]
-        return sorted(
-            {notice for name in streams for notice in Engine(name or "", self.stream(name)).notices}
-        )
+        engines = [Engine(name or "", self.stream(name)) for name in streams]
+        return sorted({notice.text for engine in engines for notice in engine.check_settings()})
 
     def _place(self, path: list[str], stream: str | None) -> str:
         if not path:

@@ -11,13 +11,13 @@ from rich.text import Text
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, parse_duration
 from stream_al.drivers.replay import ORACLE_RECORD
-from stream_al.engine import Streams
-from stream_al.engine.inspection import Inspection, StateSummary
+from stream_al.engine import Inspection, StateSummary, Streams
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import Remote, import_commands
-from stream_al.messages import fold, moment
+from stream_al.messages import moment
+from stream_al.names import fold
 from stream_al.storage.state_file import read_state, write_state
 
 TIMEOUT_SECONDS = 30

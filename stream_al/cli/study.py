@@ -43,8 +43,8 @@ def read(args: argparse.Namespace, options: Options, study: StudySettings) -> tu
             raise StreamALError("--report would overwrite the file that is studied")
     with progress(args.file.name) as advance:
         entries = read_file(args.file, options.section(InputSettings), options.zone, advance)
-        stream, data = load(in_time_order(entries), options.stream, study.of_stream)
-    return data, options.stream(stream)
+        data = load(in_time_order(entries), options.stream, study.of_stream)
+    return data, options.stream(data.stream)
 
 
 def show(args: argparse.Namespace, result: Comparison | Plan, findings: Findings) -> None:

@@ -1,5 +1,6 @@
 """A simulated line and its engine in one process, for people and a simulated operator to label."""
 
+import logging
 import threading
 import time
 from collections import Counter, deque
@@ -11,10 +12,12 @@ from pydantic import Field
 from stream_al.config import Duration
 from stream_al.engine import Engine
 from stream_al.errors import RefusedError
-from stream_al.messages import Label, LabelRequest, Output, Prediction, Status, Verdict, moment
+from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Status, Verdict
 from stream_al.metrics import Metrics, WorkCounts
 from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import KNOWN_STOPS, Playback, PlaybackSettings
+
+log = logging.getLogger(__name__)
 
 WINDOW = 25  # The latest stops, over which the true accuracy is shown.
 HOLD_SECONDS = 3  # The simulated operator leaves a case alone for this long after somebody has looked at it.
@@ -124,13 +127,16 @@ class Demo:
     def _learn(self, label: Label) -> None:
         outputs, counts = self._engine.label(label), WorkCounts()
         # The line's clock runs ahead of the wall's, and the delay is measured on the line.
-        counts.label(replace(label, timestamp=moment(self._engine.clock.time or 0)), outputs)
+        counts.label(replace(label, timestamp=self._engine.time), outputs)
         self._pass_on(outputs, counts)
 
     def _pass_on(self, outputs: Iterable[Output], counts: WorkCounts) -> list[ScoredStop]:
         outcomes = []
         for output in outputs:
             counts.output(output)
+            if isinstance(output, Notice):
+                log.warning("%s", output.text)
+                continue
             if isinstance(output, Prediction):
                 number = self.latest[-1].number + 1 if self.latest else 1
                 outcomes.append(outcome := ScoredStop(number, output, self._playback.causes.get(output.id)))
@@ -150,4 +156,4 @@ class Demo:
     def _show_status(self) -> None:
         self.status, self._status_time = self._engine.status(), time.monotonic()
         self._publish(self.status, time.time())
-        self.metrics.show(self.status, self._engine.line.silences())
+        self.metrics.show(self.status, self._engine.silences())

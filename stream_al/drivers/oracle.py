@@ -11,7 +11,8 @@ from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.config import Commas, Section, parse_duration
 from stream_al.engine import Engine
-from stream_al.messages import Label, Prediction, fold
+from stream_al.messages import Label, Prediction
+from stream_al.names import fold
 from stream_al.selection.hashed_random import HashedRandom
 
 Trigger = Literal["error", "state-change", "time", "user"]
@@ -51,6 +52,7 @@ class RecordedOracle:
         self._random = HashedRandom(engine.settings.seed, engine.stream, "teacher")
         self._known: dict[str, str | None] = {}
         self._previous: str | None = None
+        self._cases = engine.cases
         self._answers: deque[tuple[int, float, str, str | None]] = deque()
 
     def know(self, case_id: str, label: str | None) -> None:
@@ -63,17 +65,21 @@ class RecordedOracle:
         return self._known.get(case_id)
 
     def ask(self, case_id: str) -> None:
-        self._answers.append((self.engine.cases, self.engine.clock.time or 0.0, case_id, self.truth(case_id)))
+        self._answers.append((self.engine.cases, self._now, case_id, self.truth(case_id)))
 
-    def volunteers(self, prediction: Prediction, truth: str) -> bool:
-        """Machine teaching (Tegen 2021): whether a trigger makes the oracle label this case unasked."""
-        if not self._teaching.teach:
+    def volunteers(self, prediction: Prediction, truth: str | None) -> bool:
+        """Machine teaching (Tegen 2021): whether a trigger makes the oracle label this case unasked.
+
+        Call it for every prediction, in order.
+        """
+        self._cases += 1
+        if truth is None or not self._teaching.teach:
             return False
         truth, every = fold(truth), self._teaching.teach_every
         fired = {
             "error": truth != fold(prediction.label or ""),
             "state-change": truth != self._previous,
-            "time": (self.engine.store.by_id[prediction.id].number + 1) % every == 0,
+            "time": self._cases % every == 0,
             "user": self._random.uniform(prediction.id) < 1 / every,
         }
         self._previous = truth
@@ -83,20 +89,20 @@ class RecordedOracle:
         engine, delay = self.engine, self.delay
         while self._answers:
             cases, time, case_id, label = self._answers[0]
-            waited = (engine.clock.time or 0.0) - time if delay.in_seconds else engine.cases - cases
+            waited = self._now - time if delay.in_seconds else engine.cases - cases
             if waited < delay.amount and not everything:
                 return
             self._answers.popleft()
             yield Label(stream=engine.stream, id=case_id, label=label)
 
+    @property
+    def _now(self) -> float:
+        return time.timestamp() if (time := self.engine.time) else 0.0
+
     def snapshot(self) -> Snapshot:
         """Only the labels that can still be needed: of undecided stops, and of the running shift."""
-        store, shift = self.engine.store, self.engine.requester.shift
         latest = list(self._known.items())[-min(KNOWN_CASES, self.engine.settings.recent_cases) :]
-        first = shift.first if shift else self.engine.cases
-        known = {
-            id_: label for id_, label in latest if id_ not in store.by_id or store.by_id[id_].number >= first
-        }
+        known = {case_id: label for case_id, label in latest if self.engine.may_ask(case_id)}
         return {"known": known, "previous": self._previous, "answers": list(self._answers)}
 
     def restore(self, snapshot: Snapshot) -> None:

@@ -10,10 +10,11 @@ from itertools import islice
 from pathlib import Path
 
 from stream_al.drivers.oracle import Delay, RecordedOracle, Teaching
-from stream_al.engine import SettingsOf, Streams
+from stream_al.engine import Engine, SettingsOf, Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected
-from stream_al.messages import Estimate, Event, LabelRequest, Output, Prediction, StateEvent, fold, stop_id
+from stream_al.messages import Estimate, Event, FeatureEvent, LabelRequest, Notice, Output, Prediction
+from stream_al.names import fold
 from stream_al.storage.records import decode, encode
 from stream_al.storage.state_file import FILE_NAME, SavedStreams, merged, read_state, write_state
 
@@ -53,13 +54,13 @@ def replay(
     on_prediction: OnPrediction | None = None,
 ) -> ReplayReport:
     """Predict each case, then let the engine ask for its label. `on_prediction` gets the true label too."""
-    run = _Replay(settings_of, label_delay, teaching, on_prediction)
+    run = _Replay(
+        Streams(settings_of, explain=False, persistent=bool(state)), label_delay, teaching, on_prediction
+    )
     saved = run.restore(state) if state else {}
     started, remaining = time.perf_counter(), iter(entries)
     while batch := list(islice(remaining, BATCH)):
         run.play(batch)
-        if not state:
-            run.discard_changes()
     if not state:
         run.finish()
     report = run.report(time.perf_counter() - started)
@@ -71,9 +72,9 @@ def replay(
 
 class _Replay:
     def __init__(
-        self, settings_of: SettingsOf, delay: Delay, teaching: Teaching, on_prediction: OnPrediction | None
+        self, streams: Streams, delay: Delay, teaching: Teaching, on_prediction: OnPrediction | None
     ) -> None:
-        self._streams = Streams(settings_of, explain=False)
+        self._streams = streams
         self._oracles: dict[str, RecordedOracle] = {}
         self._delay, self._teaching = delay, teaching
         self._on_prediction = on_prediction
@@ -92,15 +93,13 @@ class _Replay:
                 self._reject(f"line {entry.line}", entry.reason)
             else:
                 self._step(entry, next(results[entry.event.stream]))
-        self._show_notices()
 
     def warn(self) -> None:
         """Say why a run that raised no error may not be what the user meant."""
         report, engines = self._report, self._streams.engines.values()
         for engine in engines:
-            engine.check_settings()
-        self._show_notices()
-        if engines and all(engine.settings.lead and not engine.line.machines for engine in engines):
+            self._follow(self._oracle(engine.stream), engine.check_settings())
+        if engines and all(engine.settings.lead and not engine.silences() for engine in engines):
             log.warning(
                 "--lead is set, but the file has no `machine` and `state` columns: it was read as a table"
             )
@@ -110,15 +109,6 @@ class _Replay:
             log.warning("most labels were not used: in a log, a label stands on the row that stops the lead")
         if not report.cases and any(engine.cases for engine in engines):
             log.warning("the file had no case that is new to the saved state")
-
-    def _show_notices(self) -> None:
-        for engine in self._streams.engines.values():
-            while engine.notices:
-                log.warning("%s", engine.notices.pop(0))
-
-    def discard_changes(self) -> None:
-        for engine in self._streams.engines.values():
-            engine.discard_changes()
 
     def finish(self) -> None:
         for oracle in map(self._oracle, self._streams.engines):
@@ -130,9 +120,9 @@ class _Replay:
         report.seconds = seconds
         if judged := report.cases - report.unlabelled:
             report.accuracy = self._right / judged
-        if engines := [engine for engine in self._streams.engines.values() if engine.cases]:
-            report.estimate = _pool([(engine.cases, engine.estimate.overall()) for engine in engines])
-            report.saturated = all(engine.estimate.saturated for engine in engines)
+        if statuses := [engine.status() for engine in self._streams.engines.values() if engine.cases]:
+            report.estimate = _pool([(status.cases, status.estimate) for status in statuses])
+            report.saturated = all(status.saturated for status in statuses)
         return report
 
     def restore(self, folder: Path) -> SavedStreams:
@@ -152,13 +142,13 @@ class _Replay:
 
     def _observe(self, stream: str, events: list[Event]) -> Iterator[Sequence[Output] | RefusedError]:
         try:
-            return self._streams.engine(stream).observe(events)
+            return self._oracle(stream).engine.observe(events)
         except RefusedError as refusal:
             return iter([refusal] * len(events))
 
     def _oracle(self, stream: str) -> RecordedOracle:
         if stream not in self._oracles:
-            self._oracles[stream] = RecordedOracle(self._streams.engines[stream], self._delay, self._teaching)
+            self._oracles[stream] = RecordedOracle(self._streams.engine(stream), self._delay, self._teaching)
         return self._oracles[stream]
 
     def _step(self, entry: Entry, result: Sequence[Output] | RefusedError) -> None:
@@ -168,27 +158,33 @@ class _Replay:
             self._reject(f"line {entry.line}", str(result))
             return
         self._labels_read += entry.label is not None
-        event, oracle = entry.event, self._oracle(entry.event.stream)
-        if not isinstance(event, StateEvent):
-            engine = oracle.engine
-            if engine.clock.time is None and (self._delay.in_seconds or engine.settings.shift.ends):
-                raise StreamALError("the rows have no timestamp: count --label-delay and --shift in cases")
-            oracle.know(engine.store.recent.items[-1].id, entry.label)
-        elif entry.label is not None and fold(event.machine) == fold(oracle.engine.settings.lead or ""):
-            oracle.know(stop_id(event.stream, event.machine, event.timestamp), entry.label)
+        oracle = self._oracle(entry.event.stream)
+        if entry.label is not None:
+            if case_id := oracle.engine.case_id(entry.event):
+                oracle.know(case_id, entry.label)
+        elif result and isinstance(entry.event, FeatureEvent):
+            oracle.know(oracle.engine.case_id(entry.event) or "", None)  # The id may have been used before.
         self._follow(oracle, result)
         self._answer(oracle)
 
     def _follow(self, oracle: RecordedOracle, outputs: Sequence[Output]) -> None:
         for output in outputs:
             if isinstance(output, Prediction):
+                if output.timestamp is None:
+                    self._check_time_is_not_needed(oracle.engine)
                 self._score(output, truth := oracle.truth(output.id))
-                if truth is not None and oracle.volunteers(output, truth):
+                if oracle.volunteers(output, truth):
                     self._report.volunteered += 1
                     oracle.ask(output.id)
             elif isinstance(output, LabelRequest):
                 self._report.requests += 1
                 oracle.ask(output.id)
+            elif isinstance(output, Notice):
+                log.warning("%s", output.text)
+
+    def _check_time_is_not_needed(self, engine: Engine) -> None:
+        if (self._delay.in_seconds or engine.settings.shift.ends) and engine.time is None:
+            raise StreamALError("the rows have no timestamp: count --label-delay and --shift in cases")
 
     def _score(self, prediction: Prediction, truth: str | None) -> None:
         self._report.cases += 1

@@ -1,6 +1,7 @@
-"""The per-stream engine. It does no I/O and reads no clock."""
+"""The engine of one stream. It does no I/O and reads no clock. Other packages use only these names."""
 
 from stream_al.engine.engine import Engine
+from stream_al.engine.inspection import Inspection, StateSummary
 from stream_al.engine.streams import SettingsOf, Streams
 
-__all__ = ["Engine", "SettingsOf", "Streams"]
+__all__ = ["Engine", "Inspection", "SettingsOf", "StateSummary", "Streams"]

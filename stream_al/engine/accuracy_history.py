@@ -16,10 +16,12 @@ class AccuracyHistory:
         self.milestones: list[Milestone] = []
         self._saved = True
 
-    def note(self, milestone: Milestone) -> None:
+    def is_due(self, labels: int) -> bool:
+        """Whether the number of labels has moved far enough from the last milestone to be worth another."""
+        return abs(labels - (self.milestones[-1].labels if self.milestones else 0)) > labels // MILESTONES
+
+    def add(self, milestone: Milestone) -> None:
         points = self.milestones
-        if milestone.labels == (points[-1].labels if points else 0):
-            return
         points.append(milestone)
         if len(points) > MILESTONES:
             del points[min(range(1, MILESTONES), key=lambda i: points[i + 1].labels - points[i - 1].labels)]

@@ -1,5 +1,6 @@
 """All that an engine remembers of one case."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ class Answer(NamedTuple):
 
 
 class TrainingLabel(NamedTuple):
-    """What the learner was told, which a restore must tell it again."""
+    """The label that the model was trained with. A restore trains it with the same one."""
 
     label: int
     weight: float
@@ -36,18 +37,29 @@ class Case:
     chance: float = 0.0
     duration: float | None = None
     chain: list[tuple[str, str]] | None = None
-    draft: Snapshot | None = None  # In a running shift: what a request about it would need.
+    draft: Snapshot | None = None  # While its shift runs: what a request about it would need.
     request: RequestState | None = None
     expires: float | None = None
     human: Answer | None = None
-    answered: float | None = None  # When a person last spoke, if only to say "can't tell".
-    channel: int | None = None  # On which they spoke.
+    answered: float | None = None  # When a person last sent a label, even "can't tell".
+    channel: int | None = None  # The partition on which that label came.
     rule: Answer | None = None
     trained: TrainingLabel | None = None
 
     @property
     def timestamp(self) -> datetime | None:
         return None if self.time is None else moment(self.time)
+
+    def merge_classes(self, into: Mapping[int, int]) -> bool:
+        """Replace class numbers. Returns whether any was replaced."""
+        before = self.hint, self.suggestion, self.human, self.rule, self.trained
+        self.hint = into.get(self.hint, self.hint)
+        if self.suggestion is not None:
+            self.suggestion = into.get(self.suggestion, self.suggestion)
+        for name in ("human", "rule", "trained"):
+            if (given := getattr(self, name)) and given.label in into:
+                setattr(self, name, given._replace(label=into[given.label]))
+        return before != (self.hint, self.suggestion, self.human, self.rule, self.trained)
 
 
 # Each field's name in the saved format. A field that is None for all of a record's cases is left out.

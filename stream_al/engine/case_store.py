@@ -3,6 +3,8 @@
 import math
 from collections.abc import Container, Mapping
 
+import numpy as np
+
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case, pack, unpack
@@ -12,8 +14,7 @@ from stream_al.storage.records import Changes, section
 
 def _size(case: Case) -> int:
     """Roughly, in saved bytes."""
-    machines = ((case.draft or {}).get("context") or {}).get("machines", ())
-    return 200 + 11 * len(case.features) + sum(100 * len(machine["states"]) for machine in machines)
+    return 200 + 11 * len(case.features) + (len(str(case.draft)) if case.draft else 0)
 
 
 class CaseStore:
@@ -48,10 +49,24 @@ class CaseStore:
         if case.number in self.kept:
             self._changed.add(case.number)
 
-    def rename(self, case: Case, case_id: str) -> None:
-        self.by_id[case_id] = self.by_id.pop(case.id)
-        case.id = case_id
-        self.touch(case)
+    def merge_classes(self, into: Mapping[int, int]) -> bool:
+        """Returns whether any case had one of these classes."""
+        changed = [case for case in self.by_id.values() if case.merge_classes(into)] if into else []
+        for case in changed:
+            self.touch(case)
+        return bool(changed)
+
+    def rename_ambiguous(self, live: "CaseStore", prefix: str) -> None:
+        """Rename each imported case that a late answer for one of the live stream's cases could reach."""
+        for case in list(self.by_id.values()):
+            if twin := live.by_id.get(case.id):
+                ambiguous = not np.array_equal(twin.features, case.features, equal_nan=True)
+            else:
+                ambiguous = case.id.startswith("#") and live.recent.end > 0
+            if ambiguous:
+                self.by_id[prefix + case.id] = self.by_id.pop(case.id)
+                case.id = prefix + case.id
+                self.touch(case)
 
     def open_request(self, case: Case, expires: float | None) -> list[Case]:
         """Returns the requests that expire to make room."""
@@ -81,6 +96,9 @@ class CaseStore:
             (c.expires for c in self.open.values() if c.expires is not None), default=math.inf
         )
         return cases
+
+    def expire_all(self) -> list[Case]:
+        return self.expire(list(self.open.values()))
 
     @property
     def full(self) -> bool:

@@ -8,7 +8,7 @@ from scipy.special import betaincinv, expit, logit
 from stream_al.arrays import Matrix
 from stream_al.messages import Estimate
 
-# Cases are tallied by confidence. The first band holds the null predictions, which are known to be wrong.
+# Cases are counted by confidence. The first band holds the null predictions, which are known to be wrong.
 BAND_EDGES = (1e-9, 0.45, 0.6, 0.75, 0.88, 0.96)
 
 
@@ -34,7 +34,7 @@ SHARED = np.linspace(-4, 4, 33)
 OFFSETS = np.linspace(-8, 8, 161)
 SHARED_PRIOR = _prior(SHARED, 0.7)
 OFFSET_PRIOR = _prior(OFFSETS[:, None] - SHARED, 0.5)
-UNCOVERED_SPREAD = 0.3
+UNCOVERED_SPREAD = 0.3  # The standard deviation of the accuracy on cases that nothing is known of.
 DESIGN_EFFECT = 1.3  # Mistakes come in bursts, which the bands do not see.
 
 

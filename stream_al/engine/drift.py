@@ -4,7 +4,7 @@ import math
 
 from stream_al.arrays import Snapshot
 
-MOST_CONFIDENCE = 0.95  # So that no single slip raises an alarm.
+MOST_CONFIDENCE = 0.95  # So that no single wrong label raises an alarm.
 SURVIVAL = 0.5  # The share of right predictions that a change is taken to leave.
 MEMORY = 0.99  # Of the model's usual overconfidence, for each answer.
 CALM, ALARM = 1.5, 5.0  # The log-odds of a change at which the level leaves 0, and at which it reaches 1.
@@ -21,7 +21,7 @@ class DriftMonitor:
         self.level = 0.0  # From 0 to 1.
         self._evidence = 0.0
         self._alarm = 0.0
-        self._right = self._claimed = 10.0  # Fading sums. At first the model is taken at its word.
+        self._right = self._claimed = 10.0  # Fading sums. At first its confidence is trusted.
 
     def answer(self, number: int, confidence: float, chance: float, right: bool) -> None:
         usual = self._right / self._claimed if self._right < self._claimed else 1

@@ -1,244 +1,276 @@
-"""One stream: events and labels in; predictions, requests and verdicts out."""
+"""One stream: events and labels in; predictions, requests, verdicts and notices out."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 
 from stream_al.arrays import Snapshot
-from stream_al.cases.line import Line, Restart, Stop
+from stream_al.cases import CaseEnd, NewCase, row_case
 from stream_al.config import StreamSettings
-from stream_al.engine.accuracy_history import AccuracyHistory
 from stream_al.engine.case import Case
-from stream_al.engine.case_store import CaseStore
-from stream_al.engine.clock import RowClock
-from stream_al.engine.intake import MOST_AHEAD, Intake
-from stream_al.engine.label_handler import LabelHandler
-from stream_al.engine.message_builder import MessageBuilder
-from stream_al.engine.model import Guess, Model
-from stream_al.engine.requester import Context, Requester
-from stream_al.engine.settings_warnings import EVENTS_BEFORE_CHECK, settings_warnings
+from stream_al.engine.intake import MOST_AHEAD
+from stream_al.engine.model import Guess
+from stream_al.engine.settings_warnings import EVENTS_BEFORE_CHECK, budget_warnings, learner_warnings
+from stream_al.engine.state import EngineState
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import Event, Label, Milestone, Output, StateEvent, Status, moment
-from stream_al.storage.records import Changes, StateError, section
+from stream_al.learners import Learner
+from stream_al.messages import Event, Label, Milestone, Notice, Output, Prediction, StateEvent, Status, moment
+from stream_al.storage.records import Changes
+
+Input = Event | NewCase  # A study reads a file's cases once, and gives them to many engines.
 
 
 class Engine:
-    """The same inputs in the same order give the same outputs, in any batches and across a restore."""
+    """The same inputs in the same order give the same messages, in any batches and across a restore.
 
-    def __init__(self, stream: str, settings: StreamSettings, *, explain: bool = True) -> None:
-        """`explain` fills requests with what a person needs in order to answer; a replay can do without."""
+    Notices are for the log, and a restored engine may repeat them.
+    """
+
+    def __init__(
+        self,
+        stream: str,
+        settings: StreamSettings,
+        *,
+        learner: Learner | None = None,
+        explain: bool = True,
+        persistent: bool = True,
+    ) -> None:
+        """`learner` takes the place of the one that the settings name.
+
+        `explain` fills requests with what a person needs in order to answer; a replay can do without.
+        An engine that is not `persistent` cannot be saved, and so need not hold what waits to be stored.
+        """
         self.stream, self.settings = stream, settings
-        self.notices: list[str] = []  # For the driver to show, and to clear.
-        self.store = CaseStore(settings.recent_cases)
-        self.model = Model(settings, self.store)
-        self.messages = MessageBuilder(stream, self.model, self.store, settings.recent_cases)
-        self.intake = Intake(self.model, self.store, self.notices)
-        self.requester = Requester(stream, settings, self.model, self.store, self.messages)
-        self.coin, self.estimate = self.requester.coin, self.requester.estimate
-        self.label_handler = LabelHandler(self.model, self.store, self.coin, self.estimate)
-        self.line = Line(stream, settings)
-        self.clock = RowClock()
-        self._history = AccuracyHistory()
         self._explain = explain
-        self._row_context: Context = dict if explain else lambda: None
-        self._archive: Changes = {}
-        self._cases_saved = self._checked = False
+        self._state = state = EngineState(stream, settings, learner, self._warn, persistent=persistent)
+        self._notices: list[Notice] = []  # They leave with the next outputs.
+        self._checked = False
         self._events = 0
-        if self.coin.weighted and not self.model.learner.takes_weights:
-            self.notices.append(
-                f"the learner {settings.learner} cannot take weights, so it trains without them; "
-                "the accuracy estimate is still weighted"
-            )
+        self._warn(*learner_warnings(settings, state.model.learner, state.requester.coin))
 
-    @property
-    def cases(self) -> int:
-        return self.store.recent.end
+    # What a driver does.
 
-    @property
-    def idle_timeout(self) -> float:
-        """The seconds of silence after which `hear_silence` has something to do."""
-        if self.line.waiting:
-            return self.line.idle_timeout
-        if self.requester.shift and self.clock.time is not None:
-            return self.requester.shift.ends - self.clock.time
-        return math.inf
-
-    def observe(self, events: Sequence[Event]) -> Iterator[Sequence[Output] | RefusedError]:
-        """Yields one result for each event. A label may be given between any two."""
-        if self._events >= EVENTS_BEFORE_CHECK:
-            self.check_settings()
-        self._events += len(events)
+    def observe(self, inputs: Sequence[Input]) -> Iterator[Sequence[Output] | RefusedError]:
+        """Yields one result for each input. A label may be given between any two."""
         index = 0
-        while index < len(events):
-            event = events[index]
+        while index < len(inputs):
             try:
-                if isinstance(event, StateEvent):
-                    yield self._observe_state(event)
+                if isinstance(first := inputs[index], StateEvent):
+                    yield self._result(self._observe_state(first))
                     index += 1
                     continue
-                for case, guess in self.intake.rows(event, events[index + 1 : index + MOST_AHEAD]):
-                    now = None if case.time is None else self.clock.follow(case.time)
-                    yield self._decide(case, guess, now, self._row_context)
+                cases = _leading_cases(inputs[index : index + MOST_AHEAD])
+                for new, case, guess in self._state.intake.take(next(cases), cases):
+                    now = None if case.time is None else self._state.clock.follow(case.time)
+                    yield self._result(self._decide(new, case, guess, now))
                     index += 1
             except RefusedError as refusal:
                 yield refusal
                 index += 1
 
-    def check_settings(self) -> None:
-        """Once, when enough has been seen: add a notice for each setting that does not fit the events."""
-        if self._events and not self._checked:
-            self._checked = True
-            self.notices += settings_warnings(
-                self.settings, self.line.machines, timed=self.clock.time is not None
-            )
-
     def on_idle(self, seconds: float = math.inf) -> Sequence[Output]:
-        """No event has come for this long, or ever will: close waiting stops, and a shift that is over."""
-        outputs = self._follow_line(self.line.close())
-        if (shift := self.requester.shift) and seconds >= self.idle_timeout:
-            now = self.clock.time if shift.ends == math.inf else shift.ends
+        """No event has come for this long, or ever will: decide waiting stops, and end a finished shift."""
+        outputs = self._take_from_line(self._state.line.flush())
+        if (shift := self._state.requester.shift) and seconds >= self.idle_timeout:
+            now = self._state.clock.time if shift.ends == math.inf else shift.ends
             outputs += self._end_shift(now, last=seconds == math.inf)
-        return outputs
+        return [*outputs, *self._take_notices()]
 
-    def label(self, label: Label, channel: int | None = None) -> Sequence[Output]:
-        """Learn a label at once. One that says nothing new gives no output. Raises RefusedError.
-
-        On one channel, the order of arrival says which label is the later; across channels, their times do.
-        """
-        case = self.store.by_id.get(label.id)
+    def label(self, label: Label, partition: int | None = None) -> Sequence[Output]:
+        """Learn a label at once. One that says nothing new gives no output. Raises RefusedError."""
+        case = self._state.store.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {label.id!r}")
         request = case.request
-        news = self.label_handler.take(case, label, channel)
+        is_new = self._state.labels.take(case, label, partition)
         if case.request != request:
-            self.requester.note_answer(case)
-        self._note_change()
-        return [self.messages.verdict(case)] if news else []
+            self._state.requester.note_answer(case)
+        self._state.note_change()
+        if self._state.history.is_due(labels := self._state.labels.count):
+            estimate = self._state.requester.estimate.recent()
+            self._state.history.add(
+                Milestone(timestamp=self.time, cases=self.cases, labels=labels, estimate=estimate)
+            )
+        return [self._state.messages.verdict(case)] if is_new else []
+
+    def take_back(self, archive_names: Sequence[str]) -> list[Output]:
+        """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
+        outputs: list[Output] = []
+        for name in archive_names:
+            case = self._state.store.by_id.get(name.split("/", 2)[-1])
+            if case and name in self._state.messages.archive([case]):
+                outputs += self.label(Label(stream=self.stream, id=case.id, label=None))
+        return outputs
 
     def freeze(self, frozen: bool) -> None:
-        """A frozen stream predicts, but neither asks nor learns."""
-        self.requester.frozen = frozen
-        self.label_handler.freeze(frozen)
-        self._note_change()
+        """A frozen stream predicts, but neither asks nor learns. Labels wait until it is unfrozen."""
+        self._state.model.frozen = frozen
+        self._state.labels.train_all()
+        self._state.note_change()
+
+    def check_settings(self) -> list[Notice]:
+        """The notices not yet given, with one for each setting that does not fit the events so far."""
+        if self._events and not self._checked:
+            self._checked = True
+            self._warn(*self._state.line.settings_warnings())
+            self._warn(*budget_warnings(self.settings, timed=self._state.clock.time is not None))
+        return self._take_notices()
+
+    # What a driver asks. None of this changes the engine.
+
+    def predict(self, cases: Sequence[NewCase]) -> list[Prediction]:
+        """What each case would be predicted as, if it came next."""
+        guesses = self._state.intake.preview(list(cases)) if cases else []
+        return list(map(self._state.messages.preview, cases, guesses))
 
     def status(self) -> Status:
-        classes, labels = self.model.classes, self.label_handler.labels
-        in_use = {classes.names[label] for label in self.model.taught_classes()}
-        now = None if self.clock.time is None else moment(self.clock.time)
-        recent = self.estimate.recent()
-        self._history.note(Milestone(timestamp=now, cases=self.cases, labels=labels, estimate=recent))
+        requester, estimate = self._state.requester, self._state.requester.estimate
         return Status(
             stream=self.stream,
-            timestamp=now,
+            timestamp=self.time,
             cases=self.cases,
-            requests=self.requester.requests,
-            labels=labels,
-            open_requests=len(self.store.open),
-            classes=list(classes.allowed.values()) or [name for name in classes.names if name in in_use],
-            classes_fixed=bool(classes.allowed),
-            estimate=self.estimate.overall(),
-            recent_estimate=recent,
-            effective_sample_size=self.estimate.effective_sample_size,
-            budget_use=self.coin.budget.use(),
-            drift=self.model.drift,
-            saturated=self.estimate.saturated,
-            frozen=self.label_handler.frozen,
-            doubted=self.messages.doubted_labels(),
-            history=list(self._history.milestones),
+            requests=requester.requests,
+            labels=self._state.labels.count,
+            open_requests=len(self._state.store.open),
+            classes=self._state.model.class_names(),
+            classes_fixed=bool(self._state.model.classes.allowed),
+            estimate=estimate.overall(),
+            recent_estimate=estimate.recent(),
+            effective_sample_size=estimate.effective_sample_size,
+            budget_use=requester.coin.budget.use(),
+            drift=self._state.model.drift,
+            saturated=estimate.saturated,
+            frozen=self._state.model.frozen,
+            doubted=self._state.messages.doubted_labels(),
+            history=list(self._state.history.milestones),
         )
+
+    @property
+    def cases(self) -> int:
+        return self._state.store.recent.end
+
+    @property
+    def time(self) -> datetime | None:
+        """The stream's own time, as its events tell it."""
+        return None if self._state.clock.time is None else moment(self._state.clock.time)
+
+    @property
+    def has_waiting_cases(self) -> bool:
+        """Whether `on_idle` would give out a case, or the end of one."""
+        return self._state.line.waiting
+
+    @property
+    def idle_timeout(self) -> float:
+        """The seconds without an event after which `on_idle` has something to do."""
+        if self._state.line.waiting:
+            return self._state.line.idle_timeout
+        if self._state.requester.shift and self._state.clock.time is not None:
+            return self._state.requester.shift.ends - self._state.clock.time
+        return math.inf
+
+    def silences(self) -> dict[str, float]:
+        """For each machine that has reported, the seconds of the stream's time since it last did."""
+        return self._state.line.silences()
+
+    def knows(self, case_id: str) -> bool:
+        """Whether this case can take a label."""
+        return case_id in self._state.store.by_id
+
+    def may_ask(self, case_id: str) -> bool:
+        """Whether a request about this case could still come: the case is yet to come, or its shift runs."""
+        case, shift = self._state.store.by_id.get(case_id), self._state.requester.shift
+        return case is None or (shift is not None and case.number >= shift.first)
+
+    def case_id(self, event: Event) -> str | None:
+        """The case that a label belongs to, if a recording has it beside the event just observed."""
+        return (
+            self._state.line.case_id(event)
+            if isinstance(event, StateEvent)
+            else self._state.store.recent.items[-1].id
+        )
+
+    # Saved state.
 
     def changes(self) -> Changes:
         """What to store since the last call, so that `restore` can go on from here."""
-        changes: Changes = {"clock": {"time": self.clock.time, "jumping": self.clock.jumping}}
-        changes |= {f"line/{name}": part for name, part in self.line.snapshot().items()}
-        if not self._cases_saved:
-            changes["engine"] = {
-                "cases": self.cases,
-                "first_recent": self.store.recent.first,
-                "tidy_at": self.store.tidy_at,
-                "earlier_cases": self.intake.earlier_cases,
-                "asking": self.requester.snapshot(),
-                "teacher": self.label_handler.snapshot(),
-                "drift": self.model.monitor.snapshot(),
-            }
-            changes |= self.model.changes()
-        changes |= self.store.changes() | self._history.changes() | self._archive
-        self._archive, self._cases_saved = {}, True
-        return changes
-
-    def discard_changes(self) -> None:
-        """For a driver that never saves: what waits to be stored would grow with every label."""
-        self._archive.clear()
-        self.store.discard_changes()
+        return self._state.changes()
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
-        """Make a new engine go on where the saved one was."""
-        try:
-            saved = snapshots["engine"]
-            self.intake.earlier_cases = saved["earlier_cases"]
-            self.store.restore(snapshots, saved["first_recent"], saved["tidy_at"])
-            self.model.restore(snapshots)
-            self.model.monitor.restore(saved["drift"])
-            self.requester.restore(saved["asking"])
-            self.label_handler.restore(saved["teacher"])
-            self.requester.frozen = self.label_handler.frozen
-            self._history.restore(snapshots)
-            self.clock = RowClock(snapshots["clock"]["time"], snapshots["clock"]["jumping"])
-            self.line.restore(section(snapshots, "line/"))
-        except (LookupError, TypeError, ValueError) as error:
-            raise StateError(f"the saved state of {self.stream!r} is damaged: {error!r}") from error
+        """Make a new engine go on where the saved one was. Raises StateError."""
+        self._state.restore(snapshots)
+
+    def take_over(self, old: "Engine") -> list[Output]:
+        """Replace a live engine, after a reset or an import."""
+        return self._state.take_over(old._state)  # noqa: SLF001
+
+    # From an event to its outputs.
 
     def _observe_state(self, event: StateEvent) -> Sequence[Output]:
-        if not self.settings.lead:
-            raise RefusedError(Reason.NO_LEAD, "machine states need --lead, the machine whose stops count")
-        news = self.line.observe(event)
-        now = self.clock.time = self.line.time
-        if not news and not self.requester.shift and (now or 0) < self.store.next_expiry:
+        news = self._state.line.observe(event)
+        now = self._state.clock.time = self._state.line.time
+        shift = self._state.requester.shift
+        if not news and not shift and (now or 0) < self._state.store.next_expiry:
             return ()  # Most reports end here.
-        outputs = self._follow_line(news)
-        if (
-            now is not None
-            and (shift := self.requester.shift)
-            and now >= shift.ends
-            and not self.line.waiting
-        ):
+        outputs = self._take_from_line(news)
+        if now is not None and shift and now >= shift.ends and not self._state.line.waiting:
             outputs += self._end_shift(now)
-        return outputs + self.requester.expire(now)
+        return outputs + self._state.requester.expire(now)
 
-    def _follow_line(self, news: Sequence[Stop | Restart]) -> list[Output]:
+    def _take_from_line(self, news: Sequence[NewCase | CaseEnd]) -> list[Output]:
         outputs: list[Output] = []
         for item in news:
-            known = self.store.by_id.get(item.id)
-            if isinstance(item, Stop) and not known:
+            known = self._state.store.by_id.get(item.id or "")
+            if isinstance(item, NewCase) and not known:
                 outputs += self._decide_stop(item)
-            elif isinstance(item, Restart) and known:
+            elif isinstance(item, CaseEnd) and known:
                 known.duration = item.duration
-                self.store.touch(known)
-                outputs.append(self.messages.verdict(known))
+                self._state.store.touch(known)
+                outputs.append(self._state.messages.verdict(known))
         return outputs
 
-    def _decide_stop(self, stop: Stop) -> list[Output]:
+    def _decide_stop(self, stop: NewCase) -> list[Output]:
         try:
-            case, guess = self.intake.stop(stop, self.settings.machines, self.line.machines)
-        except RefusedError as refusal:  # No one record is at fault, so there is none to refuse.
-            self.notices.append(f"the stop {stop.id} is left out: {refusal}")
+            _, case, guess = next(self._state.intake.take(stop))
+        except RefusedError as refusal:  # No single record is at fault, so there is none to refuse.
+            self._warn(f"the stop {stop.id} is left out: {refusal}")
             return []
-        now = min(stop.timestamp.timestamp(), self.line.time or math.inf)
-        return self._decide(case, guess, now, stop.context if self._explain else lambda: None)
+        return self._decide(stop, case, guess, min(stop.time or 0, self._state.line.time or math.inf))
 
-    def _decide(self, case: Case, guess: Guess, now: float | None, context: Context) -> list[Output]:
-        outputs = self.requester.expire(now)
-        if now is not None and (shift := self.requester.shift) and now >= shift.ends:
+    def _decide(self, new: NewCase, case: Case, guess: Guess, now: float | None) -> list[Output]:
+        outputs = self._state.requester.expire(now)
+        if now is not None and (shift := self._state.requester.shift) and now >= shift.ends:
             outputs += self._end_shift(now)
-        outputs += self.requester.decide(case, guess, now, context)
-        self._note_change()
+        context = (new.evidence.context if new.evidence else dict) if self._explain else _no_context
+        outputs += self._state.requester.decide(case, guess, now, context)
+        self._state.note_change()
         return outputs
 
     def _end_shift(self, now: float | None, *, last: bool = False) -> list[Output]:
-        outputs = self.requester.end_shift(now, last=last)
-        self._note_change()
+        outputs = self._state.requester.end_shift(now, last=last)
+        self._state.note_change()
         return outputs
 
-    def _note_change(self) -> None:
-        self._cases_saved = False
-        if self.store.full:
-            self._archive |= self.messages.archive(self.store.retire(self.model.needed()))
+    def _result(self, outputs: Sequence[Output]) -> Sequence[Output]:
+        self._events += 1
+        if self._events == EVENTS_BEFORE_CHECK:
+            return [*outputs, *self.check_settings()]
+        return [*outputs, *self._take_notices()] if self._notices else outputs
+
+    def _warn(self, *texts: str) -> None:
+        self._notices += (Notice(stream=self.stream, text=text) for text in texts)
+
+    def _take_notices(self) -> list[Notice]:
+        notices, self._notices = self._notices, []
+        return notices
+
+
+def _leading_cases(inputs: Sequence[Input]) -> Iterator[NewCase]:
+    """The cases up to the first machine state. They are known ahead, so they can be scored together."""
+    for item in inputs:
+        if isinstance(item, StateEvent):
+            return
+        yield item if isinstance(item, NewCase) else row_case(item)
+
+
+def _no_context() -> None:
+    return None

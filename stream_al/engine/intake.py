@@ -1,81 +1,86 @@
-"""Events into cases, each with the model's guess."""
+"""Gives new cases their ids, their feature vectors and the model's guess."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from stream_al import limits
 from stream_al.arrays import Vector
-from stream_al.cases.line import Stop
+from stream_al.cases import NewCase, Prior
+from stream_al.cases.columns import stack
 from stream_al.engine.case import Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners.base import NO_HINT
-from stream_al.messages import Event, FeatureEvent, StateEvent, Value
+from stream_al.messages import Value
 
-# Rows are scored ahead in batches. A label spoils the rest of a batch, so they start small and grow.
+# Cases are scored ahead in batches. A label makes the rest of a batch stale, so batches start small and grow.
 FEWEST_AHEAD, MOST_AHEAD = 16, 256
 
 
 class Intake:
-    def __init__(self, model: Model, store: CaseStore, notices: list[str]) -> None:
+    def __init__(self, model: Model, store: CaseStore, warn: Callable[[str], None]) -> None:
         self.earlier_cases = 0  # Before a reset or an import: their ids must not come again.
-        self._model, self._store, self._notices = model, store, notices
+        self._model, self._store, self._warn = model, store, warn
         self._ahead = FEWEST_AHEAD
 
-    def rows(self, first: FeatureEvent, later: Sequence[Event]) -> Iterator[tuple[Case, Guess]]:
-        """This row and the next, up to one that would change the columns before its turn.
+    def take(self, first: NewCase, later: Iterable[NewCase] = ()) -> Iterator[tuple[NewCase, Case, Guess]]:
+        """The first case, and as many later ones as can be scored with it.
 
-        Each case must be in the casebook before the next is taken.
+        The batch ends before a case that could add a column or a class.
+        Each case must be in the store before the next is taken.
         """
         model = self._model
-        self._row_id(first)
-        rows, vectors = [first], [self._encode(first.features)]
-        for event in later:
-            if isinstance(event, StateEvent) or (vector := model.columns.encode(event.features)) is None:
+        self._case_id(first)
+        batch, vectors = [first], [self._encode(first.features)]
+        hint = self._hint(first.prior, model.classes.add_if_possible)
+        for new in () if first.prior else later:
+            if new.prior or (vector := model.columns.encode(new.features)) is None:
                 break
-            rows.append(event)
+            batch.append(new)
             vectors.append(vector)
-        features, version = model.stack(vectors), model.version
+        features, version = stack(vectors), model.version
         guesses: list[Guess] = []
-        for index, row in enumerate(rows):
-            case_id = self._row_id(row)
+        for index, new in enumerate(batch):
+            case = Case(self._case_id(new), self._store.recent.end, new.time, features[index], hint)
             if version != model.version:
                 guesses, version, self._ahead = [], model.version, FEWEST_AHEAD
             if not guesses:
-                guesses = model.guess(features[index : index + self._ahead])[::-1]
+                guesses = model.guess_in_order(features[index : index + self._ahead], hint)[::-1]
                 self._ahead = min(2 * self._ahead, MOST_AHEAD)
-            time = row.timestamp.timestamp() if row.timestamp else None
-            yield Case(case_id, self._store.recent.end, time, features[index]), guesses.pop()
+            if new.evidence:
+                case.chain = new.evidence.chain
+            case.duration = new.duration
+            yield new, case, guesses.pop()
 
-    def stop(self, stop: Stop, listed: Sequence[str], reporting: Sequence[str]) -> tuple[Case, Guess]:
-        features = self._model.stack([self._encode(stop.features)])
-        # Before any label, a verdict has only its chain to stand on, so it follows the rule.
-        hint = self._hint(
-            stop.most_blamed if self._model.learner.examples else stop.suspect, listed, reporting
-        )
-        case = Case(stop.id, self._store.recent.end, stop.timestamp.timestamp(), features[0], hint)
-        case.duration, case.chain = stop.duration, stop.chain
-        return case, self._model.guess(features, hint)[0]
+    def preview(self, cases: list[NewCase]) -> list[Guess]:
+        """The guess for each case if it came next. Nothing is changed, so unknown features are left out."""
+        model = self._model
+        features = stack([model.columns.encode_known(case.features) for case in cases])
+        return model.guess_each(features, [self._hint(case.prior, model.classes.find) for case in cases])
 
     def _encode(self, features: Mapping[str, Value]) -> Vector:
         while (vector := self._model.columns.encode(features)) is None:
             for name in self._model.admit(features):
-                self._notices.append(f"{name!r} has {limits.CATEGORIES} categories; more count as missing")
+                self._warn(f"{name!r} has {limits.CATEGORIES} categories; more count as missing")
         return vector
 
-    def _row_id(self, row: FeatureEvent) -> str:
+    def _case_id(self, new: NewCase) -> str:
         taken = self._store.by_id
-        if row.id in taken:
-            raise RefusedError(Reason.DUPLICATE_CASE, f"the stream already has a case {row.id!r}")
-        while (case_id := row.id or f"#{self.earlier_cases + self._store.recent.end + 1}") in taken:
+        if new.id in taken:
+            raise RefusedError(Reason.DUPLICATE_CASE, f"the stream already has a case {new.id!r}")
+        while (case_id := new.id or f"#{self.earlier_cases + self._store.recent.end + 1}") in taken:
             self.earlier_cases += 1  # A producer has used the id that would be next.
         return case_id
 
-    def _hint(self, suspect: str, listed: Sequence[str], reporting: Sequence[str]) -> int:
-        """Unless the settings list the machines, the suspect waits for a sign that classes are machines."""
-        classes = self._model.classes
-        for machine in listed:
-            classes.offer(machine)
-        if any(classes.find(machine) is not None for machine in reporting):
-            return NO_HINT if (hint := classes.offer(suspect)) is None else hint
-        return NO_HINT
+    def _hint(self, prior: Prior | None, number_of: Callable[[str], int | None]) -> int:
+        """The class that the prior speaks for."""
+        if prior is None:
+            return NO_HINT
+        for answer in prior.listed:
+            number_of(answer)
+        # People may label in other words than the prior's. It is used once one of its answers is a class.
+        if all(self._model.classes.find(answer) is None for answer in prior.probabilities):
+            return NO_HINT
+        # Before the first label, the rule's chain is the only reason that a verdict can give for itself.
+        hint = number_of(prior.likeliest if self._model.learner.examples else prior.by_rule)
+        return NO_HINT if hint is None else hint

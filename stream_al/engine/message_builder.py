@@ -5,12 +5,14 @@ from hashlib import blake2b
 from typing import Any
 
 from stream_al.arrays import Snapshot
+from stream_al.cases import NewCase
 from stream_al.cases.columns import Columns
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.case_store import CaseStore
-from stream_al.engine.model import Model
+from stream_al.engine.model import Guess, Model
 from stream_al.engine.unusual_values import UnusualValues
-from stream_al.messages import DoubtedLabel, LabelRequest, Verdict, moment
+from stream_al.labels.precedence import standing
+from stream_al.messages import DoubtedLabel, LabelRequest, Prediction, Verdict, moment
 from stream_al.storage.records import ARCHIVE, Changes, encode
 
 SIMILAR_CASES = 3
@@ -43,6 +45,17 @@ class MessageBuilder:
     def named(self, probabilities: list[float]) -> dict[str, float]:
         return {name: p for name, p in zip(self._model.classes.names, probabilities, strict=False) if p}
 
+    def preview(self, case: NewCase, guess: Guess) -> Prediction:
+        """A prediction for a case that the stream does not take in."""
+        return Prediction(
+            stream=self._stream,
+            id=case.id or "",
+            timestamp=None if case.time is None else moment(case.time),
+            label=self._name(guess.label),
+            probabilities={} if guess.label is None else self.named(guess.probabilities),
+            asked=False,
+        )
+
     def request(
         self, case: Case, probabilities: dict[str, float], context: dict[str, Any] | None
     ) -> LabelRequest:
@@ -60,15 +73,15 @@ class MessageBuilder:
         )
 
     def verdict(self, case: Case) -> Verdict:
-        answer = case.human or case.rule
+        label, source, labeller = standing(case.human, case.rule, case.suggestion)
         suggestion = self._name(case.suggestion)
         return Verdict(
             stream=self._stream,
             id=case.id,
             timestamp=case.timestamp,
-            label=self._name(answer.label) if answer else suggestion,
-            source="human" if case.human else "rule" if case.rule else "model",
-            labeller=answer.labeller if answer else None,
+            label=self._name(label),
+            source=source,
+            labeller=labeller,
             suggestion=suggestion,
             confidence=None if suggestion is None else case.confidence,
             request=case.request,
@@ -113,6 +126,6 @@ class MessageBuilder:
                 for other, label in others
             ],
         }
-        if "machines" not in context:
+        if not context:  # The case's source gave no evidence.
             evidence["standouts"] = self._unusual_values.of(case)
         return context | evidence | ({"chain": case.chain} if case.chain else {})

@@ -1,13 +1,12 @@
 """A learner and the pool of rule labels, joined to one stream's cases, columns and classes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_al import limits
-from stream_al.arrays import Matrix, Snapshot, Vector
+from stream_al.arrays import Matrix, Snapshot
 from stream_al.cases.columns import Columns
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
@@ -15,7 +14,7 @@ from stream_al.engine.case_store import CaseStore
 from stream_al.engine.drift import DriftMonitor
 from stream_al.engine.rule_pool import CAPACITY, TRUSTED_LABELS, RulePool, TrustedLabel
 from stream_al.labels.classes import Classes
-from stream_al.learners import make_learner
+from stream_al.learners import Learner, make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
 from stream_al.messages import Value
 from stream_al.noisy_labels.rule_calibration import unbiased
@@ -32,14 +31,17 @@ class Guess(NamedTuple):
 
 
 class Model:
-    """Also the `Scene` that selectors look at."""
+    """Also the `SelectorContext` that selectors look at."""
 
-    def __init__(self, settings: StreamSettings, store: CaseStore) -> None:
-        self.learner = make_learner(settings.learner, capacity=settings.max_labels, seed=settings.seed)
+    def __init__(self, settings: StreamSettings, store: CaseStore, learner: Learner | None) -> None:
+        self.learner = learner or make_learner(
+            settings.learner, capacity=settings.max_labels, seed=settings.seed
+        )
         self.rules = RulePool(self._features_of, settings.seed)
         self.columns = Columns()
         self.classes = Classes(settings.classes)
         self.monitor = DriftMonitor()
+        self.frozen = False  # Then it learns nothing, and nothing is asked for it.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
         self._settings, self._store = settings, store
         self._saved_version = -1
@@ -50,7 +52,7 @@ class Model:
         return self.monitor.level
 
     def needed(self) -> set[int]:
-        """The cases that must stay in the casebook, by number."""
+        """The cases that must stay in the store, by number."""
         return {
             *(example.number for example in self.learner.examples),
             *self.rules.labels,
@@ -59,6 +61,12 @@ class Model:
 
     def taught_classes(self) -> set[int]:
         return {*(example.label for example in self.learner.examples), *self.rules.labels.values()}
+
+    def class_names(self) -> list[str]:
+        """The classes that the settings allow or, without such a list, those that labels have used."""
+        if self.classes.allowed:
+            return list(self.classes.allowed.values())
+        return [self.classes.names[label] for label in sorted(self.taught_classes())]
 
     def seen(self) -> Rows:
         recent = self._store.recent.items
@@ -101,19 +109,18 @@ class Model:
         self.version += 1
         return full
 
-    @staticmethod
-    def stack(vectors: Sequence[Vector]) -> Matrix:
-        matrix = np.array(vectors)
-        matrix[np.abs(matrix) > limits.MAGNITUDE] = np.nan
-        return matrix
-
-    def guess(self, features: Matrix, hint: int = NO_HINT) -> list[Guess]:
+    def guess_in_order(self, features: Matrix, hint: int) -> list[Guess]:
         """Guesses for the next cases, in their order."""
-        count = len(features)
+        first, count = self._store.recent.end, len(features)
+        return self._guess(Rows(features, np.arange(first, first + count), np.full(count, hint)))
+
+    def guess_each(self, features: Matrix, hints: list[int]) -> list[Guess]:
+        """Guesses for cases of which any one could be the next."""
+        return self._guess(Rows(features, np.full(len(features), self._store.recent.end), np.array(hints)))
+
+    def _guess(self, rows: Rows) -> list[Guess]:
         if not self.learner.examples and not self.rules.labels:
-            return [self._guess_without_labels(hint)] * count
-        first = self._store.recent.end
-        rows = Rows(features, np.arange(first, first + count), np.full(count, hint))
+            return list(map(self._guess_without_labels, rows.hints.tolist()))
         scores = (
             self._joint_scores(rows)
             if self.rules.labels
@@ -125,13 +132,13 @@ class Model:
             map(Guess, probabilities.argmax(1).tolist(), probabilities.tolist(), scores.utility.tolist())
         )
 
-    def teach(self, case: Case, trained: TrainingLabel | None) -> None:
-        """Replace what the model knows of a case. People teach the learner, and rules their pool."""
+    def train(self, case: Case, trained: TrainingLabel | None) -> None:
+        """Replace what the model knows of a case. People's labels go to the learner, rules' to their pool."""
         self._store.keep(case)
         self._forget(case)
         if trained and trained.trusted:
             if self.rules.labels:
-                earlier_prediction = self._people_view(self.rows([case]))[0].round(4).tolist()
+                earlier_prediction = self._learner_probabilities(self.rows([case]))[0].round(4).tolist()
                 self.rules.set_trusted(case.number, TrustedLabel(trained.label, earlier_prediction))
             case.trained = trained
             self.learner.learn(self._example(case, trained), self.seen)
@@ -153,6 +160,7 @@ class Model:
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         self.columns = Columns(snapshots["columns"]["columns"])
         self.classes = Classes(self._settings.classes, snapshots["classes"]["names"])
+        merged = self._store.merge_classes(self.classes.duplicates())
         trained_cases = [(case, case.trained) for case in self._store.kept.values() if case.trained]
         examples = {
             case.number: self._example(case, trained) for case, trained in trained_cases if trained.trusted
@@ -161,7 +169,7 @@ class Model:
             snapshots,
             {case.number: trained.label for case, trained in trained_cases if not trained.trusted},
         )
-        if snapshots["learner"]["setup"] == self._setup:
+        if snapshots["learner"]["setup"] == self._setup and not merged:
             parts = section(snapshots, "learner/")
             self.learner.restore({name: parts[name] for name in snapshots["learner"]["parts"]}, examples)
         elif examples:
@@ -196,7 +204,7 @@ class Model:
         return True
 
     def _recall_trusted_labels(self) -> None:
-        """Of the labels that people gave while there was no rule, the predictions tell the learner's view."""
+        """Collect the labels that people gave before the first rule label, each with what was predicted."""
         classes, self.rules.trusted_labels = len(self.classes.names), {}
         for example in self.learner.examples[-TRUSTED_LABELS:]:
             case = self._store.kept[example.number]
@@ -211,12 +219,12 @@ class Model:
         possible = np.zeros((len(rows), len(self.classes.names)))
         possible[:, list(self.taught_classes())] = 1
         possible[rows.hints != NO_HINT, rows.hints[rows.hints != NO_HINT]] = 1
-        probabilities = self.rules.judge(rows.features, self._people_view(rows)) * possible
+        probabilities = self.rules.judge(rows.features, self._learner_probabilities(rows)) * possible
         probabilities /= probabilities.sum(1, keepdims=True)
         ordered = np.sort(probabilities, axis=1).round(8)
         return Scores(probabilities, ordered[:, :-1].max(1, initial=0) - ordered[:, -1])
 
-    def _people_view(self, rows: Rows) -> Matrix:
+    def _learner_probabilities(self, rows: Rows) -> Matrix:
         classes, examples = len(self.classes.names), self.learner.examples
         if examples:
             probabilities = self.learner.predict(rows, classes).probabilities.astype(np.float64).round(8)

@@ -17,7 +17,7 @@ from stream_al.selection import Coin
 from stream_al.selection.base import Candidate, Flip
 
 NOT_ASKED = Flip(False, 0.0)
-Context = Callable[[], dict[str, Any] | None]
+MakeContext = Callable[[], dict[str, Any] | None]
 
 
 class Requester:
@@ -32,11 +32,10 @@ class Requester:
         self.coin = Coin(settings, stream)
         self.estimate = AccuracyEstimate()
         self.requests = 0
-        self.frozen = False
         self._stream, self._expiry = stream, settings.expiry
         self._model, self._store, self._messages = model, store, messages
 
-    def decide(self, case: Case, guess: Guess, now: float | None, context: Context) -> list[Output]:
+    def decide(self, case: Case, guess: Guess, now: float | None, context: MakeContext) -> list[Output]:
         """Enter a new case. Its prediction comes first among the outputs."""
         probabilities = {}
         if guess.label is not None:
@@ -45,12 +44,12 @@ class Requester:
         asked = False
         if self.shift:
             self.shift.join(now)
-            if not self.frozen:
+            if not self._model.frozen:
                 self.coin.budget.count(None)
             case.draft = {"probabilities": probabilities, "context": context()}
         else:
             candidate = Candidate(case.id, case.number, case.time, case.features, case.hint, *guess[1:])
-            asked, case.chance = NOT_ASKED if self.frozen else self.coin.flip(candidate, self._model)
+            asked, case.chance = NOT_ASKED if self._model.frozen else self.coin.flip(candidate, self._model)
             self.estimate.count(case.number, case.confidence, case.chance, asked)
         self._store.add(case)
         request = self._ask(case, probabilities, now, context()) if asked else ()
@@ -76,7 +75,7 @@ class Requester:
         if not self.shift:
             return []
         if not (last or self.shift.crowded or self.coin.budget.allows(None)):
-            self.shift.carry_over()  # Else its cases would have no chance, and the estimate no view of them.
+            self.shift.carry_over()  # Without this, the estimate could say nothing of these cases.
             return []
         cases = self.shift.close()
         flips = self._pick(self.shift, cases)
@@ -114,7 +113,7 @@ class Requester:
             self.shift.restore(snapshot["shift"])
 
     def _pick(self, shift: Shift, cases: list[Case]) -> dict[int, Flip]:
-        if self.frozen:
+        if self._model.frozen:
             return {}
         budget, unlabelled, count = self.coin.budget, [case for case in cases if not case.human], 0
         while count < len(unlabelled) and budget.allows(None):

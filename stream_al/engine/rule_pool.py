@@ -1,6 +1,7 @@
-"""A stream's auxiliary pool: the labels that rules have made, and how far people's labels bear them out.
+"""A stream's auxiliary pool: the labels that rules have made, and how far people's labels confirm them.
 
-They never reach the learner. A forest imitates the rule, and a referee weighs it against the learner.
+They never reach the learner.
+A forest learns what the rule says, and a calibration weighs that against the learner.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -26,7 +27,7 @@ class TrustedLabel(NamedTuple):
     """A person's label."""
 
     label: int
-    earlier_prediction: list[float]  # The learner's view of the case before it had the label.
+    earlier_prediction: list[float]  # The learner's probabilities before it had the label.
 
 
 class RulePool:
@@ -38,7 +39,7 @@ class RulePool:
         self._features_of, self._seed = features_of, seed
         self._rule_model: RuleModel | None = None
         self._calibration = RuleCalibration.prior()
-        self._votes: Indices = np.zeros((0, 0), np.int64)  # The witnesses' labels in each leaf.
+        self._votes: Indices = np.zeros((0, 0), np.int64)  # People's labels in each leaf.
         self._until_regrow = 0  # Labels until the next forest.
         self._unsaved: Changes = {}
 
@@ -117,7 +118,7 @@ class RulePool:
         }
 
     def _count_votes(self, rule_model: RuleModel) -> tuple[Indices, Indices]:
-        """Returns the witnesses' leaves and labels."""
+        """Returns the leaves and the labels of the cases that people labelled."""
         leaves = self._leaves(rule_model, self.trusted_labels)
         labels = np.array([trusted.label for trusted in self.trusted_labels.values()], np.int64)
         self._votes = tally(

@@ -1,36 +1,25 @@
-"""Settings that do not fit what a stream turns out to hold. Each would otherwise fail in silence."""
+"""Warnings about settings that would otherwise have no effect, without a word."""
 
 from stream_al.config import StreamSettings
-from stream_al.messages import fold
+from stream_al.learners import Learner
+from stream_al.selection import Coin
 
-EVENTS_BEFORE_CHECK = 1000
+EVENTS_BEFORE_CHECK = 1000  # By then, every machine of a line has had time to report.
 
 
-def settings_warnings(settings: StreamSettings, machines: list[str], *, timed: bool) -> list[str]:
-    """`machines` are those that have reported, and `timed` is whether any event had a time."""
-    found = []
-    reporting, listed = (
-        {fold(name): name for name in machines},
-        {fold(name): name for name in settings.machines},
-    )
-    if settings.lead and machines and fold(settings.lead) not in reporting:
-        found.append(
-            f"the lead {settings.lead!r} has not reported, so no stop is seen. These have: {_list(reporting)}"
-        )
-    if machines and (silent := {key: name for key, name in listed.items() if key not in reporting}):
-        found.append(f"--machines names {_list(silent)}, from which no report has come")
-    if listed and (unlisted := {key: name for key, name in reporting.items() if key not in listed}):
-        found.append(
-            f"--machines leaves out {_list(unlisted)}, so neither the rule nor the blame looks there"
-        )
-    rates = [
-        budget.text for budget in settings.budget if budget.period and "budget" in settings.model_fields_set
+def learner_warnings(settings: StreamSettings, learner: Learner, coin: Coin) -> list[str]:
+    if learner.takes_weights or not coin.weighted:
+        return []
+    return [
+        f"the learner {settings.learner} cannot take weights, so it trains without them; "
+        "the accuracy estimate is still weighted"
     ]
-    if rates and (settings.shift or not timed):
-        why = "a shift asks for a share" if settings.shift else "the rows have no `timestamp`"
-        found.append(f"the budget {rates[0]} does not apply: {why}")
-    return found
 
 
-def _list(names: dict[str, str]) -> str:
-    return ", ".join(map(repr, names.values()))
+def budget_warnings(settings: StreamSettings, *, timed: bool) -> list[str]:
+    """`timed` is whether any event has had a time."""
+    rates = [budget.text for budget in settings.budget if budget.period]
+    if not rates or "budget" not in settings.model_fields_set or (timed and not settings.shift):
+        return []
+    why = "with --shift, only a share such as 5% counts" if settings.shift else "the rows have no `timestamp`"
+    return [f"the budget {rates[0]} does not apply: {why}"]

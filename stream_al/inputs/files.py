@@ -22,7 +22,7 @@ from stream_al.inputs.records import Entry, Rejected, Row, ZoneOf
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.states import TABLES
 from stream_al.inputs.tables import LogReader, RowReader
-from stream_al.inputs.values import as_text
+from stream_al.names import as_text
 
 Content = Grid | Iterator[str]  # A table, or the lines of a JSON Lines file.
 
@@ -55,7 +55,7 @@ def read_file(
 
 
 def read_table(path: Path, settings: InputSettings, zone_of: ZoneOf = lambda _: ZoneInfo("UTC")) -> Table:
-    """Of JSON Lines, the columns are the objects' keys, with `features` spread out."""
+    """Read a whole file. For JSON Lines, the columns are the objects' keys and the keys of `features`."""
     with _named(path), _opened(path, settings) as (content, _):
         items = list(_entries(content, path, settings, zone_of))
     rejected = [item for item in items if isinstance(item, Rejected)]
@@ -93,7 +93,7 @@ def _entries(
     roles = [role_of(column) for column in content.header]
     if "timestamp" in roles and settings.time_unit == "auto":
         place = roles.index("timestamp")
-        # The sample first: it nearly always settles the matter without a second reading.
+        # The sample nearly always decides, so the file is seldom read twice.
         rows = chain(content.sample, _again(path, settings, content))
         check_time_unit((line, row[place]) for line, row in rows if row[place:] and row[place].strip())
     log = LogReader(content, messages)
@@ -105,7 +105,7 @@ def _entries(
 
 
 def _again(path: Path, settings: InputSettings, first: Content) -> Iterator[tuple[int, list[str]]]:
-    """The texts of each line, read once more. Of a pipe, which cannot be, those of the first rows."""
+    """Read the texts of each line again. A pipe cannot be read twice, so it gives only its first rows."""
     if not path.is_file():
         yield from first.sample if isinstance(first, Grid) else ()
         return
@@ -155,7 +155,7 @@ def _text_content(lines: Iterator[str]) -> Content:
 
 
 def _lines(text: io.TextIOBase) -> Iterator[str]:
-    """Lines without their ends. Of an overlong one, only enough to show that it is."""
+    """Lines without their line endings. A line that is too long is cut just past the limit."""
     while line := text.readline(limits.MESSAGE_BYTES + 2):
         yield line.removesuffix("\n").removeprefix("\ufeff")
         while line and not line.endswith("\n"):

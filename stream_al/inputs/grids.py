@@ -13,7 +13,8 @@ from typing import IO, Any
 from stream_al import limits
 from stream_al.errors import StreamALError
 from stream_al.inputs.records import Rejected
-from stream_al.inputs.values import PLAIN_NUMBER, as_text, shown
+from stream_al.inputs.values import PLAIN_NUMBER, shown
+from stream_al.names import as_text
 
 ROW_ROLES = ("label", "id", "stream", "timestamp")
 FLAG_ROLES = ("starved", "blocked", "planned")
@@ -28,7 +29,7 @@ GridRow = tuple[int, str | list[str]]
 
 
 class StoredNumber(str):
-    """A worksheet's true number. Unlike a typed 1.234, it has only one meaning."""
+    """A cell that the worksheet stores as a number. Unlike the text 1.234, it has only one meaning."""
 
 
 @dataclass(slots=True)
@@ -109,7 +110,7 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]
             if line:
                 yield row
         else:
-            # A stray quote must cost one row, so the lines that it ran over are read again.
+            # A stray quote must lose only one row, so the lines after it are read again.
             record = chain([line.rstrip(" ") + "\n"], continuation())
             reader = csv.reader(record, delimiter=delimiter, skipinitialspace=True, strict=True)
             try:
@@ -123,10 +124,10 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]
 
 
 def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[int, int, int], int, list[str]] | None:
-    """The header's merit, line and cells.
+    """The header's score, line and cells.
 
     Of the rows about as wide as the table, and down to the first number, it is the one with most
-    columns of ours, else the widest. That passes over titles, export notes and a row of group names.
+    known column names, else the widest. That skips titles, export notes and a row of group names.
     """
     filled = [(line, cells, names) for line, cells in rows if (names := [c for c in cells if c.strip()])]
     if not filled:
@@ -135,7 +136,7 @@ def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[int, int, int
     usual = max(widths, key=lambda width: widths[width] * width)
     wide = [row for row in filled if 2 * len(row[2]) > usual]
     words = list(takewhile(lambda row: not any(map(is_number, row[2])), wide))
-    # A column's name can be a number, such as a wavelength, so one more row is in the running.
+    # A column's name can be a number, such as a wavelength, so one more row is a candidate.
     ours = [row for row in wide[: len(words) + 1] if _roles(row[2])]
     if ours:
         line, cells, names = max(ours, key=lambda row: (_roles(row[2]), -row[0]))

@@ -13,8 +13,9 @@ from stream_al.inputs.settings import Source
 from stream_al.inputs.shapes import no_time, not_an_object, time_of
 from stream_al.inputs.states import OWN_STATES, StateTable, code_of, flag
 from stream_al.inputs.times import TimeReader
-from stream_al.inputs.values import as_text, features, invalid, key_text, name, optional_name
-from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, StateEvent, fold
+from stream_al.inputs.values import features, invalid, key_text, name, optional_name
+from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, StateEvent
+from stream_al.names import as_text, fold
 
 SIGNALS = ("state", "starved", "blocked", "planned")
 SEPARATOR = re.compile(r"[./]")
@@ -60,14 +61,14 @@ class SourceReader:
         return topic in self.source.topic or bool(pattern and re.fullmatch(pattern, topic))
 
     def read(self, message: dict[str, Any], record: Record) -> Iterator[Event | RefusedError | None]:
-        """Yields None for what is of no interest, and nothing if the message has another shape."""
+        """Yields None for an item that is ignored, and nothing if the message has another shape."""
         whole = Scope(record, message, message)
         kind = SPARKPLUG_KIND.find(whole) if self.source.preset == "sparkplug" else None
         if kind == "DDEATH" and self._wanted(whole) and self._machine_of(whole) is not None:
             yield self._state_event(whole, {"state": None})
             return
         batch = first(self._batch, whole, message)
-        # A Sparkplug command holds the state that someone wishes for.
+        # A Sparkplug command holds a requested state, not the actual one.
         if batch is None or batch == [] or kind in ("NCMD", "DCMD", "NDEATH", "DDEATH"):
             yield None
             return
@@ -108,7 +109,7 @@ class SourceReader:
         signals = {signal: value for signal, value in found.items() if value is not ABSENT}
         if signals:
             return signals
-        # Other readings are of no interest, but a row of ours may name a machine too.
+        # Other readings are ignored, but a row in our own format may name a machine too.
         readings = first(self._readings, scope, self._machine_of(scope))
         return None if readings is None or "features" in scope.item else {}
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
-from stream_al.inputs.values import as_text, invalid, shown
-from stream_al.messages import ReportedState, State, fold
+from stream_al.inputs.values import invalid, shown
+from stream_al.messages import ReportedState, State
+from stream_al.names import as_text, fold
 
 TableName = Literal["packml", "weihenstephan", "umh"]
 OWN_STATES: dict[str, ReportedState] = {
@@ -66,10 +67,10 @@ def _codes(groups: Mapping[ReportedState, str]) -> dict[str, ReportedState]:
     return {code: state for state, codes in groups.items() for code in codes.split()}
 
 
-def _gravest_bit(code: int, codes: Mapping[str, ReportedState]) -> ReportedState:
+def _most_severe_bit(code: int, codes: Mapping[str, ReportedState]) -> ReportedState:
     states = {codes.get(str(1 << bit)) for bit in range(code.bit_length()) if code >> bit & 1}
-    gravity: tuple[ReportedState, ...] = ("planned", "failure", "lack", "tailback", "productive")
-    return next((state for state in gravity if state in states), "other")
+    by_severity: tuple[ReportedState, ...] = ("planned", "failure", "lack", "tailback", "productive")
+    return next((state for state in by_severity if state in states), "other")
 
 
 def _ten_thousands(code: int, codes: Mapping[str, ReportedState]) -> ReportedState | None:
@@ -100,7 +101,7 @@ TABLES: dict[TableName | None, StateTable] = {
         _codes({"productive": "128", "lack": "8 32", "tailback": "16 64", "failure": "512 1024 2048 4096"}),
         planned_modes=frozenset(["8", "16", "32", "64"]),
         tags={"state": ("WS_Cur_State",), "planned": ("WS_Cur_Prog",)},
-        unlisted=_gravest_bit,
+        unlisted=_most_severe_bit,
     ),
     "umh": StateTable(
         _codes(

@@ -2,7 +2,6 @@
 
 import re
 import reprlib
-import unicodedata
 from typing import Any
 
 from pydantic_core import from_json
@@ -10,6 +9,7 @@ from pydantic_core import from_json
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Value
+from stream_al.names import as_text, composed, fold
 
 PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 NOT_AVAILABLE = frozenset(["", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
@@ -81,19 +81,6 @@ def key_text(key: bytes | None) -> str | None:
         raise invalid("key", "not UTF-8 text") from None
 
 
-def as_text(value: Any) -> str | None:
-    """A JSON scalar as text, where 1.0 is "1". None for anything else."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, int):
-        return str(value)
-    if isinstance(value, float) and value - value == 0:
-        return repr(value).removesuffix(".0")
-    return None
-
-
 def optional_name(value: Any, field: str, longest: int = limits.NAME_LENGTH) -> str | None:
     """A name or an id; None if it is null or blank."""
     if type(value) is str:
@@ -104,11 +91,9 @@ def optional_name(value: Any, field: str, longest: int = limits.NAME_LENGTH) -> 
         text = written
     else:
         raise invalid(field, f"expected text, got {shown(value)}")
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
-    if len(text) > longest:
+    if len(text := composed(text)) > longest:
         raise RefusedError(Reason.LIMIT, f"{field}: {shown(text)} is longer than {longest} characters")
-    return text or None
+    return text if text and (text.isprintable() or fold(text)) else None
 
 
 def name(value: Any, field: str, longest: int = limits.NAME_LENGTH) -> str:

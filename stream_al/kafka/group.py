@@ -67,7 +67,7 @@ class Group:
         self._consumer.subscribe(sorted({self._topics.labels, self._topics.routed, *(t for t, _ in sources)}))
 
     def poll(self, most: int) -> list[Inbound] | None:
-        """The next records, or None if the membership has changed and `take_up` must be called again."""
+        """The next records, or None if the membership has changed: then call `seek_to_committed`."""
         try:
             # A join that completes between two polls is lost, so poll for longer until we have joined.
             batches = bounded(lambda: self._consumer.poll(100 if self.membership else 500, most))
@@ -93,7 +93,7 @@ class Group:
         routed = (p.partition for p in self._consumer.assignment() if p.topic == self._topics.routed)
         return membership, {slot for slot in routed if slot < self._slots}
 
-    def take_up(self, membership: ConsumerGroupMetadata, saved: Mapping[PartitionKey, int]) -> None:
+    def seek_to_committed(self, membership: ConsumerGroupMetadata, saved: Mapping[PartitionKey, int]) -> None:
         """Seek to the group's offsets, else to the copy saved with the state, else to the beginning."""
         consumer, timeout = self._consumer, CALL_SECONDS * 1000
         partitions = sorted(consumer.assignment())
@@ -125,7 +125,7 @@ class Group:
     def note_commit(self, offsets: Mapping[TopicPartition, int]) -> None:
         self._committed |= offsets
 
-    def survey(self) -> None:
+    def refresh_progress(self) -> None:
         """Fetch the group's committed offsets and the log ends, to update progress and lag."""
         now, sources = time.time(), [TopicPartition(*source) for source in (*self._sources, *self._labels)]
         ends = log_ends(self._admin, {*sources, *self.positions})
@@ -144,7 +144,7 @@ class Group:
                 self.positions[partition] = max(position, self._consumer.position(partition, 1000) or 0)
             self._metrics.lag.labels(*partition).set(max(0, ends[partition] - self.positions[partition]))
 
-    def hold_back(self, sources: set[PartitionKey]) -> None:
+    def pause_only(self, sources: set[PartitionKey]) -> None:
         """Stop reading these partitions, where they are ours, and read all the others."""
         wanted, paused = {p for p in self.positions if p in sources}, self._consumer.paused()
         self._consumer.pause(*(wanted - paused))

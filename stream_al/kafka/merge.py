@@ -42,7 +42,7 @@ class Merge:
             self.queues[source] = ChunkedQueue(f"held/{json.dumps([self.stream, *source])}", _pack, _size)
         return self.queues[source]
 
-    def sift(self, arrivals: list[Arrival], now: float) -> list[Arrival]:
+    def hold_or_pass(self, arrivals: list[Arrival], now: float) -> list[Arrival]:
         """Hold the reports that may have to wait, and return the events that need not."""
         for source in {(record.topic, record.partition) for _, record in arrivals}:
             self.queue(source)

@@ -1,5 +1,6 @@
 """All that one transaction will write."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from urllib.parse import quote
@@ -9,13 +10,15 @@ from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, Partit
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import state_key
 from stream_al.kafka.topics import Topics
-from stream_al.messages import LabelRequest, Output, Prediction, Status, Verdict, adapter
+from stream_al.messages import LabelRequest, Notice, Output, Prediction, Status, Verdict, adapter
 from stream_al.metrics import WorkCounts
 from stream_al.storage.records import Records
 
+log = logging.getLogger(__name__)
+
 Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
 # Where one stream's messages of one kind go, their key, their encoder, and what counts them.
-Lane = tuple[list[Outgoing], bytes, Callable[[Output], bytes], WorkCounts]
+Route = tuple[list[Outgoing], bytes, Callable[[Output], bytes], WorkCounts]
 NO_HEADERS: Headers = []
 HEADER_BYTES = 5_000  # A dead letter's headers and its batch's take less than this.
 
@@ -37,13 +40,16 @@ class Outbox:
             Status: topics.status,
         }
         self._room = largest_letter - HEADER_BYTES
-        self._lanes: dict[tuple[str, type], Lane] = {}
+        self._routes: dict[tuple[str, type], Route] = {}
         self._dead: set[Origin] = set()
 
     def publish(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
+            if isinstance(output, Notice):
+                log.warning("%s", output.text, extra={"stream": output.stream})
+                continue
             route = output.stream, type(output)
-            records, key, dump, counts = self._lanes.get(route) or self._open_lane(*route)
+            records, key, dump, counts = self._routes.get(route) or self._open_route(*route)
             if type(output) is Verdict:
                 key += output.id.encode()
             else:
@@ -88,14 +94,14 @@ class Outbox:
         topic = self._topics.dead_letters
         self.records[topic, record.partition % self._partitions[topic]].append((key, value, headers))
 
-    def _open_lane(self, stream: str, kind: type) -> Lane:
+    def _open_route(self, stream: str, kind: type) -> Route:
         topic = self._topic_of[kind]
         records = self.records[topic, partition_of(stream, self._partitions[topic])]
         key = quote(stream, safe="") + "/" if kind is Verdict else stream
-        self._lanes[stream, kind] = (
+        self._routes[stream, kind] = (
             records,
             key.encode(),
             adapter(kind).serializer.to_json,
             self.counts[stream],
         )
-        return self._lanes[stream, kind]
+        return self._routes[stream, kind]

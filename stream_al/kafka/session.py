@@ -114,7 +114,7 @@ class Session:
             self._still_going()
             self._slots[number] = Slot(number, self._streams, state, time.time())
             self._statuses.touch(self._slots[number].names)
-        self._group.take_up(
+        self._group.seek_to_committed(
             membership, {s: o for slot in self._slots.values() for s, o in slot.offsets.items()}
         )
         self._former, self._surveyed = membership, -math.inf
@@ -153,7 +153,7 @@ class Session:
         router = Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)
         router.route(records, group.progress)
         if self._survey_due():
-            group.survey()
+            group.refresh_progress()
         group.label_progress.advance(group.positions)
         advanced = group.progress.advance(group.positions)
         for slot in self._slots.values():
@@ -171,7 +171,7 @@ class Session:
             self._metrics.batch_seconds.observe(seconds := time.perf_counter() - started)
             self._throttle.pace(len(records), seconds)
         if records or advanced or self._throttle.labels_first:
-            group.hold_back(self._throttle.paused(self._slots.values(), now))
+            group.pause_only(self._throttle.paused(self._slots.values(), now))
         if outbox.records and self._transactions and group.membership:
             self._commit(outbox, self._transactions, group.membership)
 

@@ -19,7 +19,7 @@ from stream_al.storage.records import Changes, StateError, StoredRecords, decode
 log = logging.getLogger(__name__)
 
 LABEL_GRACE_SECONDS = 2  # For a producer that sends a label a moment before its event.
-LABEL_TIMEOUT_SECONDS = 120  # For a stop that is still undecided on a line that never rests.
+LABEL_TIMEOUT_SECONDS = 120  # For a stop that is still undecided on a line that is never idle.
 
 
 class PoisonError(Exception):
@@ -75,13 +75,13 @@ class Slot:
             and len(progress.marks) > 1
             and any(isinstance(event, StateEvent) for event, _ in arrivals)
         ):
-            arrivals = self.merges.setdefault(stream, Merge(stream)).sift(arrivals, now)
+            arrivals = self.merges.setdefault(stream, Merge(stream)).hold_or_pass(arrivals, now)
         self._observe(stream, arrivals, outbox)
         self._release(stream, progress, outbox)
 
     def take_label(self, label: Label, record: Inbound, now: float, outbox: Outbox) -> None:
         engine = self._streams.engines.get(label.stream)
-        known = engine is not None and label.id in engine.store.by_id
+        known = engine is not None and engine.knows(label.id)
         if known or not self.early.has_room((label.stream, label.id)):
             self._learn(label, record, outbox)
         else:
@@ -104,7 +104,7 @@ class Slot:
     @property
     def waiting(self) -> bool:
         """Whether anything here waits for news of the partitions' progress."""
-        lines = (self._streams.engines[stream].line.waiting for stream in self.names)
+        lines = (self._streams.engines[stream].has_waiting_cases for stream in self.names)
         return bool(self.early.waiting) or any(map(len, self.merges.values())) or any(lines)
 
     def tick(self, progress: Progress, outbox: Outbox) -> None:
@@ -117,7 +117,7 @@ class Slot:
             if not holding and (silence := complete - self._heard[stream]) >= max(0, engine.idle_timeout):
                 self.changed.add(stream)
                 self._publish(engine.on_idle(silence), outbox)
-            if engine.line.waiting:
+            if engine.has_waiting_cases:
                 undecided.add(stream)
         for key, (first, *_) in list(self.early.waiting.items()):
             if complete < first.arrived + LABEL_GRACE_SECONDS:
@@ -137,9 +137,6 @@ class Slot:
             outbox.save(self.number, stream, self._streams.save(stream))
             if stream in self.merges:
                 changes |= self.merges[stream].changes()
-            notices = self._streams.engines[stream].notices
-            while notices:
-                log.warning("%s", notices.pop(0), extra={"stream": stream})
         outbox.save(self.number, SLOT, self._stored.write(changes))
 
     def _start(self, stream: str, now: float) -> None:

@@ -31,7 +31,7 @@ class Statuses:
             engine = self._streams.engines[stream]
             status = engine.status()
             self._latest[stream] = now, status
-            self._metrics.show(status, engine.line.silences())
+            self._metrics.show(status, engine.silences())
             if former is None or replace(former, timestamp=status.timestamp) != status:
                 outbox.publish([status])
                 written.append(stream)

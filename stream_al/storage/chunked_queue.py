@@ -60,7 +60,7 @@ class ChunkedQueue(Generic[Item]):
     def restore(
         self, snapshots: Mapping[str, Snapshot], first: int, unpack: Callable[[Snapshot], list[Item]]
     ) -> None:
-        """`first` changes too often for a record of its own: the journal's owner saves it."""
+        """`first` changes too often for a record of its own: the queue's owner saves it."""
         chunks = {int(start): chunk for start, chunk in section(snapshots, f"{self._name}/").items()}
         self._starts, self.first = sorted(chunks), first
         for start in self._starts:

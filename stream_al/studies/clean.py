@@ -10,15 +10,16 @@ import numpy as np
 
 from stream_al.arrays import Indices, Matrix
 from stream_al.cases.columns import Columns
-from stream_al.cases.line import Line, Restart, Stop
 from stream_al.engine import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
-from stream_al.inputs import Rejected, Row, Table, in_time_order
+from stream_al.inputs import Entry, Rejected, Row, Table, in_time_order
 from stream_al.inputs.grids import role_of
 from stream_al.inputs.values import shown
-from stream_al.messages import StateEvent, Value, fold, stop_id
+from stream_al.messages import Value
+from stream_al.names import fold
 from stream_al.noisy_labels import Correction
 from stream_al.noisy_labels.correction import standardised
+from stream_al.studies.case_reader import CaseReader
 
 log = logging.getLogger(__name__)
 
@@ -114,28 +115,14 @@ def _trusted_lines(table: Table, also_trusted: Collection[str]) -> set[int]:
 def _labelled(
     rows: list[Row], stream: str, settings_of: SettingsOf, rejected: list[Rejected]
 ) -> list[Labelled]:
-    """The rows of features that have a label, and the stops whose event has one."""
-    settings, cases = settings_of(stream), []
-    line, stopping = Line(stream, settings), {}
-    news: list[Stop | Restart] = []
-    row_of = {id(row.entry): row for row in rows}
-    for row in (row_of[id(entry)] for entry in in_time_order(row.entry for row in rows)):
-        _, event, label = row.entry
-        if not isinstance(event, StateEvent):
-            if label is not None:
-                cases.append(Labelled(row, label, event.features))
-            continue
-        if not settings.lead:
-            raise StreamALError(f"line {row.line}: machine states need --lead, the machine whose stops count")
+    reader, row_of = CaseReader(stream, settings_of(stream)), {id(row.entry): row for row in rows}
+    for entry in in_time_order(row.entry for row in rows):
+        assert isinstance(entry, Entry)
         try:
-            news += line.observe(event)
+            reader.take(entry)
         except RefusedError as refusal:
-            rejected.append(Rejected(row.line, str(refusal)))
-            continue
-        if label is not None:
-            stopping[stop_id(stream, event.machine, event.timestamp)] = row, label
-    stops = [stop for stop in (*news, *line.close()) if isinstance(stop, Stop) and stop.id in stopping]
-    return cases + [Labelled(*stopping[stop.id], stop.features) for stop in stops]
+            rejected.append(Rejected(entry.line, str(refusal)))
+    return [Labelled(row_of[id(entry)], label, case.features) for case, label, entry in reader.finish()]
 
 
 def _encode(cases: list[Labelled], rejected: list[Rejected]) -> tuple[list[Labelled], Matrix]:
@@ -143,8 +130,7 @@ def _encode(cases: list[Labelled], rejected: list[Rejected]) -> tuple[list[Label
     columns, kept, vectors = Columns(), [], []
     for case in cases:
         try:
-            while (vector := columns.encode(case.features)) is None:
-                columns.admit(case.features)
+            vector = columns.add_and_encode(case.features)
         except RefusedError as refusal:
             rejected.append(Rejected(case.row.line, str(refusal)))
             continue

@@ -12,7 +12,7 @@ from stream_al.selection.pool.names import parse, split
 from stream_al.studies.curves import CurveSummary, summarise
 from stream_al.studies.dataset import Dataset
 from stream_al.studies.pool_trial import PoolProtocol, pool_trial
-from stream_al.studies.stream_trial import StreamProtocol, chooser, stream_trial
+from stream_al.studies.stream_trial import StreamProtocol, stream_trial, with_strategy
 from stream_al.studies.trials import OnProgress, StudySettings, learner_of, repeat, trial_seeds
 
 
@@ -68,7 +68,7 @@ def check_names(study: CompareSettings, settings: StreamSettings) -> None:
         if study.mode == "pool":
             parse(name)
         else:
-            chooser(name, settings, 0)
+            with_strategy(settings, name, study.chunk)
 
 
 def compare(
@@ -76,15 +76,17 @@ def compare(
 ) -> Comparison:
     check_names(study, settings)
     protocol: dict[str, float]
+    seeds = trial_seeds(settings.seed, study.repeats)
     if study.mode == "pool":
         pool = pool_protocol(data, study)
         trial = partial(pool_trial, data, pool, learner_of(settings, pool.start + pool.questions))
         protocol = {"pool": pool.pool, "test": pool.test, "start_labels": pool.start, "batch": pool.batch}
     else:
         stream = StreamProtocol(cases=min(study.cases, len(data)), chunk=study.chunk, settings=settings)
+        seeds[0] = settings.seed  # So that the first repeat can be checked with `replay`.
         trial = partial(stream_trial, data, stream, learner_of(settings))
         protocol = {"share": stream.share, "warm_up": settings.warm_up, "chunk": stream.chunk}
-    curves = repeat(trial, study.strategies, trial_seeds(settings.seed, study.repeats), study.jobs, progress)
+    curves = repeat(trial, study.strategies, seeds, study.jobs, progress)
     baseline = curves[study.strategies[0]]
     return Comparison(
         mode=study.mode,

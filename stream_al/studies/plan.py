@@ -10,16 +10,16 @@ import numpy as np
 from pydantic import Field
 
 from stream_al.arrays import Vector
-from stream_al.config import StreamSettings
+from stream_al.config import Budget, StreamSettings
 from stream_al.errors import StreamALError
-from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY, BatchPicker
+from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY
+from stream_al.selection.pool.names import parse
 from stream_al.studies.dataset import Dataset
-from stream_al.studies.stream_trial import STREAM, Playback
+from stream_al.studies.engine_run import EngineRun, in_shifts
 from stream_al.studies.trials import (
     MakeLearner,
     OnProgress,
     StudySettings,
-    accuracy,
     learner_of,
     repeat,
     trial_seeds,
@@ -85,25 +85,29 @@ def centre_of_mass(accuracies: Vector) -> tuple[float, float]:
     return float(shifts @ accuracies) / total, float(accuracies @ accuracies) / (2 * total)
 
 
-def shift_trial(data: Dataset, study: PlanSettings, make: MakeLearner, count: int, seed: int) -> Vector:
+def shift_trial(
+    data: Dataset, study: PlanSettings, settings: StreamSettings, make: MakeLearner, count: int, seed: int
+) -> Vector:
     """Held-out accuracy after each shift. The first is labelled whole, and `count` cases of each other."""
     order = np.random.default_rng(seed).permutation(len(data))
     size, played = study.shift_size, study.shift_size * study.shifts
-    playback, test = Playback(data[order[:played]], make(seed=seed)), data[order[played:][: study.test_size]]
-    picker, accuracies = BatchPicker(study.strategy, seed, STREAM), []
-    for shift in range(study.shifts):
-        playback.chunk(size, count if shift else size, picker)
-        accuracies.append(accuracy(playback.learner, test))
-    return np.array(accuracies)
+    test = data[order[played:][: study.test_size]]
+    # The small term keeps a rounding error from costing a shift one of its labels.
+    budget = Budget(f"{count / size:%}", min(count / size + 1e-12, 1))
+    update = {"budget": (budget,), "warm_up": size - count, "seed": seed}
+    run = EngineRun(
+        data[order[:played]], in_shifts(settings, size, study.strategy).model_copy(update=update), make
+    )
+    return np.array([run.accuracy(test) for passed in run.play() if passed % size == 0])
 
 
 def plan(
     data: Dataset, study: PlanSettings, settings: StreamSettings, progress: OnProgress | None = None
 ) -> Plan:
-    BatchPicker(study.strategy, 0, STREAM)  # A wrong name fails here, before any process is started.
+    parse(study.strategy)  # A wrong name fails here, before any process is started.
     study = _fitted(study, data)
     counts = sorted({round(share * study.shift_size) for share in SHARES} - {0})
-    trial = partial(shift_trial, data, study, learner_of(settings))
+    trial = partial(shift_trial, data, study, settings, learner_of(settings))
     curves = repeat(trial, counts, trial_seeds(settings.seed, study.repeats), study.jobs, progress)
     options = price(curves, study)
     best = min(options, key=lambda option: option.cost)

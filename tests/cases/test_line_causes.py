@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from benchmarks.other_lines import PLANTS
-from stream_al.cases.line import Line, Stop
+from stream_al.cases import LineSource, NewCase
 from stream_al.config import StreamSettings
 from stream_al.messages import StateEvent, stop_id
 from stream_al.storage.records import decode, encode
@@ -17,10 +17,10 @@ MACHINES = ("Depal", "Sort", "Wash", "Fill", "Label", "Pack")
 
 def stop_after(*reports, machines=MACHINES):
     """The one stop among these reports, whose times count from ten minutes into a calm shift."""
-    line = Line("line", StreamSettings(lead="fill", machines=[name.lower() for name in machines]))
+    line = LineSource("line", StreamSettings(lead="fill", machines=[name.lower() for name in machines]))
     for seconds, machine, state in [*((-600, name, "productive") for name in sorted(MACHINES)), *reports]:
         line.observe(StateEvent(timestamp=START + timedelta(seconds=seconds), machine=machine, state=state))
-    [stop] = line.close()
+    [stop] = line.flush()
     return stop
 
 
@@ -31,12 +31,12 @@ def most_blamed(stop):
 
 def test_the_rule_follows_lack_upstream_and_tailback_downstream():
     stop = stop_after((-90, "Sort", "failure"), (-40, "Wash", "lack"), (0, "Fill", "lack"))
-    assert stop.chain == [("Fill", "lack"), ("Wash", "lack"), ("Sort", "failure")]
-    assert stop.suspect == most_blamed(stop) == "Sort"
+    assert stop.evidence.chain == [("Fill", "lack"), ("Wash", "lack"), ("Sort", "failure")]
+    assert stop.prior.by_rule == most_blamed(stop) == "Sort"
     stop = stop_after((-90, "Sort", "failure"), (-40, "Label", "failure"), (0, "Fill", "tailback"))
-    assert stop.suspect == most_blamed(stop) == "Label"
+    assert stop.prior.by_rule == most_blamed(stop) == "Label"
     stop = stop_after((-90, "Pack", "failure"), (0, "Fill", "failure"))
-    assert stop.suspect == most_blamed(stop) == "Fill"
+    assert stop.prior.by_rule == most_blamed(stop) == "Fill"
 
 
 def test_evidence_may_be_stamped_after_the_stop_but_not_after_the_wait():
@@ -75,7 +75,7 @@ def test_blame_sees_through_imperfect_reports(reports):
 
 def test_the_context_shows_every_machine_with_the_listed_ones_first():
     stop = stop_after((-40, "Wash", "failure"), (0, "Fill", "lack"), machines=("Wash", "Fill", "Silent"))
-    context = stop.context()
+    context = stop.evidence.context()
     assert [each["name"] for each in context["machines"]] == [
         "Wash",
         "Fill",
@@ -97,21 +97,21 @@ def test_the_context_shows_every_machine_with_the_listed_ones_first():
 def test_order_and_causes_are_found_on_a_strange_line_without_labels(name, listed, least):
     plant = PLANTS[name]
     settings = StreamSettings(lead=plant.lead, machines=plant.machines if listed else ())
-    line, restored, truths, stops = Line("line", settings), None, {}, []
+    line, restored, truths, stops = LineSource("line", settings), None, {}, []
     for event, cause in plant.events(seed=1):
         if cause:
             truths[stop_id("line", plant.lead, event.timestamp)] = cause
         news = line.observe(event)
-        stops += [item for item in news if isinstance(item, Stop)]
+        stops += [item for item in news if isinstance(item, NewCase)]
         if restored:
             assert restored.observe(event) == news
         elif len(stops) >= 300:
-            restored = Line("line", settings)
+            restored = LineSource("line", settings)
             restored.restore(decode("line", encode(line.snapshot())))
         if len(stops) >= 500:
             break
-    assert [each["name"] for each in stops[-1].context()["machines"]] == plant.machines
-    assert (stops[-1].chain is not None) == listed
+    assert [each["name"] for each in stops[-1].evidence.context()["machines"]] == plant.machines
+    assert (stops[-1].evidence.chain is not None) == listed
     assert len({tuple(stop.features) for stop in stops}) == 1
     assert all(math.isfinite(value) for stop in stops for value in stop.features.values())
     assert sum(most_blamed(stop) == truths[stop.id] for stop in stops[-300:]) >= least * 300

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al import limits
-from stream_al.cases.line import Line, Restart, Stop
+from stream_al.cases import CaseEnd, LineSource, NewCase
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import StateEvent, stop_id
@@ -26,7 +26,7 @@ def event(seconds, machine, state, flags=None):
 
 
 def new_line(**options):
-    return Line("line", StreamSettings(lead="fill", **options))
+    return LineSource("line", StreamSettings(lead="fill", **options))
 
 
 def feed(line, reports):
@@ -41,18 +41,18 @@ def running_line(**options):
 
 def durations(news):
     """Each stop's duration by its start. No stop may come twice, and none may end twice."""
-    stops = [item for item in news if isinstance(item, Stop)]
+    stops = [item for item in news if isinstance(item, NewCase)]
     known = {stop.id: stop.duration for stop in stops}
     assert len(known) == len(stops)
-    for restart in (item for item in news if isinstance(item, Restart)):
+    for restart in (item for item in news if isinstance(item, CaseEnd)):
         assert known[restart.id] is None
         known[restart.id] = restart.duration
-    return {(stop.timestamp - START).total_seconds(): known[stop.id] for stop in stops}
+    return {round(stop.time - START.timestamp(), 3): known[stop.id] for stop in stops}
 
 
 def stops_of(reports, **options):
     line = running_line(**options)
-    return durations([*feed(line, reports), *line.close()])
+    return durations([*feed(line, reports), *line.flush()])
 
 
 def lead(*reports):
@@ -71,7 +71,7 @@ def test_a_stop_closes_when_the_wait_is_over_and_ends_later():
     assert stop.id == stop_id("line", "fill", START + timedelta(seconds=20))
     assert stop.duration is None
     assert not line.waiting
-    assert feed(line, [(65, "fill", "productive")]) == [Restart(id=stop.id, duration=45)]
+    assert feed(line, [(65, "fill", "productive")]) == [CaseEnd(id=stop.id, duration=45)]
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_a_lead_that_is_stopped_from_the_start_is_no_case():
     line = new_line()
     assert not [
         *feed(line, [(0, "fill", "lack"), (0, "wash", "failure"), (60, "fill", "lack")]),
-        *line.close(),
+        *line.flush(),
     ]
 
 
@@ -136,8 +136,11 @@ def test_flags_say_what_suspended_means_in_any_order():
     reports = [(20, "wash", None, {"blocked": True}), (19, "wash", "suspended"), (25, "pack", "suspended")]
     line = running_line()
     feed(line, [*reports, (26, "fill", "suspended", {"starved": True})])
-    [stop] = line.close()
-    states = {each["name"]: [span["state"] for span in each["states"]] for each in stop.context()["machines"]}
+    [stop] = line.flush()
+    states = {
+        each["name"]: [span["state"] for span in each["states"]]
+        for each in stop.evidence.context()["machines"]
+    }
     assert states == {
         "wash": ["productive", "other", "tailback"],
         "fill": ["productive", "lack"],
@@ -165,7 +168,7 @@ def test_one_bad_time_moves_nothing(wrong, machine, place):
         else:
             assert not feed(line, [report])
         assert line.time is None or 0 <= line.time + EPOCH <= 25
-    assert durations([*feed(line, [(30, "pack", "lack")]), *line.close()]) == {20: 5}
+    assert durations([*feed(line, [(30, "pack", "lack")]), *line.flush()]) == {20: 5}
 
 
 def test_a_clock_that_stays_ahead_never_closes_a_case():
@@ -194,7 +197,7 @@ def test_the_line_comes_back_after_all_its_clocks_leapt():
     line = running_line()
     feed(line, [*leap, (40, "wash", "failure"), (50, "fill", "lack")])
     assert line.time + EPOCH == 50
-    assert durations(line.close()) == {50: None}
+    assert durations(line.flush()) == {50: None}
 
 
 def test_a_refusal_changes_nothing():
@@ -221,7 +224,7 @@ def test_a_flood_loses_no_stop_and_fills_no_memory():
     ]
     news = feed(line, flood)
     assert len(saved(line)) < 30_000
-    assert len(durations([*news, *line.close()])) == 1500
+    assert len(durations([*news, *line.flush()])) == 1500
 
 
 def test_heartbeats_do_not_push_out_a_long_stop():
@@ -276,6 +279,6 @@ def test_a_restored_line_goes_on_exactly(reports, min_stop, merge_gap):
         cut.restore(snapshot)
         assert outcome(cut, (time + step, *rest)) == outcome(whole, (time + step, *rest))
         time += step if abs(step) < HOUR else 0
-    assert cut.close() == whole.close()
+    assert cut.flush() == whole.flush()
     assert not whole.waiting
     assert saved(cut) == saved(whole)

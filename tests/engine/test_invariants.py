@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import FeatureEvent, LabelRequest, Prediction, moment, to_json
+from stream_al.messages import FeatureEvent, LabelRequest, Notice, Prediction, moment, to_json
 from tests.engine.driving import START, Driver
 from tests.samples import blob_events
 
@@ -65,7 +65,8 @@ def play(script, setup, restart=False):
 @given(scripts, setups)
 def test_batches_and_restarts_change_nothing(script, setup):
     whole, broken = play(script, setup), play(script, setup, restart=True)
-    assert whole.outputs == broken.outputs
+    first, second = ([o for o in each.outputs if not isinstance(o, Notice)] for each in (whole, broken))
+    assert first == second  # A restarted engine repeats its notices.
     assert whole.engine.status() == broken.engine.status()
 
 
@@ -130,8 +131,8 @@ def test_limits_refuse_new_features_but_only_ignore_new_categories(monkeypatch):
     driver = Driver()
     for number in range(6):
         driver.row(x=number, serial=f"S{number}")
-    assert len(driver.engine.model.columns.columns) == 1 + 3
-    assert "more count as missing" in driver.engine.notices[0]
+    assert len(driver.engine._state.model.columns.columns) == 1 + 3
+    assert "more count as missing" in driver.sent(Notice)[0].text
     driver.row(x=1, y=2)
     assert driver.outputs[-1] is Reason.LIMIT
     assert driver.row(x=1).id == "#7"

@@ -3,7 +3,7 @@
 import pytest
 
 from stream_al import limits
-from stream_al.engine.inspection import Inspection
+from stream_al.engine import Inspection
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import LabelRequest, Verdict
 from tests.engine.driving import Driver
@@ -32,7 +32,7 @@ def test_late_labels_in_any_order_teach_new_classes(driver):
 def test_a_label_given_twice_is_learned_once(driver):
     assert driver.label("c0", "wash").source == "human"
     assert driver.label("c0", "wash") is None
-    assert len(driver.engine.model.learner.examples) == driver.engine.status().labels == 1
+    assert len(driver.engine._state.model.learner.examples) == driver.engine.status().labels == 1
 
 
 def test_case_and_spacing_make_no_new_class(driver):
@@ -123,7 +123,7 @@ def test_every_label_stays_stored_when_memory_lets_it_go(monkeypatch):
     for start in range(0, 300, 7):
         driver.feed(events[start : start + 7], truth)
         driver.restart()
-    assert len(driver.engine.store.by_id) <= 33 + 20 + 50
+    assert len(driver.engine._state.store.by_id) <= 33 + 20 + 50
     stored = Inspection("s", driver.store).labels().values()
     assert {label["id"]: label["label"] for label in stored} == truth
     assert {label["id"]: label["features"] for label in stored} == {
@@ -153,9 +153,9 @@ def test_a_request_shows_the_values_that_stand_out_and_similar_cases():
 
 
 def test_a_learner_that_cannot_take_weights_says_so():
-    (notice,) = Driver(learner="river:GaussianNB", weights="inverse-probability").engine.notices
-    assert "cannot take weights" in notice
-    assert not Driver(weights="inverse-probability").engine.notices
+    (notice,) = Driver(learner="river:GaussianNB", weights="inverse-probability").engine.check_settings()
+    assert "cannot take weights" in notice.text
+    assert not Driver(weights="inverse-probability").engine.check_settings()
 
 
 def test_an_import_keeps_the_live_labels_and_no_late_answer_reaches_an_imported_case():

@@ -75,4 +75,4 @@ def test_a_shift_that_affords_no_label_is_ranked_with_the_next():
         driver.feed(events[start : start + 15], truth)
         driver.restart()
     assert len(driver.sent(LabelRequest)) == 5
-    assert all(case.chance > 0 for case in driver.engine.store.recent.items)
+    assert all(case.chance > 0 for case in driver.engine._state.store.recent.items)

@@ -261,9 +261,12 @@ class Plant:
             assert asked[stream] <= 10 + share * seen[stream]
         for stream in seen:
             engine = self.engine(stream)
-            learned = [engine.store.kept[example.number].id for example in engine.model.learner.examples]
+            learned = [
+                engine._state.store.kept[example.number].id
+                for example in engine._state.model.learner.examples
+            ]
             assert sorted(learned) == sorted(case for name, case in self.answered if name == stream)
-            assert (engine.cases, engine.requester.requests) == (seen[stream], asked[stream])
+            assert (engine.cases, engine._state.requester.requests) == (seen[stream], asked[stream])
 
     def engine(self, stream):
         """The stream's engine as the state topic has it."""

@@ -7,8 +7,7 @@ import pytest
 
 from stream_al.config import StreamSettings
 from stream_al.drivers.replay import replay
-from stream_al.engine import Streams
-from stream_al.engine.inspection import Inspection
+from stream_al.engine import Inspection, Streams
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import SLOT
 from stream_al.messages import LabelRequest, Prediction
@@ -51,9 +50,11 @@ def test_labels_and_models_are_whole(folder, stream, cases, labels):
 
 def test_rule_labels_and_open_requests_are_whole(folder):
     driver = restored(folder, "rows")
-    cases = driver.engine.store.kept.values()
+    cases = driver.engine._state.store.kept.values()
     assert sum(bool(case.rule) for case in cases) == 25
-    assert driver.engine.model.rules.labels.keys() == {c.number for c in cases if c.rule and not c.human}
+    assert driver.engine._state.model.rules.labels.keys() == {
+        c.number for c in cases if c.rule and not c.human
+    }
     assert driver.label("open", "wash").request == "answered"
 
 

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from stream_al.cases.line import Line, Stop
+from stream_al.cases import LineSource, NewCase
 from stream_al.config import StreamSettings
 from stream_al.messages import stop_id
 from stream_al.simulation import LEAD, MACHINES, LineSettings, Oracle, bottling, simulate
@@ -50,16 +50,16 @@ def test_the_seed_fixes_the_line():
 
 def test_causes_stand_on_exactly_the_stops():
     events = reports(25_000, stream="east")
-    line = Line("east", StreamSettings(lead=LEAD, machines=MACHINES))
-    news = [*(item for event, _ in events for item in line.observe(event)), *line.close()]
-    stops = [item for item in news if isinstance(item, Stop)]
+    line = LineSource("east", StreamSettings(lead=LEAD, machines=MACHINES))
+    news = [*(item for event, _ in events for item in line.observe(event)), *line.flush()]
+    stops = [item for item in news if isinstance(item, NewCase)]
     causes = {
         stop_id(event.stream, event.machine, event.timestamp): cause for event, cause in events if cause
     }
     assert [stop.id for stop in stops] == list(causes)
     assert set(causes.values()) == set(MACHINES)
     assert "planned" in {event.state for event, _ in events}
-    assert 0.8 < sum(stop.suspect == causes[stop.id] for stop in stops) / len(stops) < 0.9
+    assert 0.8 < sum(stop.prior.by_rule == causes[stop.id] for stop in stops) / len(stops) < 0.9
 
 
 def test_reports_are_as_imperfect_as_asked():

@@ -82,7 +82,7 @@ def test_the_json_is_the_same_on_any_number_of_cores(iris, capsys):
 
 
 def test_a_stream_study_keeps_the_budget(iris, capsys):
-    names = ("--strategies", "random,uncertainty,pal,margin")
+    names = ("--strategies", "random,uncertainty,pal,margin", "--chunk", 10)
     found = result(capsys, "compare", iris, "--mode", "stream", "--budget", "10%", "--repeats", 1, *names)
     assert all(15 < its["labels"][-1] <= 25 and its["mean"][-1] > 0.7 for its in found["strategies"].values())
 

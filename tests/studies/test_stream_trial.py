@@ -1,37 +1,83 @@
+import json
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
+from stream_al.cli import main
 from stream_al.config import StreamSettings
+from stream_al.drivers.replay import replay
+from stream_al.inputs import InputSettings, read_file
 from stream_al.learners import make_learner
-from stream_al.selection import Coin
-from stream_al.studies.dataset import Dataset
-from stream_al.studies.stream_trial import STREAM, Playback, StreamProtocol, stream_trial
+from stream_al.simulation import LEAD, MACHINES
+from stream_al.studies.dataset import Dataset, load
+from stream_al.studies.engine_run import EngineRun
+from stream_al.studies.plan import PlanSettings, shift_trial
+from stream_al.studies.stream_trial import StreamProtocol, stream_trial
+from tests.samples import blobs, write_table
+from tests.studies.tables import result
 
 KERNEL = partial(make_learner, "kernel", capacity=500)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    assert main(["simulate", "--stops", "150", "--seed", "5", "--output", str(folder / "line.csv")]) == 0
+    write_table(folder / "rows.csv", blobs(300))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("rows.csv", {}),
+        ("rows.csv", {"shift": 40}),
+        ("line.csv", {"lead": LEAD}),
+        ("line.csv", {"lead": LEAD, "machines": MACHINES}),
+        ("line.csv", {"lead": LEAD, "machines": MACHINES, "shift": 40}),
+    ],
+)
+def test_a_study_and_a_replay_make_the_same_decisions(files, name, options):
+    settings, replayed = StreamSettings(budget="10%", seed=3, **options), []
+    entries = list(read_file(files / name, InputSettings(), lambda _: settings.timezone))
+    report = replay(entries, lambda _: settings, on_prediction=lambda each, _: replayed.append(each))
+    run = EngineRun(load(entries, lambda _: settings), settings, KERNEL)
+    assert list(run.play())[-1] == report.cases > 100
+    assert run.predictions == replayed
+    assert run.labels == report.labels > 15
+
+
+def test_the_first_repeat_of_compare_is_the_replay(files, capsys):
+    flags = (files / "line.csv", "--lead", LEAD, "--machines", ",".join(MACHINES), "--budget", "5%")
+    assert main(["replay", *map(str, flags), "--json"]) == 0
+    replayed = json.loads(capsys.readouterr().out)
+    compared = result(capsys, "compare", *flags, "--mode", "stream", "--strategies", "auto", "--repeats", 1)
+    auto = compared["strategies"]["auto"]
+    assert (auto["mean"][-1], auto["labels"][-1]) == pytest.approx((replayed["accuracy"], replayed["labels"]))
 
 
 @pytest.mark.parametrize("name", ["entropy", "pal", "chunk:entropy"])
 def test_classes_that_no_label_has_named_change_nothing(name):
     features = np.random.default_rng(0).normal(size=(120, 2))
     two = Dataset.of(features, features[:, 0] > 0)
-    nine = replace(two, labels=8 - 5 * two.labels, classes=9)
+    nine = replace(two, labels=8 - 5 * two.labels, class_names=list("abcdefghi"))
     protocol = StreamProtocol(cases=120, chunk=20, settings=StreamSettings(budget="30%", warm_up=0))
     one, other = (stream_trial(data, protocol, KERNEL, name, 0) for data in (two, nine))
     assert np.array_equal(one, other)
     assert one.accuracy[-1] > 0.6
 
 
-def test_a_class_counts_from_its_first_label_or_hint():
-    class Watched(Coin):
-        def flip(self, candidate, context):
-            seen.append((len(candidate.probabilities), candidate.hint))
-            return super().flip(candidate, context)
+@pytest.mark.parametrize(("size", "count"), [(3, 1), (7, 2), (10, 3), (10, 10), (49, 1)])
+def test_a_plan_buys_exactly_the_labels_that_it_prices(size, count):
+    learners = []
 
-    seen, cases = [], Dataset.of(np.arange(6.0)[:, None], [3, 1, 0, 0, 2, 2])
-    cases.rows.hints[4] = 2
-    coin = Watched(StreamSettings(budget="0%", warm_up=2), STREAM)
-    Playback(cases, KERNEL(seed=0), named=0).play(coin, 6)
-    assert seen == [(1, -1), (1, -1), (2, -1), (2, -1), (3, 2), (3, -1)]
+    def make(seed):
+        learners.append(make_learner("sklearn:GaussianNB", capacity=500, seed=seed))
+        return learners[-1]
+
+    features = np.random.default_rng(0).normal(size=(330, 2))
+    study = PlanSettings(shift_size=size, shifts=6, strategy="random", test_size=20)
+    curve = shift_trial(Dataset.of(features, features[:, 0] > 0), study, StreamSettings(), make, count, 0)
+    assert (len(curve), len(learners[0].examples)) == (6, size + 5 * count)

@@ -131,7 +131,7 @@ def test_the_pareto_counts_cases_and_minutes_over_a_span():
 
 
 def test_what_is_let_go_is_admitted_and_open_requests_stay(monkeypatch):
-    monkeypatch.setattr(state_module, "STREAM_ROOM", 100_000)
+    monkeypatch.setattr(state_module, "STREAM_BYTES", 100_000)
     doubt = DoubtedLabel(id="c2", timestamp=None, label="wash", suggestion="pal", confidence=0.9)
     console_state = state_with(verdict(0, request="open"), request(0), status(doubted=[doubt]))
     with pytest.raises(RefusedError, match="no case 'c5'"):
@@ -152,7 +152,7 @@ def test_what_is_let_go_is_admitted_and_open_requests_stay(monkeypatch):
 
 
 def test_memory_is_bounded_whatever_the_topics_hold(monkeypatch):
-    monkeypatch.setattr(state_module, "TOTAL_ROOM", 200_000)
+    monkeypatch.setattr(state_module, "TOTAL_BYTES", 200_000)
     monkeypatch.setattr("stream_al.limits.STREAMS", 10)
     console_state = ConsoleState()
 

@@ -1,6 +1,6 @@
-"""Turns a line's machine states into stops of its lead machine, each with features and a suspect."""
+"""The source of cases for lines: machine states in, stops of the lead machine out."""
 
-from stream_al.cases.line.stop import Restart, Stop
-from stream_al.cases.line.tracker import Line
+from stream_al.cases.line.evidence import timeline_machines
+from stream_al.cases.line.source import LineSource
 
-__all__ = ["Line", "Restart", "Stop"]
+__all__ = ["LineSource", "timeline_machines"]

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import moment
 
-STEP = 120.0  # So far ahead, one report is believed.
-AGREEMENT = 3600.0  # So close, the first two machines agree on the time.
+STEP = 120.0  # Seconds. A single report may move the time forward by this much.
+AGREEMENT = 3600.0  # Seconds. The first two machines agree on the time if they are this close.
 MONTH = 30 * 86400.0
-LEAD_ALONE = 6  # After so many reports without a word from the others, the lead needs no witness.
+LEAD_ALONE = 6  # After so many reports without a word from the others, the lead's time alone is trusted.
 
 
 @dataclass(slots=True)
 class LineClock:
-    """Follows the reports in small steps, and leaps only when two machines in a row say so."""
+    """Follows the reports in small steps. It makes a large jump only when two machines in a row agree."""
 
     time: float | None = None
     before_leap: float | None = None  # Where a leap of over a month began. The line may come back there.

@@ -1,17 +1,18 @@
-"""From the machines' histories to a stop's features and suspect."""
+"""From the machines' histories to a stop's features, prior and evidence."""
 
 import math
 
 from stream_al.arrays import Snapshot
+from stream_al.cases.base import NewCase, Prior
 from stream_al.cases.line.blame import blame
 from stream_al.cases.line.delays import Delays
+from stream_al.cases.line.evidence import StopEvidence
 from stream_al.cases.line.history import STOPPED, Span, StateHistory
 from stream_al.cases.line.order import Order
 from stream_al.cases.line.rule import trace
-from stream_al.cases.line.stop import Stop
 from stream_al.cases.line.window import StopWindow
 from stream_al.config import StreamSettings
-from stream_al.messages import fold, moment
+from stream_al.names import fold
 
 LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
 HALTS = 3  # Of one machine, the latest that are weighed.
@@ -23,13 +24,14 @@ class Diagnosis:
     def __init__(self, settings: StreamSettings) -> None:
         self._wait = settings.wait
         self._lead = fold(settings.lead or "")
+        self._machines = settings.machines
         self._listed = [fold(machine) for machine in settings.machines]
         self._order = Order()
         self._delays = Delays()
 
     def examine(
         self, histories: dict[str, StateHistory], case_id: str, halt: Span, duration: float | None
-    ) -> Stop:
+    ) -> NewCase:
         """`histories` has the machines by their folded names, as they appeared; `halt` is the lead's."""
         _, time, _ = halt
         spans = {
@@ -52,17 +54,19 @@ class Diagnosis:
             features |= self._features(history.name, chances.get(key, 0.0), halts[key], time)
         self._delays.learn(window)
         chain = [(names[place], state) for place, state in trace(window)]
-        return Stop(
-            id=case_id,
-            timestamp=moment(time),
-            features=features,
-            suspect=chain[-1][0],
-            most_blamed=histories[max(chances, key=chances.__getitem__)].name,
-            chain=chain if self._listed else None,
-            duration=duration,
-            lead=names[window.lead],
-            spans={histories[key].name: spans[key] for key in (*order, *histories)},
+        keys = dict.fromkeys([*order, *histories])
+        prior = Prior(
+            probabilities={histories[key].name: chances.get(key, 0.0) for key in keys},
+            by_rule=chain[-1][0],
+            listed=self._machines,
         )
+        evidence = StopEvidence(
+            time=time,
+            chain=chain if self._listed else None,
+            lead=names[window.lead],
+            spans={histories[key].name: spans[key] for key in keys},
+        )
+        return NewCase(case_id, time, features, prior, evidence, duration)
 
     def snapshot(self) -> Snapshot:
         return {"order": self._order.snapshot(), "delays": self._delays.snapshot()}
@@ -88,7 +92,7 @@ class Diagnosis:
         return [keys[number] for number in self._order.machines]
 
     def _features(self, name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
-        """Few and strong, since the learner must find its way among them from a hundred labels."""
+        """Only three for each machine: a hundred labels are too few to learn from many features."""
         failure = standstill = 0.0
         for state, start, end in halts:
             if state == "failure":

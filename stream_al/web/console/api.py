@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
 from stream_al.health import Health
-from stream_al.messages import CaseId, Label, Name, Verdict
+from stream_al.messages import CaseId, Label, Name, StreamName, Verdict
 from stream_al.web.console.export import export
 from stream_al.web.console.state import ConsoleState
 from stream_al.web.console.views import CaseView, ConsoleSummary, Overview, Question, Refusal, blinded
@@ -31,7 +31,7 @@ class LabelSubmission(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    stream: Name
+    stream: StreamName
     id: CaseId
     label: Name | None
     labeller: Name | None = None

@@ -4,7 +4,7 @@ import math
 from itertools import islice
 from statistics import median_high
 
-from stream_al.messages import fold
+from stream_al.names import fold
 from stream_al.web.console.bounded_cache import BoundedCache
 from stream_al.web.console.stream_state import TimedVerdict
 from stream_al.web.console.views import CaseView, Cause, Pareto
@@ -12,13 +12,13 @@ from stream_al.web.console.views import CaseView, Cause, Pareto
 
 def covered(recent: BoundedCache[TimedVerdict], hours: float | None) -> tuple[list[TimedVerdict], bool]:
     """The cases of the latest `hours`, oldest first, and whether those are all of them."""
-    entries = sorted(recent, key=lambda written: written.time)
+    entries = sorted(recent, key=lambda entry: entry.time)
     if not entries:
         return [], recent.complete
     wanted = entries[-1].time - hours * 3600 if hours else -math.inf
-    # A correction brings one old case back, but not its neighbours: it must not widen the span.
-    known = -math.inf if recent.complete else median_high(written.time for written in islice(recent, 5))
-    return [written for written in entries if written.time >= max(wanted, known)], wanted >= known
+    # A correction re-adds one old case without its neighbours, so it must not widen the span.
+    known = -math.inf if recent.complete else median_high(entry.time for entry in islice(recent, 5))
+    return [entry for entry in entries if entry.time >= max(wanted, known)], wanted >= known
 
 
 def pareto(cases: list[CaseView], *, complete: bool) -> Pareto:

@@ -1,14 +1,15 @@
-"""The console's picture of all streams: rebuilt from the topics at each start, and bounded."""
+"""What the console knows of all streams: rebuilt from the topics at each start, and bounded."""
 
 import heapq
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from stream_al import limits
+from stream_al.cases.line import timeline_machines
 from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.console_backend import Place
-from stream_al.messages import Label, LabelRequest, Status, Verdict, fold, to_json
+from stream_al.labels.classes import Classes
+from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
 from stream_al.web.console.pareto import covered, pareto
 from stream_al.web.console.stream_state import SentLabel, StreamState, TimedVerdict
 from stream_al.web.console.views import (
@@ -22,8 +23,8 @@ from stream_al.web.console.views import (
 )
 
 # In bytes of JSON; Python's objects take four to five times as much.
-STREAM_ROOM = 8_000_000
-TOTAL_ROOM = 64_000_000
+STREAM_BYTES = 8_000_000
+TOTAL_BYTES = 64_000_000
 STATUS_BYTES = 100_000
 
 NEUTRAL_CONTEXT = ("lead", "start", "end", "machines", "standouts")  # Says nothing of the model's answer.
@@ -41,21 +42,21 @@ class ConsoleState:
         size = len(to_json(message))
         with self._lock:
             state = self._admit(message.stream)
-            if state is None or size > self._room:
+            if state is None or size > self._stream_bytes:
                 return
             if isinstance(message, Status):
                 state.status = message if size <= STATUS_BYTES else state.status
             elif isinstance(message, LabelRequest):
                 state.requests.put(message.id, message, size)
-                state.machines = _machines(message.context) or state.machines
-            elif size < self._room // 16:
+                state.machines = timeline_machines(message.context) or state.machines
+            elif size < self._stream_bytes // 16:
                 entry = TimedVerdict.after(state.find(message.id), message, written)
                 state.recent.put(message.id, entry, size)
                 if message.request == "open":
                     state.open.put(message.id, entry, size)
                 else:
                     state.open.drop(message.id)
-            state.trim(self._room)
+            state.trim(self._stream_bytes)
 
     def take_label(self, label: Label, place: Place) -> None:
         with self._lock:
@@ -64,7 +65,7 @@ class ConsoleState:
                 if former is None or given.follows(former):
                     state.labels.drop(label.id)
                     state.labels.put(label.id, given, len(to_json(label)))
-                    state.trim(self._room)
+                    state.trim(self._stream_bytes)
 
     def take_refusal(self, label: Label, place: Place, reason: str, detail: str) -> None:
         refusal = Refusal(
@@ -79,7 +80,7 @@ class ConsoleState:
         with self._lock:
             if (state := self._streams.get(label.stream)) and label.source == "human":
                 state.refusals.put(place, refusal, len(to_json(label)) + len(reason) + len(detail))
-                state.trim(self._room)
+                state.trim(self._stream_bytes)
 
     def clear(self) -> None:
         with self._lock:
@@ -117,8 +118,8 @@ class ConsoleState:
                 choices=state.choices(),
                 choices_fixed=bool(state.status and state.status.classes_fixed),
                 probabilities=request.probabilities if request and not blind else {},
-                # A stop's features are the model's reading of the picture, with each machine's blame.
-                features=request.features if request and "machines" not in context else {},
+                # A stop's features are derived from its timeline, and would give away the model's answer.
+                features=request.features if request and not timeline_machines(context) else {},
                 context={key: value for key, value in context.items() if key in NEUTRAL_CONTEXT or not blind},
             )
 
@@ -136,25 +137,19 @@ class ConsoleState:
             if state.recent.complete and not (state.find(label.id) or _doubted(state, label.id)):
                 raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
             status = state.status
-        if (
-            label.label
-            and status
-            and status.classes_fixed
-            and fold(label.label) not in map(fold, status.classes)
-        ):
-            listed = ", ".join(status.classes)
-            raise RefusedError(Reason.UNKNOWN_CLASS, f"{label.label!r} is not among the classes: {listed}")
+        if label.label and status and status.classes_fixed:
+            Classes(status.classes).number(label.label)
 
     @property
-    def _room(self) -> int:
-        return min(STREAM_ROOM, TOTAL_ROOM // max(len(self._streams), 1))
+    def _stream_bytes(self) -> int:
+        return min(STREAM_BYTES, TOTAL_BYTES // max(len(self._streams), 1))
 
     def _admit(self, stream: str) -> StreamState | None:
         fits = len(self._streams) < limits.STREAMS and 0 < len(stream) <= limits.NAME_LENGTH
         if stream not in self._streams and fits:
             self._streams[stream] = StreamState()
             for state in self._streams.values():
-                state.trim(self._room)
+                state.trim(self._stream_bytes)
         return self._streams.get(stream)
 
     def _stream_state(self, stream: str) -> StreamState:
@@ -175,15 +170,6 @@ class ConsoleState:
             entries = [(state, written) for state in self._chosen(stream) for written in pick(state)]
             newest = heapq.nlargest(limit, reversed(entries), key=lambda entry: entry[1].time)
             return [self._case(*entry) for entry in newest]
-
-
-def _machines(context: dict[str, Any]) -> list[str]:
-    try:
-        return [machine["name"].strip()[: limits.NAME_LENGTH] for machine in context["machines"]][
-            : limits.MACHINES
-        ]
-    except (LookupError, TypeError, AttributeError):
-        return []
 
 
 def _doubted(state: StreamState, case_id: str) -> TimedVerdict | None:

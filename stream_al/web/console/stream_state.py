@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.kafka.console_backend import Place
-from stream_al.messages import Label, LabelRequest, Status, Verdict, fold
+from stream_al.labels.precedence import awaits_answer, is_outdated, standing
+from stream_al.messages import Label, LabelRequest, Status, Verdict
+from stream_al.names import fold
 from stream_al.web.console.bounded_cache import BoundedCache
 from stream_al.web.console.views import CaseView, Refusal
 
@@ -37,11 +39,15 @@ class SentLabel(NamedTuple):
         return self.label.timestamp.timestamp() if self.label.timestamp else 0.0
 
     def follows(self, other: "SentLabel") -> bool:
-        return self.place > other.place if self.place[0] == other.place[0] else self.at >= other.at
+        """Whether this label replaces the other. The console can read a label twice, or its own one early."""
+        (partition, offset), (other_partition, other_offset) = self.place, other.place
+        if partition == other_partition and offset <= other_offset:
+            return False
+        return not is_outdated(self.at, partition, other.at, other_partition)
 
 
 class StreamState:
-    """Each topic's latest word on each case, kept apart, so that the order of reading does not matter."""
+    """Each topic's latest message about each case. Kept apart, so topics can be read in any order."""
 
     def __init__(self) -> None:
         self.status: Status | None = None
@@ -69,7 +75,7 @@ class StreamState:
         return (written for written in self.open if not self._pending(written))
 
     def choices(self) -> list[str]:
-        """Machines in line order, then other classes as they appeared: a key stays put, and is no hint."""
+        """Machines in line order, then other classes as they appeared, so a key keeps its meaning."""
         if self.status and self.status.classes_fixed:
             return self.status.classes
         given = [entry.label.label for entry in self.labels if entry.place not in self.refusals]
@@ -86,10 +92,9 @@ class StreamState:
             case.refusal = self.refusals.get(given.place)
         if label := self._pending(written):
             case.pending, case.request = True, case.request and "answered"
-            if label.label is not None:
-                case.label, case.source, case.labeller = label.label, "human", label.labeller
-            elif case.source == "human":
-                case.label, case.source, case.labeller = case.suggestion, "model", None
+            human = None if label.label is None else (label.label, label.labeller)
+            rule = (case.label, case.labeller) if case.source == "rule" and case.label else None
+            case.label, case.source, case.labeller = standing(human, rule, case.suggestion)
         return case
 
     def _pending(self, written: TimedVerdict) -> Label | None:
@@ -97,10 +102,10 @@ class StreamState:
         verdict, given = written.verdict, self.labels.get(written.verdict.id)
         if given is None or given.place in self.refusals:
             return None
-        if verdict.request in ("open", "expired"):
+        if awaits_answer(verdict.request):
             return given.label
-        standing = verdict.label if verdict.source == "human" else None
+        current = verdict.label if verdict.source == "human" else None
         # A later verdict that differs has overruled the label, as `state take-back` does.
-        if fold(standing or "") == fold(given.label.label or "") or written.at > given.at:
+        if fold(current or "") == fold(given.label.label or "") or written.at > given.at:
             return None
         return given.label

@@ -3,27 +3,28 @@
 import math
 from array import array
 from bisect import insort
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
+from stream_al.cases.base import CaseEnd, NewCase
 from stream_al.cases.line.clock import MONTH, LineClock
 from stream_al.cases.line.diagnosis import LOOK_BACK, Diagnosis
 from stream_al.cases.line.history import CAPACITY, UNTIDY, StateHistory
-from stream_al.cases.line.stop import Restart, Stop
 from stream_al.cases.line.stoppages import Stoppages
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import StateEvent, fold, moment, stop_id
+from stream_al.messages import StateEvent, moment, stop_id
+from stream_al.names import fold, spelling
 
 FAR_AHEAD = 1800.0  # A report so far ahead is dropped once its machine is back in step.
 TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with everywhere.
 
 
-class Line:
+class LineSource:
     """Follows every machine of one stream, and hands over each stop of the lead when its wait is over."""
 
     def __init__(self, stream: str, settings: StreamSettings) -> None:
@@ -45,20 +46,40 @@ class Line:
 
     @property
     def waiting(self) -> bool:
-        """Whether `close` would have a stop to judge, or a restart to tell."""
-        stoppages, limit = self._stoppages, self._believable
+        """Whether `flush` would have a stop, or the end of one, to give out."""
+        stoppages, limit = self._stoppages, self._latest_trusted
         return self._has_stop_until(limit) or any(
             self._duration(start, limit) is not None for start in stoppages.unfinished
         )
 
     @property
     def idle_timeout(self) -> float:
-        """The seconds of silence after which it is time to `close`."""
+        """The seconds of silence after which it is time to `flush`."""
         return self._settings.wait + max(self._settings.min_stop, self._settings.merge_gap)
 
-    @property
-    def machines(self) -> list[str]:
-        return [history.name for history in self._histories.values()]
+    def case_id(self, event: StateEvent) -> str | None:
+        """The id of the stop that would begin with this report. Only the lead's reports can begin one."""
+        is_lead = fold(event.machine) == self._lead_key
+        return stop_id(self._stream, self._lead_key, event.timestamp) if is_lead else None
+
+    def settings_warnings(self) -> list[str]:
+        """Where --lead and --machines do not fit the machines that have reported."""
+        reporting = {key: history.name for key, history in self._histories.items()}
+        listed = {fold(name): name for name in self._settings.machines}
+        warnings = []
+        if reporting and self._lead_key not in reporting:
+            warnings.append(
+                f"the lead {self._settings.lead!r} has not reported, so no stop is seen. "
+                f"These have: {_quoted(reporting.values())}"
+            )
+        if reporting and (silent := [name for key, name in listed.items() if key not in reporting]):
+            warnings.append(f"--machines names {_quoted(silent)}, from which no report has come")
+        if listed and (unlisted := [name for key, name in reporting.items() if key not in listed]):
+            warnings.append(
+                f"--machines leaves out {_quoted(unlisted)}. A machine that is not listed is never suggested "
+                "as a cause until labels name it: add it to --machines"
+            )
+        return warnings
 
     def silences(self) -> dict[str, float]:
         """Seconds of the line's time since each machine last reported."""
@@ -69,8 +90,10 @@ class Line:
             if history.times
         }
 
-    def observe(self, event: StateEvent) -> Sequence[Stop | Restart]:
+    def observe(self, event: StateEvent) -> Sequence[NewCase | CaseEnd]:
         """Take one report. After a RefusedError the line is unchanged."""
+        if not self._lead_key:
+            raise RefusedError(Reason.NO_LEAD, "machine states need --lead, the machine whose stops count")
         # Whole milliseconds, as in a stop's id.
         stamp = round(event.timestamp.timestamp() * 1e6) // 1000 / 1000
         if not TIMES[0] < stamp < TIMES[1]:
@@ -105,10 +128,10 @@ class Line:
             news += self._tidy(history)
         return news
 
-    def close(self) -> Sequence[Stop | Restart]:
+    def flush(self) -> Sequence[NewCase | CaseEnd]:
         """No more reports are to be expected for now: hand over the waiting stops."""
-        limit = self._believable
-        news: list[Stop | Restart] = [*self._restarts(limit)]
+        limit = self._latest_trusted
+        news: list[NewCase | CaseEnd] = [*self._restarts(limit)]
         while self._has_stop_until(limit):
             news += self._judge(limit)
         return news
@@ -143,7 +166,10 @@ class Line:
         self._clock = LineClock(**clock | {"claims": dict(clock["claims"])})
         self._histories, self._by_spelling = {}, {}
         for machine in (parts[f"machine/{number}"] for number in range(parts["time"]["machines"])):
-            self._histories[fold(machine["name"])] = StateHistory(
+            key = fold(machine["name"])
+            # Old saved states can hold two spellings of one name. New reports go to the first.
+            key += " " * len(self._histories) * (key in self._histories)
+            self._histories[key] = StateHistory(
                 machine["name"],
                 array("d", machine["times"].tolist()),
                 array("H", machine["reports"].tolist()),
@@ -158,8 +184,8 @@ class Line:
         self._due = -math.inf
 
     @property
-    def _believable(self) -> float:
-        """The latest time that one machine's word is taken for when the line is silent."""
+    def _latest_trusted(self) -> float:
+        """While the line is silent, a single report is trusted up to this time."""
         return math.inf if self._clock.time is None else self._clock.time + MONTH
 
     def _has_stop_until(self, time: float) -> bool:
@@ -169,10 +195,10 @@ class Line:
         key = fold(name)
         if key not in self._histories:
             if key == self._lead_key:
-                self._lead.name = name
+                self._lead.name = spelling(name)
                 self._histories[key] = self._lead
             elif len(self._histories) - (self._lead_key in self._histories) < limits.MACHINES - 1:
-                self._histories[key] = StateHistory(name)
+                self._histories[key] = StateHistory(spelling(name))
             else:
                 detail = f"{name!r} is one machine more than the {limits.MACHINES} that a line can have"
                 raise RefusedError(Reason.LIMIT, detail)
@@ -186,8 +212,8 @@ class Line:
             self._stoppages.drop_after(time)
             self._due = -math.inf
 
-    def _tidy(self, history: StateHistory) -> list[Stop | Restart]:
-        news: list[Stop | Restart] = []
+    def _tidy(self, history: StateHistory) -> list[NewCase | CaseEnd]:
+        news: list[NewCase | CaseEnd] = []
         waiting, time = self._stoppages.waiting, self._clock.time
         if history is self._lead and len(history.times) > CAPACITY:
             # In a flood, a stop is judged early rather than lost with its reports.
@@ -196,24 +222,24 @@ class Line:
         history.tidy(min([-math.inf if time is None else time, *waiting[:1]]) - LOOK_BACK)
         return news
 
-    def _hand_over(self, time: float) -> list[Stop | Restart]:
+    def _hand_over(self, time: float) -> list[NewCase | CaseEnd]:
         stoppages = self._stoppages
-        news: list[Stop | Restart] = [*self._restarts(time)]
+        news: list[NewCase | CaseEnd] = [*self._restarts(time)]
         while stoppages.due() <= time:
             news += self._judge(time)
         ends = (stoppages.end(start)[0] + self._settings.merge_gap for start in stoppages.unfinished)
         self._due = min([stoppages.due(), *ends])
         return news
 
-    def _restarts(self, time: float) -> list[Restart]:
+    def _restarts(self, time: float) -> list[CaseEnd]:
         restarts = []
         for start in list(self._stoppages.unfinished):
             if (duration := self._duration(start, time)) is not None:
                 self._stoppages.unfinished.remove(start)
-                restarts.append(Restart(id=self._id(start), duration=duration))
+                restarts.append(CaseEnd(id=self._id(start), duration=duration))
         return restarts
 
-    def _judge(self, time: float) -> list[Stop]:
+    def _judge(self, time: float) -> list[NewCase]:
         halt = self._stoppages.take()
         if halt is None:
             return []
@@ -229,3 +255,7 @@ class Line:
 
     def _id(self, start: float) -> str:
         return stop_id(self._stream, self._lead_key, moment(start))
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))

@@ -1,32 +1,26 @@
-"""What a line hands to the engine."""
+"""What a person is shown of a stop: each machine's states before it."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
+from pydantic import ValidationError
+
+from stream_al import limits
 from stream_al.cases.line.history import Span
-from stream_al.messages import moment
+from stream_al.messages import Name, adapter, moment
 
 SHOWN = 600.0  # Seconds before a stop that a request shows.
 
 
 @dataclass(slots=True, kw_only=True)
-class Stop:
-    """A case: the lead machine left `productive` for an unplanned state."""
-
-    id: str
-    timestamp: datetime
-    features: dict[str, float]
-    suspect: str  # Where the rule's walk ends.
-    most_blamed: str  # Right more often, but with no chain to show for it.
-    chain: list[tuple[str, str]] | None  # (machine, state), from the lead to the suspect.
-    duration: float | None  # If it has ended already.
+class StopEvidence:
+    time: float
+    chain: list[tuple[str, str]] | None  # (machine, state), from the lead to the rule's suspect.
     lead: str
     spans: dict[str, list[Span]]  # By machine, in line order, up to the end of the wait.
 
     def context(self) -> dict[str, Any]:
-        """What a person needs to see in order to name the cause."""
-        earliest = self.timestamp.timestamp() - SHOWN
+        earliest = self.time - SHOWN
         machines = [
             {
                 "name": name,
@@ -48,12 +42,23 @@ class Stop:
         }
 
 
-@dataclass(slots=True, kw_only=True)
-class Restart:
-    """A stop that was handed over earlier has ended."""
+@dataclass
+class _Machine:
+    name: Name
 
-    id: str
-    duration: float
+
+@dataclass
+class _Timeline:
+    machines: list[_Machine]
+
+
+def timeline_machines(context: dict[str, Any]) -> list[str]:
+    """The machines in a request's context, in line order. Empty if the context is no timeline."""
+    try:
+        timeline: _Timeline = adapter(_Timeline).validate_python(context)
+    except ValidationError:
+        return []
+    return [machine.name for machine in timeline.machines[: limits.MACHINES]]
 
 
 def _iso(time: float) -> str:

@@ -1,0 +1,54 @@
+"""How names of classes, machines, categories and people are read and compared, whoever sends them."""
+
+import unicodedata
+from typing import Any
+
+# Characters that nobody sees: PLCs pad text with NUL, and copied text brings zero-width spaces with it.
+_INVISIBLE = dict.fromkeys(
+    code
+    for code in range(0x10000)
+    if unicodedata.category(chr(code)) in ("Cc", "Cf") and not chr(code).isspace()
+)
+# Persian, Indic scripts and emoji need these two to be drawn rightly.
+_NEEDLESS = dict.fromkeys(_INVISIBLE.keys() - {ord("\u200c"), ord("\u200d")})
+
+
+def as_text(value: Any) -> str | None:
+    """A JSON scalar as text, where 1.0 is "1". None for anything else."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, float) and value - value == 0:
+        return repr(value).removesuffix(".0")
+    return None
+
+
+def composed(text: str) -> str:
+    """Unicode can write "ü" as one character or as two. We keep the first form."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def spelling(name: str) -> str:
+    """A name as it is stored and shown."""
+    return composed(name if name.isprintable() else name.translate(_NEEDLESS)).strip()
+
+
+def fold(name: str) -> str:
+    """The form in which names are compared: letter case, spacing and invisible characters do not count."""
+    visible = name if name.isprintable() else name.translate(_INVISIBLE)
+    return " ".join(composed(visible).split()).casefold()
+
+
+def read_name(value: Any) -> Any:
+    """Prepares a name for pydantic, which then refuses one that is blank or no text at all."""
+    if (text := as_text(value)) is None:
+        return value
+    return spelling(text) if fold(text) else ""
+
+
+def read_id(value: Any) -> Any:
+    """Like `read_name`, for ids and streams. These are compared exactly, so their text is not changed."""
+    return value if (text := as_text(value)) is None else text

@@ -1,0 +1,51 @@
+"""Pairs the cases of a recording with its labels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from stream_al.cases import CaseEnd, LineSource, NewCase, row_case
+from stream_al.config import StreamSettings
+from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.inputs import Entry
+from stream_al.messages import StateEvent
+
+
+class LabelledCase(NamedTuple):
+    case: NewCase
+    label: str
+    entry: Entry  # On which the label stands.
+
+
+class CaseReader:
+    """Reads one stream with the engine's own sources of cases. Cases without a label are left out."""
+
+    def __init__(self, stream: str, settings: StreamSettings) -> None:
+        self.cases: list[LabelledCase] = []
+        self._line = LineSource(stream, settings)
+        self._labels: dict[str, tuple[str, Entry]] = {}  # Of the cases that are yet to come, by id.
+
+    def take(self, entry: Entry) -> None:
+        """Raises RefusedError for an entry that cannot be used."""
+        _, event, label = entry
+        if not isinstance(event, StateEvent):
+            if label is not None:
+                self.cases.append(LabelledCase(row_case(event), label, entry))
+            return
+        try:
+            news = self._line.observe(event)
+        except RefusedError as refusal:
+            if refusal.reason is Reason.NO_LEAD:  # No later entry could be used either.
+                raise StreamALError(f"line {entry.line}: {refusal}") from None
+            raise
+        if label is not None and (case_id := self._line.case_id(event)):
+            self._labels[case_id] = label, entry
+        self._pair(news)
+
+    def finish(self) -> list[LabelledCase]:
+        self._pair(self._line.flush())
+        return self.cases
+
+    def _pair(self, news: Sequence[NewCase | CaseEnd]) -> None:
+        for case in news:
+            if isinstance(case, NewCase) and case.id in self._labels:
+                self.cases.append(LabelledCase(case, *self._labels.pop(case.id)))

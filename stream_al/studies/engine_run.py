@@ -1,0 +1,53 @@
+"""The engine on a data set, whose labels answer each request at once."""
+
+from collections.abc import Iterator, Sequence
+
+from stream_al.config import Shifts, StreamSettings
+from stream_al.engine import Engine
+from stream_al.errors import RefusedError
+from stream_al.messages import Label, LabelRequest, Output, Prediction
+from stream_al.names import fold
+from stream_al.studies.dataset import Dataset
+from stream_al.studies.trials import MakeLearner
+
+
+def in_shifts(settings: StreamSettings, size: int, strategy: str) -> StreamSettings:
+    update = {"shift": Shifts(cases=size), "shift_strategy": strategy}
+    return settings.model_copy(update=update | {"recent_cases": max(settings.recent_cases, size)})
+
+
+class EngineRun:
+    def __init__(self, data: Dataset, settings: StreamSettings, make: MakeLearner) -> None:
+        self.predictions: list[Prediction] = []
+        self.labels = self.right = 0
+        self._data, self._truth = data, dict[str, str]()
+        learner = make(seed=settings.seed)
+        self._engine = Engine(data.stream, settings, learner=learner, explain=False, persistent=False)
+
+    def play(self) -> Iterator[int]:
+        """Yields after each case how many have passed. A case that the engine refuses counts as wrong."""
+        results = zip(self._engine.observe(self._data.cases), self._data.answers, strict=True)
+        for passed, (outputs, truth) in enumerate(results, 1):
+            if not isinstance(outputs, RefusedError):
+                self._follow(outputs, truth)
+            if passed == len(self._data):
+                self._follow(self._engine.on_idle(), truth)
+            yield passed
+
+    def accuracy(self, test: Dataset) -> float:
+        """Of the model as it is now, on cases that it does not learn from."""
+        return sum(map(_is_right, self._engine.predict(test.cases), test.answers)) / len(test)
+
+    def _follow(self, outputs: Sequence[Output], truth: str) -> None:
+        for output in outputs:
+            if isinstance(output, Prediction):
+                self.predictions.append(output)
+                self._truth[output.id] = truth
+                self.right += _is_right(output, truth)
+            elif isinstance(output, LabelRequest):
+                self._engine.label(Label(stream=output.stream, id=output.id, label=self._truth[output.id]))
+                self.labels += 1
+
+
+def _is_right(prediction: Prediction, truth: str) -> bool:
+    return fold(prediction.label or "") == fold(truth)
