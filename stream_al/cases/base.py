@@ -9,7 +9,7 @@ from stream_al.messages import Value
 
 @dataclass(slots=True, frozen=True, kw_only=True)
 class Prior:
-    """What speaks for each answer before any label is known."""
+    """How likely each answer is before any label is known."""
 
     probabilities: Mapping[str, float]  # Of every answer that the source has met.
     by_rule: str  # The answer of a plain rule, which is right less often but can be followed step by step.

@@ -67,7 +67,7 @@ class Columns:
         return vector
 
     def add_and_encode(self, features: Mapping[str, Value]) -> Vector:
-        """For callers without a learner that must hear of new columns."""
+        """Add missing columns and encode. Only for callers with no learner to tell of new columns."""
         while (vector := self.encode(features)) is None:
             self.admit(features)
         return vector

@@ -31,13 +31,13 @@ class Case:
     number: int
     time: float | None
     features: Vector
-    hint: int = NO_HINT
+    hint: int = NO_HINT  # The class that the case's prior suggests.
     suggestion: int | None = None
     confidence: float = 0.0
-    chance: float = 0.0
+    chance: float = 0.0  # The probability with which its label was to be requested.
     duration: float | None = None
     chain: list[tuple[str, str]] | None = None
-    draft: Snapshot | None = None  # While its shift runs: what a request about it would need.
+    draft: Snapshot | None = None  # In shift mode: the data for a request, kept until the shift ends.
     request: RequestState | None = None
     expires: float | None = None
     human: Answer | None = None

@@ -25,7 +25,7 @@ class CaseStore:
         self.open_version = 0  # Grows whenever `open` changes.
         self.by_id: dict[str, Case] = {}
         self.next_expiry = math.inf
-        self.tidy_at = limits.ANSWERED_CASES
+        self.tidy_at = limits.ANSWERED_CASES  # With this many kept cases, `retire` is due.
         self._recent_cases = recent_cases
         self._changed: set[int] = set()
 
@@ -57,7 +57,7 @@ class CaseStore:
         return bool(changed)
 
     def rename_ambiguous(self, live: "CaseStore", prefix: str) -> None:
-        """Rename each imported case that a late answer for one of the live stream's cases could reach."""
+        """Rename imported cases, so that a late answer for a live case cannot label the wrong one."""
         for case in list(self.by_id.values()):
             if twin := live.by_id.get(case.id):
                 ambiguous = not np.array_equal(twin.features, case.features, equal_nan=True)
@@ -105,7 +105,7 @@ class CaseStore:
         return len(self.kept) >= self.tidy_at
 
     def retire(self, needed: Container[int]) -> list[Case]:
-        """Let go of the cases past the limits: first those that only a rule labelled, then the oldest."""
+        """Remove cases above the limits: first those that only a rule labelled, then the oldest."""
         spare = [
             case for number, case in self.kept.items() if number not in needed and number not in self.open
         ]

@@ -15,7 +15,7 @@ BAND_EDGES = (1e-9, 0.45, 0.6, 0.75, 0.88, 0.96)
 class Sum(IntEnum):
     CASES = 0
     CONFIDENCE = 1
-    UNCOVERED = 2  # Cases that had no chance, and those that unanswered requests stand for.
+    UNCOVERED = 2  # Cases that could not be asked about, and those that unanswered requests represent.
     ANSWERS = 3
     RIGHT = 4
     WEIGHT = 5
@@ -43,7 +43,7 @@ def empty() -> list[list[float]]:
 
 
 def accuracy(sums: Matrix) -> Estimate:
-    """The answered cases as they were, plus the others as the weighted answers say that they were."""
+    """Answered cases are counted exactly. The others are estimated from the weighted answers."""
     total = sums[:, Sum.CASES].sum()
     if not total:
         return Estimate(accuracy=0.5, low=0.0, high=1.0)
@@ -69,7 +69,7 @@ def accuracy(sums: Matrix) -> Estimate:
 
 
 def _interval(mean: float, variance: float, least: float, most: float) -> Estimate:
-    """The central 90% of a beta distribution between what is certain either way."""
+    """The central 90% of a beta distribution between the lowest and highest possible accuracy."""
     room = most - least
     if room <= 0:
         return Estimate(accuracy=float(least), low=float(least), high=float(least))

@@ -5,8 +5,8 @@ import math
 from stream_al.arrays import Snapshot
 
 MOST_CONFIDENCE = 0.95  # So that no single wrong label raises an alarm.
-SURVIVAL = 0.5  # The share of right predictions that a change is taken to leave.
-MEMORY = 0.99  # Of the model's usual overconfidence, for each answer.
+SURVIVAL = 0.5  # After a drift, we assume that this share of the right predictions stays right.
+MEMORY = 0.99  # With each new answer, the earlier ones keep this share of their weight.
 CALM, ALARM = 1.5, 5.0  # The log-odds of a change at which the level leaves 0, and at which it reaches 1.
 CALMING = 0.9  # The share of an alarm that is left after each answer: relearning takes a while.
 
@@ -14,7 +14,7 @@ CALMING = 0.9  # The share of an alarm that is left after each answer: relearnin
 class DriftMonitor:
     """A cumulative sum (Page 1954) of the evidence that the model is right only half as often as usual.
 
-    What is usual is its confidence, scaled down by what wrong labels and overconfidence have cost it so far.
+    The usual accuracy is the model's confidence, reduced by as much as that has been too high so far.
     """
 
     def __init__(self) -> None:

@@ -182,7 +182,7 @@ class Engine:
         return case is None or (shift is not None and case.number >= shift.first)
 
     def case_id(self, event: Event) -> str | None:
-        """The case that a label belongs to, if a recording has it beside the event just observed."""
+        """The id of the case made from the event just observed. A label in that row belongs to it."""
         return (
             self._state.line.case_id(event)
             if isinstance(event, StateEvent)

@@ -16,7 +16,7 @@ PERIODS = 10
 # An answer stands for the 1/p - 1 cases like it that were not asked about. One that was sure to be asked
 # stands for none of them, but keeps this much weight for the requests that nobody answers.
 LEAST_WEIGHT = 0.05
-UNANSWERED = 0.5  # How far a case behind an unanswered request counts as one that had no chance.
+UNANSWERED = 0.5  # An unanswered request counts this share of the cases it represents as uncovered.
 SATURATION_ANSWERS = 60
 SATURATION_GAIN = 0.01
 CASES, CONFIDENCE, UNCOVERED = int(Sum.CASES), int(Sum.CONFIDENCE), int(Sum.UNCOVERED)  # For the hot path.
@@ -102,7 +102,7 @@ class AccuracyEstimate:
         self.saturated = self._has_levelled()
         periods.append(Period(number))
         if len(periods) > PERIODS:
-            # Join the two that are shortest for their age.
+            # Join the two neighbouring periods that are shortest in relation to their age.
             at = min(
                 range(PERIODS - RECENT_PERIODS),
                 key=lambda i: (periods[i + 2].first - periods[i].first) / (number - periods[i].first),
@@ -114,14 +114,14 @@ class AccuracyEstimate:
         return periods[-1]
 
     def _has_levelled(self) -> bool:
-        """Compares the time of the latter half of the answers with that of the quarter before it."""
+        """Whether accuracy stopped rising from the second quarter of the answers to the last half."""
         answers = np.cumsum([_total([period])[:, Sum.ANSWERS].sum() for period in self._periods])
         if answers[-1] < SATURATION_ANSWERS:
             return False
         middle = min(int(np.abs(answers - answers[-1] / 2).argmin()) + 1, len(answers) - 1)
         start = min(int(np.searchsorted(answers, answers[-1] / 4)), middle - 1)
         earlier, later = _total(self._periods[start:middle]), _total(self._periods[middle:])
-        # The answers are too few to show a gain of a point, but the confidence that they calibrate can.
+        # There are too few answers to measure a gain of 1%, so we compare the mean confidence.
         before, after = (sums[:, CONFIDENCE].sum() / sums[:, CASES].sum() for sums in (earlier, later))
         was, now = confidence_bands.accuracy(earlier), self.recent()
         steady = (

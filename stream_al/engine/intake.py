@@ -73,14 +73,14 @@ class Intake:
         return case_id
 
     def _hint(self, prior: Prior | None, number_of: Callable[[str], int | None]) -> int:
-        """The class that the prior speaks for."""
+        """The class that the prior suggests, or NO_HINT."""
         if prior is None:
             return NO_HINT
         for answer in prior.listed:
             number_of(answer)
-        # People may label in other words than the prior's. It is used once one of its answers is a class.
+        # Labels need not be machine names. So the prior is used only if one of its answers is a class.
         if all(self._model.classes.find(answer) is None for answer in prior.probabilities):
             return NO_HINT
-        # Before the first label, the rule's chain is the only reason that a verdict can give for itself.
+        # Before the first label we follow the rule, so that the verdict agrees with the chain it shows.
         hint = number_of(prior.likeliest if self._model.learner.examples else prior.by_rule)
         return NO_HINT if hint is None else hint

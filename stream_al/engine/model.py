@@ -21,7 +21,7 @@ from stream_al.noisy_labels.rule_calibration import unbiased
 from stream_al.storage.records import Changes, section
 
 SEEN_CASES, PENDING_CASES = 1000, 64
-RULE_CONFIDENCE = 0.8  # What a rule's suspect gets until there is a label to judge the rule by.
+RULE_CONFIDENCE = 0.8  # The probability given to the rule's answer before the first label.
 
 
 class Guess(NamedTuple):
@@ -41,7 +41,7 @@ class Model:
         self.columns = Columns()
         self.classes = Classes(settings.classes)
         self.monitor = DriftMonitor()
-        self.frozen = False  # Then it learns nothing, and nothing is asked for it.
+        self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
         self._settings, self._store = settings, store
         self._saved_version = -1

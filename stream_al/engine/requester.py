@@ -75,7 +75,7 @@ class Requester:
         if not self.shift:
             return []
         if not (last or self.shift.crowded or self.coin.budget.allows(None)):
-            self.shift.carry_over()  # Without this, the estimate could say nothing of these cases.
+            self.shift.carry_over()  # No budget is left: these cases join the next shift.
             return []
         cases = self.shift.close()
         flips = self._pick(self.shift, cases)

@@ -31,7 +31,7 @@ class TrustedLabel(NamedTuple):
 
 
 class RulePool:
-    """Cases go by their numbers. `features_of` gives their rows."""
+    """Cases are identified by their numbers. `features_of` gives their feature vectors."""
 
     def __init__(self, features_of: Callable[[Iterable[int]], Matrix], seed: int) -> None:
         self.labels: dict[int, int] = {}
@@ -107,7 +107,7 @@ class RulePool:
         if self.trusted_labels:
             views = [trusted.earlier_prediction for trusted in self.trusted_labels.values()]
             classes = max(rule_model.classes, *map(len, views))
-            # Of a class that came later, the learner had no label.
+            # An earlier prediction lacks the classes added since. Give each of them an even share.
             people = np.array([view + [1 / classes] * (classes - len(view)) for view in views])
             evidence = self._evidence(rule_model, leaves, people)
             evidence.votes[np.arange(len(labels)), labels] -= 1

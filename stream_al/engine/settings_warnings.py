@@ -1,4 +1,4 @@
-"""Warnings about settings that would otherwise have no effect, without a word."""
+"""Warnings about settings that have no effect."""
 
 from stream_al.config import StreamSettings
 from stream_al.learners import Learner

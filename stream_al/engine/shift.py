@@ -18,7 +18,7 @@ class Shift:
     def __init__(self, stream: str, settings: StreamSettings, store: CaseStore) -> None:
         self.picker = BatchPicker(settings.shift_strategy or DEFAULT_SHIFT_STRATEGY, settings.seed, stream)
         self.first = 0  # The number of the first case that waits to be ranked.
-        self._began = 0  # That of the running shift's first: a later one, if cases were carried over.
+        self._began = 0  # The running shift's first case. Above `first` if cases were carried over.
         self.ends = math.inf
         self._settings, self._store = settings, store
         # A shift's cases must all still be in memory when it ends.
@@ -34,7 +34,7 @@ class Shift:
 
     def join(self, now: float | None) -> None:
         """Note a case of this time. The first one says which shift is running."""
-        # An end that is more than a day away was set by a wrong clock, if at all.
+        # An end more than a day away is either not set yet, or was set by a wrong timestamp.
         if now is not None and self._settings.shift.ends and self.ends > now + LONGEST_DAY:
             zone = self._settings.timezone
             today = datetime.fromtimestamp(now, zone).date()

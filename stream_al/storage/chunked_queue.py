@@ -35,7 +35,7 @@ class ChunkedQueue(Generic[Item]):
         return self.items.popleft()
 
     def touch(self, number: int) -> None:
-        """Have an item that changed written again."""
+        """Mark an item as changed, so that its chunk is saved again."""
         if self.first <= number < self._saved:
             self._touched.add(self._starts[bisect_right(self._starts, number) - 1])
 

@@ -1,1 +1,1 @@
-"""The engine run on recorded data."""
+"""Studies of recorded data: compare, plan and clean."""

@@ -69,7 +69,7 @@ def label_column(table: Table) -> int:
 def clean(
     table: Table, settings_of: SettingsOf, correct: Correct, judge: str, also_trusted: Collection[str] = ()
 ) -> CleanReport:
-    """Each stream is corrected by its own rows. `judge` names who speaks for a change."""
+    """Each stream is corrected by its own rows. `judge` names the method in each change's reason."""
     column, trusted = label_column(table), _trusted_lines(table, also_trusted)
     streams: defaultdict[str, list[Row]] = defaultdict(list)
     for row in table.rows:
@@ -126,7 +126,7 @@ def _labelled(
 
 
 def _encode(cases: list[Labelled], rejected: list[Rejected]) -> tuple[list[Labelled], Matrix]:
-    """The cases that keep to the limits, and their features. A row's source is none of them."""
+    """The cases within the limits, and their features. The `source` column is not a feature."""
     columns, kept, vectors = Columns(), [], []
     for case in cases:
         try:

@@ -104,7 +104,7 @@ def of_plan(result: Plan) -> Findings:
 
 
 def _flags(result: Plan) -> str:
-    """What was priced is a pick at each shift's end. A budget alone would flip the coin case by case."""
+    """The plan assumes that cases are picked when a shift ends. A budget alone would ask case by case."""
     flags = ["--shift", str(result.shift_size), "--budget", result.budget]
     if result.strategy != DEFAULT_SHIFT_STRATEGY:
         flags += ["--shift-strategy", result.strategy]

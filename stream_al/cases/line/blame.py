@@ -1,8 +1,13 @@
 """Each machine's chance of having caused a stop, from the states and their timing.
 
-A halt has one of three explanations: the machine failed, its feeder had stopped (lack), or its taker had
-(tailback). The reported state is good evidence, but no proof. The explanations of neighbours must fit
-together, so all of them are summed in one pass from each end of the line to the lead.
+A halt has one of three explanations: the machine failed, the machine before it had stopped (lack), or the
+one after it had (tailback).
+
+The reported state is good evidence, but no proof. The explanations of neighbours must fit together, so all
+of them are summed in one pass from each end of the line to the lead.
+
+A halt is one unplanned standstill of any machine. A wave is lack or tailback that spreads from machine to
+machine. A place is a machine's position in the line.
 """
 
 from collections import defaultdict
@@ -16,7 +21,7 @@ FAILURES = 2e-4  # For each machine and second.
 STRAYS = 5e-5  # Lack or tailback that no neighbour explains, for each machine and second.
 MISNAMED = 0.03  # The odds of one particular wrong state against the right one.
 UNREPORTED = 0.1  # The odds that a wave passed a machine that reported no halt.
-NEGLIGIBLE = 0.003  # A halt with lower odds of having a part is passed over.
+NEGLIGIBLE = 0.003  # A halt is ignored if its odds of being involved in the stop are below this.
 
 Odds = dict[int, float]  # By the place of the machine that failed.
 
@@ -48,7 +53,7 @@ class Side:
             if lingering < NEGLIGIBLE:
                 continue
             failed, inward, outward = (fit(state, each) for each in ("failure", self.inward, self.outward))
-            # Relative to the halt's having nothing to do with any other.
+            # The odds are relative to the case that this halt is unrelated to all others.
             weight = lingering / (FAILURES * failed + STRAYS * (inward + outward))
             beyond = self.effects(place, halt)
             odds = self.causes(place, halt, weight * inward)

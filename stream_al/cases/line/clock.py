@@ -8,7 +8,7 @@ from stream_al.messages import moment
 STEP = 120.0  # Seconds. A single report may move the time forward by this much.
 AGREEMENT = 3600.0  # Seconds. The first two machines agree on the time if they are this close.
 MONTH = 30 * 86400.0
-LEAD_ALONE = 6  # After so many reports without a word from the others, the lead's time alone is trusted.
+LEAD_ALONE = 6  # After this many lead reports with none from other machines, the lead's time is trusted.
 
 
 @dataclass(slots=True)
@@ -17,7 +17,7 @@ class LineClock:
 
     time: float | None = None
     before_leap: float | None = None  # Where a leap of over a month began. The line may come back there.
-    claims: dict[str, float] = field(default_factory=dict)  # By machine, since the last report in step.
+    claims: dict[str, float] = field(default_factory=dict)  # Each machine's latest unconfirmed time.
     lead_claims: int = 0
 
     def check(self, stamp: float) -> None:
@@ -29,7 +29,7 @@ class LineClock:
             raise RefusedError(Reason.BAD_TIME, f"the report is over 30 days behind the line's time, {now}")
 
     def follow(self, machine: str, stamp: float, is_lead: bool) -> bool:
-        """Take in one report's time; return whether it was in step with the line."""
+        """Take one report's time. Returns whether it was in step: close enough to the line's time."""
         time = self.time
         if time is not None and time - MONTH <= stamp <= time + STEP:
             if stamp > time:
@@ -41,7 +41,7 @@ class LineClock:
         self.claims[machine] = stamp
         self.lead_claims += is_lead
         claims = sorted(self.claims.values())
-        # With no time to start from, the earlier of two that disagree may be 1970.
+        # At the start, two machines that disagree are not enough: one clock may be unset (1970).
         if len(claims) > 2 or (len(claims) == 2 and (time is not None or claims[1] - claims[0] <= AGREEMENT)):
             self._leap(*claims[-2:])
         elif is_lead and self.lead_claims >= LEAD_ALONE:

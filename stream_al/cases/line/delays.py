@@ -12,7 +12,7 @@ from stream_al.cases.line.window import SOURCES, StopWindow
 # The delays are counted in bins that are 3 s wide around 0 and grow by a fifth each, up to a quarter hour.
 BINS, ZERO_BIN, BINS_PER_UNIT, SCALE = 32, 6, 5, 15.0
 EDGES = [SCALE * math.sinh((place - ZERO_BIN - 0.5) / BINS_PER_UNIT) for place in range(BINS + 1)]
-PRIOR_COUNT = 20  # So many delays weigh as much as the guess that any order of magnitude is as likely.
+PRIOR_COUNT = 20  # The prior (all orders of magnitude equally likely) weighs as much as this many delays.
 MOST_COUNT = 1000  # Then the counts are halved, so that they follow a line that changes.
 SKEW = 4.0  # Seconds by which an effect may well be stamped before its cause.
 AGES = 100  # The lag is taken from so many stops.
@@ -22,8 +22,8 @@ LAG_QUANTILE = 0.7
 class Delays:
     """The delays from each machine to its neighbours, and the line's lag.
 
-    The lag is how long a failure can be over when its wave stops the lead. It is 0 where a restart spreads
-    at once, and minutes on a line with long conveyors.
+    The lag is the time from the end of a failure to the stop of the lead that it causes. It is 0 where a
+    restart spreads at once, and minutes on a line with long conveyors.
     """
 
     def __init__(self) -> None:
@@ -44,13 +44,13 @@ class Delays:
         return (prior * 4 * PRIOR_COUNT + seen) / (4 * PRIOR_COUNT + counts[-1])
 
     def lingering(self, age: float) -> float:
-        """The odds that a halt which ended so long before a stop has a part in it."""
+        """The odds that a halt which ended `age` seconds before a stop helped to cause it."""
         if age <= 0:
             return 1.0
         return (2 + self.lag) / (20 + self.lag) / (1 + age / (30 + 5 * self.lag)) ** 2
 
     def outliving(self, gap: float) -> float:
-        """The odds that a wave arrives so long after the neighbour that sent it ran again."""
+        """The odds that lack or tailback arrives `gap` seconds after the neighbour has restarted."""
         return math.pow(1 + gap / (2 + self.lag / 3), -1.5) if gap > 0 else 1.0
 
     def learn(self, window: StopWindow) -> None:

@@ -16,9 +16,9 @@ STOPPED = frozenset({"lack", "tailback", "failure", "other"})
 CAPACITY = 512  # Changes of one machine.
 SPANS = 40  # The most states of one machine that are looked at for one stop.
 LEAST_KEPT = 64  # However old, so that a late report can still find its place.
-UNTIDY = 32  # Reports between two tidyings, and the latest ones, whose repeats stay.
+UNTIDY = 32  # `tidy` runs after this many reports, and leaves this many of the latest untouched.
 
-# A report is one small number: four bits for the state and two for each flag, all 0 where it is silent.
+# A report is one small number: four bits for the state and two for each flag, 0 for a part not sent.
 REPORTED: tuple[ReportedState | None, ...] = (None, *get_args(State), "unknown", "suspended")
 FLAG = (None, False, True)
 CODES: dict[tuple[ReportedState | None, bool | None, bool | None, bool | None], int] = {
@@ -55,7 +55,7 @@ class StateHistory:
     untidy: int = 0
 
     def add(self, time: float, event: StateEvent) -> range:
-        """File a report; return the places whose state may have changed."""
+        """Store a report. Returns the indices at which the state may have changed."""
         times, reports, totals = self.times, self.reports, self.totals
         report = CODES[event.state, event.starved, event.blocked, event.planned]
         place = len(times)
@@ -112,13 +112,13 @@ class StateHistory:
             self.horizon = -math.inf
 
     def tidy(self, needed_from: float) -> None:
-        """Let go of old heartbeats, and of what is too old or too much.
+        """Remove reports that only repeat a state, that are too old, or that exceed the capacity.
 
         The latest repeats stay because a late report may yet turn one of them into a change.
         """
         times, reports, totals = self.times, self.reports, self.totals
         for place in range(len(times) - UNTIDY - 1, 0, -1):
-            # In a tie with a change, a repeat tells which came first if both are sent again.
+            # Keep a repeat with the same time as the next change: if both are resent, it shows their order.
             if totals[place] == totals[place - 1] and (
                 times[place] < times[place + 1] or times[place] == times[place - 1]
             ):

@@ -20,7 +20,7 @@ from stream_al.errors import Reason, RefusedError
 from stream_al.messages import StateEvent, moment, stop_id
 from stream_al.names import fold, spelling
 
-FAR_AHEAD = 1800.0  # A report so far ahead is dropped once its machine is back in step.
+FAR_AHEAD = 1800.0  # Seconds. A report this far ahead is dropped once its machine's clock is right again.
 TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with everywhere.
 
 
@@ -216,7 +216,7 @@ class LineSource:
         news: list[NewCase | CaseEnd] = []
         waiting, time = self._stoppages.waiting, self._clock.time
         if history is self._lead and len(history.times) > CAPACITY:
-            # In a flood, a stop is judged early rather than lost with its reports.
+            # Too many reports: decide the stop early, before the reports that it needs are removed.
             while self._has_stop_until(history.times[-CAPACITY]):
                 news += self._judge(math.inf)
         history.tidy(min([-math.inf if time is None else time, *waiting[:1]]) - LOOK_BACK)

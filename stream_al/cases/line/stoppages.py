@@ -20,13 +20,13 @@ class Stoppages:
     held_until: float | None = None
 
     def notice(self, changed: range, time: float | None) -> None:
-        """Let every new stop among these reports wait. `time` is the line's."""
+        """Add each new stop among these reports to `waiting`. `time` is the line's time."""
         wait = self.settings.wait
         for place in changed:
             start = self.lead.times[place]
             if self._stops_lead(place) and not _holds(self.waiting, start, start):
                 insort(self.waiting, start)
-                # A stop that comes too late opens a burst, whose other reports get their wait too.
+                # This stop was reported late. Other late reports may follow, so wait for them too.
                 if time is not None and start + wait < time and time >= self._hold:
                     self.held_until = time + wait
 

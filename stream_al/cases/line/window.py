@@ -1,4 +1,4 @@
-"""One stop as the rule and the blame see it."""
+"""The machines' states around one stop: the input of rule.py and blame.py."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ SOURCES = {"lack": -1, "tailback": 1}  # The neighbour that a machine in this st
 
 @dataclass(slots=True, frozen=True, kw_only=True)
 class StopWindow:
-    """A halt is a span in an unplanned state other than `productive`. A place counts along the line."""
+    """A halt is a span in an unplanned state other than `productive`. A place is a position in the line."""
 
     time: float
     names: list[str]
