@@ -156,6 +156,11 @@ class StreamSettings(Section):
     seed: int = Field(default=0, ge=0, lt=2**32)
     """fixes every random choice"""
 
+    @property
+    def shares(self) -> tuple[Budget, ...]:
+        """The budgets that are no rates."""
+        return tuple(budget for budget in self.budget if budget.period is None)
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         machines = [fold(machine) for machine in self.machines]

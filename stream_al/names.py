@@ -42,6 +42,11 @@ def fold(name: str) -> str:
     return " ".join(composed(visible).split()).casefold()
 
 
+def same_name(one: str | None, other: str | None) -> bool:
+    """None is no name, and equals none."""
+    return one is not None and other is not None and (one == other or fold(one) == fold(other))
+
+
 def read_name(value: Any) -> Any:
     """Prepares a name for pydantic, which then refuses one that is blank or no text at all."""
     if (text := as_text(value)) is None:

@@ -14,6 +14,7 @@ from stream_al.engine import Engine
 from stream_al.errors import RefusedError
 from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Status, Verdict
 from stream_al.metrics import Metrics, WorkCounts
+from stream_al.names import same_name
 from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import KNOWN_STOPS, Playback, PlaybackSettings
 
@@ -43,7 +44,7 @@ class ScoredStop:
 
     @property
     def right(self) -> bool:
-        return self.cause is not None and self.prediction.label == self.cause
+        return same_name(self.prediction.label, self.cause)
 
 
 class Demo:

@@ -12,7 +12,7 @@ from stream_al.arrays import Snapshot
 from stream_al.config import Commas, Section, parse_duration
 from stream_al.engine import Engine
 from stream_al.messages import Label, Prediction
-from stream_al.names import fold
+from stream_al.names import fold, same_name
 from stream_al.selection.hashed_random import HashedRandom
 
 Trigger = Literal["error", "state-change", "time", "user"]
@@ -77,7 +77,7 @@ class RecordedOracle:
             return False
         truth, every = fold(truth), self._teaching.teach_every
         fired = {
-            "error": truth != fold(prediction.label or ""),
+            "error": not same_name(prediction.label, truth),
             "state-change": truth != self._previous,
             "time": self._cases % every == 0,
             "user": self._random.uniform(prediction.id) < 1 / every,

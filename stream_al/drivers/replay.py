@@ -14,7 +14,7 @@ from stream_al.engine import Engine, SettingsOf, Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected
 from stream_al.messages import Estimate, Event, FeatureEvent, LabelRequest, Notice, Output, Prediction
-from stream_al.names import fold
+from stream_al.names import same_name
 from stream_al.storage.records import decode, encode
 from stream_al.storage.state_file import FILE_NAME, SavedStreams, merged, read_state, write_state
 
@@ -190,8 +190,8 @@ class _Replay:
         self._report.cases += 1
         if truth is None:
             self._report.unlabelled += 1
-        elif prediction.label is not None:
-            self._right += prediction.label == truth or fold(prediction.label) == fold(truth)
+        else:
+            self._right += same_name(prediction.label, truth)
         if self._on_prediction:
             self._on_prediction(prediction, truth)
 

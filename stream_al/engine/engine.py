@@ -97,6 +97,7 @@ class Engine:
         """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
         outputs: list[Output] = []
         for name in archive_names:
+            self._state.archive.pop(name, None)
             case = self._state.store.by_id.get(name.split("/", 2)[-1])
             if case and name in self._state.messages.archive([case]):
                 outputs += self.label(Label(stream=self.stream, id=case.id, label=None))

@@ -160,7 +160,8 @@ class Model:
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         self.columns = Columns(snapshots["columns"]["columns"])
         self.classes = Classes(self._settings.classes, snapshots["classes"]["names"])
-        merged = self._store.merge_classes(self.classes.duplicates())
+        duplicates = self.classes.duplicates()
+        merged = self._store.merge_classes(duplicates)
         trained_cases = [(case, case.trained) for case in self._store.kept.values() if case.trained]
         examples = {
             case.number: self._example(case, trained) for case, trained in trained_cases if trained.trusted
@@ -169,6 +170,8 @@ class Model:
             snapshots,
             {case.number: trained.label for case, trained in trained_cases if not trained.trusted},
         )
+        if merged:
+            self.rules.merge_classes(duplicates)
         if snapshots["learner"]["setup"] == self._setup and not merged:
             parts = section(snapshots, "learner/")
             self.learner.restore({name: parts[name] for name in snapshots["learner"]["parts"]}, examples)

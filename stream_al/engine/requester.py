@@ -27,8 +27,7 @@ class Requester:
         self.shift = None
         if settings.shift:
             self.shift = Shift(stream, settings, store)
-            shares = tuple(budget for budget in settings.budget if budget.period is None)
-            settings = settings.model_copy(update={"budget": shares or (DEFAULT_SHARE,)})
+            settings = settings.model_copy(update={"budget": settings.shares or (DEFAULT_SHARE,)})
         self.coin = Coin(settings, stream)
         self.estimate = AccuracyEstimate()
         self.requests = 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix, Snapshot
-from stream_al.noisy_labels.rule_calibration import Evidence, RuleCalibration
+from stream_al.noisy_labels.rule_calibration import RuleCalibration, RuleEvidence
 from stream_al.noisy_labels.rule_model import RuleModel
 from stream_al.noisy_labels.trees import RuleForest, tally
 from stream_al.storage.records import Changes
@@ -63,6 +63,13 @@ class RulePool:
             self.trusted_labels[number] = trusted
         if len(self.trusted_labels) > TRUSTED_LABELS:
             del self.trusted_labels[next(iter(self.trusted_labels))]
+        self._recalibrate()
+
+    def merge_classes(self, into: Mapping[int, int]) -> None:
+        for number, (label, earlier) in self.trusted_labels.items():
+            targets = [into.get(each, each) for each in range(len(earlier))]
+            merged = np.bincount(targets, earlier, minlength=len(earlier)).tolist()
+            self.trusted_labels[number] = TrustedLabel(into.get(label, label), merged)
         self._recalibrate()
 
     def judge(self, features: Matrix, people: Matrix) -> Matrix:
@@ -129,7 +136,7 @@ class RulePool:
     def _leaves(self, rule_model: RuleModel, numbers: Iterable[int]) -> Indices:
         return rule_model.forest.leaves(self._features_of(numbers))
 
-    def _evidence(self, rule_model: RuleModel, leaves: Indices, people: Matrix) -> Evidence:
+    def _evidence(self, rule_model: RuleModel, leaves: Indices, people: Matrix) -> RuleEvidence:
         votes = np.zeros(people.shape)
         votes[:, : self._votes.shape[1]] = self._votes[leaves].sum(1) / TREES
-        return Evidence(rule_model.predict(leaves, people.shape[1]), people, votes)
+        return RuleEvidence(rule_model.predict(leaves, people.shape[1]), people, votes)

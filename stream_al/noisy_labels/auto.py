@@ -5,7 +5,7 @@ import numpy as np
 from stream_al.arrays import Indices, Matrix
 from stream_al.noisy_labels.label_noise import unmix
 from stream_al.noisy_labels.pool import LabelPool
-from stream_al.noisy_labels.rule_calibration import Evidence, RuleCalibration, unbiased
+from stream_al.noisy_labels.rule_calibration import RuleCalibration, RuleEvidence, unbiased
 from stream_al.noisy_labels.trees import grow, tally
 
 TREES = 100
@@ -27,12 +27,12 @@ def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
         return meant
     people = _trusted_probabilities(pool, random)
     sample = random.permutation(np.flatnonzero(pool.trusted))[:MOST_TRUSTED]
-    evidence, truth = Evidence(expected, people, neighbours)[sample], pool.labels[sample]
+    evidence, truth = RuleEvidence(expected, people, neighbours)[sample], pool.labels[sample]
     calibration = RuleCalibration.fitted(evidence, truth)
     gain = _fit(calibration.judge(evidence), truth) - _fit(evidence.rule, truth)
     if gain < MIN_GAIN + MIN_GAIN_PER_ROW * len(truth):
         return meant
-    return calibration.judge(Evidence(meant, people, neighbours))
+    return calibration.judge(RuleEvidence(meant, people, neighbours))
 
 
 def _fit(probabilities: Matrix, labels: Indices) -> float:

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from stream_al.arrays import Indices, Matrix, Vector
 
-# The prior mean and spread of the weights of `Evidence.people`, `Evidence.votes` and `Evidence.rule`.
+# The prior mean and spread of the weights of `evidence.people`, `RuleEvidence.votes` and `RuleEvidence.rule`.
 PRIOR = np.array([1.0, 0.5, 4.0])
 SPREAD = np.array([0.5, 0.7, 2.0])
 CONFUSION_SPREAD = 1.0
@@ -15,15 +15,15 @@ LEAST_CHANCE, LEAST_VOTES = 0.02, 0.1
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class RuleEvidence:
     """Three predictions for some cases, one column a class. None used the case's own trusted label."""
 
     rule: Matrix  # What the rule would say without its random errors.
     people: Matrix  # The probabilities of a model of the trusted labels alone.
     votes: Matrix  # The trusted labels of cases that the rule treats alike.
 
-    def __getitem__(self, rows: slice | Indices) -> "Evidence":
-        return Evidence(self.rule[rows], self.people[rows], self.votes[rows])
+    def __getitem__(self, rows: slice | Indices) -> "RuleEvidence":
+        return RuleEvidence(self.rule[rows], self.people[rows], self.votes[rows])
 
     def logs(self) -> Matrix:
         return np.log([self.people + LEAST_CHANCE, self.votes + LEAST_VOTES])
@@ -41,7 +41,7 @@ class RuleCalibration:
         return cls(PRIOR, np.zeros((0, 0)))
 
     @classmethod
-    def fitted(cls, evidence: Evidence, labels: Indices) -> "RuleCalibration":
+    def fitted(cls, evidence: RuleEvidence, labels: Indices) -> "RuleCalibration":
         """The most probable calibration, given the cases' trusted labels and the prior."""
         classes, rows, logs = evidence.rule.shape[1], np.arange(len(labels)), evidence.logs()
 
@@ -65,7 +65,7 @@ class RuleCalibration:
         start = np.zeros(3 + classes * classes)
         return unpack(minimize(loss, start, method="L-BFGS-B", jac=True, options={"ftol": 1e-4}).x)
 
-    def judge(self, evidence: Evidence) -> Matrix:
+    def judge(self, evidence: RuleEvidence) -> Matrix:
         """Each case's probabilities. They are bit-identical whatever else is in the batch."""
         odds, table = self._factors(evidence.logs())
         totals = np.einsum("ny,sy->ns", odds, table)

@@ -6,7 +6,7 @@ from stream_al.config import Shifts, StreamSettings
 from stream_al.engine import Engine
 from stream_al.errors import RefusedError
 from stream_al.messages import Label, LabelRequest, Output, Prediction
-from stream_al.names import fold
+from stream_al.names import same_name
 from stream_al.studies.dataset import Dataset
 from stream_al.studies.trials import MakeLearner
 
@@ -36,18 +36,15 @@ class EngineRun:
 
     def accuracy(self, test: Dataset) -> float:
         """Of the model as it is now, on cases that it does not learn from."""
-        return sum(map(_is_right, self._engine.predict(test.cases), test.answers)) / len(test)
+        predicted = [prediction.label for prediction in self._engine.predict(test.cases)]
+        return sum(map(same_name, predicted, test.answers)) / len(test)
 
     def _follow(self, outputs: Sequence[Output], truth: str) -> None:
         for output in outputs:
             if isinstance(output, Prediction):
                 self.predictions.append(output)
                 self._truth[output.id] = truth
-                self.right += _is_right(output, truth)
+                self.right += same_name(output.label, truth)
             elif isinstance(output, LabelRequest):
                 self._engine.label(Label(stream=output.stream, id=output.id, label=self._truth[output.id]))
                 self.labels += 1
-
-
-def _is_right(prediction: Prediction, truth: str) -> bool:
-    return fold(prediction.label or "") == fold(truth)

@@ -24,7 +24,7 @@ class StreamProtocol:
 
     @property
     def share(self) -> float:
-        if not (shares := [budget.amount for budget in self.settings.budget if budget.period is None]):
+        if not (shares := [budget.amount for budget in self.settings.shares]):
             raise StreamALError("a study needs --budget as a share, such as 10%")
         return min(shares)
 
@@ -44,10 +44,11 @@ def stream_trial(data: Dataset, protocol: StreamProtocol, make: MakeLearner, nam
     """The accuracy is that of all predictions so far. The seed sets where the stretch begins."""
     size = protocol.cases
     first = int(np.random.default_rng(seed).integers(len(data) - size + 1))
-    shares = tuple(budget for budget in protocol.settings.budget if budget.period is None)
     settings = with_strategy(protocol.settings, name, protocol.chunk)
     run = EngineRun(
-        data[first : first + size], settings.model_copy(update={"budget": shares, "seed": seed}), make
+        data[first : first + size],
+        settings.model_copy(update={"budget": settings.shares, "seed": seed}),
+        make,
     )
     labels, right = np.array([(run.labels, run.right) for _ in run.play()]).T
     steps = np.unique(np.linspace(0, size, MEASUREMENTS + 1)[1:].round().astype(int).clip(1))

@@ -180,3 +180,14 @@ def test_one_row_from_a_wrong_clock_expires_nothing():
     for second in (0, 60, 9 * 3600, 120):
         driver.row(second=second, x=1)
     assert driver.engine.status().open_requests == 4
+
+
+def test_a_label_taken_back_just_after_a_reset_leaves_the_archive():
+    driver = Driver()
+    driver.label(driver.row(a=1).id, "wash")
+    driver.save()
+    (name,) = Inspection("s", driver.store).labels()
+    driver.streams.replace("s", {})
+    driver.streams.take_back("s", [name])
+    driver.save()
+    assert not Inspection("s", driver.store).labels()
