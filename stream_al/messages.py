@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, StringConstraints, TypeAdapter
+from pydantic import BeforeValidator, Field, StringConstraints, TypeAdapter
 
 from stream_al import limits
 from stream_al.arrays import Vector
@@ -21,6 +21,8 @@ StreamName = Annotated[str, _NAME_LENGTH, BeforeValidator(read_id)]
 CaseId = Annotated[
     str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH), BeforeValidator(read_id)
 ]
+Code = Annotated[str, StringConstraints(max_length=limits.NAME_LENGTH), BeforeValidator(read_name)]
+Speed = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Value = float | str | None
 State = Literal["productive", "lack", "tailback", "failure", "planned", "other"]
 # "unknown" is a report of bad quality. "suspended" is lack or tailback, whichever the flags say.
@@ -33,7 +35,11 @@ DEFAULT_STREAM = "default"
 
 @dataclass(slots=True, kw_only=True)
 class StateEvent:
-    """A machine's state. Some plants send state and flags apart: None leaves that part as it was."""
+    """A machine's state. Some plants send state and flags apart: None leaves that part as it was.
+
+    The code belongs to the state: a state that comes without a code has none. A report without
+    a state changes only what it carries, and there the code "" clears the code.
+    """
 
     stream: StreamName = DEFAULT_STREAM
     timestamp: datetime
@@ -42,6 +48,9 @@ class StateEvent:
     starved: bool | None = None
     blocked: bool | None = None
     planned: bool | None = None
+    code: Code | None = None  # The vendor's fault or alarm code.
+    product: Name | None = None
+    speed: Speed | None = None
 
 
 class NumericRow(Mapping[str, Value]):

@@ -68,9 +68,26 @@ class Stream:
         event.features = read_features({str(name): _plain(value) for name, value in features.items()})
         return self._observe(event)
 
-    def report(self, machine: str, state: State, timestamp: datetime) -> list[Published]:
-        """Take one machine's state. A stop is predicted once later reports have passed its wait."""
-        return self._observe(self._checked(StateEvent, timestamp=timestamp, machine=machine, state=state))
+    def report(
+        self,
+        machine: str,
+        state: State | None,
+        timestamp: datetime,
+        *,
+        code: str | float | None = None,
+        product: str | float | None = None,
+        speed: float | None = None,
+    ) -> list[Published]:
+        """Take one machine's state. A stop is predicted once later reports have passed its wait.
+
+        `code` is the vendor's fault code. With None as the state, only what is given changes.
+        """
+        given = {"state": state, "code": code, "product": product, "speed": speed}
+        # NaN is how pandas writes an empty cell.
+        fields = {name: _plain(value) for name, value in given.items() if value == value}
+        if all(value is None for value in fields.values()):
+            raise RefusedError(Reason.INVALID, "state: missing")
+        return self._observe(self._checked(StateEvent, timestamp=timestamp, machine=machine, **fields))
 
     def label(
         self,
