@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from stream_al.arrays import Indices, Matrix, Vector
 
-# The prior mean and spread of the weights of `evidence.people`, `RuleEvidence.votes` and `RuleEvidence.rule`.
+# The prior mean and spread of the weights of the evidence: `people`, `votes` and `rule`.
 PRIOR = np.array([1.0, 0.5, 4.0])
 SPREAD = np.array([0.5, 0.7, 2.0])
 CONFUSION_SPREAD = 1.0

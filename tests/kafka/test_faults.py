@@ -215,7 +215,7 @@ def test_a_restore_waits_for_the_former_owners_open_transaction(plant):
 
 def test_a_fault_of_ours_on_one_record_costs_only_that_record(plant):
     (plant.folder / "sitecustomize.py").write_text(
-        "from stream_al.engine._state.requester import Requester\n"
+        "from stream_al.engine.requester import Requester\n"
         "decide = Requester.decide\n"
         "def faulty(self, case, *more):\n"
         "    outputs = decide(self, case, *more)\n"
