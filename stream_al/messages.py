@@ -4,7 +4,7 @@ They are plain dataclasses, cheap to make; pydantic checks them only at the edge
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
@@ -154,6 +154,26 @@ class Estimate:
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
+class Comparison:
+    """On a line: how often the model is right, and how often the guess that needs no labels would be."""
+
+    cause: Estimate
+    place: Estimate
+    baseline_cause: Estimate
+    baseline_place: Estimate
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class ClassEstimate:
+    """How well one class is predicted."""
+
+    label: str
+    answers: int  # The answers to requests that named it.
+    recall: Estimate  # The accuracy among the cases that are of this class.
+    precision: Estimate | None  # The accuracy among the cases predicted as this class, if there are any.
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
 class DoubtedLabel:
     """A label that may be wrong: the model, trained on the other labels, gives another class."""
 
@@ -195,6 +215,10 @@ class Status:
     frozen: bool
     doubted: list[DoubtedLabel]
     history: list[Milestone]
+    comparison: Comparison | None = None  # Over all stops. Feature rows have none.
+    recent_comparison: Comparison | None = None
+    per_class: list[ClassEstimate] = field(default_factory=list)
+    starved_by: str | None = None  # A rate that leaves nearly all cases unasked.
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)

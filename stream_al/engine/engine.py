@@ -87,7 +87,7 @@ class Engine:
             self._state.requester.note_answer(case)
         self._state.note_change()
         if self._state.history.is_due(labels := self._state.labels.count):
-            estimate = self._state.requester.estimate.recent()
+            estimate = self._state.requester.estimate.accuracy.recent()
             self._state.history.add(
                 Milestone(timestamp=self.time, cases=self.cases, labels=labels, estimate=estimate)
             )
@@ -125,7 +125,7 @@ class Engine:
         return list(map(self._state.messages.preview, cases, guesses))
 
     def status(self) -> Status:
-        requester, estimate = self._state.requester, self._state.requester.estimate
+        requester = self._state.requester
         return Status(
             stream=self.stream,
             timestamp=self.time,
@@ -135,15 +135,12 @@ class Engine:
             open_requests=len(self._state.store.open),
             classes=self._state.model.class_names(),
             classes_fixed=bool(self._state.model.classes.allowed),
-            estimate=estimate.overall(),
-            recent_estimate=estimate.recent(),
-            effective_sample_size=estimate.effective_sample_size,
             budget_use=requester.coin.budget.use(),
             drift=self._state.model.drift,
-            saturated=estimate.saturated,
             frozen=self._state.model.frozen,
             doubted=self._state.messages.doubted_labels(),
             history=list(self._state.history.milestones),
+            **requester.estimate.figures(),
         )
 
     @property

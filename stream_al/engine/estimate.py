@@ -32,15 +32,25 @@ class Period:
 class AccuracyEstimate:
     """Uses only predictions made before their label came, each weighted by its chance of being asked."""
 
-    def __init__(self) -> None:
+    def __init__(self, first: int = 0) -> None:
         self.saturated = False  # The latest doubling of the labels brought less than SATURATION_GAIN.
-        self._periods = [Period(0)]
+        self._periods = [Period(first)]
+        self._next = first  # Above the number of every case so far.
+
+    @property
+    def first(self) -> int:
+        """The number of the first case that it covers."""
+        return self._periods[0].first
 
     def count(self, number: int, confidence: float, chance: float, asked: bool) -> None:
-        """Note every case, in order. A null prediction has confidence 0."""
+        """Note every case, roughly in order. A null prediction has confidence 0."""
         period = self._periods[-1]
-        if period.requests >= PERIOD_REQUESTS or number - period.first >= PERIOD_CASES:
+        if number < self._next:  # A stop is counted late if its question waited.
+            period = self._period_of(number)
+        elif period.requests >= PERIOD_REQUESTS or number - period.first >= PERIOD_CASES:
             period = self._begin_period(number)
+        if number >= self._next:
+            self._next = number + 1
         sums = period.bands[bisect_right(BAND_EDGES, confidence)]
         sums[CASES] += 1
         sums[CONFIDENCE] += confidence
@@ -80,15 +90,19 @@ class AccuracyEstimate:
             "periods": [[period.first, period.requests] for period in self._periods],
             "bands": np.array([period.bands for period in self._periods]),
             "saturated": self.saturated,
+            "next": self._next,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         periods = zip(snapshot["periods"], snapshot["bands"].tolist(), strict=True)
         self._periods = [Period(first, requests, bands) for (first, requests), bands in periods]
-        self.saturated = snapshot["saturated"]
+        self.saturated, self._next = snapshot["saturated"], snapshot.get("next", 0)
+
+    def _period_of(self, number: int) -> Period:
+        return self._periods[max(bisect_right(self._periods, number, key=lambda period: period.first) - 1, 0)]
 
     def _add(self, number: int, confidence: float, chance: float, right: bool, sign: int) -> None:
-        period = self._periods[bisect_right(self._periods, number, key=lambda period: period.first) - 1]
+        period = self._period_of(number)
         sums, weight = period.bands[bisect_right(BAND_EDGES, confidence)], 1 / chance - 1 + LEAST_WEIGHT
         sums[Sum.UNCOVERED] -= sign * UNANSWERED / chance
         sums[Sum.ANSWERS] += sign

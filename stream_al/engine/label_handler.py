@@ -2,7 +2,7 @@
 
 from stream_al.engine.case import Answer, Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
-from stream_al.engine.estimate import AccuracyEstimate
+from stream_al.engine.evaluation import Evaluation
 from stream_al.engine.model import Model
 from stream_al.errors import Reason, RefusedError
 from stream_al.labels.precedence import awaits_answer, is_outdated
@@ -11,7 +11,7 @@ from stream_al.selection import Coin
 
 
 class LabelHandler:
-    def __init__(self, model: Model, store: CaseStore, coin: Coin, estimate: AccuracyEstimate) -> None:
+    def __init__(self, model: Model, store: CaseStore, coin: Coin, estimate: Evaluation) -> None:
         self.count = 0  # People's labels that stand.
         self._model, self._store, self._coin, self._estimate = model, store, coin, estimate
 
@@ -66,8 +66,8 @@ class LabelHandler:
             return
         trial = case.number, case.confidence, case.chance
         if case.human:
-            self._estimate.retract(*trial, case.human.label == case.suggestion)
+            self._estimate.retract(case, case.human.label)
         if answer:
-            self._estimate.answer(*trial, answer.label == case.suggestion)
+            self._estimate.answer(case, answer.label)
         if answer and case.request != "answered":
             self._model.monitor.answer(*trial, answer.label == case.suggestion)

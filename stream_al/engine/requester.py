@@ -7,7 +7,7 @@ from stream_al.arrays import Snapshot
 from stream_al.config import DEFAULT_SHARE, StreamSettings
 from stream_al.engine.case import Case
 from stream_al.engine.case_store import CaseStore
-from stream_al.engine.estimate import AccuracyEstimate
+from stream_al.engine.evaluation import Evaluation
 from stream_al.engine.message_builder import MessageBuilder
 from stream_al.engine.model import Guess, Model
 from stream_al.engine.shift import Shift
@@ -29,7 +29,7 @@ class Requester:
             self.shift = Shift(stream, settings, store)
             settings = settings.model_copy(update={"budget": settings.shares or (DEFAULT_SHARE,)})
         self.coin = Coin(settings, stream)
-        self.estimate = AccuracyEstimate()
+        self.estimate = Evaluation(model)
         self.requests = 0
         self._stream, self._expiry = stream, settings.expiry
         self._model, self._store, self._messages = model, store, messages
@@ -49,7 +49,7 @@ class Requester:
         else:
             candidate = Candidate(case.id, case.number, case.time, case.features, case.hint, *guess[1:])
             asked, case.chance = NOT_ASKED if self._model.frozen else self.coin.flip(candidate, self._model)
-            self.estimate.count(case.number, case.confidence, case.chance, asked)
+            self.estimate.count(case, asked)
         self._store.add(case)
         request = self._ask(case, probabilities, now, context()) if asked else ()
         verdict = self._messages.verdict(case)
@@ -81,7 +81,7 @@ class Requester:
         outputs: list[Output] = []
         for case in cases:
             asked, case.chance = flips.get(case.number, NOT_ASKED)
-            self.estimate.count(case.number, case.confidence, case.chance, asked)
+            self.estimate.count(case, asked)
             draft, case.draft = case.draft or {}, None
             self._store.touch(case)
             if asked:

@@ -1,0 +1,97 @@
+"""All that a stream estimates about itself from the answers to its requests."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from stream_al.arrays import Snapshot
+from stream_al.engine.case import Case
+from stream_al.engine.estimate import AccuracyEstimate
+from stream_al.engine.model import Model
+from stream_al.learners.base import NO_HINT
+from stream_al.messages import Comparison, Estimate
+from stream_al.names import fold
+
+# For stops, these are estimated too. The baseline is the guess that needs no labels.
+COMPARED = ("place", "baseline_cause", "baseline_place")
+
+
+class Evaluation:
+    """Every estimate rests on the same answers, so the figures can be compared."""
+
+    def __init__(self, model: Model) -> None:
+        self.accuracy = AccuracyEstimate()
+        self._compared: dict[str, AccuracyEstimate] = {}  # Empty until the first stop.
+        self._model = model
+
+    def count(self, case: Case, asked: bool) -> None:
+        """Note each case once, when its chance of being asked is final."""
+        self.accuracy.count(case.number, case.confidence, case.chance, asked)
+        if not self._compared and self._baseline(case) is None:
+            return
+        self._compared = self._compared or {name: AccuracyEstimate(case.number) for name in COMPARED}
+        for estimate, _, confidence, _ in self._guesses(case):
+            estimate.count(case.number, confidence, case.chance, asked)
+
+    def answer(self, case: Case, label: int) -> None:
+        """Note a person's answer to a request, however late."""
+        self._add(case, label, AccuracyEstimate.answer)
+
+    def retract(self, case: Case, label: int) -> None:
+        """Undo `answer`."""
+        self._add(case, label, AccuracyEstimate.retract)
+
+    def merge_classes(self, into: Mapping[int, int]) -> None:
+        """The estimates of accuracy keep no classes."""
+
+    def figures(self) -> dict[str, Any]:
+        """The fields of the status that are estimates."""
+        overall, recent = self.accuracy.overall(), self.accuracy.recent()
+        return {
+            "estimate": overall,
+            "recent_estimate": recent,
+            "effective_sample_size": self.accuracy.effective_sample_size,
+            "saturated": self.accuracy.saturated,
+            "comparison": self._comparison(overall, AccuracyEstimate.overall),
+            "recent_comparison": self._comparison(recent, AccuracyEstimate.recent),
+        }
+
+    def snapshot(self) -> Snapshot:
+        compared = {name: estimate.snapshot() for name, estimate in self._compared.items()}
+        return self.accuracy.snapshot() | {"compared": compared}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.accuracy.restore(snapshot)
+        for name, saved in snapshot.get("compared", {}).items():
+            self._compared[name] = AccuracyEstimate()
+            self._compared[name].restore(saved)
+
+    def _comparison(self, cause: Estimate, span: Callable[[AccuracyEstimate], Estimate]) -> Comparison | None:
+        others = {name: span(estimate) for name, estimate in self._compared.items()}
+        return Comparison(cause=cause, **others) if others else None
+
+    def _add(
+        self, case: Case, label: int, add: Callable[[AccuracyEstimate, int, float, float, bool], None]
+    ) -> None:
+        add(self.accuracy, case.number, case.confidence, case.chance, label == case.suggestion)
+        for estimate, guess, confidence, part in self._guesses(case) if self._compared else ():
+            if case.number >= estimate.first:  # A state saved by an earlier release did not count it.
+                right = guess == part(self._model.classes.names[label])
+                add(estimate, case.number, confidence, case.chance, right)
+
+    def _guesses(self, case: Case) -> Iterator[tuple[AccuracyEstimate, str, float, Callable[[str], str]]]:
+        """For each compared figure: its guess, the chance of that guess, and what it reads of a label."""
+        ours = "" if case.suggestion is None else self._model.classes.names[case.suggestion]
+        baseline, doubt = self._baseline(case) or "", (1 - case.confidence) / 2
+        # Only the confidence in the suggestion is kept. Half of the rest is taken to be on a given rival.
+        in_place = case.confidence + doubt * (_place(ours) != fold(ours))
+        guesses = (ours, _place, in_place), (baseline, fold, case.confidence), (baseline, _place, in_place)
+        for name, (guess, part, confidence) in zip(COMPARED, guesses, strict=True):
+            chance = confidence if part(guess) == part(ours) else max(doubt, 0.01)
+            yield self._compared[name], part(guess), chance if guess else 0.0, part
+
+    def _baseline(self, case: Case) -> str | None:
+        return None if case.hint == NO_HINT else self._model.classes.names[case.hint]
+
+
+def _place(cause: str) -> str:
+    return fold(cause.partition(" / ")[0])

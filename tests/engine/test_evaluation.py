@@ -1,0 +1,72 @@
+from dataclasses import asdict
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from stream_al.engine.case import Case
+from stream_al.engine.evaluation import Evaluation
+from stream_al.labels.classes import Classes
+from stream_al.storage.records import decode, encode
+from tests.engine.driving import Driver
+
+CAUSES = ["wash", "fill", "wash / jam", "wash / heat", "fill / foam"]
+WASH, FILL, JAM, HEAT, FOAM = range(5)
+
+
+def evaluation():
+    return Evaluation(SimpleNamespace(classes=Classes((), CAUSES)))
+
+
+def stop(number, suggestion, baseline, chance=1.0, confidence=0.8):
+    case = Case(str(number), number, None, np.zeros(0), suggestion=suggestion, confidence=confidence)
+    case.hint, case.chance = baseline, chance
+    return case
+
+
+def test_the_same_answers_judge_the_model_and_the_baseline_by_place_and_by_cause():
+    judged = evaluation()
+    trials = [(JAM, WASH, JAM), (JAM, FILL, HEAT), (FOAM, WASH, FOAM), (FILL, FILL, FILL), (JAM, FILL, FOAM)]
+    for number, (suggestion, baseline, truth) in enumerate(trials):
+        judged.count(case := stop(number, suggestion, baseline), True)
+        judged.answer(case, WASH)
+        judged.retract(case, WASH)
+        judged.answer(case, truth)
+    restored = evaluation()
+    restored.restore(decode("estimate", encode(judged.snapshot())))
+    figures = {name: each["accuracy"] for name, each in asdict(restored.figures()["comparison"]).items()}
+    assert figures == pytest.approx(
+        {"cause": 0.6, "place": 0.8, "baseline_cause": 0.2, "baseline_place": 0.6}
+    )
+
+
+def test_the_baseline_is_not_blamed_for_being_asked_about_where_it_fails():
+    judged, random, right = evaluation(), np.random.default_rng(0), []
+    for number in range(4000):
+        fooled = random.random() < 0.2
+        case = stop(number, JAM, FILL if fooled else WASH, 0.3 if fooled else 0.02, 0.9)
+        truth = JAM if random.random() < 0.9 else FOAM
+        right.append((truth == FOAM) == fooled)
+        judged.count(case, asked := random.random() < case.chance)
+        if asked:
+            judged.answer(case, truth)
+    baseline = judged.figures()["comparison"].baseline_place
+    assert baseline.low < np.mean(right) < baseline.high < baseline.low + 0.15
+
+
+def test_an_answer_from_before_an_upgrade_stays_out_of_the_comparison():
+    judged = evaluation()
+    judged.count(early := stop(0, JAM, WASH), True)
+    saved, judged = judged.accuracy.snapshot(), evaluation()
+    judged.restore(saved)
+    judged.count(later := stop(1, JAM, WASH), True)
+    judged.answer(early, FOAM)
+    judged.answer(later, JAM)
+    figures = judged.figures()
+    assert (figures["estimate"].accuracy, figures["comparison"].place.accuracy) == (0.5, 1)
+
+
+def test_feature_rows_have_no_baseline():
+    driver = Driver()
+    driver.row(x=1)
+    assert driver.engine.status().comparison is None
