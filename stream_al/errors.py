@@ -7,6 +7,10 @@ class StreamALError(Exception):
     """A problem that the user can fix. Commands print it and exit with status 2."""
 
 
+class UnavailableError(StreamALError):
+    """Something that is needed to read a record, such as a schema registry, is away. The service waits."""
+
+
 class Reason(StrEnum):
     """Why one record was refused: the `reason` header of its dead letter."""
 
@@ -21,6 +25,7 @@ class Reason(StrEnum):
     UNKNOWN_CLASS = "unknown-class"
     SUPERSEDED = "superseded"
     INTERNAL = "internal"
+    SET_ASIDE = "set-aside"
 
 
 class RefusedError(StreamALError):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from stream_al import limits
-from stream_al.errors import Reason, RefusedError
+from stream_al.errors import Reason, RefusedError, UnavailableError
 from stream_al.inputs import Decoder
 from stream_al.kafka.envelopes import Command, Inbound, unwrap
 from stream_al.kafka.merge import Arrival
@@ -30,10 +30,22 @@ class Router:
     ) -> None:
         self._topics, self._decoder, self._slots, self._count = topics, decoder, slots, slot_count
         self._outbox, self._now = outbox, now
+        self.handled = 0  # The records that are done with, from the start of the batch.
         self._events: defaultdict[str, list[Arrival]] = defaultdict(list)
 
     def route(self, records: Iterable[Inbound], progress: Progress) -> None:
-        """Handle the batch's labels first, then give each engine all of its events in one call."""
+        """Handle the batch's labels first, then give each engine all of its events in one call.
+
+        After an UnavailableError, the first `handled` records are done with, and the rest are untouched.
+        """
+        try:
+            self._sort(records)
+        except UnavailableError:
+            self._feed(progress)
+            raise
+        self._feed(progress)
+
+    def _sort(self, records: Iterable[Inbound]) -> None:
         for record in records:
             slot = record.partition % self._count
             if record.topic == self._topics.routed:
@@ -42,6 +54,9 @@ class Router:
                 self._label(record, slot)
             else:
                 self._event(record, slot)
+            self.handled += 1
+
+    def _feed(self, progress: Progress) -> None:
         for stream, arrivals in self._events.items():
             slot = partition_of(stream, self._count)
             self._slots[slot].take_events(stream, arrivals, progress, self._now, self._outbox)
@@ -67,6 +82,8 @@ class Router:
             return
         try:
             events = self._decoder.events(record)
+        except UnavailableError:
+            raise
         except Exception as error:
             raise PoisonError(record) from error
         served = {slot}

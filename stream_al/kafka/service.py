@@ -6,6 +6,7 @@ import time
 from kafka.errors import KafkaError
 
 from stream_al.config import KafkaSettings
+from stream_al.errors import UnavailableError
 from stream_al.kafka.clients import Clients, explain
 from stream_al.kafka.session import Session, Setup, StoppedError
 from stream_al.kafka.slot import PoisonError
@@ -29,6 +30,9 @@ def serve(settings: KafkaSettings, setup: Setup) -> None:
                 setup.poison.add(error.origin)
                 setup.health.waiting_for = "recovering from a fault"
                 log.exception("a record could not be handled", extra={"origin": error.origin})
+            except UnavailableError as error:
+                setup.health.waiting_for = str(error)
+                log.warning("%s", error)
             except KafkaError as error:
                 setup.health.waiting_for = f"waiting for Kafka: {explain(error)}"
                 log.warning("%s", setup.health.waiting_for)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from stream_al import limits
 from stream_al.engine import Streams
-from stream_al.errors import Reason, RefusedError
+from stream_al.errors import Reason, RefusedError, UnavailableError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, PartitionKey
 from stream_al.kafka.merge import Arrival, Merge
@@ -14,7 +14,7 @@ from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.state_topic import SLOT, SlotState
 from stream_al.messages import Label, Output, Prediction, StateEvent
-from stream_al.storage.records import Changes, StateError, StoredRecords, decode, section
+from stream_al.storage.records import Changes, SavedSection, StateError, StoredRecords, decode, section
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,8 @@ class Slot:
         self.offsets: dict[PartitionKey, int] = {
             (t, p): o for t, p, o in own.get("offsets", {}).get("offsets", [])
         }
-        self._imports = section(own, "import/")
+        self._imports = SavedSection("import/", own)
+        self.inputs = SavedSection("input/", own)  # What the decoder has learned from earlier records.
         self.early.restore(own, now)
         for stream in section(own, "merge/"):
             self.merges[stream] = Merge(stream)
@@ -129,6 +130,7 @@ class Slot:
     def save(self, offsets: dict[PartitionKey, int], outbox: Outbox) -> None:
         """The group's offsets expire while it is stopped, so the state keeps a copy."""
         changes, self._changes = self._changes | self.early.changes(), {}
+        changes |= self._imports.changes() | self.inputs.changes()
         if offsets:
             self.offsets |= offsets
             changes["offsets"] = {"offsets": [[*source, offset] for source, offset in self.offsets.items()]}
@@ -208,13 +210,15 @@ class Slot:
 
     def _import(self, command: Command, outbox: Outbox) -> None:
         name = f"{command.part}/{command.stream}"
-        self._imports[name] = self._changes[f"import/{name}"] = {"records": command.records}
+        self._imports.put(name, {"records": command.records})
         if command.part + 1 < command.parts:
             return
         records: dict[str, str] = {}
         for name in (f"{part}/{command.stream}" for part in range(command.parts)):
-            records |= self._imports.pop(name)["records"]
-            self._changes[f"import/{name}"] = None
+            if (part := self._imports.get(name)) is None:
+                raise RefusedError(Reason.INVALID, "a part of the import is missing: send it again")
+            records |= part["records"]
+            self._imports.put(name, None)
         try:
             outbox.publish(self._streams.replace(command.stream, {n: r.encode() for n, r in records.items()}))
         except StateError as error:
@@ -228,5 +232,7 @@ def refusing(record: Inbound, outbox: Outbox) -> Iterator[None]:
         yield
     except RefusedError as refusal:
         outbox.dead_letter(record, refusal)
+    except UnavailableError:
+        raise
     except Exception as error:
         raise PoisonError(record) from error

@@ -45,6 +45,29 @@ def section(snapshots: Mapping[str, Snapshot], prefix: str) -> dict[str, Snapsho
     return {name[len(prefix) :]: value for name, value in snapshots.items() if name.startswith(prefix)}
 
 
+class SavedSection:
+    """The snapshots under one prefix, and which of them have changed since the last save."""
+
+    def __init__(self, prefix: str, snapshots: Mapping[str, Snapshot]) -> None:
+        self._prefix, self._snapshots = prefix, section(snapshots, prefix)
+        self._changes: Changes = {}
+
+    def get(self, name: str) -> Snapshot | None:
+        return self._snapshots.get(name)
+
+    def put(self, name: str, snapshot: Snapshot | None) -> None:
+        """None deletes it. A snapshot that was changed in place must be put again."""
+        self._changes[self._prefix + name] = snapshot
+        if snapshot is None:
+            self._snapshots.pop(name, None)
+        else:
+            self._snapshots[name] = snapshot
+
+    def changes(self) -> Changes:
+        changes, self._changes = self._changes, {}
+        return changes
+
+
 class StoredRecords:
     """Knows what is stored, so that a commit writes only what differs."""
 
