@@ -24,6 +24,7 @@ class Reason(StrEnum):
     UNKNOWN_CASE = "unknown-case"
     UNKNOWN_CLASS = "unknown-class"
     SUPERSEDED = "superseded"
+    CONFLICT = "conflict"
     INTERNAL = "internal"
     SET_ASIDE = "set-aside"
 

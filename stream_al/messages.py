@@ -6,10 +6,12 @@ They are plain dataclasses, cheap to make; pydantic checks them only at the edge
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import Enum
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Final, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, StringConstraints, TypeAdapter
+from pydantic.json_schema import SkipJsonSchema
 
 from stream_al import limits
 from stream_al.arrays import Vector
@@ -88,6 +90,20 @@ class FeatureEvent:
 Event = StateEvent | FeatureEvent
 
 
+class Unstated(Enum):
+    """Stands for a key that a message leaves out, where null has a meaning of its own."""
+
+    UNSTATED = ()
+
+
+UNSTATED: Final = Unstated.UNSTATED
+Replaces = Annotated[
+    Name | SkipJsonSchema[Unstated] | None,
+    Field(exclude_if=lambda value: value is UNSTATED, json_schema_extra=lambda schema: schema.pop("default")),
+]
+OmittedIfFalse = Annotated[bool, Field(exclude_if=lambda value: not value)]
+
+
 @dataclass(slots=True, kw_only=True)
 class Label:
     """The oracle's answer. A null label means "can't tell", and takes back an earlier answer."""
@@ -98,6 +114,8 @@ class Label:
     labeller: Name | None = None
     source: LabelSource = "human"
     timestamp: datetime | None = None  # When it was given.
+    replaces: Replaces = UNSTATED  # The label of the same source that its sender saw; None for none.
+    reopen: OmittedIfFalse = False  # With a null label: open the case's request again.
 
 
 @dataclass(slots=True, kw_only=True)

@@ -83,6 +83,13 @@ class CaseStore:
         self.open.pop(case.number, None)
         self.open_version += 1
 
+    def reopen_request(self, case: Case) -> None:
+        """Its answer was undone. If the list is full, it counts as expired, and so still takes an answer."""
+        case.request = "expired"
+        if len(self.open) < limits.OPEN_REQUESTS:
+            self.open_request(case, case.expires)
+            self.open = dict(sorted(self.open.items()))  # The order that a restore gives.
+
     def due(self, now: float) -> list[Case]:
         return [case for case in self.open.values() if case.expires is not None and case.expires <= now]
 

@@ -5,7 +5,7 @@ from stream_al.engine.case_store import CaseStore
 from stream_al.engine.evaluation import Evaluation
 from stream_al.engine.model import Model
 from stream_al.errors import Reason, RefusedError
-from stream_al.labels.precedence import awaits_answer, is_outdated
+from stream_al.labels.precedence import awaits_answer, conflict, fits, is_outdated, is_repeat, reopens
 from stream_al.messages import Label
 from stream_al.selection import Coin
 
@@ -17,6 +17,14 @@ class LabelHandler:
 
     def take(self, case: Case, label: Label, partition: int | None) -> bool:
         """Returns whether the label said anything new."""
+        former = case.rule if label.source == "rule" else case.human
+        current, labeller = (
+            (self._model.classes.names[former.label], former.labeller) if former else (None, None)
+        )
+        if is_repeat(label, current, labeller):
+            return False
+        if not fits(label, current):
+            raise conflict(current, labeller)
         given = label.timestamp.timestamp() if label.timestamp and label.source == "human" else None
         outdated = is_outdated(given, partition, case.answered, case.channel)
         answer = (
@@ -29,13 +37,15 @@ class LabelHandler:
         if label.source == "rule":
             news, case.rule = answer != case.rule, answer
         else:
-            unanswered = awaits_answer(case.request)
-            news = unanswered or answer != case.human
+            before = case.human, case.request
             self._score_prediction(case, answer)
             self.count += bool(answer) - bool(case.human)
             case.human, case.answered, case.channel = answer, given or case.answered, partition
-            if unanswered:
+            if awaits_answer(case.request) and not reopens(label):
                 self._store.answer_request(case)
+            elif case.request == "answered" and reopens(label):
+                self._store.reopen_request(case)
+            news = (case.human, case.request) != before
         self._store.keep(case)
         self._train(case)
         return news

@@ -12,7 +12,7 @@ from stream_al.inputs.records import Record
 from stream_al.inputs.states import OWN_STATES, StateTable, flag
 from stream_al.inputs.times import EPOCH, LATEST, TimeReader
 from stream_al.inputs.values import features, invalid, key_text, name, optional_name, scalar, shown
-from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, Label, StateEvent, Value, moment
+from stream_al.messages import DEFAULT_STREAM, UNSTATED, Event, FeatureEvent, Label, StateEvent, Value, moment
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
 
@@ -133,4 +133,6 @@ def read_label(message: Any, record: Record, times: TimeReader) -> Label:
         labeller=optional_name(message.get("labeller"), "labeller"),
         source="rule" if source == "rule" else "human",
         timestamp=time_of(message.get("timestamp"), record, stream, times),
+        replaces=optional_name(message["replaces"], "replaces") if "replaces" in message else UNSTATED,
+        reopen=bool(flag(message.get("reopen"), "reopen")),
     )

@@ -2,7 +2,9 @@
 
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from stream_al.messages import LabelSource, RequestState
+from stream_al.errors import Reason, RefusedError
+from stream_al.messages import UNSTATED, Label, LabelSource, RequestState
+from stream_al.names import fold
 
 Value = TypeVar("Value")
 
@@ -35,3 +37,30 @@ def is_outdated(
 def awaits_answer(request: RequestState | None) -> bool:
     """An expired request has left the operator's list, but still takes its answer."""
     return request in ("open", "expired")
+
+
+def same_label(one: str | None, other: str | None) -> bool:
+    return fold(one or "") == fold(other or "")
+
+
+def fits(label: Label, current: str | None) -> bool:
+    """Whether the label's sender saw the current label of its source, or does not say what they saw."""
+    return label.replaces is UNSTATED or same_label(label.replaces, current)
+
+
+def is_repeat(label: Label, current: str | None, labeller: str | None) -> bool:
+    """Whether a label that does not fit is the current one again: its sender missed the confirmation."""
+    same_sender = current is None or same_label(label.labeller, labeller)
+    return not fits(label, current) and same_label(label.label, current) and same_sender
+
+
+def conflict(current: str | None, labeller: str | None) -> RefusedError:
+    """The refusal of a label that does not fit, and is no repeat."""
+    if current is None:
+        return RefusedError(Reason.CONFLICT, "the label that this one replaces has been taken back")
+    return RefusedError(Reason.CONFLICT, f"{labeller or 'somebody'} has answered {current!r} meanwhile")
+
+
+def reopens(label: Label) -> bool:
+    """Whether the label undoes an answer, where a plain null says "can't tell"."""
+    return label.label is None and (label.reopen or isinstance(label.replaces, str))

@@ -1,7 +1,11 @@
 import csv
+import hmac
 import io
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -12,6 +16,7 @@ from hypothesis import strategies as st
 from stream_al.config import WebSettings
 from stream_al.errors import StreamALError
 from stream_al.health import Health
+from stream_al.messages import moment
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app
 from stream_al.web.console.export import export
@@ -69,6 +74,40 @@ def test_a_label_succeeds_only_if_the_backend_took_it(console):
     http.backend.broken = True
     failure = http.post("/api/labels", json=ANSWER)
     assert (failure.status_code, failure.json()) == (503, {"detail": "no broker"})
+
+
+def test_of_answers_that_come_at_once_one_is_sent_and_the_others_get_409(console):
+    http = console()
+
+    def send(label):
+        time.sleep(0.05)
+        http.backend.sent.append(label)
+        http.console_state.take_label(
+            replace(label, timestamp=moment(START + 1)), (0, len(http.backend.sent))
+        )
+
+    def post(name):
+        return http.post("/api/labels", json=ANSWER | {"label": name, "replaces": None})
+
+    http.backend.send = send
+    with ThreadPoolExecutor() as pool:
+        replies = sorted(pool.map(post, ["wash", "fill", "pal"]), key=lambda reply: reply.status_code)
+    assert [reply.status_code for reply in replies] == [200, 409, 409]
+    assert replies[1].json()["reason"] == "conflict"
+    assert "repeated" not in replies[0].json()
+    assert post(replies[0].json()["label"]).json()["repeated"]
+    assert len(http.backend.sent) == 1
+    assert http.post("/api/labels", json=ANSWER).json() == ANSWER | {"labeller": None}
+
+
+def test_consoles_on_one_host_keep_their_sign_ins_apart(console):
+    one, two = console(console_token=TOKEN), console(console_token="another")
+    cookies = one.post("/api/session", json={"token": TOKEN}).cookies
+    cookies.update(two.post("/api/session", json={"token": "another"}).cookies)
+    one.cookies = two.cookies = cookies
+    assert one.get("/api/streams").status_code == two.get("/api/streams").status_code == 200
+    one.cookies = {"stream-al-console": hmac.new(TOKEN.encode(), b"stream-al-console", "sha256").hexdigest()}
+    assert one.get("/api/streams").status_code == 200  # The cookie of the first release.
 
 
 def test_bad_labels_are_refused_with_their_reason(console):

@@ -95,6 +95,14 @@ def test_choices_keep_the_lines_order_unless_the_classes_are_fixed():
     assert console_state.question("line", "c1").choices == ["b", "a"]
 
 
+def test_a_guessed_order_of_machines_does_not_move_the_keys():
+    console_state = state_with(verdict(1), request(1))
+    before = console_state.question("line", "c1").choices
+    machines = [{"name": name} for name in ("pal", "sort", "fill", "wash")]
+    console_state.take(request(2, context={"ordered": False, "machines": machines}), START)
+    assert console_state.question("line", "c1").choices == [*before, "sort"]
+
+
 def test_a_new_class_takes_the_next_key():
     console_state, names = state_with(verdict(1)), ["ok", "scratch", "dent"]
     for number, name in enumerate(names):

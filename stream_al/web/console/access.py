@@ -1,6 +1,7 @@
 """Access control: the token, host names, cross-site requests and the size of a request."""
 
 import hmac
+from hashlib import sha256
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -41,6 +42,8 @@ class Access:
         # A site that points its own name at us (DNS rebinding) has neither the token nor our cookie.
         self._any_host = not self._hosts and bool(self._token or settings.behind_proxy)
         self._cookie = hmac.new(self._token or b"", COOKIE.encode(), "sha256").hexdigest()
+        # Browsers share cookies between the ports of a host, so each token's cookie has a name of its own.
+        self._cookie_name = f"{COOKIE}-{sha256(self._cookie.encode()).hexdigest()[:8]}"
 
     def screen(self, request: Request) -> None:
         """Raises HTTPException for a request that nobody may make, signed in or not."""
@@ -62,10 +65,11 @@ class Access:
 
     def admits(self, request: Request) -> bool:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        cookie = request.cookies.get(self._cookie_name) or request.cookies.get(COOKIE, "")  # Its former name.
         return (
             self._token is None
             or (scheme.lower() == "bearer" and hmac.compare_digest(offered.encode("latin-1"), self._token))
-            or hmac.compare_digest(request.cookies.get(COOKIE, "").encode(), self._cookie.encode())
+            or hmac.compare_digest(cookie.encode(), self._cookie.encode())
         )
 
     def sign_in(self, token: str, request: Request, response: Response) -> None:
@@ -73,7 +77,7 @@ class Access:
             raise HTTPException(401, "that is not the token", CHALLENGE)
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(
-            COOKIE, self._cookie, COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
+            self._cookie_name, self._cookie, COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
         )
 
     def _is_cross_site(self, request: Request) -> bool:

@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
 from stream_al.health import Health
-from stream_al.messages import CaseId, Label, Name, StreamName, Verdict
+from stream_al.messages import UNSTATED, CaseId, Label, Name, OmittedIfFalse, Replaces, StreamName, Verdict
 from stream_al.web.console.export import export
 from stream_al.web.console.state import ConsoleState
 from stream_al.web.console.views import CaseView, ConsoleSummary, Overview, Question, Refusal, blinded
@@ -35,6 +35,14 @@ class LabelSubmission(BaseModel):
     id: CaseId
     label: Name | None
     labeller: Name | None = None
+    replaces: Replaces = UNSTATED
+    reopen: OmittedIfFalse = False
+
+
+class LabelReceipt(LabelSubmission):
+    """`repeated` says that the label stood already, and that its sender had not seen that."""
+
+    repeated: OmittedIfFalse = False
 
 
 def api_routes(
@@ -46,6 +54,7 @@ def api_routes(
             raise HTTPException(503, health.waiting_for)
 
     router, ready, exporting = APIRouter(), [Depends(caught_up)], threading.Lock()
+    case_locks = [threading.Lock() for _ in range(64)]
 
     @router.get("/streams")
     def streams() -> ConsoleSummary:
@@ -74,12 +83,14 @@ def api_routes(
         return question
 
     @router.post("/labels", dependencies=ready)
-    def label(answer: LabelSubmission) -> LabelSubmission:
+    def label(answer: LabelSubmission) -> LabelReceipt:
         """Answer, correct or take back. Succeeds only once Kafka has acknowledged the label."""
         given = Label(**answer.model_dump())
-        console_state.check(given)
-        backend.send(given)
-        return answer
+        # Of two labels for one case, the second is checked only once the first has been sent.
+        with case_locks[hash((given.stream, given.id)) % len(case_locks)]:
+            if is_new := console_state.check(given):
+                backend.send(given)
+        return LabelReceipt(**answer.model_dump(), repeated=not is_new)
 
     @router.get("/refusals", dependencies=ready)
     def refusals(stream: str | None = None, limit: Limit = 100) -> list[Refusal]:

@@ -74,7 +74,7 @@ def console_app(
     async def failed(_request: Request, error: StreamALError) -> Response:
         if not isinstance(error, RefusedError):
             return JSONResponse({"detail": str(error)}, 503)
-        status = 404 if error.reason == Reason.UNKNOWN_CASE else 422
+        status = {Reason.UNKNOWN_CASE: 404, Reason.CONFLICT: 409}.get(error.reason, 422)
         return JSONResponse({"detail": str(error), "reason": error.reason}, status)
 
     @app.exception_handler(RequestValidationError)

@@ -3,12 +3,14 @@
 import heapq
 import threading
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from stream_al import limits
 from stream_al.cases.line import timeline_machines
 from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.console_backend import Place
 from stream_al.labels.classes import Classes
+from stream_al.labels.precedence import conflict, fits, is_repeat
 from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
 from stream_al.web.console.pareto import covered, pareto
 from stream_al.web.console.stream_state import SentLabel, StreamState, TimedVerdict
@@ -20,6 +22,7 @@ from stream_al.web.console.views import (
     StreamSummary,
     awaits_person,
     blinded,
+    human_label,
 )
 
 # In bytes of JSON; Python's objects take four to five times as much.
@@ -29,12 +32,16 @@ STATUS_BYTES = 100_000
 
 NEUTRAL_CONTEXT = ("lead", "start", "end", "machines", "standouts")  # Says nothing of the model's answer.
 
+# Given a stream and an id, finds a case that memory may lack: its verdict, and the context of its picture.
+Archive = Callable[[str, str], tuple[Verdict, dict[str, Any]] | None]
+
 
 class ConsoleState:
     """One thread may feed it while others read."""
 
-    def __init__(self, *, hide_suggestions: bool = False) -> None:
+    def __init__(self, *, hide_suggestions: bool = False, archive: Archive | None = None) -> None:
         self.hide_suggestions = hide_suggestions
+        self._archive = archive or (lambda _stream, _case_id: None)
         self._streams: dict[str, StreamState] = {}
         self._lock = threading.Lock()
 
@@ -49,6 +56,7 @@ class ConsoleState:
             elif isinstance(message, LabelRequest):
                 state.requests.put(message.id, message, size)
                 state.machines = timeline_machines(message.context) or state.machines
+                state.ordered = message.context.get("ordered") is True
             elif size < self._stream_bytes // 16:
                 entry = TimedVerdict.after(state.find(message.id), message, written)
                 state.recent.put(message.id, entry, size)
@@ -61,11 +69,8 @@ class ConsoleState:
     def take_label(self, label: Label, place: Place) -> None:
         with self._lock:
             if (state := self._streams.get(label.stream)) and label.source == "human":
-                given, former = SentLabel(label, place), state.labels.get(label.id)
-                if former is None or given.follows(former):
-                    state.labels.drop(label.id)
-                    state.labels.put(label.id, given, len(to_json(label)))
-                    state.trim(self._stream_bytes)
+                state.add_label(SentLabel(label, place))
+                state.trim(self._stream_bytes)
 
     def take_refusal(self, label: Label, place: Place, reason: str, detail: str) -> None:
         refusal = Refusal(
@@ -105,13 +110,14 @@ class ConsoleState:
         return heapq.nlargest(limit, refusals, key=lambda r: r.timestamp.timestamp() if r.timestamp else 0)
 
     def question(self, stream: str, case_id: str) -> Question:
+        archived, context = self._archive(stream, case_id) or (None, {})
         with self._lock:
             state = self._stream_state(stream)
-            written = state.find(case_id) or _doubted(state, case_id)
+            written = _find(state, case_id, archived)
             if written is None:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"the console holds no case {case_id!r}")
             case, request = self._case(state, written), state.requests.get(case_id)
-            context = request.context if request else {}
+            context = request.context if request else context
             blind = self.hide_suggestions and awaits_person(case)
             return Question(
                 case=case,
@@ -130,15 +136,22 @@ class ConsoleState:
             cases = [self._case(state, written) for written in entries]
             return Overview(status=state.status, pareto=pareto(cases, complete=complete))
 
-    def check(self, label: Label) -> None:
-        """Raises RefusedError for a label that the service is sure to refuse."""
+    def check(self, label: Label) -> bool:
+        """Raises RefusedError if the service is sure to refuse the label. False if it stands already."""
+        archived, _ = self._archive(label.stream, label.id) or (None, {})
         with self._lock:
             state = self._stream_state(label.stream)
-            if state.recent.complete and not (state.find(label.id) or _doubted(state, label.id)):
+            written = _find(state, label.id, archived)
+            if state.recent.complete and not written:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
-            status = state.status
+            status, case = state.status, state.case(written) if written else None
         if label.label and status and status.classes_fixed:
             Classes(status.classes).number(label.label)
+        if case is None or fits(label, human_label(case)):
+            return True
+        if is_repeat(label, human_label(case), case.labeller):
+            return False
+        raise conflict(human_label(case), case.labeller)
 
     @property
     def _stream_bytes(self) -> int:
@@ -170,6 +183,10 @@ class ConsoleState:
             entries = [(state, written) for state in self._chosen(stream) for written in pick(state)]
             newest = heapq.nlargest(limit, reversed(entries), key=lambda entry: entry[1].time)
             return [self._case(*entry) for entry in newest]
+
+
+def _find(state: StreamState, case_id: str, archived: Verdict | None) -> TimedVerdict | None:
+    return state.find(case_id) or (TimedVerdict(archived, 0.0) if archived else _doubted(state, case_id))
 
 
 def _doubted(state: StreamState, case_id: str) -> TimedVerdict | None:

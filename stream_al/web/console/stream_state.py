@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.kafka.console_backend import Place
-from stream_al.labels.precedence import awaits_answer, is_outdated, standing
-from stream_al.messages import Label, LabelRequest, Status, Verdict
+from stream_al.labels.precedence import awaits_answer, fits, is_outdated, reopens, same_label, standing
+from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
 from stream_al.names import fold
 from stream_al.web.console.bounded_cache import BoundedCache
-from stream_al.web.console.views import CaseView, Refusal
+from stream_al.web.console.views import CaseView, Refusal, human_label
+
+LABELS_OF_A_CASE = 8
 
 _VERDICT_FIELDS = [field.name for field in fields(Verdict)]
 _answer = attrgetter("label", "source", "request")
@@ -54,9 +56,10 @@ class StreamState:
         self.recent = BoundedCache[TimedVerdict]()
         self.open = BoundedCache[TimedVerdict]()  # These outlast the recent ones.
         self.requests = BoundedCache[LabelRequest]()
-        self.labels = BoundedCache[SentLabel]()
+        self.labels = BoundedCache[list[SentLabel]]()  # The latest few of each case, in order.
         self.refusals = BoundedCache[Refusal]()  # By the place of the label.
         self.machines: list[str] = []
+        self.ordered = False  # Whether the machines' order is the line's, and not a guess.
         self._offered: list[str] = []  # The latest choices, folded.
 
     def trim(self, room: int) -> None:
@@ -70,42 +73,56 @@ class StreamState:
     def find(self, case_id: str) -> TimedVerdict | None:
         return self.open.get(case_id) or self.recent.get(case_id)
 
+    def add_label(self, given: SentLabel) -> None:
+        others = [other for other in self.labels.get(given.label.id) or () if other.place != given.place]
+        position = next((n for n, other in enumerate(others) if not given.follows(other)), len(others))
+        latest = [*others[:position], given, *others[position:]][-LABELS_OF_A_CASE:]
+        self.labels.drop(given.label.id)
+        self.labels.put(given.label.id, latest, sum(len(to_json(each.label)) for each in latest))
+
     def waiting(self) -> Iterator[TimedVerdict]:
-        """The open requests that nobody has answered."""
-        return (written for written in self.open if not self._pending(written))
+        """The open requests, as they will be once the service has read all labels."""
+        undone = (latest[-1].label.id for latest in self.labels if reopens(latest[-1].label))
+        reopened = (self.recent.get(case_id) for case_id in undone if case_id not in self.open)
+        return (
+            written
+            for written in (*self.open, *filter(None, reopened))
+            if written.verdict.id not in self.labels or self.case(written).request == "open"
+        )
 
     def choices(self) -> list[str]:
         """Machines in line order, then other classes as they appeared, so a key keeps its meaning."""
         if self.status and self.status.classes_fixed:
             return self.status.classes
-        given = [entry.label.label for entry in self.labels if entry.place not in self.refusals]
+        given = [sent.label.label for *_, sent in self.labels if sent.place not in self.refusals]
         spellings: dict[str, str] = {}
         for name in filter(None, [*self.machines, *(self.status.classes if self.status else ()), *given]):
             spellings.setdefault(fold(name), name)
-        order = dict.fromkeys([*map(fold, self.machines), *self._offered, *spellings])
+        # A guessed order changes from stop to stop, and the keys must not change with it.
+        first = map(fold, self.machines) if self.ordered else ()
+        order = dict.fromkeys([*first, *self._offered, *spellings])
         self._offered = [key for key in order if key in spellings][: limits.MACHINES + limits.CLASSES]
         return [spellings[key] for key in self._offered]
 
     def case(self, written: TimedVerdict) -> CaseView:
-        case = CaseView(**{name: getattr(written.verdict, name) for name in _VERDICT_FIELDS})
-        if given := self.labels.get(case.id):
-            case.refusal = self.refusals.get(given.place)
-        if label := self._pending(written):
-            case.pending, case.request = True, case.request and "answered"
-            human = None if label.label is None else (label.label, label.labeller)
+        """The verdict as it will be once the service has read all labels."""
+        verdict = written.verdict
+        case = CaseView(**{name: getattr(verdict, name) for name in _VERDICT_FIELDS})
+        if not (latest := self.labels.get(case.id)):
+            return case
+        current, labeller, request = human_label(verdict), verdict.labeller, verdict.request
+        for given in latest:
+            # A later verdict has taken the label in, or has overruled it, as `state take-back` does.
+            unread = awaits_answer(verdict.request) or given.at >= written.at
+            if unread and given.place not in self.refusals and fits(given.label, current):
+                current, labeller = given.label.label, given.label.labeller
+                request = request and ("open" if reopens(given.label) else "answered")
+        case.refusal = self.refusals.get(latest[-1].place)
+        if awaits_answer(request) != awaits_answer(verdict.request):
+            case.pending, case.request = True, request
+        if not same_label(current, human_label(verdict)):
+            human = None if current is None else (current, labeller)
             rule = (case.label, case.labeller) if case.source == "rule" and case.label else None
+            case.pending = True
             case.label, case.source, case.labeller = standing(human, rule, case.suggestion)
         return case
-
-    def _pending(self, written: TimedVerdict) -> Label | None:
-        """The label that the verdict does not reflect yet."""
-        verdict, given = written.verdict, self.labels.get(written.verdict.id)
-        if given is None or given.place in self.refusals:
-            return None
-        if awaits_answer(verdict.request):
-            return given.label
-        current = verdict.label if verdict.source == "human" else None
-        # A later verdict that differs has overruled the label, as `state take-back` does.
-        if fold(current or "") == fold(given.label.label or "") or written.at > given.at:
-            return None
-        return given.label
