@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import time
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -16,10 +17,12 @@ from pydantic import (
     PlainValidator,
     SecretStr,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
 from stream_al import limits
+from stream_al.layout import Layout
 from stream_al.messages import Name
 from stream_al.names import fold
 
@@ -39,6 +42,11 @@ def parse_duration(value: Any) -> Any:
 def split_commas(value: Any) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
     return [part for item in items for part in (item.split(",") if isinstance(item, str) else [item])]
+
+
+def split_flows(value: Any) -> Any:
+    """A variable holds one text, so several flows may also be joined by semicolons."""
+    return [part for part in value.split(";") if part.strip()] if isinstance(value, str) else value
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +153,12 @@ class StreamSettings(Section):
     """the machine whose stops are the cases; needed for machine states"""
     machines: Names = Field(default=(), max_length=limits.MACHINES)
     """the machines in line order, as A,B,C"""
+    flow: Annotated[tuple[str, ...], BeforeValidator(split_flows)] = ()
+    """the way of the goods, as "wash > (silent belt) > fill > label1|label2"; may be repeated"""
+    alarms: dict[Name, dict[Name, Name]] = {}
+    """for each machine, the reason that its vendor gives for each code"""
+    ask_above: Duration | None = None
+    """ask about every stop that lasts this long, on top of the budgets"""
     wait: Duration = 10
     """how long a stop waits for late state reports"""
     min_stop: Duration = 0
@@ -160,6 +174,36 @@ class StreamSettings(Section):
     def shares(self) -> tuple[Budget, ...]:
         """The budgets that are no rates."""
         return tuple(budget for budget in self.budget if budget.period is None)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.parse(self.flow) if self.flow else Layout.chain(self.machines)
+
+    @field_validator("flow")
+    @classmethod
+    def _check_flow(cls, flows: tuple[str, ...]) -> tuple[str, ...]:
+        Layout.parse(flows)
+        return flows
+
+    @field_validator("alarms")
+    @classmethod
+    def _check_alarms(cls, alarms: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+        if sum(map(len, alarms.values())) > limits.ALARMS:
+            raise ValueError(f"the alarm lists have more than {limits.ALARMS} entries")
+        return alarms
+
+    @model_validator(mode="after")
+    def _check_lead_in_flow(self) -> Self:
+        if self.flow and self.machines:
+            raise ValueError("give flow or machines, not both: machines is the same as one plain flow")
+        if self.flow and self.lead:
+            if (lead := self.layout.find(self.lead)) is None:
+                raise ValueError(f"the lead machine {self.lead!r} is not in the flow")
+            if lead in self.layout.silent:
+                raise ValueError(f"the lead machine {lead!r} must report: write it without brackets")
+            if apart := self.layout.apart_from(lead):
+                raise ValueError(f"no flow joins {apart[0]!r} to the lead machine: is a name misspelt?")
+        return self
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

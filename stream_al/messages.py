@@ -128,6 +128,8 @@ class Prediction:
     label: str | None
     probabilities: dict[str, float]
     asked: bool
+    place: str | None = None  # For a stop, the two halves of `label`.
+    reason: str | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -143,6 +145,18 @@ class LabelRequest:
     expires_at: datetime | None
     features: dict[str, Value]
     context: dict[str, Any]
+    place: str | None = None  # For a stop, the two halves of `suggestion`.
+    reason: str | None = None
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Part:
+    """A stretch of a stop whose cause changed."""
+
+    label: str
+    place: str
+    reason: str | None
+    seconds: float
 
 
 @dataclass(slots=True, kw_only=True)
@@ -160,6 +174,16 @@ class Verdict:
     request: RequestState | None = None
     duration_seconds: float | None = None
     chain: list[tuple[str, str]] | None = None  # (machine, state), from the lead to the rule's suspect.
+    # The rest is for stops only.
+    place: str | None = None  # The two halves of `label`.
+    reason: str | None = None
+    product: str | None = None
+    # The model's likeliest causes. They are revised as it learns, until a person labels the stop.
+    probabilities: dict[str, float] = field(default_factory=dict)
+    query_probability: float = 0.0  # The chance with which the stop was to be asked about.
+    codes: dict[str, str] = field(default_factory=dict)  # For the likeliest places, the code that each sent.
+    parts: list[Part] | None = None  # If the cause changed during the stop.
+    baseline: str | None = None  # The place that was guessed without any label.
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -237,6 +261,8 @@ class Status:
     recent_comparison: Comparison | None = None
     per_class: list[ClassEstimate] = field(default_factory=list)
     starved_by: str | None = None  # A rate that leaves nearly all cases unasked.
+    places: dict[str, list[str]] = field(default_factory=dict)  # A line's known places, and their reasons.
+    renamed: dict[str, str] = field(default_factory=dict)  # Former names of classes, and their names now.
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
