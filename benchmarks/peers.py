@@ -86,12 +86,23 @@ def _neighbours(seed: int) -> Any:
     return preprocessing.StandardScaler() | neighbors.KNNClassifier(3, engine=search)
 
 
+def _last_label(table: Table, seed: int) -> Flags:
+    """No model: it asks at even intervals, and repeats each answer until the next."""
+    right, bought, answer = np.zeros(len(table.labels), bool), 0, None
+    for case, label in enumerate(table.labels.tolist()):
+        right[case] = answer == label
+        if _buys(case, bought, wanted=True):
+            bought, answer = bought + 1, label
+    return right
+
+
 FOREST, NEIGHBOURS = "scikit-activeml forest", "river neighbours"
 PEERS: dict[str, Callable[[Table, int], Flags]] = {
     FOREST: _forest,
     "scikit-activeml Parzen": _parzen,
     NEIGHBOURS: partial(_river, _neighbours),
     "river forest": partial(_river, lambda seed: forest.ARFClassifier(seed=seed)),
+    "last label": _last_label,
 }
 
 

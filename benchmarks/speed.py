@@ -3,6 +3,7 @@
 import tracemalloc
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from time import process_time
 
@@ -16,11 +17,13 @@ from benchmarks.peers import FOREST, NEIGHBOURS, PEERS
 from benchmarks.tables import Table, replay_seconds, settings
 from stream_al.engine import Engine
 from stream_al.learners.base import NO_HINT, Example, Rows
-from stream_al.messages import Label, LabelRequest
+from stream_al.messages import Label, LabelRequest, Prediction
+from stream_al.noisy_labels import falsify
 from stream_al.selection.base import Candidate
 
 LABELS, BATCH, BATCHES = 500, 256, 20
 GAUGES, EER_LABELS = 11, 100
+RULE_CASES = 5000
 AT_CAP = 2000  # Cases that fill the model, at the 30% budget of the soak.
 
 
@@ -34,6 +37,7 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
     boxes = (table.features[:, :2] > 0) @ [1, 2]  # Classes for which the kernel keeps its forest.
     boxed, boxed_river = _per_case(Table("", table.features, boxes))
     closed, refitted = _eer(table)
+    with_rule, without_rule = (_with_rule_labels(table, rule) for rule in (True, False))
     (early, early_peak, _), (late, late_peak, pause) = _soak(table)
     show(
         "Times",
@@ -46,6 +50,7 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
             ("`eer` in closed form; refitting a 10-tree forest", closed * 1e3, refitted * 1e3, "ms a case"),
             ("full model, ten times the cases; the first tenth", late * 1e6, early * 1e6, "µs a case"),
             ("peak memory, likewise", late_peak / 1e6, early_peak / 1e6, "MB"),
+            ("a rule's label for each case; none", with_rule * 1e3, without_rule * 1e3, "ms a case"),
             ("longest pause for a label", pause, "", "s"),
         ],
     )
@@ -107,7 +112,7 @@ def _per_case(table: Table) -> tuple[float, float]:
 
 def _eer(table: Table) -> tuple[float, float]:
     """What one case costs: the gauge pool's probabilities after each label that each of them might get."""
-    learner, pool = _taught(table, EER_LABELS).model.learner, _rows(table, EER_LABELS, GAUGES)
+    learner, pool = _taught(table, EER_LABELS)._state.model.learner, _rows(table, EER_LABELS, GAUGES)
 
     def closed() -> None:
         learner.predict(pool, 4)
@@ -120,6 +125,21 @@ def _eer(table: Table) -> tuple[float, float]:
                 RandomForestClassifier(10, random_state=0).fit(*known).predict_proba(pool.features)
 
     return min(_time(closed) for _ in range(3)), min(_time(refitted) for _ in range(3))
+
+
+def _with_rule_labels(table: Table, rule: bool) -> float:
+    """Time a case, where people answer the requests and a rule, wrong one time in five, labels each case."""
+    engine, truth = Engine("rule", settings(0), explain=False), table.labels[:RULE_CASES]
+    events = [entry.event for entry in islice(table.entries(), RULE_CASES)]
+    ruled, started = falsify(truth, 0.2), process_time()
+    for number, outputs in enumerate(engine.observe(events)):
+        assert not isinstance(outputs, Exception)
+        prediction = next(output for output in outputs if isinstance(output, Prediction))
+        if rule:
+            engine.label(Label(id=prediction.id, label=str(ruled[number]), source="rule"))
+        if prediction.asked:
+            engine.label(Label(id=prediction.id, label=str(truth[number])))
+    return (process_time() - started) / RULE_CASES
 
 
 def _soak(table: Table) -> list[tuple[float, int, float]]:

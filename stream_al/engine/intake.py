@@ -38,12 +38,15 @@ class Intake:
                 break
             batch.append(new)
             vectors.append(vector)
-        features, version = stack(vectors), model.version
+        features, version, changed = stack(vectors), model.version, 0
+        model.expect(features)
         guesses: list[Guess] = []
         for index, new in enumerate(batch):
             case = Case(self._case_id(new), self._store.recent.end, new.time, features[index], hint)
             if version != model.version:
-                guesses, version, self._ahead = [], model.version, FEWEST_AHEAD
+                # Where a rule labels every case, each guess is stale after one case.
+                self._ahead = 1 if model.rules.labels and index - changed == 1 else FEWEST_AHEAD
+                guesses, version, changed = [], model.version, index
             if not guesses:
                 guesses = model.guess_in_order(features[index : index + self._ahead], hint)[::-1]
                 self._ahead = min(2 * self._ahead, MOST_AHEAD)

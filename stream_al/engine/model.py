@@ -16,6 +16,7 @@ from stream_al.engine.rule_pool import CAPACITY, TRUSTED_LABELS, RulePool, Trust
 from stream_al.labels.classes import Classes
 from stream_al.learners import Learner, make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
+from stream_al.learners.lookahead import Lookahead
 from stream_al.messages import Value
 from stream_al.noisy_labels.rule_calibration import unbiased
 from stream_al.storage.records import Changes, section
@@ -45,6 +46,7 @@ class Model:
         self.version = 0  # Grows whenever earlier guesses no longer hold.
         self._settings, self._store = settings, store
         self._saved_version = -1
+        self._by_people = Lookahead[Matrix]()  # The learner's probabilities, which outlast a rule's label.
         self._pending: tuple[tuple[int, int], Rows] | None = None
 
     @property
@@ -60,7 +62,7 @@ class Model:
         }
 
     def taught_classes(self) -> set[int]:
-        return {*(example.label for example in self.learner.examples), *self.rules.labels.values()}
+        return {*(example.label for example in self.learner.examples), *self.rules.classes}
 
     def class_names(self) -> list[str]:
         """The classes that the settings allow or, without such a list, those that labels have used."""
@@ -109,6 +111,12 @@ class Model:
         self.version += 1
         return full
 
+    def expect(self, features: Matrix) -> None:
+        """These will probably be the next cases."""
+        self.learner.expect(self._store.recent.end, features)
+        self.rules.expect(self._store.recent.end, features)
+        self._by_people.expect(self._store.recent.end, features)
+
     def guess_in_order(self, features: Matrix, hint: int) -> list[Guess]:
         """Guesses for the next cases, in their order."""
         first, count = self._store.recent.end, len(features)
@@ -141,6 +149,7 @@ class Model:
                 earlier_prediction = self._learner_probabilities(self.rows([case]))[0].round(4).tolist()
                 self.rules.set_trusted(case.number, TrustedLabel(trained.label, earlier_prediction))
             case.trained = trained
+            self._by_people.clear()
             self.learner.learn(self._example(case, trained), self.seen)
         elif trained and self._make_room(case):
             case.trained = trained
@@ -188,6 +197,7 @@ class Model:
     def _forget(self, case: Case) -> None:
         trained, case.trained = case.trained, None
         if trained and trained.trusted:
+            self._by_people.clear()
             self.learner.forget(case.number, self.seen)
         elif trained:
             self.rules.remove(case.number)
@@ -222,12 +232,20 @@ class Model:
         possible = np.zeros((len(rows), len(self.classes.names)))
         possible[:, list(self.taught_classes())] = 1
         possible[rows.hints != NO_HINT, rows.hints[rows.hints != NO_HINT]] = 1
-        probabilities = self.rules.judge(rows.features, self._learner_probabilities(rows)) * possible
+        probabilities = self.rules.judge(rows, self._learner_probabilities(rows)) * possible
         probabilities /= probabilities.sum(1, keepdims=True)
         ordered = np.sort(probabilities, axis=1).round(8)
         return Scores(probabilities, ordered[:, :-1].max(1, initial=0) - ordered[:, -1])
 
     def _learner_probabilities(self, rows: Rows) -> Matrix:
+        classes, first = len(self.classes.names), int(rows.numbers[0])
+        if rows.hints.max() != NO_HINT:
+            return self._unbiased(rows)
+        return self._by_people.apply(
+            lambda features: self._unbiased(Rows.consecutive(features, first)), first, rows.features, classes
+        )
+
+    def _unbiased(self, rows: Rows) -> Matrix:
         classes, examples = len(self.classes.names), self.learner.examples
         if examples:
             probabilities = self.learner.predict(rows, classes).probabilities.astype(np.float64).round(8)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix, Snapshot
+from stream_al.learners.base import Rows
+from stream_al.learners.lookahead import Lookahead
 from stream_al.noisy_labels.rule_calibration import RuleCalibration, RuleEvidence
 from stream_al.noisy_labels.rule_model import RuleModel
 from stream_al.noisy_labels.trees import RuleForest, tally
@@ -19,7 +21,9 @@ from stream_al.storage.records import Changes
 CAPACITY = 2_000
 TRUSTED_LABELS = 300
 TREES = 32
-GROWTH = 0.25  # The forest is grown anew when this share of the pool is new.
+GROWTH = 0.5  # The forest is grown anew when this share of the pool is new,
+FEWEST_NEW = 150  # and either this many labels are, or half of the pool.
+RECALIBRATION = 0.1  # The calibration is fitted anew when this share of the people's labels is new.
 NOISY_LEAF, LABELS_PER_LEAF_ROW = 4, 50
 
 
@@ -41,7 +45,18 @@ class RulePool:
         self._calibration = RuleCalibration.prior()
         self._votes: Indices = np.zeros((0, 0), np.int64)  # People's labels in each leaf.
         self._until_regrow = 0  # Labels until the next forest.
+        self._until_calibration = 0  # People's labels until the next calibration.
         self._unsaved: Changes = {}
+        self._lookahead = Lookahead[Indices]()
+
+    @property
+    def classes(self) -> set[int]:
+        """Those that the rules' labels use."""
+        return self._rule_model.used_classes if self._rule_model else set()
+
+    def expect(self, first: int, features: Matrix) -> None:
+        """As `Learner.expect`."""
+        self._lookahead.expect(first, features)
 
     def add(self, number: int, label: int) -> None:
         self.labels[number] = label
@@ -49,7 +64,10 @@ class RulePool:
         if self._until_regrow <= 0 or len(self.labels) == 1 or not self._rule_model:
             self._regrow()
         else:
-            self._rule_model.add(number, self._leaves(self._rule_model, [number])[0], label)
+            leaves = self._lookahead.apply(
+                self._rule_model.forest.leaves, number, self._features_of([number])
+            )
+            self._rule_model.add(number, leaves[0].copy(), label)
 
     def remove(self, number: int) -> None:
         del self.labels[number]
@@ -58,12 +76,17 @@ class RulePool:
 
     def set_trusted(self, number: int, trusted: TrustedLabel | None) -> None:
         """Take a person's label into account or, with None, out of it."""
-        self.trusted_labels.pop(number, None)
+        replaced = self.trusted_labels.pop(number, None)
         if trusted:
             self.trusted_labels[number] = trusted
         if len(self.trusted_labels) > TRUSTED_LABELS:
             del self.trusted_labels[next(iter(self.trusted_labels))]
-        self._recalibrate()
+        self._until_calibration -= 1
+        if replaced or self._until_calibration <= 0:
+            self._recalibrate()
+        elif self._rule_model:
+            self._count_votes(self._rule_model)
+            self._save_calibration()
 
     def merge_classes(self, into: Mapping[int, int]) -> None:
         for number, (label, earlier) in self.trusted_labels.items():
@@ -72,10 +95,10 @@ class RulePool:
             self.trusted_labels[number] = TrustedLabel(into.get(label, label), merged)
         self._recalibrate()
 
-    def judge(self, features: Matrix, people: Matrix) -> Matrix:
+    def judge(self, rows: Rows, people: Matrix) -> Matrix:
         """Probabilities by rule and people together. `people` are the learner's, made `unbiased`."""
         assert self._rule_model, "only a pool with labels is asked"
-        leaves = self._rule_model.forest.leaves(features)
+        leaves = self._lookahead.apply(self._rule_model.forest.leaves, int(rows.numbers[0]), rows.features)
         return self._calibration.judge(self._evidence(self._rule_model, leaves, people))
 
     def changes(self) -> Changes:
@@ -91,6 +114,7 @@ class RulePool:
             snapshots["rules/patience"]["labels"],
             RuleCalibration(**saved["referee"]),
         )
+        self._until_calibration = saved.get("patience", 0)
         self.trusted_labels = {number: TrustedLabel(*trusted) for number, trusted in saved["witnesses"]}
         self._rule_model = RuleModel(
             RuleForest(**snapshots["rules/forest"]), self._features_of(labels), labels
@@ -102,7 +126,9 @@ class RulePool:
         features, random = self._features_of(labels), np.random.default_rng([self._seed, max(labels)])
         leaf = min(1 + len(labels) // LABELS_PER_LEAF_ROW, NOISY_LEAF)
         forest = RuleForest.grown(features, np.array(list(labels.values())), TREES, leaf, random)
-        self._rule_model, self._until_regrow = RuleModel(forest, features, labels), int(GROWTH * len(labels))
+        self._rule_model = RuleModel(forest, features, labels)
+        self._until_regrow = max(int(GROWTH * len(labels)), min(len(labels), FEWEST_NEW))
+        self._lookahead.clear()
         self._unsaved["rules/forest"] = asdict(forest)
         self._recalibrate()
 
@@ -119,24 +145,26 @@ class RulePool:
             evidence = self._evidence(rule_model, leaves, people)
             evidence.votes[np.arange(len(labels)), labels] -= 1
             self._calibration = RuleCalibration.fitted(evidence, labels)
+        self._until_calibration = int(RECALIBRATION * len(self.trusted_labels))
+        self._save_calibration()
+
+    def _save_calibration(self) -> None:
         self._unsaved["rules/referee"] = {
             "referee": asdict(self._calibration),
             "witnesses": list(self.trusted_labels.items()),
+            "patience": self._until_calibration,
         }
 
     def _count_votes(self, rule_model: RuleModel) -> tuple[Indices, Indices]:
         """Returns the leaves and the labels of the cases that people labelled."""
-        leaves = self._leaves(rule_model, self.trusted_labels)
+        leaves = rule_model.forest.leaves(self._features_of(self.trusted_labels))
         labels = np.array([trusted.label for trusted in self.trusted_labels.values()], np.int64)
         self._votes = tally(
             leaves, labels[:, None], (len(rule_model.forest.columns), labels.max(initial=0) + 1)
         )
         return leaves, labels
 
-    def _leaves(self, rule_model: RuleModel, numbers: Iterable[int]) -> Indices:
-        return rule_model.forest.leaves(self._features_of(numbers))
-
     def _evidence(self, rule_model: RuleModel, leaves: Indices, people: Matrix) -> RuleEvidence:
         votes = np.zeros(people.shape)
-        votes[:, : self._votes.shape[1]] = self._votes[leaves].sum(1) / TREES
+        votes[:, : self._votes.shape[1]] = self._votes.take(leaves, 0).sum(1) / TREES
         return RuleEvidence(rule_model.predict(leaves, people.shape[1]), people, votes)

@@ -24,6 +24,10 @@ class Rows:
         """Rows of a pool, where order means nothing."""
         return cls(features, np.zeros(len(features), np.int64), np.full(len(features), NO_HINT))
 
+    @classmethod
+    def consecutive(cls, features: Matrix, first: int) -> "Rows":
+        return cls(features, np.arange(first, first + len(features)), np.full(len(features), NO_HINT))
+
     def __len__(self) -> int:
         return len(self.numbers)
 
@@ -93,6 +97,9 @@ class Learner(ABC):
     @abstractmethod
     def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
         """Undo `snapshot`. `examples` holds at least those that the model held, at today's width."""
+
+    def expect(self, first: int, features: Matrix) -> None:  # noqa: B027
+        """These cases, numbered from `first`, will probably be scored next. This changes no score."""
 
     def similar(self, row: Rows, count: int) -> list[Example]:
         """The examples most like this one row, nearest first, if the learner can tell."""

@@ -12,20 +12,24 @@ from stream_al.noisy_labels.pool import Mask, draw_seed
 
 BAG = 0.7  # The share of the rows that a tree grows on,
 MOST_IN_A_BAG = 6_000  # and the most that it does.
+LEVELS_AT_A_TIME = 4  # Between two checks whether every row has reached a leaf.
 
 
 def grow(
     features: Matrix, labels: Indices, count: int, leaf: int, random: np.random.Generator
 ) -> Iterator[tuple[Any, Mask]]:
     """scikit-learn's trees, each with the rows that it saw. The features are float32, and none is missing."""
-    from sklearn.tree import ExtraTreeClassifier  # A stream without rule labels starts sooner without it.
+    from sklearn import config_context  # A stream without rule labels starts sooner without scikit-learn.
+    from sklearn.tree import ExtraTreeClassifier
 
     rows, columns = features.shape
     tried = max(round(columns**0.5), min((columns + 1) // 2, 16))
     for _ in range(count):
         bag = random.permutation(rows) < min(max(round(BAG * rows), 1), MOST_IN_A_BAG)
         tree = ExtraTreeClassifier(min_samples_leaf=leaf, max_features=tried, random_state=draw_seed(random))
-        yield tree.fit(features[bag], labels[bag], check_input=False).tree_, bag
+        with config_context(skip_parameter_validation=True):
+            tree.fit(features[bag], labels[bag], check_input=False)
+        yield tree.tree_, bag
 
 
 def tally(leaves: Indices, labels: Indices, shape: tuple[int, int]) -> Indices:
@@ -75,10 +79,11 @@ class RuleForest:
         )
         values = np.where(np.isnan(known), self.means, known).astype(np.float32).ravel()
         starts = np.arange(len(features))[:, None] * len(self.means)
-        nodes = np.tile(self.roots, (len(features), 1))
+        nodes: Indices = np.tile(self.roots, (len(features), 1))
         while True:
-            right = values.take(starts + self.columns.take(nodes)) > self.thresholds.take(nodes)
-            lower: Indices = self.children.take(2 * nodes + right)
-            if (lower == nodes).all():
-                return lower
-            nodes = lower
+            for _ in range(LEVELS_AT_A_TIME):
+                above = nodes
+                right = values.take(starts + self.columns.take(nodes)) > self.thresholds.take(nodes)
+                nodes = self.children.take(nodes + nodes + right)
+            if (nodes == above).all():
+                return nodes

@@ -49,13 +49,20 @@ class Ageing:
     fade: float = 0.0  # The age added per case.
     breaks: tuple[Break, ...] = ()
 
+    def __bool__(self) -> bool:
+        return bool(self.fade or self.breaks)
+
     def ages(self, training: TrainingSet) -> Vector:
+        if not self:
+            return np.zeros(len(training.numbers))
         ages: Vector = self.fade * (training.numbers.max() - training.numbers)
         for step in self.breaks:
             ages += step.size * step.outdates(training)
         return np.minimum(ages, OLDEST)
 
     def age_similarity(self, training: TrainingSet) -> Matrix:
+        if not self:
+            return np.ones((1, 1), np.float32)
         ages = self.ages(training).astype(np.float32)
         age_similarity: Matrix = np.exp(-np.abs(ages[:, None] - ages))
         return age_similarity

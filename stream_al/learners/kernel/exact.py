@@ -37,7 +37,9 @@ def as_points(values: Matrix) -> Matrix:
 
 def as_anchors(points: Matrix) -> Matrix:
     """The other side of `squared_distances`: one column a point."""
-    return np.vstack([-2 * points.T[:-2], points.T[-1], points.T[-2]])
+    anchors = np.multiply(points.T, -2, order="C")
+    anchors[-2], anchors[-1] = points[:, -1], points[:, -2]
+    return anchors
 
 
 def squared_distances(points: Matrix, anchors: Matrix) -> Matrix:

@@ -30,7 +30,7 @@ class Forest:
     thresholds: Vector
     depth: int
 
-    @property
+    @cached_property
     def trees(self) -> int:
         return len(self.columns) // NODES
 

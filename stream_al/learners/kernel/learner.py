@@ -9,11 +9,12 @@ from stream_al.arrays import Matrix, Snapshot, Vector
 from stream_al.learners.base import Example, Learner, Rows, Scores
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.eviction import survivors
-from stream_al.learners.kernel.kernel import Kernel
+from stream_al.learners.kernel.kernel import Kernel, Places
 from stream_al.learners.kernel.posterior import Posterior
 from stream_al.learners.kernel.prequential import PrequentialScores, probabilities
 from stream_al.learners.kernel.training_set import TrainingSet, gaps, noise
 from stream_al.learners.kernel.tuning import tune
+from stream_al.learners.lookahead import Lookahead
 
 GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this share.
 EVICTED = 0.1  # The share of a full model that goes at once.
@@ -35,6 +36,7 @@ class KernelLearner(Learner):
         self._posterior: Posterior | None = None
         self._postponed: Rows | None = None  # The cases for a tuning that `forget` has postponed.
         self._prequential = PrequentialScores()
+        self._lookahead = Lookahead[Places]()
         self._tuning: Snapshot = {}
         self._until_tuning = 0  # Labels until the next tuning.
 
@@ -70,6 +72,9 @@ class KernelLearner(Learner):
         self.examples = [replace(e, features=np.append(e.features, blanks)) for e in self.examples]
         self._until_tuning = min(self._until_tuning, 1 + len(self.examples) // 50)
 
+    def expect(self, first: int, features: Matrix) -> None:
+        self._lookahead.expect(first, features)
+
     def predict(self, rows: Rows, classes: int) -> Scores:
         posterior = self._current()
         if not posterior or not len(rows):
@@ -77,9 +82,10 @@ class KernelLearner(Learner):
         scores, uncertainty = np.empty((len(rows), classes)), np.empty(len(rows))
         for start in range(0, len(rows), BLOCK):
             block = slice(start, start + BLOCK)
-            scores[block], uncertainty[block] = posterior.judge(
-                rows.features[block], rows.hints[block], classes
+            places = self._lookahead.apply(
+                posterior.kernel.place, int(rows.numbers[start]), rows.features[block]
             )
+            scores[block], uncertainty[block] = posterior.judge(places, rows.hints[block], classes)
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
         utility = -(margins + MARGIN_OFFSET) / uncertainty
@@ -93,8 +99,8 @@ class KernelLearner(Learner):
         posterior, labels = self._current(), np.eye(classes)
         if not posterior:
             return np.tile(labels[None, :, None], (len(trials), 1, len(targets), 1))
-        tried = posterior.place(trials.features)
-        aims = tried if targets is trials else posterior.place(targets.features)
+        tried = posterior.kernel.place(trials.features)
+        aims = tried if targets is trials else posterior.kernel.place(targets.features)
         expected = posterior.scores(posterior.similarities(tried), trials.hints, classes)
         before = posterior.scores(posterior.similarities(aims), targets.hints, classes)
         covariance, variance = posterior.covariance(tried, aims)
@@ -109,7 +115,8 @@ class KernelLearner(Learner):
     def similar(self, row: Rows, count: int) -> list[Example]:
         if not (posterior := self._current()):
             return []
-        similarities = posterior.similarities(posterior.place(row.features))[0]
+        place = self._lookahead.apply(posterior.kernel.place, int(row.numbers[0]), row.features)
+        similarities = posterior.similarities(place)[0]
         closeness, nearest = similarities * posterior.freshness, []
         for _ in range(min(count, len(closeness))):  # Quicker than a sort, for the few that are wanted.
             nearest.append(self.examples[index := closeness.argmax()])
@@ -149,14 +156,10 @@ class KernelLearner(Learner):
             return
         self.examples = [examples[number] for number in tuning["numbers"].tolist()]
         self._prequential = PrequentialScores(**tuning["record"])
-        ageing = Ageing.restore(tuning["ageing"])
-        self._posterior = Posterior(
-            Kernel.restore(tuning["kernel"]),
-            ageing,
-            _features(self.examples),
-            TrainingSet.of(self.examples),
-            tuning["noise"],
-        )
+        kernel, ageing = Kernel.restore(tuning["kernel"]), Ageing.restore(tuning["ageing"])
+        places = kernel.place(_features(self.examples))
+        self._lookahead.clear()
+        self._posterior = Posterior(kernel, ageing, places, TrainingSet.of(self.examples), tuning["noise"])
         for number in parts["since"]["numbers"]:
             self.examples.append(examples[number])
             self._add(self._posterior, examples[number])
@@ -169,20 +172,21 @@ class KernelLearner(Learner):
 
     def _add(self, posterior: Posterior, example: Example) -> None:
         added = TrainingSet.of([example])
-        classes = max(added.classes, posterior.dual.shape[1])
-        place = posterior.place(example.features[None])
+        classes = max(example.label + 1, example.hint + 1, posterior.dual.shape[1])
+        place = self._lookahead.apply(posterior.kernel.place, example.number, example.features[None])
         similarities = posterior.similarities(place)
         scores = posterior.scores(similarities, added.hints, classes)
         possible = posterior.possible(added.hints, classes).ravel()
         self._prequential.note(example.number, scores[0], possible, example.label)
-        behind = gaps(scores, added.labels) * possible[example.label]
-        posterior.add(place, similarities[0], added, float(noise(added.weights, behind)[0]))
+        behind = (scores.max() - scores[0, example.label]) * possible[example.label]
+        posterior.add(place, similarities[0], added, noise(added.weights, behind).item())
 
     def _revised_ageing(self, seen: Rows) -> Ageing:
         training = TrainingSet.of(examples := sorted(self.examples, key=lambda example: example.number))
         ageing, change = Ageing(), self._prequential.change
         if (former := self._posterior) and len(seen) and np.ptp(seen.numbers):
-            places = former.kernel.place(_features(examples))
+            in_order = np.array_equal(former.training.numbers, training.numbers)
+            places = former.places if in_order else former.kernel.place(_features(examples))
             prior = former.prior(training.hints, training.classes)
             ageing = former.ageing.revised(former.kernel.between(places, places), training, prior, change)
         if change:
@@ -201,8 +205,9 @@ class KernelLearner(Learner):
         self.examples.sort(key=lambda example: example.number)
         features, training = _features(self.examples), TrainingSet.of(self.examples)
         random = np.random.default_rng([self._seed, len(features)])
-        kernel, variances = tune(features, training, seen.features, ageing, random)
-        self._posterior = Posterior(kernel, ageing, features, training, variances)
+        kernel, places, variances = tune(features, training, seen.features, ageing, random)
+        self._lookahead.clear()
+        self._posterior = Posterior(kernel, ageing, places, training, variances)
         # After a break the labels that count are few again, and the kernel must follow them closely.
         fresh = int((training.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
         self._until_tuning = max(1 + int(GROWTH * fresh), len(features) // 50)

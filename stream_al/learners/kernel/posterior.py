@@ -17,22 +17,12 @@ class Posterior:
     """Scores are for the concept as it is at the latest label. A rule's hint is the prior mean."""
 
     def __init__(
-        self, kernel: Kernel, ageing: Ageing, features: Matrix, training: TrainingSet, noise: Vector
+        self, kernel: Kernel, ageing: Ageing, places: Places, training: TrainingSet, noise: Vector
     ) -> None:
         self.kernel, self.ageing, self.training = kernel, ageing, training
-        self.places = kernel.place(features)
-        self._placed = features[:0], self.places
+        self.places = places
         self.inverse = invert(self.similarities(self.places) * ageing.age_similarity(training), noise)
         self._solve()
-
-    def place(self, features: Matrix) -> Places:
-        """Remembers the latest rows, because a label is often for one of them."""
-        rows, places = self._placed
-        if len(features) == 1 and rows.shape[1] == features.shape[1]:
-            for same in (rows == features).all(1).nonzero()[0][:1].tolist():
-                return places[same : same + 1]
-        self._placed = features.copy(), self.kernel.place(features)
-        return self._placed[1]
 
     def similarities(self, places: Places) -> Matrix:
         return self.kernel.between(places, self.places)
@@ -40,15 +30,15 @@ class Posterior:
     def scores(self, similarities: Matrix, hints: Indices, classes: int) -> Matrix:
         return self._with_prior(similarities.astype(np.float64) @ self._factor, hints, classes)
 
-    def judge(self, features: Matrix, hints: Indices, classes: int) -> tuple[Matrix, Vector]:
+    def judge(self, places: Places, hints: Indices, classes: int) -> tuple[Matrix, Vector]:
         """Each row's scores, and the standard deviation that its most similar label alone would leave."""
-        places, step = self.place(features), 1 + PAIRS // len(self.dual)
-        votes, nearest = np.empty((len(features), self.dual.shape[1])), np.empty(len(features), np.float32)
-        for start in range(0, len(features), step):
+        count, step = len(hints), 1 + PAIRS // len(self.dual)
+        votes, nearest = np.empty((count, self.dual.shape[1])), np.empty(count, np.float32)
+        for start in range(0, count, step):
             part = slice(start, start + step)
-            similarities = self.similarities(places[part] if len(features) > step else places)
+            similarities = self.similarities(places[part] if count > step else places)
             votes[part] = similarities.astype(np.float64) @ self._factor
-            if self.ageing.fade or self.ageing.breaks:
+            if self.ageing:
                 similarities *= self.freshness.astype(np.float32)
             nearest[part] = similarities.max(1)
         return self._with_prior(votes, hints, classes), np.sqrt(SELF - nearest * nearest / (SELF + NOISE))
@@ -70,8 +60,10 @@ class Posterior:
     def add(self, place: Places, similarities: Vector, added: TrainingSet, noise: float) -> None:
         """Add one label, by extending the inverse with one row and column."""
         self.places, self.training = self.places + place, self.training + added
-        ages = self.ageing.ages(self.training)
-        column = similarities * np.exp(-np.abs(ages[:-1] - ages[-1]))
+        column: Vector = similarities.astype(np.float64)
+        if self.ageing:
+            ages = self.ageing.ages(self.training)
+            column *= np.exp(-np.abs(ages[:-1] - ages[-1]))
         border = np.append(self.inverse @ column, -1)
         inverse = np.zeros((len(border), len(border)))
         inverse[:-1, :-1] = self.inverse

@@ -8,7 +8,7 @@ import numpy as np
 from stream_al.arrays import Matrix, Snapshot, Vector
 
 REMEMBERED = 128
-MEMORY = 0.985
+FADING = 0.985 ** np.arange(REMEMBERED)[::-1]  # The weight of each record, the latest last.
 # Probabilities are a softmax of some sharpness, of which some share, the slack, is spread evenly.
 SHARPNESS, SLACK = (grid.ravel() for grid in np.meshgrid(np.geomspace(2, 16, 10), [0.005, 0.04, 0.12, 0.3]))
 PRIOR = -0.5 * (np.log(SHARPNESS / 6) / 0.4) ** 2 - 5 * SLACK
@@ -34,8 +34,8 @@ def probabilities(
 ) -> Matrix:
     """`possible` is 1 for the classes that have a label or a hint, and 0 for the rest."""
     odds = np.exp(np.minimum(np.maximum(scores, -4), 4) * sharpness) * possible
-    mixed: Matrix = odds * ((1 - slack) / odds.sum(-1, keepdims=True))
-    mixed += possible * (slack / possible.sum(-1, keepdims=True))
+    mixed: Matrix = odds * ((1 - slack) / np.add.reduce(odds, -1, keepdims=True))
+    mixed += possible * (slack / np.add.reduce(possible, -1, keepdims=True))
     return mixed
 
 
@@ -74,7 +74,7 @@ class PrequentialScores:
 
     def _keep(self, rows: Matrix) -> None:
         self._rows, latest = rows, rows[::-1]
-        fit = PRIOR + (MEMORY ** np.arange(len(rows))[:, None] * latest[:, FITS:]).sum(0)
+        fit = PRIOR + np.einsum("i,ij->j", FADING[REMEMBERED - len(rows) :], rows[:, FITS:])
         beliefs = np.exp(fit - fit.max())
         self._beliefs = beliefs / beliefs.sum()
         self.sharpness, self.slack = float(self._beliefs @ SHARPNESS), float(self._beliefs @ SLACK)

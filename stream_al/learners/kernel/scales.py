@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_al.arrays import Matrix, Vector
+from stream_al.arrays import Indices, Matrix, Vector
 
 STEPS = 8
 FARTHEST = 3.0  # In standard deviations.
@@ -43,8 +43,18 @@ class Scales:
         wide *= self.scale
         scores = np.minimum(np.maximum(wide, -1e30, out=wide), 1e30, out=wide).astype(np.float32)
         scores[np.isnan(scores)] = 0
-        steps = self.steps[:, None]
-        signs = (scores > steps).view(np.int8) - (scores < steps).view(np.int8)
+        ranks = self._ranks(scores)
         np.minimum(np.maximum(scores, -FARTHEST, out=scores), FARTHEST, out=scores)
-        scores += signs.sum(0, dtype=np.int8) * RANK_UNIT
+        scores += ranks * RANK_UNIT
         return scores
+
+    def _ranks(self, scores: Matrix) -> Indices:
+        """The steps below each score, less those above it."""
+        # The processor is quick only along a long axis, so narrow rows are turned.
+        turned = len(scores) > scores.shape[1]
+        values = np.ascontiguousarray(scores.T) if turned else scores
+        steps = self.steps[:, :, None] if turned else self.steps[:, None]
+        signs = (values > steps).view(np.int8)
+        signs -= (values < steps).view(np.int8)
+        ranks: Indices = np.add.reduce(signs, dtype=np.int8)
+        return ranks.T if turned else ranks

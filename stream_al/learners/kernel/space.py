@@ -13,7 +13,9 @@ TYPICAL_NORM = WHOLE_NORM / 6
 def typical(distances: Matrix) -> float:
     """The median distance, kept from 0 where most cases are alike."""
     sample = distances[:: 1 + len(distances) // 32]
-    return float(max(np.median(sample), sample.mean() / 2)) or 1.0
+    ordered = np.sort(sample, axis=None)  # Several times as quick as `np.median`.
+    median = (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    return float(max(median, sample.mean() / 2)) or 1.0
 
 
 def relevance(rows: Matrix, targets: Matrix, age_similarity: Matrix) -> Vector:

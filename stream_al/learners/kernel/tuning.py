@@ -32,8 +32,8 @@ RELEVANCE_POWER = 1.1  # Trees try a column in proportion to this power of its r
 
 def tune(
     features: Matrix, training: TrainingSet, seen: Matrix, ageing: Ageing, random: np.random.Generator
-) -> tuple[Kernel, Vector]:
-    """The kernel, and the variance of each label's noise."""
+) -> tuple[Kernel, Places, Vector]:
+    """The kernel, the labels' places in it, and the variance of each label's noise."""
     features = with_a_column(features)
     seen = with_a_column(_thinned(seen, MOST_LANDMARKS)) if len(seen) else features[:0]
     sample = np.concatenate([seen, _thinned(features, SAMPLED_LABELS)])
@@ -67,8 +67,9 @@ def tune(
     distance = space.typical(distances) if len(rows) > 2 else space.TYPICAL_NORM
     kernel = replace(kernel, reach=reach * max(distance, space.TYPICAL_NORM / 10))
     if len(rows) < FEWEST_LABELS:
-        return kernel, noise(training.weights)
-    return _weigh_forest(kernel, places, training, bags, age_similarity)
+        return kernel, places, noise(training.weights)
+    kernel, variances = _weigh_forest(kernel, places, training, bags, age_similarity)
+    return kernel, replace(places, leaves=places.leaves[: kernel.forest.trees]), variances
 
 
 def _thinned(rows: Matrix, most: int) -> Matrix:
