@@ -35,3 +35,18 @@ class RefusedError(StreamALError):
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(detail)
         self.reason = reason
+
+
+class IgnoreReason(StrEnum):
+    """Why a sound record changes nothing. It is counted, but gets no dead letter."""
+
+    REPEAT = "repeat"
+    OTHER_TAG = "other-tag"
+    FILTERED = "filtered"
+    NO_VALUE = "no-value"
+    COMMAND = "command"
+    DELETED = "deleted"
+    UNKNOWN_ALIAS = "unknown-alias"
+    BAD_QUALITY = "bad-quality"
+    TOO_LATE = "too-late"
+    CLOCK_AHEAD = "clock-ahead"
