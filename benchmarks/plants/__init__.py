@@ -36,13 +36,23 @@ FAMILIES = {
     "waves": Family(
         random_design,
         lambda *both: WavePlant(*both).changes(),
-        Reporting(misnamed=0.05, generic=0.08, without_tailback=2, coded_waits=6, code_format="A-{}"),
+        Reporting(
+            misnamed=0.05, lateness=2, generic=0.08, without_tailback=2, coded_waits=6, code_format="A-{}"
+        ),
     ),
     # Held out: no constant of the model may be chosen on this family.
     "crates": Family(
         random_design,
         lambda *both: CratePlant(*both).changes(),
-        Reporting(lost=0.01, codes_per_reason=(1, 4), lack_for_supply=3, vague=2, whole_seconds=True),
+        Reporting(
+            misnamed=0.04,
+            lateness=2,
+            lost=0.01,
+            codes_per_reason=(1, 4),
+            lack_for_supply=3,
+            vague=2,
+            whole_seconds=True,
+        ),
     ),
 }
 

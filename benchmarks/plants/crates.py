@@ -4,6 +4,7 @@ A machine reports a wait only when it has lasted a while. It then needs several 
 """
 
 import heapq
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -23,8 +24,6 @@ class Queue:
     feeders: list["Server"]
     takers: list["Server"]
     promised: int = 0  # Places kept for the crates that the feeders are working on.
-    starved_by: Fault | None = None
-    blocked_by: Fault | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +34,8 @@ class Server:
     inputs: list[Queue] = field(default_factory=list)
     outputs: list[Queue] = field(default_factory=list)
     state: State = "productive"
-    origin: Fault | None = None
+    origin: Fault | None = None  # Of its latest halt.
+    restarted: float = 0.0  # When that halt ended.
     busy: bool = False
     incident: Incident | None = None  # Strikes when the crate in hand is done.
     turn: int = 0  # Tells its planned step from outdated ones.
@@ -111,7 +111,7 @@ class CratePlant:
         elif wait := _wait(server):
             if impatient or server.state != "productive":
                 # A wait with no fault behind it is too short to be noticed.
-                if origin := wait[1] or server.origin:
+                if origin := _origin(*wait)[1] or server.origin:
                     self._enter(server, wait[0], origin)
             elif not server.waits:
                 server.waits = True
@@ -133,34 +133,39 @@ class CratePlant:
     def _enter(self, server: Server, state: State, origin: Fault | None) -> None:
         if (state, origin) == (server.state, server.origin):
             return
-        server.state, server.origin = state, origin
+        server.state, server.origin = state, origin or server.origin
+        server.restarted = self._time if origin is None else math.inf
         self._changes.append(Change(self._time, server.place, state, origin))
-        if origin is None:
-            return
-        for queue in server.outputs if state != "tailback" else ():
-            queue.starved_by = origin
-            self._pass_on(queue.takers)
-        for queue in server.inputs if state != "lack" else ():
-            queue.blocked_by = origin
-            self._pass_on(queue.feeders)
-
-    def _pass_on(self, neighbours: list[Server]) -> None:
-        for server in neighbours:
-            if server.state in ("lack", "tailback"):
-                self._plan(server, 1)
+        # Those that wait for this server now wait for another reason.
+        for queue in server.outputs + server.inputs if origin else ():
+            for neighbour in queue.takers if queue in server.outputs else queue.feeders:
+                if neighbour.state in ("lack", "tailback"):
+                    self._plan(neighbour, 1)
 
     def _plan(self, server: Server, seconds: float) -> None:
         server.turn += 1
         heapq.heappush(self._steps, (self._time + seconds, next(self._order), server, server.turn))
 
 
-def _wait(server: Server) -> tuple[State, Fault | None] | None:
+def _wait(server: Server) -> tuple[State, Queue] | None:
     crates = RESTART if server.state == "lack" else 1
     for queue in server.inputs:
         if queue.crates < crates:
-            return "lack", queue.starved_by
+            return "lack", queue
     room = RESTART if server.state == "tailback" else 1
     for queue in server.outputs:
         if queue.size - queue.crates - queue.promised < room:
-            return "tailback", queue.blocked_by
+            return "tailback", queue
     return None
+
+
+def _origin(state: State, queue: Queue) -> tuple[float, Fault | None]:
+    """The fault behind the latest halt along the empty queues, or the full ones, and when that halt ended."""
+    servers = queue.feeders if state == "lack" else queue.takers
+    found = [(server.restarted, server.origin) for server in servers]
+    for further in servers[0].inputs if state == "lack" else servers[0].outputs:
+        if (
+            further.crates if state == "lack" else further.size - further.crates - further.promised
+        ) < RESTART:
+            found.append(_origin(state, further))
+    return max(found, key=lambda each: each[0])

@@ -18,12 +18,11 @@ from stream_al.kafka.clients import connected
 from stream_al.kafka.simulated import next_start, play
 from stream_al.kafka.topics import create_topics
 from stream_al.messages import StateEvent
-from stream_al.simulation import LEAD, MACHINES, LineSettings
+from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import Playback, PlaybackSettings, as_sent, record
 
 FILE_STOPS = 2000
 FILE_START = datetime(2026, 3, 2, 6, tzinfo=UTC)  # Fixed, so that a seed always gives the same file.
-LINE_FLAGS = f"--lead {LEAD} --machines {','.join(MACHINES)}"
 
 
 class SimulateSettings(Section):
@@ -57,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         stopping, kafka = stop_on_signal(), options.section(KafkaSettings)
         with connected(kafka) as clients, progress("stops") as show:
             create_topics(clients.admin(), kafka)
-            print(f"Sending {line.stream}; learn it with: stream-al run {LINE_FLAGS}", file=sys.stderr)
+            print(f"Sending {line.stream}; learn it with: stream-al run {line.flags}", file=sys.stderr)
             live = Playback(line, playback, seed, start or next_start(kafka, line.stream))
             for _ in play(live, clients, oracle=settings.oracle):
                 if stopping():
@@ -68,19 +67,22 @@ def run(args: argparse.Namespace) -> None:
         raise StreamALError("--oracle answers in Kafka, so it needs --bootstrap-servers and no --output")
     else:
         stops = playback.stops or FILE_STOPS
-        _write(args.output, record(line, seed, start or FILE_START, stops), stops)
+        _write(args.output, line, record(line, seed, start or FILE_START, stops), stops)
 
 
-def _write(path: Path | None, reports: Iterable[tuple[StateEvent, str | None]], stops: int) -> None:
+def _write(
+    path: Path | None, line: LineSettings, reports: Iterable[tuple[StateEvent, str | None]], stops: int
+) -> None:
     done = 0
     with _open(path) as file, progress("stops") as show:
-        write = _writer(file, as_csv=path is not None and ".csv" in path.name.lower())
+        columns = ["stream", "timestamp", "machine", "state", *(["code", "product"] * line.plant), "label"]
+        write = _writer(file, columns, as_csv=path is not None and ".csv" in path.name.lower())
         for event, cause in reports:
             write(as_sent(event) | ({"label": cause} if cause else {}))
             if cause:
                 show((done := done + 1) / stops)
     if path:
-        print(f"Wrote {stops} stops; learn them with: stream-al replay {path} {LINE_FLAGS}", file=sys.stderr)
+        print(f"Wrote {stops} stops; learn them with: stream-al replay {path} {line.flags}", file=sys.stderr)
 
 
 def _open(path: Path | None) -> AbstractContextManager[IO[str]]:
@@ -93,9 +95,9 @@ def _open(path: Path | None) -> AbstractContextManager[IO[str]]:
     return path.open("w", encoding="utf-8", newline="")
 
 
-def _writer(file: IO[str], *, as_csv: bool) -> Callable[[dict[str, Any]], object]:
+def _writer(file: IO[str], columns: list[str], *, as_csv: bool) -> Callable[[dict[str, Any]], object]:
     if not as_csv:
         return lambda row: file.write(json.dumps(row) + "\n")
-    table = csv.DictWriter(file, ["stream", "timestamp", "machine", "state", "label"], lineterminator="\n")
+    table = csv.DictWriter(file, columns, lineterminator="\n")
     table.writeheader()
     return table.writerow

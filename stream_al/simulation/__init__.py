@@ -1,4 +1,4 @@
-"""A simulated bottling line whose root causes are known, and an oracle that plays the operator."""
+"""Simulated bottling lines whose root causes are known, and an oracle that plays the operator."""
 
 from stream_al.simulation.bottling import LEAD, MACHINES
 from stream_al.simulation.oracle import Oracle

@@ -32,12 +32,13 @@ class PlaybackSettings(Section):
 def as_sent(event: StateEvent) -> dict[str, str]:
     """A report as a plant would write it."""
     timestamp = event.timestamp.isoformat(timespec="milliseconds")
-    return {
+    sent = {
         "stream": event.stream,
         "timestamp": timestamp,
         "machine": event.machine,
         "state": event.state or "",
     }
+    return sent | {key: text for key, text in (("code", event.code), ("product", event.product)) if text}
 
 
 def record(
@@ -63,7 +64,7 @@ class Playback:
         self._settings, self._stream = settings, line.stream
         self._reports = record(line, seed, self._start, settings.stops)
         self._next = next(self._reports, None)
-        self._oracle = Oracle(settings.oracle_error, seed)
+        self._oracle = Oracle(settings.oracle_error, seed, line.causes)
         self._questions: deque[tuple[float, str]] = deque()
 
     @property

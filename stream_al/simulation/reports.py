@@ -1,6 +1,6 @@
 """What the simulated line's machines report: late, sometimes wrong, and with breaks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from random import Random
 
@@ -9,6 +9,10 @@ from pydantic import Field
 from stream_al.config import Duration, Section
 from stream_al.messages import Name, State, StateEvent
 from stream_al.simulation.bottling import LEAD, MACHINES, BottlingLine
+from stream_al.simulation.plant.brewery import BREWERY, brewery, swap_weak_spots
+from stream_al.simulation.plant.buffers import BufferedPlant
+from stream_al.simulation.plant.habits import Reporting
+from stream_al.simulation.plant.reporter import Reporter
 
 STOPPED: tuple[State, ...] = ("lack", "tailback", "failure", "other")
 BREAK_EVERY = 8 * 3600.0
@@ -17,8 +21,10 @@ VAGUE_AFTER_DRIFT = ("wash", "pack")  # They then report their failures as "othe
 
 
 class LineSettings(Section):
-    """How the simulated line reports."""
+    """Which line is simulated, and how it reports."""
 
+    plant: bool = False
+    """in place of the plain chain, a plant with twins, a loop, silent conveyors, codes and reasons"""
     stream: Name = "line-1"
     """the name of the simulated line"""
     misnamed: float = Field(default=0.08, ge=0, le=1)
@@ -28,11 +34,42 @@ class LineSettings(Section):
     drift_at: int | None = Field(default=None, ge=1)
     """after this many stops, other machines fail most often, and two report their failures as other"""
 
+    @property
+    def causes(self) -> Sequence[str]:
+        return BREWERY.causes if self.plant else MACHINES
+
+    @property
+    def flags(self) -> str:
+        """Those with which `run` or `replay` learns this line."""
+        if self.plant:
+            return f"--lead {LEAD} " + " ".join(f'--flow "{path}"' for path in BREWERY.flow)
+        return f"--lead {LEAD} --machines {','.join(MACHINES)}"
+
 
 def simulate(
     settings: LineSettings, *, seed: int, start: datetime
 ) -> Iterator[tuple[StateEvent, str | None]]:
     """Reports without end, in order of arrival. Those that stop the lead come with the true root cause."""
+    return (_plant if settings.plant else _chain)(settings, seed, start)
+
+
+def _plant(settings: LineSettings, seed: int, start: datetime) -> Iterator[tuple[StateEvent, str | None]]:
+    design, random = brewery(Random(f"brewery:design:{seed}")), Random(f"brewery:changes:{seed}")
+    plant = BufferedPlant(design, random)
+    reporting = Reporting(misnamed=settings.misnamed, lateness=settings.lateness)
+    reporter = Reporter(
+        design, reporting, Random(f"brewery:reports:{seed}"), stream=settings.stream, start=start
+    )
+    stops = 0
+    for event, stop in reporter.reports(plant.changes()):
+        yield event, stop.cause if stop else None
+        if stop and (stops := stops + 1) == settings.drift_at:
+            plant.change_faults(swap_weak_spots(design), random)
+            for machine in VAGUE_AFTER_DRIFT:
+                reporter.habits[machine].renames = reporter.habits[machine].renames | {"failure": "other"}
+
+
+def _chain(settings: LineSettings, seed: int, start: datetime) -> Iterator[tuple[StateEvent, str | None]]:
     line = BottlingLine(Random(f"line:{seed}"))
     random = Random(f"reports:{seed}")
     states: dict[str, State] = dict.fromkeys(MACHINES, "productive")

@@ -57,3 +57,10 @@ def brewery(random: Random) -> Design:
     """With its own weak spots."""
     faults = [replace(f, per_day=f.per_day * random.lognormvariate(0, 0.35)) for f in BREWERY.faults]
     return replace(BREWERY, faults=faults)
+
+
+def swap_weak_spots(design: Design) -> Design:
+    """The faults that were rarest become the most frequent."""
+    ranked = sorted(design.faults, key=lambda fault: fault.per_day)
+    faults = [replace(f, per_day=other.per_day) for f, other in zip(ranked, reversed(ranked), strict=True)]
+    return replace(design, faults=faults)

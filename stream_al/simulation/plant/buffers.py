@@ -101,8 +101,13 @@ class BufferedPlant:
             yield from self._changes
             self._changes.clear()
 
+    def change_faults(self, design: Design, random: Random) -> None:
+        """From the next fault on, the plant has this design's faults."""
+        self._incidents = design.incidents(random, self._next_incident)
+
     def _await_incident(self) -> None:
         incident = next(self._incidents)
+        self._next_incident = incident.time
         self._plan(incident.time - self._time, partial(self._fail, incident))
 
     def _fail(self, incident: Incident) -> None:

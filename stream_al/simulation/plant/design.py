@@ -74,6 +74,10 @@ class Design:
         return [place for stage in self.stages for place in stage if place not in self.silent]
 
     @property
+    def causes(self) -> list[str]:
+        return [fault.cause for fault in self.faults]
+
+    @property
     def flow(self) -> list[str]:
         """The layout, as values of --flow."""
         return [
@@ -84,12 +88,12 @@ class Design:
     def product(self, time: float) -> str:
         return self.products[int(time // PRODUCT_RUN) % len(self.products)]
 
-    def incidents(self, random: Random) -> Iterator[Incident]:
-        """Faults at random times, in order and without end. They can overlap."""
+    def incidents(self, random: Random, time: float = 0.0) -> Iterator[Incident]:
+        """Faults at random times, in order, from this time on. They can overlap."""
         totals = list(accumulate(fault.per_day for fault in self.faults))
         at_lead = [fault for fault in self.faults if fault.place == self.lead]
         coming: list[tuple[float, int, Incident]] = []
-        time, order = 0.0, count()
+        order = count()
         while True:
             time += random.expovariate(totals[-1] / 86400)
             while coming and coming[0][0] <= time:

@@ -11,8 +11,8 @@ from stream_al.simulation.plant.design import Design, Fault
 class Reporting:
     """How badly a plant reports. Shares are of reports; counts are of stages."""
 
-    misnamed: float = 0.04
-    lateness: float = 2.0  # Mean seconds by which a timestamp is late, except at the lead.
+    misnamed: float = 0.08
+    lateness: float = 4.0  # Mean seconds by which a timestamp is late, except at the lead.
     lost: float = 0.003
     held_up: float = 0.01  # Arrive up to a minute late.
     generic: float = 0.06  # Faults with the code that stands for any reason, such as "door open".

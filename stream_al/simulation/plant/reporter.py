@@ -32,7 +32,7 @@ class Reporter:
         self, design: Design, reporting: Reporting, random: Random, *, stream: str, start: datetime
     ) -> None:
         self.habits = draw_habits(design, reporting, random)
-        self.reporting = reporting
+        self._reporting = reporting
         self._design, self._random, self._stream, self._start = design, random, stream, start
         self._told: dict[str, tuple[State, str | None]] = dict.fromkeys(self.habits, ("productive", None))
         self._stamps = dict.fromkeys(self.habits, -1)
@@ -72,7 +72,7 @@ class Reporter:
                 yield heapq.heappop(self._on_the_way)[2:]
 
     def _report(self, change: Change, stop: TrueStop | None) -> None:
-        random, reporting, machine = self._random, self.reporting, change.place
+        random, reporting, machine = self._random, self._reporting, change.place
         state, code = self.habits[machine].tell(change.state, change.origin, reporting, random)
         if state == "productive":
             code = None
@@ -100,7 +100,7 @@ class Reporter:
         product: str | None = None,
         planned: bool = False,
     ) -> None:
-        random, reporting, is_lead = self._random, self.reporting, machine == self._design.lead
+        random, reporting, is_lead = self._random, self._reporting, machine == self._design.lead
         arrival = time = time + self._paused
         if not is_lead:
             arrival = time = time + reporting.lateness * random.uniform(0.25, 1.75)
