@@ -9,11 +9,11 @@ from random import Random
 
 import pytest
 
-from benchmarks.plants import FAMILIES, START, record
+from benchmarks.plants import FAMILIES, START, STREAM, record
 from stream_al.cli import main
 from stream_al.config import StreamSettings
-from stream_al.drivers.replay import replay
-from stream_al.inputs import Entry
+from stream_al.engine import Engine
+from stream_al.messages import Verdict
 from stream_al.simulation import LineSettings, Oracle, simulate
 from stream_al.simulation.plant.brewery import BREWERY
 from stream_al.simulation.plant.design import Design, Fault, Incident
@@ -58,10 +58,10 @@ class TestEveryKindOfPhysics:
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_truth_fits_the_stops_that_the_engine_finds(family):
-    plant, verdicts = recorded(family), {}
-    entries = (Entry(number, *report) for number, report in enumerate(plant.log))
-    settings = StreamSettings(lead=plant.design.lead, budget="0%", warm_up=0)
-    replay(entries, lambda _: settings, on_verdict=lambda verdict: verdicts.update({verdict.id: verdict}))
+    plant = recorded(family)
+    engine = Engine(STREAM, StreamSettings(lead=plant.design.lead), explain=False, persistent=False)
+    results = [*engine.observe([event for event, _ in plant.log]), engine.on_idle()]
+    verdicts = {out.id: out for outputs in results for out in outputs if isinstance(out, Verdict)}
     assert list(verdicts) == list(plant.stops)
     for case_id, stop in plant.stops.items():
         assert sum(stop.seconds.values()) == pytest.approx(verdicts[case_id].duration_seconds, abs=2)
