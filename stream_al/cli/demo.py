@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from pydantic import ValidationError
 from rich.console import Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -12,13 +13,15 @@ from rich.text import Text
 
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
-from stream_al.config import StreamSettings, WebSettings
+from stream_al.config import StreamSettings, WebSettings, first_problem
 from stream_al.drivers.demo import WINDOW, Demo, DemoSettings, ScoredStop
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.health import Health
+from stream_al.messages import Status
 from stream_al.names import fold
 from stream_al.simulation import LEAD, LineSettings
+from stream_al.simulation.plant.brewery import BREWERY
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app
 from stream_al.web.console.settings import ConsoleSettings
@@ -29,19 +32,24 @@ STEP_SECONDS = 0.05
 SHOWN_STOPS = 8
 
 
+class DemoLineSettings(LineSettings):
+    plant: bool = True
+    """simulate the plant with twins, a loop, silent conveyors and codes; --machines means the plain chain"""
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
-    for section in (DemoSettings, LineSettings, StreamSettings, ConsoleSettings, WebSettings):
+    for section in (DemoSettings, DemoLineSettings, StreamSettings, ConsoleSettings, WebSettings):
         add_flags(parser, section)
 
 
 def run(args: argparse.Namespace) -> None:
     stopping, options = stop_on_signal(), Options(args)
-    line, console = options.section(LineSettings), options.section(ConsoleSettings)
+    line, console = options.section(DemoLineSettings), options.section(ConsoleSettings)
     web = options.section(WebSettings)
     settings = options.stream(line.stream)
-    if fold(settings.lead or LEAD) != LEAD:
-        raise StreamALError(f"the simulated line's lead machine is {LEAD}: leave out --lead")
-    engine = Engine(line.stream, settings.model_copy(update={"lead": LEAD}), persistent=False)
+    if settings.machines and not options.said("plant"):
+        line = line.model_copy(update={"plant": False})
+    engine = Engine(line.stream, _for_line(settings, line), persistent=False)
     for notice in engine.check_settings():
         print(f"stream-al: {notice.text}", file=sys.stderr)
     console_state, health = ConsoleState(hide_suggestions=console.hide_suggestions), Health()
@@ -61,6 +69,18 @@ def run(args: argparse.Namespace) -> None:
     print(_summary(demo))
 
 
+def _for_line(settings: StreamSettings, line: LineSettings) -> StreamSettings:
+    """With the line's lead, and with the plant's layout unless the user has given one."""
+    if fold(settings.lead or LEAD) != LEAD:
+        raise StreamALError(f"the simulated line's lead machine is {LEAD}: leave out --lead")
+    flow = tuple(BREWERY.flow) if line.plant and not (settings.flow or settings.machines) else settings.flow
+    given = {name: getattr(settings, name) for name in settings.model_fields_set}
+    try:
+        return StreamSettings.model_validate(given | {"lead": LEAD, "flow": flow})
+    except ValidationError as error:
+        raise StreamALError(first_problem(error)[1]) from None
+
+
 @contextmanager
 def _display(demo: Demo) -> Iterator[Callable[[list[ScoredStop]], None]]:
     if not sys.stdout.isatty():
@@ -75,17 +95,17 @@ def _print_lines(demo: Demo, outcomes: list[ScoredStop]) -> None:
         print(
             f"stop {outcome.number}: model says {outcome.prediction.label or 'nothing'}, {_mark(outcome)}"
             f"{', asked' if outcome.prediction.asked else ''}; {demo.status.labels} labels, "
-            f"{demo.recent_accuracy:.0%} of the last {len(demo.latest)} right",
+            f"{demo.recent_score.cause:.0%} of the last {len(demo.latest)} right",
             flush=True,
         )
 
 
 def _mark(outcome: ScoredStop) -> str:
-    return "right" if outcome.right else "wrong"
+    return "right" if outcome.score.cause else "only the place is right" if outcome.score.place else "wrong"
 
 
 def _panel(demo: Demo) -> Group:
-    status, estimate = demo.status, demo.status.estimate
+    status, recent = demo.status, demo.recent_score
     stops = Table("stop", "model says", "sure", "", "", box=None, pad_edge=False)
     for outcome in list(demo.latest)[-SHOWN_STOPS:]:
         label, probabilities = outcome.prediction.label, outcome.prediction.probabilities
@@ -93,27 +113,41 @@ def _panel(demo: Demo) -> Group:
             str(outcome.number),
             Text(label or "nothing"),
             f"{probabilities.get(label, 0):.0%}" if label else "",
-            Text(_mark(outcome), "cyan" if outcome.right else "bold yellow"),
+            Text(
+                _mark(outcome),
+                "cyan" if outcome.score.cause else "" if outcome.score.place else "bold yellow",
+            ),
             "asked the operator" if outcome.prediction.asked else "",
         )
     bars = Table.grid(padding=(0, 2))
-    for title, share, note in (
-        (f"right, of the last {WINDOW}", demo.recent_accuracy, ""),
-        ("right, of all stops", demo.accuracy, ""),
-        ("its own estimate of that", estimate.accuracy, f"{estimate.low:.0%} to {estimate.high:.0%}"),
-        ("stops labelled", status.labels / max(status.cases, 1), f"{status.labels} of {status.cases}"),
-    ):
-        bar = ProgressBar(1, share, width=30, complete_style="cyan", finished_style="cyan")
-        bars.add_row(title, bar, f"{share:4.0%}", note)
-    return Group(bars, "", stops, "")
+    bars.add_row(f"right, of the last {WINDOW}", "with answers", "", "without any", "")
+    bars.add_row("  place and reason", *_bar(recent.cause), *_bar(recent.baseline_cause))
+    bars.add_row("  place", *_bar(recent.place), *_bar(recent.baseline_place))
+    totals = Table.grid(padding=(0, 2))
+    totals.add_row("right, of all stops", f"{demo.score.cause:.0%}")
+    totals.add_row("its own estimate of that", _estimate(status))
+    totals.add_row("stops labelled", f"{status.labels} of {status.cases}")
+    return Group(bars, "", totals, "", stops, "")
+
+
+def _bar(share: float) -> tuple[ProgressBar, str]:
+    return ProgressBar(1, share, width=20, complete_style="cyan", finished_style="cyan"), f"{share:4.0%}"
+
+
+def _estimate(status: Status) -> str:
+    if not status.effective_sample_size:
+        return "unknown until a question is answered"
+    return f"{status.estimate.accuracy:.0%} ({status.estimate.low:.0%} to {status.estimate.high:.0%})"
 
 
 def _summary(demo: Demo) -> str:
-    status, estimate = demo.status, demo.status.estimate
+    status, score, recent = demo.status, demo.score, demo.recent_score
     return (
         f"{status.cases} stops, {status.requests} requests; answers: {demo.answers['people']} yours and "
         f"{demo.answers['simulated']} simulated.\n"
-        f"The model named the cause of {demo.accuracy:.0%} of all stops, "
-        f"and of {demo.recent_accuracy:.0%} of the last {len(demo.latest)}.\n"
-        f"Its own estimate for all: {estimate.accuracy:.0%} ({estimate.low:.0%} to {estimate.high:.0%})."
+        f"The model named the cause of {score.cause:.0%} of all stops, "
+        f"and of {recent.cause:.0%} of the last {len(demo.latest)}.\n"
+        f"Its own estimate for all: {_estimate(status)}.\n"
+        f"Without any answer it would have named the cause of {score.baseline_cause:.0%}, "
+        f"and the place of {score.baseline_place:.0%} instead of {score.place:.0%}."
     )

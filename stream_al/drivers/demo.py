@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from pydantic import Field
 
 from stream_al.config import Duration
+from stream_al.drivers.scores import Score
 from stream_al.engine import Engine
 from stream_al.errors import RefusedError
 from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Status, Verdict
 from stream_al.metrics import Metrics, WorkCounts
-from stream_al.names import same_name
 from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import KNOWN_STOPS, Playback, PlaybackSettings
 
@@ -40,11 +40,7 @@ class ScoredStop:
 
     number: int
     prediction: Prediction
-    cause: str | None
-
-    @property
-    def right(self) -> bool:
-        return same_name(self.prediction.label, self.cause)
+    score: Score
 
 
 class Demo:
@@ -59,7 +55,7 @@ class Demo:
     ) -> None:
         self.metrics = Metrics()
         self.latest = deque[ScoredStop](maxlen=WINDOW)
-        self._right = 0
+        self._total = Score()
         self.answers = Counter[str]()  # By "people" and "simulated".
         self._engine, self._oracle, self._publish = engine, settings.oracle, publish
         self._playback = Playback(line, settings, engine.settings.seed)
@@ -73,12 +69,12 @@ class Demo:
         return self._playback.running
 
     @property
-    def accuracy(self) -> float:
-        return self._right / max(self.status.cases, 1)
+    def score(self) -> Score:
+        return self._total / self.status.cases
 
     @property
-    def recent_accuracy(self) -> float:
-        return sum(outcome.right for outcome in self.latest) / max(len(self.latest), 1)
+    def recent_score(self) -> Score:
+        return sum((outcome.score for outcome in self.latest), Score()) / len(self.latest)
 
     def step(self) -> list[ScoredStop]:
         """Do what has become due. Returns the new stops."""
@@ -132,27 +128,32 @@ class Demo:
         self._pass_on(outputs, counts)
 
     def _pass_on(self, outputs: Iterable[Output], counts: WorkCounts) -> list[ScoredStop]:
-        outcomes = []
+        outcomes, predictions = [], {}
         for output in outputs:
             counts.output(output)
             if isinstance(output, Notice):
                 log.warning("%s", output.text)
                 continue
             if isinstance(output, Prediction):
-                number = self.latest[-1].number + 1 if self.latest else 1
-                outcomes.append(outcome := ScoredStop(number, output, self._playback.causes.get(output.id)))
-                self.latest.append(outcome)
-                self._right += outcome.right
+                predictions[output.id] = output
                 continue
             self._publish(output, time.time())
             if isinstance(output, LabelRequest) and self._oracle:
                 self._playback.ask(output.id)
             elif isinstance(output, Verdict):
+                if prediction := predictions.pop(output.id, None):
+                    outcomes.append(self._score(prediction, output.baseline))
                 self._verdicts[output.id] = output
                 if len(self._verdicts) > KNOWN_STOPS:
                     del self._verdicts[next(iter(self._verdicts))]
         self.metrics.count(self._engine.stream, counts)
         return outcomes
+
+    def _score(self, prediction: Prediction, baseline: str | None) -> ScoredStop:
+        score = Score.of(prediction.label, baseline, self._playback.causes.get(prediction.id, ""))
+        self.latest.append(ScoredStop(self.latest[-1].number + 1 if self.latest else 1, prediction, score))
+        self._total += score
+        return self.latest[-1]
 
     def _show_status(self) -> None:
         self.status, self._status_time = self._engine.status(), time.monotonic()

@@ -1,0 +1,32 @@
+"""How right a line's guesses really were, where the true causes are known."""
+
+from dataclasses import astuple, dataclass
+from typing import Self
+
+from stream_al.labels.causes import split_cause
+from stream_al.names import same_name
+
+
+@dataclass(slots=True, frozen=True)
+class Score:
+    """The figures of a `Comparison`, counted and not estimated. The baseline is the label-free guess."""
+
+    cause: float = 0.0
+    place: float = 0.0
+    baseline_cause: float = 0.0
+    baseline_place: float = 0.0
+
+    @classmethod
+    def of(cls, suggestion: str | None, baseline: str | None, truth: str) -> Self:
+        return cls(*_right(suggestion, truth), *_right(baseline, truth))
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __truediv__(self, stops: int) -> "Score":
+        return Score(*(right / max(stops, 1) for right in astuple(self)))
+
+
+def _right(guess: str | None, truth: str) -> tuple[bool, bool]:
+    """The whole cause, and its place."""
+    return same_name(guess, truth), same_name(guess and split_cause(guess)[0], split_cause(truth)[0])
