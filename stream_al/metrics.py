@@ -1,5 +1,6 @@
 """The Prometheus metrics. docs/monitoring.md lists them."""
 
+import math
 import time
 from collections import Counter as Counts
 from collections.abc import Iterable, Mapping
@@ -10,7 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from stream_al import limits
 from stream_al.errors import Reason
-from stream_al.messages import Label, LabelRequest, Output, Prediction, Status, Verdict
+from stream_al.messages import Comparison, Label, LabelRequest, Output, Prediction, Status, Verdict
 
 OTHER_STREAMS = "(other)"
 DELAY_BUCKETS = (1, 10, 60, 300, 900, 3600, 4 * 3600, 8 * 3600, 86400, 7 * 86400)
@@ -59,6 +60,14 @@ class Metrics:
         self._accuracy = gauge("estimated_accuracy", "Estimated accuracy over the recent cases.", "stream")
         self._low = gauge("estimated_accuracy_low", "The lower end of its 90% interval.", "stream")
         self._high = gauge("estimated_accuracy_high", "The upper end of its 90% interval.", "stream")
+        self._compared = [
+            gauge(f"compared_accuracy{end}", text, "stream", "guess", "level")
+            for end, text in (
+                ("", "Estimated accuracy over the recent stops, of the model and of the label-free guess."),
+                ("_low", "The lower end of its 90% interval."),
+                ("_high", "The upper end of its 90% interval."),
+            )
+        ]
         self._sample = gauge("effective_sample_size", "Effective sample size of the estimate.", "stream")
         self._drift = gauge("drift", "From 0 to 1: how sure it is that the concept has changed.", "stream")
         self._saturated = gauge("saturated", "1 if more labels no longer help.", "stream")
@@ -109,6 +118,8 @@ class Metrics:
         self._set(self._drift, status.drift, stream)
         self._set(self._saturated, status.saturated, stream)
         self._set(self._frozen, status.frozen, stream)
+        if status.recent_comparison:
+            self._compare(stream, status.recent_comparison, known=status.effective_sample_size > 0)
         for budget, use in status.budget_use.items():
             self._set(self._budget, use, stream, budget)
         for machine, seconds in silences.items():
@@ -121,6 +132,17 @@ class Metrics:
             gauge, labels = shown.pop()
             with suppress(KeyError):
                 gauge.remove(*labels)
+
+    def _compare(self, stream: str, comparison: Comparison, *, known: bool) -> None:
+        for labels, estimate in {
+            ("model", "cause"): comparison.cause,
+            ("model", "place"): comparison.place,
+            ("label-free", "cause"): comparison.baseline_cause,
+            ("label-free", "place"): comparison.baseline_place,
+        }.items():
+            values = estimate.accuracy, estimate.low, estimate.high
+            for gauge, value in zip(self._compared, values, strict=True):
+                self._set(gauge, value if known else math.nan, stream, *labels)
 
     def _admit(self, stream: str) -> bool:
         if len(self._streams) < limits.METRIC_STREAMS:

@@ -1,6 +1,10 @@
+import math
+from dataclasses import replace
+
 from fastapi.testclient import TestClient
 
 from stream_al import health, limits
+from stream_al.messages import Comparison, Estimate
 from stream_al.metrics import Metrics, WorkCounts
 from stream_al.web.monitoring import monitoring_app
 from tests.engine.driving import Driver
@@ -40,3 +44,23 @@ def test_a_silent_machine_shows_until_the_stream_moves_to_another_instance():
     assert metrics.registry.get_sample_value("stream_al_machine_silence_seconds", labels) == 900
     metrics.hide("s")
     assert metrics.registry.get_sample_value("stream_al_machine_silence_seconds", labels) is None
+
+
+def test_a_lines_accuracy_stands_beside_the_label_free_one_once_it_is_known():
+    metrics, status = Metrics(), Driver().engine.status()
+
+    def shown(guess, level, end=""):
+        labels = {"stream": "s", "guess": guess, "level": level}
+        return metrics.registry.get_sample_value(f"stream_al_compared_accuracy{end}", labels)
+
+    metrics.show(status, {})
+    assert shown("model", "place") is None
+    figures = {"cause": 0.8, "place": 0.9, "baseline_cause": 0.1, "baseline_place": 0.7}
+    comparison = Comparison(**{k: Estimate(accuracy=v, low=v / 2, high=1) for k, v in figures.items()})
+    metrics.show(replace(status, recent_comparison=comparison), {})
+    assert math.isnan(shown("model", "place"))
+    metrics.show(replace(status, recent_comparison=comparison, effective_sample_size=5), {})
+    assert [shown(g, level) for g in ("model", "label-free") for level in ("cause", "place")] == [
+        *figures.values()
+    ]
+    assert (shown("label-free", "place", "_low"), shown("label-free", "place", "_high")) == (0.35, 1)
