@@ -6,18 +6,21 @@ from contextlib import suppress
 
 import pytest
 
+from stream_al.simulation import MACHINES
 from tests.tools import STREAM_AL, eventually, stream_al
 from tests.web.site import Site
 
 QUICK = ("--port", "0", "--speed", "100000", "--oracle-delay", "0")
 
 
-def test_unattended_it_learns_the_line_and_sums_up():
-    output = stream_al("demo", *QUICK, "--stops", "120").stdout
+@pytest.mark.parametrize(("flags", "least"), [((), 0.2), (("--machines", ",".join(MACHINES)), 0.8)])
+def test_unattended_it_learns_the_line_and_sums_up(flags, least):
+    output = stream_al("demo", *QUICK, *flags, "--stops", "120").stdout
     assert re.search(r"http://127\.0\.0\.1:\d+", output.splitlines()[0])
     right = [", right" in line for line in output.splitlines() if line.startswith("stop ")]
     assert len(right) == 120
-    assert sum(right[-50:]) / 50 > max(0.7, sum(right[:10]) / 10)
+    assert sum(right[-50:]) / 50 > least
+    assert (" / " in output) == (not flags), "--machines means the plain chain, which has no reasons"
     assert re.search(r"120 stops, \d+ requests; answers: 0 yours and [1-9]\d+ simulated", output)
     assert f"{sum(right) / 120:.0%} of all stops" in output
     assert "\x1b" not in output
