@@ -18,7 +18,7 @@ from stream_al.noisy_labels.methods import NAMES, find_method
 from stream_al.studies.clean import TRUSTED, CleanReport, clean
 from stream_al.studies.clean_files import listed, relabelled, write
 
-STREAM_FLAGS = ("lead", "machines", "wait", "min_stop", "merge_gap", "timezone", "seed")
+STREAM_FLAGS = ("lead", "machines", "flow", "wait", "min_stop", "merge_gap", "timezone", "seed")
 SHOWN = 10
 
 

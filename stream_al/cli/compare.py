@@ -7,7 +7,7 @@ from stream_al.errors import StreamALError
 from stream_al.studies.compare import CompareSettings, check_names, compare
 from stream_al.studies.findings import of_comparison
 
-COIN_FLAGS = ("budget", "warm_up", "bias", "floor", "weights")
+COIN_FLAGS = ("budget", "warm_up", "bias", "floor", "weights", "ask_above")
 MODE_FLAGS = {
     "pool": ("labels", "start_labels", "batch", "pool_size", "test_size"),
     "stream": ("cases", "chunk", *COIN_FLAGS),

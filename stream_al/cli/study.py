@@ -20,7 +20,7 @@ from stream_al.studies.plan import Plan
 from stream_al.studies.trials import StudySettings
 
 STREAM_FLAGS = {"learner", "max_labels", "classes", "seed", "timezone"}
-LINE_FLAGS = {"lead", "machines", "wait", "min_stop", "merge_gap"}
+LINE_FLAGS = {"lead", "machines", "flow", "wait", "min_stop", "merge_gap"}
 WIDEST = 1000  # Columns. A table is never cut to fit a terminal.
 
 

@@ -21,6 +21,7 @@ class CaseReader:
 
     def __init__(self, stream: str, settings: StreamSettings) -> None:
         self.cases: list[LabelledCase] = []
+        self.ends: dict[str, CaseEnd] = {}  # Of the stops that were still running when they became cases.
         self._line = LineSource(stream, settings)
         self._labels: dict[str, tuple[str, Entry]] = {}  # Of the cases that are yet to come, by id.
 
@@ -47,5 +48,7 @@ class CaseReader:
 
     def _pair(self, news: Sequence[NewCase | CaseEnd]) -> None:
         for case in news:
-            if isinstance(case, NewCase) and case.id in self._labels:
+            if isinstance(case, CaseEnd):
+                self.ends[case.id] = case
+            elif case.id in self._labels:
                 self.cases.append(LabelledCase(case, *self._labels.pop(case.id)))

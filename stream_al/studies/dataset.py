@@ -2,15 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import median_high
 from typing import Self
 
 import numpy as np
 
-from stream_al.arrays import Indices, Matrix
-from stream_al.cases import NewCase
+from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.cases import CaseEnd, NewCase
 from stream_al.cases.columns import Columns, stack
 from stream_al.engine import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
@@ -36,6 +36,7 @@ class Dataset:
     labels: Indices
     class_names: list[str]
     stream: str = DEFAULT_STREAM
+    ends: Mapping[str, CaseEnd] = field(default_factory=dict)  # By id, of stops that ended after their wait.
 
     @classmethod
     def of(cls, features: Matrix, labels: Sequence[object] | Indices) -> Self:
@@ -55,6 +56,12 @@ class Dataset:
         return [self.class_names[label] for label in self.labels]
 
     @property
+    def minutes(self) -> Vector:
+        """How long each case lasted. 0 for a feature row, and for a stop that the file does not see end."""
+        ended = (self.ends.get(case.id or "", case) for case in self.cases)
+        return np.array([(case.duration or 0.0) / 60 for case in ended])
+
+    @property
     def shift_size(self) -> int | None:
         """Cases in a typical 8 hours, where they have times."""
         shifts = Counter(case.time // SHIFT_SECONDS for case in self.cases if case.time is not None)
@@ -67,7 +74,7 @@ class Dataset:
         rows = self.rows[which]
         cases = [self.cases[index] for index in np.arange(len(self))[which]]
         renumbered = Rows(rows.features, np.arange(len(rows)), rows.hints)
-        return Dataset(cases, renumbered, self.labels[which], self.class_names, self.stream)
+        return replace(self, cases=cases, rows=renumbered, labels=self.labels[which])
 
     def example(self, number: int, weight: float = 1.0) -> Example:
         label, hint = int(self.labels[number]), int(self.rows.hints[number])
@@ -96,7 +103,8 @@ def load(entries: Iterable[Entry | Rejected], settings_of: SettingsOf, stream: s
     chosen = max(found, key=lambda name: len(found[name]))
     if len(found) > 1:
         log.warning("studying %r, the largest of %s streams; --of-stream names another", chosen, len(found))
-    return _dataset(chosen, found[chosen], Classes(settings_of(chosen).classes))
+    data = _dataset(chosen, found[chosen], Classes(settings_of(chosen).classes))
+    return replace(data, ends=readers[chosen].ends)
 
 
 def _dataset(stream: str, found: list[LabelledCase], classes: Classes) -> Dataset:

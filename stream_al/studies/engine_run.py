@@ -35,9 +35,12 @@ class EngineRun:
             yield passed
 
     def accuracy(self, test: Dataset) -> float:
+        return 1 - sum(self.mistakes(test)) / len(test)
+
+    def mistakes(self, test: Dataset) -> list[bool]:
         """Of the model as it is now, on cases that it does not learn from."""
         predicted = [prediction.label for prediction in self._engine.predict(test.cases)]
-        return sum(map(same_name, predicted, test.answers)) / len(test)
+        return [not same_name(*pair) for pair in zip(predicted, test.answers, strict=True)]
 
     def _follow(self, outputs: Sequence[Output], truth: str) -> None:
         for output in outputs:

@@ -1,12 +1,13 @@
 """A study's result in words and a table, the same for the terminal and for the report."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY
 from stream_al.studies.compare import Comparison
 from stream_al.studies.curves import TARGET
-from stream_al.studies.plan import Plan
+from stream_al.studies.plan import Option, Plan
 
 SIGNIFICANCE = 0.05
 
@@ -23,7 +24,7 @@ class Findings:
 def of_comparison(result: Comparison) -> Findings:
     protocol, baseline, in_pool = result.protocol, result.baseline, result.mode == "pool"
     if in_pool:
-        setup = f"A pool of {protocol['pool']:,} cases, {protocol['start_labels']} start labels"
+        setup = f"A pool of {protocol['pool']:,} cases, {_counted(protocol['start_labels'], 'start label')}"
         setup += f", {protocol['test']:,} test cases"
     else:
         setup = f"A stream of {result.steps[-1]:,} cases, a budget of {100 * protocol['share']:g}%"
@@ -43,7 +44,7 @@ def of_comparison(result: Comparison) -> Findings:
         for name, its in result.strategies.items()
     ]
     return Findings(
-        setup=f"{setup}. Learner {result.learner}, {result.repeats} repeats, seed {result.seed}.",
+        setup=f"{setup}. Learner {result.learner}, {_counted(result.repeats, 'repeat')}, seed {result.seed}.",
         header=[
             "strategy",
             *(f"{result.steps[at]:,} {unit}" for at in shown),
@@ -66,6 +67,8 @@ def of_comparison(result: Comparison) -> Findings:
 
 
 def _winner(result: Comparison) -> str:
+    if len(result.strategies) == 1:
+        return f"Only {result.baseline} was run. To compare it, name more with --strategies."
     name, best = max(result.strategies.items(), key=lambda item: item[1].aulc)
     if name == result.baseline:
         return f"No strategy did better than {name}."
@@ -76,31 +79,59 @@ def _winner(result: Comparison) -> str:
 
 
 def of_plan(result: Plan) -> Findings:
-    best = next(option for option in result.options if option.share == result.share)
-    rows = [
-        [
-            f"{option.share:.0%}" if option.share >= 0.1 else f"{option.share:.1%}",
-            f"{option.labels_per_shift:,}",
-            f"{option.accuracy[-1]:.1%}",
-            *(_money(cost) for cost in (option.label_cost, option.error_cost, option.cost)),
+    cheapest = min(result.options, key=lambda option: option.cost)
+    columns: dict[str, Callable[[Option], str]] = {
+        "share": lambda option: f"{option.share:.1%}" if 0 < option.share < 0.1 else f"{option.share:.0%}",
+        "labels a shift": lambda option: f"{option.labels_per_shift:,}",
+    }
+    if result.ask_above is not None:
+        columns["long stops a shift"] = lambda option: f"{option.extra_labels / result.shifts:.1f}"
+    columns["final accuracy"] = lambda option: f"{option.accuracy[-1]:.1%}"
+    if any(option.wrong_minutes for option in result.options):
+        columns["wrong minutes"] = lambda option: f"{option.wrong_minutes:,.0f}"
+    columns |= {
+        "for labels": lambda option: _money(option.label_cost),
+        "for errors": lambda option: _money(option.error_cost),
+        "cost": lambda option: _money(option.cost),
+        "excess": lambda option: (
             "cheapest"
-            if option is best
-            else f"+{_money(option.cost - best.cost)} ± {_money(option.excess_error)}",
-        ]
-        for option in result.options
-    ]
+            if option is cheapest
+            else f"+{_money(option.cost - cheapest.cost)} ± {_money(option.excess_error)}"
+        ),
+    }
+    prices = [f"{result.error_cost:g}"] if result.error_cost or not result.minute_cost else []
+    prices += [f"{result.minute_cost:g} for each minute of its stop"] if result.minute_cost else []
     return Findings(
         setup=f"{result.shifts} shifts of {result.shift_size:,} cases. A label costs {result.label_cost:g}, "
-        f"a wrong diagnosis {result.error_cost:g}. Strategy {result.strategy}, learner {result.learner}, "
-        f"{result.repeats} repeats, seed {result.seed}.",
-        header=["share", "labels a shift", "final accuracy", "for labels", "for errors", "cost", "excess"],
-        rows=rows,
+        f"a wrong diagnosis {' plus '.join(prices)}. Strategy {result.strategy}, learner {result.learner}, "
+        f"{_counted(result.repeats, 'repeat')}, seed {result.seed}.",
+        header=list(columns),
+        rows=[[cell(option) for cell in columns.values()] for option in result.options],
         legend=[
-            "Costs are summed over the shifts. The excess over the cheapest comes with its standard error."
+            "Costs are summed over the shifts. The excess over the cheapest comes with its standard error.",
+            "0% has no label at all. Every other share starts with one shift that is labelled whole.",
         ],
-        conclusion=f"Use {_flags(result)}: "
-        f"{best.labels_per_shift:,} of a shift's {result.shift_size:,} cases.",
+        conclusion=_advice(result, cheapest),
     )
+
+
+def _advice(result: Plan, cheapest: Option) -> str:
+    if result.share:
+        advice = (
+            f"Use {_flags(result)}: {cheapest.labels_per_shift:,} of a shift's {result.shift_size:,} cases."
+        )
+    else:
+        why = f", once the first shift's other labels ({_money(cheapest.start_cost)}) are paid for"
+        advice = (
+            f"At these costs, labels do not pay{why if cheapest.share else ''}. --budget 0% --warm-up 0 asks "
+            "for none, but the accuracy is then unknown."
+        )
+    if (actual := result.cases_in_8_hours) and not 1 / 1.5 <= actual / result.shift_size <= 1.5:
+        advice += (
+            f" This holds for shifts of {result.shift_size:,} cases only, and the file has about "
+            f"{actual:,} in 8 hours. If that is your shift, plan again with it as --shift-size."
+        )
+    return advice
 
 
 def _flags(result: Plan) -> str:
@@ -108,7 +139,13 @@ def _flags(result: Plan) -> str:
     flags = ["--shift", str(result.shift_size), "--budget", result.budget]
     if result.strategy != DEFAULT_SHIFT_STRATEGY:
         flags += ["--shift-strategy", result.strategy]
+    if result.ask_above is not None:
+        flags += ["--ask-above", f"{result.ask_above:.10g}s"]
     return shlex.join(flags)
+
+
+def _counted(number: float, thing: str) -> str:
+    return f"{number:,.0f} {thing}{'s' * (number != 1)}"
 
 
 def _money(amount: float) -> str:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from stream_al.cli import main
 from stream_al.config import Budget
-from stream_al.studies.plan import PlanSettings, centre_of_mass, price, shift_cost
+from stream_al.simulation import LineSettings
+from stream_al.studies.plan import PlanSettings, ShiftCurve, centre_of_mass, price, shift_cost
 from tests.studies.tables import iris_file, output, result
 
 QUICK = ("--repeats", 2, "--shifts", 4, "--shift-size", 3, "--learner", "sklearn:GaussianNB")
@@ -11,6 +13,18 @@ QUICK = ("--repeats", 2, "--shifts", 4, "--shift-size", 3, "--learner", "sklearn
 @pytest.fixture
 def iris(tmp_path):
     return iris_file(tmp_path / "iris.csv")
+
+
+@pytest.fixture(scope="module")
+def line(tmp_path_factory):
+    path = tmp_path_factory.mktemp("line") / "line.csv"
+    assert main(["simulate", "--stops", "80", "--output", str(path)]) == 0
+    flags = ("--repeats", 1, "--shifts", 3, "--shift-size", 4, "--test-size", 20, "--jobs", 1)
+    return (path, *LineSettings().flags.split(), *flags)
+
+
+def curve(*accuracy, minutes=0, extra_labels=0):
+    return ShiftCurve(np.array(accuracy), minutes * (1 - np.array(accuracy)), extra_labels)
 
 
 def test_a_shifts_cost_has_its_worked_value():
@@ -22,32 +36,67 @@ def test_a_perfect_curve_has_its_centre_in_the_middle():
 
 
 def test_costs_are_summed_over_shifts_and_averaged_over_repeats():
-    curves = {1: [np.array([0.5, 0.6]), np.array([0.5, 0.8])], 5: [np.array([0.5, 1.0])] * 2}
+    curves = {1: [curve(0.5, 0.6), curve(0.5, 0.8)], 5: [curve(0.5, 1.0)] * 2}
     few, many = price(curves, PlanSettings(label_cost=2, error_cost=10, shifts=2))
     assert (few.share, few.label_cost, few.error_cost, few.cost) == pytest.approx((0.1, 4, 80, 84))
     assert (many.cost, many.excess_error, few.excess_error) == pytest.approx((70, 0, 10))
 
 
+def test_minutes_and_labels_for_long_stops_are_priced():
+    study = PlanSettings(label_cost=2, error_cost=1, minute_cost=3, shifts=2)
+    [option] = price({1: [curve(0.5, 0.8, minutes=4, extra_labels=5)]}, study)
+    assert (option.wrong_minutes, option.label_cost, option.error_cost) == pytest.approx((28, 14, 7 + 3 * 28))
+
+
+def test_without_labels_a_line_has_its_label_free_guess_and_a_table_has_nothing(line, iris, capsys):
+    for flags, accuracies in ((line, (0.6, 1)), ((iris, *QUICK), (0, 0))):
+        none = result(capsys, "plan", *flags)["options"][0]
+        assert (none["share"], none["label_cost"], none["start_cost"]) == (0, 0, 0)
+        assert len(set(none["accuracy"])) == 1
+        assert accuracies[0] <= none["accuracy"][0] <= accuracies[1]
+
+
+def test_labels_that_do_not_earn_back_their_start_are_not_advised(iris, capsys):
+    none, few, *_ = result(capsys, "plan", iris, *QUICK, "--error-cost", 1)["options"]
+    error_cost = (few["label_cost"] + few["start_cost"] / 2) / (none["error_cost"] - few["error_cost"])
+    text = output(capsys, "plan", iris, *QUICK, "--error-cost", error_cost)
+    assert "labels do not pay, once the first shift's other labels (2) are paid for" in text
+
+
+def test_an_error_can_be_priced_by_its_minutes_alone(line, iris, capsys):
+    plan = result(capsys, "plan", *line, "--minute-cost", 5, "--seed", 1)
+    assert plan["error_cost"] == 0 < max(option["wrong_minutes"] for option in plan["options"])
+    for option in plan["options"]:
+        assert option["error_cost"] == pytest.approx(5 * option["wrong_minutes"])
+    assert "feature rows have no length" in output(capsys, "plan", iris, "--minute-cost", 5, status=2)
+
+
+def test_the_advice_says_when_its_shifts_are_not_those_of_the_file(line, capsys):
+    text = output(capsys, "plan", *line)
+    assert "This holds for shifts of 4 cases only" in text
+    assert "1 repeat," in text
+
+
 def test_dearer_errors_buy_more_labels(iris, capsys):
     free, dear = (result(capsys, "plan", iris, *QUICK, "--error-cost", cost) for cost in (0, 1000))
     assert (free["budget"], [option["labels_per_shift"] for option in free["options"]]) == (
-        "33.4%",
-        [1, 2, 3],
+        "0%",
+        [0, 1, 2, 3],
     )
     assert dear["share"] == min(dear["options"], key=lambda option: option["cost"])["share"] > free["share"]
-    assert int(Budget.parse(free["budget"]).amount * 3) == 1
+    assert int(Budget.parse(dear["budget"]).amount * 3) == round(3 * dear["share"])
 
 
 def test_the_table_and_the_report_name_the_budget(iris, tmp_path, capsys):
     report = tmp_path / "plan.html"
-    text = output(capsys, "plan", iris, *QUICK, "--error-cost", 0, "--report", report)
+    text = output(capsys, "plan", iris, *QUICK, "--error-cost", 2, "--report", report)
     assert "Use --shift 3 --budget 33.4%:" in text
     assert "Use --shift 3 --budget 33.4%:" in report.read_text()
     assert report.read_text().count("<img") == 2
 
 
 def test_the_advice_names_a_strategy_that_is_not_the_default(iris, capsys):
-    text = output(capsys, "plan", iris, *QUICK, "--error-cost", 0, "--strategy", "deal(gamma=0.2)")
+    text = output(capsys, "plan", iris, *QUICK, "--error-cost", 2, "--strategy", "deal(gamma=0.2)")
     assert "Use --shift 3 --budget 33.4% --shift-strategy 'deal(gamma=0.2)':" in text
 
 

@@ -80,4 +80,4 @@ def test_a_plan_buys_exactly_the_labels_that_it_prices(size, count):
     features = np.random.default_rng(0).normal(size=(330, 2))
     study = PlanSettings(shift_size=size, shifts=6, strategy="random", test_size=20)
     curve = shift_trial(Dataset.of(features, features[:, 0] > 0), study, StreamSettings(), make, count, 0)
-    assert (len(curve), len(learners[0].examples)) == (6, size + 5 * count)
+    assert (len(curve.accuracy), len(learners[0].examples)) == (6, size + 5 * count)
