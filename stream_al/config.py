@@ -94,10 +94,44 @@ class Shifts:
             return cls()
         if len(parts) == 1 and parts[0].isdecimal() and int(parts[0]):
             return cls(cases=int(parts[0]))
-        clocks = [re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", part) for part in parts]
+        clocks = list(map(_time_of_day, parts))
         if not all(clocks):
             raise ValueError(f"{value!r} is neither a number of cases nor times such as 06:00,14:00,22:00")
-        return cls(ends=tuple(time(int(clock[1]), int(clock[2])) for clock in clocks if clock))
+        return cls(ends=tuple(filter(None, clocks)))
+
+
+@dataclass(frozen=True, slots=True)
+class Roster:
+    """The shifts' names, and the times of day at which they begin, in that order."""
+
+    shifts: tuple[tuple[str, time], ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.shifts)
+
+    def __str__(self) -> str:
+        return ",".join(f"{name}={start:%H:%M}" for name, start in self.shifts) or "none"
+
+    @classmethod
+    def parse(cls, value: Any) -> "Roster":
+        if isinstance(value, Roster):
+            return value
+        items = [f"{name}={start}" for name, start in value.items()] if isinstance(value, dict) else value
+        parts = [str(part).strip() for part in split_commas(items)]
+        shifts = []
+        for part in [] if parts == ["none"] else parts:
+            name, _, clock = part.rpartition("=")
+            if (start := _time_of_day(clock.strip())) is None or len(name) > limits.NAME_LENGTH:
+                raise ValueError(f"{part!r} is not a shift's name and start, such as early=06:00")
+            shifts.append((name.strip() or f"{start:%H:%M}", start))
+        if len({start for _, start in shifts}) < len(shifts):
+            raise ValueError("two shifts begin at the same time")
+        return cls(tuple(sorted(shifts, key=lambda shift: shift[1])))
+
+
+def _time_of_day(text: str) -> time | None:
+    clock = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", text)
+    return time(int(clock[1]), int(clock[2])) if clock else None
 
 
 DEFAULT_SHARE = Budget.parse("30%")
@@ -167,6 +201,8 @@ class StreamSettings(Section):
     """a stop that starts within this time after another is merged with it"""
     timezone: ZoneInfo = ZoneInfo("UTC")
     """the time zone for timestamps without one, such as Europe/Berlin"""
+    roster: Annotated[Roster, PlainValidator(Roster.parse)] = Roster()
+    """names the shifts in reports, as early=06:00,late=14:00,night=22:00"""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """fixes every random choice"""
 
@@ -174,6 +210,11 @@ class StreamSettings(Section):
     def shares(self) -> tuple[Budget, ...]:
         """The budgets that are no rates."""
         return tuple(budget for budget in self.budget if budget.period is None)
+
+    @property
+    def named_shifts(self) -> Roster:
+        """Without a roster, the times of shift mode serve as one."""
+        return self.roster or Roster.parse([f"{end:%H:%M}" for end in set(self.shift.ends)])
 
     @cached_property
     def layout(self) -> Layout:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum
 from functools import cache
-from typing import Annotated, Any, Final, Literal, TypeVar
+from typing import Annotated, Any, Final, Literal, TypeVar, get_args
 
 from pydantic import BeforeValidator, Field, StringConstraints, TypeAdapter
 from pydantic.json_schema import SkipJsonSchema
@@ -31,7 +31,9 @@ State = Literal["productive", "lack", "tailback", "failure", "planned", "other"]
 ReportedState = State | Literal["unknown", "suspended"]
 LabelSource = Literal["human", "rule"]
 RequestState = Literal["open", "answered", "expired"]
+PeriodState = Literal["productive", "halted", "planned"]
 
+PERIOD_STATES: tuple[PeriodState, ...] = get_args(PeriodState)
 DEFAULT_STREAM = "default"
 
 
@@ -101,7 +103,8 @@ Replaces = Annotated[
     Name | SkipJsonSchema[Unstated] | None,
     Field(exclude_if=lambda value: value is UNSTATED, json_schema_extra=lambda schema: schema.pop("default")),
 ]
-OmittedIfFalse = Annotated[bool, Field(exclude_if=lambda value: not value)]
+_OMITTED_IF_EMPTY = Field(exclude_if=lambda value: not value)
+OmittedIfFalse = Annotated[bool, _OMITTED_IF_EMPTY]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -130,6 +133,10 @@ class Prediction:
     asked: bool
     place: str | None = None  # For a stop, the two halves of `label`.
     reason: str | None = None
+    # The timeline of a stop that is not asked about at once. In Kafka it is a header.
+    context: Annotated[SkipJsonSchema[dict[str, Any] | None], Field(exclude=True)] = field(
+        default=None, compare=False, repr=False
+    )
 
 
 @dataclass(slots=True, kw_only=True)
@@ -159,6 +166,16 @@ class Part:
     seconds: float
 
 
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Period:
+    """A stretch of the lead's time. "halted" is any state but productive and planned."""
+
+    state: PeriodState
+    start: datetime
+    end: datetime | None  # None while it goes on.
+    product: str | None = None
+
+
 @dataclass(slots=True, kw_only=True)
 class Verdict:
     """The best answer known for one case. Each replaces the one before."""
@@ -184,6 +201,7 @@ class Verdict:
     codes: dict[str, str] = field(default_factory=dict)  # For the likeliest places, the code that each sent.
     parts: list[Part] | None = None  # If the cause changed during the stop.
     baseline: str | None = None  # The place that was guessed without any label.
+    periods: Annotated[list[Period] | None, _OMITTED_IF_EMPTY] = None  # From the stop before to this one.
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -263,6 +281,9 @@ class Status:
     starved_by: str | None = None  # A rate that leaves nearly all cases unasked.
     places: dict[str, list[str]] = field(default_factory=dict)  # A line's known places, and their reasons.
     renamed: dict[str, str] = field(default_factory=dict)  # Former names of classes, and their names now.
+    periods: list[Period] = field(default_factory=list)  # A line's, since its latest stop began.
+    timezone: str | None = None  # These two settings of the stream, for its reports.
+    roster: str | None = None
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_al.arrays import Snapshot, Vector
+from stream_al.engine.periods import LeadSpan
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import RequestState, moment
 
@@ -45,6 +46,7 @@ class Case:
     channel: int | None = None  # The partition on which that label came.
     rule: Answer | None = None
     trained: TrainingLabel | None = None
+    periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
 
     @property
     def timestamp(self) -> datetime | None:
@@ -67,7 +69,7 @@ _SAVED_AS = {
     name: name
     for name in (
         *("id", "number", "time", "hint", "suggestion", "confidence", "chance", "duration", "chain", "draft"),
-        *("request", "expires", "human", "answered", "channel", "rule"),
+        *("request", "expires", "human", "answered", "channel", "rule", "periods"),
     )
 } | {"trained": "lesson"}
 

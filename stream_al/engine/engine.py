@@ -9,12 +9,24 @@ from stream_al.cases import CaseEnd, NewCase, row_case
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case
 from stream_al.engine.intake import MOST_AHEAD
+from stream_al.engine.lost_minutes import lost_minutes
 from stream_al.engine.model import Guess
 from stream_al.engine.settings_warnings import EVENTS_BEFORE_CHECK, budget_warnings, learner_warnings
 from stream_al.engine.state import EngineState
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
-from stream_al.messages import Event, Label, Milestone, Notice, Output, Prediction, StateEvent, Status, moment
+from stream_al.messages import (
+    Event,
+    Label,
+    Milestone,
+    Notice,
+    Output,
+    Prediction,
+    StateEvent,
+    Status,
+    Verdict,
+    moment,
+)
 from stream_al.storage.records import Changes
 
 Input = Event | NewCase  # A study reads a file's cases once, and gives them to many engines.
@@ -140,8 +152,28 @@ class Engine:
             frozen=self._state.model.frozen,
             doubted=self._state.messages.doubted_labels(),
             history=list(self._state.history.milestones),
+            periods=self._state.periods.latest(),
+            timezone=self.settings.timezone.key,
+            roster=str(self.settings.named_shifts),
             **requester.estimate.figures(),
         )
+
+    def verdicts(self) -> list[Verdict]:
+        """Those of the cases that the stream still remembers, oldest first."""
+        cases = sorted(self._state.store.by_id.values(), key=lambda case: case.number)
+        return list(map(self._state.messages.verdict, cases))
+
+    def lost_minutes(self) -> dict[tuple[str, str], float]:
+        """By place and reason, over the last 24 hours of a line's time."""
+        if (now := self._state.line.time) is None:
+            return {}
+        return lost_minutes(map(self._state.messages.verdict, reversed(self._state.store.recent.items)), now)
+
+    @property
+    def since(self) -> float:
+        """The earliest event time that the stream has told of, as far as it remembers."""
+        times = [self._state.periods.first, *(case.time for case in self._state.store.by_id.values())]
+        return min((time for time in times if time is not None), default=math.inf)
 
     @property
     def cases(self) -> int:
@@ -205,6 +237,7 @@ class Engine:
 
     def _observe_state(self, event: StateEvent) -> Sequence[Output]:
         news = self._state.line.observe(event)
+        self._state.periods.follow(event)
         now = self._state.clock.time = self._state.line.time
         shift = self._state.requester.shift
         if not news and not shift and (now or 0) < self._state.store.next_expiry:
@@ -232,7 +265,12 @@ class Engine:
         except RefusedError as refusal:  # No single record is at fault, so there is none to refuse.
             self._warn(f"the stop {stop.id} is left out: {refusal}")
             return []
-        return self._decide(stop, case, guess, min(stop.time or 0, self._state.line.time or math.inf))
+        case.periods = self._state.periods.take(stop.time or 0)
+        outputs = self._decide(stop, case, guess, min(stop.time or 0, self._state.line.time or math.inf))
+        for output in outputs if self._explain and stop.evidence else ():
+            if isinstance(output, Prediction) and not output.asked and stop.evidence:
+                output.context = stop.evidence.context()
+        return outputs
 
     def _decide(self, new: NewCase, case: Case, guess: Guess, now: float | None) -> list[Output]:
         outputs = self._state.requester.expire(now)

@@ -10,6 +10,7 @@ from stream_al.cases.columns import Columns
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
+from stream_al.engine.periods import as_period
 from stream_al.engine.unusual_values import UnusualValues
 from stream_al.labels.precedence import standing
 from stream_al.messages import DoubtedLabel, LabelRequest, Prediction, Verdict, moment
@@ -87,6 +88,7 @@ class MessageBuilder:
             request=case.request,
             duration_seconds=case.duration,
             chain=case.chain,
+            periods=[as_period(*span) for span in case.periods] if case.periods else None,
         )
 
     def doubted_labels(self) -> list[DoubtedLabel]:

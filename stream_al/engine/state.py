@@ -12,6 +12,7 @@ from stream_al.engine.intake import Intake
 from stream_al.engine.label_handler import LabelHandler
 from stream_al.engine.message_builder import MessageBuilder
 from stream_al.engine.model import Model
+from stream_al.engine.periods import LeadPeriods
 from stream_al.engine.requester import Requester
 from stream_al.learners import Learner
 from stream_al.messages import Output
@@ -29,6 +30,7 @@ class EngineState:
         persistent: bool,
     ) -> None:
         self.line, self.clock = LineSource(stream, settings), RowClock()
+        self.periods = LeadPeriods(self.line)
         self.store = store = CaseStore(settings.recent_cases)
         self.model = model = Model(settings, store, learner)
         self.messages = MessageBuilder(stream, model, store, settings.recent_cases)
@@ -93,13 +95,17 @@ class EngineState:
             self.requester.shift.close()
         if old.clock.time is not None:  # The live stream knows better what the machines are doing now.
             self._restore_source(old.source_snapshots())
+        else:
+            self.periods.interrupt()
         self.archive |= old.archive | old.messages.archive(old.store.kept.values())
         return outputs
 
     def source_snapshots(self) -> dict[str, Snapshot]:
         clock = {"clock": {"time": self.clock.time, "jumping": self.clock.jumping}}
-        return clock | {f"line/{name}": part for name, part in self.line.snapshot().items()}
+        line = {f"line/{name}": part for name, part in self.line.snapshot().items()}
+        return clock | line | {"periods": self.periods.snapshot()}
 
     def _restore_source(self, snapshots: Mapping[str, Snapshot]) -> None:
         self.clock = RowClock(snapshots["clock"]["time"], snapshots["clock"]["jumping"])
         self.line.restore(section(snapshots, "line/"))
+        self.periods.restore(snapshots.get("periods"))

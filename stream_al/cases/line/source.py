@@ -45,6 +45,10 @@ class LineSource:
         return self._clock.time
 
     @property
+    def lead(self) -> StateHistory:
+        return self._lead
+
+    @property
     def waiting(self) -> bool:
         """Whether `flush` would have a stop, or the end of one, to give out."""
         stoppages, limit = self._stoppages, self._latest_trusted
