@@ -11,7 +11,13 @@ from stream_al.engine.case import Case
 from stream_al.engine.intake import MOST_AHEAD
 from stream_al.engine.lost_minutes import lost_minutes
 from stream_al.engine.model import Guess
-from stream_al.engine.settings_warnings import EVENTS_BEFORE_CHECK, budget_warnings, learner_warnings
+from stream_al.engine.settings_warnings import (
+    EVENTS_BEFORE_CHECK,
+    EVENTS_BETWEEN_CHECKS,
+    budget_warnings,
+    learner_warnings,
+    starvation_warning,
+)
 from stream_al.engine.state import EngineState
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
@@ -56,7 +62,7 @@ class Engine:
         self._explain = explain
         self._state = state = EngineState(stream, settings, learner, self._warn, persistent=persistent)
         self._notices: list[Notice] = []  # They leave with the next outputs.
-        self._checked = False
+        self._checked = self._starved = False
         self._events = 0
         self._warn(*learner_warnings(settings, state.model.learner, state.requester.coin))
 
@@ -127,6 +133,7 @@ class Engine:
             self._checked = True
             self._warn(*self._state.line.settings_warnings())
             self._warn(*budget_warnings(self.settings, timed=self._state.clock.time is not None))
+        self._check_starvation()
         return self._take_notices()
 
     # What a driver asks. None of this changes the engine.
@@ -155,6 +162,7 @@ class Engine:
             periods=self._state.periods.latest(),
             timezone=self.settings.timezone.key,
             roster=str(self.settings.named_shifts),
+            starved_by=requester.coin.budget.starved_by(),
             **requester.estimate.figures(),
         )
 
@@ -288,9 +296,16 @@ class Engine:
 
     def _result(self, outputs: Sequence[Output]) -> Sequence[Output]:
         self._events += 1
+        if not self._events % EVENTS_BETWEEN_CHECKS:
+            self._check_starvation()
         if self._events == EVENTS_BEFORE_CHECK:
             return [*outputs, *self.check_settings()]
         return [*outputs, *self._take_notices()] if self._notices else outputs
+
+    def _check_starvation(self) -> None:
+        if not self._starved and (rate := self._state.requester.coin.budget.starved_by()):
+            self._starved = True
+            self._warn(starvation_warning(rate))
 
     def _warn(self, *texts: str) -> None:
         self._notices += (Notice(stream=self.stream, text=text) for text in texts)

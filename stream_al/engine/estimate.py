@@ -1,18 +1,20 @@
 """How often the model is right, from the few cases that were asked about."""
 
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from dataclasses import dataclass, field
+from operator import sub
 
 import numpy as np
 
 from stream_al.arrays import Matrix, Snapshot
 from stream_al.engine import confidence_bands
-from stream_al.engine.confidence_bands import BAND_EDGES, Sum
+from stream_al.engine.confidence_bands import BAND_EDGES, BANDS, HIGH_CHANCE, Sum
 from stream_al.messages import Estimate
 
 PERIOD_REQUESTS, PERIOD_CASES = 20, 2000  # A period ends at whichever comes first.
 RECENT_PERIODS = 4
 PERIODS = 10
+KEPT_NUMBERS = 30  # Of the answered cases of a joined period: enough to find a long run without answers.
 # An answer stands for the 1/p - 1 cases like it that were not asked about. One that was sure to be asked
 # stands for none of them, but keeps this much weight for the requests that nobody answers.
 LEAST_WEIGHT = 0.05
@@ -27,6 +29,7 @@ class Period:
     first: int  # The number of its first case.
     requests: int = 0
     bands: list[list[float]] = field(default_factory=confidence_bands.empty)
+    answered: list[int] = field(default_factory=list)  # Case numbers, in order.
 
 
 class AccuracyEstimate:
@@ -35,7 +38,9 @@ class AccuracyEstimate:
     def __init__(self, first: int = 0) -> None:
         self.saturated = False  # The latest doubling of the labels brought less than SATURATION_GAIN.
         self._periods = [Period(first)]
-        self._next = first  # Above the number of every case so far.
+        self.end = first  # Above the number of every case so far.
+        # Earlier cases come from a saved state that has no bands for a high chance, and no `answered`.
+        self._detailed_from = first
 
     @property
     def first(self) -> int:
@@ -45,13 +50,13 @@ class AccuracyEstimate:
     def count(self, number: int, confidence: float, chance: float, asked: bool) -> None:
         """Note every case, roughly in order. A null prediction has confidence 0."""
         period = self._periods[-1]
-        if number < self._next:  # A stop is counted late if its question waited.
+        if number < self.end:  # A stop is counted late if its question waited.
             period = self._period_of(number)
         elif period.requests >= PERIOD_REQUESTS or number - period.first >= PERIOD_CASES:
             period = self._begin_period(number)
-        if number >= self._next:
-            self._next = number + 1
-        sums = period.bands[bisect_right(BAND_EDGES, confidence)]
+        if number >= self.end:
+            self.end = number + 1
+        sums = period.bands[self._band(number, confidence, chance)]
         sums[CASES] += 1
         sums[CONFIDENCE] += confidence
         if asked:
@@ -69,11 +74,15 @@ class AccuracyEstimate:
         self._add(number, confidence, chance, right, -1)
 
     def overall(self) -> Estimate:
-        return confidence_bands.accuracy(_total(self._periods))
+        return confidence_bands.accuracy(*self._since(0))
 
     def recent(self) -> Estimate:
         """Over the cases since about the 70th latest request."""
-        return confidence_bands.accuracy(_total(self._periods[-RECENT_PERIODS:]))
+        return confidence_bands.accuracy(*self._since(-RECENT_PERIODS))
+
+    @property
+    def unchecked_share(self) -> float:
+        return confidence_bands.unchecked_share(*self._since(0))
 
     @property
     def effective_sample_size(self) -> float:
@@ -90,20 +99,42 @@ class AccuracyEstimate:
             "periods": [[period.first, period.requests] for period in self._periods],
             "bands": np.array([period.bands for period in self._periods]),
             "saturated": self.saturated,
-            "next": self._next,
+            "end": self.end,
+            "detailed_from": self._detailed_from,
+            "answered": [list(period.answered) for period in self._periods],
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        periods = zip(snapshot["periods"], snapshot["bands"].tolist(), strict=True)
-        self._periods = [Period(first, requests, bands) for (first, requests), bands in periods]
-        self.saturated, self._next = snapshot["saturated"], snapshot.get("next", 0)
+        bands = np.pad(snapshot["bands"], [(0, 0), (0, BANDS - snapshot["bands"].shape[1]), (0, 0)])
+        answered = snapshot.get("answered") or [[] for _ in bands]
+        periods = zip(snapshot["periods"], bands.tolist(), answered, strict=True)
+        self._periods = [Period(first, requests, *rest) for (first, requests), *rest in periods]
+        self.saturated = snapshot["saturated"]
+        self.end = int(snapshot.get("end", self._periods[-1].first + bands[-1, :, CASES].sum()))
+        self._detailed_from = snapshot.get("detailed_from", self.end)
+
+    def _band(self, number: int, confidence: float, chance: float) -> int:
+        band = bisect_right(BAND_EDGES, confidence)
+        apart = chance >= HIGH_CHANCE and band and number >= self._detailed_from
+        return band + len(BAND_EDGES) if apart else band
+
+    def _since(self, start: int) -> tuple[Matrix, int]:
+        """The sums from this period on, and the longest run of its cases without an answer."""
+        periods = self._periods[start:]
+        first = max(periods[0].first, self._detailed_from)
+        answered = [number for period in periods for number in period.answered if number >= first]
+        return _total(periods), max(map(sub, [*answered, self.end], [first - 1, *answered])) - 1
 
     def _period_of(self, number: int) -> Period:
         return self._periods[max(bisect_right(self._periods, number, key=lambda period: period.first) - 1, 0)]
 
     def _add(self, number: int, confidence: float, chance: float, right: bool, sign: int) -> None:
         period = self._period_of(number)
-        sums, weight = period.bands[bisect_right(BAND_EDGES, confidence)], 1 / chance - 1 + LEAST_WEIGHT
+        sums, weight = period.bands[self._band(number, confidence, chance)], answer_weight(chance)
+        if sign > 0:
+            insort(period.answered, number)
+        elif number in period.answered:
+            period.answered.remove(number)
         sums[Sum.UNCOVERED] -= sign * UNANSWERED / chance
         sums[Sum.ANSWERS] += sign
         sums[Sum.RIGHT] += sign * right
@@ -121,10 +152,7 @@ class AccuracyEstimate:
                 range(PERIODS - RECENT_PERIODS),
                 key=lambda i: (periods[i + 2].first - periods[i].first) / (number - periods[i].first),
             )
-            pair = periods[at : at + 2]
-            periods[at : at + 2] = [
-                Period(pair[0].first, sum(p.requests for p in pair), _total(pair).tolist())
-            ]
+            periods[at : at + 2] = [_joined(*periods[at : at + 2])]
         return periods[-1]
 
     def _has_levelled(self) -> bool:
@@ -144,6 +172,20 @@ class AccuracyEstimate:
             and confidence_bands.accuracy(later).accuracy <= was.high
         )
         return bool(after - before < SATURATION_GAIN and steady)
+
+
+def answer_weight(chance: float) -> float:
+    return 1 / chance - 1 + LEAST_WEIGHT
+
+
+def _joined(earlier: Period, later: Period) -> Period:
+    numbers = earlier.answered + later.answered
+    while len(numbers) > KEPT_NUMBERS:
+        spans = list(map(sub, numbers[2:], numbers))
+        del numbers[spans.index(min(spans)) + 1]
+    return Period(
+        earlier.first, earlier.requests + later.requests, _total([earlier, later]).tolist(), numbers
+    )
 
 
 def _total(periods: list[Period]) -> Matrix:

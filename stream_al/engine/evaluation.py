@@ -5,14 +5,17 @@ from typing import Any
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
+from stream_al.engine.class_estimates import Confusion
 from stream_al.engine.estimate import AccuracyEstimate
 from stream_al.engine.model import Model
+from stream_al.labels.causes import split_cause
 from stream_al.learners.base import NO_HINT
-from stream_al.messages import Comparison, Estimate
+from stream_al.messages import ClassEstimate, Comparison, Estimate
 from stream_al.names import fold
 
 # For stops, these are estimated too. The baseline is the guess that needs no labels.
 COMPARED = ("place", "baseline_cause", "baseline_place")
+LEAST_RECALL = 1 / 3  # A class whose interval of recall reaches below this may be missed.
 
 
 class Evaluation:
@@ -21,11 +24,18 @@ class Evaluation:
     def __init__(self, model: Model) -> None:
         self.accuracy = AccuracyEstimate()
         self._compared: dict[str, AccuracyEstimate] = {}  # Empty until the first stop.
+        self._confusion = Confusion()
+        self._figures: dict[
+            str, Any
+        ] = {}  # Kept, since a line's status is read far more often than it changes.
         self._model = model
 
     def count(self, case: Case, asked: bool) -> None:
         """Note each case once, when its chance of being asked is final."""
         self.accuracy.count(case.number, case.confidence, case.chance, asked)
+        self._confusion.count(case)
+        if self._figures:
+            self._figures = {}
         if not self._compared and self._baseline(case) is None:
             return
         self._compared = self._compared or {name: AccuracyEstimate(case.number) for name in COMPARED}
@@ -34,33 +44,46 @@ class Evaluation:
 
     def answer(self, case: Case, label: int) -> None:
         """Note a person's answer to a request, however late."""
+        self._confusion.add(case, label, 1)
         self._add(case, label, AccuracyEstimate.answer)
 
     def retract(self, case: Case, label: int) -> None:
         """Undo `answer`."""
+        self._confusion.add(case, label, -1)
         self._add(case, label, AccuracyEstimate.retract)
 
     def merge_classes(self, into: Mapping[int, int]) -> None:
-        """The estimates of accuracy keep no classes."""
+        """Call it when classes are renamed or merged."""
+        self._confusion.merge_classes(into)
+        self._figures = {}
 
     def figures(self) -> dict[str, Any]:
         """The fields of the status that are estimates."""
+        if self._figures:
+            return self._figures
         overall, recent = self.accuracy.overall(), self.accuracy.recent()
-        return {
+        per_class = self._confusion.estimates(self._model.classes.names, self.accuracy.unchecked_share)
+        self._figures = {
             "estimate": overall,
             "recent_estimate": recent,
             "effective_sample_size": self.accuracy.effective_sample_size,
-            "saturated": self.accuracy.saturated,
+            "saturated": self.accuracy.saturated and not any(map(_may_be_missed, per_class)),
+            "per_class": per_class,
             "comparison": self._comparison(overall, AccuracyEstimate.overall),
             "recent_comparison": self._comparison(recent, AccuracyEstimate.recent),
         }
+        return self._figures
 
     def snapshot(self) -> Snapshot:
         compared = {name: estimate.snapshot() for name, estimate in self._compared.items()}
-        return self.accuracy.snapshot() | {"compared": compared}
+        return self.accuracy.snapshot() | {"compared": compared, "confusion": self._confusion.snapshot()}
 
     def restore(self, snapshot: Snapshot) -> None:
         self.accuracy.restore(snapshot)
+        if "confusion" in snapshot:
+            self._confusion.restore(snapshot["confusion"])
+        else:
+            self._confusion.first = self.accuracy.end
         for name, saved in snapshot.get("compared", {}).items():
             self._compared[name] = AccuracyEstimate()
             self._compared[name].restore(saved)
@@ -72,6 +95,7 @@ class Evaluation:
     def _add(
         self, case: Case, label: int, add: Callable[[AccuracyEstimate, int, float, float, bool], None]
     ) -> None:
+        self._figures = {}
         add(self.accuracy, case.number, case.confidence, case.chance, label == case.suggestion)
         for estimate, guess, confidence, part in self._guesses(case) if self._compared else ():
             if case.number >= estimate.first:  # A state saved by an earlier release did not count it.
@@ -93,5 +117,9 @@ class Evaluation:
         return None if case.hint == NO_HINT else self._model.classes.names[case.hint]
 
 
+def _may_be_missed(estimate: ClassEstimate) -> bool:
+    return estimate.answers > 1 and estimate.recall.low < LEAST_RECALL  # One answer can be a slip.
+
+
 def _place(cause: str) -> str:
-    return fold(cause.partition(" / ")[0])
+    return fold(split_cause(cause)[0])

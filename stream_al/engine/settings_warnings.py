@@ -1,10 +1,11 @@
-"""Warnings about settings that have no effect."""
+"""Warnings about settings that have no effect, or do harm."""
 
 from stream_al.config import StreamSettings
 from stream_al.learners import Learner
 from stream_al.selection import Coin
 
 EVENTS_BEFORE_CHECK = 1000  # By then, every machine of a line has had time to report.
+EVENTS_BETWEEN_CHECKS = 50  # For what can change while a stream runs.
 
 
 def learner_warnings(settings: StreamSettings, learner: Learner, coin: Coin) -> list[str]:
@@ -23,3 +24,10 @@ def budget_warnings(settings: StreamSettings, *, timed: bool) -> list[str]:
         return []
     why = "with --shift, only a share such as 5% counts" if settings.shift else "the rows have no `timestamp`"
     return [f"the budget {rates[0]} does not apply: {why}"]
+
+
+def starvation_warning(rate: str) -> str:
+    return (
+        f"the budget {rate} leaves nearly all cases unasked, because they come so fast: the model learns "
+        "little, and its accuracy can hardly be estimated. Raise the rate, or give only a share such as 5%"
+    )

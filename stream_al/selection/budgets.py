@@ -16,6 +16,10 @@ LAST_REQUEST_FACTOR = (
     0.3  # Slows down before a window's last request, after which no case can be asked about.
 )
 REMEMBERED_REQUESTS = 500
+STARVING_SHARE, STARVING_CASES = (
+    0.02,
+    150,
+)  # A rate starves a stream below this share, of so many recent cases.
 
 
 class RatePacer:
@@ -55,6 +59,12 @@ class RatePacer:
             self._credit = min(self._credit + earned, self._credit_scale * math.log(MAX_PACE_FACTOR))
         self._recent_cases += 1
         self.share = RATE_USE * self.budget.amount * self._recent_periods / self._recent_cases
+
+    def starves(self, allowed_share: float) -> bool:
+        """Whether it leaves nearly all cases unasked, where the shares would allow more."""
+        cases = self._recent_cases
+        requests = self.budget.amount * self._recent_periods
+        return cases >= STARVING_CASES and 0 < requests < min(STARVING_SHARE, allowed_share) * cases
 
     def spend(self) -> None:
         self._credit = max(self._credit - 1, -4 * self._credit_scale)
@@ -150,6 +160,10 @@ class Budgets:
             recent = 0 if rate.clock is None else self._times.busiest(rate.clock, rate.period)
             spent[rate.budget.text] = (recent, rate.budget.amount)
         return {text: min(1.0, used / most) if most else 0.0 for text, (used, most) in spent.items()}
+
+    def starved_by(self) -> str | None:
+        """The rate that leaves nearly all of the recent cases unasked, if there is one."""
+        return next((rate.budget.text for rate in self._rates if rate.starves(self._share)), None)
 
     def _credit(self) -> float:
         return self._warm_up + self._share * self.cases + self._excused - self.requests

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from stream_al.engine.drift import DriftMonitor
 from stream_al.engine.estimate import AccuracyEstimate
+from stream_al.messages import Estimate
 from stream_al.storage.records import decode, encode
 
 TRIALS = st.lists(
@@ -36,7 +37,7 @@ def test_the_interval_holds_the_truth_though_doubtful_cases_are_asked_most(overc
         chances = np.where(confidences < 0.46, 0.5, 0.02)
         interval = run(confidences, chances, rights, seed=seed, answered=answered).overall()
         held.append(interval.low <= rights.mean() <= interval.high)
-        assert width(interval) < 0.4
+        assert width(interval) < 0.4 / answered
     assert np.mean(held) >= 0.8
 
 
@@ -55,6 +56,45 @@ def test_cases_without_a_chance_widen_the_interval():
     rights = np.arange(3000) % 5 > 0
     even, dry = (run(0.8, chances, rights).overall() for chances in (0.1, np.repeat([0.3, 0, 0], 1000)))
     assert width(dry) > 2 * width(even)
+
+
+@pytest.mark.parametrize("later_chance", [0, 1e-4])
+def test_the_warm_up_does_not_speak_for_cases_that_had_little_or_no_chance(later_chance):
+    numbers = np.arange(600)
+    interval = run(1.0, np.where(numbers < 10, 1, later_chance), numbers < 60).overall()
+    assert (interval.low, interval.accuracy, interval.high) == pytest.approx((0, 0.5, 1), abs=0.03)
+
+
+def test_without_an_answer_nothing_is_claimed():
+    assert run(0.9, 1.0, np.ones(5), answered=0).overall() == Estimate(accuracy=0.5, low=0, high=1)
+
+
+@pytest.mark.parametrize("cause", ["no chance", "no answer"])
+def test_a_long_run_without_answers_may_have_gone_all_wrong(cause):
+    estimate = run(0.97, 0.2, np.ones(3000))
+    run(0.97, 0.2 * (cause == "no answer"), np.zeros(2000), answered=0, estimate=estimate, first=3000)
+    assert estimate.overall().low <= 0.6
+    assert estimate.overall().high > 0.95
+
+
+def test_many_answers_give_a_narrow_interval_that_still_holds():
+    for accuracy in (0.55, 0.6, 0.83):
+        rights = np.random.default_rng(0).random(30_000) < accuracy
+        interval = run(0.9, 0.3, rights, seed=1).overall()
+        assert interval.accuracy == pytest.approx(rights.mean(), abs=0.01)
+        assert 0.008 < width(interval) < 0.02
+
+
+def test_a_late_answer_fits_the_bands_of_the_first_release():
+    estimate = AccuracyEstimate()
+    for number in range(4):
+        estimate.count(number, 0.9, 0.05, True)
+    saved = {key: estimate.snapshot()[key] for key in ("periods", "bands", "saturated")}
+    estimate = AccuracyEstimate()
+    estimate.restore(saved | {"bands": saved["bands"][:, :7]})
+    for number in range(4):
+        estimate.answer(number, 0.9, 1.0, number > 0)
+    assert estimate.overall() == Estimate(accuracy=0.75, low=0.75, high=0.75)
 
 
 def test_the_recent_estimate_follows_a_fall_that_also_ends_saturation():
@@ -87,7 +127,7 @@ def test_late_answers_retractions_and_a_restore_change_nothing(trials):
     interval = late.overall()
     assert 0 <= interval.low <= interval.accuracy <= interval.high <= 1
     assert interval.accuracy == pytest.approx(prompt.overall().accuracy)
-    assert len(saved) < 8000
+    assert len(saved) < 14_000
 
 
 def test_drift_stays_low_under_steady_overconfidence():

@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +7,8 @@ import pytest
 from stream_al.engine.case import Case
 from stream_al.engine.evaluation import Evaluation
 from stream_al.labels.classes import Classes
+from stream_al.learners.base import NO_HINT
+from stream_al.messages import Notice
 from stream_al.storage.records import decode, encode
 from tests.engine.driving import Driver
 
@@ -70,3 +72,48 @@ def test_feature_rows_have_no_baseline():
     driver = Driver()
     driver.row(x=1)
     assert driver.engine.status().comparison is None
+
+
+def test_with_every_answer_recall_and_precision_are_exact_also_after_a_merge():
+    judged = evaluation()
+    for number, (suggestion, truth) in enumerate([(JAM, JAM), (JAM, HEAT), (JAM, FOAM), (None, JAM)]):
+        judged.count(case := stop(number, suggestion, WASH, confidence=0.8 * bool(suggestion)), True)
+        judged.answer(case, FILL)
+        judged.retract(case, FILL)
+        judged.answer(case, truth)
+    jam, heat, _ = judged.figures()["per_class"]
+    assert astuple(jam) == ("wash / jam", 2, (0.5,) * 3, (1 / 3,) * 3)
+    assert astuple(heat) == ("wash / heat", 1, (0,) * 3, None)
+    judged.merge_classes({HEAT: JAM})
+    assert judged.figures()["per_class"][0].precision.accuracy == 2 / 3
+
+
+@pytest.mark.parametrize("recall", [0.1, 0.9])
+def test_the_recall_of_a_rare_class_is_held_and_a_missed_class_ends_saturation(recall):
+    held, saturated = [], []
+    for seed in range(12):
+        judged, random = evaluation(), np.random.default_rng(seed)
+        defects = random.random(4000) < 0.04
+        alarms = defects & (random.random(4000) < recall)
+        for number, (defect, alarm) in enumerate(zip(defects.tolist(), alarms.tolist(), strict=True)):
+            case = stop(number, int(alarm), NO_HINT, 0.3 if alarm else 0.05, 0.98)
+            judged.count(case, asked := random.random() < case.chance)
+            if asked:
+                judged.answer(case, int(defect))
+        interval = judged.figures()["per_class"][1].recall
+        held.append(interval.low <= alarms[defects].mean() <= interval.high)
+        saturated.append(judged.figures()["saturated"])
+    assert sum(held) >= 10
+    assert sum(saturated) >= 6 if recall > 0.5 else not any(saturated)
+
+
+@pytest.mark.parametrize(
+    ("budget", "seconds", "rate"), [("12/h", 0.1, "12/h"), ("12/h", 60, None), ("1%", 1, None)]
+)
+def test_a_rate_that_starves_a_stream_is_named_once(budget, seconds, rate):
+    driver = Driver(budget=budget)
+    for number in range(300):
+        driver.row(second=number * seconds, x=number)
+    assert [rate in notice.text for notice in driver.sent(Notice)] == [True] * bool(rate)
+    driver.restart()
+    assert driver.engine.status().starved_by == rate
