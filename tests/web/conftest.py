@@ -6,7 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.kafka.conftest import make_plant, plant  # noqa: F401
 from tests.tools import need
-from tests.web.site import TABLET, Site
+from tests.web.brewery import serving_brewery
+from tests.web.site import DESKTOP, TABLET, Site
 
 expect.set_options(timeout=30_000)
 
@@ -25,6 +26,12 @@ def start(tmp_path):
         site.kill()
 
 
+@pytest.fixture
+def brewery():
+    with serving_brewery() as console:
+        yield console
+
+
 @pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -38,13 +45,13 @@ def visit(browser):
     """Opens a page. A script error, a breach of policy or a call to another site fails the test."""
     contexts, problems = [], []
 
-    def visit(site, size=TABLET):
-        contexts.append(browser.new_context(viewport=size, has_touch=size == TABLET, locale="en-GB"))
+    def visit(site, size=TABLET, path="", locale="en-GB"):
+        contexts.append(browser.new_context(viewport=size, has_touch=size != DESKTOP, locale=locale))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda entry: "Policy" in entry.text and problems.append(entry.text))
         page.on("request", lambda request: request.url.startswith(site.url) or problems.append(request.url))
-        page.goto(site.url)
+        page.goto(site.url + path)
         return page
 
     yield visit

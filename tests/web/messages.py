@@ -51,4 +51,5 @@ def status(**changes):
     )
     fields |= dict.fromkeys(["classes_fixed", "saturated", "frozen"], False)
     fields |= {"classes": [], "doubted": [], "history": [], "budget_use": {}, "timestamp": None}
-    return Status(stream="line", estimate=estimate, recent_estimate=estimate, **fields | changes)
+    fields |= {"stream": "line", "estimate": estimate, "recent_estimate": estimate}
+    return Status(**fields | changes)

@@ -11,6 +11,7 @@ from tests.tools import STREAM_AL, eventually
 
 TABLET = {"width": 1024, "height": 768}
 UPRIGHT = {"width": 768, "height": 1024}
+PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1600, "height": 900}
 
 
@@ -55,8 +56,6 @@ class Site:
 
 def on_screen(page, other_than=None):
     """The id of the question that the page shows, once it takes answers."""
-    card = page.locator("#current:not([inert]) .card")
+    card = page.locator(f'#current:not([inert]) .card:not([data-id="{other_than}"])')
     expect(card).to_be_visible()
-    if other_than:
-        expect(card).not_to_have_attribute("data-id", other_than)
     return card.get_attribute("data-id")

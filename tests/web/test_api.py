@@ -27,6 +27,7 @@ from tests.tools import stream_al
 from tests.web.messages import START, request, status, verdict
 
 ANSWER = {"stream": "line", "id": "c1", "label": "wash"}
+MODELS_VIEW = {"place": "pal", "baseline": "pal", "probabilities": {"pal": 0.77}, "codes": {"pal": "E1"}}
 TOKEN = "correct-horse-battery"
 
 
@@ -34,7 +35,7 @@ class ConsoleBackend:
     def __init__(self):
         self.sent, self.broken = [], False
         self.held = [
-            verdict(1, request="open", chain=[("pal", "failure")]),
+            verdict(1, request="open", chain=[("pal", "failure")], **MODELS_VIEW),
             verdict(2, label="x", suggestion="x", confidence=0.5),
         ]
 

@@ -103,6 +103,11 @@ def test_a_guessed_order_of_machines_does_not_move_the_keys():
     assert console_state.question("line", "c1").choices == [*before, "sort"]
 
 
+def test_the_places_and_their_reasons_are_offered_before_any_request():
+    console_state = state_with(verdict(1), status(places={"wash": ["jam"], "belt": [], "fill": []}))
+    assert console_state.question("line", "c1").choices == ["wash", "belt", "fill", "wash / jam"]
+
+
 def test_a_new_class_takes_the_next_key():
     console_state, names = state_with(verdict(1)), ["ok", "scratch", "dent"]
     for number, name in enumerate(names):

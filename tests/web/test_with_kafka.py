@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from stream_al.messages import to_json
 from tests.tools import eventually
 from tests.web.messages import request, verdict
+from tests.web.proxy import proxy
 from tests.web.site import on_screen
 
 
@@ -46,7 +47,7 @@ def test_consoles_share_answers_while_the_service_is_down_and_survive_junk_and_r
     assert any("skipped" in json.loads(line)["message"] for line in one.stop().splitlines())
 
 
-def test_it_waits_for_a_broker_and_never_says_saved_without_one(make_cluster, make_plant, start):
+def test_it_waits_for_a_broker_and_never_says_saved_without_one(make_cluster, make_plant, start, visit):
     cluster = make_cluster()
     site = start(
         "console", "--bootstrap-servers", cluster.servers, "--topic-prefix", "p", "--partitions", "1"
@@ -60,14 +61,63 @@ def test_it_waits_for_a_broker_and_never_says_saved_without_one(make_cluster, ma
     plant.send("verdicts", [json.loads(to_json(verdict(1, request="open")))])
     (asked,) = eventually(lambda: site.get("requests"))
 
-    cluster.kill()
+    page = visit(site)
+    on_screen(page)
+
+    def kill_on_the_way(route):
+        cluster.kill()
+        route.continue_()
+
+    page.route("**/api/labels", kill_on_the_way, times=1)
+    page.locator('[data-label="fill"]').tap()
+    expect(page.locator("#note")).to_contain_text("Not confirmed yet")
     assert site.label(asked, "wash").status_code == 503
     eventually(lambda: "waiting for Kafka" in site.http.get("/readyz").text)
     assert site.http.get("/healthz").status_code == 200
     cluster.start()
-    assert site.ready().label(asked, "fill").status_code == 200
+    site.ready()
+    expect(page.locator("#note")).to_contain_text("Saved: “fill”")
+    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
     assert site.case(asked)["label"] == "fill"
     site.stop()
+
+
+def test_of_two_consoles_that_answer_one_case_the_second_is_told_also_behind_a_proxy(plant, start, visit):
+    plant.start("--warm-up", "1", "--budget", "0%", "--classes", "wash,fill")
+    plant.send("events", plant.rows(1))
+    one, two = (
+        start("console", *plant.flags),
+        start("console", *plant.flags, STREAM_AL_CONSOLE_TOKEN="sesame"),
+    )
+    with proxy(two.ready(), "/plant/console/") as front:
+        anna, bob = visit(one.ready()), visit(front, path="?line=oven")
+        bob.get_by_label("Access token").fill("sesame")
+        bob.keyboard.press("Enter")
+        assert on_screen(anna) == on_screen(bob)
+        anna.get_by_label("Your name").fill("anna")
+        anna.locator('[data-label="wash"]').tap()
+        eventually(lambda: plant.read("verdicts")[-1]["label"] == "wash")
+
+        def write_unchecked(route):
+            """What Bob's console does if Anna's label has not reached it yet."""
+            plant.send("labels", [route.request.post_data_json])
+            route.fulfill(json=route.request.post_data_json)
+
+        bob.route("**/api/labels", write_unchecked, times=1)
+        bob.locator('[data-label="fill"]').tap()
+        expect(bob.locator("#conflict")).to_contain_text("anna has answered “wash”")
+        assert [letter["reason"] for letter in plant.dead_letters(1)] == ["conflict"]
+        asked = plant.read("verdicts")[-1]
+        assert (asked["label"], asked["labeller"]) == ("wash", "anna")
+
+        bob.get_by_role("button", name="Save “fill” instead").tap()
+        eventually(lambda: plant.read("verdicts")[-1]["label"] == "fill")
+        eventually(lambda: one.case(asked)["label"] == "fill")
+        assert one.label(asked, None, replaces="wash").status_code == 409
+        bob.get_by_role("link", name="Overview").tap()
+        expect(bob.locator("#overview")).to_contain_text("somebody else answered first")
+        assert bob.url == f"{front.url}?line=oven#overview"
+        bob.close()
 
 
 def test_a_removed_stream_has_no_questions_and_refuses_labels(plant, start, visit):
@@ -81,9 +131,10 @@ def test_a_removed_stream_has_no_questions_and_refuses_labels(plant, start, visi
     expect(page.locator("#current")).to_contain_text("has expired")
     assert site.get("requests") == []
     page.keyboard.press("x")
-    expect(page.locator("#refusals")).to_contain_text("there is no stream")
+    expect(page.locator("#refusal")).to_contain_text("there is no stream")
+    page.get_by_role("button", name="OK").click()
     page.get_by_role("link", name="Overview").click()
-    expect(page.locator("#overview")).to_contain_text("Export")
+    expect(page.locator("#overview")).to_contain_text("no longer knows this case")
     expect(page.locator("#trouble")).to_be_hidden()
     assert len(site.http.get("/api/export.csv").text.splitlines()) == 11
     site.stop()

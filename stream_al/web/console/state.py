@@ -30,7 +30,11 @@ STREAM_BYTES = 8_000_000
 TOTAL_BYTES = 64_000_000
 STATUS_BYTES = 100_000
 
-NEUTRAL_CONTEXT = ("lead", "start", "end", "machines", "standouts")  # Says nothing of the model's answer.
+# These say nothing of the model's answer.
+NEUTRAL_CONTEXT = (
+    *("lead", "start", "end", "machines", "layout", "product", "speed", "duration_seconds"),
+    *("ordered", "standouts", "flags"),
+)
 
 # Given a stream and an id, finds a case that memory may lack: its verdict, and the context of its picture.
 Archive = Callable[[str, str], tuple[Verdict, dict[str, Any]] | None]
@@ -55,7 +59,7 @@ class ConsoleState:
                 state.status = message if size <= STATUS_BYTES else state.status
             elif isinstance(message, LabelRequest):
                 state.requests.put(message.id, message, size)
-                state.machines = timeline_machines(message.context) or state.machines
+                state.machines = _places(message.context) or state.machines
                 state.ordered = message.context.get("ordered") is True
             elif size < self._stream_bytes // 16:
                 entry = TimedVerdict.after(state.find(message.id), message, written)
@@ -183,6 +187,13 @@ class ConsoleState:
             entries = [(state, written) for state in self._chosen(stream) for written in pick(state)]
             newest = heapq.nlargest(limit, reversed(entries), key=lambda entry: entry[1].time)
             return [self._case(*entry) for entry in newest]
+
+
+def _places(context: dict[str, Any]) -> list[str]:
+    """The rows of a stop's picture: the layout's places, then the machines that it leaves out."""
+    layout = context.get("layout")
+    laid_out = timeline_machines({"machines": layout.get("places")}) if isinstance(layout, dict) else []
+    return list(dict.fromkeys([*laid_out, *timeline_machines(context)]))
 
 
 def _find(state: StreamState, case_id: str, archived: Verdict | None) -> TimedVerdict | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.kafka.console_backend import Place
+from stream_al.labels.causes import join_cause, split_cause
 from stream_al.labels.precedence import awaits_answer, fits, is_outdated, reopens, same_label, standing
 from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
 from stream_al.names import fold
@@ -95,8 +96,10 @@ class StreamState:
         if self.status and self.status.classes_fixed:
             return self.status.classes
         given = [sent.label.label for *_, sent in self.labels if sent.place not in self.refusals]
+        places, classes = (self.status.places, self.status.classes) if self.status else ({}, [])
+        causes = (join_cause(place, reason) for place, reasons in places.items() for reason in reasons)
         spellings: dict[str, str] = {}
-        for name in filter(None, [*self.machines, *(self.status.classes if self.status else ()), *given]):
+        for name in filter(None, [*self.machines, *places, *classes, *causes, *given]):
             spellings.setdefault(fold(name), name)
         # A guessed order changes from stop to stop, and the keys must not change with it.
         first = map(fold, self.machines) if self.ordered else ()
@@ -125,4 +128,6 @@ class StreamState:
             rule = (case.label, case.labeller) if case.source == "rule" and case.label else None
             case.pending = True
             case.label, case.source, case.labeller = standing(human, rule, case.suggestion)
+            if case.place and case.label:
+                case.place, case.reason = split_cause(case.label)
         return case

@@ -91,5 +91,17 @@ def blinded(verdict: SomeVerdict) -> SomeVerdict:
     if not awaits_person(verdict):
         return verdict
     return replace(
-        verdict, label=None, source="model", labeller=None, suggestion=None, confidence=None, chain=None
+        verdict,
+        label=None,
+        source="model",
+        labeller=None,
+        suggestion=None,
+        confidence=None,
+        chain=None,
+        place=None,
+        reason=None,
+        probabilities={},
+        codes={},
+        parts=None,
+        baseline=None,
     )

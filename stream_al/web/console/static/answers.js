@@ -1,121 +1,150 @@
-// Sending labels, undoing them, and showing whether they were saved.
+// This page's answers: it sends them, tells what became of them, and undoes them.
 
-import { get, getQuestion, post, same } from "./api.js";
-import { byId, h, sync } from "./dom.js";
-import { author, fold, when } from "./words.js";
+import { Answer } from "./answer.js";
+import { getQuestion, humanLabel, same, troubleText } from "./api.js";
+import { choose } from "./dialogs.js";
+import { byId, h, settle } from "./dom.js";
+import { answeredBy, caseName, quoted, sameName } from "./formats.js";
+import { say } from "./notices.js";
+import { t } from "./words.js";
 
 const REMEMBERED = 50;
+const FOLLOWED_AT_ONCE = 3;
 
-export function say(text, mood = "") {
-  byId("note").textContent = text;
-  byId("note").className = mood;
-}
-
-const quoted = (label) => (label === null ? "can’t tell" : `“${label}”`);
-const standing = (item) => (item.source === "human" ? item.label : null);
-const ownName = () => byId("labeller").value.trim() || null;
-
-// Why an answer cannot be undone without overwriting another, or null if it is still the current one.
-function obstacle({ label, labeller }, now) {
-  if (!now) return "the console no longer holds this case";
-  if (standing(now) === null) return label === null ? null : "it no longer stands";
-  if (fold(now.label) === fold(label) && fold(now.labeller) === fold(labeller)) return null;
-  return `${author(now)} has answered ${quoted(now.label)}`;
-}
+const about = ({ label, seen }) => t("answer.about", { answer: quoted(label), case: caseName(seen) });
+const change = (now) => (humanLabel(now) === null ? t("answer.takenBack") : answeredBy(now));
 
 export class Answers {
-  #given = []; // For undo, oldest first.
-  #watched = []; // Labels from this page that the service may yet refuse.
-  #refused = [];
-  #known = new Set(); // Refusals seen before: they are not about a label that was sent since.
-  #busy = false;
+  #underway = new Set(); // Sending or unconfirmed.
+  #followed = []; // Saved, and not yet learned.
+  #undoable = []; // Oldest first.
 
-  get busy() {
-    return this.#busy;
+  constructor() {
+    addEventListener("beforeunload", (event) => this.#underway.size && event.preventDefault());
   }
 
-  // Resolves to whether the label was saved.
-  async give(item, label) {
-    const labeller = ownName();
-    if (!(await this.#saving(() => this.#send(item, label, labeller)))) return false;
-    this.#given = [...this.#given, { item, label, labeller }].slice(-REMEMBERED);
-    byId("undo").disabled = false;
-    say(`✓ Saved: ${quoted(label)} for ${item.stream}, ${when(item.timestamp)}`, "good");
+  isUnderway(item) {
+    return [...this.#underway].some((answer) => same(answer.seen, item));
+  }
+
+  // Resolves to whether the operator has finished with the case.
+  async give(seen, label) {
+    if (this.isUnderway(seen)) return false;
+    const answer = new Answer(seen, { label, labeller: byId("labeller").value.trim() || null });
+    await this.#deliver(answer);
+    if (answer.state !== "saved") return this.#resolve(answer);
+    this.#setUndoable([...this.#undoable, answer].slice(-REMEMBERED));
+    const key = label === null && humanLabel(seen) !== null ? "answer.removed" : "answer.saved";
+    say(t(key, { about: about(answer), case: caseName(seen) }), "good");
     return true;
   }
 
-  // Restores the previous label. Resolves to the case as it was then, or to null.
+  // Restores what was there before the latest answer. Resolves to its case, or to null.
   async undo() {
-    const last = this.#given.at(-1);
-    if (!last) return null;
-    const { item, label } = last;
-    let why;
-    const settled = await this.#saving(async () => {
-      why = obstacle(last, (await getQuestion(item))?.case);
-      if (!why) await this.#send(item, standing(item), item.labeller);
+    const last = this.#undoable.at(-1);
+    if (!last || this.#underway.size) return null;
+    const { seen } = last;
+    const former = humanLabel(seen);
+    const undoing = new Answer(seen, {
+      label: former,
+      labeller: former === null ? last.message.labeller : seen.labeller,
+      replaces: last.label,
+      reopen: former === null,
     });
-    if (!settled) return null;
-    this.#given.pop();
-    byId("undo").disabled = !this.#given.length;
-    const answer = `${quoted(label)} for ${item.stream}, ${when(item.timestamp)}`;
-    if (why) say(`✕ Not undone: ${why}. Yours was ${answer}`, "bad");
-    else say(`Undone: ${answer}`);
-    return why ? null : item;
-  }
-
-  async #send({ stream, id, timestamp }, label, labeller) {
-    await post("labels", { stream, id, label, labeller });
-    const others = this.#watched.filter((other) => !same(other, { stream, id }));
-    this.#watched = [...others, { stream, id, timestamp, label }].slice(-REMEMBERED);
-  }
-
-  // One piece of work at a time. Resolves to whether it was done.
-  async #saving(work) {
-    if (this.#busy) return false;
-    this.#busy = true;
-    document.body.ariaBusy = "true";
-    say("Saving…");
+    let obstacle;
     try {
-      await work();
-      return true;
+      obstacle = await this.#whileUnderway(undoing, () => obstacleTo(last));
     } catch (error) {
-      say(`✕ Not saved: ${error.message}`, "bad");
-      return false;
+      say(t("answer.notUndone", { cause: troubleText(error), about: about(last) }), "bad");
+      return null;
+    }
+    if (!obstacle) await this.#deliver(undoing);
+    if (undoing.state === "conflict") obstacle = change(undoing.other);
+    if (undoing.state === "refused") obstacle = undoing.problem.text;
+    this.#forget(last);
+    settle();
+    if (obstacle) say(t("answer.notUndone", { cause: obstacle, about: about(last) }), "bad");
+    else say(t("answer.undone", { about: about(last) }));
+    return obstacle ? null : seen;
+  }
+
+  // Looks at a few saved answers in turn, and tells of any that the service has refused.
+  async follow() {
+    for (const answer of this.#followed.slice(0, FOLLOWED_AT_ONCE)) {
+      await answer.follow();
+      if (!this.#followed.includes(answer) || this.isUnderway(answer.seen)) continue;
+      this.#followed = this.#followed.filter((other) => other !== answer);
+      if (answer.state === "saved") this.#followed.push(answer);
+      else if (answer.state !== "learned") this.#resolve(answer);
+    }
+  }
+
+  async #deliver(answer) {
+    say(t("answer.saving"), "busy");
+    this.#followed = this.#followed.filter((other) => !same(other.seen, answer.seen));
+    const warn = () => say(t("answer.unconfirmed", { about: about(answer) }), "bad");
+    await this.#whileUnderway(answer, () => answer.deliver(warn));
+    if (answer.state === "saved") this.#followed = [answer, ...this.#followed].slice(0, REMEMBERED);
+  }
+
+  async #whileUnderway(answer, work) {
+    this.#underway.add(answer);
+    this.#setUndoable(this.#undoable);
+    try {
+      return await work();
     } finally {
-      this.#busy = false;
-      document.body.ariaBusy = "false";
+      this.#underway.delete(answer);
+      this.#setUndoable(this.#undoable);
     }
   }
 
-  async checkRefusals() {
-    const refusals = await get("refusals");
-    const fresh = refusals.filter((refusal) => !this.#known.has(JSON.stringify(refusal)));
-    if (this.#busy) return; // The label on its way is not watched yet.
-    this.#known = new Set(refusals.map((refusal) => JSON.stringify(refusal)));
-    for (const refusal of fresh) {
-      const mine = this.#watched.find((sent) => same(sent, refusal) && sent.label === refusal.label);
-      if (!mine) continue;
-      this.#watched = this.#watched.filter((sent) => sent !== mine);
-      this.#refused.push(
-        `Not accepted: ${quoted(mine.label)} for ${mine.stream}, ${when(mine.timestamp)}: ${refusal.detail}`,
-      );
-      say("✕ The service did not accept an answer", "bad");
-    }
-    this.#showRefusals();
+  // An answer does not count: the operator is told, and chooses where there is a choice.
+  async #resolve(answer) {
+    this.#forget(answer);
+    say("");
+    if (answer.state === "refused") return tellOfRefusal(answer);
+    if (await prefersOwn(answer)) return this.give(answer.other, answer.label);
+    say(t("conflict.kept", { case: caseName(answer.seen) }));
+    return true;
   }
 
-  #showRefusals() {
-    const dismiss = (text) => {
-      this.#refused = this.#refused.filter((other) => other !== text);
-      this.#showRefusals();
-    };
-    sync(byId("refusals"), [...new Set(this.#refused)], (text) =>
-      h(
-        "p",
-        { class: "alert" },
-        h("span", {}, text),
-        h("button", { type: "button", onclick: () => dismiss(text) }, "Dismiss"),
-      ),
-    );
+  #forget(answer) {
+    this.#setUndoable(this.#undoable.filter((other) => other !== answer));
   }
+
+  #setUndoable(answers) {
+    this.#undoable = answers;
+    byId("undo").disabled = !answers.length || this.#underway.size > 0;
+  }
+}
+
+// The service compares only labels. This also notices the same label from somebody else.
+async function obstacleTo(answer) {
+  const now = (await getQuestion(answer.seen))?.case;
+  return now && !answer.standsIn(now) ? change(now) : null;
+}
+
+async function tellOfRefusal(answer) {
+  const { text, detail } = answer.problem;
+  const words = [
+    h("p", {}, t("answer.refused", { about: about(answer), cause: text })),
+    detail !== text && h("small", { class: "muted", lang: "en" }, detail),
+  ];
+  await choose("refusal", t("answer.refusedTitle"), words, { ok: t("ok") });
+  return false;
+}
+
+// "Can't tell" never replaces an answer.
+async function prefersOwn(answer) {
+  const theirs = humanLabel(answer.other);
+  const differs = answer.label !== null && !sameName(answer.label, theirs);
+  const text = t(differs ? "conflict.yours" : "conflict.stands", {
+    about: about(answer),
+    case: caseName(answer.seen),
+  });
+  const keep = theirs === null ? t("conflict.leave") : t("conflict.keep", { answer: quoted(theirs) });
+  const options = differs
+    ? { keep, replace: t("conflict.replace", { answer: quoted(answer.label) }) }
+    : { ok: t("ok") };
+  return (await choose("conflict", change(answer.other), h("p", {}, text), options)) === "replace";
 }

@@ -1,32 +1,35 @@
 // Addresses are relative, so that a proxy may serve the console under a path.
 
+import { hasWords, t } from "./words.js";
+
 const PATIENCE_MS = 15_000;
 
 export class ApiError extends Error {
-  constructor(status, message) {
+  constructor(status, message, reason) {
     super(message);
     this.status = status;
+    this.reason = reason;
   }
 }
 
-export function address(route, query = {}) {
+export function url(route, query = {}) {
   return `api/${route}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`;
 }
 
-async function call(url, options) {
+async function call(target, options) {
   let response, body;
   try {
-    response = await fetch(url, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
+    response = await fetch(target, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
     body = response.status === 204 ? null : await response.json();
   } catch {
     // This includes a proxy's sign-in page, whose status must not be mistaken for "saved".
     throw new ApiError(0, "the console cannot be reached");
   }
-  if (!response.ok) throw new ApiError(response.status, body.detail);
+  if (!response.ok) throw new ApiError(response.status, body.detail, body.reason);
   return body;
 }
 
-export const get = (route, query) => call(address(route, query));
+export const get = (route, query) => call(url(route, query));
 
 export const post = (route, body) =>
   call(`api/${route}`, {
@@ -47,3 +50,18 @@ export async function getQuestion({ stream, id }) {
 
 export const same = (one, other) =>
   Boolean(one && other) && one.stream === other.stream && one.id === other.id;
+
+export const humanLabel = (item) => (item.source === "human" ? item.label : null);
+
+// Why the service or the console refused a label, in the reader's language where we have the words.
+export const refusalText = (reason, detail) =>
+  hasWords(`refusal.${reason}`) ? t(`refusal.${reason}`) : detail;
+
+// The cause of an error, for an operator. Its own text is for engineers.
+export function troubleText({ status, message }) {
+  if (status === 0) return t("trouble.unreachable");
+  if (status === 401) return t("trouble.signedOut");
+  if (status !== 503) return status < 500 ? message : t("trouble.fault");
+  const share = message.match(/\d+%$/)?.[0];
+  return share ? t("trouble.reading", { share }) : t("trouble.kafka");
+}

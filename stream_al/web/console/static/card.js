@@ -1,204 +1,235 @@
 // One case, with its evidence and a button for each answer.
+//
+// A card is drawn once, and answers the case as it was then. Later news goes into places of a fixed size,
+// so no button moves or changes its meaning.
 
-import { same } from "./api.js";
-import { h, sync } from "./dom.js";
-import { Picture, ZOOMS, legend } from "./picture.js";
+import { humanLabel, refusalText, same } from "./api.js";
+import { Choices } from "./choices.js";
+import { button, h, keyed, settle, sync } from "./dom.js";
+import { whyAsked, whySuggested } from "./explanation.js";
+import { answeredBy, author, duration, ownId, percent, quoted, sameName, value, when } from "./formats.js";
+import { askForCause, askForReason } from "./naming.js";
+import { Picture, stateName } from "./picture.js";
 import { values } from "./values.js";
-import { author, duration, fold, ownId, percent, when } from "./words.js";
+import { rich, t } from "./words.js";
 
-const KEYS = "1234567890abcdefghijklmopqrstvwyz"; // Without n, u and x, which have other jobs.
-const SETTLE_MS = 400; // A tap this soon after a new case has appeared was meant for the one before.
+const hasEvidence = ({ context, features }) => Boolean(context.machines) || Object.keys(features).length > 0;
+
+// Answers to other stops can change the model's view of this one. The card suggests the latest.
+function withLatestView(question) {
+  const { case: item, context } = question;
+  const confidence = item.probabilities?.[item.label];
+  if (item.source !== "model" || sameName(item.label, item.suggestion) || !confidence) return question;
+  return {
+    ...question,
+    case: { ...item, suggestion: item.label, confidence },
+    probabilities: item.probabilities,
+    context: { ...context, places: null, reasons: null, why: null },
+  };
+}
 
 export class Card {
-  #minutes = Number(localStorage.getItem("minutes")) || 5;
-  #shown = null;
+  #question;
+  #seen;
+  #choices;
+  #drafts = new Map();
+  #lasted = h("span", { class: "lasted" });
+  #remark = h("div", { role: "status" });
 
-  // `actions` has answer(question, label), name(question) and review(case).
-  constructor(element, actions) {
-    this.element = element;
-    this.actions = actions;
-  }
-
-  get question() {
-    return this.#shown?.question;
-  }
-
-  show(question, { blind = false, remark = null } = {}) {
-    if (!same(question.case, this.question?.case)) {
-      this.element.inert = true;
-      setTimeout(() => (this.element.inert = false), SETTLE_MS);
+  // `onDone` is called once the operator has finished with the case.
+  constructor(asked, page, { readOnly = false, onDone }) {
+    const question = withLatestView(asked);
+    Object.assign(this, { page, readOnly, onDone });
+    this.#question = question;
+    this.#seen = question.case;
+    try {
+      this.element = this.#draw(question);
+    } catch {
+      this.element = this.#draw({ ...question, context: {} }); // A damaged request must not block the others.
     }
-    this.#shown = { question, blind, remark };
-    sync(this.element, [{ ...this.#shown, minutes: this.#minutes }], () => {
-      try {
-        return this.#draw(question);
-      } catch {
-        return this.#draw({ ...question, context: {} }); // A damaged request must not block the others.
-      }
-    });
+    this.update(this.#seen);
+    this.remark(this.news(this.#seen));
   }
 
-  showText(title, text) {
-    this.#shown = null;
-    sync(this.element, [[title, text]], () =>
-      h("div", { class: "empty" }, h("h2", {}, title), h("p", {}, text)),
-    );
+  // A request and its verdict travel apart, so the evidence can come a moment after the case.
+  shows(question) {
+    return same(question.case, this.#seen) && (hasEvidence(this.#question) || !hasEvidence(question));
   }
 
-  press(key) {
-    const button = [...this.element.querySelectorAll("[aria-keyshortcuts]")].find(
-      (each) => each.ariaKeyShortcuts === key,
-    );
-    if (button && !this.element.inert) button.click();
-    return Boolean(button);
+  focus() {
+    this.element.querySelector("h2").focus({ preventScroll: true });
+  }
+
+  update({ duration_seconds: lasted }) {
+    const text = lasted === null ? t("card.running") : t("card.lasted", { time: duration(lasted) });
+    if (this.#choices.isStop && this.#lasted.textContent !== text) this.#lasted.textContent = text;
+  }
+
+  // What there is to say about the case as it is now, or null.
+  news(item) {
+    if (item.source === "human" && !sameName(item.label, humanLabel(this.#seen)))
+      return `${answeredBy(item)}.`;
+    if (item.source !== "model") return t("card.now", { answer: quoted(item.label), who: author(item) });
+    if (item.refusal) {
+      const { label, reason, detail } = item.refusal;
+      return t("answer.refused", { about: quoted(label), cause: refusalText(reason, detail) });
+    }
+    return { expired: t("card.expired"), answered: t("card.closed") }[item.request] ?? null;
+  }
+
+  // Lies over the explanation.
+  remark(text, action = null) {
+    sync(this.#remark, text ? [text] : [], () => h("div", { class: "remark" }, h("p", {}, text), action));
+  }
+
+  async #answer(label) {
+    if (this.element.ariaBusy === "true") return;
+    this.element.ariaBusy = "true";
+    const done = await this.page.answers.give(this.#seen, label);
+    this.element.ariaBusy = "false";
+    settle();
+    if (done) this.onDone();
+    this.page.refresh();
   }
 
   #draw(question) {
-    const { blind, remark } = this.#shown;
     const { case: item, context, features } = question;
-    const machines = Array.isArray(context.machines) ? context.machines : [];
-    const drawn = new Set(machines.map((machine) => fold(machine.name)));
-    const others = question.choices.filter((label) => !drawn.has(fold(label)));
-    const lasted = item.duration_seconds === null ? "" : ` · lasted ${duration(item.duration_seconds)}`;
+    const choices = (this.#choices = new Choices(question));
+    const picture =
+      context.machines && new Picture(context, item.timestamp, (...parts) => this.#row(...parts));
+    const others = choices.all.filter(({ name }) => !picture?.has(name));
     return h(
       "article",
       { class: "card", "data-id": item.id },
-      h(
-        "header",
-        {},
+      h("header", {}, this.#heading(question), !this.readOnly && this.#similar(question)),
+      this.#advice(question),
+      picture?.element,
+      !picture && (hasEvidence({ context, features }) ? values(features, context) : withoutEvidence(item)),
+      !choices.all.length && h("p", { class: "muted" }, t("card.firstAnswer")),
+      !this.readOnly &&
+        others.length > 0 &&
         h(
           "div",
-          {},
-          h("h2", {}, context.lead ? `Why did ${context.lead} stop?` : "What fits this case?"),
-          h(
-            "p",
-            { class: "muted" },
-            `${item.stream} · ${when(item.timestamp)}${lasted}`,
-            ownId(item) && ` · ${item.id}`,
-          ),
+          { class: "choices" },
+          others.map((option) => this.#choice(option, "choice")),
         ),
-        !blind && this.#advice(question),
-      ),
-      remark && h("p", { class: "remark" }, remark),
-      item.source !== "model" &&
-        item.label !== null &&
-        h("p", { class: "remark" }, "Now ", h("b", {}, item.label), `, by ${author(item)}.`),
-      item.refusal && h("p", { class: "alert" }, `Not accepted: ${item.refusal.detail}`),
-      machines.length > 0 && this.#picture(question, machines),
-      Object.keys(features).length > 0 && values(features, context.standouts),
-      !machines.length && !Object.keys(features).length && withoutEvidence(item),
       h(
         "div",
-        { class: "choices" },
-        others.map((label) =>
-          this.#choice(label, { class: "choice" }, h("span", { class: "name" }, label), this.#chance(label)),
-        ),
-        h("span", { class: "spacer" }),
-        !question.choices_fixed &&
-          keyed("n", { onclick: () => this.actions.name(this.question) }, "New cause…"),
-        keyed("x", { onclick: () => this.actions.answer(this.question, null) }, "Can’t tell"),
+        { class: "tools" },
+        picture?.legend(),
+        picture?.zoom(),
+        !this.readOnly && this.#otherAnswers(item),
       ),
     );
   }
 
-  #advice({ case: item, context }) {
-    if (item.suggestion === null) return null;
-    const similar = (context.similar ?? []).map((other) => {
-      const onclick = () => this.actions.review({ stream: item.stream, id: other.id });
-      return h(
-        "button",
-        { type: "button", class: "similar", onclick },
-        h("b", {}, other.label),
-        h("small", {}, when(other.timestamp)),
+  #heading({ case: item, context: { lead, product, speed } }) {
+    const title = lead ? t("card.stop", { lead }) : t(this.#choices.isStop ? "card.anyStop" : "card.row");
+    const facts = [item.stream, when(item.timestamp), ownId(item), product];
+    if (typeof speed === "number") facts.push(t("card.speed", { speed: value(speed) }));
+    return h(
+      "div",
+      {},
+      h("h2", { tabindex: -1 }, title),
+      h(
+        "p",
+        { class: "muted" },
+        facts.filter(Boolean).join(" · "),
+        this.#choices.isStop && [" · ", this.#lasted],
+      ),
+    );
+  }
+
+  #similar({ case: { stream }, context: { similar = [] } }) {
+    const one = ({ id, label, timestamp }) =>
+      button(
+        { class: "similar", onclick: () => this.page.review({ stream, id, timestamp }, { compare: true }) },
+        h("b", {}, label),
+        h("small", {}, when(timestamp)),
       );
-    });
+    const title = h("small", { class: "muted" }, t("card.similar"));
+    return similar.length > 0 && h("div", { class: "similars" }, title, similar.map(one));
+  }
+
+  #advice(question) {
+    const suggested = question.case.suggestion !== null;
     return h(
       "div",
       { class: "advice" },
+      suggested && this.#suggestion(question.case),
       h(
-        "p",
-        { class: "suggestion" },
-        h("small", {}, "★ Model suggests"),
-        h("span", {}, h("b", {}, item.suggestion), ` ${percent(item.confidence)}`),
+        "div",
+        { class: "explanation" },
+        suggested &&
+          h(
+            "p",
+            {},
+            whySuggested(question, this.#choices),
+            " ",
+            h("span", { class: "muted" }, whyAsked(question)),
+          ),
+        this.#remark,
       ),
-      similar.length > 0 && h("small", { class: "muted" }, "Similar", h("br"), "cases"),
-      similar,
     );
   }
 
-  #picture({ case: item, context, choices }, machines) {
-    const picture = new Picture(context, item.timestamp, this.#minutes);
-    const row = (machine) => {
-      const label = choices.find((choice) => fold(choice) === fold(machine.name));
-      const lead = machine.name === context.lead && h("small", { class: "muted" }, " lead");
-      const name = h("span", { class: "name", title: machine.name }, machine.name, lead);
-      const parts = [picture.track(machine), picture.atStop(machine)];
-      if (label === undefined)
-        return h("div", { class: "machine" }, h("span", { class: "handle" }, name), parts);
-      const button = this.#choice(label, { class: "machine" }, name, this.#chance(label));
-      button.replaceChildren(h("span", { class: "handle" }, [...button.childNodes]), ...parts);
-      return button;
-    };
-    const zoom = (minutes) =>
-      h(
-        "button",
-        {
-          type: "button",
-          "aria-pressed": String(minutes === this.#minutes),
-          onclick: () => this.#zoom(minutes),
-        },
-        `${minutes} min`,
-      );
-    return [
-      h("div", { class: "picture" }, picture.axis(), machines.map(row)),
-      h("div", { class: "under-picture" }, legend(), h("div", { class: "segments" }, ZOOMS.map(zoom))),
-    ];
-  }
-
-  #zoom(minutes) {
-    localStorage.setItem("minutes", (this.#minutes = minutes));
-    this.show(this.question, this.#shown);
-  }
-
-  #choice(label, attributes, ...children) {
-    const { question, blind } = this.#shown;
-    const onclick = () => this.actions.answer(this.question, label);
-    const button = keyed(
-      KEYS[question.choices.indexOf(label)],
-      { ...attributes, "data-label": label, onclick },
-      children,
+  #suggestion({ suggestion, confidence }) {
+    const words = h(
+      "span",
+      {},
+      h("small", {}, t(this.readOnly ? "card.suggested" : "card.confirm")),
+      h("span", {}, h("b", {}, suggestion), ` ${percent(confidence)}`),
     );
-    button.classList.toggle("suggested", !blind && fold(label) === fold(question.case.suggestion));
-    return button;
+    if (this.readOnly) return h("p", { class: "suggestion" }, words);
+    return keyed("enter", { class: "suggestion primary", onclick: () => this.#answer(suggestion) }, words);
   }
 
-  #chance(label) {
-    const { question, blind } = this.#shown;
-    const chance = Object.entries(question.probabilities).find(([name]) => fold(name) === fold(label))?.[1];
-    const star = fold(label) === fold(question.case.suggestion) ? "★ " : "";
-    return !blind && chance >= 0.1 && h("small", { class: "chance" }, star + percent(chance));
+  // One row of the picture. It is a button if its place can be the answer.
+  #row(place, title, parts) {
+    const option = !this.readOnly && this.#choices.find(place);
+    const row = option ? this.#choice(option, "machine", title) : h("div", { class: "machine" }, title);
+    row.replaceChildren(h("span", { class: "handle" }, [...row.childNodes]), ...parts);
+    return row;
+  }
+
+  #choice(option, kind, title = h("span", { class: "name" }, option.name)) {
+    const choices = this.#choices;
+    const { suggestion } = this.#seen;
+    const suggested = suggestion !== null && sameName(choices.split(suggestion)[0], option.name);
+    const chance = choices.chance(option.name);
+    const answer = (label) => this.#answer(label);
+    const onclick = () =>
+      choices.asksReason ? askForReason(option, choices, this.#drafts, answer) : answer(option.name);
+    return keyed(
+      option.key,
+      { class: suggested ? `${kind} suggested` : kind, "data-label": option.name, onclick },
+      title,
+      chance >= 0.1 && h("small", { class: "chance" }, (suggested ? "★ " : "") + percent(chance)),
+    );
+  }
+
+  // "Can't tell" answers a question. It has no meaning for a case that nobody asked about, or that has an answer.
+  #otherAnswers(item) {
+    const name = () => askForCause(this.#choices, this.#drafts, (label) => this.#answer(label));
+    const none = { onclick: () => this.#answer(null) };
+    return h(
+      "div",
+      { class: "other-answers" },
+      !this.#choices.fixed && keyed("n", { onclick: name }, t("card.newCause")),
+      item.source === "human" && button(none, t("card.remove")),
+      item.source !== "human" &&
+        ["open", "expired"].includes(item.request) &&
+        keyed("x", none, t("cantTell")),
+    );
   }
 }
 
-function keyed(key, attributes, ...children) {
-  const hint = key && h("kbd", { "aria-hidden": "true" }, key.toUpperCase());
-  return h("button", { type: "button", "aria-keyshortcuts": key, ...attributes }, hint, children);
-}
-
-function withoutEvidence({ chain, request }) {
-  const why = request
-    ? "The console no longer holds this case’s evidence."
-    : "Nobody was asked about this case, so its evidence was not sent along.";
+function withoutEvidence({ chain }) {
+  const steps = chain?.map(([machine, state]) => `${machine} (${stateName(state)})`).join(" → ");
   return h(
     "div",
     { class: "no-evidence" },
-    chain?.length > 0 &&
-      h(
-        "p",
-        {},
-        "The states pointed this way: ",
-        h("b", {}, chain.map(([machine, state]) => `${machine} (${state})`).join(" → ")),
-      ),
-    h("p", { class: "muted" }, why),
+    steps && h("p", {}, rich("card.chain", { chain: h("b", {}, steps) })),
+    h("p", { class: "muted" }, t("card.noEvidence")),
   );
 }

@@ -2,6 +2,9 @@
 
 export const byId = (id) => document.getElementById(id);
 
+const SETTLE_MS = 400; // A tap this soon after a change was meant for what was there before.
+const TOUCH_MS = 3000;
+
 const present = (value) => value !== null && value !== undefined && value !== false;
 
 function dress(element, attributes, children) {
@@ -37,3 +40,37 @@ export function sync(parent, items, draw) {
     if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place] ?? null);
   });
 }
+
+export const button = (attributes, ...children) => h("button", { type: "button", ...attributes }, children);
+
+// A button that a key can press too.
+export function keyed(key, attributes, ...children) {
+  const hint = key && h("kbd", { "aria-hidden": "true" }, key === "enter" ? "↵" : key.toUpperCase());
+  return button({ "aria-keyshortcuts": key, ...attributes }, hint, children);
+}
+
+// Returns whether a button in `element`, and in no dialog within it, has this key.
+export function press(element, key) {
+  const found = [...element.querySelectorAll("[aria-keyshortcuts]")].find(
+    (each) =>
+      each.getAttribute("aria-keyshortcuts") === key && each.closest("dialog") === element.closest("dialog"),
+  );
+  found?.click();
+  return Boolean(found);
+}
+
+let settling = 0;
+
+// Call it when something else has come to lie under the finger: the page takes no taps for a moment.
+export async function settle() {
+  document.body.classList.toggle("settling", ++settling > 0);
+  await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+  document.body.classList.toggle("settling", --settling > 0);
+}
+
+let pointer = { path: [], until: 0 };
+for (const type of ["pointerdown", "pointermove"])
+  addEventListener(type, (event) => (pointer = { path: event.composedPath(), until: Date.now() + TOUCH_MS }));
+
+// Whether a finger or a mouse has just been on the element. A list should then keep its order.
+export const isPointedAt = (element) => Date.now() < pointer.until && pointer.path.includes(element);

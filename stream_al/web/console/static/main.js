@@ -1,156 +1,142 @@
-// Ties the views together: what is shown, the keys, and polling the API once a second.
+// Shows the tab and the line that the address names, polls the API, and hands out the keys.
 
-import { Answers, say } from "./answers.js";
-import { get, getQuestion, post } from "./api.js";
-import { Card } from "./card.js";
-import { byId, h, sync } from "./dom.js";
-import { Overview } from "./overview.js";
-import { Questions } from "./questions.js";
-import { Verdicts } from "./verdicts.js";
+import { address, go, onAddress } from "./address.js";
+import { Answers } from "./answers.js";
+import { ApiError, get } from "./api.js";
+import { topDialog } from "./dialogs.js";
+import { byId, h, press, sync } from "./dom.js";
+import { UnknownLine } from "./lines.js";
+import { showTrouble } from "./notices.js";
+import { review } from "./review.js";
+import { askForToken } from "./sign-in.js";
+import { TABS } from "./tabs.js";
+import { LANGUAGE, t } from "./words.js";
 
 const POLL_MS = 1000;
 
-const answers = new Answers();
-const actions = { answer, name, review, filter };
-const questions = new Questions(actions, refresh);
-const views = { questions, verdicts: new Verdicts(actions), overview: new Overview(actions, refresh) };
-const reviewed = new Card(byId("reviewed"), actions);
+const page = { answers: new Answers(), refresh, review: (item, options) => review(page, item, options) };
 
-let stream = new URLSearchParams(location.search).get("line") ?? "";
-let blind = true;
+let lines = [];
+let shown = {}; // The tab on the screen, with its `view`, `line`, `element`, and when it is `due` again.
 let round = 0;
 let timer;
-let naming;
 
-const view = () => Object.keys(views).find((each) => `#${each}` === location.hash) ?? "questions";
-
-// Only the latest poll draws, so that a slow reply cannot redraw a view that the operator has left.
-async function refresh() {
-  const mine = ++round;
-  clearTimeout(timer);
-  let trouble = "";
-  try {
-    const summary = await get("streams");
-    const chosen = summary.streams.filter((each) => !stream || each.stream === stream);
-    const total = chosen.reduce((sum, each) => sum + each.open_requests, 0);
-    blind = summary.hide_suggestions;
-    if (summary.waiting_for) throw new Error(summary.waiting_for);
-    const draw = await views[view()].load({ stream, streams: summary.streams, total, blind });
-    if (mine === round && !answers.busy) {
-      showLines(summary.streams, total);
-      draw();
-    }
-    await answers.checkRefusals();
-    byId("sign-in").close();
-  } catch (error) {
-    if (error.status !== 401) trouble = `Not up to date: ${error.message}. Trying again…`;
-    else if (!byId("sign-in").open) byId("sign-in").showModal();
-  }
-  if (mine !== round) return;
-  if (byId("trouble").textContent !== trouble) byId("trouble").textContent = trouble;
-  byId("trouble").hidden = !trouble;
-  timer = setTimeout(refresh, POLL_MS);
+function wanted() {
+  const { view, ...rest } = address();
+  return { view: Object.hasOwn(TABS, view) ? view : Object.keys(TABS)[0], ...rest };
 }
 
-function showLines(streams, total) {
-  const names = new Set(["", ...streams.map((each) => each.stream), stream]);
-  sync(byId("stream"), [...names], (each) => h("option", { value: each }, each || "All lines"));
-  if (byId("stream").value !== stream) byId("stream").value = stream;
-  byId("count").textContent = total;
-  byId("count").hidden = !total;
+// A new element for each view and line, so that nothing of the former can stay on the screen.
+function mount(Tab, view, line) {
+  const element = h("section", { id: view, "aria-busy": "true" });
+  byId("main").replaceChildren(element);
+  shown = { tab: new Tab(element, page), view, line, element, due: 0 };
+}
+
+function followAddress() {
+  const { view, line } = wanted();
+  if (view !== shown.view || line !== shown.line) {
+    for (const dialog of document.querySelectorAll("#review, #reasons, #naming")) dialog.close();
+    mount(TABS[view], view, line);
+  }
+  shown.element.ariaBusy = "true";
+  showFrame();
+  refresh();
+}
+
+function refresh() {
+  shown.due = 0;
+  poll();
+}
+
+// Only the latest poll draws, so that a slow reply cannot show what the operator has left.
+async function poll() {
+  const mine = ++round;
+  const isLatest = () => mine === round;
+  let trouble = null;
+  clearTimeout(timer);
+  try {
+    const summary = await get("streams");
+    if (summary.waiting_for) throw new ApiError(503, summary.waiting_for);
+    byId("sign-in")?.close();
+    if (isLatest()) await showTab(summary, isLatest);
+    if (isLatest()) await page.answers.follow();
+  } catch (error) {
+    if (error.status === 401) askForToken();
+    if (!(error instanceof ApiError)) reportError(error);
+    trouble = error;
+  }
+  if (!isLatest()) return;
+  showTrouble(trouble);
+  timer = setTimeout(poll, POLL_MS);
+}
+
+async function showTab({ streams, hide_suggestions: blind }, isLatest) {
+  const { view, line, filters } = wanted();
+  const Tab = !line || streams.some(({ stream }) => stream === line) ? TABS[view] : UnknownLine;
+  if (!(shown.tab instanceof Tab)) mount(Tab, view, line);
+  [lines, page.blind] = [streams, blind];
+  showFrame();
+  if (Date.now() < shown.due) return;
+  const draw = await shown.tab.load({ line, lines, filters, blind });
+  if (!isLatest()) return;
+  draw();
+  shown.element.ariaBusy = "false";
+  shown.due = Date.now() + (Tab.pollMs ?? 0);
+}
+
+function showFrame() {
+  const { view, line } = wanted();
+  const chosen = lines.filter(({ stream }) => !line || stream === line);
+  const total = chosen.reduce((sum, each) => sum + each.open_requests, 0);
+  const names = new Set(["", ...lines.map(({ stream }) => stream), line]);
+  sync(byId("stream"), [...names], (name) => h("option", { value: name }, name || t("allLines")));
+  if (byId("stream").value !== line) byId("stream").value = line;
+  for (const link of byId("tabs").children) link.ariaCurrent = String(link.hash === `#${view}`);
+  byId("count").textContent = total || "";
   document.title = total ? `(${total}) stream-al` : "stream-al";
 }
 
-function showView() {
-  for (const each of Object.keys(views)) byId(each).hidden = each !== view();
-  for (const link of document.querySelectorAll("nav a"))
-    link.ariaCurrent = String(link.hash === `#${view()}`);
-  refresh();
-}
-
-function filter(chosen) {
-  stream = chosen;
-  const url = new URL(location);
-  url.search = new URLSearchParams(stream ? { line: stream } : {});
-  history.replaceState(null, "", url);
-  questions.choose(null);
-  refresh();
-}
-
-async function answer(question, label) {
-  byId("review").close();
-  if (await answers.give(question.case, label)) questions.answered(question.case);
-  refresh();
-}
-
-function name(question) {
-  naming = question;
-  byId("naming").querySelector("form").reset();
-  byId("naming").showModal();
-}
-
-async function review(item) {
-  try {
-    const question = await getQuestion(item);
-    if (question)
-      reviewed.show(question, {
-        blind: blind && question.case.request !== null && question.case.source !== "human",
-      });
-    else reviewed.showText("Too long ago", "The console no longer holds this case.");
-    if (!byId("review").open) byId("review").showModal();
-  } catch (error) {
-    say(`Cannot show the case: ${error.message}`, "bad");
-  }
-}
-
 async function undo() {
-  const item = await answers.undo();
-  if (item?.request && item.source !== "human") {
-    questions.choose(item, { undone: true });
-    location.hash = "#questions";
-  }
+  const item = await page.answers.undo();
+  if (item?.request && item.source !== "human") shown.tab.reopened?.(item);
   refresh();
 }
 
+// A key goes to what is on top, and to nothing else.
 function onKey(event) {
-  const typing = event.target.matches("input, select") || byId("naming").open || byId("sign-in").open;
-  if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
   const key = event.key.toLowerCase();
-  const card = byId("review").open ? reviewed : view() === "questions" ? questions.card : null;
-  const step = card === questions.card && { arrowup: -1, arrowdown: 1 }[key];
-  if (key === "u" && card !== reviewed) undo();
-  else if (step) questions.move(step);
-  else if (!card?.press(key)) return;
-  event.preventDefault();
+  const own = key === "enter" ? "input, select, button, a, summary" : "input, select";
+  if (event.target.matches(own) || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  const dialog = topDialog();
+  const used = dialog
+    ? press(dialog, key)
+    : press(document.querySelector("footer"), key) || shown.tab.press?.(key);
+  if (used) event.preventDefault();
 }
 
-async function signIn(event) {
-  event.preventDefault();
-  try {
-    await post("session", { token: event.target.elements.token.value });
-    byId("sign-in").close();
-    byId("sign-in-problem").textContent = "";
-    refresh();
-  } catch (error) {
-    byId("sign-in-problem").textContent = `Not signed in: ${error.message}`;
-  }
-  event.target.reset();
+function buildFrame() {
+  const [labeller, stream] = [byId("labeller"), byId("stream")];
+  const count = (view) => view === "questions" && h("span", { id: "count", class: "count" });
+  document.documentElement.lang = LANGUAGE;
+  byId("tabs").append(
+    ...Object.keys(TABS).map((view) => h("a", { href: `#${view}` }, t(`tab.${view}`), count(view))),
+  );
+  labeller.ariaLabel = labeller.placeholder = t("yourName");
+  labeller.value = localStorage.getItem("labeller") ?? "";
+  labeller.addEventListener("input", () => localStorage.setItem("labeller", labeller.value));
+  labeller.addEventListener("keydown", (event) => event.key === "Enter" && labeller.blur());
+  stream.ariaLabel = t("line");
+  stream.addEventListener("change", () => {
+    go({ line: stream.value });
+    stream.blur(); // Else the next key would choose a line, not an answer.
+  });
+  byId("undo").append(h("kbd", { "aria-hidden": "true" }, "U"), t("undo"));
+  byId("undo").ariaKeyShortcuts = "u";
+  byId("undo").addEventListener("click", undo);
 }
 
-const labeller = byId("labeller");
-labeller.value = localStorage.getItem("labeller") ?? "";
-labeller.addEventListener("input", () => localStorage.setItem("labeller", labeller.value));
-labeller.addEventListener("keydown", (event) => event.key === "Enter" && labeller.blur());
-byId("stream").addEventListener("change", (event) => {
-  filter(event.target.value);
-  event.target.blur(); // Else the next key would choose a line, not an answer.
-});
-byId("undo").addEventListener("click", undo);
-byId("naming").addEventListener("submit", (event) =>
-  answer(naming, event.target.elements.cause.value.trim()),
-);
-byId("cancel-naming").addEventListener("click", () => byId("naming").close());
-byId("sign-in").addEventListener("submit", signIn);
+buildFrame();
 addEventListener("keydown", onKey);
-addEventListener("hashchange", showView);
-showView();
+onAddress(followAddress);
+followAddress();

@@ -1,194 +1,187 @@
-// How one stream is doing, for the engineer.
+// How one line is doing, for the engineer.
 
-import { address, get } from "./api.js";
+import { get, refusalText, url } from "./api.js";
 import { accuracyChart, meter, paretoChart } from "./charts.js";
-import { byId, h, sync } from "./dom.js";
-import { dayAndTime, percent, plural, when, whole } from "./words.js";
+import { button, h, sync } from "./dom.js";
+import { caseName, dayAndTime, percent, quoted, when, whole } from "./formats.js";
+import { chooseLine } from "./lines.js";
+import { rich, t } from "./words.js";
 
-const SPANS = [
-  ["8 h", 8],
-  ["24 h", 24],
-  ["7 days", 168],
-  ["All", null],
-];
 const DRIFTING = 0.9; // As in the alert rule.
 
 const panel = (kind, title, ...children) =>
   h("div", { class: `panel ${kind}` }, h("h2", {}, title), children);
 const muted = (...text) => h("p", { class: "muted" }, text);
-const interval = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
+const strong = (text) => h("b", {}, text);
+const interval = ({ low, high }) => t("interval", { low: percent(low), high: percent(high) });
 
 export class Overview {
-  #hours = null;
-
-  constructor(actions, refresh) {
-    this.actions = actions;
-    this.refresh = refresh;
+  constructor(element, page) {
+    this.element = element;
+    this.page = page;
   }
 
-  // Fetches, and resolves to the function that draws.
-  async load({ stream, streams }) {
-    const name = stream || (streams.length === 1 ? streams[0].stream : null);
-    if (!streams.some((summary) => summary.stream === name)) {
-      return () => sync(byId("overview"), [streams], () => this.#lines(streams));
-    }
-    const { status, pareto } = await get("overview", { stream: name, hours: this.#hours });
-    const refusals = await get("refusals", { stream: name, limit: 10 });
+  async load({ line, lines }) {
+    const stream = line || (lines.length === 1 ? lines[0].stream : null);
+    if (!stream) return () => sync(this.element, [lines], chooseLine);
+    const { status, pareto } = await get("overview", { stream });
+    const refusals = await get("refusals", { stream, limit: 10 });
+    // Only answers to questions have a known chance, so other labels give no estimate.
+    const estimated = status?.effective_sample_size > 0;
     const parts = [
-      status && [accuracy, status],
+      status && [estimated ? accuracy : noAccuracy, estimated && status],
       status && [budget, status],
-      [this.#controls, name, this.#hours],
-      [causes, pareto],
-      status && [this.#doubts, name, status.doubted],
+      estimated && status.recent_comparison && [gain, status.recent_comparison, status.labels],
+      status && [this.#doubts, stream, status.doubted],
+      [causes, stream, pareto],
       refusals.length > 0 && [refused, refusals],
     ];
     return () =>
-      sync(byId("overview"), parts.filter(Boolean).map(named), ([, draw, ...data]) => draw.apply(this, data));
-  }
-
-  #lines(streams) {
-    const line = ({ stream, open_requests }) =>
-      h(
-        "button",
-        { type: "button", onclick: () => this.actions.filter(stream) },
-        h("b", {}, stream),
-        h("small", {}, `${open_requests} open`),
-      );
-    const download = h(
-      "a",
-      { class: "button", href: address("export.csv"), download: "" },
-      "Export all lines as CSV",
-    );
-    if (!streams.length) return panel("full", "No lines yet", muted("A line appears with its first event."));
-    return panel("full", "Choose a line", h("div", { class: "lines" }, streams.map(line)), download);
-  }
-
-  #controls(stream, chosen) {
-    const span = ([title, hours]) => {
-      const onclick = () => {
-        this.#hours = hours;
-        this.refresh();
-      };
-      return h("button", { type: "button", "aria-pressed": String(hours === chosen), onclick }, title);
-    };
-    return h(
-      "div",
-      { class: "controls full" },
-      h("div", { class: "segments", role: "group", "aria-label": "Span of the causes" }, SPANS.map(span)),
-      h("a", { class: "button", href: address("export.csv", { stream }), download: "" }, "Export CSV"),
-    );
+      sync(this.element, parts.filter(Boolean).map(named), ([, draw, ...data]) => draw.apply(this, data));
   }
 
   #doubts(stream, doubted) {
-    const row = (doubt) =>
+    const row = ({ id, timestamp, label, suggestion, confidence }) =>
       h(
-        "tr",
-        { "data-id": doubt.id, onclick: () => this.actions.review({ stream, id: doubt.id }) },
-        h("td", {}, when(doubt.timestamp)),
-        h("td", {}, "Labelled ", h("b", {}, doubt.label)),
+        "li",
+        { "data-id": id },
         h(
-          "td",
+          "p",
           {},
-          "The other labels point to ",
-          h("b", {}, doubt.suggestion),
-          ` (${percent(doubt.confidence)})`,
+          h("small", { class: "muted" }, when(timestamp)),
+          rich("doubts.row", { label: strong(label), other: strong(suggestion), share: percent(confidence) }),
         ),
-        h("td", { class: "number" }, h("button", { type: "button" }, "Look again")),
+        button({ onclick: () => this.page.review({ stream, id, timestamp }) }, t("doubts.look")),
       );
-    const list = doubted.length
-      ? h("table", {}, h("tbody", {}, doubted.map(row)))
-      : muted("None: the labels agree with each other.");
-    return panel("full doubts", "Labels that the model doubts", list);
+    const list = doubted.length ? h("ul", { class: "items" }, doubted.map(row)) : muted(t("doubts.none"));
+    return panel("full doubts", t("doubts.title"), list);
   }
 }
 
 // A function has no JSON of its own, so its name tells the parts apart.
 const named = (part) => [part[0].name, ...part];
 
-function accuracy(status) {
-  const { recent_estimate: recent, estimate, timestamp, cases } = status;
-  if (!status.labels)
-    return panel(
-      "accuracy",
-      "Estimated accuracy",
-      muted("There is no estimate until a question has been answered."),
-    );
+function noAccuracy() {
+  const tab = h("a", { href: "#questions" }, t("tab.questions"));
+  return panel("accuracy", t("accuracy.title"), muted(rich("accuracy.none", { tab })));
+}
+
+function accuracy({ recent_estimate: recent, estimate, timestamp, cases, history }) {
+  const figure = h("b", { class: "figure" }, percent(recent.accuracy));
   return panel(
     "accuracy",
-    "Estimated accuracy",
+    t("accuracy.title"),
     h(
       "p",
       {},
-      h("b", { class: "figure" }, percent(recent.accuracy)),
-      ` lately, with a 90% interval of ${interval(recent)}`,
+      recent.low < recent.high ? rich("accuracy.lately", { figure, interval: interval(recent) }) : figure,
     ),
-    accuracyChart([...status.history, { timestamp, cases, estimate: recent }]),
-    muted(`Over all cases: ${percent(estimate.accuracy)} (${interval(estimate)}).`),
+    accuracyChart([...history, { timestamp, cases, estimate: recent }]),
+    muted(t("accuracy.overall", { figure: percent(estimate.accuracy), interval: interval(estimate) })),
+  );
+}
+
+function gain(comparison, count) {
+  const row = (kind, words, estimate) =>
+    h(
+      "div",
+      { class: `use ${kind}` },
+      h(
+        "p",
+        {},
+        words,
+        h(
+          "span",
+          {},
+          strong(percent(estimate.accuracy)),
+          " ",
+          h("small", { class: "muted" }, interval(estimate)),
+        ),
+      ),
+      meter(estimate.accuracy),
+    );
+  const pair = (what) =>
+    h(
+      "div",
+      {},
+      h("h3", {}, t(`gain.${what}`)),
+      row("without", t("gain.without"), comparison[`baseline_${what}`]),
+      row("with", t("gain.with", { count }), comparison[what]),
+    );
+  return panel(
+    "full gain",
+    t("gain.title"),
+    h("div", { class: "pair" }, ["place", "cause"].map(pair)),
+    muted(t("gain.method")),
   );
 }
 
 function budget(status) {
-  const uses = Object.entries(status.budget_use).map(([name, use]) =>
+  const use = ([name, share]) =>
     h(
       "div",
       { class: "use" },
-      h("p", {}, h("span", {}, "Budget ", h("b", {}, name)), `${percent(use)} used`),
-      meter(use),
-    ),
-  );
-  const counts = {
-    Cases: status.cases,
-    Questions: status.requests,
-    Labels: status.labels,
-    "Still open": status.open_requests,
-  };
+      h(
+        "p",
+        {},
+        h("span", {}, rich("budget.name", { name: strong(name) })),
+        t("budget.used", { share: percent(share) }),
+      ),
+      meter(share),
+    );
+  const count = (name) => h("div", {}, h("dt", {}, t(`count.${name}`)), h("dd", {}, whole(status[name])));
   const remark = (text) => h("p", { class: "remark" }, text);
   return panel(
     "budget",
-    "Budget use",
-    uses,
-    h(
-      "dl",
-      {},
-      Object.entries(counts).map(([name, count]) =>
-        h("div", {}, h("dt", {}, name), h("dd", {}, whole(count))),
-      ),
-    ),
-    status.frozen && remark("Frozen: the model neither asks nor learns."),
-    status.drift >= DRIFTING && remark("The line seems to have changed."),
-    status.saturated && remark("More labels no longer help: the budget could be lowered."),
+    t("budget.title"),
+    Object.entries(status.budget_use).map(use),
+    h("dl", {}, ["cases", "requests", "labels", "open_requests"].map(count)),
+    status.frozen && remark(t("budget.frozen")),
+    status.drift >= DRIFTING && remark(t("budget.drift")),
+    status.saturated && remark(t("budget.saturated")),
+    status.starved_by && remark(t("budget.starved", { name: status.starved_by })),
   );
 }
 
-function causes({ start, end, complete, causes: all }) {
-  if (!all.length) return panel("full", "Causes", muted("No cases yet."));
+function causes(stream, { start, end, causes: all }) {
   const sum = (measure) => all.reduce((total, cause) => total + cause[measure], 0);
+  const span = {
+    count: sum("cases"),
+    start: dayAndTime(start),
+    end: dayAndTime(end),
+    answered: sum("labelled"),
+  };
   return panel(
     "full",
-    "Causes",
-    muted(
-      `${plural(sum("cases"), "case")} from ${dayAndTime(start)} to ${dayAndTime(end)}, ${whole(sum("labelled"))} of them answered by an operator.`,
-      !complete && " Earlier cases are in the export only.",
-    ),
+    t("causes.title"),
+    all.length > 0 && muted(t("causes.span", span)),
     h(
       "div",
-      { class: "paretos" },
-      paretoChart(all, "cases", "By count"),
-      sum("minutes") > 0 && paretoChart(all, "minutes", "By minutes lost"),
+      { class: "pair" },
+      ["cases", "minutes"].map((measure) => sum(measure) > 0 && paretoChart(all, measure)),
     ),
+    h("a", { class: "button", href: url("export.csv", { stream }), download: "" }, t("causes.export")),
   );
 }
 
 function refused(refusals) {
-  const row = ({ timestamp, label, labeller, detail }) =>
-    h(
-      "tr",
-      {},
-      [when(timestamp), label ?? "can’t tell", labeller ?? "", detail].map((text) => h("td", {}, text)),
+  const row = (refusal) => {
+    const { timestamp, label, labeller, reason, detail, stream, id } = refusal;
+    const stopped = id.match(/\d{4}-\d\d-\d\dT.*Z$/)?.[0]; // A stop's id ends with its time.
+    const about = t("answer.about", {
+      answer: quoted(label),
+      case: caseName({ stream, id, timestamp: stopped }),
+    });
+    return h(
+      "li",
+      { title: detail },
+      h(
+        "p",
+        {},
+        h("small", { class: "muted" }, [when(timestamp), labeller].filter(Boolean).join(" · ")),
+        t("answer.refused", { about, cause: refusalText(reason, detail) }),
+      ),
     );
-  return panel(
-    "full",
-    "Labels that the service did not accept",
-    h("table", {}, h("tbody", {}, refusals.map(row))),
-  );
+  };
+  return panel("full", t("refusals.title"), h("ul", { class: "items" }, refusals.map(row)));
 }

@@ -1,85 +1,132 @@
-// The open requests. New ones join the list, but never replace the one that is being read.
+// The open requests. A question stays on the screen until the operator leaves it, whatever happens to it.
 
-import { say } from "./answers.js";
 import { get, getQuestion, same } from "./api.js";
 import { Card } from "./card.js";
-import { byId, h, sync } from "./dom.js";
-import { ago, author, duration, ownId, when, whole } from "./words.js";
+import { topDialog } from "./dialogs.js";
+import { button, h, isPointedAt, press, settle, sync } from "./dom.js";
+import { ago, duration, ownId, when } from "./formats.js";
+import { say } from "./notices.js";
+import { rich, t } from "./words.js";
 
 const LISTED = 100;
-const IDLE_MS = 120_000; // After this long without a touch, nobody is reading: show the newest again.
+const IDLE_MS = 120_000; // A closed question that nobody has touched for this long gives way to an open one.
+const STEPS = { arrowup: -1, arrowdown: 1 };
+
+let touched = 0;
+for (const type of ["pointerdown", "pointermove", "keydown"])
+  addEventListener(type, () => (touched = Date.now()));
 
 export class Questions {
-  #open = [];
-  #chosen = null;
-  #undone = null;
-  #touched = Date.now();
+  #listed = [];
+  #wanted = null; // The case to show. Null for the newest.
+  #card = null;
+  #lastOpen = 0; // When the card's question was last seen open.
+  #reopened = null;
+  #current = h("div", { id: "current", class: "panel" });
+  #queue = h("div", { id: "queue" });
+  #more = h("p", { id: "more", class: "muted" });
 
-  constructor(actions, refresh) {
-    this.card = new Card(byId("current"), actions);
-    this.refresh = refresh;
-    for (const type of ["pointerdown", "pointermove", "keydown"])
-      addEventListener(type, () => (this.#touched = Date.now()));
+  constructor(element, page) {
+    this.page = page;
+    element.append(this.#current, h("aside", { "aria-label": t("questions.list") }, this.#queue, this.#more));
   }
 
-  choose(item, { undone = false } = {}) {
-    this.#chosen = item;
-    this.#undone = undone ? item : null;
-    this.#touched = Date.now();
-  }
-
-  answered(item) {
-    if (same(item, this.#chosen)) this.choose(null);
-  }
-
-  move(step) {
-    const next = this.#open[this.#open.findIndex((item) => same(item, this.#chosen)) + step];
-    if (next) this.choose(next);
-    this.refresh();
-  }
-
-  // Fetches, and resolves to the function that draws.
-  async load({ stream, total, blind }) {
-    const open = await get("requests", { stream, limit: LISTED });
-    const idle = Date.now() - this.#touched > IDLE_MS;
-    const held = this.#chosen && !idle ? await getQuestion(this.#chosen) : null;
-    const taken =
-      held?.case.request === "answered" && !(same(held.case, this.#undone) && held.case.source !== "human");
-    const question = held && !taken ? held : open[0] && (await getQuestion(open[0]));
+  async load({ line, lines }) {
+    const open = await get("requests", { stream: line, limit: LISTED });
+    const abandoned = this.#card && !topDialog() && Date.now() - Math.max(touched, this.#lastOpen) > IDLE_MS;
+    const held = this.#wanted && !abandoned ? await getQuestion(this.#wanted) : null;
+    const question = held ?? (open[0] && (await getQuestion(open[0])));
+    const total = lines.reduce((sum, each) => sum + (!line || each.stream === line) * each.open_requests, 0);
     return () => {
-      if (taken && held.case.source === "human")
-        say(`${author(held.case)} has answered that one: “${held.case.label}”`);
-      if (question && !same(question.case, this.#chosen)) this.choose(question.case);
-      this.#open = open;
-      if (!question) this.#chosen = null;
-      const rows = open.map((item) => ({
-        item,
-        current: same(item, this.#chosen),
-        age: ago(item.timestamp),
-      }));
-      sync(byId("queue"), rows, (row) => this.#row(row));
-      byId("more").textContent = total > LISTED ? `and ${whole(total - LISTED)} older` : "";
-      if (question) this.card.show(question, { blind, remark: this.#remark(question.case) });
-      else this.card.showText("Nothing to answer", "New questions appear here by themselves.");
+      const changed = question ? this.#show(question) : this.#showNone(lines);
+      if (changed || !isPointedAt(this.#queue)) this.#list(open);
+      this.#more.textContent = total > LISTED ? t("questions.older", { count: total - LISTED }) : "";
+      this.#markCurrent(changed);
     };
   }
 
-  #remark(item) {
-    if (same(item, this.#undone)) return "Your answer was taken back. Choose again.";
-    return item.request === "expired" ? "This question has expired, but an answer still counts." : null;
+  press(key) {
+    if (key in STEPS) {
+      const next = this.#listed[this.#listed.findIndex((item) => same(item, this.#wanted)) + STEPS[key]];
+      if (next) this.#choose(next);
+    } else if (!this.#current.inert) return press(this.#current, key);
+    else if (key.length === 1 || key === "enter") say(t("questions.tooSoon"), "bad");
+    else return false;
+    return true;
   }
 
-  #row({ item, current, age }) {
-    const onclick = () => {
-      this.choose(item);
-      this.refresh();
-    };
-    const lasted = item.duration_seconds === null ? "" : duration(item.duration_seconds);
-    return h(
-      "button",
-      { type: "button", "aria-current": String(current), "data-id": item.id, onclick },
-      h("b", {}, when(item.timestamp)),
-      h("small", {}, [item.stream, ownId(item) || age || lasted].filter(Boolean).join(" · ")),
+  reopened(item) {
+    this.#choose(item);
+    this.#reopened = item;
+  }
+
+  // The card is given up at once, so that no key or tap can reach it while the next one loads.
+  #choose(item) {
+    [this.#wanted, this.#card, this.#reopened] = [item, null, null];
+    this.#current.inert = true;
+    this.#markCurrent(true);
+    this.page.refresh();
+  }
+
+  // Returns whether another card is shown now.
+  #show(question) {
+    const item = question.case;
+    const kept = this.#card?.shows(question);
+    if (!kept) this.#open(question);
+    if (!kept || item.request === "open") this.#lastOpen = Date.now();
+    if (this.page.answers.isUnderway(item)) return !kept;
+    this.#card.update(item);
+    const next = () => button({ onclick: () => this.#choose(null) }, t("card.next"));
+    if (item.request !== "open") this.#card.remark(this.#card.news(item), next());
+    else this.#card.remark(same(item, this.#reopened) ? t("card.reopened") : this.#card.news(item));
+    return !kept;
+  }
+
+  async #open(question) {
+    const card = new Card(question, this.page, { onDone: () => card === this.#card && this.#choose(null) });
+    [this.#wanted, this.#card] = [question.case, card];
+    this.#current.inert = true;
+    this.#current.replaceChildren(card.element);
+    this.#current.scrollTop = 0;
+    await settle();
+    if (card !== this.#card) return;
+    this.#current.inert = false;
+    if (!topDialog() && !document.activeElement.matches("input, select")) card.focus();
+  }
+
+  #showNone(lines) {
+    [this.#wanted, this.#card] = [null, null];
+    this.#current.inert = false;
+    const tab = h("a", { href: "#verdicts" }, t("tab.verdicts"));
+    const hint = lines.length ? rich("questions.noneHint", { tab }) : t("lines.noneHint");
+    sync(this.#current, [lines.length > 0], () =>
+      h("div", { class: "empty" }, h("h2", {}, t("questions.none")), h("p", {}, hint)),
     );
+    return true;
+  }
+
+  #list(open) {
+    this.#listed = open;
+    const rows = open.map(({ stream, id, timestamp, duration_seconds: lasted }) => ({
+      item: { stream, id, timestamp },
+      detail: ownId({ stream, id }) || ago(timestamp) || (lasted === null ? "" : duration(lasted)),
+    }));
+    sync(this.#queue, rows, ({ item, detail }) =>
+      button(
+        { "data-id": item.id, onclick: () => this.#choose(item) },
+        h("b", {}, when(item.timestamp)),
+        h("small", {}, [item.stream, detail].filter(Boolean).join(" · ")),
+      ),
+    );
+  }
+
+  // The Tab key stops once in the list; the arrows move within it.
+  #markCurrent(reveal) {
+    const current = this.#listed.findIndex((item) => same(item, this.#wanted));
+    [...this.#queue.children].forEach((row, place) => {
+      row.ariaCurrent = String(place === current);
+      row.tabIndex = place === Math.max(current, 0) ? 0 : -1;
+    });
+    if (reveal) this.#queue.children[current]?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 }

@@ -1,48 +1,21 @@
-// Numbers and times as people read them, in the browser's language and zone.
+// The page's words, from the catalogue, in the first of the browser's languages that it has.
 
-const TIME = new Intl.DateTimeFormat([], { timeStyle: "medium" });
-const DAY_AND_TIME = new Intl.DateTimeFormat([], {
-  day: "numeric",
-  month: "short",
-  hour: "numeric",
-  minute: "2-digit",
-});
+import { CATALOGUE, LANGUAGES } from "./catalogue/index.js";
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
-export const whole = (number) => Math.round(number).toLocaleString();
-export const plural = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const dayAndTime = (timestamp) => (timestamp ? DAY_AND_TIME.format(new Date(timestamp)) : "no time");
-export const fold = (name) => name?.trim().replace(/\s+/g, " ").toLowerCase();
+const preferred = navigator.languages.map((tag) => tag.toLowerCase().split("-")[0]);
+export const LANGUAGE = preferred.find((code) => LANGUAGES.includes(code)) ?? LANGUAGES[0];
 
-// A row's id may be a part's number. A stop's only repeats its line and time.
-export const ownId = ({ stream, id }) => (id.startsWith(`${stream}:`) ? "" : id);
+export const hasWords = (key) => Object.hasOwn(CATALOGUE, key);
 
-export function value(item) {
-  if (typeof item !== "number") return String(item ?? "missing");
-  return item.toLocaleString([], { maximumSignificantDigits: 6 });
+// A list of texts and facts, which may be elements. `{count:stop|stops}` picks a form by the number.
+export function rich(key, facts = {}) {
+  const parts = CATALOGUE[key][LANGUAGES.indexOf(LANGUAGE)].split(/\{(.*?)\}/);
+  return parts.map((part, place) => {
+    if (place % 2 === 0) return part;
+    const [name, one, many] = part.split(/[:|]/);
+    if (many !== undefined) return facts[name] === 1 ? one : many;
+    return typeof facts[name] === "number" ? facts[name].toLocaleString() : facts[name];
+  });
 }
 
-export function when(timestamp) {
-  const time = new Date(timestamp);
-  return time.toDateString() === new Date().toDateString() ? TIME.format(time) : dayAndTime(timestamp);
-}
-
-export function ago(timestamp) {
-  const minutes = (Date.now() - Date.parse(timestamp)) / 60_000;
-  if (!(minutes >= 0 && minutes < 24 * 60)) return "";
-  if (minutes < 1) return "just now";
-  return minutes < 120 ? `${Math.floor(minutes)} min ago` : `${Math.floor(minutes / 60)} h ago`;
-}
-
-export function duration(seconds) {
-  const total = Math.round(seconds);
-  if (total < 60) return `${total} s`;
-  if (total < 3600) return `${Math.floor(total / 60)} min ${total % 60} s`;
-  return `${Math.floor(total / 3600)} h ${Math.floor((total % 3600) / 60)} min`;
-}
-
-export function author(item) {
-  if (item.source === "human") return item.labeller ?? "a person";
-  if (item.source === "rule") return "a rule";
-  return item.confidence === null ? "" : `the model, ${percent(item.confidence)} sure`;
-}
+export const t = (key, facts) => rich(key, facts).join("");

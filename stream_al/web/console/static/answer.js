@@ -1,0 +1,79 @@
+// One label on its way, as a state machine:
+//
+//   sending ──► saved ──► learned         "unconfirmed" sends the label again until the console
+//      │  ╲       │                       replies. That is safe, because a label says which one
+//      │   ╲      ▼                       it replaces, and so never counts twice.
+//      ▼    ► conflict or refused
+//   unconfirmed ──► saved, conflict or refused
+
+import { getQuestion, humanLabel, post, refusalText } from "./api.js";
+import { sameName } from "./formats.js";
+
+const RETRY_MS = 1000;
+const PASSING = [401, 408, 429]; // Statuses below 500 after which another try may succeed.
+
+export class Answer {
+  state = "sending";
+  other = null; // In a conflict: the case as it is now.
+  problem = null; // If refused: why.
+
+  // `seen` is the case as the sender saw it.
+  constructor(seen, { label, labeller, replaces = humanLabel(seen), reopen = false }) {
+    this.seen = seen;
+    this.message = { stream: seen.stream, id: seen.id, label, labeller, replaces, reopen };
+  }
+
+  get label() {
+    return this.message.label;
+  }
+
+  // Resolves once the state is "saved", "conflict" or "refused".
+  async deliver(onUnconfirmed) {
+    while (this.state === "sending" || this.state === "unconfirmed") {
+      try {
+        await this.#send();
+      } catch (error) {
+        if (error.status >= 400 && error.status < 500 && !PASSING.includes(error.status))
+          return this.#refuse(error.reason, error.message);
+        this.state = "unconfirmed";
+        onUnconfirmed();
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      }
+    }
+  }
+
+  // A saved label is in Kafka, but the service has the last word.
+  async follow() {
+    const now = (await getQuestion(this.seen))?.case;
+    if (!now || this.standsIn(now)) this.state = now?.pending ? "saved" : "learned";
+    else if (!sameName(humanLabel(now), this.message.replaces)) this.#conflict(now);
+    const refused =
+      now?.refusal && sameName(now.refusal.label, this.label) && now.refusal.reason !== "conflict";
+    if (refused && (this.label === null || !this.standsIn(now)))
+      this.#refuse(now.refusal.reason, now.refusal.detail);
+  }
+
+  standsIn(item) {
+    const sameSender = this.label === null || sameName(item.labeller, this.message.labeller);
+    return sameName(humanLabel(item), this.label) && sameSender;
+  }
+
+  async #send() {
+    const receipt = await post("labels", this.message).catch((error) => {
+      if (error.status !== 409) throw error;
+    });
+    // A label that stood before our first try is somebody else's, and not ours to undo.
+    if (receipt && !(receipt.repeated && this.state === "sending")) this.state = "saved";
+    else this.#conflict((await getQuestion(this.seen))?.case ?? this.seen);
+  }
+
+  #conflict(now) {
+    this.state = "conflict";
+    this.other = now;
+  }
+
+  #refuse(reason, detail) {
+    this.state = "refused";
+    this.problem = { text: refusalText(reason, detail), detail };
+  }
+}

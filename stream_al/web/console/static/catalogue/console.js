@@ -1,0 +1,304 @@
+// The words of the page's frame, the questions and the overview.
+
+export const CONSOLE = {
+  // The frame.
+  "tab.questions": ["Questions", "Fragen"],
+  "tab.overview": ["Overview", "Übersicht"],
+  line: ["Line", "Linie"],
+  allLines: ["All lines", "Alle Linien"],
+  yourName: ["Your name", "Ihr Name"],
+  undo: ["Undo", "Rückgängig"],
+  close: ["Close", "Schließen"],
+  save: ["Save", "Speichern"],
+  ok: ["OK", "OK"],
+  "signIn.title": ["Sign in", "Anmelden"],
+  "signIn.token": ["Access token", "Zugangsschlüssel"],
+  "signIn.wrong": ["That is not the token.", "Das ist nicht der Zugangsschlüssel."],
+
+  // Lines.
+  "lines.choose": ["Choose a line", "Wählen Sie eine Linie"],
+  "lines.open": ["{count} open", "{count} offen"],
+  "lines.none": ["No lines yet", "Noch keine Linien"],
+  "lines.noneHint": [
+    "A line appears with its first event. Check that “stream-al run” is running, and that events reach Kafka.",
+    "Eine Linie erscheint mit ihrem ersten Ereignis. Prüfen Sie, ob „stream-al run“ läuft und Ereignisse in Kafka ankommen.",
+  ],
+  "lines.unknown": ["There is no line “{line}”", "Es gibt keine Linie „{line}“"],
+  "lines.unknownHint": [
+    "Choose one of these, and renew your bookmark.",
+    "Wählen Sie eine von diesen, und erneuern Sie Ihr Lesezeichen.",
+  ],
+
+  // Errors.
+  "trouble.stale": ["Not up to date: {cause}. Trying again…", "Nicht aktuell: {cause}. Neuer Versuch läuft…"],
+  "trouble.unreachable": ["the console cannot be reached", "die Konsole ist nicht erreichbar"],
+  "trouble.kafka": ["waiting for Kafka", "Kafka antwortet nicht"],
+  "trouble.reading": ["the console is reading its data ({share})", "die Konsole liest ihre Daten ({share})"],
+  "trouble.signedOut": ["you are not signed in", "Sie sind nicht angemeldet"],
+  "trouble.fault": ["something went wrong in the console", "in der Konsole ist ein Fehler aufgetreten"],
+  "refusal.unknown-case": [
+    "the service no longer knows this case",
+    "der Dienst kennt diesen Fall nicht mehr",
+  ],
+  "refusal.unknown-class": ["this answer is not allowed here", "diese Antwort ist hier nicht erlaubt"],
+  "refusal.conflict": ["somebody else answered first", "jemand anderes hat zuerst geantwortet"],
+  "refusal.superseded": ["a later answer stands", "eine spätere Antwort gilt"],
+  "refusal.limit": ["there is no room for another name", "für einen weiteren Namen ist kein Platz"],
+  "refusal.invalid": ["the name is empty or too long", "der Name ist leer oder zu lang"],
+
+  // Names and times.
+  quoted: ["“{text}”", "„{text}“"],
+  cantTell: ["Can’t tell", "Weiß nicht"],
+  person: ["a person", "eine Person"],
+  somebody: ["Somebody", "Jemand"],
+  rule: ["a rule", "eine Regel"],
+  model: ["the model, {share} sure", "das Modell, {share} sicher"],
+  noTime: ["no time", "ohne Zeit"],
+  justNow: ["just now", "gerade eben"],
+  ago: ["{time} ago", "vor {time}"],
+
+  // Answers.
+  "answer.about": ["{answer} for {case}", "{answer} für {case}"],
+  "answer.saving": ["Saving…", "Wird gespeichert…"],
+  "answer.saved": ["✓ Saved: {about}", "✓ Gespeichert: {about}"],
+  "answer.removed": ["✓ Answer removed for {case}", "✓ Antwort entfernt für {case}"],
+  "answer.unconfirmed": [
+    "Not confirmed yet: {about}. Keep this page open: it tries again.",
+    "Noch nicht bestätigt: {about}. Lassen Sie die Seite offen: Sie versucht es weiter.",
+  ],
+  "answer.refusedTitle": ["Not accepted", "Nicht angenommen"],
+  "answer.refused": ["{about} does not count: {cause}.", "{about} zählt nicht: {cause}."],
+  "answer.undone": ["Undone: {about}", "Rückgängig gemacht: {about}"],
+  "answer.notUndone": [
+    "Not undone: {cause}. Yours was {about}",
+    "Nicht rückgängig gemacht: {cause}. Ihre Antwort war {about}",
+  ],
+  "answer.byOther": ["{who} has answered {answer}", "{who} hat {answer} geantwortet"],
+  "answer.takenBack": ["The earlier answer has been taken back", "Die frühere Antwort wurde zurückgenommen"],
+  "conflict.yours": ["Yours has not been saved: {about}.", "Ihre Antwort wurde nicht gespeichert: {about}."],
+  "conflict.stands": ["That answer stands for {case}.", "Diese Antwort gilt für {case}."],
+  "conflict.keep": ["Keep {answer}", "{answer} behalten"],
+  "conflict.leave": ["Leave it", "So lassen"],
+  "conflict.replace": ["Save {answer} instead", "Stattdessen {answer} speichern"],
+  "conflict.kept": ["Nothing was changed for {case}", "Nichts geändert für {case}"],
+
+  // Questions.
+  "questions.list": ["Open questions, newest first", "Offene Fragen, neueste zuerst"],
+  "questions.older": ["and {count} older", "und {count} ältere"],
+  "questions.none": ["Nothing to answer", "Nichts zu beantworten"],
+  "questions.noneHint": [
+    "Leave this page open: new questions appear by themselves. To correct an earlier case, go to {tab}.",
+    "Lassen Sie die Seite offen: Neue Fragen erscheinen von selbst. Frühere Fälle korrigieren Sie unter {tab}.",
+  ],
+  "questions.tooSoon": [
+    "That key came as the question changed, and saved nothing. Read it, then press again.",
+    "Die Taste kam beim Wechsel der Frage und hat nichts gespeichert. Bitte lesen und erneut drücken.",
+  ],
+
+  // A case.
+  "card.stop": ["Why did {lead} stop?", "Warum stand {lead}?"],
+  "card.anyStop": ["Why did the line stop?", "Warum stand die Linie?"],
+  "card.row": ["What fits this case?", "Was passt zu diesem Fall?"],
+  "card.lasted": ["lasted {time}", "Dauer {time}"],
+  "card.running": ["not ended yet", "noch nicht beendet"],
+  "card.speed": ["speed {speed}", "Leistung {speed}"],
+  "card.confirm": ["★ Confirm the model’s suggestion", "★ Vorschlag des Modells bestätigen"],
+  "card.suggested": ["★ The model suggested", "★ Das Modell schlug vor"],
+  "card.similar": ["Similar cases", "Ähnliche Fälle"],
+  "card.newCause": ["New cause…", "Neue Ursache…"],
+  "card.remove": ["Remove the answer", "Antwort entfernen"],
+  "card.firstAnswer": [
+    "No answer has been given yet. Name the first with “New cause”.",
+    "Noch gibt es keine Antwort. Nennen Sie die erste mit „Neue Ursache“.",
+  ],
+  "card.now": ["Now {answer}, by {who}.", "Derzeit {answer} ({who})."],
+  "card.closed": [
+    "Closed as “can’t tell”. An answer still counts.",
+    "Mit „Weiß nicht“ geschlossen. Eine Antwort zählt noch.",
+  ],
+  "card.expired": [
+    "This question has expired, but an answer still counts.",
+    "Diese Frage ist abgelaufen, aber eine Antwort zählt noch.",
+  ],
+  "card.reopened": [
+    "Your answer was taken back. Choose again.",
+    "Ihre Antwort wurde zurückgenommen. Wählen Sie neu.",
+  ],
+  "card.next": ["Next question", "Nächste Frage"],
+  "card.chain": ["The states pointed this way: {chain}", "Die Zustände wiesen diesen Weg: {chain}"],
+  "card.noEvidence": [
+    "The console holds no picture of this case.",
+    "Zu diesem Fall hat die Konsole kein Bild.",
+  ],
+  "card.gone": ["The console no longer holds this case.", "Die Konsole hat diesen Fall nicht mehr."],
+  "review.title": ["Look at a case", "Fall ansehen"],
+  "review.failed": ["Cannot show {case}: {cause}", "{case} lässt sich nicht zeigen: {cause}"],
+  "review.change": ["Change this answer", "Diese Antwort ändern"],
+  "review.readOnly": [
+    "This case is only shown to compare. Close it to answer your question.",
+    "Dieser Fall dient nur zum Vergleich. Schließen Sie ihn, um Ihre Frage zu beantworten.",
+  ],
+  "naming.title": ["New cause", "Neue Ursache"],
+  "naming.cause": ["Name the cause", "Ursache benennen"],
+  "naming.place": ["Place", "Ort"],
+  "naming.reason": ["Reason, if you know it", "Grund, falls bekannt"],
+  "reasons.title": ["{place}: what was the reason?", "{place}: Was war der Grund?"],
+  "reasons.code": ["It reported the code {code}.", "Gemeldet wurde der Code {code}."],
+  "reasons.unknown": ["Reason not known", "Grund unbekannt"],
+  "reasons.new": ["Another reason", "Anderer Grund"],
+
+  // Why the model suggests a cause.
+  "because.own": [
+    "{place} itself reported {state} when it stopped.",
+    "{place} meldete beim Stopp selbst {state}.",
+  ],
+  "because.before": [
+    "{time} before the stop, {place} reported {state}.",
+    "{place} meldete {time} vor dem Stopp {state}.",
+  ],
+  "because.during": [
+    "{place} reported {state} at the time of the stop.",
+    "{place} meldete zur Zeit des Stopps {state}.",
+  ],
+  "because.coded": ["{state} with code {code}", "{state} mit Code {code}"],
+  "because.between": [
+    "{place} reports nothing, but before it {before} had tailback, and after it {after} had lack.",
+    "{place} meldet nichts, aber davor hatte {before} Rückstau und danach {after} Mangel.",
+  ],
+  "because.similar": [
+    "{count} of the {total} most similar cases {count:was|were} answered with {label}.",
+    "{count} der {total} ähnlichsten Fälle {count:wurde|wurden} mit {label} beantwortet.",
+  ],
+  "because.pattern": [
+    "{place} reported no halt, but the other machines’ states point to it.",
+    "{place} meldete keinen Halt, aber die Zustände der anderen Maschinen weisen dorthin.",
+  ],
+  "because.reason": [
+    "The likeliest reason there is {reason}.",
+    "Der wahrscheinlichste Grund dort ist {reason}.",
+  ],
+  "because.reasonOfCode": [
+    "With this code, the likeliest reason is {reason}.",
+    "Bei diesem Code ist {reason} der wahrscheinlichste Grund.",
+  ],
+
+  // Why it asks.
+  "why.warm-up": [
+    "It asks because it has had few answers so far.",
+    "Es fragt, weil es erst wenige Antworten hat.",
+  ],
+  "why.long-stop": ["It asks because the stop was long.", "Es fragt, weil der Stopp lang war."],
+  "why.new-code": [
+    "It asks because code {code} of {place} has no name yet.",
+    "Es fragt, weil der Code {code} von {place} noch keinen Namen hat.",
+  ],
+  "why.new-place": [
+    "It asks because it knows no reason for {place} yet.",
+    "Es fragt, weil es für {place} noch keinen Grund kennt.",
+  ],
+  "why.unsure": ["It asks because it could also be {other}.", "Es fragt, weil es auch {other} sein könnte."],
+  "why.spot-check": [
+    "This is a spot check, to measure how right it is.",
+    "Dies ist eine Stichprobe, um seine Trefferquote zu messen.",
+  ],
+  "why.shift": [
+    "It chose this stop at the end of the shift.",
+    "Es hat diesen Stopp am Ende der Schicht ausgewählt.",
+  ],
+
+  // The picture.
+  "state.productive": ["Running", "Läuft"],
+  "state.failure": ["Failure", "Fehler"],
+  "state.lack": ["Lack", "Mangel"],
+  "state.tailback": ["Tailback", "Rückstau"],
+  "state.planned": ["Planned", "Geplant"],
+  "state.other": ["Other", "Sonstiges"],
+  "state.unknown": ["Unknown", "Unbekannt"],
+  "picture.ordered": ["Line order ↓", "Reihenfolge ↓"],
+  "picture.guessed": ["Guessed order ↓", "Vermutete Reihenfolge ↓"],
+  "picture.stop": ["stop", "Stopp"],
+  "picture.atStop": ["At the stop", "Beim Stopp"],
+  "picture.over": ["over {time}", "über {time}"],
+  "picture.otherCodes": ["also {codes}", "auch {codes}"],
+  "picture.lead": ["lead", "Leitmaschine"],
+  "picture.twin": ["twin", "parallel"],
+  "picture.silent": ["reports nothing", "meldet nichts"],
+
+  // A row of features.
+  "values.standsOut": ["Stands out", "Auffällig"],
+  "values.value": ["Value", "Wert"],
+  "values.usual": ["Usual", "Üblich"],
+  "values.high": ["▲ high, {size} σ", "▲ hoch, {size} σ"],
+  "values.low": ["▼ low, {size} σ", "▼ niedrig, {size} σ"],
+  "values.deviations": ["In standard deviations", "In Standardabweichungen"],
+  "values.all": ["All values ({count})", "Alle Werte ({count})"],
+  "values.missing": ["missing", "fehlt"],
+  "values.true": ["true", "wahr"],
+  "values.false": ["false", "falsch"],
+
+  // The overview.
+  interval: ["{low} to {high}", "{low} bis {high}"],
+  "accuracy.title": ["Estimated accuracy", "Geschätzte Trefferquote"],
+  "accuracy.none": [
+    "There is no estimate yet. It needs answers under {tab}; corrections of other cases do not count.",
+    "Noch gibt es keine Schätzung. Sie braucht Antworten unter {tab}; Korrekturen anderer Fälle zählen nicht.",
+  ],
+  "accuracy.lately": [
+    "{figure} lately, with a 90% interval of {interval}",
+    "{figure} in letzter Zeit, mit einem 90-%-Intervall von {interval}",
+  ],
+  "accuracy.overall": ["Over all cases: {figure} ({interval}).", "Über alle Fälle: {figure} ({interval})."],
+  "accuracy.chart": ["Estimated accuracy over time", "Geschätzte Trefferquote im Verlauf"],
+  "accuracy.case": ["case {count}", "Fall {count}"],
+  "gain.title": ["What the answers have bought", "Was die Antworten gebracht haben"],
+  "gain.place": ["Right place", "Richtiger Ort"],
+  "gain.cause": ["Right place and reason", "Richtiger Ort und Grund"],
+  "gain.without": ["With no answers", "Ohne Antworten"],
+  "gain.with": ["With {count} {count:answer|answers}", "Mit {count} {count:Antwort|Antworten}"],
+  "gain.method": [
+    "Share of recent stops, estimated from the same answers, with 90% intervals.",
+    "Anteil der letzten Stopps, aus denselben Antworten geschätzt, mit 90-%-Intervallen.",
+  ],
+  "budget.title": ["Budget use", "Verbrauch des Budgets"],
+  "budget.name": ["Budget {name}", "Budget {name}"],
+  "budget.used": ["{share} used", "{share} verbraucht"],
+  "count.cases": ["Cases", "Fälle"],
+  "count.requests": ["Questions", "Fragen"],
+  "count.labels": ["Answers", "Antworten"],
+  "count.open_requests": ["Still open", "Noch offen"],
+  "budget.frozen": [
+    "Frozen: the model neither asks nor learns.",
+    "Eingefroren: Das Modell fragt und lernt nicht.",
+  ],
+  "budget.drift": ["The line seems to have changed.", "Die Linie scheint sich verändert zu haben."],
+  "budget.saturated": [
+    "More answers no longer help: the budget could be lowered.",
+    "Weitere Antworten helfen nicht mehr: Das Budget kann sinken.",
+  ],
+  "budget.starved": [
+    "The budget {name} leaves nearly all cases unasked. Raise it to learn faster.",
+    "Mit dem Budget {name} bleiben fast alle Fälle ungefragt. Erhöhen Sie es, um schneller zu lernen.",
+  ],
+  "doubts.title": ["Answers that the model doubts", "Antworten, die das Modell bezweifelt"],
+  "doubts.none": ["None: the answers agree with each other.", "Keine: Die Antworten passen zueinander."],
+  "doubts.row": [
+    "Answered {label}, but the other answers point to {other} ({share})",
+    "Antwort {label}, aber die anderen Antworten sprechen für {other} ({share})",
+  ],
+  "doubts.look": ["Look again", "Ansehen"],
+  "refusals.title": [
+    "Answers that the service did not accept",
+    "Antworten, die der Dienst nicht angenommen hat",
+  ],
+  "causes.title": ["Causes", "Ursachen"],
+  "causes.span": [
+    "{count} {count:case|cases} from {start} to {end}, {answered} of them answered by an operator.",
+    "{count} {count:Fall|Fälle} von {start} bis {end}, davon {answered} von Menschen beantwortet.",
+  ],
+  "causes.cases": ["By count", "Nach Anzahl"],
+  "causes.minutes": ["By minutes lost", "Nach verlorenen Minuten"],
+  "causes.cumulative": ["Cumulative", "Summiert"],
+  "causes.noVerdict": ["(no verdict)", "(kein Ergebnis)"],
+  "causes.more": ["({count} more)", "({count} weitere)"],
+  "causes.export": ["Export CSV", "CSV exportieren"],
+};

@@ -1,0 +1,7 @@
+// All words of the page. Each entry has one text for each language, in this order.
+
+import { CONSOLE } from "./console.js";
+import { REPORT } from "./report.js";
+
+export const LANGUAGES = ["en", "de"];
+export const CATALOGUE = { ...CONSOLE, ...REPORT };

@@ -1,0 +1,60 @@
+// Plain sentences about a suggestion: the facts that speak for it, and why the model asks.
+
+import { lookUp } from "./choices.js";
+import { duration, quoted, sameName } from "./formats.js";
+import { seconds, stateName } from "./picture.js";
+import { hasWords, t } from "./words.js";
+
+const WAITING = ["lack", "tailback"];
+
+export function whySuggested({ case: item, context }, choices) {
+  const [place, reason] = choices.split(item.suggestion);
+  if (!context.machines) return bySimilar(context, choices, place) ?? "";
+  const code = lookUp(context.codes, place);
+  const first =
+    byHalt(item, context, place, code) ??
+    byNeighbours(context, place) ??
+    bySimilar(context, choices, place) ??
+    t("because.pattern", { place });
+  if (!reason) return first;
+  const named = code && context.why?.kind !== "new-code";
+  return `${first} ${t(named ? "because.reasonOfCode" : "because.reason", { reason: quoted(reason) })}`;
+}
+
+export function whyAsked({ case: item, context: { why } }) {
+  if (!hasWords(`why.${why?.kind}`)) return "";
+  const other = why.between?.find((cause) => !sameName(cause, item.suggestion));
+  return t(`why.${why.kind}`, { ...why, other: quoted(other) });
+}
+
+const haltsOf = (context, place) =>
+  (context.machines.find(({ name }) => sameName(name, place))?.states ?? []).filter(
+    ({ state }) => state !== "productive" && state !== "unknown",
+  );
+
+// The place's own halt: the one with the code that names the reason, else its latest fault, else its latest wait.
+function byHalt(item, context, place, code) {
+  const halts = haltsOf(context, place);
+  const halt =
+    (code && halts.findLast((each) => each.code === code)) ||
+    (halts.findLast(({ state }) => !WAITING.includes(state)) ?? halts.at(-1));
+  if (!halt) return null;
+  const name = quoted(stateName(halt.state));
+  const state = halt.code ? t("because.coded", { state: name, code: halt.code }) : name;
+  const ahead = seconds(item.timestamp) - seconds(halt.start);
+  if (ahead >= 1) return t("because.before", { place, state, time: duration(ahead) });
+  return t(sameName(place, context.lead) ? "because.own" : "because.during", { place, state });
+}
+
+function byNeighbours(context, place) {
+  const had = (state) => (name) => haltsOf(context, name).some((halt) => halt.state === state);
+  const links = context.layout?.links ?? [];
+  const before = links.flatMap(([from, to]) => (sameName(to, place) ? from : [])).find(had("tailback"));
+  const after = links.flatMap(([from, to]) => (sameName(from, place) ? to : [])).find(had("lack"));
+  return before && after ? t("because.between", { place, before, after }) : null;
+}
+
+function bySimilar({ similar = [] }, choices, place) {
+  const count = similar.filter(({ label }) => sameName(choices.split(label)[0], place)).length;
+  return count ? t("because.similar", { count, total: similar.length, label: quoted(place) }) : null;
+}

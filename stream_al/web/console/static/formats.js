@@ -1,0 +1,73 @@
+// Numbers, times and names as people read them, in the browser's language and zone.
+
+import { t } from "./words.js";
+
+const TIME = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const DAY_AND_TIME = new Intl.DateTimeFormat([], {
+  day: "numeric",
+  month: "short",
+  hour: "numeric",
+  minute: "2-digit",
+});
+const PERCENT = new Intl.NumberFormat([], { style: "percent" });
+// No digit before the point is rounded away, as the number may be a serial number.
+const VALUE = new Intl.NumberFormat([], {
+  maximumSignificantDigits: 6,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+  useGrouping: false,
+});
+
+export const percent = (share) => PERCENT.format(share);
+export const whole = (number) => Math.round(number).toLocaleString();
+export const decimal = (number, digits = 1) =>
+  number.toLocaleString([], { minimumFractionDigits: digits, maximumFractionDigits: digits });
+export const value = (item) =>
+  typeof item === "number" ? VALUE.format(item) : (item ?? t("values.missing"));
+export const dayAndTime = (timestamp) => (timestamp ? DAY_AND_TIME.format(new Date(timestamp)) : t("noTime"));
+
+// As the service compares names. The way through upper case makes "ß" and "ss" the same.
+export const fold = (name) =>
+  (name ?? "")
+    .normalize()
+    .replace(/\p{Cf}/gu, "")
+    .trim()
+    .replace(/\s+/g, " ")
+    .toUpperCase()
+    .toLowerCase();
+export const sameName = (one, other) => fold(one) === fold(other);
+
+// A row's id may be a part's number. A stop's only repeats its line and time.
+export const ownId = ({ stream, id }) => (id.startsWith(`${stream}:`) ? "" : id);
+export const caseName = (item) => `${item.stream}, ${ownId(item) || when(item.timestamp)}`;
+export const quoted = (label) => t("quoted", { text: label ?? t("cantTell") });
+
+export function when(timestamp) {
+  const time = new Date(timestamp);
+  return time.toDateString() === new Date().toDateString() ? TIME.format(time) : dayAndTime(timestamp);
+}
+
+export function ago(timestamp) {
+  const minutes = (Date.now() - Date.parse(timestamp)) / 60_000;
+  if (!(minutes >= 0 && minutes < 24 * 60)) return "";
+  if (minutes < 1) return t("justNow");
+  return t("ago", {
+    time: minutes < 120 ? `${Math.floor(minutes)}\u00a0min` : `${Math.floor(minutes / 60)}\u00a0h`,
+  });
+}
+
+export function duration(seconds) {
+  const total = Math.round(seconds);
+  if (total < 60) return `${total}\u00a0s`;
+  if (total < 3600) return `${Math.floor(total / 60)}\u00a0min ${total % 60}\u00a0s`;
+  return `${Math.floor(total / 3600)}\u00a0h ${Math.floor((total % 3600) / 60)}\u00a0min`;
+}
+
+export function author(item) {
+  if (item.source === "human") return item.labeller ?? t("person");
+  if (item.source === "rule") return t("rule");
+  return item.confidence === null ? "" : t("model", { share: percent(item.confidence) });
+}
+
+export const answeredBy = (item) =>
+  t("answer.byOther", { who: item.labeller ?? t("somebody"), answer: quoted(item.label) });

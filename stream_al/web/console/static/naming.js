@@ -1,0 +1,94 @@
+// The dialogs that finish an answer: a place's reasons, and a name for a new cause.
+//
+// Each calls `answer(label)` and closes. `drafts` keeps what was typed, in case the answer is not saved.
+
+import { joinCause, keyAt, lookUp } from "./choices.js";
+import { openDialog } from "./dialogs.js";
+import { h, keyed } from "./dom.js";
+import { percent } from "./formats.js";
+import { t } from "./words.js";
+
+const NAME_LENGTH = 256;
+
+function field(words, drafts, name, attributes) {
+  const oninput = (event) => drafts.set(name, event.target.value);
+  const input = h("input", {
+    maxlength: NAME_LENGTH,
+    autocomplete: "off",
+    value: drafts.get(name),
+    oninput,
+    ...attributes,
+  });
+  return h("label", {}, words, input);
+}
+
+function form(fields, save) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    save(...[...event.target.querySelectorAll("input")].map((input) => input.value.trim()));
+  };
+  return h(
+    "form",
+    { onsubmit },
+    fields,
+    h("div", { class: "actions" }, h("button", { class: "primary" }, t("save"))),
+  );
+}
+
+const REQUIRED = { required: "", pattern: ".*\\S.*" };
+
+export function askForReason({ name: place, reasons, alone }, choices, drafts, answer) {
+  const opened = Date.now();
+  const give = (reason) => {
+    dialog.close();
+    answer(joinCause(place, reason));
+  };
+  const chances = lookUp(choices.context.reasons, place);
+  const option = (reason, number) => {
+    const key = keyAt(number);
+    // The place's key, pressed twice by accident, must not choose a reason.
+    const onclick = () => (key === choices.find(place).key && Date.now() - opened < 250) || give(reason);
+    const chance = lookUp(chances, reason);
+    return keyed(
+      key,
+      { class: "choice", "data-reason": reason, onclick },
+      h("span", { class: "name" }, reason),
+      chance >= 0.1 && h("small", { class: "chance" }, percent(chance)),
+    );
+  };
+  const code = lookUp(choices.context.codes, place);
+  const another = field(
+    [h("kbd", { "aria-hidden": "true" }, "N"), t("reasons.new")],
+    drafts,
+    `reason ${place}`,
+    {
+      ...REQUIRED,
+      "aria-keyshortcuts": "n",
+      onclick: (event) => event.target.focus(),
+    },
+  );
+  const dialog = openDialog(
+    { id: "reasons", class: "small" },
+    t("reasons.title", { place }),
+    code && h("p", { class: "muted" }, t("reasons.code", { code })),
+    h(
+      "div",
+      { class: "reasons" },
+      reasons.map(option),
+      alone && keyed("x", { "data-reason": "", onclick: () => give(null) }, t("reasons.unknown")),
+    ),
+    !choices.fixed && form(another, give),
+  );
+}
+
+export function askForCause(choices, drafts, answer) {
+  const first = { ...REQUIRED, autofocus: "" };
+  const fields = choices.isStop
+    ? [field(t("naming.place"), drafts, "place", first), field(t("naming.reason"), drafts, "reason", {})]
+    : field(t("naming.cause"), drafts, "cause", first);
+  const save = (name, reason) => {
+    dialog.close();
+    answer(joinCause(name, reason));
+  };
+  const dialog = openDialog({ id: "naming", class: "small" }, t("naming.title"), form(fields, save));
+}

@@ -1,0 +1,38 @@
+// Any case in a dialog: to correct it, or only to compare it with the question on the screen.
+
+import { getQuestion, troubleText } from "./api.js";
+import { Card } from "./card.js";
+import { openDialog } from "./dialogs.js";
+import { button, h, settle } from "./dom.js";
+import { caseName } from "./formats.js";
+import { say } from "./notices.js";
+import { t } from "./words.js";
+
+let loading = false;
+
+export async function review(page, item, { compare = false } = {}) {
+  if (loading) return;
+  loading = true;
+  try {
+    show(page, await getQuestion(item), compare);
+  } catch (error) {
+    say(t("review.failed", { case: caseName(item), cause: troubleText(error) }), "bad");
+  } finally {
+    loading = false;
+  }
+}
+
+function show(page, question, compare) {
+  const holder = h("div", { id: "reviewed" });
+  const dialog = openDialog({ id: "review" }, t("review.title"), holder);
+  const draw = (readOnly) => {
+    const card = new Card(question, page, { readOnly, onDone: () => dialog.close() });
+    if (readOnly)
+      card.remark(t("review.readOnly"), button({ onclick: () => draw(false) }, t("review.change")));
+    holder.replaceChildren(card.element);
+    card.focus();
+    settle();
+  };
+  if (question) draw(compare);
+  else holder.append(h("p", { class: "empty" }, t("card.gone")));
+}

@@ -1,0 +1,176 @@
+"""No answer is lost, and none is given to the wrong case. In headless Chromium."""
+
+import re
+
+from playwright.sync_api import expect
+
+from stream_al.errors import Reason, RefusedError
+from tests.web.brewery import BELT, CAPPER, PLACES, REASONS, SUGGESTION, TWINS, WASHER, context, stop_id
+from tests.web.messages import status
+from tests.web.site import DESKTOP, PHONE, on_screen
+
+BOXES = "all => all.map(each => [each.innerText, each.getBoundingClientRect().toJSON()])"
+
+
+def answer(page, place, reason=""):
+    page.locator(f'[data-label="{place}"]').last.click()
+    page.locator(f'[data-reason="{reason}"]').click()
+
+
+def test_one_tap_confirms_and_two_give_any_other_cause(brewery, visit):
+    page = visit(brewery)
+    assert on_screen(page) == stop_id(3)
+    expect(page.locator(".machine .name")).to_have_text([re.compile(name) for name in PLACES])
+    expect(page.locator(f'[data-label="{BELT}"]')).to_contain_text("reports nothing")
+    expect(page.locator(f'[data-label="{TWINS[0]}"]')).to_contain_text(re.compile("twin.*T17"))
+    expect(page.locator(".flow path")).to_have_count(2)  # The loop's two links pass other rows.
+    expect(page.locator(".explanation")).to_contain_text(
+        f"3 min 20 s before the stop, {WASHER} reported “Failure” with code E311."
+    )
+    page.locator(".suggestion").tap()
+    on_screen(page, other_than=stop_id(3))
+    expect(page.locator("#current h2")).to_be_focused()
+    page.keyboard.press("7")
+    page.keyboard.press("1")
+    on_screen(page, other_than=stop_id(2))
+    page.locator(f'[data-label="{BELT}"]').tap()
+    page.get_by_label("Another reason").fill("Flasche umgefallen")
+    page.keyboard.press("Enter")
+    expect(page.locator("#current")).to_contain_text("To correct an earlier case")
+    labels = [SUGGESTION, f"{TWINS[1]} / Magazin leer", f"{BELT} / Flasche umgefallen"]
+    assert [(sent.label, sent.replaces) for sent in brewery.sent] == [(label, None) for label in labels]
+
+
+def test_the_second_to_answer_is_told_and_cannot_erase_the_first(brewery, visit):
+    page = visit(brewery)
+    on_screen(page)
+    brewery.answer(3, CAPPER, "anna")
+    expect(page.locator(".remark")).to_contain_text(f"anna has answered “{CAPPER}”")
+    assert on_screen(page) == stop_id(3)
+    page.get_by_role("button", name="Can’t tell").click()
+    expect(page.locator("#conflict button")).to_have_text(["×", "OK"])
+    page.keyboard.press("Escape")
+    assert on_screen(page, other_than=stop_id(3)) == stop_id(2)
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+
+    page.locator(f'[data-label="{WASHER}"]').click()
+    brewery.answer(2, CAPPER, "anna")  # While the dialog is open.
+    page.locator('[data-reason=""]').click()
+    expect(page.locator("#conflict")).to_contain_text(f"anna has answered “{CAPPER}”")
+    assert brewery.human(2) == brewery.human(3) == (CAPPER, "anna")
+    page.get_by_role("button", name=f"Save “{WASHER}” instead").click()
+    on_screen(page, other_than=stop_id(2))
+    assert brewery.human(2) == (WASHER, None)
+    page.keyboard.press("u")
+    expect(page.locator("#note")).to_contain_text("Undone")
+    assert brewery.human(2) == (CAPPER, "anna")
+
+
+def test_undo_opens_the_question_for_all_but_leaves_anothers_correction(brewery, visit):
+    page = visit(brewery)
+    for keys in (["x"], ["n", *"Verschliesser", "Enter"]):
+        on_screen(page)
+        for key in keys:
+            page.keyboard.press(key)
+        on_screen(page, other_than=stop_id(3))
+        if keys[0] == "n":  # The service spells the name as it knows it.
+            brewery.stop(3, label=CAPPER, source="human", request="answered")
+        page.keyboard.press("u")
+        expect(page.locator(".remark")).to_contain_text("taken back")
+        assert [case.id for case in brewery.state.requests("line", 9)] == list(map(stop_id, (3, 2, 1)))
+    page.reload()
+    assert on_screen(page) == stop_id(3)
+    page.keyboard.press("Enter")
+    on_screen(page, other_than=stop_id(3))
+    brewery.answer(3, BELT, "bob")
+    page.keyboard.press("u")
+    expect(page.locator("#note, #conflict").get_by_text(f"bob has answered “{BELT}”")).to_be_visible()
+    expect(page.locator("#note")).not_to_contain_text("Undone")
+    assert brewery.human(3) == (BELT, "bob")
+
+
+def test_an_answer_whose_reply_is_lost_is_not_confirmed_then_saved_once(brewery, visit):
+    page = visit(brewery)
+    on_screen(page)
+    page.route("**/api/labels", lambda route: (route.fetch(), route.abort()))
+    page.keyboard.press("Enter")
+    expect(page.locator("#note")).to_contain_text("Not confirmed yet")
+    page.unroute_all(behavior="wait")
+    expect(page.locator("#note")).to_contain_text("Saved")
+    expect(page.get_by_role("button", name="Undo")).to_be_enabled()
+    assert len(brewery.sent) == 1
+
+
+def test_a_refusal_names_the_case_and_a_new_causes_text_is_kept(brewery, visit):
+    def refuse(_label):
+        raise RefusedError(Reason.LIMIT, "too many classes")
+
+    page, brewery.send = visit(brewery), refuse
+    on_screen(page)
+    page.keyboard.press("n")
+    page.keyboard.type("Druckluft\n")
+    expect(page.locator("#refusal")).to_contain_text(re.compile("“Druckluft” for line, .+ no room"))
+    page.get_by_role("button", name="OK").click()
+    page.get_by_role("button", name="New cause").click()
+    expect(page.get_by_label("Place")).to_have_value("Druckluft")
+
+
+def test_nothing_on_an_open_card_moves_or_changes_its_key(brewery, visit):
+    page = visit(brewery, PHONE)
+    on_screen(page)
+    buttons = page.locator("#current button:not(.remark *)")
+    before = buttons.evaluate_all(BOXES)
+    brewery.ask(5, context=context(5, ["Neu", *PLACES[::-1]]))
+    brewery.publish(status(places={"Neu": ["Grund"]}, classes=["Strom"]))
+    brewery.stop(3, request="expired", duration_seconds=3599)
+    expect(page.locator(".remark")).to_contain_text("has expired")
+    expect(page.locator(".lasted")).to_have_text("lasted 59 min 59 s")
+    brewery.health.waiting_for = "waiting for Kafka: NoBrokersAvailable"
+    expect(page.locator("#trouble")).to_have_text("Not up to date: waiting for Kafka. Trying again…")
+    assert buttons.evaluate_all(BOXES) == before
+    brewery.health.waiting_for = None
+    expect(page.locator("#trouble")).to_be_hidden()
+    answer(page, CAPPER)
+    on_screen(page, other_than=stop_id(3))
+    assert brewery.human(3) == (CAPPER, None)
+    assert page.locator("#current").evaluate("card => card.scrollTop") == 0
+
+
+def test_a_double_tap_or_a_hasty_key_answers_nothing_else(brewery, visit):
+    page = visit(brewery, DESKTOP)
+    on_screen(page)
+    page.locator(f'[data-label="{WASHER}"]').dblclick(position={"x": 700, "y": 10})
+    page.locator(f'[data-reason="{REASONS[WASHER][1]}"]').dblclick()
+    on_screen(page, other_than=stop_id(3))
+    expect(page.locator("dialog")).to_have_count(0)
+
+    # Both in one task, so that no slow machine can put the settling time between them.
+    page.evaluate("""for (const key of ["ArrowDown", "x"])
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }))""")
+    expect(page.locator("#note")).to_contain_text("saved nothing")
+    assert on_screen(page, other_than=stop_id(2)) == stop_id(1)
+
+    page.locator(".similar").click()
+    expect(page.locator("#review")).to_contain_text("only shown to compare")
+    for key in ("1", "x", "Enter", "u"):
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Change this answer").click()
+    expect(page.locator("#review").get_by_role("button", name="Can’t tell")).to_have_count(0)
+    assert [sent.id for sent in brewery.sent] == [stop_id(3)]
+    answer(page, BELT)
+    expect(page.locator("#review")).to_have_count(0)
+    assert (brewery.sent[-1].id, brewery.sent[-1].replaces) == (stop_id(0), SUGGESTION)
+
+
+def test_the_keyboard_reaches_the_card_first_and_the_list_follows(brewery, visit):
+    for number in range(5, 60):
+        brewery.ask(number)
+    page = visit(brewery, DESKTOP)
+    on_screen(page)
+    for _ in range(3):
+        page.keyboard.press("Tab")
+    expect(page.locator(".machine").first).to_be_focused()
+    for _ in range(30):
+        page.keyboard.press("ArrowDown")
+    expect(page.locator(".card")).to_have_attribute("data-id", stop_id(29))
+    expect(page.locator(f'#queue [data-id="{stop_id(29)}"]')).to_be_in_viewport()

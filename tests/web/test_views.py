@@ -1,0 +1,104 @@
+"""The page shows what its address names, in the reader's language, on any screen. In headless Chromium."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from stream_al.messages import Comparison, DoubtedLabel, Estimate
+from stream_al.web.console.app import STATIC
+from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, stop_id
+from tests.web.messages import request, status, verdict
+from tests.web.site import DESKTOP, PHONE, on_screen
+
+# What is cut off, too small to read, or sticks out to the side. Lists that are meant to scroll may.
+MISFITS = """() => [...document.querySelectorAll("body *")].filter((each) => {
+    const [box, style] = [each.getBoundingClientRect(), getComputedStyle(each)];
+    if (!box.width || each.closest("aside, .track, .unseen, select")) return false;
+    const text = [...each.childNodes].some((node) => node.nodeType === Node.TEXT_NODE);
+    const cut = style.overflowX !== "visible" && each.scrollWidth > each.clientWidth + 1;
+    const scale = each.getScreenCTM?.().a ?? 1;
+    return cut || box.right > innerWidth + 1 || (text && parseFloat(style.fontSize) * scale < 11);
+}).map((each) => each.outerHTML.slice(0, 100))"""
+
+
+def estimated_status():
+    def estimate(accuracy):
+        return Estimate(accuracy=accuracy, low=accuracy - 0.05, high=accuracy + 0.05)
+
+    shares = {"cause": 0.86, "place": 0.94, "baseline_cause": 0.12, "baseline_place": 0.78}
+    return status(
+        places=KNOWN,
+        labels=41,
+        effective_sample_size=30,
+        budget_use={"12/h": 0.4},
+        recent_comparison=Comparison(**{name: estimate(share) for name, share in shares.items()}),
+        doubted=[
+            DoubtedLabel(id=stop_id(0), timestamp=None, label=SUGGESTION, suggestion=BELT, confidence=0.9)
+        ],
+    )
+
+
+def test_the_address_alone_says_which_line_is_shown(brewery, visit):
+    brewery.publish(estimated_status())
+    brewery.publish(status(stream="other", labels=1))
+    page = visit(brewery, path="/?line=Line")
+    expect(page.locator("main")).to_contain_text("There is no line “Line”")
+    page.get_by_role("button", name="line 3 open").click()
+    on_screen(page)
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".gain")).to_contain_text(re.compile("no answers12%.*With 41 answers86%"))
+
+    page.route("**/api/**", lambda route: route.abort())
+    page.get_by_label("Line", exact=True).select_option("other")
+    expect(page.locator("#trouble")).to_contain_text("cannot be reached")
+    expect(page.locator("main")).to_be_empty()
+    page.unroute_all()
+    expect(page.locator(".accuracy")).to_contain_text("no estimate yet")  # Its one label was not asked for.
+    page.go_back()
+    expect(page).to_have_url(re.compile(r"\?line=line#overview$"))
+    expect(page.get_by_label("Line", exact=True)).to_have_value("line")
+    expect(page.locator(".accuracy")).to_contain_text("80%")
+
+
+@pytest.mark.parametrize(("size", "locale"), [(PHONE, "de-AT"), (DESKTOP, "fr-FR")])
+def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
+    brewery.publish(estimated_status())
+    page = visit(brewery, size, locale=locale)
+    on_screen(page)
+    expect(page.locator("#current h2")).to_have_text(
+        "Warum stand Füller?" if size == PHONE else "Why did Füller stop?"
+    )
+    assert page.evaluate(MISFITS) == []
+    page.locator(f'[data-label="{WASHER}"]').click()
+    expect(page.locator("#reasons")).to_contain_text("E311")
+    assert page.evaluate(MISFITS) == []
+    page.keyboard.press("Escape")
+    for link in page.locator("nav a").all()[1:]:
+        link.click()
+        expect(page.locator(f'{link.get_attribute("href")}[aria-busy="false"]')).to_be_visible()
+        assert page.evaluate(MISFITS) == []
+    page.locator(".doubts button").click()
+    expect(page.locator("#review .machine")).to_have_count(len(PLACES))
+    assert page.evaluate(MISFITS) == []
+
+
+def test_a_rows_values_are_shown_as_they_came(brewery, visit):
+    features = {"serial": 202603020451.0, "door": 1.0, "count": 1.0, "temp": 181.25}
+    brewery.publish(request(1, stream="oven", features=features, context={"flags": ["door"]}))
+    brewery.publish(verdict(1, stream="oven", request="open"))
+    page = visit(brewery, path="/?line=oven")
+    expect(page.locator(".values dd")).to_have_text(["202603020451", "true", "1", "181.25"])
+
+
+def test_the_catalogue_has_every_word_in_every_language_and_no_other(brewery, visit):
+    catalogue = visit(brewery).evaluate("import('./static/catalogue/index.js').then((m) => m.CATALOGUE)")
+    for key, (english, german) in catalogue.items():
+        assert set(re.findall(r"\{(\w+)", english)) == set(re.findall(r"\{(\w+)", german)), key
+    entries = "".join(map(Path.read_text, STATIC.glob("catalogue/*.js")))
+    assert len(re.findall(r'^  "?[\w.-]+"?: \[', entries, re.MULTILINE)) == len(catalogue)
+    code = "".join(map(Path.read_text, STATIC.glob("*.js")))
+    assert set(re.findall(r'\b(?:t|rich)\(\s*"([^"]+)"', code)) <= catalogue.keys()
+    families = tuple(re.findall(r"`([\w.]+\.)\$\{", code))  # Such as t(`state.${name}`).
+    assert [key for key in catalogue if f'"{key}"' not in code and not key.startswith(families)] == []
