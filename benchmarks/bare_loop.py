@@ -6,11 +6,12 @@ It gets the service's own fetch and batch settings, and decodes nothing.
 import argparse
 import signal
 
+from kafka import KafkaConsumer, KafkaProducer
 from kafka.structs import OffsetAndMetadata
 from prometheus_client import Counter, Gauge, start_http_server
 
-from stream_al.config import KafkaSettings
-from stream_al.kafka.clients import Clients
+from stream_al.kafka.clients.consumer import FETCHING
+from stream_al.kafka.clients.producer import BATCH_BYTES, LARGEST_RECORD
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--write", action="store_true")
@@ -21,11 +22,17 @@ signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 handled, ready = Counter("stream_al_events", "Records handled."), Gauge("stream_al_ready", "1 in the group.")
 start_http_server(int(args.port), "127.0.0.1")
-with Clients(KafkaSettings(bootstrap_servers=args.bootstrap_servers)) as clients:
-    consumer = clients.consumer(group_id=args.topic_prefix)
-    del consumer._fetcher.PartitionRecords  # Back to the library's own unpacking.
-    consumer.subscribe([f"{args.topic_prefix}.events"])
-    producer = clients.producer(transactional_id=args.topic_prefix, retry_backoff_ms=5, linger_ms=1000)
+servers, name = args.bootstrap_servers, args.topic_prefix
+with KafkaConsumer(f"{name}.events", bootstrap_servers=servers, group_id=name, **FETCHING) as consumer:
+    producer = KafkaProducer(
+        bootstrap_servers=servers,
+        transactional_id=name,
+        batch_size=BATCH_BYTES,
+        max_request_size=LARGEST_RECORD,
+        retry_backoff_ms=5,
+        linger_ms=1000,
+        metrics_enabled=False,
+    )
     producer.init_transactions()
     output = f"{args.topic_prefix}.predictions"
     while True:

@@ -86,6 +86,7 @@ class Metrics:
         )
         self.lag = gauge("consumer_lag", "Records not yet handled.", "topic", "partition")
         self.ready = gauge("ready", "1 while the instance is in its group with its streams restored.")
+        self.set_aside = gauge("set_aside", "1 while a stream is set aside after faults.", "stream")
         self.restore_seconds = gauge("restore_seconds", "How long the latest restore took.")
         self.batch_seconds = histogram("batch_seconds", "Time to handle one batch of records.", WORK_BUCKETS)
         self.commit_seconds = histogram("commit_seconds", "Time to commit one transaction.", WORK_BUCKETS)

@@ -7,17 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError
-
 from stream_al.config import KafkaSettings
 from stream_al.errors import RefusedError, StreamALError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
-from stream_al.kafka.clients import CONNECT_SECONDS, Clients, bounded, connected, explain
-from stream_al.kafka.envelopes import Inbound
-from stream_al.kafka.reading import read_until
-from stream_al.kafka.topics import DAY_MS, Topics, create_topics, partition_counts
+from stream_al.kafka.clients import Clients, Consumer, KafkaError, Producer, connected, explain
+from stream_al.kafka.envelopes import Inbound, PartitionKey
+from stream_al.kafka.topics import DAY_MS, Topics, create_topics
 from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json, moment, to_json
 
 log = logging.getLogger(__name__)
@@ -45,8 +41,8 @@ class KafkaBackend:
         self._settings, self._decoder, self._listener, self._health = settings, decoder, listener, health
         self._topics = topics = Topics.of(settings)
         self._kinds = {topics.verdicts: Verdict, topics.status: Status, topics.label_requests: LabelRequest}
-        self._positions: dict[TopicPartition, int] = {}
-        self._producer: KafkaProducer | None = None
+        self._positions: dict[PartitionKey, int] = {}
+        self._producer: Producer | None = None
 
     def follow(self, stopping: Callable[[], bool]) -> None:
         """Feed the listener until told to stop. Wait for the brokers whenever they are unreachable."""
@@ -69,12 +65,8 @@ class KafkaBackend:
         """Returns once the brokers have acknowledged the label."""
         if (producer := self._producer) is None:
             raise StreamALError(self._health.waiting_for or "not connected to Kafka")
-
-        def write() -> Any:
-            return producer.send(self._topics.labels, to_json(label), label.stream.encode()).get()
-
         try:
-            receipt = bounded(write, WRITE_SECONDS + 1)
+            (receipt,) = producer.send([(self._topics.labels, label.stream.encode(), to_json(label))])
         except KafkaError as error:
             raise StreamALError(f"Kafka did not confirm the label: {explain(error)}") from error
         self._listener.take_label(_stamped(label, receipt.timestamp), (receipt.partition, receipt.offset))
@@ -83,49 +75,45 @@ class KafkaBackend:
         """All that the topic holds; of those for one case, the latest comes last."""
         with connected(self._settings) as clients:
             reader = clients.consumer()
-            partitions = _partitions([self._topics.verdicts], partition_counts(clients.admin()))
+            partitions = _partitions([self._topics.verdicts], clients.admin().partition_counts())
             reader.assign(partitions)
-            for batch in read_until(reader, bounded(lambda: reader.end_offsets(partitions))):
+            for batch in reader.read_until(reader.end_offsets(partitions)):
                 for record in batch:
                     with suppress(ValueError):
                         yield _parse(Verdict, record)
 
     def _read(self, clients: Clients) -> Iterator[None]:
         """Yields after each step. Ends if the topics' partitions change."""
-        topics, admin, reader = self._topics, clients.admin(), clients.consumer()
+        topics, admin, reader = self._topics, clients.admin(WRITE_SECONDS), clients.consumer()
         # Verdicts come first: they tell the listener which streams and requests are worth keeping.
         stages = [topics.verdicts, topics.status], [topics.label_requests, topics.labels, topics.dead_letters]
         names = [name for stage in stages for name in stage]
-        counts = partition_counts(admin)
+        counts = admin.partition_counts()
         if not counts.keys() >= set(names):
             counts = create_topics(admin, self._settings)
         partitions = _partitions(names, counts)
         ends = self._resume(reader, partitions)
-        self._producer = clients.producer(
-            max_block_ms=WRITE_SECONDS * 1000,
-            delivery_timeout_ms=WRITE_SECONDS * 1000,
-            request_timeout_ms=CONNECT_SECONDS * 1000,
-        )
-        reader.pause(*partitions)
+        self._producer = clients.producer(WRITE_SECONDS)
+        reader.pause(partitions)
         for stage in stages:
-            reader.resume(*_partitions(stage, counts))
-            for batch in read_until(reader, {p: end for p, end in ends.items() if p.topic in stage}):
+            reader.resume(_partitions(stage, counts))
+            for batch in reader.read_until({p: end for p, end in ends.items() if p[0] in stage}):
                 self._take(batch)
                 share = sum(self._positions.values()) / max(sum(ends.values()), 1)
                 self._health.waiting_for = f"reading the topics: {min(share, 1):.0%}"
                 yield
         self._health.waiting_for = None
         log.info("ready")
-        while _current_partitions(admin, names) == partitions:
+        while _partitions(names, admin.partition_counts(names)) == partitions:
             check = time.monotonic() + CHECK_SECONDS
             while time.monotonic() < check:
-                self._take(record for records in reader.poll(100).values() for record in records)
+                self._take(reader.poll(0.1))
                 yield
 
-    def _resume(self, reader: KafkaConsumer, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+    def _resume(self, reader: Consumer, partitions: list[PartitionKey]) -> dict[PartitionKey, int]:
         """Go on from where the last connection ended. Returns the partitions' ends."""
         reader.assign(partitions)
-        ends: dict[TopicPartition, int] = bounded(lambda: reader.end_offsets(partitions))
+        ends = reader.end_offsets(partitions)
         if any(position > ends.get(partition, 0) for partition, position in self._positions.items()):
             self._positions.clear()  # The topics have been recreated.
             self._listener.clear()
@@ -136,7 +124,7 @@ class KafkaBackend:
     def _take(self, records: Iterable[Inbound]) -> None:
         skipped = 0
         for record in records:
-            self._positions[TopicPartition(record.topic, record.partition)] = record.offset + 1
+            self._positions[record.topic, record.partition] = record.offset + 1
             try:
                 if kind := self._kinds.get(record.topic):
                     self._listener.take(_parse(kind, record), record.timestamp / 1000)
@@ -164,13 +152,8 @@ class KafkaBackend:
             self._listener.take_refusal(label, place, headers["reason"], headers["detail"])
 
 
-def _partitions(topics: list[str], counts: dict[str, int]) -> list[TopicPartition]:
-    return [TopicPartition(topic, number) for topic in topics for number in range(counts.get(topic, 0))]
-
-
-def _current_partitions(admin: KafkaAdminClient, topics: list[str]) -> list[TopicPartition]:
-    found = bounded(lambda: admin.describe_topics(topics), CONNECT_SECONDS)
-    return _partitions(topics, {topic["name"]: len(topic["partitions"]) for topic in found})
+def _partitions(topics: list[str], counts: dict[str, int]) -> list[PartitionKey]:
+    return [(topic, number) for topic in topics for number in range(counts.get(topic, 0))]
 
 
 def _parse(kind: Any, record: Inbound) -> Any:

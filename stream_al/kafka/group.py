@@ -3,16 +3,13 @@
 import logging
 import re
 import time
+from collections import deque
 from collections.abc import Iterable, Mapping
-from functools import partial
-
-from kafka import KafkaAdminClient, TopicPartition
-from kafka.errors import KafkaTimeoutError, NoOffsetForPartitionError, OffsetOutOfRangeError
-from kafka.structs import ConsumerGroupMetadata, MemberState, OffsetAndMetadata
+from itertools import islice
 
 from stream_al.config import KafkaSettings
 from stream_al.inputs import Decoder
-from stream_al.kafka.clients import CALL_SECONDS, Clients, bounded, log_ends
+from stream_al.kafka.clients import REBALANCE_SECONDS, Admin, Clients, Membership, NoAnswerError
 from stream_al.kafka.envelopes import Inbound, PartitionKey
 from stream_al.kafka.ownership import slot_assignor
 from stream_al.kafka.progress import Committed, Progress
@@ -20,6 +17,10 @@ from stream_al.kafka.topics import Topics
 from stream_al.metrics import Metrics
 
 log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
+JOIN_SECONDS = REBALANCE_SECONDS + 30  # A join waits for every member, and one may be restoring.
+RECORD_BYTES = 50  # What a record counts for besides its value, so that empty ones are not free.
 
 
 def group_name(settings: KafkaSettings) -> str:
@@ -40,7 +41,7 @@ class Group:
     def __init__(
         self,
         clients: Clients,
-        admin: KafkaAdminClient,
+        admin: Admin,
         sources: list[PartitionKey],
         labels: list[PartitionKey],
         slots: int,
@@ -49,109 +50,113 @@ class Group:
         settings = clients.settings
         self.progress, self.label_progress = Progress(sources), Progress(labels)
         self._labels = labels
-        self.membership: ConsumerGroupMetadata | None = None  # The membership for which `positions` is valid.
-        self.positions: dict[TopicPartition, int] = {}
+        self.membership: Membership | None = None  # The membership for which `positions` is valid.
+        self.positions: dict[PartitionKey, int] = {}  # Of the next records to handle.
         self._topics, self._name = Topics.of(settings), group_name(settings)
         self._admin, self._sources, self._slots, self._metrics = admin, sources, slots, metrics
-        self._committed: dict[TopicPartition, int] = {}
-        self._record_times: dict[TopicPartition, str] = {}
-        self._joining_since, self._join_seconds = time.monotonic(), settings.session_timeout + CALL_SECONDS
-        self._consumer = clients.consumer(
-            group_id=self._name,
-            auto_offset_reset="none",  # Any other value would skip lost records without an error.
-            partition_assignment_strategy=[slot_assignor(slots)],
-            session_timeout_ms=int(settings.session_timeout * 1000),
-            heartbeat_interval_ms=min(1000, int(settings.session_timeout * 250)),
-            metadata_max_age_ms=30_000,
-        )
-        self._consumer.subscribe(sorted({self._topics.labels, self._topics.routed, *(t for t, _ in sources)}))
+        self._backlog: deque[Inbound] = deque()  # Polled, and not yet handled.
+        self._committed: dict[PartitionKey, int] = {}
+        self._record_times: dict[PartitionKey, str] = {}
+        self._joining_since = time.monotonic()
+        topics = sorted({self._topics.labels, self._topics.routed, *(topic for topic, _ in sources)})
+        self._consumer = clients.member(self._name, topics, slot_assignor(slots))
 
-    def poll(self, most: int) -> list[Inbound] | None:
-        """The next records, or None if the membership has changed: then call `seek_to_committed`."""
-        try:
-            # A join that completes between two polls is lost, so poll for longer until we have joined.
-            batches = bounded(lambda: self._consumer.poll(100 if self.membership else 500, most))
-        except (NoOffsetForPartitionError, OffsetOutOfRangeError):
-            batches = None
-        if batches is None or self._consumer.group_metadata() != self.membership:
-            if self.membership:
-                self.membership, self._joining_since = None, time.monotonic()
-            # A client can wait for a dead coordinator for ever; a new one finds its successor.
-            if time.monotonic() - self._joining_since > self._join_seconds:
-                raise KafkaTimeoutError(f"could not join the group within {self._join_seconds:g} s")
-            return None
-        for partition, records in batches.items():
-            self.positions[partition] = records[-1].offset + 1
-            self._record_times[partition] = str(records[-1].timestamp)
-        return [record for records in batches.values() for record in records]
+    def poll(self) -> bool:
+        """Fill the backlog if it is empty. False if the membership has changed: then `seek_to_committed`."""
+        if self._backlog and not self._consumer.must_rejoin:
+            self.keep_alive()
+            return True
+        records = self._consumer.poll_assigned(POLL_SECONDS)
+        if records is not None and self.membership and self.membership == self._consumer.membership:
+            # An answer should not wait behind a long row of events.
+            self._backlog += sorted(records, key=lambda record: record.topic != self._topics.labels)
+            return True
+        self._backlog.clear()
+        if self.membership:
+            self.membership, self._joining_since = None, time.monotonic()
+        if time.monotonic() - self._joining_since > JOIN_SECONDS:
+            raise NoAnswerError(f"could not join the group within {JOIN_SECONDS} s")
+        return False
 
-    def joined(self) -> tuple[ConsumerGroupMetadata, set[int]] | None:
+    def keep_alive(self) -> None:
+        self._consumer.keep_alive()
+
+    def next_records(self, most_bytes: int) -> tuple[list[Inbound], int]:
+        """The first of the backlog, up to the record that reaches this size, and their size."""
+        count = size = 0
+        for record in self._backlog:
+            if size >= most_bytes:
+                break
+            count += 1
+            size += RECORD_BYTES + len(record.value or b"")
+        return list(islice(self._backlog, count)), size
+
+    def note_handled(self, count: int) -> None:
+        """Move on by this many of the backlog's first records."""
+        handled = [self._backlog.popleft() for _ in range(count)]
+        for partition, record in {record[:2]: record for record in handled}.items():
+            self.positions[partition] = record.offset + 1
+            self._record_times[partition] = str(record.timestamp)
+
+    def joined(self) -> tuple[Membership, set[int]] | None:
         """The membership and its slots, once the group has settled."""
-        membership = self._consumer.group_metadata()
-        if membership.state != MemberState.STABLE or membership.generation_id <= 0:
+        if (membership := self._consumer.membership) is None:
             return None
-        routed = (p.partition for p in self._consumer.assignment() if p.topic == self._topics.routed)
+        routed = (number for topic, number in self._consumer.assignment() if topic == self._topics.routed)
         return membership, {slot for slot in routed if slot < self._slots}
 
-    def seek_to_committed(self, membership: ConsumerGroupMetadata, saved: Mapping[PartitionKey, int]) -> None:
+    def seek_to_committed(self, membership: Membership, saved: Mapping[PartitionKey, int]) -> None:
         """Seek to the group's offsets, else to the copy saved with the state, else to the beginning."""
-        consumer, timeout = self._consumer, CALL_SECONDS * 1000
-        partitions = sorted(consumer.assignment())
-        firsts = bounded(lambda: consumer.beginning_offsets(partitions, timeout)) if partitions else {}
-        ends = log_ends(self._admin, partitions)
+        partitions = self._consumer.assignment()
+        offsets = {**saved, **self._consumer.committed(partitions)}
+        firsts, ends = self._consumer.first_offsets(partitions), self._admin.log_ends(partitions)
         self.positions, self._committed, self._record_times = {}, {}, {}
         for partition in partitions:
-            # Under read_committed this waits for a former owner's open transaction.
-            offset = bounded(partial(consumer.committed, partition, timeout_ms=timeout))
-            offset = saved.get(partition) if offset is None else offset
-            if offset is not None and not firsts[partition] <= offset <= ends[partition]:
+            offset = offsets.get(partition, firsts[partition])
+            if not firsts[partition] <= offset <= ends[partition]:
                 self._report_loss(partition, offset, firsts[partition])
-                offset = None
-            self.positions[partition] = firsts[partition] if offset is None else offset
-            consumer.seek(partition, self.positions[partition])
+                offset = firsts[partition]
+            self.positions[partition] = offset
+            self._consumer.seek(partition, offset)
         self.progress, self.label_progress = Progress(self._sources), Progress(self._labels)
         self.membership = membership
         self._metrics.lag.clear()
 
-    def uncommitted(self) -> dict[TopicPartition, int]:
+    def uncommitted(self) -> dict[PartitionKey, int]:
         return {p: offset for p, offset in self.positions.items() if offset != self._committed.get(p)}
 
-    def offsets(self, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, OffsetAndMetadata]:
+    def offsets(self, partitions: Iterable[PartitionKey]) -> dict[PartitionKey, tuple[int, str]]:
         """Each carries its latest record's time, from which other instances see how far we are."""
-        return {
-            p: OffsetAndMetadata(self.positions[p], self._record_times.get(p, ""), -1) for p in partitions
-        }
+        return {p: (self.positions[p], self._record_times.get(p, "")) for p in partitions}
 
-    def note_commit(self, offsets: Mapping[TopicPartition, int]) -> None:
+    def note_commit(self, offsets: Mapping[PartitionKey, int]) -> None:
         self._committed |= offsets
 
     def refresh_progress(self) -> None:
         """Fetch the group's committed offsets and the log ends, to update progress and lag."""
-        now, sources = time.time(), [TopicPartition(*source) for source in (*self._sources, *self._labels)]
-        ends = log_ends(self._admin, {*sources, *self.positions})
-        group = bounded(lambda: self._admin.list_group_offsets({self._name: sources}))[self._name]
+        now, sources = time.time(), [*self._sources, *self._labels]
+        ends = self._admin.log_ends({*sources, *self.positions})
         committed = {
-            partition: Committed(
-                max(at.offset, 0), int(at.metadata) / 1000 if (at.metadata or "").isdecimal() else 0
-            )
-            for partition, at in group.items()
+            partition: Committed(offset, int(note) / 1000 if note.isdecimal() else 0)
+            for partition, (offset, note) in self._admin.group_offsets(self._name, sources).items()
         }
-        routed = log_ends(self._admin, [p for p in self.positions if p.topic == self._topics.routed])
+        routed = self._admin.log_ends([p for p in self.positions if p[0] == self._topics.routed])
         for progress in (self.progress, self.label_progress):
             progress.sample(now, ends, committed, routed)
+        unhandled = {record[:2] for record in self._backlog}
         for partition, position in self.positions.items():
-            if position < routed.get(partition, ends[partition]):  # Transaction markers take offsets too.
-                self.positions[partition] = max(position, self._consumer.position(partition, 1000) or 0)
+            if partition not in unhandled:  # Transaction markers take offsets too.
+                self.positions[partition] = max(position, self._consumer.position(partition))
             self._metrics.lag.labels(*partition).set(max(0, ends[partition] - self.positions[partition]))
 
     def pause_only(self, sources: set[PartitionKey]) -> None:
         """Stop reading these partitions, where they are ours, and read all the others."""
-        wanted, paused = {p for p in self.positions if p in sources}, self._consumer.paused()
-        self._consumer.pause(*(wanted - paused))
-        self._consumer.resume(*(paused - wanted))
+        wanted, paused = sources & self.positions.keys(), self._consumer.paused()
+        self._consumer.pause(wanted - paused)
+        self._consumer.resume(paused - wanted)
 
-    def _report_loss(self, partition: TopicPartition, offset: int, first: int) -> None:
-        place = {"topic": partition.topic, "partition": partition.partition, "offset": offset, "first": first}
+    def _report_loss(self, partition: PartitionKey, offset: int, first: int) -> None:
+        place = {"topic": partition[0], "partition": partition[1], "offset": offset, "first": first}
         self._metrics.lost.inc(max(1, first - offset))
         if offset < first:
             log.error(

@@ -2,13 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from urllib.parse import quote
 
 from stream_al.errors import Reason, RefusedError
+from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
+from stream_al.kafka.faults import OversizeError
 from stream_al.kafka.ownership import partition_of
-from stream_al.kafka.state_topic import state_key
+from stream_al.kafka.state_topic import FRAME_BYTES, StateTopic
 from stream_al.kafka.topics import Topics
 from stream_al.messages import LabelRequest, Notice, Output, Prediction, Status, Verdict, adapter
 from stream_al.metrics import WorkCounts
@@ -16,30 +18,35 @@ from stream_al.storage.records import Records
 
 log = logging.getLogger(__name__)
 
-Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
-# Where one stream's messages of one kind go, their key, their encoder, and what counts them.
-Route = tuple[list[Outgoing], bytes, Callable[[Output], bytes], WorkCounts]
+# Where one stream's messages of one kind go, their key, their encoder, what counts them, and their room.
+Route = tuple[list[Outgoing], bytes, Callable[[Output], bytes], WorkCounts, int]
 NO_HEADERS: Headers = []
 HEADER_BYTES = 5_000  # A dead letter's headers and its batch's take less than this.
 
 
 class Outbox:
     def __init__(
-        self, topics: Topics, partitions: Mapping[str, int], poison: Collection[Origin], largest_letter: int
+        self,
+        topics: Topics,
+        partitions: Mapping[str, int],
+        largest: Mapping[str, int],
+        state: StateTopic,
+        poison: Mapping[Origin, RefusedError],
     ) -> None:
+        """`partitions` and `largest` give each topic's number of partitions, and its largest record."""
         self.poison = poison  # Records on which an earlier attempt failed.
         self.records: defaultdict[PartitionKey, list[Outgoing]] = defaultdict(list)
         self.counts: defaultdict[str, WorkCounts] = defaultdict(WorkCounts)
         self.refusals: list[tuple[Inbound, RefusedError]] = []
         self.forwarded = 0
-        self._topics, self._partitions = topics, partitions
+        self._topics, self._partitions, self._largest, self._state = topics, partitions, largest, state
         self._topic_of: dict[type, str] = {
             Prediction: topics.predictions,
             LabelRequest: topics.label_requests,
             Verdict: topics.verdicts,
             Status: topics.status,
         }
-        self._room = largest_letter - HEADER_BYTES
+        self._room = largest[topics.dead_letters] - HEADER_BYTES
         self._routes: dict[tuple[str, type], Route] = {}
         self._dead: set[Origin] = set()
 
@@ -49,29 +56,35 @@ class Outbox:
                 log.warning("%s", output.text, extra={"stream": output.stream})
                 continue
             route = output.stream, type(output)
-            records, key, dump, counts = self._routes.get(route) or self._open_route(*route)
+            records, key, dump, counts, room = self._routes.get(route) or self._open_route(*route)
             if type(output) is Verdict:
                 key += output.id.encode()
             else:
                 counts.output(output)
-            records.append((key, dump(output), NO_HEADERS))
+            if len(value := dump(output)) + len(key) > room:
+                raise OversizeError(_too_large(len(value), self._topic_of[type(output)]))
+            records.append((key, value, NO_HEADERS))
 
     def save(self, slot: int, stream: str, records: Records) -> None:
-        for name, record in records.items():
-            self.records[self._topics.state, slot].append((state_key(stream, name), record, NO_HEADERS))
+        if records:
+            topic = self._topics.state
+            self.records[topic, slot] += self._state.pack(stream, records, self._largest[topic])
 
     def forward(self, record: Inbound, slot: int) -> None:
-        self.records[self._topics.routed, slot].append((record.key, record.value, forwarding_headers(record)))
-        self.forwarded += 1
+        topic, headers = self._topics.routed, forwarding_headers(record)
+        size = len(record.key or b"") + len(record.value or b"")
+        size += sum(len(name.encode()) + len(value) + 10 for name, value in headers)
+        if size > self._largest[topic] - FRAME_BYTES:
+            self.dead_letter(record, RefusedError(Reason.LIMIT, _too_large(size, topic)))
+        else:
+            self.records[topic, slot].append((record.key, record.value, headers))
+            self.forwarded += 1
 
     def poisoned(self, record: Inbound) -> bool:
         """Dead-letters the record if it is one that must not be tried again."""
-        if (record.topic, record.partition, record.offset) not in self.poison:
-            return False
-        self.dead_letter(
-            record, RefusedError(Reason.INTERNAL, "stream-al failed on this record: see its log")
-        )
-        return True
+        if refusal := self.poison.get((record.topic, record.partition, record.offset)):
+            self.dead_letter(record, refusal)
+        return refusal is not None
 
     def dead_letter(self, record: Inbound, refusal: RefusedError) -> None:
         """Once for a record, however many of the values in it are refused."""
@@ -103,5 +116,10 @@ class Outbox:
             key.encode(),
             adapter(kind).serializer.to_json,
             self.counts[stream],
+            self._largest[topic] - FRAME_BYTES,
         )
         return self._routes[stream, kind]
+
+
+def _too_large(size: int, topic: str) -> str:
+    return f"a message of {size:,} bytes does not fit the topic {topic}: raise its max.message.bytes"

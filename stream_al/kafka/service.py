@@ -1,15 +1,13 @@
 """The service: one session after another, until told to stop."""
 
+import gc
 import logging
 import time
 
-from kafka.errors import KafkaError
-
 from stream_al.config import KafkaSettings
-from stream_al.errors import UnavailableError
-from stream_al.kafka.clients import Clients, explain
+from stream_al.kafka.clients import Clients, KafkaError, explain
+from stream_al.kafka.faults import PoisonError
 from stream_al.kafka.session import Session, Setup, StoppedError
-from stream_al.kafka.slot import PoisonError
 
 log = logging.getLogger(__name__)
 
@@ -26,15 +24,12 @@ def serve(settings: KafkaSettings, setup: Setup) -> None:
                 continue
             except StoppedError:
                 return
-            except PoisonError as error:
-                setup.poison.add(error.origin)
+            except PoisonError as fault:
                 setup.health.waiting_for = "recovering from a fault"
-                log.exception("a record could not be handled", extra={"origin": error.origin})
-            except UnavailableError as error:
-                setup.health.waiting_for = str(error)
-                log.warning("%s", error)
+                setup.faults.note(fault, time.time())
             except KafkaError as error:
                 setup.health.waiting_for = f"waiting for Kafka: {explain(error)}"
                 log.warning("%s", setup.health.waiting_for)
             setup.metrics.restarts.inc()
+        gc.collect()  # The session's engines refer to themselves, and would stay beside the restored ones.
         time.sleep(PAUSE_SECONDS)

@@ -7,14 +7,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from kafka.structs import ConsumerGroupMetadata
-
 from stream_al.engine import SettingsOf, Streams
-from stream_al.errors import StreamALError
+from stream_al.errors import StreamALError, UnavailableError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
-from stream_al.kafka.clients import Clients
-from stream_al.kafka.envelopes import Inbound, Origin
+from stream_al.kafka.clients import Clients, Membership, Transactions
+from stream_al.kafka.faults import Faults
 from stream_al.kafka.group import Group, event_sources
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
@@ -22,14 +20,15 @@ from stream_al.kafka.router import Router
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import StateTopic
 from stream_al.kafka.statuses import Statuses
-from stream_al.kafka.throttle import Throttle
-from stream_al.kafka.topics import Topics, check_state_topic, create_topics, largest_record, partition_counts
-from stream_al.kafka.transactions import Transactions
+from stream_al.kafka.throttle import STEP_SECONDS, Throttle
+from stream_al.kafka.topics import Topics, check_topics, create_topics
 from stream_al.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
 URGENT_SURVEY_SECONDS, SURVEY_SECONDS, TOPIC_CHECK_SECONDS = 0.25, 2.0, 15.0
+BATCH_BYTES = 250_000  # A step looks at the clock after each batch of this size.
+UNAVAILABLE_SECONDS = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +40,7 @@ class Setup:
     metrics: Metrics
     health: Health
     stopping: Callable[[], bool]
-    poison: set[Origin] = field(default_factory=set)
+    faults: Faults = field(default_factory=Faults)
 
 
 class StoppedError(Exception):
@@ -54,8 +53,8 @@ class Session:
         self._topics, self._admin = Topics.of(clients.settings), clients.admin()
         self._partitions = create_topics(self._admin, clients.settings)
         self._state = StateTopic(clients, self._admin, self._topics.state)
+        self._largest = check_topics(self._admin, self._topics)
         self._slot_count = self._lay_out()
-        self._largest = {topic: largest_record(self._admin, topic) for topic in self._topics.written}
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
         for topic in sorted(set(setup.decoder.topics) - self._partitions.keys()):
             log.warning("a source's topic does not exist yet", extra={"topic": topic})
@@ -66,27 +65,28 @@ class Session:
         self._slots: dict[int, Slot] = {}
         self._transactions: Transactions | None = None
         self._throttle = Throttle(self._group.progress, self._group.label_progress, time.time())
-        self._former = ConsumerGroupMetadata()
+        self._former = Membership("", -1, "")
         self._surveyed = self._topics_checked = time.monotonic()
+        self._survey_seconds = 0.0
+        self._aside: set[str] | None = None  # As the metrics show them.
 
     def run(self) -> None:
-        """Returns when told to stop, or when there are new partitions of events to read."""
+        """Returns when told to stop, or when the topics have changed."""
         try:
             while not self._setup.stopping():
                 self._setup.health.beat()
-                if (records := self._group.poll(self._throttle.batch)) is None:
+                if not self._group.poll():
                     self._rejoin()
                 elif self._slots:
-                    self._step(records)
-                if self._sources_changed():
+                    self._step()
+                if self._topics_changed():
                     return
             if self._group.membership and self._slots:
-                self._step([], last=True)
+                self._step(last=True)
         finally:
             self._give_up(set(self._slots))
 
     def _lay_out(self) -> int:
-        check_state_topic(self._admin, self._topics.state)
         fewest = min(self._partitions[self._topics.state], self._partitions[self._topics.routed])
         if (slots := self._state.slots()) is None:
             self._state.store_slots(slots := fewest)
@@ -104,23 +104,24 @@ class Session:
         started = time.monotonic()
         self._setup.health.waiting_for = "restoring state"
         # Across one generation nobody else can have owned a slot that stays ours.
-        generations = membership.generation_id - self._former.generation_id
-        unbroken = membership.member_id == self._former.member_id and generations <= 1
+        generations = membership.generation - self._former.generation
+        unbroken = membership.member == self._former.member and generations <= 1
         self._give_up(self._slots.keys() - numbers if unbroken else set(self._slots))
         self._fence(numbers)
         states = self._state.read(numbers - self._slots.keys(), on_batch=self._still_going)
         while states:
             number, state = states.popitem()
             self._still_going()
-            self._slots[number] = Slot(number, self._streams, state, time.time())
-            self._statuses.touch(self._slots[number].names)
+            self._slots[number] = Slot(number, self._streams, state, time.time(), self._setup.faults)
+            self._statuses.touch(self._slots[number].working())
         self._group.seek_to_committed(
             membership, {s: o for slot in self._slots.values() for s, o in slot.offsets.items()}
         )
         self._former, self._surveyed = membership, -math.inf
         self._throttle = Throttle(self._group.progress, self._group.label_progress, time.time())
+        self._show_aside()
         if self._slots:
-            self._step([])
+            self._step()
         self._metrics.restore_seconds.set(seconds := time.monotonic() - started)
         self._setup.health.waiting_for = None
         facts = {
@@ -133,11 +134,11 @@ class Session:
     def _fence(self, numbers: set[int]) -> None:
         """Take the transactional id of our first slot: a crashed holder's transaction then ends at once."""
         if self._transactions:
-            self._clients.close(self._transactions.producer)
+            self._transactions.close()
         self._transactions = None
         if numbers:
             name = f"{self._topics.state}-{min(numbers)}"
-            self._transactions = Transactions(self._clients, name, min(self._largest.values()))
+            self._transactions = self._clients.transactions(name, min(self._largest.values()))
 
     def _give_up(self, numbers: set[int]) -> None:
         for number in numbers:
@@ -145,15 +146,15 @@ class Session:
                 self._statuses.drop(stream)
                 self._streams.drop(stream)
 
-    def _step(self, records: list[Inbound], *, last: bool = False) -> None:
+    def _step(self, *, last: bool = False) -> None:
         started, now, group = time.perf_counter(), time.time(), self._group
+        self._setup.faults.retry_due(now)
         outbox = Outbox(
-            self._topics, self._partitions, self._setup.poison, self._largest[self._topics.dead_letters]
+            self._topics, self._partitions, self._largest, self._state, self._setup.faults.records
         )
-        router = Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)
-        router.route(records, group.progress)
-        if self._survey_due():
-            group.refresh_progress()
+        size = 0 if last else self._handle(outbox, now)
+        handling = time.perf_counter() - started
+        self._survey()
         group.label_progress.advance(group.positions)
         advanced = group.progress.advance(group.positions)
         for slot in self._slots.values():
@@ -166,16 +167,42 @@ class Session:
             self._slots[partition_of(stream, self._slot_count)].changed.add(stream)
         moved = group.uncommitted()
         for number, slot in self._slots.items():
-            slot.save({p: o for p, o in moved.items() if p.partition % self._slot_count == number}, outbox)
-        if records:
-            self._metrics.batch_seconds.observe(seconds := time.perf_counter() - started)
-            self._throttle.pace(len(records), seconds)
-        if records or advanced or self._throttle.labels_first:
+            slot.save({p: o for p, o in moved.items() if p[1] % self._slot_count == number}, outbox)
+        handled = time.perf_counter()
+        if size:
+            self._metrics.batch_seconds.observe(handled - started)
+        if size or advanced or self._throttle.labels_first:
             group.pause_only(self._throttle.paused(self._slots.values(), now))
         if outbox.records and self._transactions and group.membership:
             self._commit(outbox, self._transactions, group.membership)
+        if size:
+            self._throttle.pace(size, handling, time.perf_counter() - handled)
+        self._show_aside()
 
-    def _commit(self, outbox: Outbox, transactions: Transactions, membership: ConsumerGroupMetadata) -> None:
+    def _handle(self, outbox: Outbox, now: float) -> int:
+        """Handle records until the step has had its share of bytes or of time. Returns their size."""
+        group, health, total = self._group, self._setup.health, 0
+        deadline = time.perf_counter() + STEP_SECONDS
+        while time.perf_counter() < deadline:
+            records, size = group.next_records(min(BATCH_BYTES, self._throttle.step_bytes - total))
+            if not records:
+                break
+            router = Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)
+            try:
+                router.route(records, group.progress)
+            except UnavailableError as error:
+                if health.waiting_for != str(error):
+                    log.warning("%s", error)
+                health.waiting_for = str(error)
+                time.sleep(UNAVAILABLE_SECONDS)
+                break
+            finally:
+                group.note_handled(router.handled)
+            health.waiting_for = None
+            total += size
+        return total
+
+    def _commit(self, outbox: Outbox, transactions: Transactions, membership: Membership) -> None:
         moved = self._group.uncommitted()
         offsets = self._group.offsets(moved or [min(self._group.positions)])
         with self._metrics.commit_seconds.time():
@@ -191,25 +218,38 @@ class Session:
             place = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
             log.warning("dead letter: %s", refusal, extra={"reason": reason, "count": count, **place})
 
-    def _survey_due(self) -> bool:
-        since = time.monotonic() - self._surveyed
-        if since < URGENT_SURVEY_SECONDS:
-            return False
+    def _survey(self) -> None:
+        """Under a quota a survey is slow, and must leave most of the time to the work."""
+        since = (started := time.monotonic()) - self._surveyed
+        if since < max(URGENT_SURVEY_SECONDS, min(2 * self._survey_seconds, TOPIC_CHECK_SECONDS)):
+            return
         waiting = self._throttle.labels_first or any(slot.waiting for slot in self._slots.values())
-        if since < SURVEY_SECONDS and not waiting:
-            return False
-        self._surveyed = time.monotonic()
-        return True
+        if waiting or since >= SURVEY_SECONDS:
+            self._group.refresh_progress()
+            self._surveyed = time.monotonic()
+            self._survey_seconds = self._surveyed - started
 
-    def _sources_changed(self) -> bool:
+    def _show_aside(self) -> None:
+        aside = {s for s in self._setup.faults.aside if partition_of(s, self._slot_count) in self._slots}
+        aside.update(*(slot.unreadable for slot in self._slots.values()))
+        if aside != self._aside:
+            self._aside = aside
+            self._metrics.set_aside.clear()
+            for stream in aside:
+                self._metrics.set_aside.labels(stream).set(1)
+
+    def _topics_changed(self) -> bool:
+        """This also notices an outage while we wait to join, or have no slots."""
         if time.monotonic() - self._topics_checked < TOPIC_CHECK_SECONDS:
             return False
+        counts = self._admin.partition_counts()
         self._topics_checked = time.monotonic()
-        return (
-            event_sources(self._topics, self._setup.decoder, partition_counts(self._admin)) != self._sources
-        )
+        if event_sources(self._topics, self._setup.decoder, counts) != self._sources:
+            return True
+        return any(counts.get(topic) != self._partitions[topic] for topic in self._topics)
 
     def _still_going(self) -> None:
         self._setup.health.beat()
+        self._group.keep_alive()
         if self._setup.stopping():
             raise StoppedError

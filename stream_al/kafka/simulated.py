@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from stream_al.config import KafkaSettings
 from stream_al.inputs import Decoder, InputSettings
-from stream_al.kafka.clients import CALL_SECONDS, Clients
+from stream_al.kafka.clients import Clients
 from stream_al.kafka.peek import peek
 from stream_al.kafka.topics import Topics
 from stream_al.messages import StateEvent, to_json
@@ -30,20 +30,19 @@ def next_start(settings: KafkaSettings, stream: str) -> datetime:
 def play(playback: Playback, clients: Clients, *, oracle: bool) -> Iterator[None]:
     """Send what is due, a step at a time, until the line and its operator are done."""
     topics = Topics.of(clients.settings)
-    producer, requests = clients.producer(linger_ms=5), clients.consumer()
+    producer, requests = clients.producer(), clients.consumer()
     if oracle:
-        requests.subscribe([topics.label_requests])
+        count = clients.admin().partition_counts()[topics.label_requests]
+        requests.assign((topics.label_requests, number) for number in range(count))
     busy = time.monotonic()
     while playback.running or (oracle and time.monotonic() - busy < QUIET_SECONDS):
         due = [
-            (topics.events, json.dumps(as_sent(e)).encode(), e.stream.encode()) for e in playback.reports()
+            (topics.events, e.stream.encode(), json.dumps(as_sent(e)).encode()) for e in playback.reports()
         ]
-        due += [(topics.labels, to_json(label), label.stream.encode()) for label in playback.answers()]
-        for receipt in [producer.send(*record) for record in due]:
-            receipt.get(CALL_SECONDS)
-        for batch in requests.poll(0 if due else 20).values():
-            for request in batch:
-                playback.ask(json.loads(request.value)["id"])
+        due += [(topics.labels, label.stream.encode(), to_json(label)) for label in playback.answers()]
+        producer.send(due)
+        for request in requests.poll(0 if due else 0.02):
+            playback.ask(json.loads(request.value or b"")["id"])
         if due or playback.owes_answers:
             busy = time.monotonic()
         yield

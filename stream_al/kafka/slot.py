@@ -9,12 +9,23 @@ from stream_al.engine import Streams
 from stream_al.errors import Reason, RefusedError, UnavailableError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, PartitionKey
+from stream_al.kafka.faults import Faults, PoisonError, blaming
 from stream_al.kafka.merge import Arrival, Merge
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.state_topic import SLOT, SlotState
 from stream_al.messages import Label, Output, Prediction, StateEvent
-from stream_al.storage.records import Changes, SavedSection, StateError, StoredRecords, decode, section
+from stream_al.storage.records import (
+    Changes,
+    NewerStateError,
+    SavedSection,
+    StateError,
+    StoredRecords,
+    decode,
+    section,
+)
+
+__all__ = ["PoisonError", "Slot", "refusing"]
 
 log = logging.getLogger(__name__)
 
@@ -22,22 +33,20 @@ LABEL_GRACE_SECONDS = 2  # For a producer that sends a label a moment before its
 LABEL_TIMEOUT_SECONDS = 120  # For a stop that is still undecided on a line that is never idle.
 
 
-class PoisonError(Exception):
-    """A fault of ours, met on one record. The engine may be half changed, so it must be restored."""
-
-    def __init__(self, record: Inbound) -> None:
-        self.origin = record.topic, record.partition, record.offset
-
-
 class Slot:
-    def __init__(self, number: int, streams: Streams, state: SlotState, now: float) -> None:
+    def __init__(
+        self, number: int, streams: Streams, state: SlotState, now: float, faults: Faults | None = None
+    ) -> None:
         self.number = number
-        self.names = set(state) - {SLOT}
+        self.names = set(state) - {SLOT}  # The streams that have an engine.
+        self.unreadable: dict[
+            str, list[str]
+        ] = {}  # Those that could not be restored, with their records' names.
         self.merges: dict[str, Merge] = {}
         self.early = EarlyLabels()
         self.changed: set[str] = set()
         self.removed: list[str] = []  # For the session to take out of its metrics.
-        self._streams = streams
+        self._streams, self._faults = streams, faults or Faults()
         self._heard = dict.fromkeys(self.names, now)
         self._stored = StoredRecords(state.get(SLOT, {}))
         self._changes: Changes = {}
@@ -52,8 +61,17 @@ class Slot:
         for stream in section(own, "merge/"):
             self.merges[stream] = Merge(stream)
             self.merges[stream].restore(own, now)
-        for stream in self.names:
-            streams.restore(stream, state[stream])
+        for stream in sorted(self.names):
+            self._restore(stream, state[stream])
+
+    def is_aside(self, stream: str) -> bool:
+        return stream in self._faults.aside or stream in self.unreadable
+
+    def working(self) -> list[str]:
+        return [stream for stream in self.names if stream not in self._faults.aside]
+
+    def working_merges(self) -> list[Merge]:
+        return [merge for stream, merge in self.merges.items() if not self.is_aside(stream)]
 
     def take_events(
         self,
@@ -64,36 +82,44 @@ class Slot:
         outbox: Outbox,
     ) -> None:
         try:
+            self._check_working(stream)
             self._start(stream, now)
         except RefusedError as refusal:
             for _, record in arrivals:
                 outbox.dead_letter(record, refusal)
             return
         self._heard[stream] = now
-        is_line = self._streams.engines[stream].settings.lead is not None
-        if (
-            is_line
-            and len(progress.marks) > 1
-            and any(isinstance(event, StateEvent) for event, _ in arrivals)
-        ):
-            arrivals = self.merges.setdefault(stream, Merge(stream)).hold_or_pass(arrivals, now)
-        self._observe(stream, arrivals, outbox)
-        self._release(stream, progress, outbox)
+        with blaming(stream):
+            is_line = self._streams.engines[stream].settings.lead is not None
+            if (
+                is_line
+                and len(progress.marks) > 1
+                and any(type(event) is StateEvent for event, _ in arrivals)
+            ):
+                arrivals = self.merges.setdefault(stream, Merge(stream)).hold_or_pass(arrivals, now)
+            self._observe(stream, arrivals, outbox)
+            self._release(stream, progress, outbox)
 
     def take_label(self, label: Label, record: Inbound, now: float, outbox: Outbox) -> None:
-        engine = self._streams.engines.get(label.stream)
-        known = engine is not None and engine.knows(label.id)
-        if known or not self.early.has_room((label.stream, label.id)):
-            self._learn(label, record, outbox)
+        engine, key = self._streams.engines.get(label.stream), (label.stream, label.id)
+        if self.is_aside(label.stream):
+            waits = label.source == "human"  # A rule's labels could fill the room that all streams share.
         else:
+            waits = engine is None or not engine.knows(label.id) or key in self.early.waiting
+        if waits and self.early.has_room(key):
             self.early.add(Early(label, record.abridged(), now))
+        else:
+            self._learn(label, record, outbox)
 
     def take_command(self, command: Command, now: float, outbox: Outbox) -> None:
         stream = command.stream
-        self._start(stream, now)
+        self._faults.aside.pop(stream, None)  # Somebody is seeing to it.
         if command.action == "import":
-            self._import(command, outbox)
-        elif command.action == "reset":
+            self._import(command, now, outbox)
+            return
+        self._check_working(stream)
+        self._start(stream, now)
+        if command.action == "reset":
             outbox.publish(self._streams.replace(stream, {}))
         elif command.action == "take-back":
             outbox.publish(self._streams.take_back(stream, command.labels))
@@ -105,25 +131,28 @@ class Slot:
     @property
     def waiting(self) -> bool:
         """Whether anything here waits for news of the partitions' progress."""
-        lines = (self._streams.engines[stream].has_waiting_cases for stream in self.names)
-        return bool(self.early.waiting) or any(map(len, self.merges.values())) or any(lines)
+        lines = (self._streams.engines[stream].has_waiting_cases for stream in self.working())
+        labels = (not self.is_aside(stream) for stream, _ in self.early.waiting)
+        return any(labels) or any(map(len, self.working_merges())) or any(lines)
 
     def tick(self, progress: Progress, outbox: Outbox) -> None:
         """Go on with what waited for other partitions or for silence."""
         complete, undecided = progress.complete(), set()
-        for stream in self.names:
-            self._release(stream, progress, outbox)
-            engine, merge = self._streams.engines[stream], self.merges.get(stream)
-            holding = merge is not None and len(merge) > 0
-            if not holding and (silence := complete - self._heard[stream]) >= max(0, engine.idle_timeout):
-                self.changed.add(stream)
-                self._publish(engine.on_idle(silence), outbox)
-            if engine.has_waiting_cases:
-                undecided.add(stream)
+        for stream in self.working():
+            with blaming(stream):
+                self._release(stream, progress, outbox)
+                engine, merge = self._streams.engines[stream], self.merges.get(stream)
+                holding = merge is not None and len(merge) > 0
+                if not holding and (silence := complete - self._heard[stream]) >= max(0, engine.idle_timeout):
+                    self.changed.add(stream)
+                    self._publish(engine.on_idle(silence), outbox)
+                if engine.has_waiting_cases:
+                    undecided.add(stream)
         for key, (first, *_) in list(self.early.waiting.items()):
             if complete < first.arrived + LABEL_GRACE_SECONDS:
                 break
-            if key[0] not in undecided or complete >= first.arrived + LABEL_TIMEOUT_SECONDS:
+            due = key[0] not in undecided or complete >= first.arrived + LABEL_TIMEOUT_SECONDS
+            if due and not self.is_aside(key[0]):
                 for early in self.early.pop(key):
                     self._learn(early.label, early.record, outbox)
 
@@ -135,11 +164,25 @@ class Slot:
             self.offsets |= offsets
             changes["offsets"] = {"offsets": [[*source, offset] for source, offset in self.offsets.items()]}
         while self.changed:
-            stream = self.changed.pop()
-            outbox.save(self.number, stream, self._streams.save(stream))
-            if stream in self.merges:
-                changes |= self.merges[stream].changes()
+            with blaming(stream := self.changed.pop()):
+                outbox.save(self.number, stream, self._streams.save(stream))
+                if stream in self.merges:
+                    changes |= self.merges[stream].changes()
         outbox.save(self.number, SLOT, self._stored.write(changes))
+
+    def _restore(self, stream: str, records: dict[str, bytes]) -> None:
+        try:
+            self._streams.restore(stream, records)
+        except NewerStateError:
+            raise
+        except Exception as error:
+            self.names.remove(stream)
+            self.unreadable[stream] = list(records)
+            log.exception("STREAM SET ASIDE, as it cannot be restored: %s", error, extra={"stream": stream})
+
+    def _check_working(self, stream: str) -> None:
+        if self.is_aside(stream):
+            raise RefusedError(Reason.SET_ASIDE, f"the stream {stream!r} is set aside: the log says why")
 
     def _start(self, stream: str, now: float) -> None:
         self._streams.engine(stream)
@@ -166,15 +209,16 @@ class Slot:
         taken = 0
         for _, record in arrivals:
             try:
-                result = next(results)
+                if isinstance(result := next(results), RefusedError):
+                    outbox.dead_letter(record, result)
+                    continue
+                if result:
+                    self._publish(result, outbox)
+            except PoisonError:
+                raise
             except Exception as error:
-                raise PoisonError(record) from error
-            if isinstance(result, RefusedError):
-                outbox.dead_letter(record, result)
-                continue
+                raise PoisonError(record, stream) from error
             taken += 1
-            if result:
-                self._publish(result, outbox)
         outbox.counts[stream].events += taken
 
     def _publish(self, outputs: Sequence[Output], outbox: Outbox) -> None:
@@ -187,7 +231,8 @@ class Slot:
     def _learn(self, label: Label, record: Inbound, outbox: Outbox) -> None:
         if outbox.poisoned(record):
             return
-        with refusing(record, outbox):
+        with refusing(record, outbox, label.stream):
+            self._check_working(label.stream)
             if label.stream not in self.names:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {label.stream!r}")
             outputs = self._streams.engines[label.stream].label(label, record.partition)
@@ -208,31 +253,36 @@ class Slot:
         self.removed.append(stream)
         del self._heard[stream]
 
-    def _import(self, command: Command, outbox: Outbox) -> None:
-        name = f"{command.part}/{command.stream}"
-        self._imports.put(name, {"records": command.records})
+    def _import(self, command: Command, now: float, outbox: Outbox) -> None:
+        stream = command.stream
+        self._imports.put(f"{command.part}/{stream}", {"records": command.records})
         if command.part + 1 < command.parts:
             return
-        records: dict[str, str] = {}
-        for name in (f"{part}/{command.stream}" for part in range(command.parts)):
-            if (part := self._imports.get(name)) is None:
+        records: dict[str, bytes] = {}
+        for number in range(command.parts):
+            if (part := self._imports.get(f"{number}/{stream}")) is None:
                 raise RefusedError(Reason.INVALID, "a part of the import is missing: send it again")
-            records |= part["records"]
-            self._imports.put(name, None)
+            self._imports.put(f"{number}/{stream}", None)
+            for name, text in part["records"].items():  # A long record goes on in the next part.
+                records[name] = records.get(name, b"") + text.encode()
         try:
-            outbox.publish(self._streams.replace(command.stream, {n: r.encode() for n, r in records.items()}))
+            if stream not in self.unreadable:
+                self._start(stream, now)
+            outbox.publish(self._streams.replace(stream, records))
         except StateError as error:
             raise RefusedError(Reason.INVALID, str(error)) from error
+        outbox.save(self.number, stream, dict.fromkeys(self.unreadable.pop(stream, ())))
+        self._start(stream, now)
 
 
 @contextmanager
-def refusing(record: Inbound, outbox: Outbox) -> Iterator[None]:
+def refusing(record: Inbound, outbox: Outbox, stream: str | None = None) -> Iterator[None]:
     """Whatever goes wrong in the block is this record's fault, and must not stop the others."""
     try:
         yield
     except RefusedError as refusal:
         outbox.dead_letter(record, refusal)
-    except UnavailableError:
+    except (PoisonError, UnavailableError):
         raise
     except Exception as error:
-        raise PoisonError(record) from error
+        raise PoisonError(record, stream) from error

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from stream_al.engine import Streams
+from stream_al.kafka.faults import blaming
 from stream_al.kafka.outbox import Outbox
 from stream_al.messages import Status
 from stream_al.metrics import Metrics
@@ -28,13 +29,14 @@ class Statuses:
             if 0 <= now - then < EVERY_SECONDS:
                 continue
             self._stale.remove(stream)
-            engine = self._streams.engines[stream]
-            status = engine.status()
-            self._latest[stream] = now, status
-            self._metrics.show(status, engine.silences())
-            if former is None or replace(former, timestamp=status.timestamp) != status:
-                outbox.publish([status])
-                written.append(stream)
+            with blaming(stream):
+                engine = self._streams.engines[stream]
+                status = engine.status()
+                self._latest[stream] = now, status
+                self._metrics.show(status, engine.silences())
+                if former is None or replace(former, timestamp=status.timestamp) != status:
+                    outbox.publish([status])
+                    written.append(stream)
         return written
 
     def drop(self, stream: str) -> None:

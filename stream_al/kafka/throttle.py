@@ -1,14 +1,15 @@
-"""How much to read, and which partitions should wait."""
+"""How much to do in one step, and which partitions should wait."""
 
 from collections.abc import Collection
 
 from stream_al import limits
-from stream_al.kafka.clients import MOST_POLLED
 from stream_al.kafka.envelopes import PartitionKey
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.slot import Slot
 
-FIRST_BATCH, BATCH_SECONDS = 20, 2.0
+STEP_SECONDS = 2.0
+FIRST_STEP_BYTES, LARGEST_STEP_BYTES = 16_000, 8_000_000
+QUICK_COMMIT_SECONDS, SLOW_COMMIT_SECONDS = 2.0, 8.0
 HEAD_START_SECONDS = 30  # At most, in case the instance that reads some of the labels is slow to come.
 
 
@@ -16,13 +17,18 @@ class Throttle:
     """Applies to one partition assignment, which began at `since`."""
 
     def __init__(self, events: Progress, labels: Progress, since: float) -> None:
-        self.batch = FIRST_BATCH
+        self.step_bytes = FIRST_STEP_BYTES  # Of input. A record can hold one event or fifty thousand.
         self.labels_first = True
         self._events, self._labels, self._since = events, labels, since
 
-    def pace(self, records: int, seconds: float) -> None:
-        """Size the next batch by this one, so that a slow learner cannot time us out of the group."""
-        self.batch = max(1, min(int(records * BATCH_SECONDS / seconds), 10 * self.batch, MOST_POLLED))
+    def pace(self, size: int, handling: float, committing: float) -> None:
+        """Size the next step by this one's seconds, so that no slow learner or quota can time it out."""
+        if handling > STEP_SECONDS:
+            self.step_bytes = max(1, int(size * STEP_SECONDS / handling))
+        elif committing > SLOW_COMMIT_SECONDS:
+            self.step_bytes = max(self.step_bytes // 2, min(self.step_bytes, FIRST_STEP_BYTES))
+        elif size >= self.step_bytes and committing < QUICK_COMMIT_SECONDS:
+            self.step_bytes = min(2 * self.step_bytes, LARGEST_STEP_BYTES)
 
     def paused(self, slots: Collection[Slot], now: float) -> set[PartitionKey]:
         many_labels = any(len(slot.early.waiting) > limits.EARLY_LABELS // 2 for slot in slots)
@@ -33,7 +39,7 @@ class Throttle:
             return set(self._events.marks)
         ahead = set(self._labels.marks) if many_labels else set()
         awaited: set[PartitionKey] = set()
-        for merge in (merge for slot in slots for merge in slot.merges.values()):
+        for merge in (merge for slot in slots for merge in slot.working_merges()):
             if long := merge.ahead():
                 ahead |= long
                 awaited |= self._events.marks.keys() - merge.with_known_time()

@@ -2,16 +2,12 @@
 
 import logging
 import time
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import NamedTuple
-
-from kafka import KafkaAdminClient
-from kafka.admin import ConfigResource
-from kafka.errors import KafkaTimeoutError, TopicAlreadyExistsError
 
 from stream_al.config import KafkaSettings
 from stream_al.errors import StreamALError
-from stream_al.kafka.clients import LARGEST_RECORD, bounded
+from stream_al.kafka.clients import LARGEST_RECORD, Admin, NoAnswerError, RefusedSettingError
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +28,10 @@ CONFIGS = {
     "state": _COMPACT | _LARGE | {"segment.ms": str(DAY_MS // 24)},
     "routed": _MONTH | _LARGE,
 }
+
+# Managed services forbid some settings. We can do without these.
+OPTIONAL = ("segment.ms", "segment.bytes", "min.insync.replicas", "max.message.bytes", "retention.ms")
+USUAL_RECORD_BYTES = 1_000_000  # Assumed where the brokers do not say.
 
 
 class Topics(NamedTuple):
@@ -63,55 +63,61 @@ class Topics(NamedTuple):
         return topics
 
 
-def partition_counts(admin: KafkaAdminClient) -> dict[str, int]:
-    """The number of partitions of every topic that exists."""
-    return {topic["name"]: len(topic["partitions"]) for topic in bounded(admin.describe_topics)}
-
-
-def create_topics(admin: KafkaAdminClient, settings: KafkaSettings) -> dict[str, int]:
+def create_topics(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     """Create our topics where they are missing. Returns every topic's number of partitions."""
-    topics, counts = Topics.of(settings), partition_counts(admin)
-    layout = {
-        "num_partitions": counts.get(topics.state)
-        or settings.partitions
-        or counts.get(topics.events, DEFAULT_PARTITIONS),
-        "replication_factor": settings.replication_factor
-        or min(3, len(bounded(admin.describe_cluster)["brokers"])),
-    }
-    # With three copies, a write that only one of them has must not count as written.
-    safety = {"min.insync.replicas": "2"} if layout["replication_factor"] >= 3 else {}
-
-    def create() -> None:
-        for role, name in topics._asdict().items():
-            if name not in counts:
-                with suppress(TopicAlreadyExistsError):  # Another instance was quicker.
-                    admin.create_topics({name: layout | {"configs": CONFIGS[role] | safety}})
-                    log.info("created a topic", extra={"topic": name, **layout})
-        admin.wait_for_topics(topics)
-
+    topics, counts = Topics.of(settings), admin.partition_counts()
     if counts.keys() >= set(topics):
         return counts
-    bounded(create)
-    for _ in range(50):  # Another broker may hear of the new topics a little later.
-        if (counts := partition_counts(admin)).keys() >= set(topics):
+    partitions = (
+        counts.get(topics.state) or settings.partitions or counts.get(topics.events, DEFAULT_PARTITIONS)
+    )
+    replicas = settings.replication_factor or min(3, admin.broker_count())
+    # With three copies, a write that only one of them has must not count as written.
+    safety = {"min.insync.replicas": "2"} if replicas >= 3 else {}
+    for role, name in topics._asdict().items():
+        if name not in counts:
+            _create(admin, name, partitions, replicas, CONFIGS[role] | safety)
+    for _ in range(100):  # Another broker may hear of the new topics a little later.
+        if (counts := admin.partition_counts()).keys() >= set(topics):
             return counts
         time.sleep(0.1)
-    raise KafkaTimeoutError("the topics that were created have not appeared")
+    raise NoAnswerError("the topics that were created have not appeared")
 
 
-def check_state_topic(admin: KafkaAdminClient, topic: str) -> None:
-    if (policy := _config(admin, topic, "cleanup.policy") or "compact") != "compact":
+def _create(admin: Admin, name: str, partitions: int, replicas: int, wanted: Mapping[str, str]) -> None:
+    def refusal(settings: Mapping[str, str]) -> RefusedSettingError | None:
+        try:
+            admin.create_topic(name, partitions, replicas, settings, only_check=True)
+        except RefusedSettingError as error:
+            return error
+        return None
+
+    allowed = dict(wanted)
+    if first_refusal := refusal(wanted):
+        # A refusal need not name its cause, so each optional setting is tried by itself.
+        allowed = {key: value for key, value in wanted.items() if key not in OPTIONAL}
+        if refusal(allowed):
+            raise first_refusal
+        for key in sorted(wanted.keys() - allowed.keys()):
+            if not refusal(allowed | {key: wanted[key]}):
+                allowed[key] = wanted[key]
+    if admin.create_topic(name, partitions, replicas, allowed):  # Else another instance was quicker.
+        layout = {"topic": name, "num_partitions": partitions, "replication_factor": replicas}
+        log.info("created a topic", extra=layout)
+        if refused := {key: value for key, value in wanted.items() if key not in allowed}:
+            log.warning(
+                "the brokers refused settings, so their own apply", extra={"topic": name, "refused": refused}
+            )
+
+
+def check_topics(admin: Admin, topics: Topics) -> dict[str, int]:
+    """Refuse a state topic that would lose labels. Returns the largest record that we may write to each."""
+    settings = admin.topic_settings(topics.written)
+    if (policy := settings[topics.state].get("cleanup.policy", "compact")) != "compact":
         raise StreamALError(
-            f"the topic {topic} would lose labels with cleanup.policy={policy}: set it to compact"
+            f"the topic {topics.state} would lose labels with cleanup.policy={policy}: set it to compact"
         )
-
-
-def largest_record(admin: KafkaAdminClient, topic: str) -> int:
-    return min(int(_config(admin, topic, "max.message.bytes") or 1_000_000), LARGEST_RECORD)
-
-
-def _config(admin: KafkaAdminClient, topic: str, name: str) -> str | None:
-    """A topic's setting, or None if the brokers do not return it."""
-    resource = ConfigResource("topic", topic, [name])
-    configs = bounded(lambda: admin.describe_configs([resource], config_filter="all"))["topic"][topic]
-    return str(configs[name]["value"]) if name in configs else None
+    return {
+        topic: min(int(its.get("max.message.bytes") or USUAL_RECORD_BYTES), LARGEST_RECORD)
+        for topic, its in settings.items()
+    }

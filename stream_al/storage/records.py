@@ -22,6 +22,10 @@ class StateError(StreamALError):
     """Saved state cannot be read. Nothing has been changed."""
 
 
+class NewerStateError(StateError):
+    """Saved state is of a later format than this release reads."""
+
+
 def encode(snapshot: Snapshot) -> bytes:
     return json.dumps({"format": FORMAT, "data": snapshot}, default=_pack, separators=(",", ":")).encode()
 
@@ -31,7 +35,7 @@ def decode(name: str, record: bytes) -> Snapshot:
         envelope = json.loads(record, object_hook=_unpack)
         version = envelope["format"]
         if version != FORMAT:
-            raise StateError(
+            raise NewerStateError(
                 f"the saved state has format {version}, and this stream-al reads format {FORMAT}: "
                 "it was written by a newer release, so upgrade"
             )

@@ -7,16 +7,12 @@ from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
-from kafka import TopicPartition as KafkaPartition
-from kafka.errors import CommitFailedError
-from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
 from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.engine import Streams
-from stream_al.kafka.clients import Clients
+from stream_al.kafka.clients import Clients, KafkaError, Membership
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import state_key
-from stream_al.kafka.transactions import Transactions
 from stream_al.messages import FeatureEvent
 from tests.tools import eventually, stream_al
 
@@ -183,13 +179,13 @@ def test_an_instance_that_lost_its_place_cannot_commit_even_without_new_input(pl
     service = plant.start().ready()
     with Clients(KafkaSettings(bootstrap_servers=plant.servers)) as clients:
         records = {(plant.topic("predictions"), 0): [(b"zombie", b"{}", [])]}
-        offsets = {KafkaPartition(plant.topic("events"), 0): OffsetAndMetadata(0, "", -1)}
-        zombie = Transactions(clients, f"{plant.prefix}-zombie", 100_000)
+        offsets = {(plant.topic("events"), 0): (0, "")}
+        zombie = clients.transactions(f"{plant.prefix}-zombie")
         with pytest.raises(ValueError, match="live membership"):
-            zombie.commit(records, offsets, ConsumerGroupMetadata(plant.prefix))
-        with pytest.raises(CommitFailedError):
-            zombie.commit(records, offsets, ConsumerGroupMetadata(plant.prefix, 1, "evicted"))
-        zombie.producer.abort_transaction()
+            zombie.commit(records, offsets, Membership(plant.prefix, -1, ""))
+        with pytest.raises(KafkaError, match="CommitFailed"):
+            zombie.commit(records, offsets, Membership(plant.prefix, 1, "evicted"))
+        clients.transactions(f"{plant.prefix}-zombie")
     plant.send("events", plant.rows(9, STREAMS))
     plant.assert_exactly_once(0.3)
     assert service.metric("reconnects_total") == 0

@@ -5,8 +5,8 @@ from kafka.protocol.consumer import IsolationLevel
 from kafka.record.default_records import DefaultRecordBatchBuilder
 from kafka.record.memory_records import MemoryRecords
 
+from stream_al.kafka.clients.unpacking import PartitionRecords
 from stream_al.kafka.envelopes import Inbound
-from stream_al.kafka.unpacking import PartitionRecords
 
 blobs = st.none() | st.binary(max_size=300)
 headers = st.lists(st.tuples(st.text(max_size=5), st.binary(max_size=200)), max_size=3)

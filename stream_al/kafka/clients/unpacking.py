@@ -1,7 +1,7 @@
 """Fetched bytes into records, in place of kafka-python's own loop.
 
-That one hangs at a marker batch that compaction has emptied, and at a header name that is not
-UTF-8. It also takes twice as long, and reading is much of what a machine's report costs.
+Library faults: it stops at a marker batch that compaction has emptied, and at a header name that is
+not UTF-8. It also takes twice as long, and reading is much of what a machine's report costs.
 """
 
 from collections.abc import Iterator

@@ -1,0 +1,147 @@
+"""Writing records, with or without transactions."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from kafka import KafkaProducer, TopicPartition
+from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
+
+from stream_al.kafka.clients.member import Membership
+from stream_al.kafka.clients.network import CALL_SECONDS, CLOSE_SECONDS, Client
+from stream_al.kafka.envelopes import Headers, PartitionKey
+
+BATCH_BYTES = 500_000
+LARGEST_RECORD = 8_000_000
+TRANSACTION_SECONDS = 15  # After a crash, readers wait this long at most for the open transaction.
+
+Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
+
+
+class Receipt(NamedTuple):
+    partition: int
+    offset: int
+    timestamp: int
+
+
+class Producer(Client):
+    """Several threads may use one at the same time."""
+
+    def __init__(self, options: Mapping[str, Any], seconds: float) -> None:
+        defaults = {
+            "metrics_enabled": False,
+            "max_request_size": LARGEST_RECORD,
+            "batch_size": BATCH_BYTES,
+            "max_block_ms": seconds * 1000,
+            "delivery_timeout_ms": seconds * 1000,
+            "request_timeout_ms": seconds * 600,
+        }
+        super().__init__(KafkaProducer, defaults | dict(options))
+        self._seconds = seconds
+        # Library fault: the halves of a split batch have no futures. A batch that is too large must fail.
+        self._client._sender._can_split = lambda batch, error: False
+        # Library fault: it takes seconds for milliseconds, and uses a whole core while it cannot connect.
+        self._network.connection_delay = lambda node: max(
+            20, 1000 * self._network.connections.connection_delay(node)
+        )
+
+    def send(
+        self,
+        records: Iterable[tuple[str, bytes | None, bytes | None]],
+        partition: int | None = None,
+        headers: Headers | None = None,
+    ) -> list[Receipt]:
+        """Each record is a topic, a key and a value. Returns once the brokers have acknowledged them all."""
+        sent = [self._client.send(topic, value, key, headers, partition) for topic, key, value in records]
+        return [Receipt(each.partition, each.offset, each.timestamp) for each in self._flush(sent)]
+
+    def _flush(self, futures: list[Any]) -> list[Any]:
+        """Library fault: a batch that has failed stops neither `flush` nor a commit."""
+        accumulator = self._client._accumulator
+        accumulator.begin_flush()
+        try:
+            self._client._sender.wakeup()
+            for future in futures:
+                if not future.is_done:
+                    self._network.wait(future._produce_future.wait, self._seconds + 1)
+            return [future.get(0) for future in futures]
+        finally:
+            accumulator._flushes_in_progress.decrement()
+
+    def _close(self) -> None:
+        """Library fault: its own `close` first waits for records that can no longer be sent."""
+        self._client._closed = True
+        self._client._unregister_cleanup()
+        self._client._sender.force_close()
+        with suppress(RuntimeError):  # The thread has ended already.
+            self._network.loop.call_soon_threadsafe(self._network.connections.close)
+        self._client._sender.join(CLOSE_SECONDS)
+
+
+class Transactions(Producer):
+    """Library fault: its calls for transactions wait for ever, so these begin them and do the waiting."""
+
+    def __init__(self, options: Mapping[str, Any], transactional_id: str, largest_batch: int) -> None:
+        own = {
+            "transactional_id": transactional_id,
+            "transaction_timeout_ms": TRANSACTION_SECONDS * 1000,
+            "delivery_timeout_ms": 120_000,
+            "request_timeout_ms": 30_000,
+            "retry_backoff_ms": 5,
+            "batch_size": min(BATCH_BYTES, largest_batch),
+            "linger_ms": 1000,  # Every write ends in a flush. Sending earlier would compete with this thread.
+        }
+        super().__init__({**options, **own}, CALL_SECONDS)
+        self._manager = self._client._transaction_manager
+
+    def take_id(self) -> None:
+        self._finish(self._manager.initialize_transactions())
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """After an error the outcome is unknown. The next holder of the id, or a timeout, aborts it."""
+        self._manager.begin_transaction()
+        yield
+        self._finish(self._manager.begin_commit())
+
+    def commit(
+        self,
+        records: Mapping[PartitionKey, list[Outgoing]],
+        offsets: Mapping[PartitionKey, tuple[int, str]],
+        membership: Membership,
+    ) -> None:
+        """Write the records and the group's offsets, each with a note, in one transaction."""
+        # The offsets are what fences an instance that has lost its slots; generation -1 would skip the check.
+        if not offsets or membership.generation <= 0:
+            raise ValueError("a transaction needs offsets and a live membership")
+        for topic in (topics := {topic for topic, _ in records}):
+            self._client._sender.add_topic(topic)  # So that one request finds them all.
+        for topic in topics:
+            self._client.partitions_for(topic)
+        places = {TopicPartition(*place): batch for place, batch in records.items() if batch}
+        with self.transaction():
+            for place in places:
+                self._manager.maybe_add_partition_to_transaction(place)
+            # Records first: once the offsets are accepted, a new owner must find them, and await the outcome.
+            self._flush([future for place, batch in places.items() for future in self._append(place, batch)])
+            noted = {TopicPartition(*p): OffsetAndMetadata(at, note, -1) for p, (at, note) in offsets.items()}
+            self._finish(self._manager.send_offsets_to_transaction(noted, ConsumerGroupMetadata(*membership)))
+
+    def _append(self, place: Any, records: list[Outgoing]) -> list[Any]:
+        """One future for each batch. `send` makes one for each record, at eight times the cost."""
+        accumulator, now = self._client._accumulator, int(time.time() * 1000)
+        futures, index = [], 0
+        while index < len(records):
+            futures.append(accumulator.append(place, now, *records[index])[0])
+            index += 1
+            with accumulator._tp_lock(place):  # The sender takes batches under this lock.
+                if batches := accumulator._batches[place]:
+                    append = batches[-1].records.append  # A batch that was sent once is closed.
+                    while index < len(records) and append(now, *records[index]) is not None:
+                        index += 1
+        return futures
+
+    def _finish(self, request: Any) -> None:
+        self._client._sender.wakeup()
+        self._network.wait(lambda seconds: request.wait(seconds * 1000))
