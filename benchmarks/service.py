@@ -25,7 +25,8 @@ from scripts.broker import Cluster, free_ports
 from stream_al.config import StreamSettings
 from stream_al.engine import Streams
 from stream_al.kafka.ownership import partition_of
-from stream_al.kafka.state_topic import LAYOUT, SLOT, state_key
+from stream_al.kafka.state_records import state_key
+from stream_al.kafka.state_topic import LAYOUT, SLOT
 from stream_al.messages import FeatureEvent, Label, LabelRequest, stop_id
 from stream_al.simulation import LEAD, LineSettings
 from stream_al.simulation.playback import record

@@ -24,6 +24,15 @@ groups:
           summary: "{{ $labels.instance }} is down or not ready, while other instances work."
           runbook_url: docs/operations.md#streamalinstancedown
 
+      # A stream is tried again every ten minutes. The alert outlasts a try that fails.
+      - alert: StreamALStreamSetAside
+        expr: max by (namespace, job, stream) (max_over_time(stream_al_set_aside{job="stream-al"}[15m])) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.stream }} is set aside after faults, and gets no predictions."
+          runbook_url: docs/operations.md#streamalstreamsetaside
+
       # A backlog that shrinks is being dealt with, however large it is.
       - alert: StreamALLagGrowing
         expr: |

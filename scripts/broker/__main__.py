@@ -1,17 +1,24 @@
-"""One broker in the foreground: `python -m scripts.broker [PORT]`. Its data stays in .broker/."""
+"""One Apache Kafka broker in the foreground, on this machine only. Ctrl-C stops it."""
 
+import argparse
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
-from scripts.broker import JARS, Cluster, listening, missing_tools
+from scripts.broker import HOME, VERSION, Cluster, listening, missing_tools
 
-port = int(sys.argv[1]) if len(sys.argv) > 1 else 9092
-if problem := missing_tools() or (listening(port) and f"port {port} is in use"):
+parser = argparse.ArgumentParser(prog="python -m scripts.broker", description=__doc__)
+parser.add_argument("port", nargs="?", type=int, default=9092, help="default: %(default)s")
+parser.add_argument("--data", type=Path, metavar="FOLDER", help="where its data stays; default: in .broker/")
+parser.add_argument("--version", default=VERSION, help="the release of Kafka; default: %(default)s")
+args = parser.parse_args()
+if problem := missing_tools(args.version) or (listening(args.port) and f"port {args.port} is in use"):
     sys.exit(problem)
 print("Starting Apache Kafka; the first time downloads it.", flush=True)
 signal.signal(signal.SIGTERM, signal.default_int_handler)
-cluster = Cluster(JARS.parent / f"port-{port}", [port])
+name = f"port-{args.port}" + ("" if args.version == VERSION else f"-{args.version}")
+cluster = Cluster((args.data or HOME / name).absolute(), [args.port], version=args.version)
 try:
     with suppress(KeyboardInterrupt):
         cluster.start()
@@ -23,3 +30,4 @@ finally:
     for node in cluster.nodes.values():
         node.terminate()
         node.wait()
+    cluster.kill()

@@ -10,7 +10,7 @@ from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
 from stream_al.kafka.faults import OversizeError
 from stream_al.kafka.ownership import partition_of
-from stream_al.kafka.state_topic import FRAME_BYTES, StateTopic
+from stream_al.kafka.state_records import FRAME_BYTES, StateWriter
 from stream_al.kafka.topics import Topics
 from stream_al.messages import LabelRequest, Notice, Output, Prediction, Status, Verdict, adapter
 from stream_al.metrics import WorkCounts
@@ -30,7 +30,7 @@ class Outbox:
         topics: Topics,
         partitions: Mapping[str, int],
         largest: Mapping[str, int],
-        state: StateTopic,
+        state: StateWriter,
         poison: Mapping[Origin, RefusedError],
     ) -> None:
         """`partitions` and `largest` give each topic's number of partitions, and its largest record."""
@@ -67,8 +67,7 @@ class Outbox:
 
     def save(self, slot: int, stream: str, records: Records) -> None:
         if records:
-            topic = self._topics.state
-            self.records[topic, slot] += self._state.pack(stream, records, self._largest[topic])
+            self.records[self._topics.state, slot] += self._state.pack(stream, records)
 
     def forward(self, record: Inbound, slot: int) -> None:
         topic, headers = self._topics.routed, forwarding_headers(record)

@@ -18,6 +18,7 @@ from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.router import Router
 from stream_al.kafka.slot import Slot
+from stream_al.kafka.state_records import StateWriter
 from stream_al.kafka.state_topic import StateTopic
 from stream_al.kafka.statuses import Statuses
 from stream_al.kafka.throttle import STEP_SECONDS, Throttle
@@ -54,6 +55,7 @@ class Session:
         self._partitions = create_topics(self._admin, clients.settings)
         self._state = StateTopic(clients, self._admin, self._topics.state)
         self._largest = check_topics(self._admin, self._topics)
+        self._writer = StateWriter(self._largest[self._topics.state])
         self._slot_count = self._lay_out()
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
         for topic in sorted(set(setup.decoder.topics) - self._partitions.keys()):
@@ -108,7 +110,9 @@ class Session:
         unbroken = membership.member == self._former.member and generations <= 1
         self._give_up(self._slots.keys() - numbers if unbroken else set(self._slots))
         self._fence(numbers)
-        states = self._state.read(numbers - self._slots.keys(), on_batch=self._still_going)
+        states = self._state.read(
+            numbers - self._slots.keys(), on_batch=self._still_going, writer=self._writer
+        )
         while states:
             number, state = states.popitem()
             self._still_going()
@@ -150,7 +154,7 @@ class Session:
         started, now, group = time.perf_counter(), time.time(), self._group
         self._setup.faults.retry_due(now)
         outbox = Outbox(
-            self._topics, self._partitions, self._largest, self._state, self._setup.faults.records
+            self._topics, self._partitions, self._largest, self._writer, self._setup.faults.records
         )
         size = 0 if last else self._handle(outbox, now)
         handling = time.perf_counter() - started

@@ -95,6 +95,25 @@ tests:
         exp_samples:
           - { labels: '{alertname="StreamALDown"}', value: 1 }
 
+  - name: a stream is set aside
+    interval: 1m
+    input_series:
+      - *ready
+      - series: stream_al_set_aside{job="stream-al", instance="a", stream="oven"}
+        values: _x20 1x9 stale
+    promql_expr_test:
+      - expr: *fired
+        eval_time: 15m
+        exp_samples: []
+      - expr: *fired
+        eval_time: 25m
+        exp_samples:
+          - { labels: '{alertname="StreamALStreamSetAside"}', value: 1 }
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: StreamALStreamSetAside
+        exp_alerts: []
+
   - name: a restart
     interval: 1m
     input_series:

@@ -2,12 +2,15 @@
 
 import json
 import os
+import random
 import signal
 import subprocess
+import textwrap
 import time
 import uuid
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
+from pathlib import Path
 
 import httpx
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
@@ -18,11 +21,13 @@ from confluent_kafka.admin import (
     ScramMechanism,
     UserScramCredentialUpsertion,
 )
+from kafka.protocol.admin import AlterClientQuotasRequest
 from prometheus_client.parser import text_string_to_metric_families
 
 from scripts.broker import free_ports
-from stream_al.config import StreamSettings
+from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.engine import Streams
+from stream_al.kafka.clients import Clients
 from stream_al.messages import stop_id
 from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import as_sent, record
@@ -104,6 +109,11 @@ class Plant:
         self.services.append(Service(flags, self.folder, environment))
         return self.services[-1]
 
+    def start_patched(self, code, *flags):
+        """Start a service that runs this code first, to give it a fault."""
+        (self.folder / "sitecustomize.py").write_text(textwrap.dedent(code))
+        return self.start(*flags, PYTHONPATH=f"{self.folder}{os.pathsep}{Path(__file__).parents[2]}")
+
     def state(self, *arguments, status=0):
         return stream_al("state", *arguments, *self.flags, status=status)
 
@@ -113,6 +123,14 @@ class Plant:
     def create(self, role, partitions, config=None):
         topic = NewTopic(self.topic(role), partitions, config=config or {})
         self.admin.create_topics([topic])[topic.topic].result(60)
+
+    def set_quota(self, name, value, client="stream-al"):
+        """None lifts it. librdkafka cannot set quotas."""
+        entity, change = [("client-id", client)], [(name, value or 0, value is None)]
+        with Clients(KafkaSettings(bootstrap_servers=self.servers)) as clients:
+            network = clients.admin()._network
+            request = AlterClientQuotasRequest(entries=[(entity, change)], validate_only=False)
+            assert network.call(network.connections.send, request).entries[0].error_code == 0
 
     def add_scram_user(self, name, password):
         credential = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
@@ -151,6 +169,16 @@ class Plant:
             self.truth[stream, case] = label
             events.append({"stream": stream, "id": case, "features": features})
         return events
+
+    def wide_rows(self, count, stream):
+        """Rows whose column names alone are over a megabyte when saved."""
+        chance = random.Random(0)
+
+        def text():
+            return "".join(chr(chance.randrange(0x4E00, 0x9FA5)) for _ in range(30))
+
+        names = [text() for _ in range(39)]
+        return [row | {"features": {name: text() for name in names}} for row in self.rows(count, [stream])]
 
     def line(self, stops, stream="line-1", seed=0):
         events = []

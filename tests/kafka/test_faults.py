@@ -12,7 +12,7 @@ from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.engine import Streams
 from stream_al.kafka.clients import Clients, KafkaError, Membership
 from stream_al.kafka.ownership import partition_of
-from stream_al.kafka.state_topic import state_key
+from stream_al.kafka.state_records import state_key
 from stream_al.messages import FeatureEvent
 from tests.tools import eventually, stream_al
 
@@ -108,7 +108,7 @@ def test_restore_from_a_compacted_state_topic(plant):
     def compacted():
         plant.work(1, STREAMS)
         commits = service.metric("commit_seconds_count")
-        return commits > 30 and plant.count("state", b'["oven-1", "engine"]') < commits / 5
+        return commits > 30 and plant.count("state", b'["", "offsets"]') < commits / 5
 
     eventually(compacted, 120)
     plant.settle()

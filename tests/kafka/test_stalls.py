@@ -1,0 +1,168 @@
+"""No stream, record or backlog stops the service."""
+
+import json
+
+import pytest
+
+from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.progress import Progress
+from stream_al.kafka.state_records import state_key
+from stream_al.kafka.throttle import FIRST_STEP_BYTES, Throttle
+from tests.tools import eventually
+
+FAULTY = """
+    import pathlib
+    from stream_al.engine.engine import Engine
+    from stream_al.kafka import faults, service
+
+    faults.ASIDE_SECONDS, service.PAUSE_SECONDS = {seconds}, 0
+    sound = Engine.{part}
+
+    def faulty(engine, *arguments):
+        if engine.stream == "sick" and pathlib.Path("{switch}").exists():
+            raise ZeroDivisionError
+        return sound.fget(engine) if isinstance(sound, property) else sound(engine, *arguments)
+
+    Engine.{part} = property(faulty) if isinstance(sound, property) else faulty
+"""
+
+
+def predicted(plant, stream):
+    return [p["id"] for p in plant.read("predictions") if p["stream"] == stream]
+
+
+def test_a_state_larger_than_its_topics_records_is_saved_restored_and_imported(plant):
+    plant.create("state", 3, {"cleanup.policy": "compact"})
+    plant.create("routed", 3)
+    service = plant.start("--budget", "5%").ready()
+    plant.send("events", plant.wide_rows(100, "wide") + plant.rows(10))
+    plant.settle()
+    assert service.metric("reconnects_total") == 0
+    service.kill()
+    plant.start("--budget", "5%").ready()
+    plant.send("events", plant.wide_rows(3, "wide"))
+    plant.settle()
+    assert len(plant.engine("wide")._state.model.columns.columns) == 3900
+    assert "done" in plant.state("import", "copy", plant.folder / "export.jsonl").stdout
+    assert len(plant.engine("copy")._state.model.columns.columns) == 3900
+    assert not plant.raw("dead-letters")
+
+
+@pytest.mark.parametrize("part", ["changes", "idle_timeout", "status"])
+def test_a_stream_that_keeps_failing_is_set_aside_and_its_labels_wait(plant, part):
+    switch = plant.folder / "broken"
+    service = plant.start_patched(FAULTY.format(part=part, switch=switch, seconds=3600)).ready()
+    plant.send("events", plant.rows(1, ["sick"]))
+    plant.wait_for("label-requests", 1)
+    switch.touch()
+    plant.send("events", plant.rows(1, ["sick"]))
+    eventually(lambda: service.metric("set_aside", stream="sick"))
+    assert any("SET ASIDE" in entry["message"] and entry["stream"] == "sick" for entry in service.log)
+    plant.send("labels", [{"stream": "sick", "id": "part-0", "label": "wash"}])
+    plant.send("events", [*(refused := plant.rows(1, ["sick"])), *plant.rows(5)])
+    eventually(lambda: len(predicted(plant, "oven")) == 5)
+    eventually(
+        lambda: plant.raw("dead-letters") and json.loads(plant.dead_letters(1)[-1]["value"]) in refused
+    )
+    assert {letter["reason"] for letter in plant.dead_letters(1)} == {"set-aside"}
+    assert service.metric("reconnects_total") == 3
+    if part == "changes":
+        switch.unlink()
+        plant.state("unfreeze", "sick")
+        eventually(lambda: plant.status("sick")["labels"] == 1)
+        assert not service.metric("set_aside")
+
+
+def test_a_stream_that_fails_on_every_record_is_set_aside_and_later_tried_again(plant):
+    (switch := plant.folder / "broken").touch()
+    service = plant.start_patched(FAULTY.format(part="_decide", switch=switch, seconds=5)).ready()
+    plant.send("events", plant.rows(40, ["sick", "oven"]))
+    assert {letter["reason"] for letter in plant.dead_letters(20)} <= {"internal", "set-aside"}
+    assert service.metric("reconnects_total") < 10
+    switch.unlink()
+    eventually(lambda: plant.send("events", plant.rows(1, ["sick"])) or predicted(plant, "sick"))
+    assert len(predicted(plant, "oven")) == 20
+
+
+def test_a_damaged_state_stops_only_its_stream_until_a_backup_is_imported(plant):
+    service = plant.start().ready()
+    plant.send("events", plant.rows(4, ["sick", "oven"]))
+    plant.wait_for("predictions", 4)
+    plant.state("export", "sick", backup := plant.folder / "backup.jsonl")
+    service.stop()
+    producer = plant.producer()
+    for name in ("engine", "stray"):
+        producer.produce(plant.topic("state"), b"{", state_key("sick", name), partition_of("sick", 3))
+    producer.flush()
+    service = plant.start().ready()
+    plant.send("events", plant.rows(2, ["sick", "oven"]))
+    assert plant.dead_letters(1)[0]["reason"] == "set-aside"
+    assert (plant.wait_for("predictions", 5)[-1]["stream"], service.metric("set_aside")) == ("oven", 1)
+    plant.state("import", "sick", backup)
+    assert (plant.engine("sick").cases, service.metric("set_aside")) == (2, 0)
+
+
+def test_a_message_too_large_for_its_topic_costs_only_its_record(plant):
+    plant.create("events", 1)
+    for role in ("label-requests", "routed"):
+        plant.create(role, 3, {"max.message.bytes": "5000"})
+    plant.start().ready()
+    features = {f"a-long-name-{n}": n for n in range(400)}
+    # The first stream's slot reads the topic. A record of the second must be forwarded.
+    streams = [next(s for s in "abcdefghij" if partition_of(s, 3) == slot) for slot in (0, 1)]
+    plant.send("events", [{"stream": stream, "features": features} for stream in streams] + plant.rows(3))
+    letters = plant.dead_letters(2)
+    assert [letter["reason"] for letter in letters] == ["limit"] * 2
+    assert all(
+        any(plant.topic(r) in letter["detail"] for letter in letters) for r in ("label-requests", "routed")
+    )
+    assert len(plant.wait_for("predictions", 3)) == 3
+
+
+def test_a_backlog_of_big_batches_is_committed_a_little_at_a_time(plant):
+    plant.create("events", 1)
+    batch = json.dumps([{"features": {"a": n}} for n in range(1500)]).encode()
+    plant.send("events", [batch] * 20)
+    service = plant.start("--partitions", 1, "--budget", "0%")
+    eventually(lambda: service.metric("cases_total") == 30_000, 120)
+    assert service.metric("batch_seconds_count") >= 5
+    assert service.metric("reconnects_total") == 0
+
+
+def test_steps_grow_while_all_is_quick_and_shrink_for_a_slow_learner_or_commit():
+    throttle = Throttle(Progress([]), Progress([]), 0)
+    throttle.pace(100, 0.01, 0.01)
+    assert throttle.step_bytes == FIRST_STEP_BYTES
+    for _ in range(4):
+        throttle.pace(throttle.step_bytes, 0.01, 0.01)
+    assert throttle.step_bytes == 16 * FIRST_STEP_BYTES
+    for _ in range(9):  # Under a quota every commit is slow, however small: tiny steps would not help.
+        throttle.pace(throttle.step_bytes, 0.01, 10)
+    assert throttle.step_bytes == FIRST_STEP_BYTES
+    throttle.pace(10_000, 20, 0.01)
+    assert throttle.step_bytes == 1000
+
+
+def test_records_wait_in_place_while_the_decoder_lacks_something(plant):
+    switch = plant.folder / "away"
+    code = f"""
+        import pathlib
+        from stream_al.errors import UnavailableError
+        from stream_al.inputs import Decoder
+        events = Decoder.events
+
+        def needy(decoder, record, *more):
+            if b"part-2" in record.value and pathlib.Path("{switch}").exists():
+                raise UnavailableError("the registry is away")
+            return events(decoder, record, *more)
+
+        Decoder.events = needy
+    """
+    switch.touch()
+    service = plant.start_patched(code).ready()
+    plant.send("events", plant.rows(5))
+    eventually(lambda: "the registry is away" in service.get("/readyz").text)
+    assert len(plant.wait_for("predictions", 2)) == 2
+    switch.unlink()
+    assert [p["id"][-1] for p in plant.wait_for("predictions", 5)] == list("01234")
+    assert service.ready().metric("reconnects_total") == service.metric("dead_letters_total") == 0

@@ -1,0 +1,85 @@
+"""Saved records come back whole from the state topic, however they were cut, patched and compacted."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stream_al.config import StreamSettings
+from stream_al.engine import Streams
+from stream_al.kafka import state_records
+from stream_al.kafka.envelopes import Inbound
+from stream_al.kafka.state_records import StateReader, StateWriter
+from stream_al.messages import FeatureEvent, Label, LabelRequest, moment
+from stream_al.storage.records import StateError, decode, encode
+from stream_al.storage.state_file import merged
+
+LARGEST = 3000
+NUMBERS = np.random.default_rng(0).random(2000)
+
+
+def read(topic):
+    reader = StateReader()
+    for key, value, headers in topic:
+        stream, name, *part = json.loads(key)
+        reader.take(stream, name, part, Inbound("state", 0, 0, 0, key, value, headers))
+    return reader
+
+
+def compacted(topic, end):
+    latest = {key: offset for offset, (key, _, _) in enumerate(topic[:end])}
+    return [
+        each for n, each in enumerate(topic) if n >= end or (latest[each[0]] == n and each[1] is not None)
+    ]
+
+
+writes = st.tuples(st.sampled_from("ab"), st.sampled_from([None, 3, 100, 100, 400, 400, 900]))
+
+
+@settings(max_examples=60)
+@given(st.lists(writes | st.sampled_from(["restart", "compact"]), max_size=40), st.randoms())
+def test_every_reader_gets_the_latest_records_and_a_deleted_one_leaves_nothing(steps, random):
+    writer, topic, expected = StateWriter(LARGEST), [], {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(state_records, "MOST_PATCHES", 3)
+        for turn, step in enumerate([*steps, "restart", ("a", None), ("b", None)]):
+            if step == "restart":
+                (writer := StateWriter(LARGEST)).take_over(read(topic))
+            elif step == "compact":
+                topic = compacted(topic, random.randint(0, len(topic)))
+            else:
+                name, size = step
+                record = size and encode({"window": NUMBERS[turn : turn + size], "text": ["A" * 201]})
+                topic += writer.pack("oven", {name: record})
+                expected = merged(expected, {name: record})
+            assert read(topic).streams().get("oven", {}) == expected
+    assert all(len(key) + len(value or b"") < LARGEST for key, value, _ in topic)
+    assert not compacted(topic, len(topic))
+
+
+def test_a_missing_patch_is_damage_and_never_an_older_state():
+    writer = StateWriter(10**6)
+    topic = [writer.pack("oven", {"a": encode({"window": NUMBERS[n : n + 200]})})[0] for n in range(3)]
+    with pytest.raises(StateError, match="damaged"):
+        decode("a", read(topic[::2]).streams()["oven"]["a"])
+
+
+def test_a_row_that_comes_alone_writes_little_state():
+    streams, writer, topic, saved = Streams(lambda _: StreamSettings()), StateWriter(10**6), [], {}
+    engine, sizes = streams.engine("oven"), []
+    for n, row in enumerate(np.random.default_rng(0).normal(size=(700, 20)).tolist()):
+        event = FeatureEvent(
+            id=f"part-{n}",
+            timestamp=moment(1.8e9 + 60 * n),
+            features=dict(zip("abcdefghijklmnopqrst", row, strict=True)),
+        )
+        (outputs,) = engine.observe([event])
+        if n < 100 and any(isinstance(output, LabelRequest) for output in outputs):
+            engine.label(Label(stream="oven", id=event.id, label=str(row[0] > 0)))
+        saved = merged(saved, records := streams.save("oven"))
+        topic += (written := writer.pack("oven", records))
+        sizes.append(sum(len(key) + len(value or b"") for key, value, _ in written))
+    assert np.mean(sizes[300:]) < 1700  # The slot's offsets and Kafka's own frames add some 300 bytes.
+    assert read(topic).streams()["oven"] == saved
