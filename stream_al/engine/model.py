@@ -17,6 +17,7 @@ from stream_al.labels.classes import Classes
 from stream_al.learners import Learner, make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
 from stream_al.learners.lookahead import Lookahead
+from stream_al.learners.persistence import StateTracker
 from stream_al.messages import Value
 from stream_al.noisy_labels.rule_calibration import unbiased
 from stream_al.storage.records import Changes, section
@@ -41,6 +42,7 @@ class Model:
         self.rules = RulePool(self._features_of, settings.seed)
         self.columns = Columns()
         self.classes = Classes(settings.classes)
+        self.tracker = StateTracker(self)
         self.monitor = DriftMonitor()
         self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
@@ -52,6 +54,21 @@ class Model:
     @property
     def drift(self) -> float:
         return self.monitor.level
+
+    @property
+    def persistence(self) -> float:
+        return self.tracker.persistence
+
+    @property
+    def recent(self) -> range:
+        return range(self._store.recent.first, self._store.recent.end)
+
+    def recent_rows(self, first: int, end: int) -> Rows:
+        """Those of these cases that are still known."""
+        recent = self._store.recent
+        return self.rows(
+            recent.items[number - recent.first] for number in range(max(first, recent.first), end)
+        )
 
     def needed(self) -> set[int]:
         """The cases that must stay in the store, by number."""
@@ -120,25 +137,30 @@ class Model:
     def guess_in_order(self, features: Matrix, hint: int) -> list[Guess]:
         """Guesses for the next cases, in their order."""
         first, count = self._store.recent.end, len(features)
-        return self._guess(Rows(features, np.arange(first, first + count), np.full(count, hint)))
+        return self._guess(
+            Rows(features, np.arange(first, first + count), np.full(count, hint)), in_order=True
+        )
 
     def guess_each(self, features: Matrix, hints: list[int]) -> list[Guess]:
         """Guesses for cases of which any one could be the next."""
         return self._guess(Rows(features, np.full(len(features), self._store.recent.end), np.array(hints)))
 
-    def _guess(self, rows: Rows) -> list[Guess]:
+    def _guess(self, rows: Rows, *, in_order: bool = False) -> list[Guess]:
         if not self.learner.examples and not self.rules.labels:
             return list(map(self._guess_without_labels, rows.hints.tolist()))
-        scores = (
-            self._joint_scores(rows)
-            if self.rules.labels
-            else self.learner.predict(rows, len(self.classes.names))
-        )
+        scores = self.score(rows)
+        scores = self.tracker.follow(rows, scores) if in_order else self.tracker.preview(rows, scores)
         # Rounded, so that messages are short and the last bits of a matrix product cannot show.
         probabilities = scores.probabilities.astype(np.float64).round(8)
         return list(
             map(Guess, probabilities.argmax(1).tolist(), probabilities.tolist(), scores.utility.tolist())
         )
+
+    def score(self, rows: Rows) -> Scores:
+        """Each row on its own, whatever came before it."""
+        if self.rules.labels:
+            return self._joint_scores(rows)
+        return self.learner.predict(rows, len(self.classes.names))
 
     def train(self, case: Case, trained: TrainingLabel | None) -> None:
         """Replace what the model knows of a case. People's labels go to the learner, rules' to their pool."""
@@ -149,8 +171,7 @@ class Model:
                 earlier_prediction = self._learner_probabilities(self.rows([case]))[0].round(4).tolist()
                 self.rules.set_trusted(case.number, TrustedLabel(trained.label, earlier_prediction))
             case.trained = trained
-            self._by_people.clear()
-            self.learner.learn(self._example(case, trained), self.seen)
+            self._learn(self._example(case, trained), is_row=case.chain is None)
         elif trained and self._make_room(case):
             case.trained = trained
             self.rules.add(case.number, trained.label)
@@ -158,9 +179,11 @@ class Model:
 
     def changes(self) -> Changes:
         changes: Changes = {"classes": {"names": self.classes.names}} | self.rules.changes()
+        changes["persistence/position"] = self.tracker.position()
         if self._saved_version != self.version:
             self._saved_version = self.version
             parts = self.learner.snapshot()
+            changes["persistence/learned"] = self.tracker.learned()
             changes["columns"] = {"columns": self.columns.columns}
             changes["learner"] = {"setup": self._setup, "parts": list(parts)}
             changes |= {f"learner/{name}": part for name, part in parts.items()}
@@ -184,6 +207,7 @@ class Model:
         if snapshots["learner"]["setup"] == self._setup and not merged:
             parts = section(snapshots, "learner/")
             self.learner.restore({name: parts[name] for name in snapshots["learner"]["parts"]}, examples)
+            self.tracker.restore(section(snapshots, "persistence/"))
         elif examples:
             self.learner.fit(list(examples.values()), self.seen())
         else:
@@ -194,11 +218,20 @@ class Model:
         """The settings under which a learner's snapshot holds. Under others, the labels are learned anew."""
         return [self._settings.learner, self._settings.max_labels, self._settings.seed]
 
+    def _learn(self, example: Example, *, is_row: bool) -> None:
+        if is_row:
+            self.tracker.judge(example)
+        self._by_people.clear()
+        self.learner.learn(example, self.seen)
+        if is_row:
+            self.tracker.restart()
+
     def _forget(self, case: Case) -> None:
         trained, case.trained = case.trained, None
         if trained and trained.trusted:
             self._by_people.clear()
             self.learner.forget(case.number, self.seen)
+            self.tracker.retract(trained.label)
         elif trained:
             self.rules.remove(case.number)
         if case.number in self.rules.trusted_labels:

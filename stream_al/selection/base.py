@@ -35,6 +35,10 @@ class SelectorContext(Protocol):
     def drift(self) -> float:
         """From 0 to 1: how sure the engine is that the concept has just changed."""
 
+    @property
+    def persistence(self) -> float:
+        """From 0 to 1: how much the predictions rely on states that last."""
+
     def seen(self) -> Rows:
         """The latest cases, asked about or not, oldest first."""
 

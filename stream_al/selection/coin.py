@@ -36,7 +36,7 @@ class Coin:
             asked = budget.allows(time)
             chance = float(asked)
         else:
-            share, pace = budget.pace(time)
+            share, pace = budget.pace(time, context.persistence)
             chance = self._chance(self._selector.query_score(candidate, context, share), pace)
             asked = self._random.uniform(candidate.id) < chance
             self._selector.observe(asked)

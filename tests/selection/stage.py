@@ -20,7 +20,7 @@ class Stage:
     """A selector context whose learner knows two classes, one on each side of x = 0."""
 
     def __init__(self, labelled=(((-2, 0), 0), ((2, 0), 1), ((-2, 1), 0), ((2, 1), 1))):
-        self.drift = 0.0
+        self.drift = self.persistence = 0.0
         self.recent = rows(np.random.default_rng(0).normal(0, 2, (40, 2)), first=100)
         self.open = rows([])
         self.learner = make_learner("kernel", capacity=100, seed=0)

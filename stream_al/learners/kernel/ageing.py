@@ -17,6 +17,8 @@ BREAK_SIZES = (0.7, 5.0)
 FADES = (0.5, 2.0, 6.0)  # Over the span of the labels held.
 # Several are tried, or ageing could win just by making the scores less confident.
 SHARPNESSES = np.array([1.5, 3.0, 6.0])[:, None, None]
+# What the previous label adds to its class's score. Without it, states that last would look like drift.
+REPEATS = (0.0, 0.4, 1.0)
 # Labels were requested where the current model was least sure, which favours any other model.
 # So a change of concept must explain them better by this many nats, and by some more for each label.
 BREAK_PRICE, FADE_PRICE, CONFIRMATION_PRICE, LABEL_PRICE = 3.0, 3.0, -0.5, 0.025
@@ -132,6 +134,7 @@ def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Agei
     """The log-likelihood of each label given the earlier ones, all from one Cholesky factor."""
     targets = one_hot(training.labels, prior.shape[1])
     possible, variances = (targets + prior).any(0).astype(float), noise(training.weights)
+    repeats = np.array(REPEATS)[:, None, None, None] * np.roll(targets, 1, axis=0)
 
     @cache
     def fit(ageing: Ageing) -> Vector:
@@ -140,8 +143,8 @@ def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Agei
         spreads = factor.diagonal()[:, None]
         # Just after a break the variance is high, so shrink the scores there.
         scores = (targets - errors * spreads) * (np.median(spreads) / spreads) ** 2
-        chances = probabilities(scores, possible, SHARPNESSES, 0.1)
-        fits = np.log((chances * targets).sum(2)) * np.minimum(training.weights, 1)
+        chances = probabilities(scores + repeats, possible, SHARPNESSES, 0.1)
+        fits = np.log((chances * targets).sum(-1)).reshape(-1, len(targets)) * np.minimum(training.weights, 1)
         best: Vector = fits[fits.sum(1).argmax()]
         return best
 

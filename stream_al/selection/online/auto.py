@@ -10,6 +10,8 @@ DRIFT_BOOST = 7.0  # At drift level 1, the query score is multiplied by 1 + this
 # With this many requests open, the oracle is overloaded, so they are not expected to bring labels.
 MAX_OPEN_REQUESTS = 64
 COMPARED_CASES = 32
+# Where states last, a long wait for a label costs more than a short one saves, so less is left to chance.
+LASTING_STEEPNESS = 2.0
 NEIGHBOUR = 2  # "Near" means nearer than all but this many of the compared cases.
 
 
@@ -17,7 +19,8 @@ class AutoSelector(RankingSelector):
     """Ranks by the learner's utility, asks more during drift, and avoids cases near open requests."""
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
-        query_score = self._score_by_rank(candidate.utility, candidate.id, share)
+        steepness = 1 + LASTING_STEEPNESS * context.persistence
+        query_score = self._score_by_rank(candidate.utility, candidate.id, share, steepness)
         if query_score > 1:  # Cases with lower scores are seldom asked about, so skip the distances.
             query_score *= _novelty(candidate.features, context)
         return query_score * (1 + DRIFT_BOOST * context.drift)

@@ -24,7 +24,7 @@ class RankingSelector(Selector):
         self._latest: deque[float] = deque()
         self._sorted: list[float] = []
 
-    def _score_by_rank(self, utility: float, case_id: str, share: float) -> float:
+    def _score_by_rank(self, utility: float, case_id: str, share: float, steepness: float = 1.0) -> float:
         """A power of the rank, whose mean over all ranks is 1."""
         ordered = self._sorted
         below, place = bisect_left(ordered, utility), 0.5
@@ -36,6 +36,7 @@ class RankingSelector(Selector):
         if len(ordered) > WINDOW:
             del ordered[bisect_left(ordered, self._latest.popleft())]
         power = TOP_CHANCE / share if share > TOP_CHANCE / STEEPEST else STEEPEST
+        power *= steepness
         query_score: float = (power + 1) * rank**power
         return query_score
 

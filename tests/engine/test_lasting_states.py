@@ -1,0 +1,112 @@
+"""Rows of a machine whose states last."""
+
+import numpy as np
+import pytest
+
+from stream_al.cases import row_case
+from stream_al.messages import FeatureEvent, LabelRequest, Notice, Prediction
+from tests.engine.driving import Driver
+
+STATES = "idle", "run", "jam"
+
+
+def machine(count, contrast, shuffled=False):
+    """States of 60 to 140 rows. Each raises one of four noisy sensors by `contrast`."""
+    random = np.random.default_rng(0)
+    states = np.repeat(np.arange(count) % 3, random.integers(60, 140, count))[:count]
+    states = random.permutation(states) if shuffled else states
+    sensors = random.normal(size=(count, 4)) + contrast * np.eye(4)[states]
+    sensors[random.random(sensors.shape) < 0.02] = np.nan
+    events = [
+        FeatureEvent(stream="s", id=str(number), features=dict(zip("abcd", row, strict=True)))
+        for number, row in enumerate(sensors.tolist())
+    ]
+    return events, {str(number): STATES[state] for number, state in enumerate(states)}
+
+
+def accuracy(driver, truth):
+    return np.mean([prediction.label == truth[prediction.id] for prediction in driver.sent(Prediction)])
+
+
+def feed_with_delay(driver, events, truth, delay):
+    """The requests of each `delay` rows are answered after those rows."""
+    for start in range(0, len(events), delay):
+        known = len(driver.sent(LabelRequest))
+        driver.feed(events[start : start + delay])
+        for request in driver.sent(LabelRequest)[known:]:
+            driver.label(request.id, truth[request.id])
+
+
+def test_where_the_sensors_say_nothing_it_keeps_the_last_label_and_asks_at_even_intervals():
+    events, truth = machine(2000, contrast=0)
+    driver = Driver(budget="5%")
+    driver.feed(events, truth)
+    waits = np.diff([int(request.id) for request in driver.sent(LabelRequest)][20:])
+    assert accuracy(driver, truth) > 0.85
+    assert waits.std() < 0.55 * waits.mean()
+
+
+@pytest.mark.parametrize(("learner", "delay"), [("kernel", 1), ("kernel", 50), ("sklearn:GaussianNB", 1)])
+def test_evidence_that_is_weak_in_one_row_adds_up(learner, delay):
+    events, truth = machine(2000, contrast=1.5)  # No classifier of single rows gets more than 0.77 right.
+    driver = Driver(budget="5%", learner=learner)
+    driver.feed(events, truth) if delay == 1 else feed_with_delay(driver, events, truth, delay)
+    assert accuracy(driver, truth) > (0.91 if delay == 1 else 0.82)
+
+
+def test_a_shuffled_stream_gets_the_learners_own_probabilities():
+    events, truth = machine(320, contrast=1.5, shuffled=True)
+    driver = Driver(budget="10%")
+    driver.feed(events[:300], truth)
+    driver.feed(events[300:])
+    model = driver.engine._state.model
+    own = model.score(model.recent_rows(300, 320)).probabilities.round(8)
+    assert [list(p.probabilities.values()) for p in driver.sent(Prediction)[300:]] == own.tolist()
+
+
+def test_a_label_that_is_taken_back_no_longer_holds_the_state():
+    events, truth = machine(1010, contrast=0)
+    driver = Driver(budget="5%")
+    driver.feed(events[:1000], truth)
+    driver.label("998", "idle")
+    driver.label("999", "jam")
+    driver.feed(events[1000:1001])
+    driver.label("999", None)
+    driver.feed(events[1001:1002])
+    assert [prediction.label for prediction in driver.sent(Prediction)[-2:]] == ["jam", "idle"]
+
+
+def test_a_preview_says_what_the_next_case_gets_and_changes_nothing():
+    events, truth = machine(500, contrast=1)
+    watched, plain = Driver(budget="5%"), Driver(budget="5%")
+    for driver in watched, plain:
+        driver.feed(events[:480], truth)
+    preview = watched.engine.predict([row_case(events[0]), row_case(events[480])])[1]
+    for driver in watched, plain:
+        driver.feed(events[480:], truth)
+    assert watched.engine._state.model.persistence > 0.9
+    assert preview.probabilities == watched.sent(Prediction)[480].probabilities
+    assert watched.outputs == plain.outputs
+
+
+@pytest.mark.parametrize(("size", "recent_cases"), [(1, 1000), (7, 50)])
+def test_batches_and_restarts_change_nothing_with_late_corrected_and_rule_labels(size, recent_cases):
+    events, truth = machine(420, contrast=1)
+    events[200].features["late"] = 1.0
+
+    def play(size, restart):
+        driver = Driver(budget="10%", max_labels=30, recent_cases=recent_cases)
+        for start in range(0, len(events), 70):
+            for first in range(start, start + 70, size):
+                driver.feed(events[first : first + size], truth)
+                if restart and first % 3 == 0:
+                    driver.restart()
+            driver.label(str(start + 30), "jam")
+            driver.label(str(start + 66), "run")
+            driver.label(str(start + 66), None if start % 3 else "idle")
+            if start > 250:
+                driver.label(str(start + 60), "setup", source="rule")
+        assert driver.engine._state.model.persistence
+        return [output for output in driver.outputs if not isinstance(output, Notice)]
+
+    assert play(size, restart=True) == play(70, restart=False)
