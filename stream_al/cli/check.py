@@ -1,6 +1,7 @@
 import argparse
+import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -9,12 +10,20 @@ from pydantic import Field
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.inputs import Decoder, Entry, InputSettings, read_file
+from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected
+from stream_al.inputs.account import EXPLANATIONS, explained
+from stream_al.inputs.births import Births, InMemory
+from stream_al.inputs.files import read_items
+from stream_al.inputs.logs import Item
+from stream_al.inputs.records import Interval
 from stream_al.messages import Event, FeatureEvent, StateEvent, Value
 from stream_al.names import fold
 
 SHOWN_BYTES = 300
 SHOWN_FEATURES = 12
+SHOWN_FIELDS = 40
+
+Say = Callable[[str], None]
 
 
 class CheckSettings(Section):
@@ -24,6 +33,7 @@ class CheckSettings(Section):
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="without it, the event topics")
+    parser.add_argument("--json", action="store_true", help="print only the account of the records, as JSON")
     add_flags(parser, CheckSettings)
     add_flags(parser, StreamSettings, only=["lead", "timezone"])
     add_flags(parser, InputSettings)
@@ -34,52 +44,81 @@ def run(args: argparse.Namespace) -> None:
     options = Options(args)
     options.stream(None)  # A wrong setting should show even if no record needs it.
     count = options.section(CheckSettings).count
-    events: list[Event] = []
-    refused = 0
-    for outcome in _check_file(args.file, options, count) if args.file else _check_topics(options, count):
-        if outcome is None:
-            refused += 1
-        else:
-            events.append(outcome)
+    say: Say = (lambda _: None) if args.json else _say
+    unread: dict[str, None] = {}
+    if args.file:
+        items = list(_check_file(args.file, options, count, unread, say))
+    else:
+        items = list(_check_topics(options, count, unread, say))
+    account, events = _account(items, options), [item.event for item in items if isinstance(item, Entry)]
+    if args.json:
+        counts = {
+            name: getattr(account, name) for name in ("records", "used", "repeats", "ignored", "rejected")
+        }
+        print(json.dumps(counts | {"ignored_fields": list(unread)}))
+        return
     print()
-    _say(f"{len(events)} understood, {refused} refused")
+    _say(f"{len(events)} understood, {sum(isinstance(item, Rejected) for item in items)} refused")
+    _say(f"records {account}")
+    for line in explained(account.ignored):
+        _say(f"  {line}")
+    if unread:
+        more = f" and {len(unread) - SHOWN_FIELDS} more" * (len(unread) > SHOWN_FIELDS)
+        _say(f"ignored fields: {', '.join(repr(name[:100]) for name in islice(unread, SHOWN_FIELDS))}{more}")
     for line in _describe_lines(events, options):
         _say(line)
 
 
-def _check_file(path: Path, options: Options, count: int) -> Iterator[Event | None]:
-    """Prints each line's meaning. Yields its event, or None if it is refused."""
-    for item in islice(read_file(path, options.section(InputSettings), options.zone), count):
-        if isinstance(item, Entry):
-            label = f", label {item.label!r}" if item.label else ""
-            _say(f"line {item.line}: {_describe(item.event)}{label}")
-            yield item.event
-        else:
-            _say(f"line {item.line}: refused: {item.reason}")
-            yield None
+def _check_file(
+    path: Path, options: Options, count: int, unread: dict[str, None], say: Say
+) -> Iterator[Item]:
+    for item in islice(read_items(path, options.section(InputSettings), options.zone, unread=unread), count):
+        say(f"line {item.line}: {_meaning(item)}")
+        yield item
 
 
-def _check_topics(options: Options, count: int) -> Iterator[Event | None]:
+def _check_topics(options: Options, count: int, unread: dict[str, None], say: Say) -> Iterator[Item]:
     from stream_al.kafka.peek import peek  # A file is checked sooner without the Kafka client.
 
     decoder = Decoder(options.section(InputSettings), options.zone)
+    decoder.messages.births, decoder.messages.unread = Births(InMemory()), unread
     records = peek(options.section(KafkaSettings), decoder, count)
     if not records:
-        _say("The event topics hold no records yet.")
+        say("The event topics hold no records yet.")
     for record in records:
         key = f", key {_excerpt(record.key)}" if record.key else ""
-        _say(f"{record.topic}, partition {record.partition}, offset {record.offset}{key}")
-        _say(f"  {_excerpt(record.value)}")
-        events = decoder.events(record)
-        if not events:
-            _say("  -> ignored: it holds none of the states, flags or rows that the sources ask for")
-        for event in events:
-            if isinstance(event, RefusedError):
-                _say(f"  -> refused ({event.reason}): {event}")
-                yield None
+        say(f"{record.topic}, partition {record.partition}, offset {record.offset}{key}")
+        say(f"  {_excerpt(record.value)}")
+        for outcome in decoder.read(record):
+            if isinstance(outcome, RefusedError):
+                hint = "; or its birth is older than these records: see --count" * ("rebirth" in str(outcome))
+                say(f"  -> refused ({outcome.reason}): {outcome}{hint}")
+                yield Rejected(0, str(outcome))
             else:
-                _say(f"  -> {_describe(event)}")
-                yield event
+                item = outcome if isinstance(outcome, Ignored) else Entry(0, outcome, None)
+                say(f"  -> {_meaning(item)}")
+                yield item
+
+
+def _account(items: list[Item], options: Options) -> Account:
+    account = Account(len(items), sum(isinstance(item, Rejected) for item in items))
+    account.unused.update(item.reason for item in items if isinstance(item, Ignored))
+    return account
+
+
+def _meaning(item: Item) -> str:
+    if isinstance(item, Rejected):
+        return f"refused: {item.reason}"
+    if isinstance(item, Ignored):
+        return f"ignored ({item.reason}): " + (
+            repr(item.tag[:100]) if item.tag else EXPLANATIONS[item.reason]
+        )
+    until = (
+        f" until {item.end.isoformat(timespec='milliseconds')}"
+        if isinstance(item, Interval) and item.end
+        else ""
+    )
+    return _describe(item.event) + until + (f", label {item.label!r}" if item.label else "")
 
 
 def _describe(event: Event) -> str:
@@ -92,7 +131,15 @@ def _describe(event: Event) -> str:
 def _describe_state(event: StateEvent) -> str:
     flags = {"starved": event.starved, "blocked": event.blocked, "planned": event.planned}
     said = [flag if on else f"not {flag}" for flag, on in flags.items() if on is not None]
-    return f"machine {event.machine!r} is {', '.join([event.state, *said] if event.state else said)}"
+    said = [event.state, *said] if event.state else said
+    details = {"code": event.code, "product": event.product, "speed": event.speed}
+    has = ", ".join(
+        f"{name} {_value(value)}" if value != "" else "no code"
+        for name, value in details.items()
+        if value is not None
+    )
+    parts = [f"is {', '.join(said)}"] * bool(said) + [f"has {has}"] * bool(has)
+    return f"machine {event.machine!r} {' and '.join(parts)}"
 
 
 def _describe_row(event: FeatureEvent) -> str:
@@ -117,7 +164,7 @@ def _describe_lines(events: list[Event], options: Options) -> Iterator[str]:
         if (lead := options.stream(stream).lead) is None:
             yield "  it needs --lead, the machine whose stops are the cases"
         elif fold(lead) not in machines:
-            yield f"  its lead machine {lead!r} is not in these records"
+            yield f"  its lead machine {lead!r} is not in these records; --count reads more of them"
 
 
 def _excerpt(data: bytes | None) -> str:

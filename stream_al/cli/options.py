@@ -38,7 +38,7 @@ def add_flags(parser: argparse.ArgumentParser, section: type[Section], only: Col
     parser.set_defaults(sections=[*(parser.get_default("sections") or []), section])
     group = parser.add_argument_group(section.__name__.removesuffix("Settings").lower() + " settings")
     for name, field in section.model_fields.items():
-        if (not only or name in only) and _suits_a_flag(field.annotation):
+        if (not only or name in only) and not field.exclude and _suits_a_flag(field.annotation):
             group.add_argument(_flag(name), default=argparse.SUPPRESS, help=_help(field), **_style(field))
 
 

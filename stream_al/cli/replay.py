@@ -13,8 +13,9 @@ from stream_al.config import StreamSettings
 from stream_al.drivers.oracle import Delay, Teaching
 from stream_al.drivers.replay import ReplayReport, replay
 from stream_al.errors import StreamALError
-from stream_al.inputs import InputSettings, in_time_order, read_file
-from stream_al.messages import Prediction, to_json
+from stream_al.inputs import Account, InputSettings, in_time_order, read_file
+from stream_al.inputs.account import explained
+from stream_al.messages import Prediction, Verdict, to_json
 
 
 class ReplaySettings(Teaching):
@@ -23,9 +24,14 @@ class ReplaySettings(Teaching):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV, JSON Lines (either gzipped) or xlsx")
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="CSV, JSON Lines (either gzipped), xlsx or Avro"
+    )
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     parser.add_argument("--predictions", type=Path, metavar="FILE", help="write one prediction a line")
+    parser.add_argument(
+        "--verdicts", type=Path, metavar="FILE", help="write each case's last verdict, one a line"
+    )
     parser.add_argument(
         "--state", type=Path, metavar="DIR", help="resume from DIR, and save there at the end"
     )
@@ -39,16 +45,22 @@ def run(args: argparse.Namespace) -> None:
     settings, inputs = options.section(ReplaySettings), options.section(InputSettings)
     if not args.file.exists():
         raise StreamALError(f"{args.file}: there is no such file")
-    if args.predictions and args.predictions.exists() and args.predictions.samefile(args.file):
-        raise StreamALError("--predictions would overwrite the file that is replayed")
+    _check_outputs(args.file, {"--predictions": args.predictions, "--verdicts": args.verdicts})
+    account, last = Account(), dict[tuple[str, str], bytes]()
+
+    def keep(verdict: Verdict) -> None:
+        last[verdict.stream, verdict.id] = to_json(verdict) + b"\n"
+
     with ExitStack() as stack:
+        verdicts = stack.enter_context(args.verdicts.open("wb")) if args.verdicts else None
         predictions = stack.enter_context(args.predictions.open("wb")) if args.predictions else None
 
         def write(prediction: Prediction, _truth: str | None) -> None:
             if predictions:
                 predictions.write(to_json(prediction) + b"\n")
 
-        entries = read_file(args.file, inputs, options.zone, stack.enter_context(progress(args.file.name)))
+        advance = stack.enter_context(progress(args.file.name))
+        entries = read_file(args.file, inputs, options.zone, advance, account)
         report = replay(
             in_time_order(entries),
             options.stream,
@@ -56,8 +68,25 @@ def run(args: argparse.Namespace) -> None:
             teaching=settings,
             state=args.state,
             on_prediction=write,
+            on_verdict=keep if verdicts else None,
+            account=account,
         )
-    print(json.dumps(asdict(report)) if args.json else describe(report))
+        if verdicts:
+            verdicts.writelines(last.values())
+    if args.json:
+        print(json.dumps(asdict(report)))
+    else:
+        print(f"\n{'':10}".join([f"{'records':<10}{account}", *explained(account.ignored)]))
+        print(describe(report))
+
+
+def _check_outputs(file: Path, outputs: dict[str, Path | None]) -> None:
+    for flag, path in outputs.items():
+        if path and path.exists() and path.samefile(file):
+            raise StreamALError(f"{flag} would overwrite the file that is replayed")
+    paths = [path.resolve() for path in outputs.values() if path]
+    if len(set(paths)) < len(paths):
+        raise StreamALError(f"{' and '.join(outputs)} name the same file")
 
 
 def describe(report: ReplayReport) -> str:

@@ -10,6 +10,7 @@ from pydantic import Field
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.config import Commas, Section, parse_duration
+from stream_al.drivers.stop_labels import StopLabels
 from stream_al.engine import Engine
 from stream_al.messages import Label, Prediction
 from stream_al.names import fold, same_name
@@ -50,6 +51,7 @@ class RecordedOracle:
     def __init__(self, engine: Engine, delay: Delay, teaching: Teaching) -> None:
         self.engine, self.delay, self._teaching = engine, delay, teaching
         self._random = HashedRandom(engine.settings.seed, engine.stream, "teacher")
+        self.stops = StopLabels(engine.settings.wait)
         self._known: dict[str, str | None] = {}
         self._previous: str | None = None
         self._cases = engine.cases
@@ -60,6 +62,12 @@ class RecordedOracle:
         self._known[case_id] = label
         if len(self._known) > 2 * KNOWN_CASES:
             self._known = dict(list(self._known.items())[KNOWN_CASES:])
+
+    def know_stop(self, case_id: str, start: float) -> None:
+        """Look up the label of a stop that has become a case."""
+        if case_id not in self._known:
+            found = self.stops.take(case_id, start)
+            self.know(case_id, found.label if found else None)
 
     def truth(self, case_id: str) -> str | None:
         return self._known.get(case_id)
@@ -101,10 +109,18 @@ class RecordedOracle:
 
     def snapshot(self) -> Snapshot:
         """Only the labels that can still be needed: of undecided stops, and of the running shift."""
-        latest = list(self._known.items())[-min(KNOWN_CASES, self.engine.settings.recent_cases) :]
+        labels = self._known | {case_id: found.label for case_id, found in self.stops.own.items()}
+        latest = list(labels.items())[-KNOWN_CASES:]
         known = {case_id: label for case_id, label in latest if self.engine.may_ask(case_id)}
-        return {"known": known, "previous": self._previous, "answers": list(self._answers)}
+        return {
+            "known": known,
+            "previous": self._previous,
+            "answers": list(self._answers),
+            "stops": self.stops.snapshot(),
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
         self._known, self._previous = snapshot["known"], snapshot["previous"]
         self._answers = deque(map(tuple, snapshot["answers"]))
+        if "stops" in snapshot:
+            self.stops.restore(snapshot["stops"])

@@ -5,15 +5,16 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from stream_al.drivers.oracle import Delay, RecordedOracle, Teaching
+from stream_al.drivers.replay_warnings import Observations, why_nothing_is_used
 from stream_al.engine import Engine, SettingsOf, Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
-from stream_al.inputs import Entry, Rejected
-from stream_al.messages import Estimate, Event, FeatureEvent, LabelRequest, Notice, Output, Prediction
+from stream_al.inputs import Account, Entry, Implied, Rejected
+from stream_al.messages import Estimate, Event, LabelRequest, Notice, Output, Prediction, StateEvent, Verdict
 from stream_al.names import same_name
 from stream_al.storage.records import decode, encode
 from stream_al.storage.state_file import FILE_NAME, SavedStreams, merged, read_state, write_state
@@ -26,6 +27,7 @@ ORACLE_RECORD = "replay"
 NO_DELAY, NO_TEACHING = Delay(), Teaching()
 
 OnPrediction = Callable[[Prediction, str | None], None]
+OnVerdict = Callable[[Verdict], None]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -36,6 +38,10 @@ class ReplayReport:
     requests: int = 0
     labels: int = 0
     volunteered: int = 0  # Labels that the oracle gave unasked; `labels` includes them.
+    records: int = 0  # Each is used, a repeat, ignored or rejected.
+    used: int = 0
+    repeats: int = 0
+    ignored: dict[str, int] = field(default_factory=dict)  # By reason.
     rejected: int = 0
     unlabelled: int = 0  # Cases that the recording has no label for; the accuracy leaves them out.
     accuracy: float | None = None
@@ -52,17 +58,20 @@ def replay(
     teaching: Teaching = NO_TEACHING,
     state: Path | None = None,
     on_prediction: OnPrediction | None = None,
+    on_verdict: OnVerdict | None = None,
+    account: Account | None = None,
 ) -> ReplayReport:
-    """Predict each case, then let the engine ask for its label. `on_prediction` gets the true label too."""
-    run = _Replay(
-        Streams(settings_of, explain=False, persistent=bool(state)), label_delay, teaching, on_prediction
-    )
+    """Predict each case, then let the engine ask for its label. `on_prediction` gets the true label too.
+
+    `account` is the one in which the file's reader counts what it ignores.
+    """
+    streams = Streams(settings_of, explain=False, persistent=bool(state))
+    run = _Replay(streams, label_delay, teaching, on_prediction, on_verdict, account or Account())
     saved = run.restore(state) if state else {}
     started, remaining = time.perf_counter(), iter(entries)
     while batch := list(islice(remaining, BATCH)):
         run.play(batch)
-    if not state:
-        run.finish()
+    run.finish(goes_on=bool(state))
     report = run.report(time.perf_counter() - started)
     run.warn()
     if state:
@@ -72,14 +81,22 @@ def replay(
 
 class _Replay:
     def __init__(
-        self, streams: Streams, delay: Delay, teaching: Teaching, on_prediction: OnPrediction | None
+        self,
+        streams: Streams,
+        delay: Delay,
+        teaching: Teaching,
+        on_prediction: OnPrediction | None,
+        on_verdict: OnVerdict | None,
+        account: Account,
     ) -> None:
         self._streams = streams
         self._oracles: dict[str, RecordedOracle] = {}
         self._delay, self._teaching = delay, teaching
-        self._on_prediction = on_prediction
+        self._on_prediction, self._on_verdict = on_prediction, on_verdict
+        self._account, self._seen = account, Observations()
         self._report = ReplayReport(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
-        self._right = self._labels_read = 0
+        self._right = 0
+        self._has_intervals = False
 
     def play(self, batch: list[Entry | Rejected]) -> None:
         events: defaultdict[str, list[Event]] = defaultdict(list)
@@ -88,11 +105,14 @@ class _Replay:
                 events[entry.event.stream].append(entry.event)
         # Each engine sees its events ahead, to score them together, but is stepped in the file's order.
         results = {stream: self._observe(stream, its_events) for stream, its_events in events.items()}
+        self._account.records += len(batch)
         for entry in batch:
             if isinstance(entry, Rejected):
                 self._reject(f"line {entry.line}", entry.reason)
+            elif type(entry) is Implied:
+                self._step_implied(entry, results[entry.event.stream])
             else:
-                self._step(entry, next(results[entry.event.stream]))
+                self._step(entry, results[entry.event.stream])
 
     def warn(self) -> None:
         """Say why a run that raised no error may not be what the user meant."""
@@ -103,21 +123,29 @@ class _Replay:
             log.warning(
                 "--lead is set, but the file has no `machine` and `state` columns: it was read as a table"
             )
-        if report.cases and not self._labels_read:
-            log.warning("no row has a `label`: give that name to the column with the right answers")
-        elif report.unlabelled and self._labels_read > 2 * (report.cases - report.unlabelled):
-            log.warning("most labels were not used: in a log, a label stands on the row that stops the lead")
+        ambiguous = sum(oracle.stops.ambiguous for oracle in self._oracles.values())
+        warnings = [*self._seen.about_labels(report.cases, report.cases - report.unlabelled, ambiguous)]
         if not report.cases and any(engine.cases for engine in engines):
-            log.warning("the file had no case that is new to the saved state")
+            warnings.append("the file had no case that is new to the saved state")
+        stopless = (engine for engine in engines if not engine.cases and not engine.has_waiting_cases)
+        warnings += filter(None, map(self._seen.why_no_stop, stopless))
+        if not report.cases and not report.used and not warnings:
+            warnings.append(why_nothing_is_used(self._account))
+        for warning in warnings:
+            log.warning("%s", warning)
 
-    def finish(self) -> None:
+    def finish(self, *, goes_on: bool) -> None:
+        """If the state goes on, stops wait for the next file. But a log of intervals has told their ends."""
         for oracle in map(self._oracle, self._streams.engines):
-            self._follow(oracle, oracle.engine.on_idle())
-            self._answer(oracle, everything=True)
+            if not goes_on or self._has_intervals:
+                self._follow(oracle, oracle.engine.on_idle(0 if goes_on else math.inf))
+                self._answer(oracle, everything=not goes_on)
 
     def report(self, seconds: float) -> ReplayReport:
         report = self._report
-        report.seconds = seconds
+        report.seconds, account = seconds, self._account
+        report.records, report.used, report.repeats = account.records, account.used, account.repeats
+        report.ignored, report.rejected = account.ignored, account.rejected
         if judged := report.cases - report.unlabelled:
             report.accuracy = self._right / judged
         if statuses := [engine.status() for engine in self._streams.engines.values() if engine.cases]:
@@ -151,34 +179,54 @@ class _Replay:
             self._oracles[stream] = RecordedOracle(self._streams.engine(stream), self._delay, self._teaching)
         return self._oracles[stream]
 
-    def _step(self, entry: Entry, result: Sequence[Output] | RefusedError) -> None:
-        if isinstance(result, RefusedError):
+    def _step(self, entry: Entry, results: Iterator[Sequence[Output] | RefusedError]) -> None:
+        line, event, label = entry
+        oracle = self._oracles.get(event.stream)
+        if oracle and isinstance(event, StateEvent):
+            # Before the engine takes the report, which may make its stop a case at once.
+            oracle.stops.note(event, label, line, stop := oracle.engine.case_id(event))
+            if stop:
+                self._seen.lead_states[event.stream][event.state] += 1
+        if isinstance(result := next(results), RefusedError):
             if result.reason is Reason.NO_LEAD:
-                raise StreamALError(f"line {entry.line}: {result}")
-            self._reject(f"line {entry.line}", str(result))
+                raise StreamALError(f"line {line}: {result}")
+            if type(entry) is not Implied:
+                machine = f", machine {event.machine!r}" if isinstance(event, StateEvent) else ""
+                self._reject(f"line {line}{machine}", str(result))
             return
-        self._labels_read += entry.label is not None
-        oracle = self._oracle(entry.event.stream)
-        if entry.label is not None:
-            if case_id := oracle.engine.case_id(entry.event):
-                oracle.know(case_id, entry.label)
-        elif result and isinstance(entry.event, FeatureEvent):
-            oracle.know(oracle.engine.case_id(entry.event) or "", None)  # The id may have been used before.
+        assert oracle
+        if label is not None:
+            self._seen.note_label(label)
+        if not isinstance(event, StateEvent):
+            oracle.know(oracle.engine.case_id(event) or "", label)
         self._follow(oracle, result)
         self._answer(oracle)
+
+    def _step_implied(self, entry: Entry, results: Iterator[Sequence[Output] | RefusedError]) -> None:
+        """It is no record of the file, so it stays out of the account."""
+        self._has_intervals = True
+        self._account.records -= 1
+        self._step(entry, results)
 
     def _follow(self, oracle: RecordedOracle, outputs: Sequence[Output]) -> None:
         for output in outputs:
             if isinstance(output, Prediction):
                 if output.timestamp is None:
                     self._check_time_is_not_needed(oracle.engine)
+                elif oracle.engine.settings.lead:
+                    oracle.know_stop(output.id, output.timestamp.timestamp())
                 self._score(output, truth := oracle.truth(output.id))
                 if oracle.volunteers(output, truth):
                     self._report.volunteered += 1
                     oracle.ask(output.id)
             elif isinstance(output, LabelRequest):
                 self._report.requests += 1
-                oracle.ask(output.id)
+                # A stop without a label stays unanswered. A row may never expire, so it gets "can't tell".
+                if oracle.truth(output.id) is not None or output.stream not in self._seen.lead_states:
+                    oracle.ask(output.id)
+            elif isinstance(output, Verdict):
+                if self._on_verdict:
+                    self._on_verdict(output)
             elif isinstance(output, Notice):
                 log.warning("%s", output.text)
 
@@ -198,16 +246,16 @@ class _Replay:
     def _answer(self, oracle: RecordedOracle, *, everything: bool = False) -> None:
         for label in oracle.due(everything=everything):
             try:
-                oracle.engine.label(label)
+                self._follow(oracle, oracle.engine.label(label))
                 self._report.labels += label.label is not None
             except RefusedError as refusal:
                 self._reject(f"the label of case {label.id}", str(refusal))
 
     def _reject(self, place: str, reason: str) -> None:
-        self._report.rejected += 1
-        if self._report.rejected <= NAMED_REJECTIONS:
+        self._account.rejected += 1
+        if self._account.rejected <= NAMED_REJECTIONS:
             log.warning("%s: %s", place, reason)
-        elif self._report.rejected == NAMED_REJECTIONS + 1:
+        elif self._account.rejected == NAMED_REJECTIONS + 1:
             log.warning("further rejected rows are only counted")
 
 

@@ -1,14 +1,18 @@
 """Other people's records and files, turned into our messages. docs/inputs.md is the manual."""
 
+from stream_al.inputs.account import Account
 from stream_al.inputs.decoder import Decoder
 from stream_al.inputs.files import Table, read_file, read_table
 from stream_al.inputs.order import in_time_order
-from stream_al.inputs.records import Entry, RawRecord, Record, Rejected, Row
+from stream_al.inputs.records import Entry, Ignored, Implied, RawRecord, Record, Rejected, Row
 from stream_al.inputs.settings import InputSettings, Source
 
 __all__ = [
+    "Account",
     "Decoder",
     "Entry",
+    "Ignored",
+    "Implied",
     "InputSettings",
     "RawRecord",
     "Record",

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from functools import cache
 from itertools import islice
 from typing import Any
 
-from stream_al.errors import StreamALError
+from stream_al.errors import RefusedError, StreamALError
 from stream_al.inputs.grids import Grid, StoredNumber
 from stream_al.inputs.numbers import CellReader, DecimalMark, proven_mark
 from stream_al.inputs.records import ZoneOf
@@ -19,21 +19,56 @@ Texts = Callable[[], Iterable[str]]  # Reads the file again, and gives each cell
 
 VOTES = 25
 # In the repeated hour, a step back of over five minutes means that daylight saving time ended.
-FORWARD_MS = 25 * 60_000
+JITTER, RUN_GAP = timedelta(minutes=5), timedelta(hours=1)
 SPREADSHEET_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
 
 
 class FileTimes(TimeReader):
-    def __init__(self, zone_of: ZoneOf, settings: InputSettings, texts: Texts) -> None:
+    """In the hour that repeats as daylight saving time ends, the order of the rows decides a local time."""
+
+    def __init__(
+        self, zone_of: ZoneOf, settings: InputSettings, texts: Texts, newest_first: Callable[[], bool]
+    ) -> None:
         super().__init__(zone_of, settings.time_unit, settings.date_order)
         self._proven = cache(lambda: next(filter(None, map(proven_order, texts())), None))
-        self._previous: datetime | None = None
+        self._newest_first = cache(newest_first)
+        self._start: datetime | None = None  # While the end of an interval is read.
+        self.restart()
 
-    def read(self, value: Any, stream: str, near: float | None = None) -> datetime:
-        if near is None and self._previous:
-            near = self._previous.timestamp() * 1000 + FORWARD_MS
-        self._previous = super().read(value, stream, near)
+    def restart(self) -> None:
+        self._previous: datetime | None = None
+        self._guesses: dict[datetime, set[bool]] = {}  # For each repeated hour, which of the two had rows.
+
+    def read(self, value: Any, stream: str, near: float | None = None, *, local: bool = False) -> datetime:
+        self._previous = super().read(value, stream, near, local=local)
         return self._previous
+
+    def read_end(self, value: Any, stream: str, start: datetime) -> datetime:
+        self._start = start
+        try:
+            return super().read(value, stream)
+        except RefusedError as error:
+            raise RefusedError(error.reason, str(error).replace("timestamp:", "end:", 1)) from None
+        finally:
+            self._start = None
+
+    def undecided_days(self) -> list[date]:
+        """The days on which the rows passed through the repeated hour only once."""
+        return [hour.date() for hour, taken in self._guesses.items() if len(taken) == 1]
+
+    def _either(self, first: datetime, second: datetime, near: float | None) -> datetime:
+        if self._start is not None:
+            return first if first >= self._start else second
+        if near is not None:
+            return super()._either(first, second, near)
+        previous = self._previous
+        # A row far from the one before it begins another machine's rows.
+        if self._newest_first():
+            is_second = previous is None or not first - RUN_GAP < previous < second - JITTER
+        else:
+            is_second = previous is not None and first + JITTER < previous < second + RUN_GAP
+        self._guesses.setdefault(first.replace(minute=0, second=0, microsecond=0), set()).add(is_second)
+        return second if is_second else first
 
     def _unstated_order(self, date: str) -> DateOrder:
         if (order := self._proven()) is None:

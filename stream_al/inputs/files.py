@@ -2,11 +2,13 @@
 
 import gzip
 import io
+import json
+import logging
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,17 +16,25 @@ from zoneinfo import ZoneInfo
 
 from stream_al import limits
 from stream_al.errors import StreamALError
-from stream_al.inputs import json_lines
+from stream_al.inputs.account import Account, explained
 from stream_al.inputs.ambiguity import FileTimes, cell_reader, check_time_unit
-from stream_al.inputs.decoder import MessageReader
+from stream_al.inputs.births import Births, InMemory
+from stream_al.inputs.columns import renamed, squeezed
 from stream_al.inputs.grids import Grid, role_of, sheet_grid, text_grid
-from stream_al.inputs.records import Entry, Rejected, Row, ZoneOf
+from stream_al.inputs.json_lines import FileMessage, MessageFile, parsed
+from stream_al.inputs.logs import Item, LogRows
+from stream_al.inputs.message_reader import MessageReader
+from stream_al.inputs.order import SAMPLE, is_newest_first
+from stream_al.inputs.records import Entry, Ignored, Rejected, Row, ZoneOf
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.states import TABLES
-from stream_al.inputs.tables import LogReader, RowReader
+from stream_al.inputs.tables import LogReader, RowReader, number
+from stream_al.inputs.values import scalar
 from stream_al.names import as_text
 
-Content = Grid | Iterator[str]  # A table, or the lines of a JSON Lines file.
+log = logging.getLogger(__name__)
+
+Content = Grid | Iterator[FileMessage | Rejected]
 
 JSON_LINE = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
 JSON_DOCUMENT = re.compile(r"\s*(?:\[|\{|\[\s*\{.*[^\]\s])\s*")
@@ -39,15 +49,42 @@ class Table:
     rows: list[Row]
     rejected: list[Rejected]
     delimiter: str = ","
+    names: list[str] = field(default_factory=list)  # The header, with our names where the settings give one.
 
 
 def read_file(
-    path: Path, settings: InputSettings, zone_of: ZoneOf, progress: Callable[[float], None] | None = None
+    path: Path,
+    settings: InputSettings,
+    zone_of: ZoneOf,
+    progress: Callable[[float], None] | None = None,
+    account: Account | None = None,
 ) -> Iterator[Entry | Rejected]:
-    """The file's events in order. `progress` is told the share of the file that has been read."""
+    """The file's events in order. `progress` is told the share of the file that has been read.
+
+    Records that hold nothing to use are counted in `account` or, without one, named in a warning.
+    """
+    counted = Account() if account is None else account
+    for item in read_items(path, settings, zone_of, progress=progress):
+        if isinstance(item, Ignored):
+            counted.ignore(item.reason)
+        else:
+            yield item
+    if account is None and counted.ignored:
+        log.warning("%s: ignored %s", path, "; ".join(explained(counted.ignored)))
+
+
+def read_items(
+    path: Path,
+    settings: InputSettings,
+    zone_of: ZoneOf,
+    *,
+    progress: Callable[[float], None] | None = None,
+    unread: dict[str, None] | None = None,
+) -> Iterator[Item]:
+    """What each record is. `unread` collects the fields that are not used."""
     with _named(path), _opened(path, settings) as (content, share):
-        for count, item in enumerate(_entries(content, path, settings, zone_of), 1):
-            yield item if isinstance(item, Rejected) else item[0]
+        for count, item in enumerate(_entries(content, path, settings, zone_of, unread), 1):
+            yield item if isinstance(item, Rejected | Ignored) else item[0]
             if progress and count % PROGRESS_ROWS == 0:
                 progress(share())
     if progress:
@@ -55,19 +92,25 @@ def read_file(
 
 
 def read_table(path: Path, settings: InputSettings, zone_of: ZoneOf = lambda _: ZoneInfo("UTC")) -> Table:
-    """Read a whole file. For JSON Lines, the columns are the objects' keys and the keys of `features`."""
+    """Read a whole file. For JSON Lines, the columns are the objects' keys and the keys of `features`.
+
+    Each label is its cell alone, with no reason joined to it, so that it can be written back.
+    """
+    settings = settings.model_copy(
+        update={"reason_column": None, "columns": settings.columns | {"reason": ""}}
+    )
     with _named(path), _opened(path, settings) as (content, _):
         items = list(_entries(content, path, settings, zone_of))
     rejected = [item for item in items if isinstance(item, Rejected)]
-    read = [item for item in items if not isinstance(item, Rejected)]
+    read = [item for item in items if not isinstance(item, Rejected | Ignored)]
     if isinstance(content, Grid):
         width = len(content.header)
         rows = [Row(entry.line, (content.cells(row) + [""] * width)[:width], entry) for entry, row in read]
-        return Table(content.header, rows, rejected, content.delimiter or ",")
+        return Table(content.header, rows, rejected, content.delimiter or ",", content.names)
     spread = [(entry, _spread(message)) for entry, message in read]
     header = list(dict.fromkeys(key for _, cells in spread for key in cells))
     rows = [Row(entry.line, [cells.get(key, "") for key in header], entry) for entry, cells in spread]
-    return Table(header, rows, rejected)
+    return Table(header, rows, rejected, names=header)
 
 
 def _spread(message: Any) -> dict[str, str]:
@@ -79,29 +122,61 @@ def _spread(message: Any) -> dict[str, str]:
 
 
 def _entries(
-    content: Content, path: Path, settings: InputSettings, zone_of: ZoneOf
-) -> Iterator[tuple[Entry, Any] | Rejected]:
+    content: Content,
+    path: Path,
+    settings: InputSettings,
+    zone_of: ZoneOf,
+    unread: dict[str, None] | None = None,
+) -> Iterator[tuple[Entry, Any] | Rejected | Ignored]:
     def texts() -> Iterator[str]:
         return (text for _, cells in _again(path, settings, content) for text in cells)
 
-    times = FileTimes(zone_of, settings, texts)
+    times = FileTimes(zone_of, settings, texts, lambda: _is_newest_first(path, settings, content))
     tables = (source.table(settings.state_table) for source in settings.sources)
     table = next((table for table in tables if table.codes), TABLES[settings.state_table])
     messages = MessageReader(settings, times, table)
-    if not isinstance(content, Grid):
-        return json_lines.entries(content, messages)
-    roles = [role_of(column) for column in content.header]
-    if "timestamp" in roles and settings.time_unit == "auto":
-        place = roles.index("timestamp")
-        # The sample nearly always decides, so the file is seldom read twice.
-        rows = chain(content.sample, _again(path, settings, content))
-        check_time_unit((line, row[place]) for line, row in rows if row[place:] and row[place].strip())
-    log = LogReader(content, messages)
-    return (
-        log.entries()
-        if log.fits()
-        else RowReader(content, cell_reader(content, settings, texts), times).entries()
-    )
+    if isinstance(content, Grid):
+        cells = cell_reader(content, settings, texts)
+        header = [name.strip() for name in content.names]
+        rows = LogRows(header, settings, messages, times, lambda cell: number(cell, cells))
+        reader = LogReader(content, rows, cells)
+        is_log = reader.fits(messages)
+        time = rows.places.get("date") or rows.places.get("timestamp") if is_log else None
+        for place, name in enumerate(header):
+            if settings.time_unit == "auto" and (name == time or role_of(name) == "timestamp"):
+                _check_time_unit(content, place, path, settings)
+        items = reader.entries() if is_log else RowReader(content, cells, times).entries()
+    else:
+        file = MessageFile(settings, messages, lambda keys: LogRows(keys, settings, messages, times, scalar))
+        items = file.entries(file.sample(content))
+    times.restart()  # The sample has been read once already.
+    messages.births, messages.unread = Births(InMemory()), unread
+    yield from items
+    for day in times.undecided_days():
+        log.warning(
+            "the clocks went back on %s, and the rows' order does not tell which of the two hours "
+            "some of them lie in: they may be one hour off",
+            day,
+        )
+
+
+def _check_time_unit(grid: Grid, place: int, path: Path, settings: InputSettings) -> None:
+    # The sample nearly always decides, so the file is seldom read twice.
+    rows = chain(grid.sample, _again(path, settings, grid))
+    check_time_unit((line, row[place]) for line, row in rows if row[place:] and row[place].strip())
+
+
+def _is_newest_first(path: Path, settings: InputSettings, first: Content) -> bool:
+    """Reads the start of the file again in UTC, where no hour repeats. A pipe has only its sample."""
+    with ExitStack() as stack:
+        if path.is_file():
+            content, _ = stack.enter_context(_opened(path, settings))
+        elif isinstance(first, Grid):
+            content = replace(first, rows=iter(first.sample))
+        else:
+            return False
+        items = islice(_entries(content, path, settings, lambda _: ZoneInfo("UTC")), SAMPLE)
+        return is_newest_first([item[0] for item in items if not isinstance(item, Rejected | Ignored)])
 
 
 def _again(path: Path, settings: InputSettings, first: Content) -> Iterator[tuple[int, list[str]]]:
@@ -115,7 +190,8 @@ def _again(path: Path, settings: InputSettings, first: Content) -> Iterator[tupl
                 (row[0], content.cells(row[1])) for row in content.rows if not isinstance(row, Rejected)
             )
         else:
-            yield from enumerate((line.split('"') for line in content), 1)
+            messages = (each for each in content if not isinstance(each, Rejected))
+            yield from ((each.number, json.dumps(each.message).split('"')) for each in messages)
 
 
 @contextmanager
@@ -135,23 +211,37 @@ def _opened(path: Path, settings: InputSettings) -> Iterator[tuple[Content, Call
         def share() -> float:
             return min(file.tell() / size, 1.0) if size else 0.0
 
-        magic = file.peek(4)
+        magic, named = (
+            file.peek(4),
+            {squeezed(column) for column in settings.named_columns.values() if column},
+        )
+        if magic.startswith(b"Obj\1"):
+            from stream_al.inputs.formats.avro import file_messages
+
+            yield (FileMessage(*numbered) for numbered in enumerate(file_messages(file), 1)), share
+            return
         if magic.startswith(b"PK\3\4"):
-            yield sheet_grid(file, settings.sheet), share
+            yield _with_names(sheet_grid(file, settings.sheet, named), settings), share
             return
         if magic.startswith(b"\xd0\xcf\x11\xe0"):
             raise StreamALError("an old or password-protected Excel file; save it as xlsx or CSV")
         data = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
         with io.TextIOWrapper(data, settings.encoding, "surrogateescape") as text:
-            yield _text_content(_lines(text)), share
+            yield _with_names(_text_content(_lines(text), named), settings), share
 
 
-def _text_content(lines: Iterator[str]) -> Content:
+def _with_names(content: Content, settings: InputSettings) -> Content:
+    if isinstance(content, Grid):
+        content.names = renamed(content.header, settings.named_columns)
+    return content
+
+
+def _text_content(lines: Iterator[str], named: set[str]) -> Content:
     head = list(islice(lines, 5))
     if head and JSON_DOCUMENT.fullmatch(head[0]):
         raise StreamALError("line 1: expected one JSON object a line; `jq -c '.[]'` makes that of a list")
     lines = chain(head, lines)
-    return lines if any(map(JSON_LINE.match, head)) else text_grid(lines)
+    return parsed(lines) if any(map(JSON_LINE.match, head)) else text_grid(lines, named)
 
 
 def _lines(text: io.TextIOBase) -> Iterator[str]:

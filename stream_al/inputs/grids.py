@@ -4,14 +4,15 @@ import csv
 import re
 import warnings
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from datetime import date, time
 from itertools import chain, islice, takewhile
 from typing import IO, Any
 
 from stream_al import limits
 from stream_al.errors import StreamALError
+from stream_al.inputs.columns import PATTERNS, squeezed
 from stream_al.inputs.records import Rejected
 from stream_al.inputs.values import PLAIN_NUMBER, shown
 from stream_al.names import as_text
@@ -39,6 +40,7 @@ class Grid:
     sample: list[tuple[int, list[str]]]  # The first rows below the header; `rows` holds them too.
     rows: Iterator[GridRow | Rejected]
     delimiter: str | None  # None for a worksheet.
+    names: list[str] = field(default_factory=list)  # The header, with our names where the settings give one.
 
     def cells(self, row: str | list[str]) -> list[str]:
         return row.split(self.delimiter) if isinstance(row, str) else row
@@ -59,7 +61,8 @@ def unreadable(line: str) -> str | None:
     return None
 
 
-def text_grid(lines: Iterator[str]) -> Grid:
+def text_grid(lines: Iterator[str], named: Collection[str] = ()) -> Grid:
+    """`named` holds the columns that the settings name, squeezed. They help to find the header."""
     head = list(islice(lines, HEAD_ROWS))
     if head and (head[0].startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in head[0][:2]):
         raise StreamALError(
@@ -72,7 +75,7 @@ def text_grid(lines: Iterator[str]) -> Grid:
     for delimiter in declared[1] if declared else DELIMITERS:
         rows = [row for row in _split(head, delimiter) if not isinstance(row, Rejected)]
         cells = [(line, row.split(delimiter) if isinstance(row, str) else row) for line, row in rows]
-        if found := _find_header(cells):
+        if found := _find_header(cells, named):
             candidates.append((found, delimiter, cells))
     if not candidates:
         _check_readable(head)
@@ -123,7 +126,9 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]
             yield number, cells
 
 
-def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[int, int, int], int, list[str]] | None:
+def _find_header(
+    rows: list[tuple[int, list[str]]], named: Collection[str]
+) -> tuple[tuple[int, int, int], int, list[str]] | None:
     """The header's score, line and cells.
 
     Of the rows about as wide as the table, and down to the first number, it is the one with most
@@ -137,24 +142,30 @@ def _find_header(rows: list[tuple[int, list[str]]]) -> tuple[tuple[int, int, int
     wide = [row for row in filled if 2 * len(row[2]) > usual]
     words = list(takewhile(lambda row: not any(map(is_number, row[2])), wide))
     # A column's name can be a number, such as a wavelength, so one more row is a candidate.
-    ours = [row for row in wide[: len(words) + 1] if _roles(row[2])]
+    ours = [row for row in wide[: len(words) + 1] if _roles(row[2], named)]
     if ours:
-        line, cells, names = max(ours, key=lambda row: (_roles(row[2]), -row[0]))
+        line, cells, names = max(ours, key=lambda row: (_roles(row[2], named), -row[0]))
     else:
         line, cells, names = max(words or wide[:1], key=lambda row: len(row[2]))
     alike = sum(len(other) == len(cells) for _, other, _ in filled) if len(cells) > 1 else 0
-    return (_roles(names), alike, len(names)), line, cells
+    return (_roles(names, named), alike, len(names)), line, cells
 
 
-def _roles(names: list[str]) -> int:
-    return len(set(map(role_of, names)) - {None, *FLAG_ROLES})
+def _roles(names: list[str], named: Collection[str]) -> int:
+    words = {squeezed(name) for name in names}
+    own = len(set(map(role_of, names)) - {None, *FLAG_ROLES})
+    return own + len(words.intersection(named)) + 2 * _has_intervals(words)
+
+
+def _has_intervals(words: set[str]) -> bool:
+    return all(any(map(PATTERNS[role].fullmatch, words)) for role in ("start", "end"))
 
 
 def is_number(cell: str) -> bool:
     return bool(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")))
 
 
-def sheet_grid(file: IO[bytes], wanted: str | None) -> Grid:
+def sheet_grid(file: IO[bytes], wanted: str | None, named: Collection[str] = ()) -> Grid:
     import openpyxl  # It takes longer to import than most files take to read.
 
     try:
@@ -167,22 +178,21 @@ def sheet_grid(file: IO[bytes], wanted: str | None) -> Grid:
         sheets = [sheet for sheet in book.worksheets if sheet.title.casefold() == wanted.casefold()]
         if not sheets:
             raise StreamALError(f"no sheet is named {shown(wanted)}; there are {', '.join(book.sheetnames)}")
-    grids = {sheet.title: grid for sheet in sheets if (grid := _grid_of(sheet))}
+    grids = {sheet.title: grid for sheet in sheets if (grid := _grid_of(sheet, named))}
     if not grids:
         raise StreamALError("the workbook is empty")
-    ours = {
-        title: grid for title, grid in grids.items() if {"label", "state"} & set(map(role_of, grid.header))
-    }
-    choice = ours or grids
+    words = {title: set(map(squeezed, grid.header)) for title, grid in grids.items()}
+    with_named = [title for title in grids if named and words[title].issuperset(named)]
+    choice = with_named or [title for title in grids if words[title] & {"label", "state"}] or list(grids)
     if len(choice) > 1:
         raise StreamALError(f"several sheets hold a table ({', '.join(choice)}); name one with --sheet")
-    return next(iter(choice.values()))
+    return grids[choice[0]]
 
 
-def _grid_of(sheet: Any) -> Grid | None:
+def _grid_of(sheet: Any, named: Collection[str]) -> Grid | None:
     rows = _sheet_rows(sheet)
     head = list(islice(rows, HEAD_ROWS))
-    if not (found := _find_header(head)):
+    if not (found := _find_header(head, named)):
         return None
     _, line, header = found
     sample = [row for row in head if row[0] > line]

@@ -1,9 +1,11 @@
 """What goes into this package, and what comes out of a file."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
+from stream_al.errors import IgnoreReason, RefusedError
 from stream_al.messages import Event
 
 ZoneOf = Callable[[str], ZoneInfo]  # The zone of a stream's zoneless times.
@@ -43,9 +45,30 @@ class Entry(NamedTuple):
     label: str | None
 
 
+class Interval(Entry):
+    """An entry whose state lasts until `end`, or without one until the machine's next row."""
+
+    end: datetime | None = None
+
+
+class Implied(Entry):
+    """A change of state that follows from a log's intervals, and has no row of its own."""
+
+
 class Rejected(NamedTuple):
     line: int
     reason: str
+
+
+class Ignored(NamedTuple):
+    """A sound record, or item of a batch, that holds nothing to use."""
+
+    reason: IgnoreReason
+    tag: str = ""
+    line: int = 0  # In a file.
+
+
+Outcome = Event | RefusedError | Ignored
 
 
 class Row(NamedTuple):

@@ -4,17 +4,40 @@ import re
 import tomllib
 from importlib.resources import files
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, model_validator
 
-from stream_al.config import Section
+from stream_al.config import Commas, Section
 from stream_al.inputs.paths import FieldPath
+from stream_al.inputs.quality import QualityStandard
 from stream_al.inputs.states import TABLES, StateTable, TableName
 from stream_al.inputs.times import DateOrder, TimeUnit
 from stream_al.messages import Name, ReportedState
 
 PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text(encoding="utf-8"))
 Preset = Literal["umh-classic", "umh-core", "telegraf", "kepware", "sparkplug", "debezium"]
+
+Role = Literal[
+    "timestamp",
+    "date",
+    "start",
+    "end",
+    "end_date",
+    "duration",
+    "machine",
+    "state",
+    "code",
+    "product",
+    "speed",
+    "starved",
+    "blocked",
+    "planned",
+    "label",
+    "reason",
+    "id",
+    "stream",
+]
 
 
 def _checked_path(text: str) -> str:
@@ -28,6 +51,14 @@ def _checked_pattern(text: str) -> str:
     except re.error as error:
         raise ValueError(f"{text!r} is not a regular expression: {error}") from None
     return text
+
+
+def _checked_url(url: str) -> str:
+    if not re.fullmatch(r"(?i)https?://[!-~]+", url := url.strip()) or not urlsplit(url).hostname:
+        raise ValueError("expected an address such as https://registry:8081")
+    if "@" in url:  # It would show in the log.
+        raise ValueError("give the name and password as settings of their own, not in the address")
+    return url
 
 
 def _checked_encoding(name: str) -> str:
@@ -52,12 +83,15 @@ class Fields(Section):
     timestamp: Paths = ("timestamp", "ts")
     quality: Paths = ()
     tag: Paths = ()
-    """for messages of one tag each: the tag's full name; the four signals below then name tags"""
+    """for messages of one tag each: the tag's full name; the signals below then name tags"""
     value: Paths = ("value",)
     state: Paths = ()
     starved: Paths = ()
     blocked: Paths = ()
     planned: Paths = ()
+    code: Paths = ()
+    product: Paths = ()
+    speed: Paths = ()
     features: Paths = ()
     """makes each message a row to classify"""
     id: Paths = ("id",)
@@ -84,8 +118,15 @@ class Source(Section):
     codes: dict[str, ReportedState] = Field(default_factory=dict)
     planned_modes: Annotated[tuple[int | str, ...], OneOrMore] = ()
     good_quality: Patterns = ("true", "1", "192", "ok*", "good*", "*statusgood*")
+    """if set, these patterns alone decide, and not the bits of a code"""
+    quality_standard: QualityStandard | None = None
+    """a quality of 0 is good in OPC UA and bad in OPC DA"""
+    local_time: bool = False
+    """the item's time is local time, though it is written as if it were UTC"""
+    decimals: dict[str, Annotated[int, Field(ge=-40, le=40)]] = Field(default_factory=dict)
+    """the scale of each feature that comes as a decimal in base64"""
     aliases: dict[str, str] = Field(default_factory=dict)
-    """the tag that each Sparkplug alias stands for"""
+    """the tag that each Sparkplug alias stands for, where no birth tells it"""
     rename: dict[str, Name] = Field(default_factory=dict)
     """the name to use for each of the plant's machine names"""
     ignore_tombstones: bool = False
@@ -108,7 +149,42 @@ class Source(Section):
         return TABLES[self.state_table or default].overridden(self.codes, self.planned_modes)
 
 
-class InputSettings(Section):
+class RegistrySettings(Section):
+    """How to reach the schema registry."""
+
+    schema_registry_url: Annotated[tuple[Annotated[str, AfterValidator(_checked_url)], ...], Commas] = ()
+    """the schema registry, for Avro and Protobuf; several are tried in turn"""
+    schema_registry_username: str | None = None
+    """the name, or API key, to sign in with"""
+    schema_registry_password: SecretStr | None = None
+    schema_registry_password_file: FilePath | None = None
+    """holds the password; or set STREAM_AL_SCHEMA_REGISTRY_PASSWORD"""
+    schema_registry_token: SecretStr | None = None
+    schema_registry_token_file: FilePath | None = None
+    """holds a bearer token; or set STREAM_AL_SCHEMA_REGISTRY_TOKEN"""
+    schema_registry_ca_file: FilePath | None = None
+    """the certificates to trust; without it, the system's"""
+    schema_registry_cert_file: FilePath | None = None
+    """this client's certificate, where the registry asks for one"""
+    schema_registry_key_file: FilePath | None = None
+    """the key of that certificate, without a password"""
+
+    @model_validator(mode="after")
+    def _check_sign_in(self) -> Self:
+        if bool(self.schema_registry_username) != bool(
+            self.schema_registry_password or self.schema_registry_password_file
+        ):
+            raise ValueError(
+                "--schema-registry-username and a password go together: "
+                "--schema-registry-password-file or STREAM_AL_SCHEMA_REGISTRY_PASSWORD"
+            )
+        is_plain = any(url.lower().startswith("http:") for url in self.schema_registry_url)
+        if is_plain and (self.schema_registry_ca_file or self.schema_registry_cert_file):
+            raise ValueError("certificates need a --schema-registry-url that starts with https://")
+        return self
+
+
+class InputSettings(RegistrySettings):
     """How records and files are read."""
 
     sources: tuple[Source, ...] = ()
@@ -121,7 +197,22 @@ class InputSettings(Section):
     """the unit of times that are numbers; auto tells them apart by size, excel is days since 1900"""
     decimal_mark: Literal["point", "comma"] | None = None
     """how to read a number such as 1,234 in a table"""
+    label_column: str | None = None
+    """the column that holds the labels, if it is not called label"""
+    reason_column: str | None = None
+    """in a log, the column that holds the reason of a machine's fault, if it is not called reason"""
+    columns: dict[Role, str] = Field(default_factory=dict)
+    """what a file calls each of our columns"""
+    duration_unit: Literal["ms", "s", "m", "h", "d"] | None = None
+    """the unit of a log's durations, where neither they nor their column's name tell it"""
+    lead: Name | None = Field(default=None, exclude=True)
+    """the streams' setting: a list of downtimes that names no machine is the lead's"""
     sheet: str | None = None
     """the worksheet to read in an xlsx file"""
     encoding: Annotated[str, AfterValidator(_checked_encoding)] = "utf-8"
     """the encoding of a text file, such as cp1252 or utf-16"""
+
+    @property
+    def named_columns(self) -> dict[Role, str]:
+        flags: dict[Role, str | None] = {"label": self.label_column, "reason": self.reason_column}
+        return self.columns | {role: column for role, column in flags.items() if column}

@@ -1,5 +1,6 @@
 """Our own three shapes: a machine's state, a row of features and a label."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -8,13 +9,19 @@ from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
+from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.details import add_details, says_nothing
 from stream_al.inputs.records import Record
 from stream_al.inputs.states import OWN_STATES, StateTable, flag
+from stream_al.inputs.tags import DETAILS
 from stream_al.inputs.times import EPOCH, LATEST, TimeReader
 from stream_al.inputs.values import features, invalid, key_text, name, optional_name, scalar, shown
+from stream_al.labels.causes import join_cause, split_cause
 from stream_al.messages import DEFAULT_STREAM, UNSTATED, Event, FeatureEvent, Label, StateEvent, Value, moment
+from stream_al.names import same_name
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
+STOP_ID = re.compile(r":[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z$")
 
 _NUMBER = core_schema.float_schema(strict=True, ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)
 _FLAT_ROW = core_schema.dict_schema(
@@ -27,7 +34,7 @@ _FLAT_ROW = core_schema.dict_schema(
     max_length=limits.FEATURES,
     fail_fast=True,
 )
-_KEYS = ("stream", "id", "timestamp", "machine", "state", "starved", "blocked", "planned")
+_KEYS = ("stream", "id", "timestamp", "machine", "state", "starved", "blocked", "planned", *DETAILS)
 _PLAIN_EVENT = SchemaValidator(
     core_schema.typed_dict_schema(
         {key: core_schema.typed_dict_field(core_schema.any_schema()) for key in _KEYS}
@@ -61,60 +68,62 @@ def _stream_of(message: Mapping[str, Any], record: Record) -> str:
     )
 
 
-def read_plain_event(data: bytes, record: Record, times: TimeReader, table: StateTable) -> Event | None:
-    """The fast path for most records: one compiled pass. None if the record needs `read_event`."""
-    try:
-        message = _PLAIN_EVENT.validate_json(data) if len(data) <= limits.MESSAGE_BYTES else {}
-    except (ValidationError, RefusedError):
-        return None
-    if "features" in message:
-        return _feature_event(message, message["features"], record, times)
-    return _state_event(message, record, times, table) if "machine" in message else None
+class ShapeReader:
+    def __init__(self, times: TimeReader, table: StateTable, warn: WarnOnce) -> None:
+        self._times, self._table, self._warn = times, table, warn
 
+    def plain_event(self, data: bytes, record: Record) -> Event | None:
+        """The fast path for most records: one compiled pass. None if the record needs `event`."""
+        try:
+            message = _PLAIN_EVENT.validate_json(data) if len(data) <= limits.MESSAGE_BYTES else {}
+        except (ValidationError, RefusedError):
+            return None
+        if "features" in message:
+            return self._feature_event(message, message["features"], record)
+        return self._state_event(message, record) if "machine" in message else None
 
-def read_event(message: Any, record: Record, times: TimeReader, table: StateTable) -> Event:
-    if not isinstance(message, dict):
-        raise not_an_object(message)
-    if (row := message.get("features")) is not None:
-        return _feature_event(message, features(row), record, times)
-    if "machine" not in message and "state" not in message:
-        raise RefusedError(
-            Reason.INVALID, f"expected features, or machine and state; the keys are {shown(list(message))}"
+    def event(self, message: Any, record: Record) -> Event:
+        if not isinstance(message, dict):
+            raise not_an_object(message)
+        if (row := message.get("features")) is not None:
+            return self._feature_event(message, features(row), record)
+        if "machine" not in message and "state" not in message:
+            raise RefusedError(
+                Reason.INVALID,
+                f"expected features, or machine and state; the keys are {shown(list(message))}",
+            )
+        return self._state_event(message, record)
+
+    def _feature_event(self, message: dict[str, Any], row: dict[str, Value], record: Record) -> FeatureEvent:
+        stream = _stream_of(message, record)
+        return FeatureEvent(
+            stream=stream,
+            id=optional_name(message.get("id"), "id", limits.ID_LENGTH),
+            timestamp=time_of(message.get("timestamp"), record, stream, self._times),
+            features=row,
         )
-    return _state_event(message, record, times, table)
 
-
-def _feature_event(
-    message: dict[str, Any], row: dict[str, Value], record: Record, times: TimeReader
-) -> FeatureEvent:
-    stream = _stream_of(message, record)
-    return FeatureEvent(
-        stream=stream,
-        id=optional_name(message.get("id"), "id", limits.ID_LENGTH),
-        timestamp=time_of(message.get("timestamp"), record, stream, times),
-        features=row,
-    )
-
-
-def _state_event(message: dict[str, Any], record: Record, times: TimeReader, table: StateTable) -> StateEvent:
-    get = message.get
-    stream = _stream_of(message, record)
-    time = time_of(get("timestamp"), record, stream, times)
-    if time is None:
-        raise no_time()
-    event = StateEvent(stream=stream, timestamp=time, machine=name(get("machine"), "machine"))
-    state = get("state")
-    if type(state) is str and state in OWN_STATES and not table.codes:
-        event.state = OWN_STATES[state]
-    elif state is not None and state != "":
-        event.state = table.state(state)
-    if "starved" in message or "blocked" in message or "planned" in message:
-        event.starved = flag(get("starved"), "starved")
-        event.blocked = flag(get("blocked"), "blocked")
-        event.planned = table.planned(get("planned"))
-    if event.state is None and event.starved is None and event.blocked is None and event.planned is None:
-        raise invalid("state", "missing")
-    return event
+    def _state_event(self, message: dict[str, Any], record: Record) -> StateEvent:
+        get, table = message.get, self._table
+        stream = _stream_of(message, record)
+        time = time_of(get("timestamp"), record, stream, self._times)
+        if time is None:
+            raise no_time()
+        event = StateEvent(stream=stream, timestamp=time, machine=name(get("machine"), "machine"))
+        state = get("state")
+        if type(state) is str and state in OWN_STATES and not table.codes:
+            event.state = OWN_STATES[state]
+        elif state is not None and state != "":
+            event.state = table.state(state)
+        if "starved" in message or "blocked" in message or "planned" in message:
+            event.starved = flag(get("starved"), "starved")
+            event.blocked = flag(get("blocked"), "blocked")
+            event.planned = table.planned(get("planned"))
+        if "code" in message or "product" in message or "speed" in message:
+            add_details(event, get("code"), get("product"), get("speed"), self._warn)
+        if event.state is None and says_nothing(event):
+            raise invalid("state", "missing")
+        return event
 
 
 def read_label(message: Any, record: Record, times: TimeReader) -> Label:
@@ -126,13 +135,31 @@ def read_label(message: Any, record: Record, times: TimeReader) -> Label:
     if source not in ("human", "rule"):
         raise invalid("source", f"expected human or rule, got {shown(source)}")
     stream = _stream_of(message, record)
+    case_id = name(message.get("id"), "id", limits.ID_LENGTH)
+    label = None if message["label"] is None else name(message["label"], "label")
+    if message.get("reason") is not None:
+        label = with_reason(case_id, label, message["reason"])
     return Label(
         stream=stream,
-        id=name(message.get("id"), "id", limits.ID_LENGTH),
-        label=None if message["label"] is None else name(message["label"], "label"),
+        id=case_id,
+        label=label,
         labeller=optional_name(message.get("labeller"), "labeller"),
         source="rule" if source == "rule" else "human",
         timestamp=time_of(message.get("timestamp"), record, stream, times),
         replaces=optional_name(message["replaces"], "replaces") if "replaces" in message else UNSTATED,
         reopen=bool(flag(message.get("reopen"), "reopen")),
     )
+
+
+def with_reason(case_id: str, label: str | None, reason: Any) -> str | None:
+    """Only a stop has a reason. Beside the label of a row, or beside "can't tell", it is a remark."""
+    if label is None or not STOP_ID.search(case_id):
+        return label
+    return cause_of(label, optional_name(reason, "reason"))
+
+
+def cause_of(label: str, reason: str | None) -> str:
+    own = split_cause(label)[1]
+    if own and reason and not same_name(own, reason):
+        raise invalid("reason", f"{shown(reason)} differs from the reason in the label, {shown(own)}")
+    return label if own else name(join_cause(label, reason), "label")

@@ -2,24 +2,33 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 from fnmatch import translate
 from typing import Any
 
 from stream_al import limits
-from stream_al.errors import RefusedError
+from stream_al.errors import IgnoreReason, RefusedError
+from stream_al.inputs import decimals
+from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.details import add_details, says_nothing
 from stream_al.inputs.paths import ABSENT, FieldPath, Scope, first
-from stream_al.inputs.records import Record
+from stream_al.inputs.quality import QualityStandard, is_good
+from stream_al.inputs.records import Ignored, Outcome, Record
 from stream_al.inputs.settings import Source
 from stream_al.inputs.shapes import no_time, not_an_object, time_of
 from stream_al.inputs.states import OWN_STATES, StateTable, code_of, flag
+from stream_al.inputs.tags import DETAILS, SIGNALS, Tag, TagNames
 from stream_al.inputs.times import TimeReader
-from stream_al.inputs.values import features, invalid, key_text, name, optional_name
-from stream_al.messages import DEFAULT_STREAM, Event, FeatureEvent, StateEvent
+from stream_al.inputs.values import features, invalid, key_text, name, optional_name, shown, whole
+from stream_al.messages import DEFAULT_STREAM, FeatureEvent, StateEvent
 from stream_al.names import as_text, fold
 
-SIGNALS = ("state", "starved", "blocked", "planned")
-SEPARATOR = re.compile(r"[./]")
+Signals = dict[str, Any]
+
 SPARKPLUG_KIND = FieldPath.parse("$sparkplug[2]")
+COMMIT_TIME = FieldPath.parse("$message.source.ts_ms")  # When Debezium's database wrote the row.
+ZONE_TOLERANCE = timedelta(minutes=5)
+FILTERED, NO_VALUE = Ignored(IgnoreReason.FILTERED), Ignored(IgnoreReason.NO_VALUE)
 
 
 def _paths(texts: Iterable[str]) -> tuple[FieldPath, ...]:
@@ -31,99 +40,95 @@ def _wildcards(patterns: Iterable[object]) -> re.Pattern[str]:
 
 
 class SourceReader:
-    def __init__(self, source: Source, table: StateTable, times: TimeReader) -> None:
+    def __init__(self, source: Source, table: StateTable, times: TimeReader, warn: WarnOnce) -> None:
         self.source = source
         self.table = table
-        self._times = times
+        self._times, self._warn = times, warn
         fields = source.fields
         self._stream, self._timestamp = _paths(fields.stream), _paths(fields.timestamp)
         self._tag, self._value = _paths(fields.tag), _paths(fields.value)
         self._quality, self._id = _paths(fields.quality), _paths(fields.id)
         self._features = _paths(fields.features)
-        self._machine_paths = fields.machine or (("$location[-1]",) if fields.tag else ("machine", "unit"))
+        self._machine_paths = fields.machine or (() if fields.tag else ("machine", "unit"))
         self._machine = _paths(self._machine_paths)
         self._batch = _paths([source.batch] if source.batch else [])
         self._readings = _paths([source.signals] if source.signals else [])
         self._where = [(FieldPath.parse(path), _wildcards(wanted)) for path, wanted in source.where.items()]
-        self._good = _wildcards(source.good_quality)
+        self._good = _wildcards(source.good_quality) if "good_quality" in source.model_fields_set else None
+        # OPC UA calls its quality a status code.
+        is_status = any("status" in path.lower() for path in fields.quality)
+        self._standard: QualityStandard = source.quality_standard or ("opc-ua" if is_status else "opc-da")
         self._rename = {fold(theirs): ours for theirs, ours in source.rename.items()}
-        prefix = f"{source.signals}." if source.signals else ""
-        names = {
-            signal: getattr(fields, signal) or [prefix + tag for tag in (*table.tags.get(signal, ()), signal)]
-            for signal in SIGNALS
-        }
-        self._signals = {signal: _paths(tags) for signal, tags in names.items()}
-        endings = [(SEPARATOR.split(tag.casefold()), signal) for signal in SIGNALS for tag in names[signal]]
-        self._tag_endings = sorted(endings, key=lambda ending: -len(ending[0]))
+        given = {signal: texts for signal in SIGNALS if (texts := getattr(fields, signal))}
+        self._usual = [signal for signal in SIGNALS if signal not in given]
+        self._mapped = {} if fields.tag else {signal: _paths(texts) for signal, texts in given.items()}
+        self.tags = TagNames(
+            # Any drive has a tag called Speed, so a detail's tag counts only if it is named.
+            given | {signal: [signal] for signal in self._usual if signal not in DETAILS},
+            {signal: table.tags[signal] for signal in self._usual if signal in table.tags},
+        )
 
     def names_topic(self, topic: str) -> bool:
         pattern = self.source.topic_pattern
         return topic in self.source.topic or bool(pattern and re.fullmatch(pattern, topic))
 
-    def read(self, message: dict[str, Any], record: Record) -> Iterator[Event | RefusedError | None]:
-        """Yields None for an item that is ignored, and nothing if the message has another shape."""
-        whole = Scope(record, message, message)
-        kind = SPARKPLUG_KIND.find(whole) if self.source.preset == "sparkplug" else None
-        if kind == "DDEATH" and self._wanted(whole) and self._machine_of(whole) is not None:
-            yield self._state_event(whole, {"state": None})
+    def read(self, message: dict[str, Any], record: Record) -> Iterator[Outcome]:
+        """Yields nothing if the message has another shape."""
+        scope = Scope(record, message, message)
+        kind = SPARKPLUG_KIND.find(scope) if self.source.preset == "sparkplug" else None
+        if kind == "DDEATH" and self._wanted(scope) and self._machine_of(scope) is not None:
+            yield self._state_event(scope, {"state": None})
             return
-        batch = first(self._batch, whole, message)
         # A Sparkplug command holds a requested state, not the actual one.
-        if batch is None or batch == [] or kind in ("NCMD", "DCMD", "NDEATH", "DDEATH"):
-            yield None
+        if kind in ("NCMD", "DCMD", "NDEATH", "DDEATH"):
+            yield Ignored(IgnoreReason.COMMAND)
+            return
+        batch = first(self._batch, scope, message)
+        if batch is None or batch == []:
+            yield Ignored(IgnoreReason.DELETED) if message.get("op") in ("d", "t") else NO_VALUE
             return
         for item in batch if isinstance(batch, list) else [batch]:
             try:
                 if not isinstance(item, dict):
                     raise not_an_object(item)
-                found = self._read_item(Scope(record, message, item))
+                yield from self._read_item(Scope(record, message, item))
             except RefusedError as error:
                 yield error
-            else:
-                if found is not None:
-                    yield found[0] if found else None
+
+    def stream_of(self, scope: Scope) -> str:
+        stream = self.source.stream or optional_name(first(self._stream, scope, None), "stream")
+        # A plant's key is a machine or a tag; only in a message of our own shape is it the stream.
+        if not stream and "machine" in scope.message and code_of(scope.message.get("state")) in OWN_STATES:
+            stream = optional_name(key_text(scope.record.key), "key")
+        return stream or DEFAULT_STREAM
 
     def _wanted(self, scope: Scope) -> bool:
         return all(wanted.match(code_of(path.find(scope))) for path, wanted in self._where)
 
-    def _read_item(self, scope: Scope) -> list[Event] | None:
+    def _read_item(self, scope: Scope) -> Iterable[Outcome]:
         if self._features:
             return self._read_row(scope)
-        signals = self._tagged_signal(scope) if self._tag else self._named_signals(scope)
-        if signals is None:
-            return None
-        if not signals or not self._wanted(scope):
+        return self._read_tag(scope) if self._tag else self._read_signals(scope)
+
+    def _read_tag(self, scope: Scope) -> list[Outcome]:
+        """An item that is one tag."""
+        names = [text for path in self._tag if (text := as_text(whole(path.find(scope))))]
+        for text in names:
+            if tag := self.tags.of_any(self.source.aliases.get(text, text)[-limits.ID_LENGTH :]):
+                scope.location = tag.location
+                if not self._wanted(scope):
+                    return [FILTERED]
+                return [
+                    self._report(scope, {tag.signal: self._tag_value(scope)}, self._machine_of(scope, tag))
+                ]
+        if not names or "features" in scope.item or ("machine" in scope.item and "state" in scope.item):
             return []
-        if self._is_bad(scope):
-            signals = {"state": None} if "state" in signals else {}
-        if "state" not in signals and all(value is None for value in signals.values()):
-            return []
-        return [self._state_event(scope, signals)]
-
-    def _is_bad(self, scope: Scope) -> bool:
-        quality = first(self._quality, scope, None)
-        return quality is not None and not self._good.match(code_of(quality))
-
-    def _named_signals(self, scope: Scope) -> dict[str, Any] | None:
-        found = {signal: first(paths, scope) for signal, paths in self._signals.items()}
-        signals = {signal: value for signal, value in found.items() if value is not ABSENT}
-        if signals:
-            return signals
-        # Other readings are ignored, but a row in our own format may name a machine too.
-        readings = first(self._readings, scope, self._machine_of(scope))
-        return None if readings is None or "features" in scope.item else {}
-
-    def _tagged_signal(self, scope: Scope) -> dict[str, Any] | None:
-        tags = [tag for path in self._tag if (tag := as_text(path.find(scope)))]
-        for tag in tags:
-            parts = SEPARATOR.split(self.source.aliases.get(tag, tag))
-            folded = [part.casefold() for part in parts]
-            for ending, signal in self._tag_endings:
-                if folded[-len(ending) :] == ending:
-                    scope.location = _location(parts[: -len(ending)])
-                    return {signal: self._tag_value(scope)}
-        ours = "features" in scope.item or ("machine" in scope.item and "state" in scope.item)
-        return {} if tags and not ours else None
+        if self.source.preset == "sparkplug" and len(names) == 1 and names[0].isdecimal():
+            if self.source.aliases:  # They are listed by hand, so the others are of no interest.
+                return [Ignored(IgnoreReason.UNKNOWN_ALIAS, f"alias {names[0]}")]
+            problem = "no birth of its device has been read; have the edge node send one (a rebirth)"
+            raise invalid(f"alias {shown(names[0])}", problem)
+        return [Ignored(IgnoreReason.OTHER_TAG, names[0])]
 
     def _tag_value(self, scope: Scope) -> Any:
         if scope.item.get("is_null") is True or scope.item.get("isNull") is True:
@@ -131,59 +136,144 @@ class SourceReader:
         value = first(self._value, scope)
         if value is ABSENT and not self._is_bad(scope):
             raise invalid("value", f"nothing at {' or '.join(self.source.fields.value)}")
-        return value
+        return whole(value)
 
-    def _machine_of(self, scope: Scope) -> Any:
-        return self.source.machine or first(self._machine, scope, None)
+    def _read_signals(self, scope: Scope) -> Iterator[Outcome]:
+        """An item that holds signals under their names: of one machine, or of several by their full tags."""
+        readings = first(self._readings, scope, None) if self._readings else scope.item
+        named = readings if isinstance(readings, dict) else {}
+        own = {signal: named[signal] for signal in self._usual if signal in named}
+        for signal, paths in self._mapped.items():
+            if (value := first(paths, scope)) is not ABSENT:
+                own[signal] = value
+        elsewhere: dict[str, tuple[Tag, Signals]] = {}
+        for tag, value in self.tags.within(named):
+            signals = own if tag.machine is None else elsewhere.setdefault(tag.machine, (tag, {}))[1]
+            signals[tag.signal] = value
+        machine = self._machine_of(scope)
+        if elsewhere and "state" not in own and (machine is None or len(elsewhere) > 1):
+            for tag, signals in elsewhere.values():
+                scope.location = tag.location
+                yield self._report(scope, own | signals, tag.machine) if self._wanted(scope) else FILTERED
+            return
+        if elsewhere and "state" not in own:
+            own |= next(iter(elsewhere.values()))[1]
+        # A row in our own format may name a machine too, and other messages may have a speed.
+        if own.keys() <= set(DETAILS) and ("features" in scope.item or machine is None):
+            if self._readings and readings is not None and "features" not in scope.item:
+                yield Ignored(IgnoreReason.OTHER_TAG)
+        elif not own:
+            yield Ignored(IgnoreReason.OTHER_TAG)
+        else:
+            yield self._report(scope, own, machine) if self._wanted(scope) else FILTERED
 
-    def _stream_of(self, scope: Scope) -> str:
-        stream = self.source.stream or optional_name(first(self._stream, scope, None), "stream")
-        # A plant's key is a machine or a tag; only in a message of our own shape is it the stream.
-        if not stream and "machine" in scope.message and code_of(scope.message.get("state")) in OWN_STATES:
-            stream = optional_name(key_text(scope.record.key), "key")
-        return stream or DEFAULT_STREAM
+    def _report(self, scope: Scope, signals: Signals, machine: Any) -> Outcome:
+        if self._is_bad(scope):
+            if "state" not in signals:
+                return Ignored(IgnoreReason.BAD_QUALITY)
+            signals = {"state": None}
+        if "state" not in signals and all(value is None for value in signals.values()):
+            if "code" not in signals:
+                return NO_VALUE
+            signals = {"code": ""}
+        if machine is None and signals.keys() <= set(DETAILS):
+            return Ignored(IgnoreReason.OTHER_TAG)
+        event = self._state_event(scope, signals, machine)
+        return NO_VALUE if says_nothing(event) else event
 
-    def _state_event(self, scope: Scope, signals: dict[str, Any]) -> StateEvent:
-        if (found := self._machine_of(scope)) is None:
-            raise invalid("machine", f"nothing at {' or '.join(self._machine_paths)}")
+    def _is_bad(self, scope: Scope) -> bool:
+        quality = first(self._quality, scope, None)
+        if quality is None or quality == "":
+            return False
+        return not (self._good.match(code_of(quality)) if self._good else is_good(quality, self._standard))
+
+    def _machine_of(self, scope: Scope, tag: Tag | None = None) -> Any:
+        return self.source.machine or first(
+            self._machine, scope, None if self._machine or not tag else tag.machine
+        )
+
+    def _state_event(self, scope: Scope, signals: Signals, found: Any = None) -> StateEvent:
+        if found is None and (found := self._machine_of(scope)) is None:
+            raise invalid("machine", f"nothing at {' or '.join(self._machine_paths) or '$location[-1]'}")
         machine = name(found, "machine")
-        stream = self._stream_of(scope)
-        time = time_of(first(self._timestamp, scope, None), scope.record, stream, self._times)
+        stream = self.stream_of(scope)
+        time = self._time_of(scope, stream)
         if time is None:
             raise no_time()
+        get = signals.get
         event = StateEvent(
             stream=stream,
             timestamp=time,
-            machine=self._rename.get(fold(machine), machine),
-            starved=flag(signals.get("starved"), "starved"),
-            blocked=flag(signals.get("blocked"), "blocked"),
-            planned=self.table.planned(signals.get("planned")),
+            machine=self._rename.get(fold(machine), machine) if self._rename else machine,
+            starved=flag(get("starved"), "starved"),
+            blocked=flag(get("blocked"), "blocked"),
+            planned=self.table.planned(get("planned")),
         )
         if "state" in signals:
             event.state = "unknown" if signals["state"] is None else self.table.state(signals["state"])
+        if "code" in signals or "product" in signals or "speed" in signals:
+            add_details(event, get("code"), get("product"), get("speed"), self._warn)
+            if event.code == "0" and "code" in self.table.tags:  # The standards' word for "no fault".
+                event.code = ""
         return event
 
-    def _read_row(self, scope: Scope) -> list[Event] | None:
+    def _time_of(self, scope: Scope, stream: str) -> datetime | None:
+        for path in self._timestamp:
+            if (value := path.find(scope)) is ABSENT:
+                continue
+            if path.root is None and value not in (None, "") and self._may_be_local:
+                return self._row_time(value, scope, stream)
+            return time_of(value, scope.record, stream, self._times)
+        return time_of(None, scope.record, stream, self._times)
+
+    @property
+    def _may_be_local(self) -> bool:
+        return self.source.local_time or self.source.preset == "debezium"
+
+    def _row_time(self, value: Any, scope: Scope, stream: str) -> datetime:
+        """Debezium writes a database's time without a zone as if it were in UTC."""
+        written = COMMIT_TIME.find(scope)
+        near = written if type(written) is int and 0 < written < 2**53 else scope.record.timestamp
+        time = self._times.read(value, stream, near, local=self.source.local_time)
+        if near and not self.source.local_time:
+            ahead, offset = time.timestamp() - near / 1000, self._times.offset(time, stream)
+            if offset and abs(ahead - offset.total_seconds()) < ZONE_TOLERANCE.total_seconds():
+                self._warn(
+                    f"the times of stream {stream!r}",
+                    "they differ from the time of writing by the offset of the time zone. "
+                    "If the column holds local time, set local_time = true in the source",
+                )
+        return time
+
+    def _read_row(self, scope: Scope) -> list[Outcome]:
         found = zip(self.source.fields.features, (path.find(scope) for path in self._features), strict=True)
         row = {text: value for text, value in found if value is not ABSENT}
         if not row:
-            return None
-        if not self._wanted(scope):
             return []
-        if len(self._features) == 1 and isinstance(only := next(iter(row.values())), dict):
+        if not self._wanted(scope):
+            return [FILTERED]
+        only = next(iter(row.values()))
+        if len(self._features) == 1 and isinstance(only, dict) and not decimals.has_own_scale(only):
             row = {key: value for key, value in only.items() if key != "label"}
-        stream = self._stream_of(scope)
+        if self.source.decimals or self.source.preset == "debezium":
+            row = {column: self._number(column, value) for column, value in row.items()}
+        stream = self.stream_of(scope)
         return [
             FeatureEvent(
                 stream=stream,
                 id=optional_name(first(self._id, scope, None), "id", limits.ID_LENGTH),
-                timestamp=time_of(first(self._timestamp, scope, None), scope.record, stream, self._times),
+                timestamp=self._time_of(scope, stream),
                 features=features(dict.fromkeys(row) if self._is_bad(scope) else row),
             )
         ]
 
-
-def _location(parts: list[str]) -> list[str]:
-    """In a UMH name, the location ends at the first part that starts with an underscore."""
-    end = next((index for index, part in enumerate(parts) if part.startswith("_")), len(parts))
-    return parts[:end]
+    def _number(self, column: str, value: Any) -> Any:
+        if column in self.source.decimals:
+            return decimals.decimal(value, self.source.decimals[column])
+        if decimals.looks_encoded(value):
+            self._warn(
+                f"feature {shown(column)}",
+                f"{shown(value)} looks like a decimal in base64, and is read as a category. Give its scale "
+                "in the source's `decimals`, or set decimal.handling.mode=double in Debezium",
+            )
+        return value

@@ -95,12 +95,21 @@ TABLES: dict[TableName | None, StateTable] = {
             "starved": ("EquipmentStarved", "EquipmentInterlock.Starved"),
             "blocked": ("EquipmentBlocked", "EquipmentInterlock.Blocked"),
             "planned": ("UnitModeCurrent",),
+            "code": ("StopReason.ID",),
+            "product": ("Product.ProductID", "ProductID"),
+            "speed": ("CurMachSpeed",),
         },
     ),
     "weihenstephan": StateTable(
         _codes({"productive": "128", "lack": "8 32", "tailback": "16 64", "failure": "512 1024 2048 4096"}),
         planned_modes=frozenset(["8", "16", "32", "64"]),
-        tags={"state": ("WS_Cur_State",), "planned": ("WS_Cur_Prog",)},
+        tags={
+            "state": ("WS_Cur_State",),
+            "planned": ("WS_Cur_Prog",),
+            "code": ("WS_Not_Of_Fail_Code",),
+            "product": ("WS_Bottle_Type",),
+            "speed": ("WS_Cur_Mach_Spd",),
+        },
         unlisted=_most_severe_bit,
     ),
     "umh": StateTable(

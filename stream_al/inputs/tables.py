@@ -4,28 +4,31 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from stream_al import limits
 from stream_al.arrays import Matrix
 from stream_al.errors import Reason, RefusedError, StreamALError
-from stream_al.inputs.decoder import MessageReader
-from stream_al.inputs.grids import FLAG_ROLES, ROW_ROLES, Grid, GridRow, StoredNumber, is_number, role_of
+from stream_al.inputs.details import has_state
+from stream_al.inputs.grids import ROW_ROLES, Grid, GridRow, StoredNumber, is_number, role_of
+from stream_al.inputs.logs import Item, LogRows
+from stream_al.inputs.message_reader import MessageReader
 from stream_al.inputs.numbers import CellReader
-from stream_al.inputs.records import NO_RECORD, Entry, Rejected
+from stream_al.inputs.records import NO_RECORD, Entry, Ignored, Rejected
+from stream_al.inputs.tags import SIGNALS
 from stream_al.inputs.times import TimeReader
 from stream_al.inputs.values import NOT_AVAILABLE, bounded, file_label, name, optional_name, shown
 from stream_al.messages import DEFAULT_STREAM, FeatureEvent, NumericRow, StateEvent, Value
 
 log = logging.getLogger(__name__)
 
-LOG_TIME_COLUMNS = ("time", "ts", "datetime", "date time")
 TOTAL = re.compile(r"[,;\s|]*(?:(?:grand |sub)?totals?|sum|summe|gesamt):? *(?:[,;\t|]|$)", re.IGNORECASE)
 BLOCK_ROWS = 128
 
 # An entry with the row that it came from.
-Read = tuple[Entry, str | list[str]] | Rejected
+Read = tuple[Entry, str | list[str]] | Rejected | Ignored
 
 
 def _refusal(problem: str) -> RefusedError:
@@ -35,8 +38,8 @@ def _refusal(problem: str) -> RefusedError:
 class _TableReader:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
-        self._header = [column.strip() for column in grid.header]
-        self._named_width = max(index for index, column in enumerate(self._header) if column) + 1
+        self._header = [column.strip() for column in grid.names]
+        self._named_width = max(index for index, column in enumerate(grid.header) if column.strip()) + 1
 
     def _fail(self, problem: str) -> StreamALError:
         return StreamALError(f"line {self._grid.header_line}: {problem}")
@@ -65,59 +68,58 @@ class _TableReader:
     def _wrong_width(self, cells: list[str]) -> RefusedError:
         return _refusal(f"the row has {len(cells)} cells, and the header {self._named_width}")
 
-    def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
+    def _read(self, line: int, cells: list[str]) -> list[Item]:
         raise NotImplementedError
 
 
 class LogReader(_TableReader):
-    """Each row is a message, so the sources' mappings and state tables apply."""
-
-    def __init__(self, grid: Grid, messages: MessageReader) -> None:
+    def __init__(self, grid: Grid, rows: LogRows, cells: CellReader) -> None:
         super().__init__(grid)
-        self._messages = messages
-        self._roles = [role_of(column) for column in self._header]
-        if "timestamp" not in self._roles:
-            self._roles = [
-                "timestamp" if column.casefold() in LOG_TIME_COLUMNS else role
-                for column, role in zip(self._header, self._roles, strict=True)
-            ]
+        self._rows, self._cells = rows, cells
+        self._names = {rows.places.get("stream"), rows.places.get("machine")}  # These may be called "NA".
+        self._speed = rows.places.get("speed")
+        self._signals = {rows.places[signal] for signal in SIGNALS if signal in rows.places}
 
-    def fits(self) -> bool:
-        sample = (
-            self._messages.by_sources(self._message(cells), NO_RECORD) for _, cells in self._grid.sample
-        )
-        if any(isinstance(event, StateEvent) for events in sample for event in events or ()):
+    def fits(self, messages: MessageReader) -> bool:
+        places = self._rows.places
+        sample = (self._rows.message(self._row(cells)) for _, cells in self._grid.sample)
+        found = (event for message in sample for event in messages.by_sources(message, NO_RECORD))
+        if any(isinstance(event, StateEvent) and has_state(event) for event in found):
             return True
-        if "machine" not in self._roles or "state" not in self._roles:
+        if self._rows.lists_downtimes:
+            self._rows.assume_downtimes()
+        elif "machine" not in places or "state" not in places:
             return False
-        if "timestamp" not in self._roles:
+        if "timestamp" not in places:
             raise self._fail("a log of machine states needs a timestamp column")
+        roles = list(map(role_of, self._header))
         for role in ("timestamp", "machine", "state", "label", "stream"):
-            if self._roles.count(role) > 1:
+            if roles.count(role) > 1:
                 raise self._fail(f"two columns are named {role}")
         return True
 
     def entries(self) -> Iterator[Read]:
         return self._each(self._grid.rows)
 
-    def _message(self, cells: list[str]) -> dict[str, str]:
-        message = {}
-        for column, role, cell in zip(self._header, self._roles, cells, strict=False):
-            if (text := cell.strip()).lower() not in NOT_AVAILABLE or role in ("stream", "machine"):
-                message[column] = message[role or column] = text
-        message.pop("features", None)
-        return message
+    def _row(self, cells: list[str]) -> dict[str, Any]:
+        row: dict[str, Any] = {}
+        for column, cell in zip(self._header, cells, strict=False):
+            if column and ((text := cell.strip()).lower() not in NOT_AVAILABLE or column in self._names):
+                row[column] = cell if type(cell) is StoredNumber else text
+        row.pop("features", None)
+        return row
 
-    def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
-        message = self._message(cells)
-        label = file_label(message.get("label"))
-        if "state" in self._roles and not message.keys() & {"state", *FLAG_ROLES}:
+    def _read(self, line: int, cells: list[str]) -> list[Item]:
+        row = self._row(cells)
+        if "state" in self._rows.places and not row.keys() & self._signals:
             raise _refusal("state: missing")
-        events = self._messages.events(message, NO_RECORD)
-        return [
-            Rejected(line, str(event)) if isinstance(event, RefusedError) else Entry(line, event, label)
-            for event in events
-        ]
+        if self._speed in row:
+            row[self._speed] = number(row[self._speed], self._cells)
+        return self._rows.read(line, self._rows.message(row), NO_RECORD)
+
+
+def number(cell: Any, cells: CellReader) -> Value:
+    return bounded(float(cell)) if type(cell) is StoredNumber else cells[str(cell)]
 
 
 class RowReader(_TableReader):
@@ -194,7 +196,7 @@ class RowReader(_TableReader):
             for role, index in self._roles.items()
         }
 
-    def _read(self, line: int, cells: list[str]) -> list[Entry | Rejected]:
+    def _read(self, line: int, cells: list[str]) -> list[Item]:
         if len(cells) < self._named_width:
             if self._grid.delimiter:  # We cannot tell which cell is missing, so the columns may be shifted.
                 raise self._wrong_width(cells)

@@ -8,7 +8,7 @@ from dateutil import parser
 
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.records import ZoneOf
-from stream_al.inputs.values import PLAIN_NUMBER, shown
+from stream_al.inputs.values import PLAIN_NUMBER, shown, whole
 
 DateOrder = Literal["day-first", "month-first"]
 TimeUnit = Literal["auto", "s", "ms", "us", "ns", "excel"]
@@ -50,15 +50,20 @@ class TimeReader:
         self._unit = unit
         self._order = order
 
-    def read(self, value: Any, stream: str, near: float | None = None) -> datetime:
-        """`near`, in epoch ms, decides a local time in the hour that repeats as daylight saving ends."""
+    def read(self, value: Any, stream: str, near: float | None = None, *, local: bool = False) -> datetime:
+        """`near`, in epoch ms, decides a local time in the hour that repeats as daylight saving ends.
+
+        With `local`, a time that is written as UTC is taken as the stream's local time.
+        """
         try:
             if type(value) is str:
                 time = self._from_text(value)
             elif type(value) is int or type(value) is float:
                 time = self._from_number(value)
             else:
-                raise _bad_time(value, "is neither text nor a number")
+                time = self._from_parts(value)
+            if local and time.tzinfo is UTC:
+                time = time.replace(tzinfo=None)
             if time.tzinfo is not UTC:
                 time = time.astimezone(UTC) if time.tzinfo else self._from_local(time, stream, near)
         except (ValueError, ArithmeticError, OSError):
@@ -67,6 +72,10 @@ class TimeReader:
             raise _bad_time(value, f"is not between {EPOCH.year} and {LATEST.year}")
         return time
 
+    def offset(self, time: datetime, stream: str) -> timedelta:
+        """How far the stream's clocks are ahead of UTC at this time."""
+        return time.astimezone(self._zone_of(stream)).utcoffset() or timedelta()
+
     def _unstated_order(self, date: str) -> DateOrder:
         # Even an unambiguous date is refused: a feed would otherwise work only after the 12th of a month.
         raise ambiguous_date(date)
@@ -74,9 +83,18 @@ class TimeReader:
     def _from_local(self, time: datetime, stream: str, near: float | None) -> datetime:
         zone = self._zone_of(stream)
         first, second = (time.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
-        if second > first and near is not None and near / 1000 > (first.timestamp() + second.timestamp()) / 2:
-            return second
-        return first
+        return self._either(first, second, near) if second > first else first
+
+    def _either(self, first: datetime, second: datetime, near: float | None) -> datetime:
+        return second if near is not None and near / 500 > first.timestamp() + second.timestamp() else first
+
+    def _from_parts(self, value: Any) -> datetime:
+        if type(number := whole(value)) is int:
+            return self._from_number(number)
+        if not isinstance(value, dict) or "seconds" not in value:
+            raise _bad_time(value, "is neither text nor a number")
+        seconds, nanos = (int(str(whole(value.get(part, 0)))) for part in ("seconds", "nanos"))  # Protobuf's.
+        return EPOCH + timedelta(seconds=seconds, microseconds=nanos // 1000)
 
     def _from_number(self, number: float) -> datetime:
         if self._unit == "auto":

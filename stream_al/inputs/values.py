@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
+from stream_al.inputs import decimals
 from stream_al.messages import Value
 from stream_al.names import as_text, composed, fold
 
@@ -33,16 +34,23 @@ def invalid(field: str, problem: str) -> RefusedError:
     return RefusedError(Reason.INVALID, f"{field}: {problem}")
 
 
-def parse_json(data: bytes) -> Any:
-    """The message in a record, out of its schema-registry prefix and Kafka Connect envelope."""
+def check_size(data: bytes) -> None:
     if len(data) > limits.MESSAGE_BYTES:
         raise RefusedError(Reason.LIMIT, f"the message is longer than {limits.MESSAGE_BYTES} bytes")
+
+
+def parse_json(data: bytes) -> Any:
+    """The message in a record, out of its schema-registry prefix and Kafka Connect envelope."""
+    check_size(data)
     try:
         message = from_json(data, cache_strings="keys")
     except ValueError:
         message = _parse_prefixed(data)
     if type(message) is dict and "payload" in message and "schema" in message:
-        return message["payload"]
+        has_decimals = decimals.DECIMAL.encode() in data
+        return (
+            decimals.by_schema(message["payload"], message["schema"]) if has_decimals else message["payload"]
+        )
     return message
 
 
@@ -55,7 +63,9 @@ def _parse_prefixed(data: bytes) -> Any:
             raise _too_deep("the message") from None
         problem = f"not JSON: {error}".replace("at line 1 column", "at column")
         if framed:
-            problem = "no JSON behind the schema-registry prefix (Avro and Protobuf are not read)"
+            problem = (
+                "no JSON behind the schema-registry prefix; Avro and Protobuf need --schema-registry-url"
+            )
         raise RefusedError(Reason.MALFORMED, problem) from None
 
 
@@ -79,6 +89,20 @@ def key_text(key: bytes | None) -> str | None:
         return key.decode().strip() or None
     except UnicodeDecodeError:
         raise invalid("key", "not UTF-8 text") from None
+
+
+def whole(value: Any) -> Any:
+    """A number that its writer had to split: JavaScript's 64-bit integer, or a decimal and its scale."""
+    if not isinstance(value, dict):
+        return value
+    if type(low := value.get("low")) is int and type(high := value.get("high")) is int:
+        return (high % 2**32 if value.get("unsigned") else high) << 32 | low % 2**32
+    if (
+        decimals.has_own_scale(value)
+        and type(number := decimals.decimal(value["value"], value["scale"])) is float
+    ):
+        return number
+    return value
 
 
 def optional_name(value: Any, field: str, longest: int = limits.NAME_LENGTH) -> str | None:
@@ -150,6 +174,8 @@ def _flatten(node: dict[str, Any] | list[Any], prefix: str, depth: int, row: dic
         path = prefix + str(key).strip()
         if not 0 < len(path) <= limits.NAME_LENGTH:
             name(path, "a feature's name")
+        if isinstance(value, dict) and ("scale" in value or "unsigned" in value):
+            value = whole(value)
         if type(value) is float or type(value) is int:
             row[path] = bounded(value)
         elif isinstance(value, dict | list):

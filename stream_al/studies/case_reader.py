@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from stream_al.cases import CaseEnd, LineSource, NewCase, row_case
 from stream_al.config import StreamSettings
+from stream_al.drivers.stop_labels import StopLabels
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry
 from stream_al.messages import StateEvent
@@ -23,7 +24,8 @@ class CaseReader:
         self.cases: list[LabelledCase] = []
         self.ends: dict[str, CaseEnd] = {}  # Of the stops that were still running when they became cases.
         self._line = LineSource(stream, settings)
-        self._labels: dict[str, tuple[str, Entry]] = {}  # Of the cases that are yet to come, by id.
+        self._labels = StopLabels(settings.wait)
+        self._entries: dict[int, Entry] = {}  # The labelled reports, numbered as they come.
 
     def take(self, entry: Entry) -> None:
         """Raises RefusedError for an entry that cannot be used."""
@@ -38,8 +40,9 @@ class CaseReader:
             if refusal.reason is Reason.NO_LEAD:  # No later entry could be used either.
                 raise StreamALError(f"line {entry.line}: {refusal}") from None
             raise
-        if label is not None and (case_id := self._line.case_id(event)):
-            self._labels[case_id] = label, entry
+        self._labels.note(event, label, len(self._entries), self._line.case_id(event))
+        if label is not None:
+            self._entries[len(self._entries)] = entry
         self._pair(news)
 
     def finish(self) -> list[LabelledCase]:
@@ -50,5 +53,5 @@ class CaseReader:
         for case in news:
             if isinstance(case, CaseEnd):
                 self.ends[case.id] = case
-            elif case.id in self._labels:
-                self.cases.append(LabelledCase(case, *self._labels.pop(case.id)))
+            elif found := self._labels.take(case.id or "", case.time or 0):
+                self.cases.append(LabelledCase(case, found.label, self._entries[found.line]))

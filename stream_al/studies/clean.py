@@ -60,7 +60,7 @@ class CleanReport:
 
 
 def label_column(table: Table) -> int:
-    for place, column in enumerate(table.header):
+    for place, column in enumerate(table.names or table.header):
         if role_of(column) == "label":
             return place
     raise StreamALError(f"there is no label column to correct, only {shown(table.header)}")
@@ -122,7 +122,12 @@ def _labelled(
             reader.take(entry)
         except RefusedError as refusal:
             rejected.append(Rejected(entry.line, str(refusal)))
-    return [Labelled(row_of[id(entry)], label, case.features) for case, label, entry in reader.finish()]
+    labelled: dict[
+        int, Labelled
+    ] = {}  # A halt can stop the lead several times; its first stop judges its label.
+    for case, label, entry in reader.finish():
+        labelled.setdefault(id(entry), Labelled(row_of[id(entry)], label, case.features))
+    return list(labelled.values())
 
 
 def _encode(cases: list[Labelled], rejected: list[Rejected]) -> tuple[list[Labelled], Matrix]:

@@ -1,4 +1,8 @@
+import json
+
 import pytest
+
+from stream_al.cli import main
 
 
 @pytest.fixture
@@ -9,3 +13,18 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def replayed(tmp_path, capsys):
+    """Runs `replay`, and gives its report and each case's last verdict."""
+
+    def replayed(path, *flags):
+        verdicts = tmp_path / "verdicts.jsonl"
+        assert main(["replay", *map(str, [path, "--json", "--verdicts", verdicts, *flags])]) == 0
+        report = json.loads(capsys.readouterr().out)
+        parts = report["used"], report["repeats"], *report["ignored"].values(), report["rejected"]
+        assert sum(parts) == report["records"]
+        return report, [json.loads(line) for line in verdicts.read_text().splitlines()]
+
+    return replayed

@@ -2,12 +2,14 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from stream_al.errors import RefusedError
 from stream_al.inputs import Decoder, Entry, InputSettings, RawRecord, read_file
 
 RECORD_MS = 1_773_133_300_000
+CASES = Path(__file__).parent / "cases"
 
 
 def at(milliseconds):

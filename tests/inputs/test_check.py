@@ -15,8 +15,9 @@ def test_a_file(write, capsys):
         "line 3: refused: timestamp: 'never' is not a time",
         "",
         "1 understood, 1 refused",
+        "records 2: 1 used, 0 repeats, 0 ignored, 1 rejected",
         "stream 'default' has the machines 'wash'",
-        "  its lead machine 'fill' is not in these records",
+        "  its lead machine 'fill' is not in these records; --count reads more of them",
     ]
 
 

@@ -85,7 +85,8 @@ def test_packml_tags_in_separate_messages():
     ]
     assert send(PACKML, unit | {"UnitModeCurrent": 2}) == [state("capper", None, 0, planned=True)]
     assert send(PACKML, unit | {"StateCurrent": None}) == [state("capper", "unknown", 0)]
-    assert send(PACKML, unit | {"CurMachSpeed": 400}) == []
+    assert send(PACKML, unit | {"CurMachSpeed": 400}) == [state("capper", None, 0, speed=400)]
+    assert send(PACKML, unit | {"MachSpeed": 400}) == []
 
 
 def test_umh_classic_topics():
@@ -119,7 +120,7 @@ def test_umh_core_ignores_other_tags_and_sites(key):
 def test_telegraf_batch():
     metric = EXAMPLES["Telegraf"][0]
     bad = metric | {"fields": {"state": 0, "Quality": "Bad (0x80000000)"}}
-    others = [metric | {"fields": {"speed": 3}}, {"name": "cpu", "tags": {}, "fields": {"idle": 99}}]
+    others = [metric | {"fields": {"torque": 3}}, {"name": "cpu", "tags": {}, "fields": {"idle": 99}}]
     found = send("Telegraf", {"metrics": [metric, bad, *others]})
     assert found == [state("packer", "failure", 4000), state("packer", "unknown", 4000)]
     assert send("Telegraf", others[1]) == []

@@ -1,0 +1,84 @@
+"""Why a replay that raised no error may not be what the user meant."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from stream_al.engine import Engine
+from stream_al.errors import IgnoreReason
+from stream_al.inputs import Account
+from stream_al.inputs.account import explained
+from stream_al.inputs.values import shown
+from stream_al.names import fold
+
+DISTINCT_LABELS, FEWEST_LABELS = 10_000, 20
+STOPPED = {"lack", "tailback", "failure", "other", "suspended"}
+
+
+class Observations:
+    """What a replay has seen of its file."""
+
+    def __init__(self) -> None:
+        self.labels = 0
+        self.lead_states: defaultdict[str, Counter[str | None]] = defaultdict(Counter)  # By stream.
+        self._classes: dict[str, None] = {}
+
+    def note_label(self, label: str) -> None:
+        self.labels += 1
+        if self.labels <= DISTINCT_LABELS:
+            self._classes[label] = None
+
+    def about_labels(self, cases: int, labelled: int, ambiguous: int) -> Iterator[str]:
+        if cases and not self.labels:
+            yield (
+                "note: no row has a `label`, so nothing is learned and the accuracy is unknown. "
+                "If a column holds the right answers, name it with --label-column"
+            )
+        elif labelled < cases and self.labels > 2 * labelled:
+            yield (
+                f"only {labelled:,} stops got one of the {self.labels:,} labels: a label stands on "
+                "the row that stops the lead, or on the row of the halt that caused the stop"
+            )
+        if ambiguous:
+            yield f"{ambiguous:,} stops began during several labelled halts, and got the nearest label"
+        seen, classes = min(self.labels, DISTINCT_LABELS), len(set(map(fold, self._classes)))
+        if seen >= FEWEST_LABELS and classes > 0.6 * seen:
+            yield (
+                f"nearly every label is a new class ({classes:,} among {seen:,} labels), such as "
+                f"{shown(next(iter(self._classes)))}, so nothing can be learned. "
+                "The label column must hold only the name of the class; see --label-column"
+            )
+
+    def why_no_stop(self, engine: Engine) -> str | None:
+        """For a line whose lead has reported. The engine itself warns of one that has not."""
+        states, settings = self.lead_states.get(engine.stream), engine.settings
+        if not states:
+            return None
+        known = {state for state in states if state and state != "unknown"}
+        only = f"it is only ever {' or '.join(sorted(known))}"
+        if not known and states["unknown"]:
+            why = (
+                "all its reports have bad quality or no value. "
+                'If a quality of 0 means good, set quality_standard = "opc-ua" in the source'
+            )
+        elif not known:
+            why = "none of its reports has a state; `stream-al check` shows which fields are read"
+        elif "productive" not in known:
+            why = (
+                f"{only}, and a stop is a change from productive. "
+                "Check the state table; a list of downtimes needs an `end` or a `duration` column"
+            )
+        elif not known & STOPPED:
+            why = f"{only}; check the state table"
+        elif settings.min_stop:
+            why = f"it may never have stopped for the {settings.min_stop:g} s of --min-stop"
+        else:
+            why = "it never goes from productive to a stop that is not planned, or its clock is wrong"
+        return f"stream {engine.stream!r}: no stop of the lead {settings.lead!r} was found: {why}"
+
+
+def why_nothing_is_used(account: Account) -> str:
+    if not account.records:
+        return "the file has no rows"
+    causes = [f"{account.rejected:,} rejected"] * bool(account.rejected) + explained(account.ignored)
+    hint = "; `stream-al check` names the tags that it holds" * bool(account.unused[IgnoreReason.OTHER_TAG])
+    return f"no case was found, as no record could be used ({'; '.join(causes)}){hint}"

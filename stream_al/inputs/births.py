@@ -1,0 +1,113 @@
+"""What Sparkplug's aliases stand for. Only a device's birth message tells, and a new birth can change it."""
+
+import json
+from typing import NamedTuple, Protocol
+
+from stream_al.arrays import Snapshot
+from stream_al.errors import Reason, RefusedError
+from stream_al.inputs.records import Record
+
+Names = dict[str, str]  # By alias.
+
+DEVICES, ALIASES = 5_000, 1_000
+BIRTHS_KEPT = 8  # In a backlog, births can be read well before the data that came between them.
+NAMES_HEADER = "stream-al-aliases"
+
+
+class SparkplugMessage(NamedTuple):
+    device: str  # Its group, edge node and name.
+    stream: str  # As far as the topic and the settings tell it.
+    time: float  # By the edge node's clock.
+    declared: Names | None  # In a birth: the aliases of the tags that the sources read.
+    unnamed: list[str]  # The aliases that it uses without their names.
+
+
+class Store(Protocol):
+    def get(self, name: str) -> Snapshot | None: ...
+    def put(self, name: str, snapshot: Snapshot | None) -> None: ...
+
+
+class InMemory:
+    def __init__(self) -> None:
+        self._snapshots: dict[str, Snapshot | None] = {}
+
+    def get(self, name: str) -> Snapshot | None:
+        return self._snapshots.get(name)
+
+    def put(self, name: str, snapshot: Snapshot | None) -> None:
+        self._snapshots[name] = snapshot
+
+
+class Births:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def learn(self, message: SparkplugMessage, record: Record) -> None:
+        """Raises RefusedError past the limits."""
+        if message.declared is None:
+            return
+        if len(message.declared) > ALIASES:
+            raise RefusedError(
+                Reason.LIMIT, f"the birth has more than {ALIASES} aliases of tags that are read"
+            )
+        births = self._of(message)
+        if not births:
+            count = (self._store.get("births") or {"devices": 0})["devices"]
+            if count >= DEVICES:
+                raise RefusedError(Reason.LIMIT, f"more than {DEVICES} Sparkplug devices")
+            self._store.put("births", {"devices": count + 1})
+        elif (births[-1]["names"], births[-1]["channel"]) == (message.declared, _channel(record)):
+            return
+        birth = {"names": message.declared, "sent": _sent(message, record), "channel": _channel(record)}
+        births = [*births, birth | {"offset": getattr(record, "offset", 0)}]
+        self._store.put(f"births/{message.device}", {"births": births[-BIRTHS_KEPT:]})
+
+    def names(self, message: SparkplugMessage, record: Record) -> Names | None:
+        """By the latest birth before this message. None if the device has had none."""
+        if not (births := self._of(message)):
+            return None
+        channel, sent, offset = _channel(record), _sent(message, record), getattr(record, "offset", 0)
+        before = [
+            birth
+            for birth in births
+            if (
+                birth["offset"] <= offset
+                if channel and birth["channel"] == channel
+                else birth["sent"] <= sent
+            )
+        ]
+        # A bridge may have written the data just before its birth.
+        names = (max(reversed(before), key=lambda birth: birth["sent"]) if before else births[0])["names"]
+        return {alias: names[alias] for alias in message.unnamed if alias in names}
+
+    def follows_birth(self, message: SparkplugMessage, record: Record) -> bool:
+        """Whether it has the topic and key of its births. Then no birth can wait on another partition."""
+        births, channel = self._of(message), _channel(record)
+        return bool(births and channel and births[-1]["channel"] == channel)
+
+    def _of(self, message: SparkplugMessage) -> list[Snapshot]:
+        return list((self._store.get(f"births/{message.device}") or {"births": []})["births"])
+
+
+def names_header(names: Names | None) -> tuple[str, bytes]:
+    """With this header, a record can be read anywhere, without its birth."""
+    return NAMES_HEADER, json.dumps(names).encode()
+
+
+def names_in(record: Record) -> Names | None:
+    name, value = record.headers[-1] if record.headers else ("", None)
+    try:
+        names = json.loads(value) if name == NAMES_HEADER and value else None
+    except ValueError:
+        return None
+    return names if isinstance(names, dict) else None
+
+
+def _channel(record: Record) -> str | None:
+    key = (record.key or b"")[:500].decode("latin-1")
+    return f"{record.topic} {getattr(record, 'partition', 0)} {key}" if key else None
+
+
+def _sent(message: SparkplugMessage, record: Record) -> list[float]:
+    """The bridge's clock comes first, as an edge node may restart with a wrong one."""
+    return [record.timestamp or 0, message.time]

@@ -1,0 +1,43 @@
+"""The code, product and speed that can come with a machine's state."""
+
+from typing import Any
+
+from stream_al.errors import Reason, RefusedError
+from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.values import invalid, optional_name, scalar, shown, whole
+from stream_al.messages import StateEvent
+
+
+def add_details(event: StateEvent, code: Any, product: Any, speed: Any, warn: WarnOnce) -> None:
+    """A value of the wrong kind is left out with a warning: it must not cost the line a change of state."""
+    for field, value in (("code", code), ("product", product), ("speed", speed)):
+        if value is None:
+            continue
+        try:
+            setattr(event, field, _read(field, whole(value)))
+        except RefusedError as refusal:
+            if refusal.reason is Reason.LIMIT or event.state is None:
+                raise
+            warn(f"the {field} of machine {event.machine!r}", f"left out ({refusal})")
+
+
+def _read(field: str, value: Any) -> str | float | None:
+    if field == "code":
+        return optional_name(value, field) or ""
+    if field == "product":
+        return optional_name(value, field)
+    number = scalar(value, field) if isinstance(value, str | int | float) else ""
+    if isinstance(number, str):
+        raise invalid(field, f"expected a number, got {shown(value)}")
+    return number
+
+
+def has_state(event: StateEvent) -> bool:
+    """Whether it has a state or one of its flags."""
+    return not (
+        event.state is None and event.starved is None and event.blocked is None and event.planned is None
+    )
+
+
+def says_nothing(event: StateEvent) -> bool:
+    return not has_state(event) and event.code is None and event.product is None and event.speed is None

@@ -1,0 +1,1 @@
+"""Binary formats, into the plain values that JSON would give."""

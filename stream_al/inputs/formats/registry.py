@@ -1,0 +1,181 @@
+"""Records in Confluent's wire format, and the schema registry that says how to read them."""
+
+import base64
+import json
+import ssl
+import time
+from collections.abc import Callable
+from http.client import HTTPException
+from typing import Any, NamedTuple
+from urllib.error import HTTPError
+from urllib.parse import quote
+from urllib.request import Request, urlopen
+from uuid import UUID
+
+from stream_al import limits
+from stream_al.config import secret
+from stream_al.errors import Reason, RefusedError, StreamALError, UnavailableError
+from stream_al.inputs.records import Record
+from stream_al.inputs.settings import RegistrySettings
+from stream_al.inputs.values import check_size, parse_json
+
+Reader = Callable[[bytes], Any]
+
+TIMEOUT_SECONDS = 3
+REFUSAL_SECONDS = 10  # A schema that is missing now may be there soon, so a refusal is not kept for long.
+SCHEMAS, REFERENCES, SCHEMA_BYTES = 1_000, 100, 5_000_000
+NOT_REGISTERED = (40401, 40402, 40403)  # No such subject, version or schema.
+
+
+class Framed(NamedTuple):
+    schema: str  # Its path in the registry, below /schemas/.
+    body: bytes
+
+
+def framed(data: bytes, record: Record, header: str) -> Framed | None:
+    """The schema's id stands before the body or, from newer clients, in a header."""
+    prefix = next((value for name, value in record.headers if name == header and value), b"")
+    data = prefix + data
+    if data[:1] == b"\0" and len(data) >= 5:
+        return Framed(f"ids/{int.from_bytes(data[1:5])}", data[5:])
+    if data[:1] == b"\1" and len(data) >= 17:
+        return Framed(f"guids/{UUID(bytes=data[1:17])}", data[17:])
+    return None
+
+
+class Registry:
+    """A schema never changes, so each is fetched only once."""
+
+    def __init__(self, settings: RegistrySettings) -> None:
+        self._settings = settings
+        self._urls = [url.rstrip("/") for url in settings.schema_registry_url]
+        self._readers: dict[str, Reader] = {}
+        self._refusals: dict[str, tuple[float, str]] = {}
+        try:
+            self._tls = ssl.create_default_context(cafile=settings.schema_registry_ca_file)
+            if settings.schema_registry_cert_file:
+                self._tls.load_cert_chain(
+                    settings.schema_registry_cert_file, settings.schema_registry_key_file, ""
+                )
+        except OSError as error:
+            raise StreamALError(f"the schema registry's certificates cannot be read: {error}") from None
+
+    def decode(self, message: Framed) -> Any:
+        """Raises RefusedError if the record is at fault, and UnavailableError if the registry is."""
+        check_size(message.body)
+        if message.body[:2] in (b'{"', b"[{"):  # JSON needs no schema.
+            try:
+                return parse_json(message.body)
+            except RefusedError:
+                pass
+        read = self._readers.get(message.schema) or self._reader(message.schema)
+        try:
+            return read(message.body)
+        except RefusedError:
+            raise
+        except Exception as error:  # Each library has its own errors for bytes that make no sense.
+            problem = f"the bytes do not fit the schema {message.schema}: {error!r:.200}"
+            raise RefusedError(Reason.MALFORMED, problem) from None
+
+    def _reader(self, schema: str) -> Reader:
+        until, problem = self._refusals.get(schema, (0.0, ""))
+        if time.monotonic() >= until:
+            for kept in (self._readers, self._refusals):
+                if len(kept) >= SCHEMAS:
+                    del kept[next(iter(kept))]
+            try:
+                self._readers[schema] = self._build(self._get(f"schemas/{schema}"))
+                return self._readers[schema]
+            except UnavailableError:
+                raise
+            except Exception as error:
+                problem = f"the schema {schema} cannot be used: {error!s:.300}"
+                self._refusals[schema] = time.monotonic() + REFUSAL_SECONDS, problem
+        raise RefusedError(Reason.MALFORMED, problem)
+
+    def _build(self, entry: dict[str, Any]) -> Reader:
+        # The libraries are imported here, as most runs need neither.
+        from stream_al.inputs.formats import avro, protobuf
+
+        kind = entry.get("schemaType") or "AVRO"
+        if kind == "JSON":
+            return parse_json
+        self._collect(entry, referenced := dict[str, str](), 0)
+        # Apicurio's older releases do not tell the type. An Avro schema is JSON.
+        if kind == "PROTOBUF" or entry["schema"].lstrip()[:1] not in '{["':
+            return protobuf.message_reader(entry["schema"], referenced)
+        return avro.message_reader(entry["schema"], list(referenced.values()))
+
+    def _collect(self, entry: dict[str, Any], referenced: dict[str, str], depth: int) -> None:
+        for reference in entry.get("references") or ():
+            if depth > limits.NESTING or len(referenced) >= REFERENCES:
+                raise ValueError("it has too many references")
+            if reference["name"] not in referenced:
+                version = f"{quote(reference['subject'], safe='')}/versions/{int(reference['version'])}"
+                # Old records still need a version that has been soft-deleted.
+                other = self._get(f"subjects/{version}?deleted=true")
+                self._collect(other, referenced, depth + 1)
+                referenced[reference["name"]] = other["schema"]
+
+    def _get(self, path: str) -> dict[str, Any]:
+        for url in list(self._urls):
+            try:
+                return self._ask(f"{url}/{path}")
+            except (OSError, HTTPException, ValueError) as error:
+                problem = f"waiting for the schema registry at {url}: {_explain(error)}"
+                self._urls.append(self._urls.pop(0))  # The next request starts with another.
+        raise UnavailableError(problem)
+
+    def _ask(self, url: str) -> dict[str, Any]:
+        request = Request(url, headers={"Accept": "application/vnd.schemaregistry.v1+json, application/json"})
+        if authorization := self._authorization():
+            request.add_unredirected_header("Authorization", authorization)
+        try:
+            with urlopen(request, timeout=TIMEOUT_SECONDS, context=self._tls) as response:
+                entry = _object(response.read(SCHEMA_BYTES))
+        except HTTPError as error:
+            with error:
+                # Any other 404 comes from a wrong address or a proxy, and says nothing about the record.
+                if (
+                    error.code == 404
+                    and _object(error.read(SCHEMA_BYTES)).get("error_code") in NOT_REGISTERED
+                ):
+                    raise LookupError("the registry does not have it") from None
+            raise
+        if not isinstance(entry.get("schema"), str):
+            raise ValueError("its answer holds no schema")
+        return entry
+
+    def _authorization(self) -> str | None:
+        """Files are read for each request, so that a renewed secret needs no restart."""
+        settings = self._settings
+        if token := secret(settings.schema_registry_token, settings.schema_registry_token_file):
+            return f"Bearer {''.join(token.split())}"
+        if settings.schema_registry_username is None:
+            return None
+        password = secret(settings.schema_registry_password, settings.schema_registry_password_file)
+        return (
+            "Basic " + base64.b64encode(f"{settings.schema_registry_username}:{password}".encode()).decode()
+        )
+
+
+def _object(data: bytes) -> dict[str, Any]:
+    try:
+        parsed = json.loads(data)
+    except ValueError:
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, HTTPError):
+        hints = {
+            401: "it refuses the sign-in",
+            403: "the user may not read schemas",
+            404: "check the address",
+        }
+        return f"HTTP {error.code}, {hints.get(error.code, error.reason)}"
+    reason = getattr(error, "reason", error) if not isinstance(error, ssl.SSLError) else error
+    if isinstance(reason, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({reason.verify_message}); see --schema-registry-ca-file"
+    return str(reason)

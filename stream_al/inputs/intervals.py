@@ -1,0 +1,105 @@
+"""From intervals to changes of state. Between its intervals, a machine is productive."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from stream_al.inputs.records import Entry, Implied, Interval
+from stream_al.messages import StateEvent
+from stream_al.names import fold
+
+log = logging.getLogger(__name__)
+
+NEVER = datetime.max.replace(tzinfo=UTC)
+LEAD_IN = timedelta(seconds=1)
+FAR_APART, FEW = timedelta(days=90), 0.05
+
+
+class Period(NamedTuple):
+    start: datetime
+    end: datetime
+    event: StateEvent
+    entry: Interval
+
+
+def changes(intervals: list[Interval]) -> Iterator[Entry]:
+    """Each interval's own entry and the changes that its end implies, in order for each machine."""
+    lines: defaultdict[str, list[Period]] = defaultdict(list)
+    for entry in intervals:
+        if isinstance(event := entry.event, StateEvent):
+            lines[event.stream].append(Period(event.timestamp, entry.end or NEVER, event, entry))
+    for periods in lines.values():
+        # Of two that start together, one of no length comes first; else the shorter lies within the longer.
+        periods.sort(key=lambda period: (period.start, period.end > period.start, NEVER - period.end))
+        _warn_of_strays(periods)
+        machines: defaultdict[str, list[Period]] = defaultdict(list)
+        for period in periods:
+            machines[fold(period.event.machine)].append(period)
+        for own in machines.values():
+            if own[0].event.state != "productive":  # Else its first downtime would be no stop.
+                yield _productive(own[0], periods[0].start - LEAD_IN)
+            yield from _of_machine(own)
+
+
+def _of_machine(periods: list[Period]) -> Iterator[Entry]:
+    """Where intervals overlap, the one that began later holds, and then the other goes on."""
+    running: list[Period] = []
+    overlaps = []
+    for period in periods:
+        yield from _ends_before(period.start, running)
+        running = [other for other in running if period.start < other.end < NEVER]
+        if running and running[-1].event.state != "productive" and running[-1][:3] != period[:3]:
+            overlaps.append(period.entry.line)
+        running.append(period)
+        yield period.entry
+    yield from _ends_before(NEVER, running)
+    if overlaps:
+        log.warning(
+            "%s: %d intervals begin before the one before them has ended, and count as one stop with it (%s)",
+            *(periods[0].event.machine, len(overlaps), _lines(overlaps)),
+        )
+
+
+def _ends_before(time: datetime, running: list[Period]) -> Iterator[Entry]:
+    # An interval of no length ends even if the next one begins at that time.
+    while running and (running[-1].end < time or running[-1].start == running[-1].end == time):
+        ended = running.pop()
+        while running and running[-1].end <= ended.end:
+            running.pop()
+        if running:
+            yield Implied(running[-1].entry.line, replace(running[-1].event, timestamp=ended.end), None)
+        elif ended.event.state != "productive" or ended.event.planned:
+            yield _productive(ended, ended.end)
+
+
+def _productive(after: Period, time: datetime) -> Implied:
+    old = after.event
+    event = StateEvent(stream=old.stream, timestamp=time, machine=old.machine, state="productive")
+    event.planned = False if old.planned else None
+    return Implied(after.entry.line, event, None)
+
+
+def _warn_of_strays(periods: list[Period]) -> None:
+    """A few rows far from all the others are most often a mistyped year."""
+    for count, (before, after) in enumerate(pairwise(periods), 1):
+        strays = (
+            min(periods[:count], periods[count:], key=len) if after.start - before.start > FAR_APART else []
+        )
+        if strays and len(strays) <= max(FEW * len(periods), len(periods) > 5):
+            log.warning(
+                "%d rows from %s lie %d days from the others; they are used, but check their year (%s)",
+                len(strays),
+                strays[0].start.date(),
+                (after.start - before.start).days,
+                _lines([stray.entry.line for stray in strays]),
+            )
+
+
+def _lines(lines: list[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)[:5]))}" + ", ..." * (
+        len(lines) > 5
+    )

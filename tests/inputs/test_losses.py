@@ -1,0 +1,198 @@
+"""Values that were once misread or dropped without a word."""
+
+import json
+
+import pytest
+
+from stream_al.cli import main
+from tests.inputs.reading import CASES, at, decoder, event, record
+
+T = 1_773_133_200_000
+DDATA = b"spBv1.0/ulm/DDATA/edge/filler"
+GOOD = [
+    *(
+        True,
+        1,
+        192,
+        "192",
+        216,
+        0x01C0,
+        "0xC0",
+        "0x00000000",
+        0x00960000,
+        "0x002F0000",
+        "Good",
+        "GoodClamped",
+    ),
+    *("OK (0x0)", "StatusCode(Good)", "OPC_QUALITY_GOOD", "Good (0x00000000)", {"symbol": "Good"}, {}),
+    "StatusCode{name=Good, value=0x00000000, quality=good}",
+]
+NOT_GOOD = [
+    *(
+        False,
+        4,
+        8,
+        24,
+        28,
+        64,
+        68,
+        500,
+        "0x18",
+        0x80000000,
+        "0x80340000",
+        -2147483648,
+        0x40920000,
+        0x800000C0,
+    ),
+    *("Bad", "BadNoCommunication", "Uncertain_LastUsableValue", "not good", "stale", "token expired", [0]),
+    *(
+        {"value": 0x80000000},
+        {"Code": 2150891520, "Symbol": "BadNodeIdUnknown"},
+        "StatusBadTimeout (0x800A0000)",
+    ),
+]
+
+
+def state_with(quality, path="q", **source):
+    settings = {"sources": [{"fields": {"quality": path}} | source]}
+    return event({"machine": "m", "state": "lack", path: quality}, settings).state
+
+
+@pytest.mark.parametrize("path", ["q", "StatusCode"])
+def test_qualities_are_judged_by_their_bits_and_words(path):
+    assert [quality for quality in GOOD if state_with(quality, path) != "lack"] == []
+    assert [quality for quality in NOT_GOOD if state_with(quality, path) != "unknown"] == []
+
+
+@pytest.mark.parametrize("quality", [0, "0", "0x0", {"value": 0}, 0x0400])
+def test_zero_is_good_in_opc_ua_and_bad_in_opc_da(quality):
+    assert state_with(quality, "statusCode") == state_with(quality, quality_standard="opc-ua") == "lack"
+    assert state_with(quality) == state_with(quality, "status", quality_standard="opc-da") == "unknown"
+
+
+def test_a_sites_own_qualities_replace_the_bits():
+    assert [state_with(quality, good_quality=[3]) for quality in (3, 192)] == ["lack", "unknown"]
+
+
+def test_a_log_whose_good_status_is_zero(replayed):
+    flags = "--config", CASES / "opcua.toml", "--lead", "filler"
+    assert replayed(CASES / "opcua_good_is_zero.jsonl", *flags)[0]["cases"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "expected"),
+    [
+        ("packtags", "kepware", ["'Filler' is productive", "'Capper' is failure"]),
+        (
+            "sparkplug_long_times",
+            "sparkplug",
+            [f"2026-03-10T09:0{minute}:00.000+00:00" for minute in range(3)],
+        ),
+    ],
+)
+def test_check(capsys, name, config, expected):
+    assert main(["check", str(CASES / f"{name}.jsonl"), "--config", str(CASES / f"{config}.toml")]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert all(text in line for text, line in zip(expected, lines, strict=False))
+
+
+@pytest.mark.parametrize(
+    "time", [{"low": -688293248, "high": 412, "unsigned": True}, {"seconds": str(T // 1000), "nanos": 0}]
+)
+def test_a_time_in_two_parts(time):
+    assert event({"machine": "m", "state": "lack", "timestamp": time}).timestamp == at(T)
+
+
+@pytest.mark.parametrize(("quality", "expected"), [(192, "productive"), (0, "unknown"), (500, "unknown")])
+@pytest.mark.parametrize(
+    "properties",
+    [
+        lambda code: {"Quality": {"type": "Int32", "value": code}},
+        lambda code: {"quality": code},
+        lambda code: {
+            "keys": ["engUnit", "Quality"],
+            "values": [{"stringValue": "s"}, {"type": 3, "intValue": code}],
+        },
+        lambda code: [{"key": "Quality", "type": "Int32", "value": code}],
+    ],
+)
+def test_sparkplugs_quality_property(properties, quality, expected):
+    metric = {"name": "StateCurrent", "value": {"low": 6, "high": 0}, "properties": properties(quality)}
+    settings = {"sources": [{"preset": "sparkplug", "state_table": "packml"}]}
+    assert event({"metrics": [metric]}, settings, key=DDATA).state == expected
+
+
+def test_debeziums_local_times(write, capsys, caplog):
+    path, config = CASES / "debezium_local_time.jsonl", (CASES / "debezium.toml").read_text()
+    assert main(["check", str(path), "--config", str(write(config))]) == 0
+    assert "set local_time = true" in caplog.text
+    caplog.clear()
+    assert main(["check", str(path), "--config", str(write(config + "local_time = true"))]) == 0
+    assert "2026-03-10T09:00:00.000+00:00" in capsys.readouterr().out
+    assert not caplog.text
+
+
+def test_the_time_of_writing_decides_the_repeated_hour_and_is_never_local():
+    reader = decoder("Europe/Berlin", sources=[{"preset": "debezium", "local_time": True}])
+    half_past_two, row = 1_792_895_400_000, {"machine": "m", "state": "lack"}
+    for written in (half_past_two - 7_200_000, half_past_two - 3_600_000):
+        for after in (row | {"since": half_past_two * 1000}, row):
+            (found,) = reader.events(record({"after": after, "source": {"ts_ms": written}}))
+            assert found.timestamp == at(written)
+
+
+def test_debeziums_decimals(caplog):
+    def torque(value, schema=None, **source):
+        settings = {"sources": [{"preset": "debezium", "fields": {"features": ["torque"]}} | source]}
+        message = {"after": {"torque": value}}
+        return event({"schema": schema, "payload": message} if schema else message, settings).features[
+            "torque"
+        ]
+
+    column = {
+        "field": "torque",
+        "name": "org.apache.kafka.connect.data.Decimal",
+        "parameters": {"scale": "2"},
+    }
+    assert torque("BNI=", {"fields": [{"field": "after", "fields": [column]}]}) == 12.34
+    assert torque({"scale": 1, "value": "+y4="}) == -123.4
+    assert torque("AYag", decimals={"torque": 3}) == 100
+    assert (torque("Pils"), torque("12.5"), caplog.text) == ("Pils", 12.5, "")
+    torque("BNI=")
+    assert "feature 'torque': 'BNI=' looks like a decimal in base64" in caplog.text
+
+
+def test_every_item_of_a_feed_is_accounted_for(write, replayed):
+    def change(state, second, machine="fill"):
+        return {"after": {"machine": machine, "state": state, "ts": T + 1000 * second}}
+
+    messages = [
+        *(change("productive", 0), change("failure", 9), change("broken", 10), change("lack", 11, "test")),
+        *({"after": {"machine": "fill", "torque": 1}}, {"op": "d", "after": None}, None),
+    ]
+    config = write('[[sources]]\npreset = "debezium"\nwhere = { machine = "f*" }', "plant.toml")
+    report, _ = replayed(write("\n".join(map(json.dumps, messages))), "--config", config, "--lead", "fill")
+    assert (report["records"], report["used"], report["rejected"]) == (7, 2, 1)
+    assert report["ignored"] == {"deleted": 2, "filtered": 1, "other-tag": 1}
+
+
+@pytest.mark.parametrize(
+    ("states", "flags", "expected"),
+    [
+        (
+            "failure failure",
+            "",
+            "no stop of the lead 'fill' was found: it is only ever failure, and a stop is",
+        ),
+        ("productive planned", "", "it is only ever planned or productive"),
+        ("unknown unknown", "", "all its reports have bad quality"),
+        ("productive lack productive", "--min-stop 5m", "the 300 s of --min-stop"),
+        ("8 9", "", "no record could be used (2 rejected)"),
+        ("", "", "the file has no rows"),
+    ],
+)
+def test_a_run_that_finds_no_case_says_why(write, replayed, caplog, states, flags, expected):
+    rows = [f"{T + 1000 * second},fill,{state}" for second, state in enumerate(states.split())]
+    report, _ = replayed(write("\n".join(["time,machine,state", *rows])), "--lead", "fill", *flags.split())
+    assert report["cases"] == 0
+    assert expected in caplog.text
