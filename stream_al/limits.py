@@ -25,6 +25,7 @@ HELD_RECORDS = 200_000  # Reports that wait for a slower partition.
 # For each slot of the service:
 EARLY_LABELS = 50_000  # Cases whose labels have come before them.
 EARLY_REPEATS = 20  # Labels that wait for one such case.
+WAITING_BYTES = 50_000_000  # Sparkplug data that waits for a birth on another partition.
 HELD_BYTES = 4_000  # What is kept of a waiting record, in case it must be dead-lettered.
 
 # For each process:

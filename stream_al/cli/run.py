@@ -7,6 +7,7 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, StreamSettings, WebSettings
 from stream_al.health import Health
 from stream_al.inputs import Decoder, InputSettings
+from stream_al.inputs.settings import RegistrySettings
 from stream_al.kafka.service import serve
 from stream_al.kafka.session import Setup
 from stream_al.metrics import Metrics
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    for section in (StreamSettings, KafkaSettings, WebSettings):
+    for section in (StreamSettings, KafkaSettings, RegistrySettings, WebSettings):
         add_flags(parser, section)
 
 

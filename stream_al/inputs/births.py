@@ -76,8 +76,11 @@ class Births:
                 else birth["sent"] <= sent
             )
         ]
-        # A bridge may have written the data just before its birth.
-        names = (max(reversed(before), key=lambda birth: birth["sent"]) if before else births[0])["names"]
+        # A bridge with several threads may have written the data just before its birth.
+        before = before or [birth for birth in births if 0 < birth["sent"][1] <= message.time]
+        if not before:
+            return None
+        names = max(reversed(before), key=lambda birth: birth["sent"])["names"]
         return {alias: names[alias] for alias in message.unnamed if alias in names}
 
     def follows_birth(self, message: SparkplugMessage, record: Record) -> bool:

@@ -1,19 +1,25 @@
 """Takes each record to its stream: into one of our slots, or on through the routed topic."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError, UnavailableError
-from stream_al.inputs import Decoder
+from stream_al.inputs import Decoder, Ignored
+from stream_al.inputs.births import NAMES_HEADER
+from stream_al.kafka.aliases import Aliases, Marks
 from stream_al.kafka.envelopes import Command, Inbound, unwrap
 from stream_al.kafka.merge import Arrival
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.progress import Progress
-from stream_al.kafka.slot import PoisonError, Slot, refusing
+from stream_al.kafka.slot import Slot, refusing
 from stream_al.kafka.topics import Topics
 from stream_al.messages import Label, moment
+
+log = logging.getLogger(__name__)
 
 
 class Router:
@@ -31,6 +37,7 @@ class Router:
         self._topics, self._decoder, self._slots, self._count = topics, decoder, slots, slot_count
         self._outbox, self._now = outbox, now
         self.handled = 0  # The records that are done with, from the start of the batch.
+        self._marks: Marks = {}
         self._events: defaultdict[str, list[Arrival]] = defaultdict(list)
 
     def route(self, records: Iterable[Inbound], progress: Progress) -> None:
@@ -38,14 +45,26 @@ class Router:
 
         After an UnavailableError, the first `handled` records are done with, and the rest are untouched.
         """
+        self._marks = progress.marks
         try:
             self._sort(records)
         except UnavailableError:
-            self._feed(progress)
+            self._feed(progress, self._now)
             raise
-        self._feed(progress)
+        self._feed(progress, self._now)
+
+    def release(self, progress: Progress) -> None:
+        """Go on with the Sparkplug data that waited for its births. Call it before the slots tick."""
+        arrived = 0.0
+        with suppress(UnavailableError):
+            for number, slot in self._slots.items():
+                for record, time in Aliases(slot.inputs).release(progress.marks):
+                    self._event(record, number, first=True)
+                    arrived = max(arrived, time)
+        self._feed(progress, arrived)  # It has waited already, and must not fall behind later reports.
 
     def _sort(self, records: Iterable[Inbound]) -> None:
+        take = self._sparkplug if self._decoder.messages.reads_sparkplug else self._event
         for record in records:
             slot = record.partition % self._count
             if record.topic == self._topics.routed:
@@ -53,13 +72,13 @@ class Router:
             elif record.topic == self._topics.labels:
                 self._label(record, slot)
             else:
-                self._event(record, slot)
+                take(record, slot, first=True)
             self.handled += 1
 
-    def _feed(self, progress: Progress) -> None:
+    def _feed(self, progress: Progress, arrived: float) -> None:
         for stream, arrivals in self._events.items():
             slot = partition_of(stream, self._count)
-            self._slots[slot].take_events(stream, arrivals, progress, self._now, self._outbox)
+            self._slots[slot].take_events(stream, arrivals, progress, arrived, self._outbox)
 
     def _routed(self, record: Inbound, slot: int) -> None:
         try:
@@ -73,28 +92,52 @@ class Router:
                     self._slots[slot].take_command(content, self._now, self._outbox)
         elif content.topic == self._topics.labels:
             self._label(content, slot)
+        elif self._decoder.messages.reads_sparkplug and NAMES_HEADER not in dict(content.headers):
+            self._sparkplug(content, slot, first=False)
         else:
-            self._event(content, slot, forwarded=True)
+            self._event(content, slot, first=False)
 
-    def _event(self, record: Inbound, slot: int, *, forwarded: bool = False) -> None:
-        """A batch of values can be for several slots. Each gets the whole record, and takes its own part."""
+    def _sparkplug(self, record: Inbound, slot: int, *, first: bool) -> None:
+        """A device's births and data meet in one slot, mostly their stream's, and are read there."""
+        if self._outbox.poison and self._outbox.poisoned(record):
+            return
+        named = None
+        with refusing(record, self._outbox):
+            if (message := self._decoder.sparkplug(record)) is None:
+                named = record
+            elif first and (home := partition_of(message.stream, self._count)) != slot:
+                self._forward(record, home)
+            else:
+                named = Aliases(self._slots[slot].inputs).take(message, record, self._marks, self._now)
+                first = True
+        if named:
+            self._event(named, slot, first=first)
+
+    def _event(self, record: Inbound, slot: int, *, first: bool) -> None:
+        """A batch of values can be for several slots. Each gets the whole record, and takes its own part.
+
+        The slot that reads it `first` forwards it, and accounts for the items that nobody takes.
+        """
         if self._outbox.poison and self._outbox.poisoned(record):
             return
         try:
-            events = self._decoder.events(record)
+            outcomes = self._decoder.read(record)
         except UnavailableError:
             raise
-        except Exception as error:
-            raise PoisonError(record) from error
-        served = {slot}
-        for event in events:
-            if isinstance(event, RefusedError):
-                if not forwarded:
-                    self._outbox.dead_letter(record, event)
-            elif (owner := partition_of(event.stream, self._count)) == slot:
-                self._events[event.stream].append((event, record))
-            elif not forwarded and owner not in served:
-                served.add(owner)
+        except Exception:  # Decoding changes nothing, so no restore is needed.
+            log.exception("a record could not be decoded", extra={"origin": record[:3]})
+            outcomes = [RefusedError(Reason.INTERNAL, "stream-al failed on this record: see its log")]
+        served: tuple[int, ...] = ()
+        for outcome in outcomes:
+            if isinstance(outcome, RefusedError):
+                if first:
+                    self._outbox.dead_letter(record, outcome)
+            elif isinstance(outcome, Ignored):
+                pass
+            elif (owner := partition_of(outcome.stream, self._count)) == slot:
+                self._events[outcome.stream].append((outcome, record))
+            elif first and owner not in served:
+                served += (owner,)
                 self._forward(record, owner)
 
     def _label(self, record: Inbound, slot: int) -> None:

@@ -11,6 +11,7 @@ from stream_al.engine import SettingsOf, Streams
 from stream_al.errors import StreamALError, UnavailableError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
+from stream_al.kafka.aliases import is_waiting
 from stream_al.kafka.clients import Clients, Membership, Transactions
 from stream_al.kafka.faults import Faults
 from stream_al.kafka.group import Group, event_sources
@@ -160,7 +161,8 @@ class Session:
         handling = time.perf_counter() - started
         self._survey()
         group.label_progress.advance(group.positions)
-        advanced = group.progress.advance(group.positions)
+        if advanced := group.progress.advance(group.positions):
+            self._router(outbox, now).release(group.progress)
         for slot in self._slots.values():
             if advanced:
                 slot.tick(group.progress, outbox)
@@ -191,7 +193,7 @@ class Session:
             records, size = group.next_records(min(BATCH_BYTES, self._throttle.step_bytes - total))
             if not records:
                 break
-            router = Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)
+            router = self._router(outbox, now)
             try:
                 router.route(records, group.progress)
             except UnavailableError as error:
@@ -205,6 +207,9 @@ class Session:
             health.waiting_for = None
             total += size
         return total
+
+    def _router(self, outbox: Outbox, now: float) -> Router:
+        return Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)
 
     def _commit(self, outbox: Outbox, transactions: Transactions, membership: Membership) -> None:
         moved = self._group.uncommitted()
@@ -227,7 +232,8 @@ class Session:
         since = (started := time.monotonic()) - self._surveyed
         if since < max(URGENT_SURVEY_SECONDS, min(2 * self._survey_seconds, TOPIC_CHECK_SECONDS)):
             return
-        waiting = self._throttle.labels_first or any(slot.waiting for slot in self._slots.values())
+        slots = self._slots.values()
+        waiting = self._throttle.labels_first or any(s.waiting or is_waiting(s.inputs) for s in slots)
         if waiting or since >= SURVEY_SECONDS:
             self._group.refresh_progress()
             self._surveyed = time.monotonic()
