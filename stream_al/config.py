@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import time
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -177,7 +176,7 @@ class StreamSettings(Section):
     """how labels are weighted in training"""
     max_labels: int = Field(default=500, ge=20, le=2000)
     """the maximum number of labels that the model holds"""
-    classes: Names = Field(default=(), max_length=limits.CLASSES)
+    classes: Names = Field(default=(), max_length=limits.CAUSES)
     """the only labels allowed, as A,B,C; without it, any"""
     expiry: Duration = 8 * 3600
     """how long a request stays on the operator's list"""
@@ -216,7 +215,7 @@ class StreamSettings(Section):
         """Without a roster, the times of shift mode serve as one."""
         return self.roster or Roster.parse([f"{end:%H:%M}" for end in set(self.shift.ends)])
 
-    @cached_property
+    @property
     def layout(self) -> Layout:
         return Layout.parse(self.flow) if self.flow else Layout.chain(self.machines)
 
@@ -253,6 +252,8 @@ class StreamSettings(Section):
             raise ValueError("the setting machines names a machine twice")
         if self.lead and machines and fold(self.lead) not in machines:
             raise ValueError(f"the lead machine {self.lead!r} is not among machines")
+        if len(self.classes) > limits.CLASSES and not self.lead:
+            raise ValueError(f"feature rows have at most {limits.CLASSES} classes")
         if self.shift.cases > min(self.recent_cases, limits.SHIFT_CASES):
             raise ValueError(f"a shift holds at most recent_cases cases, and at most {limits.SHIFT_CASES}")
         if self.shift_strategy and not self.shift:

@@ -1,7 +1,7 @@
 """Events in, cases out. There is one source of cases for feature rows, and one for lines."""
 
-from stream_al.cases.base import CaseEnd, Evidence, NewCase, Prior
+from stream_al.cases.base import CaseEnd, Evidence, NewCase, Phase, Prior
 from stream_al.cases.line import LineSource
 from stream_al.cases.rows import row_case
 
-__all__ = ["CaseEnd", "Evidence", "LineSource", "NewCase", "Prior", "row_case"]
+__all__ = ["CaseEnd", "Evidence", "LineSource", "NewCase", "Phase", "Prior", "row_case"]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from stream_al.cases.suspects import Suspects
 from stream_al.messages import Value
 
 
@@ -31,6 +32,16 @@ class Evidence(Protocol):
         """The `context` of a label request. It takes time to build, so only requests get one."""
 
 
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Phase:
+    """A long stretch of a stop, in which the cause may be another than at its start."""
+
+    offset: float  # Seconds from the stop's start.
+    suspects: Suspects
+    standing: frozenset[tuple[str, float]]  # The halts that go on, each by its machine and start.
+    lead: str
+
+
 @dataclass(slots=True)
 class NewCase:
     id: str | None  # Without one, the engine numbers the case.
@@ -39,6 +50,8 @@ class NewCase:
     prior: Prior | None = None
     evidence: Evidence | None = None  # Without any, a person is shown which features are unusual.
     duration: float | None = None  # If the case lasts for a time, and has ended already.
+    suspects: Suspects | None = None  # Of a stop.
+    phases: tuple[Phase, ...] = ()  # Of a stop that has ended already.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -47,3 +60,4 @@ class CaseEnd:
 
     id: str
     duration: float
+    phases: tuple[Phase, ...] = ()

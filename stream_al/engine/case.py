@@ -1,5 +1,6 @@
 """All that an engine remembers of one case."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_al.arrays import Snapshot, Vector
+from stream_al.cases.suspects import Suspects
 from stream_al.engine.periods import LeadSpan
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import RequestState, moment
@@ -26,6 +28,17 @@ class TrainingLabel(NamedTuple):
     trusted: bool
 
 
+class StopPart(NamedTuple):
+    """A later part of a stop, which has a cause of its own."""
+
+    offset: float  # Seconds from the stop's start.
+    label: int
+    suspects: Suspects
+
+
+Opinion = list[tuple[int, float]]  # The likeliest few classes with their probabilities, best first.
+
+
 @dataclass(slots=True)
 class Case:
     id: str
@@ -38,7 +51,7 @@ class Case:
     chance: float = 0.0  # The probability with which its label was to be requested.
     duration: float | None = None
     chain: list[tuple[str, str]] | None = None
-    draft: Snapshot | None = None  # In shift mode: the data for a request, kept until the shift ends.
+    draft: Snapshot | None = None  # The data for a request, kept until the shift or the stop ends.
     request: RequestState | None = None
     expires: float | None = None
     human: Answer | None = None
@@ -47,6 +60,11 @@ class Case:
     rule: Answer | None = None
     trained: TrainingLabel | None = None
     periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
+    suspects: Suspects | None = None
+    baseline: str | None = None  # The place that is likeliest without any label.
+    opinion: Opinion | None = None  # The model's latest. It is revised until a person labels the stop.
+    codes: dict[str, str] | None = None
+    parts: list[StopPart] | None = None
 
     @property
     def timestamp(self) -> datetime | None:
@@ -54,14 +72,29 @@ class Case:
 
     def merge_classes(self, into: Mapping[int, int]) -> bool:
         """Replace class numbers. Returns whether any was replaced."""
-        before = self.hint, self.suggestion, self.human, self.rule, self.trained
+        before = self._classes()
         self.hint = into.get(self.hint, self.hint)
         if self.suggestion is not None:
             self.suggestion = into.get(self.suggestion, self.suggestion)
         for name in ("human", "rule", "trained"):
             if (given := getattr(self, name)) and given.label in into:
                 setattr(self, name, given._replace(label=into[given.label]))
-        return before != (self.hint, self.suggestion, self.human, self.rule, self.trained)
+        if self.opinion and any(label in into for label, _ in self.opinion):
+            merged = defaultdict[int, float](float)
+            for label, chance in self.opinion:
+                merged[into.get(label, label)] += chance
+            self.opinion = sorted(merged.items(), key=lambda item: -item[1])
+        if self.parts:
+            self.parts = [part._replace(label=into.get(part.label, part.label)) for part in self.parts]
+        return before != self._classes()
+
+    def labels(self) -> set[int | None]:
+        """The classes that its verdict names."""
+        answers: tuple[Answer | StopPart, ...] = (*filter(None, (self.human, self.rule)), *(self.parts or ()))
+        return {self.suggestion, *(each.label for each in answers), *dict(self.opinion or ())}
+
+    def _classes(self) -> tuple[object, ...]:
+        return self.hint, self.suggestion, self.human, self.rule, self.trained, self.opinion, self.parts
 
 
 # Each field's name in the saved format. A field that is None for all of a record's cases is left out.
@@ -70,13 +103,22 @@ _SAVED_AS = {
     for name in (
         *("id", "number", "time", "hint", "suggestion", "confidence", "chance", "duration", "chain", "draft"),
         *("request", "expires", "human", "answered", "channel", "rule", "periods"),
+        *("suspects", "baseline", "opinion", "codes", "parts"),
     )
 } | {"trained": "lesson"}
 
 
 def pack(cases: list[Case]) -> Snapshot:
     columns = {key: [getattr(case, name) for case in cases] for name, key in _SAVED_AS.items()}
-    return {name: values for name, values in columns.items() if values.count(None) < len(values)} | {
+    columns = {name: values for name, values in columns.items() if values.count(None) < len(values)}
+    if "suspects" in columns:
+        columns["suspects"] = [each and each.snapshot() for each in columns["suspects"]]
+    if "parts" in columns:
+        columns["parts"] = [
+            parts and [(offset, label, suspects.snapshot()) for offset, label, suspects in parts]
+            for parts in columns["parts"]
+        ]
+    return columns | {
         "widths": [len(case.features) for case in cases],
         "features": np.concatenate([case.features for case in cases]),
     }
@@ -93,4 +135,11 @@ def unpack(snapshot: Snapshot) -> list[Case]:
         case.human = case.human and Answer(*case.human)
         case.rule = case.rule and Answer(*case.rule)
         case.trained = case.trained and TrainingLabel(*case.trained)
+    for case, saved in zip(cases, snapshot.get("suspects", ()), strict=False):
+        case.suspects = saved and Suspects.restore(saved)
+        case.opinion = case.opinion and [(label, chance) for label, chance in case.opinion]
+    for case, saved in zip(cases, snapshot.get("parts", ()), strict=False):
+        case.parts = saved and [
+            StopPart(offset, label, Suspects.restore(each)) for offset, label, each in saved
+        ]
     return cases

@@ -14,7 +14,9 @@ from stream_al.storage.records import Changes, section
 
 def _size(case: Case) -> int:
     """Roughly, in saved bytes."""
-    return 200 + 11 * len(case.features) + (len(str(case.draft)) if case.draft else 0)
+    lineups = [case.suspects, *(part.suspects for part in case.parts or ())] if case.suspects else ()
+    suspects = sum(300 + len(str(each.items)) for each in lineups)
+    return 200 + 11 * len(case.features) + suspects + (len(str(case.draft)) if case.draft else 0)
 
 
 class CaseStore:
@@ -49,12 +51,12 @@ class CaseStore:
         if case.number in self.kept:
             self._changed.add(case.number)
 
-    def merge_classes(self, into: Mapping[int, int]) -> bool:
-        """Returns whether any case had one of these classes."""
+    def merge_classes(self, into: Mapping[int, int]) -> list[Case]:
+        """Returns the cases that had one of these classes."""
         changed = [case for case in self.by_id.values() if case.merge_classes(into)] if into else []
         for case in changed:
             self.touch(case)
-        return bool(changed)
+        return changed
 
     def rename_ambiguous(self, live: "CaseStore", prefix: str) -> None:
         """Rename imported cases, so that a late answer for a live case cannot label the wrong one."""

@@ -35,7 +35,7 @@ from stream_al.messages import (
 )
 from stream_al.storage.records import Changes
 
-Input = Event | NewCase  # A study reads a file's cases once, and gives them to many engines.
+Input = Event | NewCase | CaseEnd  # A study reads a file's cases once, and gives them to many engines.
 
 
 class Engine:
@@ -77,6 +77,10 @@ class Engine:
                     yield self._result(self._observe_state(first))
                     index += 1
                     continue
+                if isinstance(first, CaseEnd) or (isinstance(first, NewCase) and first.suspects):
+                    yield self._result(self._take_from_line([first]))
+                    index += 1
+                    continue
                 cases = _leading_cases(inputs[index : index + MOST_AHEAD])
                 for new, case, guess in self._state.intake.take(next(cases), cases):
                     now = None if case.time is None else self._state.clock.follow(case.time)
@@ -89,7 +93,9 @@ class Engine:
     def on_idle(self, seconds: float = math.inf) -> Sequence[Output]:
         """No event has come for this long, or ever will: decide waiting stops, and end a finished shift."""
         outputs = self._take_from_line(self._state.line.flush())
-        if (shift := self._state.requester.shift) and seconds >= self.idle_timeout:
+        if (time := self._state.clock.time or 0) + seconds >= self._state.requester.due:
+            outputs += self._settle(time if seconds == math.inf else self._state.requester.due)
+        if (shift := self._state.requester.shift) and seconds >= self._until_shift_ends:
             now = self._state.clock.time if shift.ends == math.inf else shift.ends
             outputs += self._end_shift(now, last=seconds == math.inf)
         return [*outputs, *self._take_notices()]
@@ -99,7 +105,7 @@ class Engine:
         case = self._state.store.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {label.id!r}")
-        request = case.request
+        request, trained = case.request, case.trained
         is_new = self._state.labels.take(case, label, partition)
         if case.request != request:
             self._state.requester.note_answer(case)
@@ -109,7 +115,28 @@ class Engine:
             self._state.history.add(
                 Milestone(timestamp=self.time, cases=self.cases, labels=labels, estimate=estimate)
             )
-        return [self._state.messages.verdict(case)] if is_new else []
+        if not is_new:
+            return []
+        changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
+        revised = self._state.model.revise(case, trained) if changed and case.suspects else []
+        return list(
+            map(self._state.messages.verdict, [case, *(each for each in revised if each is not case)])
+        )
+
+    def rename(self, old: str, new: str) -> list[Output]:
+        """Rename a class, or merge it into another, with its labels. Raises RefusedError."""
+        estimate, store = self._state.requester.estimate, self._state.store
+        answers = [(case, case.human.label) for case in store.kept.values() if case.request and case.human]
+        self._state.model.classes.check_rename(old, new)
+        for case, label in answers:  # A prediction that was only misspelt was right.
+            estimate.retract(case, label)
+        changed = self._state.model.rename(old, new)
+        duplicates = self._state.model.classes.duplicates()
+        estimate.merge_classes(duplicates)
+        for case, label in answers:
+            estimate.answer(case, duplicates.get(label, label))
+        self._state.note_change()
+        return list(map(self._state.messages.verdict, sorted(changed, key=lambda case: case.number)))
 
     def take_back(self, archive_names: Sequence[str]) -> list[Output]:
         """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
@@ -158,6 +185,8 @@ class Engine:
             drift=self._state.model.drift,
             frozen=self._state.model.frozen,
             doubted=self._state.messages.doubted_labels(),
+            places=self._state.model.places(self._state.line.places()),
+            renamed=dict(self._state.model.classes.renamed),
             history=list(self._state.history.milestones),
             periods=self._state.periods.latest(),
             timezone=self.settings.timezone.key,
@@ -202,6 +231,10 @@ class Engine:
         """The seconds without an event after which `on_idle` has something to do."""
         if self._state.line.waiting:
             return self._state.line.idle_timeout
+        return min(self._until_shift_ends, self._state.requester.due - (self._state.clock.time or 0))
+
+    @property
+    def _until_shift_ends(self) -> float:
         if self._state.requester.shift and self._state.clock.time is not None:
             return self._state.requester.shift.ends - self._state.clock.time
         return math.inf
@@ -215,9 +248,11 @@ class Engine:
         return case_id in self._state.store.by_id
 
     def may_ask(self, case_id: str) -> bool:
-        """Whether a request about this case could still come: the case is yet to come, or its shift runs."""
+        """Whether a request about this case could still come: it is yet to come, or its question waits."""
         case, shift = self._state.store.by_id.get(case_id), self._state.requester.shift
-        return case is None or (shift is not None and case.number >= shift.first)
+        if case is None or case is self._state.requester.undecided:
+            return True
+        return shift is not None and case.number >= shift.first
 
     def case_id(self, event: Event) -> str | None:
         """The id of the case made from the event just observed. A label in that row belongs to it."""
@@ -248,9 +283,12 @@ class Engine:
         self._state.periods.follow(event)
         now = self._state.clock.time = self._state.line.time
         shift = self._state.requester.shift
-        if not news and not shift and (now or 0) < self._state.store.next_expiry:
+        due = self._state.requester.due
+        if not news and not shift and (now or 0) < self._state.store.next_expiry and (now or 0) < due:
             return ()  # Most reports end here.
         outputs = self._take_from_line(news)
+        if now is not None and now >= self._state.requester.due:
+            outputs += self._settle(now)
         if now is not None and shift and now >= shift.ends and not self._state.line.waiting:
             outputs += self._end_shift(now)
         return outputs + self._state.requester.expire(now)
@@ -260,12 +298,25 @@ class Engine:
         for item in news:
             known = self._state.store.by_id.get(item.id or "")
             if isinstance(item, NewCase) and not known:
-                outputs += self._decide_stop(item)
+                outputs += self._settle(item.time) + self._decide_stop(item)
             elif isinstance(item, CaseEnd) and known:
                 known.duration = item.duration
+                self._state.model.stops.split(known, item.phases)
                 self._state.store.touch(known)
-                outputs.append(self._state.messages.verdict(known))
+                self._state.note_change()
+                if known is self._state.requester.undecided:
+                    outputs += self._settle((known.time or 0) + item.duration)
+                else:
+                    outputs.append(self._state.messages.verdict(known))
         return outputs
+
+    def _settle(self, now: float | None) -> list[Output]:
+        """Decide about the stop whose question waits, if there is one."""
+        if (case := self._state.requester.undecided) is None:
+            return []
+        request = self._state.requester.settle(now)
+        self._state.note_change()
+        return [*request, self._state.messages.verdict(case)]
 
     def _decide_stop(self, stop: NewCase) -> list[Output]:
         try:
@@ -316,9 +367,9 @@ class Engine:
 
 
 def _leading_cases(inputs: Sequence[Input]) -> Iterator[NewCase]:
-    """The cases up to the first machine state. They are known ahead, so they can be scored together."""
+    """The rows up to the first input of a line. They are known ahead, so they can be scored together."""
     for item in inputs:
-        if isinstance(item, StateEvent):
+        if isinstance(item, StateEvent | CaseEnd) or (isinstance(item, NewCase) and item.suspects):
             return
         yield item if isinstance(item, NewCase) else row_case(item)
 

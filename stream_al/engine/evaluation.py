@@ -114,6 +114,8 @@ class Evaluation:
             yield self._compared[name], part(guess), chance if guess else 0.0, part
 
     def _baseline(self, case: Case) -> str | None:
+        if case.baseline:
+            return self._model.classes.current_name(case.baseline)
         return None if case.hint == NO_HINT else self._model.classes.names[case.hint]
 
 

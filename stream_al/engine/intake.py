@@ -6,9 +6,11 @@ from stream_al import limits
 from stream_al.arrays import Vector
 from stream_al.cases import NewCase, Prior
 from stream_al.cases.columns import stack
+from stream_al.cases.suspects import Suspects
 from stream_al.engine.case import Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
+from stream_al.engine.stop_model import opinion_of
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import Value
@@ -33,6 +35,9 @@ class Intake:
         self._case_id(first)
         batch, vectors = [first], [self._encode(first.features)]
         hint = self._hint(first.prior, model.classes.add_if_possible)
+        if first.suspects:
+            yield first, *self._take_stop(first, first.suspects, vectors[0], hint)
+            return
         for new in () if first.prior else later:
             if new.prior or (vector := model.columns.encode(new.features)) is None:
                 break
@@ -59,7 +64,29 @@ class Intake:
         """The guess for each case if it came next. Nothing is changed, so unknown features are left out."""
         model = self._model
         features = stack([model.columns.encode_known(case.features) for case in cases])
-        return model.guess_each(features, [self._hint(case.prior, model.classes.find) for case in cases])
+        hints = [self._hint(case.prior, model.classes.find) for case in cases]
+        if not any(case.suspects for case in cases):
+            return model.guess_each(features, hints)
+        return [
+            model.guess_stop(row[None], hint, model.stops.causes.believe(case.suspects), model.classes.find)
+            if case.suspects
+            else model.guess_each(row[None], [hint])[0]
+            for case, row, hint in zip(cases, features, hints, strict=True)
+        ]
+
+    def _take_stop(self, new: NewCase, suspects: Suspects, vector: Vector, hint: int) -> tuple[Case, Guess]:
+        model, stops = self._model, self._model.stops
+        case = Case(self._case_id(new), self._store.recent.end, new.time, vector, hint, duration=new.duration)
+        if new.prior:
+            stops.causes.meet([*new.prior.probabilities, *new.prior.listed])
+        belief, places = stops.causes.believe(suspects), suspects.by_place()
+        guess = model.guess_stop(vector[None], hint, belief, model.classes.add_if_possible)
+        case.suspects, case.codes = suspects, stops.codes(belief) or None
+        case.baseline = model.classes.spelled(max(places, key=places.__getitem__))
+        case.opinion = None if guess.label is None else opinion_of(enumerate(guess.probabilities))
+        case.chain = new.evidence.chain if new.evidence else None
+        stops.split(case, new.phases)
+        return case, guess
 
     def _encode(self, features: Mapping[str, Value]) -> Vector:
         while (vector := self._model.columns.encode(features)) is None:
@@ -82,7 +109,9 @@ class Intake:
         for answer in prior.listed:
             number_of(answer)
         # Labels need not be machine names. So the prior is used only if one of its answers is a class.
-        if all(self._model.classes.find(answer) is None for answer in prior.probabilities):
+        classes = self._model.classes
+        answers = {classes.find(answer) for answer in prior.probabilities} - {None}
+        if not answers or not (prior.listed or classes.allowed or answers & self._model.taught_classes()):
             return NO_HINT
         # Before the first label we follow the rule, so that the verdict agrees with the chain it shows.
         hint = number_of(prior.likeliest if self._model.learner.examples else prior.by_rule)

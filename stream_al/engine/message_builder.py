@@ -7,13 +7,15 @@ from typing import Any
 from stream_al.arrays import Snapshot
 from stream_al.cases import NewCase
 from stream_al.cases.columns import Columns
+from stream_al.config import StreamSettings
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
 from stream_al.engine.periods import as_period
 from stream_al.engine.unusual_values import UnusualValues
+from stream_al.labels.causes import split_cause
 from stream_al.labels.precedence import standing
-from stream_al.messages import DoubtedLabel, LabelRequest, Prediction, Verdict, moment
+from stream_al.messages import DoubtedLabel, LabelRequest, Part, Prediction, Verdict, moment
 from stream_al.storage.records import ARCHIVE, Changes, encode
 
 SIMILAR_CASES = 3
@@ -38,8 +40,9 @@ def archive_name(label: Snapshot) -> str:
 
 
 class MessageBuilder:
-    def __init__(self, stream: str, model: Model, store: CaseStore, recent_cases: int) -> None:
-        self._unusual_values = UnusualValues(model, store, recent_cases)
+    def __init__(self, stream: str, model: Model, store: CaseStore, settings: StreamSettings) -> None:
+        self._unusual_values = UnusualValues(model, store, settings.recent_cases)
+        self._is_line = bool(settings.lead)
         self._stream, self._model, self._store = stream, model, store
         self._doubted: tuple[int, list[DoubtedLabel]] = -1, []
 
@@ -48,19 +51,32 @@ class MessageBuilder:
 
     def preview(self, case: NewCase, guess: Guess) -> Prediction:
         """A prediction for a case that the stream does not take in."""
+        label = self._name(guess.label)
+        place, reason = split_cause(label) if label and case.suspects else (None, None)
         return Prediction(
             stream=self._stream,
             id=case.id or "",
             timestamp=None if case.time is None else moment(case.time),
-            label=self._name(guess.label),
+            label=label,
             probabilities={} if guess.label is None else self.named(guess.probabilities),
             asked=False,
+            place=place,
+            reason=reason,
+        )
+
+    def halves(self, case: Case, label: int | None) -> tuple[str | None, str | None]:
+        """The place and the reason, if the case is a stop."""
+        # Stops of format 1 have no suspects, but their ids begin with the stream and the lead.
+        is_stop = case.suspects or (self._is_line and case.id.endswith("Z") and case.id.count(":") > 3)
+        return (
+            split_cause(self._model.classes.names[label]) if is_stop and label is not None else (None, None)
         )
 
     def request(
         self, case: Case, probabilities: dict[str, float], context: dict[str, Any] | None
     ) -> LabelRequest:
         """Without a context, the request is one that no person will read, and is left bare."""
+        place, reason = self.halves(case, case.suggestion)
         return LabelRequest(
             stream=self._stream,
             id=case.id,
@@ -71,12 +87,16 @@ class MessageBuilder:
             expires_at=None if case.expires is None else moment(case.expires),
             features={} if context is None else self._model.columns.decode(case.features),
             context={} if context is None else self._explained(case, context),
+            place=place,
+            reason=reason,
         )
 
     def verdict(self, case: Case) -> Verdict:
-        label, source, labeller = standing(case.human, case.rule, case.suggestion)
+        label, source, labeller = standing(
+            case.human, case.rule, case.opinion[0][0] if case.opinion else case.suggestion
+        )
         suggestion = self._name(case.suggestion)
-        return Verdict(
+        verdict = Verdict(
             stream=self._stream,
             id=case.id,
             timestamp=case.timestamp,
@@ -90,6 +110,37 @@ class MessageBuilder:
             chain=case.chain,
             periods=[as_period(*span) for span in case.periods] if case.periods else None,
         )
+        if self._is_line:
+            self._add_cause(verdict, case, label)
+        return verdict
+
+    def _add_cause(self, verdict: Verdict, case: Case, label: int | None) -> None:
+        names = self._model.classes.names
+        verdict.place, verdict.reason = self.halves(case, label)
+        if verdict.place or case.suspects:
+            verdict.query_probability = case.chance
+        if case.suspects:
+            verdict.product, verdict.codes = case.suspects.product, dict(case.codes or {})
+            verdict.probabilities = {names[each]: chance for each, chance in case.opinion or ()}
+            verdict.baseline = case.baseline and self._model.classes.current_name(case.baseline)
+        if case.parts and label is not None:
+            verdict.parts = self._parts(case, label)
+
+    def _parts(self, case: Case, label: int) -> list[Part] | None:
+        """A person's label holds for every part at its place. Neighbours of one cause are one part."""
+        classes, starts = self._model.classes, [(0.0, label)]
+        for offset, later, _ in case.parts or ():
+            if case.human and classes.place_of(later) == classes.place_of(label):
+                later = label
+            if later != starts[-1][1]:
+                starts.append((offset, later))
+        ends = [*(offset for offset, _ in starts[1:]), case.duration or 0.0]
+        parts = [
+            Part(label=classes.names[each], place=place, reason=reason, seconds=round(end - start, 3))
+            for (start, each), end in zip(starts, ends, strict=True)
+            for place, reason in [split_cause(classes.names[each])]
+        ]
+        return parts if len(parts) > 1 else None
 
     def doubted_labels(self) -> list[DoubtedLabel]:
         if self._doubted[0] != self._model.version:
@@ -130,4 +181,9 @@ class MessageBuilder:
         }
         if not context:  # The case's source gave no evidence.
             evidence["standouts"] = self._unusual_values.of(case)
+        if case.suspects:
+            stops = self._model.stops
+            evidence |= stops.context(stops.causes.believe(case.suspects)) | {
+                "duration_seconds": case.duration
+            }
         return context | evidence | ({"chain": case.chain} if case.chain else {})

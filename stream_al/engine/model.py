@@ -8,14 +8,17 @@ import numpy as np
 
 from stream_al.arrays import Matrix, Snapshot
 from stream_al.cases.columns import Columns
+from stream_al.causes import Belief
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.drift import DriftMonitor
 from stream_al.engine.rule_pool import CAPACITY, TRUSTED_LABELS, RulePool, TrustedLabel
+from stream_al.engine.stop_model import NumberOf, StopModel
 from stream_al.labels.classes import Classes
 from stream_al.learners import Learner, make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
+from stream_al.learners.kernel import KernelLearner
 from stream_al.learners.lookahead import Lookahead
 from stream_al.learners.persistence import StateTracker
 from stream_al.messages import Value
@@ -41,8 +44,9 @@ class Model:
         )
         self.rules = RulePool(self._features_of, settings.seed)
         self.columns = Columns()
-        self.classes = Classes(settings.classes)
         self.tracker = StateTracker(self)
+        self.classes = Classes(settings.classes, causes=bool(settings.lead))
+        self.stops = StopModel(settings, store, self.classes)
         self.monitor = DriftMonitor()
         self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
@@ -74,12 +78,24 @@ class Model:
         """The cases that must stay in the store, by number."""
         return {
             *(example.number for example in self.learner.examples),
+            *(lesson.number for lesson in self.stops.causes.lessons),
             *self.rules.labels,
             *self.rules.trusted_labels,
         }
 
     def taught_classes(self) -> set[int]:
-        return {*(example.label for example in self.learner.examples), *self.rules.classes}
+        taught = {*(example.label for example in self.learner.examples), *self.rules.classes}
+        return taught | self.stops.taught()
+
+    @property
+    def general_share(self) -> float:
+        """The general learner's share in the prediction of a stop. The line's learner has the rest."""
+        if not isinstance(self.learner, KernelLearner):
+            return 1.0
+        # Labels of format 1 have no suspects, and a rule's labels are not fit for the line's learner.
+        examples, lessons = self.learner.examples, self.stops.causes.lessons
+        older = len(examples) > 1.2 * len(lessons) and not self._store.kept[examples[0].number].suspects
+        return self.stops.general_share(knows_more=older or bool(self.rules.labels))
 
     def class_names(self) -> list[str]:
         """The classes that the settings allow or, without such a list, those that labels have used."""
@@ -145,6 +161,18 @@ class Model:
         """Guesses for cases of which any one could be the next."""
         return self._guess(Rows(features, np.full(len(features), self._store.recent.end), np.array(hints)))
 
+    def guess_stop(self, features: Matrix, hint: int, belief: Belief, number_of: NumberOf) -> Guess:
+        """`features` has one row."""
+        share = self.general_share
+        ours = self.stops.probabilities(belief, number_of) if share < 1 else None
+        if ours is None:
+            return self.guess_each(features, [hint])[0]
+        if share:
+            general = self.guess_each(features, [hint])[0].probabilities
+            ours = [share * theirs + (1 - share) * mine for theirs, mine in zip(general, ours, strict=True)]
+        probabilities = np.round(ours, 8)
+        return Guess(int(probabilities.argmax()), probabilities.tolist(), 0.0)
+
     def _guess(self, rows: Rows, *, in_order: bool = False) -> list[Guess]:
         if not self.learner.examples and not self.rules.labels:
             return list(map(self._guess_without_labels, rows.hints.tolist()))
@@ -167,6 +195,8 @@ class Model:
         self._store.keep(case)
         self._forget(case)
         if trained and trained.trusted:
+            if case.suspects:
+                self._train_line(case, trained.label)
             if self.rules.labels:
                 earlier_prediction = self._learner_probabilities(self.rows([case]))[0].round(4).tolist()
                 self.rules.set_trusted(case.number, TrustedLabel(trained.label, earlier_prediction))
@@ -177,9 +207,44 @@ class Model:
             self.rules.add(case.number, trained.label)
         self.version += 1
 
+    def revise(self, case: Case, former: TrainingLabel | None) -> list[Case]:
+        """After a stop's label has changed: the stops whose verdicts change with it."""
+        if self.general_share:
+            return []
+        labels = [each.label for each in (former, case.trained) if each]
+        return self.stops.revise([*labels, *dict(case.opinion or ())])
+
+    def places(self, known: list[str]) -> dict[str, list[str]]:
+        """For a line, every place with its reasons."""
+        return self.stops.places(known, self.taught_classes()) if known else {}
+
+    def rename(self, old: str, new: str) -> list[Case]:
+        """Returns the cases whose verdicts may have changed. Raises RefusedError."""
+        before = self.classes.names.copy()
+        self.classes.rename(old, new)
+        duplicates = self.classes.duplicates()
+        self._store.merge_classes(duplicates)
+        for number in [number for number, label in self.rules.labels.items() if label in duplicates]:
+            label = duplicates[self.rules.labels[number]]
+            self.rules.remove(number)
+            self.rules.add(number, label)
+        self.rules.merge_classes(duplicates)
+        self.stops.restore(self.stops.snapshot())
+        self._by_people.clear()
+        kept = (self._store.kept[example.number] for example in self.learner.examples)
+        if examples := [self._example(case, case.trained) for case in kept if case.trained]:
+            self.learner.fit(examples, self.seen())
+        self.version += 1
+        respelled = (number for number, name in enumerate(before) if name != self.classes.names[number])
+        renamed = {*duplicates.values(), *respelled}
+        return [case for case in self._store.by_id.values() if renamed & case.labels()]
+
     def changes(self) -> Changes:
-        changes: Changes = {"classes": {"names": self.classes.names}} | self.rules.changes()
+        changes: Changes = {"classes": {"names": self.classes.names, "renamed": self.classes.renamed}}
+        changes |= self.rules.changes()
         changes["persistence/position"] = self.tracker.position()
+        if self.stops.causes.machines:
+            changes |= {"causes": self.stops.snapshot(), "demand": self.stops.causes.demand.snapshot()}
         if self._saved_version != self.version:
             self._saved_version = self.version
             parts = self.learner.snapshot()
@@ -191,9 +256,12 @@ class Model:
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         self.columns = Columns(snapshots["columns"]["columns"])
-        self.classes = Classes(self._settings.classes, snapshots["classes"]["names"])
+        self.classes.restore(snapshots["classes"]["names"], snapshots["classes"].get("renamed", {}))
         duplicates = self.classes.duplicates()
         merged = self._store.merge_classes(duplicates)
+        if "causes" in snapshots:
+            self.stops.restore(snapshots["causes"])
+            self.stops.causes.demand.restore(snapshots["demand"])
         trained_cases = [(case, case.trained) for case in self._store.kept.values() if case.trained]
         examples = {
             case.number: self._example(case, trained) for case, trained in trained_cases if trained.trusted
@@ -226,9 +294,15 @@ class Model:
         if is_row:
             self.tracker.restart()
 
+    def _train_line(self, case: Case, label: int) -> None:
+        if isinstance(self.learner, KernelLearner) and (self.learner.examples or self.rules.labels):
+            self.stops.compare(case, label, float(self.score(self.rows([case])).probabilities[0, label]))
+        self.stops.learn(case, label)
+
     def _forget(self, case: Case) -> None:
         trained, case.trained = case.trained, None
         if trained and trained.trusted:
+            self.stops.forget(case)
             self._by_people.clear()
             self.learner.forget(case.number, self.seen)
             self.tracker.retract(trained.label)

@@ -1,5 +1,9 @@
-"""Which cases the oracle is asked about, and when: at once by the coin, or at the end of a shift."""
+"""Which cases the oracle is asked about, and when: by the coin, or at the end of a shift.
 
+The question about a stop waits until its length is known, since a long stop is worth more.
+"""
+
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +20,8 @@ from stream_al.messages import Output, Prediction
 from stream_al.selection import Coin
 from stream_al.selection.base import Candidate, Flip
 
-NOT_ASKED = Flip(False, 0.0)
+NOT_ASKED, SURELY_ASKED = Flip(False, 0.0), Flip(True, 1.0)
+LONGEST_WAIT = 1800.0  # Seconds. A stop that lasts so long is long enough to decide about.
 MakeContext = Callable[[], dict[str, Any] | None]
 
 
@@ -31,7 +36,9 @@ class Requester:
         self.coin = Coin(settings, stream)
         self.estimate = Evaluation(model)
         self.requests = 0
-        self._stream, self._expiry = stream, settings.expiry
+        self.undecided: Case | None = None  # The stop whose question waits.
+        self.due = math.inf  # The time at which it waits no longer.
+        self._stream, self._settings = stream, settings
         self._model, self._store, self._messages = model, store, messages
 
     def decide(self, case: Case, guess: Guess, now: float | None, context: MakeContext) -> list[Output]:
@@ -40,18 +47,20 @@ class Requester:
         if guess.label is not None:
             case.suggestion, case.confidence = guess.label, guess.probabilities[guess.label]
             probabilities = self._messages.named(guess.probabilities)
-        asked = False
+        request: list[Output] = []
         if self.shift:
             self.shift.join(now)
-            if not self._model.frozen:
+            if self._may_ask(case):
                 self.coin.budget.count(None)
+        if self.shift or case.suspects:
             case.draft = {"probabilities": probabilities, "context": context()}
+            self._store.add(case)
+            request = self._hold(case, guess, now) if case.suspects else []
         else:
-            candidate = Candidate(case.id, case.number, case.time, case.features, case.hint, *guess[1:])
-            asked, case.chance = NOT_ASKED if self._model.frozen else self.coin.flip(candidate, self._model)
+            asked, case.chance = self._flip(case, guess.probabilities, guess.utility)
             self.estimate.count(case, asked)
-        self._store.add(case)
-        request = self._ask(case, probabilities, now, context()) if asked else ()
+            self._store.add(case)
+            request = self._ask(case, probabilities, now, context()) if asked else []
         verdict = self._messages.verdict(case)
         prediction = Prediction(
             stream=self._stream,
@@ -59,11 +68,52 @@ class Requester:
             timestamp=verdict.timestamp,
             label=verdict.suggestion,
             probabilities=probabilities,
-            asked=asked,
+            asked=bool(request),
         )
+        if case.suspects:
+            prediction.place, prediction.reason = self._messages.halves(case, case.suggestion)
         if self.shift and self.shift.full:
-            return [prediction, verdict, *self.end_shift(now)]
+            return [prediction, *request, verdict, *self.end_shift(now)]
         return [prediction, *request, verdict]
+
+    def settle(self, now: float | None) -> list[Output]:
+        """Decide about the stop whose question waits. Returns the request, if there is one."""
+        case, self.undecided, self.due = self.undecided, None, math.inf
+        if case is None or case.draft is None:
+            return []
+        self._store.touch(case)
+        seconds = max((now or 0) - (case.time or 0), 0) if case.duration is None else case.duration
+        worth, why = self._model.stops.worth(case, seconds)
+        budget, draft, above = self.coin.budget, case.draft, self._settings.ask_above
+        is_long = above is not None and seconds >= above and self._may_ask(case)
+        if is_long or (case.human and not self.shift):
+            # A stop that has its label already counts as sure to be asked, or the estimate would miss it.
+            flip, why = SURELY_ASKED, {"kind": "long-stop", "seconds": round(seconds, 1)}
+            if not self.shift and self._may_ask(case):
+                budget.count(case.time)
+        elif self.shift and case.number >= self.shift.first:
+            return []
+        elif self.shift:
+            flip = NOT_ASKED  # Its shift has ended without it.
+        else:
+            probabilities, utility = draft["guess"]
+            probabilities = probabilities + [0.0] * (len(self._model.classes.names) - len(probabilities))
+            flip = self._flip(case, probabilities, worth if self._by_worth else utility)
+            why = {"kind": "warm-up"} if budget.warming_up else why
+        (asked, case.chance), case.draft = flip, None
+        self.estimate.count(case, asked)
+        if case.human and asked:
+            self._store.answer_request(case)
+            self._store.keep(case)
+            self.estimate.answer(case, case.human.label)
+        elif asked:
+            return self._ask(case, draft["probabilities"], now, _with_why(draft["context"], why))
+        return []
+
+    def drop_undecided(self) -> None:
+        if case := self.undecided:
+            case.draft, self.undecided, self.due = None, None, math.inf
+            self._store.touch(case)
 
     def expire(self, now: float | None) -> list[Output]:
         if now is None or now < self._store.next_expiry:
@@ -76,7 +126,7 @@ class Requester:
         if not (last or self.shift.crowded or self.coin.budget.allows(None)):
             self.shift.carry_over()  # No budget is left: these cases join the next shift.
             return []
-        cases = self.shift.close()
+        cases = [case for case in self.shift.close() if case.draft and case is not self.undecided]
         flips = self._pick(self.shift, cases)
         outputs: list[Output] = []
         for case in cases:
@@ -85,7 +135,10 @@ class Requester:
             draft, case.draft = case.draft or {}, None
             self._store.touch(case)
             if asked:
-                outputs += self._ask(case, draft["probabilities"], now, draft["context"])
+                context = (
+                    _with_why(draft["context"], {"kind": "shift"}) if case.suspects else draft["context"]
+                )
+                outputs += self._ask(case, draft["probabilities"], now, context)
                 outputs.append(self._messages.verdict(case))
         return outputs
 
@@ -102,6 +155,7 @@ class Requester:
             "coin": self.coin.snapshot(),
             "estimate": self.estimate.snapshot(),
             "shift": self.shift.snapshot() if self.shift else None,
+            "undecided": self.undecided and self.undecided.id,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -110,6 +164,40 @@ class Requester:
         self.estimate.restore(snapshot["estimate"])
         if self.shift:
             self.shift.restore(snapshot["shift"])
+        if case := self._store.by_id.get(snapshot.get("undecided") or ""):
+            self._await_end(case)
+
+    @property
+    def _by_worth(self) -> bool:
+        """Whether the line's learner says which stops are worth asking about."""
+        return self._settings.selector == "auto" and self._model.general_share < 1
+
+    def _may_ask(self, case: Case) -> bool:
+        return not self._model.frozen
+
+    def _flip(self, case: Case, probabilities: list[float], utility: float) -> Flip:
+        if not self._may_ask(case):
+            return NOT_ASKED
+        candidate = Candidate(
+            case.id, case.number, case.time, case.features, case.hint, probabilities, utility
+        )
+        return self.coin.flip(candidate, self._model)
+
+    def _hold(self, case: Case, guess: Guess, now: float | None) -> list[Output]:
+        """Let a stop's question wait, unless its length is known or can change nothing."""
+        assert case.draft is not None
+        case.draft["guess"] = guess[1:]
+        self._await_end(case)
+        settings, budget = self._settings, self.coin.budget
+        warming_up = not self.shift and budget.cases < settings.warm_up and budget.allows(case.time)
+        limited = any(each.period or each.amount < 1 for each in settings.budget)
+        matters = settings.ask_above is not None or (self._by_worth and limited and not self.shift)
+        return [] if case.duration is None and matters and not warming_up else self.settle(now)
+
+    def _await_end(self, case: Case) -> None:
+        settings = self._settings
+        longest = LONGEST_WAIT if settings.ask_above is None else settings.ask_above
+        self.undecided, self.due = case, (case.time or 0) + longest + settings.wait + settings.merge_gap
 
     def _pick(self, shift: Shift, cases: list[Case]) -> dict[int, Flip]:
         if self._model.frozen:
@@ -128,9 +216,13 @@ class Requester:
         self, case: Case, probabilities: dict[str, float], now: float | None, context: dict[str, Any] | None
     ) -> list[Output]:
         self.requests += 1
-        expires = None if now is None else max(now, case.time or now) + self._expiry
+        expires = None if now is None else max(now, case.time or now) + self._settings.expiry
         pushed_out = self._store.open_request(case, expires)
         return [
             self._messages.request(case, probabilities, context),
             *map(self._messages.verdict, pushed_out),
         ]
+
+
+def _with_why(context: dict[str, Any] | None, why: dict[str, Any]) -> dict[str, Any] | None:
+    return None if context is None else context | {"why": why}

@@ -33,7 +33,7 @@ class EngineState:
         self.periods = LeadPeriods(self.line)
         self.store = store = CaseStore(settings.recent_cases)
         self.model = model = Model(settings, store, learner)
-        self.messages = MessageBuilder(stream, model, store, settings.recent_cases)
+        self.messages = MessageBuilder(stream, model, store, settings)
         self.intake = Intake(model, store, warn)
         self.requester = requester = Requester(stream, settings, model, store, self.messages)
         self.labels = LabelHandler(model, store, requester.coin, requester.estimate)
@@ -91,6 +91,7 @@ class EngineState:
         used_ids = old.intake.earlier_cases + old.store.recent.end
         self.intake.earlier_cases = max(self.intake.earlier_cases, used_ids - self.store.recent.end)
         self.store.rename_ambiguous(old.store, prefix=f"imported-{used_ids}:")
+        self.requester.drop_undecided()
         if self.requester.shift:
             self.requester.shift.close()
         if old.clock.time is not None:  # The live stream knows better what the machines are doing now.

@@ -1,21 +1,23 @@
-"""From the machines' histories to a stop's features, prior and evidence."""
+"""From the machines' histories to a stop's suspects, features, prior and evidence."""
 
 import math
+from collections import Counter
+from collections.abc import Mapping
 
 from stream_al.arrays import Snapshot
-from stream_al.cases.base import NewCase, Prior
+from stream_al.cases.base import NewCase, Phase, Prior
 from stream_al.cases.line.blame import blame
 from stream_al.cases.line.delays import Delays
 from stream_al.cases.line.evidence import StopEvidence
 from stream_al.cases.line.history import STOPPED, Span, StateHistory
 from stream_al.cases.line.order import Order
 from stream_al.cases.line.rule import trace
+from stream_al.cases.line.tracer import LOOK_BACK, Tracer
 from stream_al.cases.line.window import StopWindow
 from stream_al.config import StreamSettings
 from stream_al.names import fold
 
-LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
-HALTS = 3  # Of one machine, the latest that are weighed.
+HALTS = 3  # Of one machine, the latest that the blame weighs.
 
 
 class Diagnosis:
@@ -24,72 +26,90 @@ class Diagnosis:
     def __init__(self, settings: StreamSettings) -> None:
         self._wait = settings.wait
         self._lead = fold(settings.lead or "")
-        self._machines = settings.machines
-        self._listed = [fold(machine) for machine in settings.machines]
+        self._layout = settings.layout
         self._order = Order()
         self._delays = Delays()
+        self._tracer = Tracer(self._layout)
 
     def examine(
-        self, histories: dict[str, StateHistory], case_id: str, halt: Span, duration: float | None
+        self,
+        machines: dict[str, StateHistory],
+        case_id: str,
+        halt: Span,
+        duration: float | None,
+        product: str | None,
     ) -> NewCase:
-        """`histories` has the machines by their folded names, as they appeared; `halt` is the lead's."""
+        """`machines` has them by their folded names, as they appeared; `halt` is the lead's."""
         _, time, _ = halt
-        spans = {
-            key: history.spans(time - LOOK_BACK, time + self._wait) for key, history in histories.items()
-        }
-        halts = {key: [span for span in each if span[0] in STOPPED][-HALTS:] for key, each in spans.items()}
-        order = [key for key in self._listed if key in histories] or self._learn_order(histories, halts, time)
-        names = [histories[key].name for key in order]
-        window = StopWindow(
-            time=time,
-            names=names,
-            halts=[halts[key] for key in order],
-            lead=order.index(self._lead),
-            halt=halt,
-        )
+        histories, lead = list(machines.values()), list(machines).index(self._lead)
+        wiring = self._tracer.wiring(histories)
+        spans = [history.spans(time - LOOK_BACK, time + self._wait) for history in histories]
+        halts = [[span for span in each if span[0] in STOPPED][-HALTS:] for each in spans]
+        order = wiring.order or self._learn_order(histories, lead, halts, time)
 
-        chances = dict(zip(order, blame(window, self._delays), strict=True))
+        blames = None
+        if self._layout.is_chain or not self._layout:
+            names, its_halts = [wiring.names[n] for n in order], [halts[n] for n in order]
+            window = StopWindow(time=time, names=names, halts=its_halts, lead=order.index(lead), halt=halt)
+            by_number = dict(zip(order, blame(window, self._delays), strict=True))
+            blames = [by_number.get(number, 0.0) for number in range(len(histories))]
+            self._delays.learn(window)
+        suspects = self._tracer.trace(histories, spans, lead, time, blames, product)
+        if blames is None:
+            by_place = suspects.by_place()
+            blames = [by_place.get(name, 0.0) for name in wiring.names]
+
         features: dict[str, float] = {}
-        for key, history in histories.items():
-            features |= self._features(history.name, chances.get(key, 0.0), halts[key], time)
-        self._delays.learn(window)
-        chain = [(names[place], state) for place, state in trace(window)]
-        keys = dict.fromkeys([*order, *histories])
+        for name, chance, each in zip(wiring.names, blames, halts, strict=True):
+            features |= self._features(name, chance, each, time)
+        sources = wiring.sources if self._layout else _chain(order)
+        chain = [(wiring.names[number], state) for number, state in trace(halts, sources, lead, halt)]
+        shown = list(dict.fromkeys([*order, *range(len(histories))]))
         prior = Prior(
-            probabilities={histories[key].name: chances.get(key, 0.0) for key in keys},
+            probabilities={wiring.names[number]: blames[number] for number in shown},
             by_rule=chain[-1][0],
-            listed=self._machines,
+            listed=self._layout.places,
         )
         evidence = StopEvidence(
             time=time,
-            chain=chain if self._listed else None,
-            lead=names[window.lead],
-            spans={histories[key].name: spans[key] for key in keys},
+            chain=chain if self._layout else None,
+            lead=wiring.names[lead],
+            layout=self._layout,
+            product=product,
+            machines=[(histories[number], spans[number]) for number in shown],
         )
-        return NewCase(case_id, time, features, prior, evidence, duration)
+        return NewCase(case_id, time, features, prior, evidence, duration, suspects)
 
-    def snapshot(self) -> Snapshot:
-        return {"order": self._order.snapshot(), "delays": self._delays.snapshot()}
+    def phases(
+        self, machines: dict[str, StateHistory], start: float, duration: float, product: str | None
+    ) -> tuple[Phase, ...]:
+        """The long stretches of a stop that has ended."""
+        lead = list(machines).index(self._lead)
+        return self._tracer.phases(list(machines.values()), lead, start, start + duration, product)
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self._order.restore(snapshot["order"])
-        self._delays.restore(snapshot["delays"])
+    def snapshot(self) -> dict[str, Snapshot]:
+        chain = {"order": self._order.snapshot(), "delays": self._delays.snapshot()}
+        return {"diagnosis": chain} | self._tracer.snapshot()
+
+    def restore(self, parts: Mapping[str, Snapshot]) -> None:
+        self._order.restore(parts["diagnosis"]["order"])
+        self._delays.restore(parts["diagnosis"]["delays"])
+        self._tracer = Tracer(self._layout)
+        if "tracer" in parts:  # A state of format 1 has none, so its links are learned from now on.
+            self._tracer.restore(parts)
 
     def _learn_order(
-        self, histories: dict[str, StateHistory], halts: dict[str, list[Span]], time: float
-    ) -> list[str]:
+        self, histories: list[StateHistory], lead: int, halts: list[list[Span]], time: float
+    ) -> list[int]:
         recent = time - 2 * self._delays.lag
-        moments = [
-            [each[-1][0] if each and each[-1][2] >= recent else "productive" for each in halts.values()]
-        ]
+        moments = [[each[-1][0] if each and each[-1][2] >= recent else "productive" for each in halts]]
         # The waves have spread furthest just before a restart, and the last one is known by now.
-        earlier = histories[self._lead].spans(time - 4 * LOOK_BACK, time - 0.001)
+        earlier = histories[lead].spans(time - 4 * LOOK_BACK, time - 0.001, 2)
         if len(earlier) > 1:
             _, restart, _ = earlier[-1]
-            moments.append([history.state_at(restart - 1) for history in histories.values()])
+            moments.append([history.state_at(restart - 1) for history in histories])
         self._order.learn(moments)
-        keys = list(histories)
-        return [keys[number] for number in self._order.machines]
+        return self._order.machines
 
     def _features(self, name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
         """Only three for each machine: a hundred labels are too few to learn from many features."""
@@ -104,3 +124,17 @@ class Diagnosis:
             f"{name}.failure": round(failure, 3),
             f"{name}.standstill": round(standstill, 3),
         }
+
+
+def product_at(time: float, lead: StateHistory, histories: list[StateHistory]) -> str | None:
+    """The lead's product or, if it names none, the one that most others name."""
+    if product := lead.readings.products.at(time):
+        return product
+    products = Counter(filter(None, (history.readings.products.at(time) for history in histories)))
+    return products.most_common(1)[0][0] if products else None
+
+
+def _chain(order: list[int]) -> list[list[list[int]]]:
+    """By wave and machine, the machine that it waits for."""
+    positions = sorted(range(len(order)), key=order.__getitem__)
+    return [[order[max(at - 1, 0) : at] for at in positions], [order[at + 1 : at + 2] for at in positions]]

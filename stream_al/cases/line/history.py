@@ -7,6 +7,10 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import get_args
 
+import numpy as np
+
+from stream_al.arrays import Snapshot
+from stream_al.cases.line.readings import Readings
 from stream_al.messages import ReportedState, State, StateEvent
 
 Span = tuple[str, float, float]  # A state, its start and its end.
@@ -53,11 +57,13 @@ class StateHistory:
     totals: "array[int]" = field(default_factory=lambda: array("H"))
     horizon: float = -math.inf  # Reports up to this time have been let go.
     untidy: int = 0
+    readings: Readings = field(default_factory=Readings)
 
     def add(self, time: float, event: StateEvent) -> range:
         """Store a report. Returns the indices at which the state may have changed."""
         times, reports, totals = self.times, self.reports, self.totals
         report = CODES[event.state, event.starved, event.blocked, event.planned]
+        self.readings.add(time, event)
         place = len(times)
         if not place or time >= times[-1]:
             times.append(time)
@@ -79,6 +85,29 @@ class StateHistory:
             totals[later] = total
         return range(place, later + 1)
 
+    def snapshot(self) -> Snapshot:
+        return {
+            "name": self.name,
+            "times": np.array(self.times),
+            "reports": np.array(self.reports),
+            "totals": np.array(self.totals),
+            "horizon": self.horizon if self.horizon > -math.inf else None,
+            "untidy": self.untidy,
+            "readings": self.readings.snapshot(),
+        }
+
+    @classmethod
+    def restore(cls, snapshot: Snapshot) -> "StateHistory":
+        return cls(
+            snapshot["name"],
+            array("d", snapshot["times"].tolist()),
+            array("H", snapshot["reports"].tolist()),
+            array("H", snapshot["totals"].tolist()),
+            -math.inf if snapshot["horizon"] is None else snapshot["horizon"],
+            snapshot["untidy"],
+            Readings.restore(snapshot["readings"]) if "readings" in snapshot else Readings(),
+        )
+
     def state(self, place: int) -> str:
         return MEANINGS[self.totals[place]]
 
@@ -86,12 +115,12 @@ class StateHistory:
         place = bisect_right(self.times, time)
         return self.state(place - 1) if place else "unknown"
 
-    def spans(self, start: float, end: float) -> list[Span]:
+    def spans(self, start: float, end: float, most: int = SPANS) -> list[Span]:
         """The latest states that touch this period. Each keeps its true start; the last is cut at `end`."""
         times, totals = self.times, self.totals
         spans: list[Span] = []
         place = bisect_right(times, end) - 1
-        while place >= 0 and end >= start and len(spans) < SPANS:
+        while place >= 0 and end >= start and len(spans) < most:
             state = MEANINGS[totals[place]]
             while place and MEANINGS[totals[place - 1]] == state:
                 place -= 1
@@ -108,6 +137,7 @@ class StateHistory:
     def drop_after(self, time: float) -> None:
         place = bisect_right(self.times, time)
         del self.times[place:], self.reports[place:], self.totals[place:]
+        self.readings.drop_after(time)
         if self.horizon > time:
             self.horizon = -math.inf
 
@@ -124,6 +154,7 @@ class StateHistory:
             ):
                 del times[place], reports[place], totals[place]
         self.untidy = 0
+        self.readings.tidy(min(needed_from, *times[-LEAST_KEPT:][:1], math.inf), UNTIDY, CAPACITY)
         old = min(bisect_right(times, needed_from) - 2, len(times) - LEAST_KEPT)
         surplus = max(old, len(times) - CAPACITY)
         if surplus > 0:

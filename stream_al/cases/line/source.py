@@ -1,7 +1,6 @@
 """One production line: state reports in, stops out."""
 
 import math
-from array import array
 from bisect import insort
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -10,11 +9,12 @@ import numpy as np
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
-from stream_al.cases.base import CaseEnd, NewCase
+from stream_al.cases.base import CaseEnd, NewCase, Phase
 from stream_al.cases.line.clock import MONTH, LineClock
-from stream_al.cases.line.diagnosis import LOOK_BACK, Diagnosis
+from stream_al.cases.line.diagnosis import Diagnosis, product_at
 from stream_al.cases.line.history import CAPACITY, UNTIDY, StateHistory
 from stream_al.cases.line.stoppages import Stoppages
+from stream_al.cases.line.tracer import LOOK_BACK
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import StateEvent, moment, stop_id
@@ -31,8 +31,10 @@ class LineSource:
         self._stream = stream
         self._settings = settings
         self._lead_key = fold(settings.lead or "")
+        self._places = settings.layout.places
         self._clock = LineClock()
         self._histories: dict[str, StateHistory] = {}  # By folded name.
+        self._stateless: dict[str, StateHistory] = {}  # Names that have sent only codes, products or speeds.
         self._by_spelling: dict[str, StateHistory] = {}
         self._lead = StateHistory(settings.lead or "")
         self._stoppages = Stoppages(self._lead, settings)
@@ -67,23 +69,35 @@ class LineSource:
         return stop_id(self._stream, self._lead_key, event.timestamp) if is_lead else None
 
     def settings_warnings(self) -> list[str]:
-        """Where --lead and --machines do not fit the machines that have reported."""
+        """Where --lead and the layout do not fit the machines that have reported."""
         reporting = {key: history.name for key, history in self._histories.items()}
-        listed = {fold(name): name for name in self._settings.machines}
+        layout, flag = self._settings.layout, "--flow" if self._settings.flow else "--machines"
+        listed = {fold(name): name for name in layout.places}
         warnings = []
         if reporting and self._lead_key not in reporting:
             warnings.append(
                 f"the lead {self._settings.lead!r} has not reported, so no stop is seen. "
                 f"These have: {_quoted(reporting.values())}"
             )
-        if reporting and (silent := [name for key, name in listed.items() if key not in reporting]):
-            warnings.append(f"--machines names {_quoted(silent)}, from which no report has come")
+        missing = [name for key, name in listed.items() if key not in reporting and name not in layout.silent]
+        if reporting and missing:
+            warnings.append(f"{flag} names {_quoted(missing)}, from which no report has come")
+        if not_silent := [name for key, name in listed.items() if key in reporting and name in layout.silent]:
+            warnings.append(f"--flow has {_quoted(not_silent)} in brackets, but reports have come from there")
         if listed and (unlisted := [name for key, name in reporting.items() if key not in listed]):
             warnings.append(
-                f"--machines leaves out {_quoted(unlisted)}. A machine that is not listed is never suggested "
-                "as a cause until labels name it: add it to --machines"
+                f"{flag} leaves out {_quoted(unlisted)}. The links of a machine that is not listed must be "
+                f"learned first: add it to {flag}"
             )
+        strangers = [name for name in self._settings.alarms if fold(name) not in reporting | listed]
+        if reporting and strangers:
+            warnings.append(f"`alarms` has a list for {_quoted(strangers)}, from which no report has come")
         return warnings
+
+    def places(self) -> list[str]:
+        """The layout's places, then the other machines that have reported."""
+        reporting = {key: history.name for key, history in self._histories.items()}
+        return [*(reporting.pop(fold(place), place) for place in self._places), *reporting.values()]
 
     def silences(self) -> dict[str, float]:
         """Seconds of the line's time since each machine last reported."""
@@ -104,7 +118,7 @@ class LineSource:
             raise RefusedError(Reason.BAD_TIME, f"the year {event.timestamp.year} is out of range")
         clock = self._clock
         clock.check(stamp)
-        history = self._by_spelling.get(event.machine) or self._history(event.machine)
+        history = self._by_spelling.get(event.machine) or self._history(event)
         is_lead = history is self._lead
 
         before = clock.time
@@ -125,7 +139,7 @@ class LineSource:
 
         changed = history.add(stamp, event)
         if is_lead and changed:
-            self._stoppages.notice(changed, time)
+            self._stoppages.note_stops(changed, time)
             self._due = -math.inf
         news = self._hand_over(time) if time is not None and time >= self._due else []
         if history.untidy >= UNTIDY:
@@ -143,48 +157,40 @@ class LineSource:
     def snapshot(self) -> dict[str, Snapshot]:
         """In parts, so that one report does not have the whole line written again."""
         stoppages = self._stoppages
-        parts = {
-            f"machine/{number}": {
-                "name": history.name,
-                "times": np.array(history.times),
-                "reports": np.array(history.reports),
-                "totals": np.array(history.totals),
-                "horizon": history.horizon if history.horizon > -math.inf else None,
-                "untidy": history.untidy,
+        histories = [*self._histories.values(), *self._stateless.values()]
+        parts = {f"machine/{number}": history.snapshot() for number, history in enumerate(histories)}
+        return (
+            parts
+            | self._diagnosis.snapshot()
+            | {
+                "time": {
+                    "clock": asdict(self._clock),
+                    "machines": len(self._histories),
+                    "stateless": len(self._stateless),
+                },
+                "stops": {
+                    "waiting": np.array(stoppages.waiting),
+                    "handed_over": np.array(stoppages.handed_over),
+                    "unfinished": np.array(stoppages.unfinished),
+                    "held_until": stoppages.held_until,
+                },
             }
-            for number, history in enumerate(self._histories.values())
-        }
-        return parts | {
-            "time": {"clock": asdict(self._clock), "machines": len(parts)},
-            "stops": {
-                "waiting": np.array(stoppages.waiting),
-                "handed_over": np.array(stoppages.handed_over),
-                "unfinished": np.array(stoppages.unfinished),
-                "held_until": stoppages.held_until,
-            },
-            "diagnosis": self._diagnosis.snapshot(),
-        }
+        )
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         clock, stops = parts["time"]["clock"], parts["stops"]
         self._clock = LineClock(**clock | {"claims": dict(clock["claims"])})
-        self._histories, self._by_spelling = {}, {}
-        for machine in (parts[f"machine/{number}"] for number in range(parts["time"]["machines"])):
-            key = fold(machine["name"])
+        self._histories, self._stateless, self._by_spelling = {}, {}, {}
+        machines = parts["time"]["machines"]
+        for number in range(machines + parts["time"].get("stateless", 0)):
+            history = StateHistory.restore(parts[f"machine/{number}"])
+            histories, key = self._histories if number < machines else self._stateless, fold(history.name)
             # Old saved states can hold two spellings of one name. New reports go to the first.
-            key += " " * len(self._histories) * (key in self._histories)
-            self._histories[key] = StateHistory(
-                machine["name"],
-                array("d", machine["times"].tolist()),
-                array("H", machine["reports"].tolist()),
-                array("H", machine["totals"].tolist()),
-                -math.inf if machine["horizon"] is None else machine["horizon"],
-                machine["untidy"],
-            )
+            histories[key + " " * len(histories) * (key in histories)] = history
         self._lead = self._histories.get(self._lead_key) or StateHistory(self._settings.lead or "")
         starts = {name: stops[name].tolist() for name in ("waiting", "handed_over", "unfinished")}
         self._stoppages = Stoppages(self._lead, self._settings, **starts, held_until=stops["held_until"])
-        self._diagnosis.restore(parts["diagnosis"])
+        self._diagnosis.restore(parts)
         self._due = -math.inf
 
     @property
@@ -195,14 +201,21 @@ class LineSource:
     def _has_stop_until(self, time: float) -> bool:
         return bool(self._stoppages.waiting) and self._stoppages.waiting[0] <= time
 
-    def _history(self, name: str) -> StateHistory:
-        key = fold(name)
+    def _history(self, event: StateEvent) -> StateHistory:
+        name, key = event.machine, fold(event.machine)
+        has_state = (event.state, event.starved, event.blocked, event.planned) != (None,) * 4
+        if not (has_state or key in self._histories or key == self._lead_key):
+            # It may be a motor or the whole line. It is no machine until it reports a state.
+            if key not in self._stateless and len(self._stateless) >= limits.MACHINES:
+                detail = f"{name!r} has no state, and {limits.MACHINES} such names are known already"
+                raise RefusedError(Reason.LIMIT, detail)
+            return self._stateless.setdefault(key, StateHistory(spelling(name)))
         if key not in self._histories:
             if key == self._lead_key:
                 self._lead.name = spelling(name)
                 self._histories[key] = self._lead
             elif len(self._histories) - (self._lead_key in self._histories) < limits.MACHINES - 1:
-                self._histories[key] = StateHistory(spelling(name))
+                self._histories[key] = self._stateless.pop(key, StateHistory(spelling(name)))
             else:
                 detail = f"{name!r} is one machine more than the {limits.MACHINES} that a line can have"
                 raise RefusedError(Reason.LIMIT, detail)
@@ -240,7 +253,8 @@ class LineSource:
         for start in list(self._stoppages.unfinished):
             if (duration := self._duration(start, time)) is not None:
                 self._stoppages.unfinished.remove(start)
-                restarts.append(CaseEnd(id=self._id(start), duration=duration))
+                phases = self._phases(start, duration)
+                restarts.append(CaseEnd(id=self._id(start), duration=duration, phases=phases))
         return restarts
 
     def _judge(self, time: float) -> list[NewCase]:
@@ -251,7 +265,16 @@ class LineSource:
         duration = self._duration(start, time)
         if duration is None:
             insort(self._stoppages.unfinished, start)
-        return [self._diagnosis.examine(self._histories, self._id(start), halt, duration)]
+        stop = self._diagnosis.examine(self._histories, self._id(start), halt, duration, self._product(start))
+        if duration is not None:
+            stop.phases = self._phases(start, duration)
+        return [stop]
+
+    def _phases(self, start: float, duration: float) -> tuple[Phase, ...]:
+        return self._diagnosis.phases(self._histories, start, duration, self._product(start))
+
+    def _product(self, time: float) -> str | None:
+        return product_at(time, self._lead, [*self._histories.values(), *self._stateless.values()])
 
     def _duration(self, start: float, time: float) -> float | None:
         end, _ = self._stoppages.end(start)

@@ -19,7 +19,7 @@ class Stoppages:
     unfinished: list[float] = field(default_factory=list)
     held_until: float | None = None
 
-    def notice(self, changed: range, time: float | None) -> None:
+    def note_stops(self, changed: range, time: float | None) -> None:
         """Add each new stop among these reports to `waiting`. `time` is the line's time."""
         wait = self.settings.wait
         for place in changed:

@@ -150,7 +150,7 @@ class ConsoleState:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
             status, case = state.status, state.case(written) if written else None
         if label.label and status and status.classes_fixed:
-            Classes(status.classes).number(label.label)
+            Classes(status.classes, causes=bool(status.places)).number(label.label)
         if case is None or fits(label, human_label(case)):
             return True
         if is_repeat(label, human_label(case), case.labeller):

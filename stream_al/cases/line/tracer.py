@@ -1,0 +1,114 @@
+"""Traces each stop back to its suspects, and learns from the halts before it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from stream_al.arrays import Snapshot
+from stream_al.cases.base import Phase
+from stream_al.cases.line.explanation import Explanation
+from stream_al.cases.line.halts import Halts
+from stream_al.cases.line.history import Span, StateHistory
+from stream_al.cases.line.lineup import Lineup
+from stream_al.cases.line.links import Links, Rates
+from stream_al.cases.line.signals import Signals
+from stream_al.cases.line.wiring import Wiring
+from stream_al.cases.suspects import Suspects
+from stream_al.layout import Layout
+
+LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
+LEARNED = 700.0  # Seconds before a stop that are learned from. The rest only supplies their causes.
+MEMORY = (20, 1000)  # In stops, at first and at most. What was counted early rests on poor guesses.
+SHORTEST_PHASE = 60.0  # Seconds.
+SETTLING = 60.0  # Seconds that a restart may take to reach the lead.
+MOST_PHASES = 4
+
+
+class Tracer:
+    """Machines are numbered as they appeared."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._wiring = layout, Wiring(layout, [])
+        self._links, self._signals = Links(), Signals()
+        self._rates: Rates | None = None
+        self._stops = 0
+        self._learned_until: float | None = None
+
+    def wiring(self, histories: Sequence[StateHistory]) -> Wiring:
+        if len(self._wiring.names) != len(histories):
+            self._wiring, self._rates = Wiring(self._layout, [history.name for history in histories]), None
+        return self._wiring
+
+    def trace(
+        self,
+        histories: Sequence[StateHistory],
+        spans: Sequence[list[Span]],
+        lead: int,
+        time: float,
+        blames: list[float] | None,
+        product: str | None,
+    ) -> Suspects:
+        """The suspects of the stop that began at this time."""
+        explanation = self._explain(histories, Halts.of(histories, spans, lead))
+        lineup = Lineup(explanation, self._wiring, lead, time)
+        by_starts = explanation.roots_by_starts(lineup.halt)
+        suspects = lineup.suspects(by_starts, explanation.roots_by_states(lineup.halt, time), blames, product)
+        start = time - LEARNED
+        if self._learned_until is not None and self._learned_until < time + LOOK_BACK:
+            start = max(start, self._learned_until)
+        if start < time:
+            self._stops, self._learned_until, self._rates = self._stops + 1, time, None
+            kept = 1 - 1 / min(MEMORY[0] + self._stops / 2, MEMORY[1])
+            explanation.teach(self._links, self._signals, start, time, self._stops, kept)
+        return suspects
+
+    def phases(
+        self, histories: Sequence[StateHistory], lead: int, start: float, end: float, product: str | None
+    ) -> tuple[Phase, ...]:
+        """A phase is a stretch in which the lead's state, and every fault, stay the same."""
+        if end - start < SHORTEST_PHASE:
+            return ()
+        spans = [history.spans(start - SETTLING, end - 0.001) for history in histories]
+        if not spans[lead] or spans[lead][0][1] > start:
+            return ()
+        halts = Halts.of(histories, spans, lead)
+        telling = self._signals.seem_faults(halts) | (halts.machine == lead)
+        changes = np.concatenate([halts.start[telling], halts.end[telling]])
+        edges = np.unique([start, end, *changes[(changes > start) & (changes < end - 0.001)]])
+        lengths = np.diff(edges)
+        # After the last fault, the lead may only be waiting for the restart to reach it.
+        lengths[-1] -= SETTLING * (edges[-2] not in halts.start[telling])
+        longest = np.sort(np.argsort(-lengths, kind="stable")[:MOST_PHASES])
+        long = [index for index in longest.tolist() if index and lengths[index] >= SHORTEST_PHASE]
+        if not long:
+            return ()
+        explanation, names, phases = self._explain(histories, halts), self.wiring(histories).names, []
+        for index in long:
+            time = float(edges[index] + edges[index + 1]) / 2
+            lineup = Lineup(explanation, self._wiring, lead, time)
+            roots = explanation.roots_by_states(lineup.halt, time)
+            stands = (halts.start <= time) & (halts.end > time)
+            machines, starts = halts.machine[stands].tolist(), halts.start[stands].tolist()
+            phases.append(
+                Phase(
+                    offset=round(float(edges[index]) - start, 3),
+                    suspects=lineup.suspects(roots, roots, None, product),
+                    standing=frozenset(zip((names[each] for each in machines), starts, strict=True)),
+                    lead=names[lead],
+                )
+            )
+        return tuple(phases)
+
+    def snapshot(self) -> dict[str, Snapshot]:
+        progress = {"stops": self._stops, "learned_until": self._learned_until}
+        return {"tracer": progress, "signals": self._signals.snapshot()} | self._links.snapshot()
+
+    def restore(self, parts: Mapping[str, Snapshot]) -> None:
+        self._stops, self._learned_until = parts["tracer"]["stops"], parts["tracer"]["learned_until"]
+        self._signals.restore(parts["signals"])
+        self._links.restore(parts)
+
+    def _explain(self, histories: Sequence[StateHistory], halts: Halts) -> Explanation:
+        prior = self.wiring(histories).prior
+        self._rates = self._rates or self._links.rates(prior)
+        return Explanation(halts, self._rates, self._signals)

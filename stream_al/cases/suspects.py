@@ -1,0 +1,72 @@
+"""The halts that may have caused a stop, each with the evidence against it."""
+
+from dataclasses import dataclass
+from sys import intern
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_al.arrays import Matrix, Snapshot, Vector
+
+# What is measured of each suspect, and its weight in the log-odds before any label is known.
+CLUES = {
+    "traced by starts": 0.15,
+    "traced by states": 0.15,
+    "traced either way": 0.7,
+    "blame": 0.0,
+    "is a gap": 0.0,
+    "is a silent place": 0.0,
+    "far side waits": 1.0,
+    "time since its end": -0.1,
+    "length": 0.1,
+    "has a code": 0.0,
+    "is the lead": 0.0,
+    "holds up others": 0.0,
+    "reports a fault": 0.0,
+    "own fault": 0.0,
+}
+PRIOR_WEIGHTS = np.array(list(CLUES.values()))
+
+
+class Suspect(NamedTuple):
+    """A halt of one machine, and the place that it points to: the machine, or a gap beside it."""
+
+    place: str
+    machine: str
+    side: str  # "before" or "after" for a gap that the layout has no name for, else "".
+    state: str
+    code: str  # "" is none.
+    start: float
+
+
+@dataclass(slots=True, frozen=True, eq=False)
+class Suspects:
+    items: tuple[Suspect, ...]
+    clues: Matrix  # A row for each suspect.
+    lead_state: str
+    product: str | None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Suspects) and self.snapshot() == other.snapshot()
+
+    def chances(self) -> Vector:
+        """Without any label."""
+        odds: Vector = np.exp(self.clues @ PRIOR_WEIGHTS)
+        odds /= odds.sum()
+        return odds
+
+    def by_place(self) -> dict[str, float]:
+        places: dict[str, float] = {}
+        for suspect, chance in zip(self.items, self.chances().tolist(), strict=True):
+            places[suspect.place] = places.get(suspect.place, 0.0) + chance
+        return places
+
+    def snapshot(self) -> Snapshot:
+        clues = self.clues.tobytes().hex()
+        return {"items": self.items, "clues": clues, "lead": self.lead_state, "product": self.product}
+
+    @classmethod
+    def restore(cls, snapshot: Snapshot) -> "Suspects":
+        items = tuple(Suspect._make((*map(intern, item[:-1]), item[-1])) for item in snapshot["items"])
+        clues = np.frombuffer(bytes.fromhex(snapshot["clues"]), np.float16).reshape(len(items), len(CLUES))
+        return cls(items, clues, snapshot["lead"], snapshot["product"])

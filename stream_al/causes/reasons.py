@@ -1,0 +1,132 @@
+"""The reason of a stop, once its place is known: a Dirichlet table for each place and code."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from stream_al.cases.suspects import Suspect
+from stream_al.layout import Layout
+from stream_al.names import fold
+
+Odds = dict[str, float]  # By reason. "" is a reason that has no name yet.
+
+UNNAMED = 0.8  # Against 1 for each code that stands for a known reason.
+BACK_OFF = 0.3  # The weight of the place's reasons, against 1 for each label with this code.
+ALARM = 0.5  # The weight of the vendor's word, so that a single label overrules it.
+PLACE_ALONE = 0.2  # A label without a reason says little about it.
+OTHER_PRODUCT, TWIN, SAME_HALT = 0.7, 0.8, 4.0
+KEPT, REMEMBERED = 0.9, 30  # Each label of a code leaves this much of those before it.
+
+
+class Named(NamedTuple):
+    """One label, as its place and code remember it."""
+
+    reason: str
+    weight: float
+    product: str | None
+    start: float  # Of the halt. One long halt can cause many stops.
+
+
+class Reasons(NamedTuple):
+    chances: Odds
+    doubt: float  # The share of them that rests on no label for this code.
+
+
+def code_of(suspect: Suspect) -> str:
+    """Without a code, the state is all that the machine says. No code begins with a space."""
+    return fold(suspect.code) or f" {suspect.state}"
+
+
+class ReasonTable:
+    """Places are given by their folded names."""
+
+    def __init__(self, layout: Layout, alarms: Mapping[str, Mapping[str, str]]) -> None:
+        """`alarms` has the vendor's reason by folded place and code."""
+        self._alarms = alarms
+        self._listed_twins = {fold(place): list(map(fold, layout.twins(place))) for place in layout.places}
+        self._labels = defaultdict[str, dict[str, list[Named]]](dict)
+        self._offered = defaultdict[str, dict[str, None]](dict)
+        self._twins: dict[str, list[str]] = {}
+        self._known: dict[tuple[str, str | None], Odds] = {}
+
+    def offer(self, place: str, reason: str) -> None:
+        """Note a reason that exists, though no label with a code has named it."""
+        if reason not in self._offered[place]:
+            self._offered[place][reason] = None
+            self._known.clear()
+
+    def learn(self, place: str, suspect: Suspect, named: Named) -> None:
+        labels = self._labels[place].setdefault(code_of(suspect), [])
+        labels[:] = [*labels[1 - REMEMBERED :], named]
+        self._twins.clear()
+        self._known.clear()
+
+    def of(self, place: str, suspect: Suspect, product: str | None) -> Reasons:
+        code, counts, answers = code_of(suspect), dict[str, float](), 0.0
+        alarm = None
+        for source in (place, *self.twins(place)):
+            alarm = alarm or self._alarms.get(source, {}).get(code)
+            weight = 1.0 if source == place else TWIN
+            for reason, share, its_product, start in reversed(self._labels.get(source, {}).get(code, ())):
+                answers += weight * share
+                share *= (
+                    SAME_HALT if start == suspect.start else 1 if its_product == product else OTHER_PRODUCT
+                )
+                counts[reason] = counts.get(reason, 0.0) + weight * share * (1 if reason else PLACE_ALONE)
+                weight *= KEPT
+        back_off = BACK_OFF
+        if alarm:
+            counts[alarm] = counts.get(alarm, 0.0) + ALARM
+            back_off, answers = BACK_OFF / 3, answers + ALARM
+        total = sum(counts.values()) + back_off
+        chances = {reason: back_off * chance / total for reason, chance in self.at(place, product).items()}
+        for reason, count in counts.items():
+            chances[reason] = chances.get(reason, 0.0) + count / total
+        return Reasons(chances, BACK_OFF / (BACK_OFF + answers))
+
+    def at(self, place: str, product: str | None) -> Odds:
+        """The reasons of a place, whatever the code."""
+        if (place, product) not in self._known:
+            odds = {"": UNNAMED}
+            for source in (place, *self.twins(place)):
+                for labels in self._labels.get(source, {}).values():
+                    for reason, count in _counted(labels, product).items():
+                        odds[reason] = odds.get(reason, 0.0) + math.sqrt(count)
+            odds = dict.fromkeys(self._offered.get(place, ()), 0.7 * UNNAMED) | odds
+            total = sum(odds.values())
+            self._known[place, product] = {reason: each / total for reason, each in odds.items()}
+        return self._known[place, product]
+
+    def twins(self, place: str) -> list[str]:
+        """The places that seem to be of the same make, and so share their codes."""
+        if place not in self._twins:
+            listed = self._listed_twins.get(place, [])
+            others = dict.fromkeys([*listed, *self._labels, *self._alarms])
+            self._twins[place] = [
+                other for other in others if other != place and self._alike(place, other, other in listed)
+            ]
+        return self._twins[place]
+
+    def _alike(self, one: str, other: str, listed: bool) -> bool:
+        """By the layout, by names such as `label1` and `label2`, and by what their codes were named."""
+        votes = 2.0 if listed else 0.5 if _make(one) == _make(other) else -1.5
+        mine, theirs = self._labels.get(one, {}), self._labels.get(other, {})
+        for code in mine.keys() & theirs.keys():
+            reasons = [set(_counted(labels[code], None)) for labels in (mine, theirs)]
+            if all(reasons) and not code.startswith(" "):
+                votes += 1 if reasons[0] & reasons[1] else -1
+        return votes > 0
+
+
+def _counted(labels: Iterable[Named], product: str | None) -> Odds:
+    counts = defaultdict[str, float](float)
+    for reason, weight, its_product, _ in labels:
+        if reason:
+            counts[reason] += weight * (1.3 if its_product == product else OTHER_PRODUCT)
+    return counts
+
+
+def _make(place: str) -> str:
+    return re.sub(r"[\W_]*\d+$|[\W_]+[a-z]$", "", place) if len(place) > 3 else place

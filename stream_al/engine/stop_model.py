@@ -1,0 +1,219 @@
+"""A line's learner, joined to one stream's cases and classes."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from stream_al.arrays import Snapshot
+from stream_al.cases import Phase
+from stream_al.cases.suspects import Suspects
+from stream_al.causes import Belief, CauseModel, Lesson
+from stream_al.config import StreamSettings
+from stream_al.engine.case import Case, Opinion, StopPart
+from stream_al.engine.case_store import CaseStore
+from stream_al.labels.causes import split_cause
+from stream_al.labels.classes import Classes
+from stream_al.names import fold
+
+NumberOf = Callable[[str], int | None]
+
+SURPRISE = 0.01  # The chance of a cause that no suspect points to. So no number of labels gives certainty.
+SHOWN_CAUSES, SHOWN_PLACES = 5, 8
+MOVED = 0.15  # A verdict is sent again if its probabilities have moved by this much.
+TAKES_OVER = 0.6  # The chance from which another cause is taken to have taken over a stop.
+HEAD_START, LONGEST_RECORD = 3.0, 6.0  # In log-odds.
+EVICTED = 0.1  # The share of a full model that goes at once.
+
+
+class StopModel:
+    def __init__(self, settings: StreamSettings, store: CaseStore, classes: Classes) -> None:
+        self.classes = classes
+        self.causes = CauseModel(settings, classes.current_name)
+        self.record = 0.0  # The log-odds by which the general learner has predicted the answers better.
+        self._settings, self._store = settings, store
+        self._numbers: dict[tuple[str, str], int] = {}
+
+    def chances(self, belief: Belief, number_of: NumberOf) -> dict[int, float]:
+        """By class. What `--classes` does not allow goes to the allowed causes of its place, if any."""
+        chances: dict[int, float] = {}
+        for cause, chance in belief.causes.items():
+            if (number := self._numbers.get(cause)) is None:
+                number = number_of(self.causes.name(*cause))
+            if number is not None and self.classes.allows(number):
+                self._numbers[cause] = number
+                chances[number] = chances.get(number, 0.0) + chance
+            elif others := self.classes.at_place(cause[0]):
+                for number in others:
+                    chances[number] = chances.get(number, 0.0) + chance / len(others)
+        scale = (1 - SURPRISE) / max(sum(chances.values()), 0.5)
+        return {number: chance * scale for number, chance in chances.items()}
+
+    def probabilities(self, belief: Belief, number_of: NumberOf) -> list[float] | None:
+        """For every class. None if the suspects point to no class that is allowed."""
+        if not (chances := self.chances(belief, number_of)):
+            return None
+        others = [number for number in self.classes.in_use() if number not in chances] or list(chances)
+        probabilities = [0.0] * len(self.classes.names)
+        rest = (1 - sum(chances.values())) / len(others)
+        for number in others:
+            probabilities[number] = rest
+        for number, chance in chances.items():
+            probabilities[number] += chance
+        return probabilities
+
+    def codes(self, belief: Belief) -> dict[str, str]:
+        """For the likeliest places, the code that names the reason."""
+        codes: dict[str, str] = {}
+        for chance, suspect, place, _ in belief.accounts:
+            if chance > 0.05:
+                codes.setdefault(self.classes.spelled(self.causes.name(place)), suspect.code)
+        return {place: code for place, code in codes.items() if code}
+
+    def worth(self, case: Case, seconds: float) -> tuple[float, dict[str, Any]]:
+        """Count a stop of this length. Returns what its answer would be worth, and why."""
+        assert case.suspects
+        belief = self.causes.believe(case.suspects)
+        self.causes.demand.note(belief.accounts[0].suspect, seconds)
+        return self.causes.worth(belief, seconds)
+
+    def taught(self) -> set[int]:
+        cases = (self._store.kept[lesson.number] for lesson in self.causes.lessons)
+        return {case.trained.label for case in cases if case.trained}
+
+    def compare(self, case: Case, label: int, general_chance: float) -> None:
+        """Before a label is learned: note which learner gave it the better chance."""
+        assert case.suspects
+        ours = self.chances(self.causes.believe(case.suspects), self.classes.find).get(label, 0.0)
+        gain = min(max(math.log((general_chance + 0.03) / (ours + 0.03)), -1.0), 1.0)
+        self.record = min(max(self.record + gain, -LONGEST_RECORD), LONGEST_RECORD)
+
+    def general_share(self, *, knows_more: bool) -> float:
+        """The general learner's share in a prediction. It `knows_more` if it has labels that we have not."""
+        share = 1 / (1 + math.exp(-self.record - HEAD_START * (1 if knows_more else -1)))
+        return share if share > 0.2 else 0.0
+
+    def learn(self, case: Case, label: int) -> None:
+        self.causes.learn(self._lesson(case, label, len(self.causes.machines)))
+        if len(lessons := self.causes.lessons) > self._settings.max_labels:
+            # The oldest labels go first of those that have most others like them.
+            later, ranks = Counter[tuple[str, str]](), {}
+            for lesson in reversed(lessons):
+                later[key := (lesson.label, lesson.suspects.items[0].code)] += 1
+                ranks[lesson.number] = later[key]
+            by_rank = sorted(ranks, key=lambda number: (-ranks[number], number))
+            self._keep_without(set(by_rank[: int(EVICTED * len(lessons))]))
+
+    def forget(self, case: Case) -> None:
+        if any(lesson.number == case.number for lesson in self.causes.lessons):
+            self._keep_without({case.number})
+
+    def split(self, case: Case, phases: Sequence[Phase]) -> None:
+        """Note where another cause took over a stop that has ended."""
+        if not case.suspects or not phases:
+            return
+        parts, current = [], self.causes.believe(case.suspects).accounts[0].suspect
+        for phase in phases:
+            belief = self.causes.believe(phase.suspects)
+            _, suspect, place, _ = belief.accounts[0]
+            same = suspect[:-1] == current[:-1] or suspect.place == current.place != current.machine
+            is_over = (current.machine, current.start) not in phase.standing
+            takes_over = (is_over or suspect.place == phase.lead) and belief.places()[place] > TAKES_OVER
+            if takes_over and not same and (label := self._likeliest(phase.suspects)) is not None:
+                parts.append(StopPart(phase.offset, label, phase.suspects))
+                current = suspect
+        case.parts = parts or None
+
+    def revise(self, labels: Iterable[int]) -> list[Case]:
+        """Judge again the recent unlabelled stops that these labels bear on. Returns those that changed."""
+        places = {self.classes.place_of(label) for label in labels}
+        places |= {twin for place in places for twin in self.causes.twins(place)}
+        concerned = {number for place in places for number in self.classes.at_place(place)}
+        return [
+            case
+            for case in self._store.recent.items
+            if case.opinion
+            and not case.human
+            and (case.parts or any(label in concerned and chance > 0.03 for label, chance in case.opinion))
+            and self._revise(case)
+        ]
+
+    def places(self, known: Iterable[str], taught: Iterable[int]) -> dict[str, list[str]]:
+        """Every place with its reasons. `known` are the machines and the layout's places, in order."""
+        classes, places = self.classes, dict[str, tuple[str, dict[str, str]]]()
+        causes = [
+            classes.names[number] for number in (classes.in_use() if classes.allowed else sorted(taught))
+        ]
+        for place, reason in map(split_cause, (*map(classes.spelled, known), *causes)):
+            _, reasons = places.setdefault(fold(place), (place, {}))
+            if reason:
+                reasons.setdefault(fold(reason), reason)
+        for key, (_, reasons) in places.items():
+            for reason in () if classes.allowed else self.causes.reasons(key):
+                reasons.setdefault(fold(reason), reason)
+        return {place: list(reasons.values()) for place, reasons in places.values()}
+
+    def context(self, belief: Belief) -> dict[str, Any]:
+        """What a request shows of the model's belief."""
+        places = sorted(belief.places().items(), key=lambda item: -item[1])[:SHOWN_PLACES]
+        names = {place: self.classes.spelled(self.causes.name(place)) for place, _ in places}
+        reasons: dict[str, dict[str, float]] = {name: {} for name in names.values()}
+        for (place, reason), chance in sorted(belief.causes.items(), key=lambda item: -item[1]):
+            if reason and place in names:
+                reasons[names[place]][self.causes.spellings[reason]] = round(chance / dict(places)[place], 4)
+        chances = {names[place]: round(chance * (1 - SURPRISE), 4) for place, chance in places}
+        return {"places": chances, "reasons": reasons, "codes": self.codes(belief)}
+
+    def snapshot(self) -> Snapshot:
+        lessons = self.causes.lessons
+        return {
+            "machines": self.causes.machines.copy(),
+            "numbers": [lesson.number for lesson in lessons],
+            "known": [lesson.machines for lesson in lessons],
+            "record": self.record,
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Also after classes have been renamed."""
+        self._numbers, self.causes.machines = {}, list(snapshot["machines"])
+        self.record = snapshot["record"]
+        cases = (self._store.kept[number] for number in snapshot["numbers"])
+        self.causes.relearn(
+            self._lesson(case, case.trained.label, machines)
+            for case, machines in zip(cases, snapshot["known"], strict=True)
+            if case.trained
+        )
+
+    def _revise(self, case: Case) -> bool:
+        assert case.suspects
+        belief = self.causes.believe(case.suspects)
+        opinion = opinion_of(self.chances(belief, self.classes.add_if_possible).items())
+        former, parts = dict(case.opinion or ()), case.parts
+        if parts:
+            labels = (self._likeliest(part.suspects) for part in parts)
+            parts = [
+                part if label is None else part._replace(label=label)
+                for part, label in zip(parts, labels, strict=True)
+            ]
+        moved = max((abs(chance - former.get(label, 0.0)) for label, chance in opinion), default=0)
+        if not opinion or (opinion[0][0] == next(iter(former)) and moved < MOVED and parts == case.parts):
+            return False
+        case.opinion, case.parts, case.codes = opinion, parts, self.codes(belief) or None
+        self._store.touch(case)
+        return True
+
+    def _likeliest(self, suspects: Suspects) -> int | None:
+        chances = self.chances(self.causes.believe(suspects), self.classes.add_if_possible)
+        return max(chances, key=chances.__getitem__, default=None)
+
+    def _lesson(self, case: Case, label: int, machines: int) -> Lesson:
+        assert case.suspects
+        return Lesson(case.number, case.suspects, self.classes.names[label], machines)
+
+    def _keep_without(self, numbers: set[int]) -> None:
+        self.causes.relearn([lesson for lesson in self.causes.lessons if lesson.number not in numbers])
+
+
+def opinion_of(chances: Iterable[tuple[int, float]]) -> Opinion:
+    best = sorted(chances, key=lambda item: -item[1])[:SHOWN_CAUSES]
+    return [(label, math.floor(chance * 1e4) / 1e4) for label, chance in best if chance >= 0.005]
