@@ -201,7 +201,7 @@ class Model:
                 earlier_prediction = self._learner_probabilities(self.rows([case]))[0].round(4).tolist()
                 self.rules.set_trusted(case.number, TrustedLabel(trained.label, earlier_prediction))
             case.trained = trained
-            self._learn(self._example(case, trained), is_row=case.chain is None)
+            self._learn(self._example(case, trained), is_row=not (case.suspects or case.chain))
         elif trained and self._make_room(case):
             case.trained = trained
             self.rules.add(case.number, trained.label)
