@@ -15,7 +15,7 @@ from stream_al.drivers.replay import ReplayReport, replay
 from stream_al.errors import StreamALError
 from stream_al.inputs import Account, InputSettings, in_time_order, read_file
 from stream_al.inputs.account import explained
-from stream_al.messages import Prediction, Verdict, to_json
+from stream_al.messages import Estimate, Prediction, Verdict, to_json
 
 
 class ReplaySettings(Teaching):
@@ -105,6 +105,25 @@ def describe(report: ReplayReport) -> str:
         "rejected": f"{report.rejected:,}",
         "accuracy": accuracy,
         "estimate": known if report.labels or report.accuracy else "unknown: no label was learned",
+        **_what_answers_bought(report),
         "seconds": f"{report.seconds:.2f}",
     }
     return "\n".join(f"{name:<10}{text}" for name, text in lines.items())
+
+
+def _what_answers_bought(report: ReplayReport) -> dict[str, str]:
+    """For a line: the model beside the guess that needs no labels."""
+
+    def span(estimate: Estimate) -> str:
+        interval = f" ({estimate.low:.1%} to {estimate.high:.1%})" if estimate.low < estimate.high else ""
+        return f"{estimate.accuracy:.1%}{interval}"
+
+    lines = {}
+    for level in ("place", "cause") if report.measured else ():
+        names = level, f"baseline_{level}"
+        ours, free = (getattr(report.measured, name) for name in names)
+        lines[level] = f"{ours:.1%} right; the guess without labels: {free:.1%}"
+        if report.comparison and report.labels:
+            ours, free = (span(getattr(report.comparison, name)) for name in names)
+            lines[level] += f"\n{'':10}estimated {ours}; without labels {free}"
+    return lines

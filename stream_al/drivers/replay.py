@@ -5,16 +5,27 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import islice
 from pathlib import Path
 
 from stream_al.drivers.oracle import Delay, RecordedOracle, Teaching
 from stream_al.drivers.replay_warnings import Observations, why_nothing_is_used
+from stream_al.drivers.scores import Score, Scores
 from stream_al.engine import Engine, SettingsOf, Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Account, Entry, Implied, Rejected
-from stream_al.messages import Estimate, Event, LabelRequest, Notice, Output, Prediction, StateEvent, Verdict
+from stream_al.messages import (
+    Comparison,
+    Estimate,
+    Event,
+    LabelRequest,
+    Notice,
+    Output,
+    Prediction,
+    StateEvent,
+    Verdict,
+)
 from stream_al.names import same_name
 from stream_al.storage.records import decode, encode
 from stream_al.storage.state_file import FILE_NAME, SavedStreams, merged, read_state, write_state
@@ -46,6 +57,8 @@ class ReplayReport:
     unlabelled: int = 0  # Cases that the recording has no label for; the accuracy leaves them out.
     accuracy: float | None = None
     estimate: Estimate
+    comparison: Comparison | None = None  # Of lines: estimated, beside the guess that needs no labels.
+    measured: Score | None = None  # The same figures, counted on this run's stops that have a label.
     saturated: bool = False
     seconds: float = 0.0
 
@@ -95,7 +108,7 @@ class _Replay:
         self._on_prediction, self._on_verdict = on_prediction, on_verdict
         self._account, self._seen = account, Observations()
         self._report = ReplayReport(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
-        self._right = 0
+        self._right, self._scores = 0, Scores()
         self._has_intervals = False
 
     def play(self, batch: list[Entry | Rejected]) -> None:
@@ -148,8 +161,10 @@ class _Replay:
         report.ignored, report.rejected = account.ignored, account.rejected
         if judged := report.cases - report.unlabelled:
             report.accuracy = self._right / judged
+        report.measured = self._scores.mean
         if statuses := [engine.status() for engine in self._streams.engines.values() if engine.cases]:
             report.estimate = _pool([(status.cases, status.estimate) for status in statuses])
+            report.comparison = _pool_comparisons([(s.cases, s.comparison) for s in statuses if s.comparison])
             report.saturated = all(status.saturated for status in statuses)
         return report
 
@@ -216,6 +231,8 @@ class _Replay:
                 elif oracle.engine.settings.lead:
                     oracle.know_stop(output.id, output.timestamp.timestamp())
                 self._score(output, truth := oracle.truth(output.id))
+                if truth and output.stream in self._seen.lead_states:
+                    self._scores.expect(output, truth)
                 if oracle.volunteers(output, truth):
                     self._report.volunteered += 1
                     oracle.ask(output.id)
@@ -225,6 +242,7 @@ class _Replay:
                 if oracle.truth(output.id) is not None or output.stream not in self._seen.lead_states:
                     oracle.ask(output.id)
             elif isinstance(output, Verdict):
+                self._scores.take(output)
                 if self._on_verdict:
                     self._on_verdict(output)
             elif isinstance(output, Notice):
@@ -257,6 +275,13 @@ class _Replay:
             log.warning("%s: %s", place, reason)
         elif self._account.rejected == NAMED_REJECTIONS + 1:
             log.warning("further rejected rows are only counted")
+
+
+def _pool_comparisons(lines: list[tuple[int, Comparison]]) -> Comparison | None:
+    if not lines:
+        return None
+    names = [figure.name for figure in fields(Comparison)]
+    return Comparison(**{name: _pool([(n, getattr(its, name)) for n, its in lines]) for name in names})
 
 
 def _pool(estimates: list[tuple[int, Estimate]]) -> Estimate:

@@ -4,6 +4,7 @@ from dataclasses import astuple, dataclass
 from typing import Self
 
 from stream_al.labels.causes import split_cause
+from stream_al.messages import Prediction, Verdict
 from stream_al.names import same_name
 
 
@@ -25,6 +26,26 @@ class Score:
 
     def __truediv__(self, stops: int) -> "Score":
         return Score(*(right / max(stops, 1) for right in astuple(self)))
+
+
+class Scores:
+    """Adds up the stops of a replay. Only a stop's first verdict counts, which follows its prediction."""
+
+    def __init__(self) -> None:
+        self._total, self._stops = Score(), 0
+        self._truths: dict[tuple[str, str], str] = {}
+
+    @property
+    def mean(self) -> Score | None:
+        return self._total / self._stops if self._stops else None
+
+    def expect(self, prediction: Prediction, truth: str) -> None:
+        self._truths[prediction.stream, prediction.id] = truth
+
+    def take(self, verdict: Verdict) -> None:
+        if truth := self._truths.pop((verdict.stream, verdict.id), None):
+            self._total += Score.of(verdict.suggestion, verdict.baseline, truth)
+            self._stops += 1
 
 
 def _right(guess: str | None, truth: str) -> tuple[bool, bool]:
