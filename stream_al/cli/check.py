@@ -1,5 +1,6 @@
 import argparse
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -7,10 +8,11 @@ from pathlib import Path
 
 from pydantic import Field
 
+from stream_al.cases import LineSource
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected
+from stream_al.inputs import Account, Decoder, Entry, Ignored, Implied, InputSettings, Rejected, in_time_order
 from stream_al.inputs.account import EXPLANATIONS, explained
 from stream_al.inputs.births import Births, InMemory
 from stream_al.inputs.files import read_items
@@ -18,6 +20,8 @@ from stream_al.inputs.logs import Item
 from stream_al.inputs.records import Interval
 from stream_al.messages import Event, FeatureEvent, StateEvent, Value
 from stream_al.names import fold
+
+log = logging.getLogger(__name__)
 
 SHOWN_BYTES = 300
 SHOWN_FEATURES = 12
@@ -101,8 +105,27 @@ def _check_topics(options: Options, count: int, unread: dict[str, None], say: Sa
 
 
 def _account(items: list[Item], options: Options) -> Account:
+    """Machine states also pass through a line, which finds repeats and wrong times."""
     account = Account(len(items), sum(isinstance(item, Rejected) for item in items))
     account.unused.update(item.reason for item in items if isinstance(item, Ignored))
+    lines: dict[str, LineSource] = {}
+    for entry in in_time_order(item for item in items if isinstance(item, Entry)):
+        if (
+            isinstance(entry, Entry)
+            and type(entry) is not Implied
+            and isinstance(event := entry.event, StateEvent)
+        ):
+            if event.stream not in lines:
+                settings = options.stream(event.stream)
+                settings = settings.model_copy(update={"lead": settings.lead or event.machine})
+                lines[event.stream] = LineSource(event.stream, settings, log.warning)
+            try:
+                lines[event.stream].observe(event)
+            except RefusedError as refusal:
+                log.warning("machine %r: %s", event.machine, refusal)
+                account.rejected += 1
+    for line in lines.values():
+        account.unused += line.losses.counts
     return account
 
 

@@ -52,6 +52,7 @@ class RecordedOracle:
         self.engine, self.delay, self._teaching = engine, delay, teaching
         self._random = HashedRandom(engine.settings.seed, engine.stream, "teacher")
         self.stops = StopLabels(engine.settings.wait)
+        self.next_row: str | None = None  # The label of the row that the engine is about to take.
         self._known: dict[str, str | None] = {}
         self._previous: str | None = None
         self._cases = engine.cases
@@ -68,6 +69,14 @@ class RecordedOracle:
         if case_id not in self._known:
             found = self.stops.take(case_id, start)
             self.know(case_id, found.label if found else None)
+
+    def can_answer(self, case_id: str, start: float | None) -> bool:
+        """`start` is None for a row."""
+        if start is not None:
+            self.know_stop(case_id, start)
+        elif case_id not in self._known or not self.engine.knows(case_id):
+            return self.next_row is not None
+        return self.truth(case_id) is not None
 
     def truth(self, case_id: str) -> str | None:
         return self._known.get(case_id)

@@ -80,6 +80,7 @@ def replay(
     """
     streams = Streams(settings_of, explain=False, persistent=bool(state))
     run = _Replay(streams, label_delay, teaching, on_prediction, on_verdict, account or Account())
+    run.warm_start = bool(state)
     saved = run.restore(state) if state else {}
     started, remaining = time.perf_counter(), iter(entries)
     while batch := list(islice(remaining, BATCH)):
@@ -110,6 +111,9 @@ class _Replay:
         self._report = ReplayReport(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
         self._right, self._scores = 0, Scores()
         self._has_intervals = False
+        self.warm_start = (
+            False  # The state will be used for real, so it must hold no request that nobody saw.
+        )
 
     def play(self, batch: list[Entry | Rejected]) -> None:
         events: defaultdict[str, list[Event]] = defaultdict(list)
@@ -157,6 +161,8 @@ class _Replay:
     def report(self, seconds: float) -> ReplayReport:
         report = self._report
         report.seconds, account = seconds, self._account
+        for engine in self._streams.engines.values():
+            account.unused += engine.take_unused()
         report.records, report.used, report.repeats = account.records, account.used, account.repeats
         report.ignored, report.rejected = account.ignored, account.rejected
         if judged := report.cases - report.unlabelled:
@@ -192,6 +198,8 @@ class _Replay:
     def _oracle(self, stream: str) -> RecordedOracle:
         if stream not in self._oracles:
             self._oracles[stream] = RecordedOracle(self._streams.engine(stream), self._delay, self._teaching)
+            if self.warm_start:
+                self._oracles[stream].engine.ask_only(self._oracles[stream].can_answer)
         return self._oracles[stream]
 
     def _step(self, entry: Entry, results: Iterator[Sequence[Output] | RefusedError]) -> None:
@@ -202,6 +210,8 @@ class _Replay:
             oracle.stops.note(event, label, line, stop := oracle.engine.case_id(event))
             if stop:
                 self._seen.lead_states[event.stream][event.state] += 1
+        elif oracle:
+            oracle.next_row = label
         if isinstance(result := next(results), RefusedError):
             if result.reason is Reason.NO_LEAD:
                 raise StreamALError(f"line {line}: {result}")
@@ -221,7 +231,10 @@ class _Replay:
         """It is no record of the file, so it stays out of the account."""
         self._has_intervals = True
         self._account.records -= 1
-        self._step(entry, results)
+        if oracle := self._oracles.get(entry.event.stream):
+            self._account.unused += oracle.engine.take_unused()
+            self._step(entry, results)
+            oracle.engine.take_unused()
 
     def _follow(self, oracle: RecordedOracle, outputs: Sequence[Output]) -> None:
         for output in outputs:

@@ -1,6 +1,7 @@
 """One stream: events and labels in; predictions, requests, verdicts and notices out."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
@@ -11,6 +12,7 @@ from stream_al.engine.case import Case
 from stream_al.engine.intake import MOST_AHEAD
 from stream_al.engine.lost_minutes import lost_minutes
 from stream_al.engine.model import Guess
+from stream_al.engine.requester import Answerable
 from stream_al.engine.settings_warnings import (
     EVENTS_BEFORE_CHECK,
     EVENTS_BETWEEN_CHECKS,
@@ -19,7 +21,7 @@ from stream_al.engine.settings_warnings import (
     starvation_warning,
 )
 from stream_al.engine.state import EngineState
-from stream_al.errors import Reason, RefusedError
+from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.learners import Learner
 from stream_al.messages import (
     Event,
@@ -153,6 +155,16 @@ class Engine:
         self._state.model.frozen = frozen
         self._state.labels.train_all()
         self._state.note_change()
+
+    def ask_only(self, answerable: Answerable) -> None:
+        """For a history that lacks some answers: those cases are not asked about, and spend no budget."""
+        self._state.requester.answerable = answerable
+
+    def take_unused(self) -> Counter[IgnoreReason]:
+        """How many machine states changed nothing since the last call, and why."""
+        losses = self._state.line.losses
+        counts, losses.counts = losses.counts, Counter()
+        return counts
 
     def check_settings(self) -> list[Notice]:
         """The notices not yet given, with one for each setting that does not fit the events so far."""

@@ -23,6 +23,7 @@ from stream_al.selection.base import Candidate, Flip
 NOT_ASKED, SURELY_ASKED = Flip(False, 0.0), Flip(True, 1.0)
 LONGEST_WAIT = 1800.0  # Seconds. A stop that lasts so long is long enough to decide about.
 MakeContext = Callable[[], dict[str, Any] | None]
+Answerable = Callable[[str, float | None], bool]  # Takes a case's id and, if it is a stop, its start.
 
 
 class Requester:
@@ -36,6 +37,7 @@ class Requester:
         self.coin = Coin(settings, stream)
         self.estimate = Evaluation(model)
         self.requests = 0
+        self.answerable: Answerable | None = None
         self.undecided: Case | None = None  # The stop whose question waits.
         self.due = math.inf  # The time at which it waits no longer.
         self._stream, self._settings = stream, settings
@@ -173,6 +175,8 @@ class Requester:
         return self._settings.selector == "auto" and self._model.general_share < 1
 
     def _may_ask(self, case: Case) -> bool:
+        if self.answerable and not self.answerable(case.id, case.time if case.suspects else None):
+            return False
         return not self._model.frozen
 
     def _flip(self, case: Case, probabilities: list[float], utility: float) -> Flip:
@@ -202,7 +206,8 @@ class Requester:
     def _pick(self, shift: Shift, cases: list[Case]) -> dict[int, Flip]:
         if self._model.frozen:
             return {}
-        budget, unlabelled, count = self.coin.budget, [case for case in cases if not case.human], 0
+        budget, count = self.coin.budget, 0
+        unlabelled = [case for case in cases if not case.human and self._may_ask(case)]
         while count < len(unlabelled) and budget.allows(None):
             budget.spend(None)
             count += 1

@@ -29,7 +29,7 @@ class EngineState:
         *,
         persistent: bool,
     ) -> None:
-        self.line, self.clock = LineSource(stream, settings), RowClock()
+        self.line, self.clock = LineSource(stream, settings, warn), RowClock()
         self.periods = LeadPeriods(self.line)
         self.store = store = CaseStore(settings.recent_cases)
         self.model = model = Model(settings, store, learner)

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import openpyxl
 import pytest
 
+from stream_al import Stream
 from stream_al.cli import main
 from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
@@ -242,3 +243,26 @@ def test_verdicts_do_not_overwrite_the_file(write, capsys):
     path = write("a,label\n1,x\n")
     assert main(["replay", str(path), "--verdicts", str(path)]) == 2
     assert path.read_text() == "a,label\n1,x\n"
+
+
+@pytest.mark.parametrize("flags", [ALL, (), ("--shift", "10", "--budget", "100%")])
+@pytest.mark.parametrize("kind", ["stops", "rows"])
+def test_a_warm_start_counts_only_the_cases_that_have_labels(write, replayed, tmp_path, kind, flags):
+    labels = ["ab"[n % 2] if n % 7 == 0 else "" for n in range(60)]
+    if kind == "stops":
+        rows = [
+            f"{1_773_133_200 + 3600 * n},{1_773_133_500 + 3600 * n},{label}" for n, label in enumerate(labels)
+        ]
+        path, flags = write("\n".join(["start,end,label", *rows])), (*flags, "--lead", "fill")
+    else:
+        path = write("\n".join(["x,label", *(f"{n % 2},{label}" for n, label in enumerate(labels))]))
+    report, verdicts = replayed(path, *flags, "--state", tmp_path / "warm")
+    assert (report["cases"], report["requests"], report["labels"]) == (60, 9, 9)
+    assert [verdict["request"] for verdict in verdicts] == ["answered" if label else None for label in labels]
+    status = Stream.load(tmp_path / "warm").status()
+    assert (status.cases, status.requests, status.labels, status.open_requests) == (60, 9, 9, 0)
+
+
+def test_a_stop_without_a_label_is_not_answered(write, replayed):
+    _, verdicts = replayed(write(EXPORTS["only downtimes"]), "--lead", "fill")
+    assert [verdict["request"] for verdict in verdicts] == ["expired", "open"]

@@ -196,3 +196,60 @@ def test_a_run_that_finds_no_case_says_why(write, replayed, caplog, states, flag
     report, _ = replayed(write("\n".join(["time,machine,state", *rows])), "--lead", "fill", *flags.split())
     assert report["cases"] == 0
     assert expected in caplog.text
+
+
+def running_line(seconds):
+    """Two machines that change their state every 20 seconds."""
+    states = ("productive", "lack")
+    return [
+        (second, machine, states[second // 20 % 2], "")
+        for second in range(0, seconds, 20)
+        for machine in ("fill", "wash")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "odd", "repeats", "ignored", "warning"),
+    [
+        (100, [(80, "wash", "productive", ""), (20, "wash", "lack", "")], 2, {}, ""),
+        (100, [(80, "wash", "productive", "E1"), (80, "wash", "", "E2"), (80, "wash", "", "E2")], 1, {}, ""),
+        (
+            100,
+            [(80, "wash", "lack", ""), (80, "wash", "productive", ""), (30, "wash", "failure", "")],
+            0,
+            {},
+            "",
+        ),
+        (100, [(90, "wash", "unknown", "")], 0, {"bad-quality": 1}, ""),
+        (12_000, [(30, "wash", "failure", "")], 0, {"too-late": 1}, "too late to be used"),
+        (100, [(9000, "wash", "failure", "")], 0, {"clock-ahead": 1}, "far ahead of the line's time"),
+        (
+            100,
+            [(9000, "pal", "lack", ""), (90, "wash", "lack", ""), (9010, "pal", "lack", "")],
+            0,
+            {},
+            "explain no",
+        ),
+        (100, [(9_000_000, "pal", "failure", "")], 0, {}, "are not used so far"),
+    ],
+)
+def test_reports_that_the_line_does_not_use(
+    write, replayed, capsys, caplog, before, odd, repeats, ignored, warning
+):
+    log = running_line(before + 60)
+    log[before // 10 : before // 10] = odd
+    rows = [f"{T + 1000 * second},{machine},{state},{code},x" for second, machine, state, code in log]
+    path = write("\n".join(["time,machine,state,code,label", *rows]))
+    report, _ = replayed(path, "--lead", "fill", "--budget", "0%", "--warm-up", "0")
+    assert (report["records"], report["repeats"], report["ignored"]) == (len(log), repeats, ignored)
+    assert [warning in text for text in caplog.messages if text.startswith(f"machine {odd[0][1]!r}")] == [
+        True
+    ] * bool(warning)
+    assert main(["check", str(path), "--json", "--count", "9999"]) == 0
+    assert json.loads(capsys.readouterr().out).items() >= {"repeats": repeats, "ignored": ignored}.items()
+
+
+def test_a_row_of_an_interval_log_that_comes_twice_is_one_repeat(write, replayed):
+    rows = (CASES / "downtime_only.csv").read_text().splitlines()
+    report, _ = replayed(write("\n".join([*rows, rows[3]])), "--lead", "filler")
+    assert (report["cases"], report["used"], report["repeats"]) == (8, 8, 1)

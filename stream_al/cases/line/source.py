@@ -2,7 +2,7 @@
 
 import math
 from bisect import insort
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -13,6 +13,7 @@ from stream_al.cases.base import CaseEnd, NewCase, Phase
 from stream_al.cases.line.clock import MONTH, LineClock
 from stream_al.cases.line.diagnosis import Diagnosis, product_at
 from stream_al.cases.line.history import CAPACITY, UNTIDY, StateHistory
+from stream_al.cases.line.losses import Losses
 from stream_al.cases.line.stoppages import Stoppages
 from stream_al.cases.line.tracer import LOOK_BACK
 from stream_al.config import StreamSettings
@@ -27,7 +28,10 @@ TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with e
 class LineSource:
     """Follows every machine of one stream, and hands over each stop of the lead when its wait is over."""
 
-    def __init__(self, stream: str, settings: StreamSettings) -> None:
+    def __init__(
+        self, stream: str, settings: StreamSettings, warn: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self.losses = Losses(warn)
         self._stream = stream
         self._settings = settings
         self._lead_key = fold(settings.lead or "")
@@ -121,7 +125,7 @@ class LineSource:
         history = self._by_spelling.get(event.machine) or self._history(event)
         is_lead = history is self._lead
 
-        before = clock.time
+        before, alone = clock.time, not clock.claims
         in_step = clock.follow(history.name, stamp, is_lead)
         time = clock.time
         if time is not None:
@@ -136,7 +140,12 @@ class LineSource:
                 and stamp > history.latest_until(limit)
             ):
                 self._drop_after(history, limit)
+            elif alone and stamp > limit and history.times and history.times[-1] > limit:
+                # Since its last report, which was ahead too, others have agreed with the line's time.
+                self.losses.note_ahead(history, stamp, time, "explain no stop")
 
+        if event.state == "unknown" or (history.times and stamp <= history.times[-1]):
+            self.losses.note(history, stamp, event, time)
         changed = history.add(stamp, event)
         if is_lead and changed:
             self._stoppages.note_stops(changed, time)
@@ -152,6 +161,9 @@ class LineSource:
         news: list[NewCase | CaseEnd] = [*self._restarts(limit)]
         while self._has_stop_until(limit):
             news += self._judge(limit)
+        for history in self._histories.values():
+            if history.times and history.times[-1] > limit:
+                self.losses.note_ahead(history, history.times[-1], self._clock.time, "are not used so far")
         return news
 
     def snapshot(self) -> dict[str, Snapshot]:
@@ -224,6 +236,7 @@ class LineSource:
         return self._histories[key]
 
     def _drop_after(self, history: StateHistory, time: float) -> None:
+        self.losses.note_dropped(history, time, self._clock.time)
         history.drop_after(time)
         if history is self._lead:
             self._stoppages.drop_after(time)

@@ -114,7 +114,8 @@ def _compile(text: str, imported: Mapping[str, FileDescriptorProto]) -> FileDesc
             (folder / "in").write_bytes(FileDescriptorSet(file=imported.values()).SerializeToString())
             done = subprocess.run(command, cwd=folder, capture_output=True, timeout=COMPILE_SECONDS)
             if done.returncode:
-                raise ValueError(done.stderr.decode(errors="replace").replace(MAIN, "line"))
+                errors = done.stderr.decode(errors="replace")
+                raise ValueError("; ".join(re.findall(rf"^{MAIN}:(.*)", errors, re.MULTILINE)) or errors)
             return FileDescriptorSet.FromString((folder / "out").read_bytes()).file[0]
     except (OSError, subprocess.TimeoutExpired) as error:  # This machine's fault, and not the record's.
         raise UnavailableError(f"waiting to compile a Protobuf schema: {error}") from None
