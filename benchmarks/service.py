@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import signal
 import statistics
@@ -35,7 +36,7 @@ from stream_al.storage.records import encode
 PARTITIONS = 2
 STREAMS = ("oven-1", "oven-2")  # One on each partition.
 START = datetime(2026, 3, 2, tzinfo=UTC)
-RUNS = 3
+ROUNDS = 5  # After one more, which warms up.
 
 
 class Bench:
@@ -77,7 +78,7 @@ class Bench:
                 process.wait("stream_al_ready", 1)
                 yield process
             finally:
-                child.terminate()
+                child.kill()
 
 
 class Process:
@@ -92,12 +93,19 @@ class Process:
                 totals[name] = totals.get(name, 0) + float(value)
         return totals
 
+    def cpu_seconds(self) -> float:
+        user, system = Path(f"/proc/{self.child.pid}/stat").read_text().split()[13:15]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def wait(self, name: str, value: float) -> dict[str, float]:
+        """A scrape costs the process CPU time, so we scrape only when it seems idle."""
         deadline = time.monotonic() + 600
-        while (metrics := self.metrics()).get(name, 0) < value:
+        while True:
+            before = self.cpu_seconds()
+            time.sleep(0.2)
+            if self.cpu_seconds() - before < 0.025 and (metrics := self.metrics()).get(name, 0) >= value:
+                return metrics
             assert time.monotonic() < deadline, f"{name} never reached {value}"
-            time.sleep(0.1)
-        return metrics
 
 
 def trained(stream: str, events: list, truth: dict[str, str], labels: int) -> dict[str, bytes]:
@@ -142,70 +150,78 @@ def line(history: int, stops: int) -> tuple[dict[str, bytes], Callable[[str], li
     return state, later
 
 
-def drain(
-    servers: str, state: dict, records: list, command: tuple[str, ...], instances: int = 1
-) -> tuple[float, float]:
-    """Records a second, and CPU microseconds a record, on a backlog."""
-    bench = Bench(servers, state)
-    with ExitStack() as stack:
-        processes = [stack.enter_context(bench.process(*command)) for _ in range(instances)]
-        time.sleep(3)  # The group settles.
-        before = sum(process.metrics()["process_cpu_seconds_total"] for process in processes)
-        for process in processes:  # So that the writing competes with neither.
-            process.child.send_signal(signal.SIGSTOP)
-        bench.send("events", records)
-        started = time.perf_counter()
-        for process in processes:
-            process.child.send_signal(signal.SIGCONT)
-        after = [process.wait("stream_al_events_total", len(records) / instances) for process in processes]
-        seconds = time.perf_counter() - started
-    cpu = sum(metrics["process_cpu_seconds_total"] for metrics in after) - before
-    return len(records) / seconds, 1e6 * cpu / len(records)
+class Contender:
+    """The instances of one program, on topics of their own."""
+
+    def __init__(self, stack: ExitStack, bench: Bench, command: tuple[str, ...], instances: int = 1) -> None:
+        self._bench, self._sent = bench, 0
+        self._processes = [stack.enter_context(bench.process(*command)) for _ in range(instances)]
+
+    def drain(self, records: list[tuple[bytes, bytes]]) -> float:
+        """CPU microseconds for each record of a backlog. Each instance must get an equal share of it."""
+        self._signal(signal.SIGSTOP)  # So that they find the whole backlog, and do not follow its writing.
+        before = sum(process.cpu_seconds() for process in self._processes)
+        self._bench.send("events", records)
+        self._sent += len(records)
+        self._signal(signal.SIGCONT)
+        for process in self._processes:
+            process.wait("stream_al_events_total", self._sent / len(self._processes))
+        return 1e6 * (sum(process.cpu_seconds() for process in self._processes) - before) / len(records)
+
+    def _signal(self, number: int) -> None:
+        for process in self._processes:
+            process.child.send_signal(number)
 
 
-def compare(title: str, runs: dict[str, Callable[[], tuple[float, float]]]) -> dict[str, np.ndarray]:
-    results = [{name: run() for name, run in runs.items()} for _ in range(RUNS)]
-    medians = {name: np.median([result[name] for result in results], axis=0) for name in runs}
-    for name, (rate, cpu) in medians.items():
-        print(f"{title}, {name}: {rate:,.0f} records/s, {cpu:.1f} CPU µs a record", flush=True)
-    return medians
+def take_turns(title: str, contenders: dict[str, Contender], records: list) -> dict[str, np.ndarray]:
+    """Each one's cost in each round. They take turns, so a change in the machine's speed meets all."""
+    size = len(records) // (ROUNDS + 1) // len(STREAMS) * len(STREAMS)
+    time.sleep(3)  # The groups settle.
+    rounds = [
+        [contender.drain(records[n * size : (n + 1) * size]) for contender in contenders.values()]
+        for n in range(ROUNDS + 1)
+    ]
+    costs = dict(zip(contenders, np.array(rounds[1:]).T, strict=True))
+    for name, cost in costs.items():
+        print(f"{title}, {name}: {spread(cost, '.1f')} CPU µs a record")
+    ratios = costs["bare loop"] / costs["service"]
+    print(f"{title}: the service does {spread(ratios, '.0%')} of the bare loop's records", flush=True)
+    return costs
 
 
-SERVICE = "stream_al", "run", "--lead", LEAD, "--budget", "5%"
+def spread(values: np.ndarray, style: str) -> str:
+    return f"{np.median(values):{style}} ({values.min():{style}} to {values.max():{style}})"
+
+
+SERVICE = "stream_al", "run", "--lead", LEAD, "--budget", "5%", "--session-timeout", "30"
 BARE = ("benchmarks.bare_loop",)
 
 
 def feature_rows(servers: str) -> None:
-    state, records = rows(120_000)
-    results = compare(
-        "rows",
-        {
-            "bare loop": lambda: drain(servers, {}, records, (*BARE, "--write")),
-            "service": lambda: drain(servers, state, records, SERVICE),
-            "two instances": lambda: drain(servers, state, records, SERVICE, 2),
-        },
-    )
-    print(f"rows: {results['service'][0] / results['bare loop'][0]:.0%} of the bare loop (target: 50%)")
-    print(
-        f"second instance: {results['two instances'][1] / results['service'][1] - 1:+.0%} CPU (target: +15%)"
-    )
+    state, records = rows(20_000 * (ROUNDS + 1))
+    with ExitStack() as stack:
+        contenders = {
+            "bare loop": Contender(stack, Bench(servers, {}), (*BARE, "--write")),
+            "service": Contender(stack, Bench(servers, state), SERVICE),
+            "two instances": Contender(stack, Bench(servers, state), SERVICE, 2),
+        }
+        costs = take_turns("rows", contenders, records)
+    print(f"rows: a second instance adds {spread(costs['two instances'] / costs['service'] - 1, '+.0%')} CPU")
 
 
 def machine_states(servers: str) -> None:
-    state, later = line(300, 2500)
+    state, later = line(300, stops := 500 * (ROUNDS + 1))
     records = [record for pair in zip(*map(later, STREAMS), strict=True) for record in pair]
-    results = compare(
-        f"states ({5000 / len(records):.1%} are cases)",
-        {
-            "bare loop": lambda: drain(servers, {}, records, BARE),
-            "service": lambda: drain(servers, dict.fromkeys(STREAMS, state), records, SERVICE),
-        },
-    )
-    print(f"states: {results['service'][0] / results['bare loop'][0]:.0%} of the bare loop (target: 35%)")
+    with ExitStack() as stack:
+        contenders = {
+            "bare loop": Contender(stack, Bench(servers, {}), BARE),
+            "service": Contender(stack, Bench(servers, dict.fromkeys(STREAMS, state)), SERVICE),
+        }
+        take_turns(f"states ({len(STREAMS) * stops / len(records):.1%} are cases)", contenders, records)
 
 
 def latency(servers: str) -> None:
-    state, records = rows(3000)
+    state, records = rows(1700)
 
     def percentile_99(command: tuple[str, ...]) -> float:
         bench, sent, delays = Bench(servers, state), {}, []
@@ -224,7 +240,7 @@ def latency(servers: str) -> None:
 
     bare, service = percentile_99((*BARE, "--write")), percentile_99(SERVICE)
     print(f"latency, 99th percentile: {service:.0f} ms, bare loop {bare:.0f} ms")
-    print(f"latency: {service / bare:.2f} times the bare loop's (target: 2)")
+    print(f"latency: {service / bare:.2f} times the bare loop's")
 
 
 def memory(servers: str) -> None:
@@ -235,7 +251,7 @@ def memory(servers: str) -> None:
         bench.send("events", records := [record for name in lines for record in later(name)])
         metrics = process.wait("stream_al_events_total", len(records))
     mebibytes = metrics["process_resident_memory_bytes"] / 2**20
-    print(f"200 lines of 300 labels and 1,000 recent stops: {mebibytes:.0f} MiB (target: 1,024)")
+    print(f"200 lines of 300 labels and 1,000 recent stops: {mebibytes:.0f} MiB")
     print(f"restored in {metrics['stream_al_restore_seconds']:.1f} s")
 
 

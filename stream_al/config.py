@@ -301,13 +301,23 @@ class KafkaSettings(Section):
         "PLAINTEXT"
     )
     """SSL and SASL_SSL use TLS"""
-    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Upper] = "PLAIN"
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"], Upper] = (
+        "PLAIN"
+    )
     """how to sign in"""
     sasl_username: str | None = None
-    """the name to sign in with"""
+    """the name to sign in with; with OAUTHBEARER, the client's id"""
     sasl_password: SecretStr | None = None
     sasl_password_file: FilePath | None = None
     """holds the password; or set STREAM_AL_SASL_PASSWORD"""
+    oauth_token_url: str | None = Field(default=None, pattern=r"^https?://[^\s/@]+(/\S*)?$")
+    """where OAUTHBEARER gets tokens, for the name and password as the client's id and secret"""
+    oauth_scope: str | None = None
+    """the scope to ask for there"""
+    oauth_token_file: FilePath | None = None
+    """holds a token that another program keeps fresh, in place of oauth_token_url"""
+    oauth_extensions: Annotated[tuple[Annotated[str, Field(pattern=r"^[A-Za-z]+=[ -~]+$")], ...], Commas] = ()
+    """what else the brokers want with a token, as KEY=VALUE,KEY=VALUE"""
     tls_ca_file: FilePath | None = None
     """the certificates to trust; without it, the system's"""
     tls_cert_file: FilePath | None = None
@@ -321,7 +331,18 @@ class KafkaSettings(Section):
     @model_validator(mode="after")
     def _check_sign_in(self) -> Self:
         signs_in = self.security_protocol.startswith("SASL")
-        if signs_in and not (self.sasl_username and (self.sasl_password or self.sasl_password_file)):
+        oauth = self.sasl_mechanism == "OAUTHBEARER"
+        if oauth and not (signs_in and bool(self.oauth_token_url) != bool(self.oauth_token_file)):
+            raise ValueError(
+                "OAUTHBEARER needs --security-protocol SASL_SSL or SASL_PLAINTEXT, "
+                "and either --oauth-token-url or --oauth-token-file"
+            )
+        if not oauth and (
+            self.oauth_token_url or self.oauth_token_file or self.oauth_scope or self.oauth_extensions
+        ):
+            raise ValueError("the --oauth settings need --sasl-mechanism OAUTHBEARER")
+        has_password = self.sasl_username and (self.sasl_password or self.sasl_password_file)
+        if signs_in and not (has_password or self.oauth_token_file):
             raise ValueError(
                 "SASL needs --sasl-username, and --sasl-password-file or STREAM_AL_SASL_PASSWORD"
             )

@@ -6,7 +6,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import pytest
 from hypothesis import HealthCheck, settings
 
-from scripts.broker import Cluster, free_ports, missing_tools
+from scripts.broker import VERSION, Cluster, free_ports, missing_tools
 from tests.tools import need
 
 settings.register_profile(
@@ -60,12 +60,12 @@ def _no_settings_from_outside(monkeypatch):
 @pytest.fixture(scope="session")
 def make_cluster(tmp_path_factory):
     """Makes clusters that are not yet started, and kills them in the end."""
-    need(missing_tools())
     clusters = []
 
-    def make(nodes=1, settings=None, listeners=()):
+    def make(nodes=1, settings=None, listeners=(), version=VERSION):
+        need(missing_tools(version))
         folder = tmp_path_factory.mktemp("kafka")
-        clusters.append(Cluster(folder, free_ports(nodes), IMPATIENT | (settings or {}), listeners))
+        clusters.append(Cluster(folder, free_ports(nodes), IMPATIENT | (settings or {}), listeners, version))
         return clusters[-1]
 
     yield make

@@ -16,7 +16,7 @@ kafka:
   topicPrefix: "" # Empty: as `config` says, or stream-al.
   sasl:
     enabled: false
-    mechanism: SCRAM-SHA-512 # Or SCRAM-SHA-256, or PLAIN.
+    mechanism: SCRAM-SHA-512 # Or SCRAM-SHA-256, PLAIN, or OAUTHBEARER with oauth_token_url in `config`.
     username: ""
     existingSecret: "" # Holds the password.
     passwordKey: password

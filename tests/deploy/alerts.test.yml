@@ -108,7 +108,7 @@ tests:
       - expr: *fired
         eval_time: 25m
         exp_samples:
-          - { labels: '{alertname="StreamALStreamSetAside"}', value: 1 }
+          - { labels: '{alertname="StreamALStreamSetAside", stream="oven"}', value: 1 }
     alert_rule_test:
       - eval_time: 1h
         alertname: StreamALStreamSetAside

@@ -98,3 +98,4 @@ def test_the_autoscaler_alone_sets_the_services_replicas():
     assert "replicas" not in service["spec"]
     assert scaler["scaleTargetRef"]["name"] == service["metadata"]["name"]
     assert scaler["triggers"][0]["metadata"]["threshold"] == "2000000"
+    assert scaler["triggers"][0]["metadata"]["ignoreNullValues"] == "false"

@@ -19,3 +19,17 @@ def make_plant(tmp_path):
 @pytest.fixture
 def plant(make_plant, broker):
     return make_plant(broker)
+
+
+@pytest.fixture
+def own_cluster(make_cluster):
+    """Makes clusters that end with the test."""
+    clusters = []
+
+    def make(**options):
+        clusters.append(make_cluster(**options))
+        return clusters[-1]
+
+    yield make
+    for cluster in clusters:
+        cluster.kill()

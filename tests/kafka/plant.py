@@ -41,13 +41,13 @@ QUIET = {"log_level": 0, "reconnect.backoff.max.ms": 500, "topic.metadata.refres
 
 
 class Service:
-    """One `stream-al run` process."""
+    """One `stream-al run` process, or a console."""
 
-    def __init__(self, flags, folder, environment):
+    def __init__(self, flags, folder, environment, command="run"):
         (self.port,) = free_ports(1)
         self.log_file = folder / f"service-{self.port}.log"
         with self.log_file.open("w") as log:
-            command = [*STREAM_AL, "run", "--port", str(self.port), *map(str, flags)]
+            command = [*STREAM_AL, command, "--port", str(self.port), *map(str, flags)]
             self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
 
     def get(self, path):
@@ -109,9 +109,14 @@ class Plant:
         self.services.append(Service(flags, self.folder, environment))
         return self.services[-1]
 
+    def start_console(self):
+        self.services.append(Service([*self.flags, "--partitions", 3], self.folder, {}, "console"))
+        return self.services[-1]
+
     def start_patched(self, code, *flags):
         """Start a service that runs this code first, to give it a fault."""
-        (self.folder / "sitecustomize.py").write_text(textwrap.dedent(code))
+        if not (patch := self.folder / "sitecustomize.py").exists():  # Another instance may be reading it.
+            patch.write_text(textwrap.dedent(code))
         return self.start(*flags, PYTHONPATH=f"{self.folder}{os.pathsep}{Path(__file__).parents[2]}")
 
     def state(self, *arguments, status=0):
@@ -120,8 +125,8 @@ class Plant:
     def topic(self, role):
         return f"{self.prefix}.{role}"
 
-    def create(self, role, partitions, config=None):
-        topic = NewTopic(self.topic(role), partitions, config=config or {})
+    def create(self, role, partitions, config=None, prefix=""):
+        topic = NewTopic(prefix + self.topic(role), partitions, config=config or {})
         self.admin.create_topics([topic])[topic.topic].result(60)
 
     def set_quota(self, name, value, client="stream-al"):
@@ -146,13 +151,13 @@ class Plant:
         }
         return Producer({"bootstrap.servers": self.servers, **QUIET, **settings, **options})
 
-    def send(self, role, messages, key="stream", producer=None, **place):
+    def send(self, role, messages, key="stream", producer=None, prefix="", **place):
         producer = self._producer if producer is None else producer
         failures = []
         for message in messages:
             is_json = isinstance(message, dict)
             producer.produce(
-                self.topic(role),
+                prefix + self.topic(role),
                 json.dumps(message) if is_json else message,
                 message.get(key) if is_json else None,
                 on_delivery=lambda error, _: error and failures.append(error),
@@ -271,7 +276,7 @@ class Plant:
 
         eventually(settled, 240)
 
-    def assert_exactly_once(self, share, **how):
+    def assert_exactly_once(self, share, dead_letters=0, **how):
         self.settle(**how)
 
         def cases(role, **match):
@@ -280,7 +285,7 @@ class Plant:
         assert cases("predictions") == Counter(self.truth.keys())
         assert cases("label-requests") == cases("predictions", asked=True) == Counter(self.answered)
         assert cases("verdicts", source="human") == Counter(self.answered)
-        assert not self.raw("dead-letters")
+        assert len(self.raw("dead-letters")) == dead_letters
         seen, asked = Counter(), Counter()
         for prediction in self.read("predictions"):
             stream = prediction["stream"]

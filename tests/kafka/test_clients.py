@@ -7,6 +7,8 @@ import threading
 
 import pytest
 from confluent_kafka.admin import NewPartitions
+from kafka.errors import KafkaConnectionError
+from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
 
 from scripts.broker import free_ports
@@ -124,3 +126,19 @@ def test_asking_for_a_missing_topic_does_not_create_it(plant, clients):
     reader.assign([(plant.topic("state"), 0)])
     reader.poll(1)
     assert plant.topic("state") not in clients.admin().partition_counts()
+
+
+def test_a_transaction_goes_on_after_its_coordinator_could_not_be_reached(plant, clients, monkeypatch):
+    plant.create("events", 1)
+    producer, failures = clients.transactions(plant.prefix), [KafkaConnectionError("refused")]
+    await_ready = KafkaNetClient.await_ready
+
+    def fail_once(*arguments):
+        if failures:
+            raise failures.pop()
+        return await_ready(*arguments)
+
+    monkeypatch.setattr(KafkaNetClient, "await_ready", fail_once)
+    with producer.transaction():
+        producer.send([(plant.topic("events"), b"key", b"value")])
+    assert (failures, plant.count("events")) == ([], 1)

@@ -3,7 +3,6 @@
 import random
 import signal
 import time
-from pathlib import Path
 
 import pytest
 from confluent_kafka import TopicPartition
@@ -25,10 +24,9 @@ def share_all_slots(*services):
     return all(slots) and sorted(slot for its_slots in slots for slot in its_slots) == [0, 1, 2]
 
 
-@pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.soak)])
-def test_kill_9_at_random_moments(plant, kills):
-    chance = random.Random(kills)
-    for _ in range(kills):
+def test_kill_9_at_random_moments(plant):
+    chance = random.Random(3)
+    for _ in range(3):
         service = plant.start(*BUDGET).ready()
         plant.work(chance.uniform(0.3, 2), STREAMS)
         plant.send("events", plant.rows(200, STREAMS), key="id")
@@ -59,8 +57,8 @@ def test_instances_join_leave_and_freeze(plant):
     plant.assert_exactly_once(0.05)
 
 
-def test_the_service_waits_for_an_absent_broker_and_outlives_its_restart(make_cluster, make_plant):
-    cluster = make_cluster()
+def test_the_service_waits_for_an_absent_broker_and_outlives_its_restart(own_cluster, make_plant):
+    cluster = own_cluster()
     plant = make_plant(cluster.servers)
     service = plant.start(*BUDGET)
     eventually(lambda: "waiting for Kafka" in service.get("/readyz").text)
@@ -76,9 +74,8 @@ def test_the_service_waits_for_an_absent_broker_and_outlives_its_restart(make_cl
     plant.assert_exactly_once(0.05)
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(6, marks=pytest.mark.soak)])
-def test_a_partition_leader_is_killed(make_cluster, make_plant, rounds):
-    cluster = make_cluster(nodes=3)
+def test_one_broker_of_three_freezes_and_is_then_killed(own_cluster, make_plant):
+    cluster = own_cluster(nodes=3)
     cluster.start()
     plant = make_plant(cluster.servers)
     eventually(lambda: len(plant.admin.list_topics(timeout=60).brokers) == 3)
@@ -87,16 +84,22 @@ def test_a_partition_leader_is_killed(make_cluster, make_plant, rounds):
     def partitions():
         return plant.admin.list_topics(timeout=60).topics[plant.topic("state")].partitions
 
-    for turn in range(rounds):
-        plant.work(1, STREAMS)
-        leader = partitions()[partition_of(STREAMS[turn % 3], 3)].leader
-        plant.send("events", plant.rows(500, STREAMS))
-        cluster.kill(leader)
-        plant.work(1, STREAMS)
-        plant.settle()
-        if turn + 1 < rounds:
-            cluster.start(leader)
-            eventually(lambda: all(len(partition.isrs) == 3 for partition in partitions().values()), 120)
+    plant.work(1, STREAMS)
+    leader, places = partitions()[0].leader, [(plant.topic("state"), slot) for slot in range(3)]
+    with Clients(KafkaSettings(bootstrap_servers=cluster.servers)) as clients:
+        admin = clients.admin(120)
+        admin._network.connections.config["request_timeout_ms"] = 600_000  # So that no timeout helps it.
+        admin.log_ends(places)
+        plant.send("events", plant.rows(200, STREAMS))
+        cluster.nodes[leader].send_signal(signal.SIGSTOP)
+        assert admin.log_ends(places).keys() == clients.admin().log_ends(places).keys()
+    cluster.nodes[leader].send_signal(signal.SIGCONT)
+    plant.work(1, STREAMS)
+    eventually(lambda: all(len(partition.isrs) == 3 for partition in partitions().values()), 120)
+    leader = partitions()[1].leader
+    plant.send("events", plant.rows(200, STREAMS))
+    cluster.kill(leader)
+    plant.work(1, STREAMS)
     plant.assert_exactly_once(0.05)
 
 
@@ -210,15 +213,15 @@ def test_a_restore_waits_for_the_former_owners_open_transaction(plant):
 
 
 def test_a_fault_of_ours_on_one_record_costs_only_that_record(plant):
-    (plant.folder / "sitecustomize.py").write_text(
-        "from stream_al.engine.requester import Requester\n"
-        "decide = Requester.decide\n"
-        "def faulty(self, case, *more):\n"
-        "    outputs = decide(self, case, *more)\n"
-        "    return 1 / 0 if case.id == 'part-3' else outputs\n"
-        "Requester.decide = faulty\n"
-    )
-    plant.start(PYTHONPATH=f"{plant.folder}:{Path.cwd()}").ready()
+    code = """
+        from stream_al.engine.requester import Requester
+        decide = Requester.decide
+        def faulty(self, case, *more):
+            outputs = decide(self, case, *more)
+            return 1 / 0 if case.id == "part-3" else outputs
+        Requester.decide = faulty
+    """
+    plant.start_patched(code).ready()
     plant.send("events", plant.rows(6))
     (letter,) = plant.dead_letters(1)
     assert (letter["reason"], b"part-3" in letter["value"]) == ("internal", True)

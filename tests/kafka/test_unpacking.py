@@ -1,10 +1,13 @@
+from itertools import takewhile
+
 from hypothesis import given
 from hypothesis import strategies as st
 from kafka import TopicPartition
 from kafka.protocol.consumer import IsolationLevel
 from kafka.record.default_records import DefaultRecordBatchBuilder
-from kafka.record.memory_records import MemoryRecords
+from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
+from stream_al.kafka.clients.packing import fill
 from stream_al.kafka.clients.unpacking import PartitionRecords
 from stream_al.kafka.envelopes import Inbound
 
@@ -34,6 +37,19 @@ def test_what_the_library_packs_comes_out_the_same(records, codec):
         [Inbound("events", 3, n, *record) for n, record in enumerate(records)],
         len(records),
     )
+
+
+@given(records, st.integers(100, 5000))
+def test_we_fill_a_batch_with_the_same_bytes_as_the_library(records, size):
+    records = [record[1:] for record in records]
+    ours, theirs = (MemoryRecordsBuilder(2, 0, size) for _ in range(2))
+    ours.append(7, *records[0])
+    taken = fill(ours, records, 1)
+    assert taken == len(list(takewhile(lambda record: theirs.append(7, *record), records)))
+    for batch in (ours, theirs):
+        batch.close()
+    assert (ours.buffer(), ours.next_offset()) == (theirs.buffer(), theirs.next_offset())
+    assert fill(ours, records, 0) == 0
 
 
 def test_a_header_name_that_is_not_utf_8_does_not_block_the_partition():

@@ -29,5 +29,7 @@ spec:
         serverAddress: {{ required "autoscaling needs autoscaling.prometheusUrl" .prometheusUrl | quote }}
         query: sum(stream_al_consumer_lag{job="{{ include "stream-al.job" $ }}"})
         threshold: {{ int .lagPerReplica | quote }}
+        {{- /* No figure, as while all replicas restore, must not pass for no lag and scale them down. */}}
+        ignoreNullValues: "false"
 {{- end }}
 {{- end }}

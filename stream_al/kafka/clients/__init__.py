@@ -18,7 +18,8 @@ from stream_al.kafka.clients.consumer import MOST_POLLED, Consumer
 from stream_al.kafka.clients.errors import KafkaError, NoAnswerError, explain
 from stream_al.kafka.clients.member import REBALANCE_SECONDS, Assignor, Member, Membership
 from stream_al.kafka.clients.network import CALL_SECONDS, Client
-from stream_al.kafka.clients.producer import LARGEST_RECORD, Outgoing, Producer, Receipt, Transactions
+from stream_al.kafka.clients.packing import Outgoing
+from stream_al.kafka.clients.producer import LARGEST_RECORD, Producer, Receipt, Transactions
 from stream_al.kafka.clients.security import security_options
 
 __all__ = [
@@ -55,7 +56,7 @@ class Clients:
     def __init__(self, settings: KafkaSettings) -> None:
         self.settings = settings
         self._made: list[Client] = []
-        self._options = {
+        self._options: dict[str, Any] = {
             "bootstrap_servers": list(settings.bootstrap_servers),
             "client_id": "stream-al",
             "reconnect_backoff_max_ms": 1000,
@@ -90,6 +91,8 @@ class Clients:
         return transactions
 
     def _make(self, kind: Callable[..., Made], *arguments: Any, **options: Any) -> Made:
+        if self.settings.sasl_mechanism == "OAUTHBEARER":
+            self._options["sasl_oauth_token_provider"].token()  # Fail at once, and not at each server.
         client = kind(self._options | options, *arguments)
         self._made = [*(other for other in self._made if not other.closed), client]
         return client

@@ -1,14 +1,20 @@
 """What a client raises. After any of these, close it and make a new one."""
 
+import re
+
 from kafka.errors import AuthorizationError, KafkaError
 
-__all__ = ["KafkaError", "NoAnswerError", "explain"]
+__all__ = ["KafkaError", "NoAnswerError", "SignInError", "explain"]
 
 
 class NoAnswerError(KafkaError):  # type: ignore[misc]
     """A time limit has passed. It is not the library's timeout, which the library often catches itself."""
 
 
+class SignInError(KafkaError):  # type: ignore[misc]
+    """We have no token to sign in with."""
+
+
 def explain(error: Exception) -> str:
     advice = "; docs/operations.md lists the rights needed" if isinstance(error, AuthorizationError) else ""
-    return str(error).removeprefix("NoAnswerError: ").removeprefix("KafkaTimeoutError: ") + advice
+    return re.sub(r"\b(NoAnswer|SignIn|RefusedSetting|KafkaTimeout)Error: ", "", str(error)) + advice

@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from kafka.errors import KafkaConnectionError
 from kafka.future import Future
 from kafka.net.compat import KafkaNetClient
 from kafka.net.selector import NetworkSelector
 
 from stream_al.kafka.clients.connections import Connections
-from stream_al.kafka.clients.errors import NoAnswerError
+from stream_al.kafka.clients.errors import KafkaError, NoAnswerError
 
 CALL_SECONDS = 20  # Longer than a cluster takes to replace a dead broker.
 THROTTLED_SECONDS = 60  # A call may take this much longer while a quota holds it back.
@@ -88,11 +87,12 @@ class Network(KafkaNetClient):  # type: ignore[misc]
         return bool(self.connected(node_id))
 
     def await_ready(self, node_id: Any, timeout_ms: float) -> bool:
+        """Library fault: if this raises, the transaction's request is lost, and its commit never ends."""
         try:
             return bool(super().await_ready(node_id, timeout_ms))
-        except KafkaConnectionError:
-            self.poll(100, Future())  # Library fault: it would try again at once, and use a whole core.
-            raise
+        except KafkaError:
+            self.poll(100, Future())  # It would try again at once, and use a whole core.
+            return False
 
 
 class Client:

@@ -10,13 +10,12 @@ from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
 from stream_al.kafka.clients.member import Membership
 from stream_al.kafka.clients.network import CALL_SECONDS, CLOSE_SECONDS, Client
+from stream_al.kafka.clients.packing import Outgoing, fill
 from stream_al.kafka.envelopes import Headers, PartitionKey
 
 BATCH_BYTES = 500_000
 LARGEST_RECORD = 8_000_000
 TRANSACTION_SECONDS = 15  # After a crash, readers wait this long at most for the open transaction.
-
-Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
 
 
 class Receipt(NamedTuple):
@@ -137,9 +136,7 @@ class Transactions(Producer):
             index += 1
             with accumulator._tp_lock(place):  # The sender takes batches under this lock.
                 if batches := accumulator._batches[place]:
-                    append = batches[-1].records.append  # A batch that was sent once is closed.
-                    while index < len(records) and append(now, *records[index]) is not None:
-                        index += 1
+                    index = fill(batches[-1].records, records, index)
         return futures
 
     def _finish(self, request: Any) -> None:

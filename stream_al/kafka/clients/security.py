@@ -5,6 +5,7 @@ from typing import Any
 
 from stream_al.config import KafkaSettings, secret
 from stream_al.errors import StreamALError
+from stream_al.kafka.clients.oauth import Tokens
 
 
 def security_options(settings: KafkaSettings) -> dict[str, Any]:
@@ -17,6 +18,7 @@ def security_options(settings: KafkaSettings) -> dict[str, Any]:
             "sasl_mechanism": settings.sasl_mechanism,
             "sasl_plain_username": settings.sasl_username,
             "sasl_plain_password": secret(settings.sasl_password, settings.sasl_password_file),
+            "sasl_oauth_token_provider": Tokens(settings),
         }
     return options
 

@@ -46,21 +46,30 @@ def _records(topic: str, partition: int, batch: Any) -> list[Inbound]:
     data, at = bytes(batch._buffer), batch._pos
     base_offset, base_time = batch.base_offset, batch.first_timestamp
     append_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
-    records, make = [], Inbound._make
+    records, make = [], tuple.__new__
     for _ in range(batch._num_records):
         while data[at] > 127:  # The record's length, and after it a byte of attributes.
             at += 1
         at += 2
-        time, at = decode_varint(data, at) if data[at] & 129 else (data[at] >> 1, at + 1)
-        offset, at = decode_varint(data, at)
-        size, at = decode_varint(data, at) if data[at] & 129 else (data[at] >> 1, at + 1)
+        time, at = _varint(data, at) if data[at] & 129 else (data[at] >> 1, at + 1)
+        offset, at = _varint(data, at)
+        size, at = _varint(data, at) if data[at] & 129 else (data[at] >> 1, at + 1)
         key = data[at : (at := at + size)] if size >= 0 else None
-        size, at = decode_varint(data, at)
+        size, at = _varint(data, at)
         value = data[at : (at := at + size)] if size >= 0 else None
         headers, at = _headers(data, at) if data[at] else ([], at + 1)
         time = append_time or base_time + time
-        records.append(make((topic, partition, base_offset + offset, time, key, value, headers)))
+        records.append(make(Inbound, (topic, partition, base_offset + offset, time, key, value, headers)))
     return records
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """A number, and where it ends. Most are positive and have one or two bytes."""
+    if not (low := data[at]) & 129:
+        return low >> 1, at + 1
+    if not low & 1 and (high := data[at + 1]) < 128:
+        return (low & 127) >> 1 | high << 6, at + 2
+    return decode_varint(data, at)  # type: ignore[no-any-return]
 
 
 def _headers(data: bytes, at: int) -> tuple[Headers, int]:

@@ -1,0 +1,52 @@
+"""Records into a batch, in place of kafka-python's own loop, which takes four times as long."""
+
+from functools import lru_cache
+from typing import Any
+
+from kafka.record.util import encode_varint
+
+from stream_al.kafka.envelopes import Headers
+
+Outgoing = tuple[bytes | None, bytes | None, Headers]  # Key, value, headers.
+
+
+def fill(batch: Any, records: list[Outgoing], start: int) -> int:
+    """Add records from `start` on to a batch that has its first, at that one's time. Returns the next index.
+
+    This is record format 2, as Kafka's documentation gives it.
+    """
+    if batch.is_full():  # Also if it has been sent once.
+        return start
+    builder, first = batch._builder, batch._next_offset
+    room, parts, offset = builder._batch_size - builder.size(), [], first
+    for index in range(start, len(records)):
+        key, value, headers = records[index]
+        body = b"\0\0%b%b%b%b%b%b" % (  # No attributes, and no time since the first record.
+            _varint(offset),
+            _varint(-1 if key is None else len(key)),
+            key or b"",
+            _varint(-1 if value is None else len(value)),
+            value or b"",
+            _headers(headers) if headers else b"\0",
+        )
+        length = _varint(len(body))
+        if (room := room - len(length) - len(body)) < 0:
+            break
+        parts.append(length + body)
+        offset += 1
+    builder._buffer += b"".join(parts)
+    builder._num_records = batch._next_offset = offset
+    builder._last_offset = offset - 1
+    return start + offset - first
+
+
+def _headers(headers: Headers) -> bytes:
+    fields = (field for name, value in headers for field in (name.encode(), value))
+    return _varint(len(headers)) + b"".join(_varint(len(field)) + field for field in fields)
+
+
+@lru_cache(maxsize=20_000)
+def _varint(number: int) -> bytes:
+    encoded = bytearray()
+    encode_varint(number, encoded.append)
+    return bytes(encoded)
