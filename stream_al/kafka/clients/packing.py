@@ -17,8 +17,8 @@ def fill(batch: Any, records: list[Outgoing], start: int) -> int:
     """
     if batch.is_full():  # Also if it has been sent once.
         return start
-    builder, first = batch._builder, batch._next_offset
-    room, parts, offset = builder._batch_size - builder.size(), [], first
+    builder, parts, offset = batch._builder, [], batch._next_offset
+    room = builder._batch_size - builder.size()
     for index in range(start, len(records)):
         key, value, headers = records[index]
         body = b"\0\0%b%b%b%b%b%b" % (  # No attributes, and no time since the first record.
@@ -37,7 +37,7 @@ def fill(batch: Any, records: list[Outgoing], start: int) -> int:
     builder._buffer += b"".join(parts)
     builder._num_records = batch._next_offset = offset
     builder._last_offset = offset - 1
-    return start + offset - first
+    return start + len(parts)
 
 
 def _headers(headers: Headers) -> bytes:
