@@ -81,7 +81,7 @@ class Cluster:
         controllers, copies = free_ports(len(ports)), len(ports)
         self._zookeeper_port = controllers[0] if version.startswith("2.") else None
         # It must not begin with a dash, which older releases take for a flag.
-        cluster_id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
+        self._id = base64.urlsafe_b64encode(b"\0" + uuid.uuid4().bytes[1:]).decode().rstrip("=")
         for node, port in enumerate(ports):
             advertised = ",".join([f"PLAINTEXT://{HOST}:{port}", *listeners])
             if self._zookeeper_port:
@@ -114,9 +114,6 @@ class Cluster:
                 **settings,
             }
             _write(self._config(node), properties)
-            if not self._zookeeper_port and not (folder / f"data-{node}").exists():
-                command = self._java("kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c")
-                subprocess.run([*command, self._config(node)], check=True, stdout=subprocess.DEVNULL)
 
     def start(self, *nodes: int) -> None:
         """Start these nodes, or all, and wait until they listen."""
@@ -128,6 +125,9 @@ class Cluster:
             self._await(self._zookeeper, self._zookeeper_port, log)
         nodes = nodes or tuple(range(len(self.ports)))
         for node in nodes:
+            if not self._zookeeper_port and not (self.folder / f"data-{node}").exists():
+                command = self._java("kafka.tools.StorageTool", "format", f"--cluster-id={self._id}", "-c")
+                subprocess.run([*command, self._config(node)], check=True, stdout=subprocess.DEVNULL)
             self.nodes[node] = self._run("kafka.Kafka", self._config(node), self.log(node))
         for node in nodes:
             self._await(self.nodes[node], self.ports[node], self.log(node))
