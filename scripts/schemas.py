@@ -22,7 +22,12 @@ def loosen(message: dict[str, Any]) -> None:
     message["required"] = [name for name in message["required"] if name != "timestamp"]
     if "features" in fields:
         fields["features"] = {"type": "object", "description": "Nested values get dotted names."}
-    for name in fields.keys() & {"id", "label"}:
+    if "label" in fields:
+        fields["reason"] = {
+            "type": ["string", "null"],
+            "description": "Of a stop. It is joined to the label.",
+        }
+    for name in fields.keys() & {"id", "label", "code", "product"}:
         fields[name] = {"anyOf": [*fields[name].get("anyOf", [fields[name]]), {"type": "number"}]}
 
 

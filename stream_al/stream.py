@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from stream_al.config import StreamSettings, first_problem
 from stream_al.engine import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.inputs.shapes import with_reason
 from stream_al.inputs.values import features as read_features
 from stream_al.messages import (
     DEFAULT_STREAM,
@@ -94,11 +95,13 @@ class Stream:
         id: str,
         label: str | float | None,
         *,
+        reason: str | None = None,
         labeller: str | None = None,
         source: LabelSource = "human",
     ) -> list[Published]:
         """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
         answer = self._checked(Label, id=id, label=_plain(label), labeller=labeller, source=source)
+        answer.label = with_reason(answer.id, answer.label, reason)
         return self._hand_over(self._engine.label(answer))
 
     def flush(self) -> list[Published]:
@@ -129,6 +132,7 @@ class Stream:
             message: Input = adapter(kind).validate_python({"stream": self._name, **fields})
         except ValidationError as error:
             path, problem = first_problem(error)
+            problem = "blank" if error.errors()[0]["type"] == "string_too_short" else problem
             raise RefusedError(Reason.INVALID, f"{path[0]}: {problem}") from None
         if time := message.timestamp:
             message.timestamp = time.replace(tzinfo=time.tzinfo or self._settings.timezone)

@@ -1,9 +1,12 @@
 """Codes, products, speeds and reasons, and the tags that carry them."""
 
 import json
+from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 
+from stream_al import Stream
 from stream_al.cli import main
 from stream_al.errors import RefusedError
 from tests.inputs.reading import CASES, decoder, event, read, record, refusal
@@ -183,3 +186,16 @@ def test_check_names_the_fields_that_it_ignores(write, capsys, content, config, 
     assert json.loads(capsys.readouterr().out)["ignored_fields"] == expected
     assert main(["check", str(write(content)), *flags]) == 0
     assert f"ignored fields: {expected[0]!r}" in capsys.readouterr().out
+
+
+def test_details_and_a_reason_in_python():
+    stream, start = Stream(lead="fill"), datetime(2026, 3, 2)
+    stream.report("fill", "productive", start, product="pils", speed=np.float32(3), code=float("nan"))
+    stream.report("fill", "failure", start + timedelta(seconds=9))
+    stream.report("fill", None, start + timedelta(seconds=9), code=np.int64(311))
+    verdict = stream.label(stream.flush()[0].id, "fill", reason="valve")[0]
+    assert (verdict.label, verdict.product, verdict.codes) == ("fill / valve", "pils", {"fill": "311"})
+    for machine, state, problem in [("fill", None, "state: missing"), (" ", "lack", "machine: blank")]:
+        with pytest.raises(RefusedError, match=problem):
+            stream.report(machine, state, start)
+        assert problem in refusal(STATE | {"machine": machine, "state": state})

@@ -2,7 +2,9 @@
 
 import json
 import random
+import re
 from datetime import UTC, datetime, time, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import openpyxl
@@ -266,3 +268,11 @@ def test_a_warm_start_counts_only_the_cases_that_have_labels(write, replayed, tm
 def test_a_stop_without_a_label_is_not_answered(write, replayed):
     _, verdicts = replayed(write(EXPORTS["only downtimes"]), "--lead", "fill")
     assert [verdict["request"] for verdict in verdicts] == ["expired", "open"]
+
+
+def test_the_manuals_examples(write, replayed):
+    page = (Path(__file__).parents[2] / "docs/files.md").read_text()
+    config, log = (re.search(rf"```{language}\n(.*?)```", page, re.S)[1] for language in ("toml", "csv"))
+    assert human(replayed(write(log), "--lead", "filler")[1]) == ["filler / valve", "filler / jam"]
+    german = write("Tag;Beginn;Ende;Anlage;Störung\n10.03.2026;8:00;8:15;Füller;Ventil\n")
+    assert human(replayed(german, "--config", write(config, "plant.toml"))[1]) == ["Füller / Ventil"]

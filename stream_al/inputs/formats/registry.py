@@ -101,7 +101,7 @@ class Registry:
         if kind == "JSON":
             return parse_json
         self._collect(entry, referenced := dict[str, str](), 0)
-        # Apicurio's older releases do not tell the type. An Avro schema is JSON.
+        # No type means Avro, but an Avro schema is always JSON.
         if kind == "PROTOBUF" or entry["schema"].lstrip()[:1] not in '{["':
             return protobuf.message_reader(entry["schema"], referenced)
         return avro.message_reader(entry["schema"], list(referenced.values()))
