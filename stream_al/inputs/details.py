@@ -4,7 +4,7 @@ from typing import Any
 
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.account import WarnOnce
-from stream_al.inputs.values import invalid, optional_name, scalar, shown, whole
+from stream_al.inputs.values import invalid, optional_name, scalar, shown, whole, without_point
 from stream_al.messages import StateEvent
 
 
@@ -23,9 +23,9 @@ def add_details(event: StateEvent, code: Any, product: Any, speed: Any, warn: Wa
 
 def _read(field: str, value: Any) -> str | float | None:
     if field == "code":
-        return optional_name(value, field) or ""
+        return without_point(optional_name(value, field) or "")
     if field == "product":
-        return optional_name(value, field)
+        return without_point(optional_name(value, field) or "") or None
     number = scalar(value, field) if isinstance(value, str | int | float) else ""
     if isinstance(number, str):
         raise invalid(field, f"expected a number, got {shown(value)}")

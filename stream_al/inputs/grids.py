@@ -183,7 +183,8 @@ def sheet_grid(file: IO[bytes], wanted: str | None, named: Collection[str] = ())
         raise StreamALError("the workbook is empty")
     words = {title: set(map(squeezed, grid.header)) for title, grid in grids.items()}
     with_named = [title for title in grids if named and words[title].issuperset(named)]
-    choice = with_named or [title for title in grids if words[title] & {"label", "state"}] or list(grids)
+    ours = [title for title in grids if words[title] & {"label", "state"}]
+    choice = with_named or ours or [title for title in grids if _has_intervals(words[title])] or list(grids)
     if len(choice) > 1:
         raise StreamALError(f"several sheets hold a table ({', '.join(choice)}); name one with --sheet")
     return grids[choice[0]]

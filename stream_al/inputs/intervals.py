@@ -42,7 +42,19 @@ def changes(intervals: list[Interval]) -> Iterator[Entry]:
         for own in machines.values():
             if own[0].event.state != "productive":  # Else its first downtime would be no stop.
                 yield _productive(own[0], periods[0].start - LEAD_IN)
-            yield from _of_machine(own)
+            yield from _of_machine(_with_ends(own))
+
+
+def _with_ends(periods: list[Period]) -> list[Period]:
+    """In a list of only downtimes, the next row does not tell when a stop without an end was over."""
+    unended = [period.entry.line for period in periods[:-1] if period.end == NEVER]
+    if not unended or any(period.event.state == "productive" for period in periods):
+        return periods
+    log.warning(
+        "machine %r: %d downtimes have no end, and count as stops of no length (%s)",
+        *(periods[0].event.machine, len(unended), _lines(unended)),
+    )
+    return [*(each._replace(end=each.start) if each.end == NEVER else each for each in periods[:-1]), periods[-1]]
 
 
 def _of_machine(periods: list[Period]) -> Iterator[Entry]:
@@ -59,7 +71,7 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
     yield from _ends_before(NEVER, running)
     if overlaps:
         log.warning(
-            "%s: %d intervals begin before the one before them has ended, and count as one stop with it (%s)",
+            "machine %r: %d intervals begin within an earlier one, and count as one stop with it (%s)",
             *(periods[0].event.machine, len(overlaps), _lines(overlaps)),
         )
 

@@ -132,6 +132,11 @@ def file_label(value: Any) -> str | None:
     text = optional_name(value, "label") if value == value else None
     if text is None or text.lower() in NOT_AVAILABLE:
         return None
+    return without_point(text)
+
+
+def without_point(text: str) -> str:
+    """pandas writes whole numbers as 1.0 in a column that has empty cells."""
     return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
 
 

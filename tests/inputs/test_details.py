@@ -31,6 +31,7 @@ def tags(**values):
     [
         ({"code": "E311", "product": "pils", "speed": 0}, ("failure", "E311", "pils", 0)),
         ({"code": 311.0, "product": 50, "speed": "12.5"}, ("failure", "311", "50", 12.5)),
+        ({"code": "311.0", "product": "50.0"}, ("failure", "311", "50", None)),
         ({"code": None, "product": " ", "speed": "NaN"}, ("failure", None, None, None)),
         ({"state": None, "code": ""}, (None, "", None, None)),
         ({"state": None, "speed": 3}, (None, None, None, 3)),

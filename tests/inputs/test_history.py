@@ -70,6 +70,7 @@ def test_a_workbook_with_a_date_and_two_times(tmp_path, replayed):
     book.active.append(["downtime_id", "date", "downtime_start_time", "downtime_end_time"])
     book.active.append(["a", datetime(2026, 3, 13), time(8), time(8, 15)])
     book.active.append(["b", datetime(2026, 3, 13), time(23, 50), time(0, 10)])
+    book.create_sheet("Summary", 0).append(["day", "litres"])
     book.save(tmp_path / "log.xlsx")
     assert stops(replayed(tmp_path / "log.xlsx", "--lead", "line")[1]) == STOPS
 
@@ -119,6 +120,12 @@ def test_doubtful_intervals_are_named(write, replayed, caplog):
         "end: 'x' is not",
     ):
         assert warning in caplog.text
+
+
+def test_a_downtime_without_an_end_does_not_last_until_the_next(write, replayed, caplog):
+    _, verdicts = replayed(write("start,minutes\n2026-03-13 08:00,\n2026-03-14 08:00,5\n2026-03-15 08:00,\n"), "--lead", "fill")
+    assert [seconds for _, seconds in stops(verdicts)] == [0, 300, None]
+    assert "have no end, and count as stops of no length (line 2)" in caplog.text
 
 
 def test_an_interval_through_the_end_of_summer_time(write):
