@@ -54,7 +54,10 @@ def _with_ends(periods: list[Period]) -> list[Period]:
         "machine %r: %d downtimes have no end, and count as stops of no length (%s)",
         *(periods[0].event.machine, len(unended), _lines(unended)),
     )
-    return [*(each._replace(end=each.start) if each.end == NEVER else each for each in periods[:-1]), periods[-1]]
+    return [
+        *(each._replace(end=each.start) if each.end == NEVER else each for each in periods[:-1]),
+        periods[-1],
+    ]
 
 
 def _of_machine(periods: list[Period]) -> Iterator[Entry]:

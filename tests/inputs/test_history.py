@@ -123,7 +123,9 @@ def test_doubtful_intervals_are_named(write, replayed, caplog):
 
 
 def test_a_downtime_without_an_end_does_not_last_until_the_next(write, replayed, caplog):
-    _, verdicts = replayed(write("start,minutes\n2026-03-13 08:00,\n2026-03-14 08:00,5\n2026-03-15 08:00,\n"), "--lead", "fill")
+    _, verdicts = replayed(
+        write("start,minutes\n2026-03-13 08:00,\n2026-03-14 08:00,5\n2026-03-15 08:00,\n"), "--lead", "fill"
+    )
     assert [seconds for _, seconds in stops(verdicts)] == [0, 300, None]
     assert "have no end, and count as stops of no length (line 2)" in caplog.text
 
