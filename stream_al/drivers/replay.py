@@ -140,8 +140,8 @@ class _Replay:
             log.warning(
                 "--lead is set, but the file has no `machine` and `state` columns: it was read as a table"
             )
-        ambiguous = sum(oracle.stops.ambiguous for oracle in self._oracles.values())
-        warnings = [*self._seen.about_labels(report.cases, report.cases - report.unlabelled, ambiguous)]
+        warnings = [*self._seen.about_labels(report.cases, report.cases - report.unlabelled)]
+        warnings += (text for oracle in self._oracles.values() for text in oracle.stops.warnings())
         if not report.cases and any(engine.cases for engine in engines):
             warnings.append("the file had no case that is new to the saved state")
         stopless = (engine for engine in engines if not engine.cases and not engine.has_waiting_cases)

@@ -27,7 +27,7 @@ class Observations:
         if self.labels <= DISTINCT_LABELS:
             self._classes[label] = None
 
-    def about_labels(self, cases: int, labelled: int, ambiguous: int) -> Iterator[str]:
+    def about_labels(self, cases: int, labelled: int) -> Iterator[str]:
         if cases and not self.labels:
             yield (
                 "note: no row has a `label`, so nothing is learned and the accuracy is unknown. "
@@ -38,8 +38,6 @@ class Observations:
                 f"only {labelled:,} stops got one of the {self.labels:,} labels: a label stands on "
                 "the row that stops the lead, or on the row of the halt that caused the stop"
             )
-        if ambiguous:
-            yield f"{ambiguous:,} stops began during several labelled halts, and got the nearest label"
         seen, classes = min(self.labels, DISTINCT_LABELS), len(set(map(fold, self._classes)))
         if seen >= FEWEST_LABELS and classes > 0.6 * seen:
             yield (

@@ -2,11 +2,13 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
+from stream_al.labels.causes import split_cause
 from stream_al.messages import StateEvent
 from stream_al.names import fold
 
@@ -36,7 +38,8 @@ class StopLabels:
 
     def __init__(self, wait: float) -> None:
         self.own: dict[str, LabelAt] = {}  # On the lead's rows, by the id of the stop.
-        self.ambiguous = 0  # Stops for which several halts with different labels were candidates.
+        self._ambiguous = 0  # Stops for which several halts with different labels were candidates.
+        self._placeless: LabelledHalt | None = None  # One whose label may be only a reason.
         self._wait = wait
         self._stop: str | None = None  # The lead's stop that is going on.
         self._failures: deque[str] = deque(maxlen=HALTS)  # Stops that began with the lead's own failure.
@@ -70,10 +73,21 @@ class StopLabels:
             return None
         best = max(rank for rank, _ in ranked)
         halts = [halt for rank, halt in ranked if rank == best]
-        self.ambiguous += len({fold(halt.label) for halt in halts}) > 1
+        self._ambiguous += len({fold(halt.label) for halt in halts}) > 1
         halt = min(halts, key=lambda halt: abs(halt.start - start))
         halt.used = True
+        if not halt.waits and not split_cause(halt.label)[1] and fold(halt.label) != halt.machine:
+            self._placeless = halt
         return LabelAt(halt.label, halt.line)
+
+    def warnings(self) -> Iterator[str]:
+        if count := self._ambiguous:
+            yield f"stops that began during several labelled halts got the nearest label: {count:,}"
+        if halt := self._placeless:
+            yield (
+                f"line {halt.line}: the label {halt.label!r} stands on a fault of {halt.machine!r}, "
+                "and is read as another place. If its column holds reasons, name it with --reason-column"
+            )
 
     def snapshot(self) -> Snapshot:
         return {

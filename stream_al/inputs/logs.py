@@ -46,6 +46,7 @@ class LogRows:
         self._settings, self._messages, self._times, self._number = settings, messages, times, number
         self._copies = [(role, column) for role, column in places.items() if role != column]
         self._defaults: dict[str, str] = {}
+        self.warn = messages.warn
         self._width = sum(map(bool, header))
 
     @property
@@ -62,7 +63,7 @@ class LogRows:
             self._defaults["machine"] = self._settings.lead
         if self._defaults:
             whose = f" of {self._settings.lead!r}" * ("machine" in self._defaults)
-            self._messages.warn(
+            self.warn(
                 f"no column is named {' or '.join(self._defaults)}",
                 f"each row is read as a {'failure' if 'state' in self._defaults else 'state'}{whose}. "
                 "If the file has such a column, name it in `columns`",
@@ -121,7 +122,7 @@ class LogRows:
         if label is not None:
             return label if split_cause(label)[1] else cause_of(label, reason)
         if event.state in ("lack", "tailback", "suspended"):
-            self._messages.warn(
+            self.warn(
                 "a reason beside lack or tailback",
                 "it names no place, so it is not used as a label; write it as `place / reason`",
             )

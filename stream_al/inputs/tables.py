@@ -114,7 +114,11 @@ class LogReader(_TableReader):
         if "state" in self._rows.places and not row.keys() & self._signals:
             raise _refusal("state: missing")
         if self._speed in row:
-            row[self._speed] = number(row[self._speed], self._cells)
+            try:
+                row[self._speed] = number(row[self._speed], self._cells)
+            except StreamALError as error:  # The states are worth reading without it.
+                del row[self._speed]
+                self._rows.warn("some speeds are left out", f"line {line}: {error}")
         return self._rows.read(line, self._rows.message(row), NO_RECORD)
 
 

@@ -200,3 +200,9 @@ def test_details_and_a_reason_in_python():
         with pytest.raises(RefusedError, match=problem):
             stream.report(machine, state, start)
         assert problem in refusal(STATE | {"machine": machine, "state": state})
+
+
+def test_an_ambiguous_speed_does_not_stop_a_log(write, caplog):
+    ((_, found, _),) = read(write("time;machine;state;speed\n1;wash;lack;1.200\n"))
+    assert (found.state, found.speed) == ("lack", None)
+    assert "line 2: '1.200' can be read in two ways; set --decimal-mark" in caplog.text

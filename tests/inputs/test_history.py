@@ -285,3 +285,11 @@ def test_the_manuals_examples(write, replayed):
     assert human(replayed(write(log), "--lead", "filler")[1]) == ["filler / valve", "filler / jam"]
     german = write("Tag;Beginn;Ende;Anlage;Störung\n10.03.2026;8:00;8:15;Füller;Ventil\n")
     assert human(replayed(german, "--config", write(config, "plant.toml"))[1]) == ["Füller / Ventil"]
+
+
+def test_doubtful_labels_of_halts_are_warned_of(write, replayed, caplog):
+    rows = ["pal,failure,1:00,1:10,pal", "lab,failure,1:01,1:10,jam", "fill,tailback,1:02,1:10,"]
+    path = write("\n".join(["date,machine,state,start,end,label", *(f"2026-03-02,{row}" for row in rows)]))
+    assert human(replayed(path, "--lead", "fill")[1]) == ["jam"]
+    assert "several labelled halts got the nearest label: 1" in caplog.text
+    assert "line 3: the label 'jam' stands on a fault of 'lab'" in caplog.text

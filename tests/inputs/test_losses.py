@@ -221,6 +221,7 @@ def running_line(seconds):
             "",
         ),
         (100, [(90, "wash", "unknown", "")], 0, {"bad-quality": 1}, ""),
+        (100, [(81 + n, "pal", "unknown", "") for n in range(15)], 0, {"bad-quality": 15}, "bad quality"),
         (12_000, [(30, "wash", "failure", "")], 0, {"too-late": 1}, "too late to be used"),
         (100, [(9000, "wash", "failure", "")], 0, {"clock-ahead": 1}, "far ahead of the line's time"),
         (

@@ -9,6 +9,7 @@ from stream_al.errors import IgnoreReason
 from stream_al.messages import StateEvent, moment
 
 WARN_EVERY = 86_400.0  # Seconds of the line's time.
+NEVER_GOOD = 10  # Reports.
 
 
 class Losses:
@@ -36,6 +37,10 @@ class Losses:
                 )
         elif event.state == "unknown":
             self.counts[IgnoreReason.BAD_QUALITY] += 1
+            count = len(history.times)
+            if count >= NEVER_GOOD and all(history.state(place) == "unknown" for place in range(count)):
+                text = "all its reports have bad quality. If 0 means good, set the source's quality_standard"
+                self._say(history.name, "quality", now, text)
 
     def note_dropped(self, history: StateHistory, limit: float, now: float | None) -> None:
         """Call before the history drops its reports after `limit`."""
