@@ -1,6 +1,7 @@
 """Settings. Each field is at once a flag, a STREAM_AL_* variable and a key of the config file."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import time
 from pathlib import Path
@@ -64,6 +65,8 @@ class Budget:
         if isinstance(value, Budget):
             return value
         text = str(value).replace(" ", "").lower()
+        if re.fullmatch(r"0?\.\d+|1\.0+|\de-\d+", text):  # A fraction. A whole number could mean a count.
+            text = f"{100 * float(text):.10f}".rstrip("0").rstrip(".") + "%"
         if (share := re.fullmatch(r"(\d+(?:\.\d+)?)%", text)) and float(share[1]) <= 100:
             return cls(text, float(share[1]) / 100)
         if rate := re.fullmatch(r"(\d+)/([1-9]\d*)?(s|min|m|h|d)", text):
@@ -133,12 +136,26 @@ def _time_of_day(text: str) -> time | None:
     return time(int(clock[1]), int(clock[2])) if clock else None
 
 
+def parse_costs(value: Any) -> Any:
+    """Pairs of a class and its cost, from a table or from text such as "defect=20"."""
+    if isinstance(value, Mapping):
+        return list(value.items())
+    items = split_commas(value)
+    for item in items:
+        if isinstance(item, str) and "=" not in item:
+            raise ValueError(f"{item!r} is not a class and the cost of missing it, such as defect=20")
+    return [item.rsplit("=", 1) if isinstance(item, str) else item for item in items]
+
+
 DEFAULT_SHARE = Budget.parse("30%")
 Commas = BeforeValidator(split_commas)
 Upper = BeforeValidator(lambda value: str(value).upper())
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(ge=0, le=366 * 86400)]
 BudgetList = Annotated[tuple[Annotated[Budget, PlainValidator(Budget.parse)], ...], Commas]
 Names = Annotated[tuple[Name, ...], Commas]
+CostList = Annotated[
+    tuple[tuple[Name, Annotated[float, Field(gt=0, le=1e6)]], ...], BeforeValidator(parse_costs)
+]
 
 
 def first_problem(error: ValidationError) -> tuple[list[str], str]:
@@ -157,7 +174,7 @@ class StreamSettings(Section):
     """What can differ from stream to stream."""
 
     budget: BudgetList = (DEFAULT_SHARE, Budget.parse("12/h"))
-    """the limit on label requests, as a share (5%) or a rate (12/h); if repeated, all limits apply"""
+    """the limit on label requests, as a share (5% or 0.05) or a rate (12/h); if repeated, all limits apply"""
     warm_up: int = Field(default=10, ge=0)
     """ask for a label on each of this many first cases"""
     selector: str = "auto"
@@ -171,13 +188,15 @@ class StreamSettings(Section):
     shift_strategy: str | None = None
     """the pool strategy that ranks a shift's cases; without it, auto"""
     learner: str = "kernel"
-    """kernel, river:NAME or sklearn:NAME"""
+    """kernel, river:NAME, sklearn:NAME, or python:MODULE.NAME for a model of your own"""
     weights: Literal["auto", "none", "inverse-probability", "density-ratio"] = "auto"
     """how labels are weighted in training"""
     max_labels: int = Field(default=500, ge=20, le=2000)
     """the maximum number of labels that the model holds"""
     classes: Names = Field(default=(), max_length=limits.CAUSES)
     """the only labels allowed, as A,B,C; without it, any"""
+    cost: CostList = Field(default=(), max_length=limits.CLASSES)
+    """as CLASS=N: to miss a row of this class costs N, and any other mistake 1; may be repeated"""
     expiry: Duration = 8 * 3600
     """how long a request stays on the operator's list"""
     recent_cases: int = Field(default=1000, ge=50, le=100_000)
@@ -243,6 +262,15 @@ class StreamSettings(Section):
                 raise ValueError(f"the lead machine {lead!r} must report: write it without brackets")
             if apart := self.layout.apart_from(lead):
                 raise ValueError(f"no flow joins {apart[0]!r} to the lead machine: is a name misspelt?")
+        return self
+
+    @model_validator(mode="after")
+    def _check_costs(self) -> Self:
+        if len({fold(name) for name, _ in self.cost}) < len(self.cost):
+            raise ValueError("the setting cost names a class twice")
+        for name, _ in self.cost:
+            if self.classes and fold(name) not in map(fold, self.classes):
+                raise ValueError(f"{name!r} has a cost, but is not among classes")
         return self
 
     @model_validator(mode="after")

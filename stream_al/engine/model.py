@@ -12,6 +12,7 @@ from stream_al.causes import Belief
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
+from stream_al.engine.costs import Costs
 from stream_al.engine.drift import DriftMonitor
 from stream_al.engine.rule_pool import CAPACITY, TRUSTED_LABELS, RulePool, TrustedLabel
 from stream_al.engine.stop_model import NumberOf, StopModel
@@ -44,9 +45,11 @@ class Model:
         )
         self.rules = RulePool(self._features_of, settings.seed)
         self.columns = Columns()
+        self.learner.name_columns(lambda row: self.columns.decode(row))
         self.tracker = StateTracker(self)
         self.classes = Classes(settings.classes, causes=bool(settings.lead))
         self.stops = StopModel(settings, store, self.classes)
+        self.costs = Costs(settings, self) if settings.cost and not settings.lead else None
         self.monitor = DriftMonitor()
         self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
@@ -178,11 +181,11 @@ class Model:
             return list(map(self._guess_without_labels, rows.hints.tolist()))
         scores = self.score(rows)
         scores = self.tracker.follow(rows, scores) if in_order else self.tracker.preview(rows, scores)
+        scores = self.costs.revise(rows, scores) if self.costs else scores
         # Rounded, so that messages are short and the last bits of a matrix product cannot show.
         probabilities = scores.probabilities.astype(np.float64).round(8)
-        return list(
-            map(Guess, probabilities.argmax(1).tolist(), probabilities.tolist(), scores.utility.tolist())
-        )
+        labels = self.costs.choose(probabilities) if self.costs else probabilities.argmax(1)
+        return list(map(Guess, labels.tolist(), probabilities.tolist(), scores.utility.tolist()))
 
     def score(self, rows: Rows) -> Scores:
         """Each row on its own, whatever came before it."""
@@ -234,6 +237,8 @@ class Model:
         kept = (self._store.kept[example.number] for example in self.learner.examples)
         if examples := [self._example(case, case.trained) for case in kept if case.trained]:
             self.learner.fit(examples, self.seen())
+        if self.costs:
+            self.costs.fit()
         self.version += 1
         respelled = (number for number, name in enumerate(before) if name != self.classes.names[number])
         renamed = {*duplicates.values(), *respelled}
@@ -241,7 +246,7 @@ class Model:
 
     def changes(self) -> Changes:
         changes: Changes = {"classes": {"names": self.classes.names, "renamed": self.classes.renamed}}
-        changes |= self.rules.changes()
+        changes |= self.rules.changes() | (self.costs.changes() if self.costs else {})
         changes["persistence/position"] = self.tracker.position()
         if self.stops.causes.machines:
             changes |= {"causes": self.stops.snapshot(), "demand": self.stops.causes.demand.snapshot()}
@@ -280,6 +285,8 @@ class Model:
             self.learner.fit(list(examples.values()), self.seen())
         else:
             self.learner.widen(self.columns.blanks(0))
+        if self.costs:
+            self.costs.restore(snapshots)
 
     @property
     def _setup(self) -> list[str | int]:
@@ -289,8 +296,12 @@ class Model:
     def _learn(self, example: Example, *, is_row: bool) -> None:
         if is_row:
             self.tracker.judge(example)
+        if self.costs:
+            self.costs.note(example)
         self._by_people.clear()
         self.learner.learn(example, self.seen)
+        if self.costs:
+            self.costs.learn(example.label)
         if is_row:
             self.tracker.restart()
 
@@ -306,6 +317,8 @@ class Model:
             self._by_people.clear()
             self.learner.forget(case.number, self.seen)
             self.tracker.retract(trained.label)
+            if self.costs:
+                self.costs.learn(trained.label)
         elif trained:
             self.rules.remove(case.number)
         if case.number in self.rules.trusted_labels:

@@ -62,6 +62,7 @@ class Learner(ABC):
 
     takes_weights: bool
     examples: list[Example]  # What the model holds now: never more than its capacity.
+    failure: str | None = None  # Why another library's model cannot be used, though it has labels enough.
 
     @abstractmethod
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
@@ -100,6 +101,9 @@ class Learner(ABC):
 
     def expect(self, first: int, features: Matrix) -> None:  # noqa: B027
         """These cases, numbered from `first`, will probably be scored next. This changes no score."""
+
+    def name_columns(self, decode: Callable[[Vector], Mapping[str, float | str | None]]) -> None:  # noqa: B027
+        """`decode` gives a row's features as they came, for a model that picks them by name."""
 
     def similar(self, row: Rows, count: int) -> list[Example]:
         """The examples most like this one row, nearest first, if the learner can tell."""
