@@ -31,3 +31,4 @@ HELD_BYTES = 4_000  # What is kept of a waiting record, in case it must be dead-
 # For each process:
 STREAMS = 1_000
 METRIC_STREAMS = 250
+METRIC_CAUSES = 10  # Of each stream.

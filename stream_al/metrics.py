@@ -14,6 +14,7 @@ from stream_al.errors import Reason
 from stream_al.messages import Comparison, Label, LabelRequest, Output, Prediction, Status, Verdict
 
 OTHER_STREAMS = "(other)"
+OTHER_CAUSES = "(other)", ""
 DELAY_BUCKETS = (1, 10, 60, 300, 900, 3600, 4 * 3600, 8 * 3600, 86400, 7 * 86400)
 WORK_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10)
 
@@ -74,6 +75,7 @@ class Metrics:
         self._frozen = gauge("frozen", "1 if the stream is frozen.", "stream")
         self._budget = gauge("budget_use_ratio", "The share of a budget that is spent.", "stream", "budget")
         self._last_event = gauge("last_event_timestamp_seconds", "When an event last came in.", "stream")
+        self._lost = gauge("lost_minutes", "Over a line's last 24 hours.", "stream", "place", "reason")
         self._silence = gauge(
             "machine_silence_seconds", "Line time since a machine's last report.", "stream", "machine"
         )
@@ -125,6 +127,21 @@ class Metrics:
             self._set(self._budget, use, stream, budget)
         for machine, seconds in silences.items():
             self._set(self._silence, seconds, stream, machine)
+
+    def show_lost_minutes(self, stream: str, minutes: Mapping[tuple[str, str], float]) -> None:
+        """The largest causes, and the sum of the rest."""
+        if not self._admit(stream):
+            return
+        ranked = sorted(minutes.items(), key=lambda item: -item[1])
+        shown = dict(ranked[: limits.METRIC_CAUSES])
+        if rest := ranked[limits.METRIC_CAUSES :]:
+            shown[OTHER_CAUSES] = shown.get(OTHER_CAUSES, 0) + sum(value for _, value in rest)
+        for cause, value in shown.items():
+            self._set(self._lost, value, stream, *cause)
+        for gauge, labels in list(self._streams[stream]):
+            if gauge is self._lost and labels[1:] not in shown:
+                self._streams[stream].remove((gauge, labels))
+                gauge.remove(*labels)
 
     def hide(self, stream: str) -> None:
         """Another instance has the stream now, and its gauges would go stale here."""

@@ -33,6 +33,7 @@ QUICK = (
     "labels/",
     "learners/",
     "release/",
+    "report/",
     "selection/",
     "simulation/",
     "storage/",
@@ -55,6 +56,11 @@ def pytest_collection_modifyitems(items):
 def _no_settings_from_outside(monkeypatch):
     for name in [name for name in os.environ if name.startswith("STREAM_AL_")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_history_in_the_users_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")

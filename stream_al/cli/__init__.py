@@ -15,6 +15,7 @@ COMMANDS = {
     "run": "the Kafka service",
     "console": "the operator's labelling page, beside the service",
     "replay": "the engine on a recorded file, whose labels answer the requests",
+    "report": "where a line's minutes went, by cause, shift or product, from a file or from Kafka",
     "simulate": "write a bottling line's events to a file or to Kafka",
     "compare": "strategies side by side: learning curves, statistics and plots",
     "plan": "the cheapest share of stops to label in a shift",

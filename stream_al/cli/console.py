@@ -1,36 +1,44 @@
 import argparse
 import logging
+from contextlib import closing
 
 from stream_al.cli.lifecycle import log_as_json, stop_on_signal
 from stream_al.cli.options import Options, add_flags
-from stream_al.config import KafkaSettings
+from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.health import Health
+from stream_al.history import HistorySettings
 from stream_al.inputs import Decoder, InputSettings
 from stream_al.kafka.console_backend import KafkaBackend
+from stream_al.kafka.history_reader import open_history
 from stream_al.web.console.access import Access
-from stream_al.web.console.app import console_app
+from stream_al.web.console.app import console_app, console_parts
 from stream_al.web.console.settings import ConsoleSettings, ListenSettings
-from stream_al.web.console.state import ConsoleState
 from stream_al.web.server import serving
 
 log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    for section in (ConsoleSettings, ListenSettings, KafkaSettings):
+    for section in (ConsoleSettings, ListenSettings, HistorySettings, KafkaSettings):
         add_flags(parser, section)
+    add_flags(parser, StreamSettings, only=["timezone", "roster"])
 
 
 def run(args: argparse.Namespace) -> None:
     stopping, options = stop_on_signal(), Options(args)
     settings, web = options.section(ConsoleSettings), options.section(ListenSettings)
     kafka, access = options.section(KafkaSettings), Access(settings, web.host)
-    console_state, health = ConsoleState(hide_suggestions=settings.hide_suggestions), Health()
-    backend = KafkaBackend(
-        kafka, Decoder(options.section(InputSettings), options.zone), console_state, health
-    )
+    kept, health = options.section(HistorySettings), Health()
+    decoder = Decoder(options.section(InputSettings), options.zone)
+    options.stream(None)  # Refuse a bad zone or roster now.
     log_as_json()
-    with serving(console_app(console_state, backend, access, health), web) as url:
-        log.info("started", extra={"console": url, "brokers": kafka.bootstrap_servers})
-        backend.follow(stopping)
+    with closing(open_history(kept, kafka)) as database:
+        console_state, history, feed = console_parts(
+            database, options.stream, hide_suggestions=settings.hide_suggestions
+        )
+        backend = KafkaBackend(kafka, kept, decoder, feed, health)
+        with serving(console_app(console_state, history, backend, access, health), web) as url:
+            facts = {"console": url, "brokers": kafka.bootstrap_servers, "history": str(database.path)}
+            log.info("started", extra=facts)
+            backend.follow(stopping)
     log.info("stopped")

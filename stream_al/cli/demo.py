@@ -18,14 +18,14 @@ from stream_al.drivers.demo import WINDOW, Demo, DemoSettings, ScoredStop
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.health import Health
+from stream_al.history import Database
 from stream_al.messages import Status
 from stream_al.names import fold
 from stream_al.simulation import LEAD, LineSettings
 from stream_al.simulation.plant.brewery import BREWERY
 from stream_al.web.console.access import Access
-from stream_al.web.console.app import console_app
+from stream_al.web.console.app import console_app, console_parts
 from stream_al.web.console.settings import ConsoleSettings
-from stream_al.web.console.state import ConsoleState
 from stream_al.web.server import serving
 
 STEP_SECONDS = 0.05
@@ -52,10 +52,20 @@ def run(args: argparse.Namespace) -> None:
     engine = Engine(line.stream, _for_line(settings, line), persistent=False)
     for notice in engine.check_settings():
         print(f"stream-al: {notice.text}", file=sys.stderr)
-    console_state, health = ConsoleState(hide_suggestions=console.hide_suggestions), Health()
-    demo = Demo(engine, line, options.section(DemoSettings), console_state.take)
+    console_state, history, feed = console_parts(
+        Database(), options.stream, hide_suggestions=console.hide_suggestions
+    )
+    feed.recall()
+    health = Health()
+    demo = Demo(engine, line, options.section(DemoSettings), feed.publish)
     app = console_app(
-        console_state, demo, Access(console, web.host), health, metrics=demo.metrics, on_view=demo.hold
+        console_state,
+        history,
+        demo,
+        Access(console, web.host),
+        health,
+        metrics=demo.metrics,
+        on_view=demo.hold,
     )
     health.waiting_for = None
     with serving(app, web) as url:

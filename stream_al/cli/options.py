@@ -22,13 +22,21 @@ from stream_al.config import (
 )
 from stream_al.engine import Engine
 from stream_al.errors import StreamALError
+from stream_al.history import HistorySettings
 from stream_al.inputs import InputSettings
 from stream_al.web.console.settings import ConsoleSettings
 
 PREFIX = "STREAM_AL_"
 SomeSection = TypeVar("SomeSection", bound=Section)
 # One config file serves every command, so each lets these sections' keys pass.
-SHARED_SECTIONS = (StreamSettings, InputSettings, KafkaSettings, WebSettings, ConsoleSettings)
+SHARED_SECTIONS = (
+    StreamSettings,
+    InputSettings,
+    KafkaSettings,
+    WebSettings,
+    ConsoleSettings,
+    HistorySettings,
+)
 
 
 def add_flags(parser: argparse.ArgumentParser, section: type[Section], only: Collection[str] = ()) -> None:

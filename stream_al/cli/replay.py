@@ -1,5 +1,6 @@
 import argparse
 import json
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
@@ -13,9 +14,11 @@ from stream_al.config import StreamSettings
 from stream_al.drivers.oracle import Delay, Teaching
 from stream_al.drivers.replay import ReplayReport, replay
 from stream_al.errors import StreamALError
+from stream_al.history.warm_start import PastStops
 from stream_al.inputs import Account, InputSettings, in_time_order, read_file
 from stream_al.inputs.account import explained
-from stream_al.messages import Estimate, Prediction, Verdict, to_json
+from stream_al.messages import Estimate, Prediction, Status, Verdict, to_json
+from stream_al.storage.state_file import FILE_NAME
 
 
 class ReplaySettings(Teaching):
@@ -28,6 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "file", type=Path, metavar="FILE", help="CSV, JSON Lines (either gzipped), xlsx or Avro"
     )
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    add_replay_flags(parser)
+
+
+def add_replay_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--predictions", type=Path, metavar="FILE", help="write one prediction a line")
     parser.add_argument(
         "--verdicts", type=Path, metavar="FILE", help="write each case's last verdict, one a line"
@@ -40,16 +47,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = Options(args)
+    report, account = play(args, Options(args))
+    if args.json:
+        print(json.dumps(asdict(report)))
+    else:
+        print(f"\n{'':10}".join([f"{'records':<10}{account}", *explained(account.ignored)]))
+        print(describe(report))
+
+
+def play(
+    args: argparse.Namespace, options: Options, publish: Callable[[Verdict | Status], None] | None = None
+) -> tuple[ReplayReport, Account]:
+    """`publish` gets every verdict, from the stops of a saved state on, and then each status."""
     options.check_streams()
     settings, inputs = options.section(ReplaySettings), options.section(InputSettings)
     if not args.file.exists():
         raise StreamALError(f"{args.file}: there is no such file")
     _check_outputs(args.file, {"--predictions": args.predictions, "--verdicts": args.verdicts})
     account, last = Account(), dict[tuple[str, str], bytes]()
+    past = PastStops()
+    if args.state and (args.state / FILE_NAME).exists():
+        past.read(args.state)
+    if publish:
+        for verdict in past.verdicts:
+            publish(verdict)
 
     def keep(verdict: Verdict) -> None:
-        last[verdict.stream, verdict.id] = to_json(verdict) + b"\n"
+        if args.verdicts:
+            last[verdict.stream, verdict.id] = to_json(verdict) + b"\n"
+        if args.state:
+            past.add([verdict])
+        if publish:
+            publish(verdict)
 
     with ExitStack() as stack:
         verdicts = stack.enter_context(args.verdicts.open("wb")) if args.verdicts else None
@@ -68,16 +97,15 @@ def run(args: argparse.Namespace) -> None:
             teaching=settings,
             state=args.state,
             on_prediction=write,
-            on_verdict=keep if verdicts else None,
+            on_verdict=keep if verdicts or args.state or publish else None,
+            on_status=publish,
             account=account,
         )
         if verdicts:
             verdicts.writelines(last.values())
-    if args.json:
-        print(json.dumps(asdict(report)))
-    else:
-        print(f"\n{'':10}".join([f"{'records':<10}{account}", *explained(account.ignored)]))
-        print(describe(report))
+    if args.state:
+        past.write(args.state)
+    return report, account
 
 
 def _check_outputs(file: Path, outputs: dict[str, Path | None]) -> None:

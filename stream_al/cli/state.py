@@ -13,12 +13,13 @@ from stream_al.config import KafkaSettings, parse_duration
 from stream_al.drivers.replay import ORACLE_RECORD
 from stream_al.engine import Inspection, StateSummary, Streams
 from stream_al.errors import StreamALError
+from stream_al.history.warm_start import PastStops
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
-from stream_al.kafka.remote import Remote, import_commands
+from stream_al.kafka.remote import Remote, history_commands, import_commands
 from stream_al.messages import moment
 from stream_al.names import fold
-from stream_al.storage.state_file import read_state, write_state
+from stream_al.storage.state_file import FILE_NAME, read_state, write_state
 
 TIMEOUT_SECONDS = 30
 LABELS_PER_COMMAND = 500
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
             inspections = (Inspection(*item) for item in sorted(remote.read().items()))
             _list([each.summary() for each in inspections if each.exists], as_json=args.json)
         elif args.action == "import":
-            _send(remote, import_commands(args.name, _importable(args, options)))
+            _send(remote, _import_commands(args, options))
         elif not (state := remote.read(args.name)):
             raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
         elif args.action == "export":
@@ -95,7 +96,7 @@ def _print_labels(stream: str, inspection: Inspection) -> None:
         print(json.dumps({"stream": stream, "timestamp": time, "given": given, **label}))
 
 
-def _importable(args: argparse.Namespace, options: Options) -> dict[str, bytes]:
+def _import_commands(args: argparse.Namespace, options: Options) -> list[Command]:
     state = read_state(args.file)
     source = args.source or (next(iter(state)) if len(state) == 1 else args.name)
     if source not in state:
@@ -103,8 +104,12 @@ def _importable(args: argparse.Namespace, options: Options) -> dict[str, bytes]:
             f"{args.file} has no stream {source!r}; choose with --from among: {', '.join(state)}"
         )
     records = {name: record for name, record in state[source].items() if name != ORACLE_RECORD}
-    Streams(options.stream).restore(args.name, records)  # Fail here, not in the service.
-    return records
+    streams, past = Streams(options.stream), PastStops()
+    streams.restore(args.name, records)  # Fail here, not in the service.
+    if args.file.is_dir() or args.file.name == FILE_NAME:
+        past.read(args.file if args.file.is_dir() else args.file.parent)
+    verdicts = past.imported(source, args.name, streams.engines[args.name].verdicts())
+    return history_commands(args.name, verdicts) + import_commands(args.name, records)
 
 
 def _take_back(args: argparse.Namespace, options: Options, remote: Remote, inspection: Inspection) -> None:
@@ -138,4 +143,4 @@ def _since(text: str, options: Options, stream: str) -> float:
 def _send(remote: Remote, commands: list[Command]) -> None:
     applied = remote.send(commands, TIMEOUT_SECONDS)
     outcome = "done" if applied else "queued; no instance has taken it yet, and the next to run will"
-    print(f"{commands[0].action} {commands[0].stream}: {outcome}")
+    print(f"{commands[-1].action} {commands[-1].stream}: {outcome}")

@@ -13,7 +13,7 @@ from stream_al.config import Duration
 from stream_al.drivers.scores import Score
 from stream_al.engine import Engine
 from stream_al.errors import RefusedError
-from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Status, Verdict
+from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Published, Verdict
 from stream_al.metrics import Metrics, WorkCounts
 from stream_al.simulation import LineSettings
 from stream_al.simulation.playback import KNOWN_STOPS, Playback, PlaybackSettings
@@ -44,14 +44,14 @@ class ScoredStop:
 
 
 class Demo:
-    """One thread calls `step`; others may call `send`, `verdicts` and `hold`."""
+    """One thread calls `step`; others may call `send` and `hold`."""
 
     def __init__(
         self,
         engine: Engine,
         line: LineSettings,
         settings: DemoSettings,
-        publish: Callable[[LabelRequest | Verdict | Status, float], None],
+        publish: Callable[[Published, float], None],
     ) -> None:
         self.metrics = Metrics()
         self.latest = deque[ScoredStop](maxlen=WINDOW)
@@ -97,10 +97,6 @@ class Demo:
             self.answers["people"] += 1
             self._show_status()
 
-    def verdicts(self) -> list[Verdict]:
-        with self._lock:
-            return list(self._verdicts.values())
-
     def hold(self, case_id: str) -> None:
         """Somebody is looking at this case."""
         with self._lock:
@@ -134,11 +130,10 @@ class Demo:
             if isinstance(output, Notice):
                 log.warning("%s", output.text)
                 continue
+            self._publish(output, time.time())
             if isinstance(output, Prediction):
                 predictions[output.id] = output
-                continue
-            self._publish(output, time.time())
-            if isinstance(output, LabelRequest) and self._oracle:
+            elif isinstance(output, LabelRequest) and self._oracle:
                 self._playback.ask(output.id)
             elif isinstance(output, Verdict):
                 if prediction := predictions.pop(output.id, None):
@@ -159,3 +154,4 @@ class Demo:
         self.status, self._status_time = self._engine.status(), time.monotonic()
         self._publish(self.status, time.time())
         self.metrics.show(self.status, self._engine.silences())
+        self.metrics.show_lost_minutes(self._engine.stream, self._engine.lost_minutes())

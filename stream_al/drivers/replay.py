@@ -24,6 +24,7 @@ from stream_al.messages import (
     Output,
     Prediction,
     StateEvent,
+    Status,
     Verdict,
 )
 from stream_al.names import same_name
@@ -72,6 +73,7 @@ def replay(
     state: Path | None = None,
     on_prediction: OnPrediction | None = None,
     on_verdict: OnVerdict | None = None,
+    on_status: Callable[[Status], None] | None = None,
     account: Account | None = None,
 ) -> ReplayReport:
     """Predict each case, then let the engine ask for its label. `on_prediction` gets the true label too.
@@ -88,6 +90,9 @@ def replay(
     run.finish(goes_on=bool(state))
     report = run.report(time.perf_counter() - started)
     run.warn()
+    if on_status:
+        for engine in streams.engines.values():
+            on_status(engine.status())
     if state:
         run.save(state, saved)
     return report

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from stream_al import limits
-from stream_al.messages import from_json
+from stream_al.messages import Verdict, from_json
 
 Headers = list[tuple[str, bytes]]
 PartitionKey = tuple[str, int]  # A topic and a partition.
@@ -39,9 +39,10 @@ class Command:
     """A change to a live stream. An import comes in numbered parts, and takes effect with the last."""
 
     stream: str
-    action: Literal["freeze", "unfreeze", "reset", "remove", "take-back", "import"]
+    action: Literal["freeze", "unfreeze", "reset", "remove", "take-back", "import", "history"]
     labels: list[str] = field(default_factory=list)  # To take back, by their names in the archive.
     records: dict[str, str] = field(default_factory=dict)
+    verdicts: list[Verdict] = field(default_factory=list)  # The history behind an import.
     part: int = 0
     parts: int = 1
 

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from urllib.parse import quote
 
+from pydantic_core import to_json
+
 from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 # Where one stream's messages of one kind go, their key, their encoder, what counts them, and their room.
 Route = tuple[list[Outgoing], bytes, Callable[[Output], bytes], WorkCounts, int]
 NO_HEADERS: Headers = []
+CONTEXT_HEADER = "context"  # Of a prediction: the timeline of a stop that is not asked about.
 HEADER_BYTES = 5_000  # A dead letter's headers and its batch's take less than this.
 
 
@@ -63,7 +66,12 @@ class Outbox:
                 counts.output(output)
             if len(value := dump(output)) + len(key) > room:
                 raise OversizeError(_too_large(len(value), self._topic_of[type(output)]))
-            records.append((key, value, NO_HEADERS))
+            headers = NO_HEADERS
+            if type(output) is Prediction and output.context:
+                context = to_json(output.context)
+                fits = len(key) + len(value) + len(context) < room - len(CONTEXT_HEADER) - 10
+                headers = [(CONTEXT_HEADER, context)] if fits else headers
+            records.append((key, value, headers))
 
     def save(self, slot: int, stream: str, records: Records) -> None:
         if records:

@@ -11,7 +11,7 @@ from stream_al.kafka.group import group_name
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import SLOT, SlotState, StateTopic
 from stream_al.kafka.topics import Topics
-from stream_al.messages import adapter
+from stream_al.messages import Verdict, adapter, to_json
 
 PART_BYTES = 400_000  # Escaped as JSON text, this still fits a topic of the default size.
 
@@ -85,3 +85,14 @@ def import_commands(stream: str, records: Mapping[str, bytes]) -> list[Command]:
         Command(stream=stream, action="import", records=p, part=n, parts=len(parts))
         for n, p in enumerate(parts)
     ]
+
+
+def history_commands(stream: str, verdicts: list[Verdict]) -> list[Command]:
+    commands: list[Command] = []
+    size = PART_BYTES
+    for verdict in verdicts:
+        if (size := size + len(to_json(verdict))) > PART_BYTES:
+            commands.append(Command(stream=stream, action="history"))
+            size = 0
+        commands[-1].verdicts.append(verdict)
+    return commands

@@ -1,6 +1,7 @@
 """The streams of one slot: feeds their engines, and puts what comes out into the outbox. No I/O."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -113,6 +114,9 @@ class Slot:
 
     def take_command(self, command: Command, now: float, outbox: Outbox) -> None:
         stream = command.stream
+        if command.action == "history":
+            self._publish_history(command, outbox)
+            return
         self._faults.aside.pop(stream, None)  # Somebody is seeing to it.
         if command.action == "import":
             self._import(command, now, outbox)
@@ -252,6 +256,13 @@ class Slot:
         self.changed.remove(stream)
         self.removed.append(stream)
         del self._heard[stream]
+
+    def _publish_history(self, command: Command, outbox: Outbox) -> None:
+        """Where the live stream has its own verdicts, they stay: people may have labelled those stops."""
+        engine = self._streams.engines.get(command.stream)
+        if engine or not self.is_aside(command.stream):
+            since = engine.since if engine else math.inf
+            outbox.publish(v for v in command.verdicts if v.timestamp and v.timestamp.timestamp() < since)
 
     def _import(self, command: Command, now: float, outbox: Outbox) -> None:
         stream = command.stream

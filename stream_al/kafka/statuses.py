@@ -10,6 +10,8 @@ from stream_al.messages import Status
 from stream_al.metrics import Metrics
 
 EVERY_SECONDS = 1.0
+# Reports count a line's latest period up to the time of its status. So that time may lag by only this much.
+LAG_SECONDS = {"halted": 5, "productive": 60, "planned": 60}
 
 
 class Statuses:
@@ -32,14 +34,23 @@ class Statuses:
             with blaming(stream):
                 engine = self._streams.engines[stream]
                 status = engine.status()
-                self._latest[stream] = now, status
                 self._metrics.show(status, engine.silences())
-                if former is None or replace(former, timestamp=status.timestamp) != status:
-                    outbox.publish([status])
+                if former is None or _is_news(status, former):
+                    self._metrics.show_lost_minutes(stream, engine.lost_minutes())
+                    outbox.publish([former := status])
                     written.append(stream)
+                self._latest[stream] = now, former
         return written
 
     def drop(self, stream: str) -> None:
         self._stale.discard(stream)
         self._latest.pop(stream, None)
         self._metrics.hide(stream)
+
+
+def _is_news(status: Status, former: Status) -> bool:
+    if replace(former, timestamp=status.timestamp) != status:
+        return True
+    if not (status.periods and status.timestamp and former.timestamp):
+        return False
+    return (status.timestamp - former.timestamp).total_seconds() >= LAG_SECONDS[status.periods[-1].state]

@@ -4,13 +4,13 @@ import time
 from contextlib import contextmanager
 from dataclasses import replace
 
-from stream_al.config import WebSettings
+from stream_al.config import StreamSettings, WebSettings
 from stream_al.health import Health
+from stream_al.history import Database
 from stream_al.messages import Label, moment
 from stream_al.web.console.access import Access
-from stream_al.web.console.app import console_app
+from stream_al.web.console.app import console_app, console_parts
 from stream_al.web.console.settings import ConsoleSettings
-from stream_al.web.console.state import ConsoleState
 from stream_al.web.server import serving
 from tests.web.messages import START, request, status, verdict
 
@@ -74,7 +74,9 @@ class Brewery:
     """Stop 0 has an answer, 1 to 3 are open, and nobody was asked about 4. No service reads the labels."""
 
     def __init__(self):
-        self.state, self.health, self.sent = ConsoleState(), Health(), []
+        self.state, self.history, self.feed = console_parts(Database(), lambda _: StreamSettings())
+        self.feed.recall()
+        self.health, self.sent = Health(), []
         self.health.waiting_for = None
         self.publish(status(places=KNOWN, cases=5))
         for number in range(4):
@@ -83,7 +85,7 @@ class Brewery:
         self.stop(4)
 
     def publish(self, message):
-        self.state.take(message, time.time())
+        self.feed.publish(message, time.time())
 
     def stop(self, number, stream="line", **changes):
         fields = {"label": SUGGESTION, "suggestion": SUGGESTION, "place": WASHER} | changes
@@ -105,15 +107,14 @@ class Brewery:
 
     def send(self, label):
         self.sent.append(label)
-        self.state.take_label(replace(label, timestamp=moment(time.time())), (0, len(self.sent)))
-
-    def verdicts(self):
-        return self.state.verdicts(None, 1000)
+        self.feed.take_label(replace(label, timestamp=moment(time.time())), (0, len(self.sent)))
 
 
 @contextmanager
 def serving_brewery():
     brewery = Brewery()
-    app = console_app(brewery.state, brewery, Access(ConsoleSettings(), "127.0.0.1"), brewery.health)
+    app = console_app(
+        brewery.state, brewery.history, brewery, Access(ConsoleSettings(), "127.0.0.1"), brewery.health
+    )
     with serving(app, WebSettings(port=0)) as brewery.url:
         yield brewery

@@ -1,6 +1,4 @@
-import csv
 import hmac
-import io
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,18 +8,15 @@ from pathlib import Path
 
 import httpx
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
-from stream_al.config import WebSettings
+from stream_al.config import StreamSettings, WebSettings
 from stream_al.errors import StreamALError
 from stream_al.health import Health
+from stream_al.history import Database
 from stream_al.messages import moment
 from stream_al.web.console.access import Access
-from stream_al.web.console.app import console_app
-from stream_al.web.console.export import export
+from stream_al.web.console.app import console_app, console_parts
 from stream_al.web.console.settings import ConsoleSettings
-from stream_al.web.console.state import ConsoleState
 from stream_al.web.server import serving
 from tests.tools import stream_al
 from tests.web.messages import START, request, status, verdict
@@ -44,9 +39,6 @@ class ConsoleBackend:
             raise StreamALError("no broker")
         self.sent.append(label)
 
-    def verdicts(self):
-        return self.held
-
 
 @pytest.fixture
 def console():
@@ -54,10 +46,14 @@ def console():
 
         def serve(**settings):
             settings, backend, health = ConsoleSettings(**settings), ConsoleBackend(), Health()
-            console_state, health.waiting_for = ConsoleState(hide_suggestions=settings.hide_suggestions), None
+            hide, health.waiting_for = settings.hide_suggestions, None
+            console_state, history, feed = console_parts(
+                Database(), lambda _: StreamSettings(), hide_suggestions=hide
+            )
+            feed.recall()
             for message in (*backend.held, request(1), status()):
-                console_state.take(message, START)
-            app = console_app(console_state, backend, Access(settings, "127.0.0.1"), health)
+                feed.publish(message, START)
+            app = console_app(console_state, history, backend, Access(settings, "127.0.0.1"), health)
             url = stack.enter_context(serving(app, WebSettings(port=0)))
             http = stack.enter_context(httpx.Client(base_url=url, trust_env=False))
             http.backend, http.console_state, http.health = backend, console_state, health
@@ -218,35 +214,3 @@ def test_every_route_is_documented(console):
     assert set(re.findall(r"^\| `((?:GET|POST) /api/[\w.]+)", manual, re.MULTILINE)) == {
         f"{method.upper()} {path}" for path, methods in paths.items() for method in methods
     }
-
-
-def exported(verdicts, **dialect):
-    return list(
-        csv.reader(io.StringIO(b"".join(export(verdicts)).decode("utf-8-sig"), newline=""), **dialect)
-    )
-
-
-def test_the_export_holds_each_cases_last_verdict_in_order_of_time():
-    verdicts = [*map(verdict, range(5000, 0, -1)), verdict(7, label='Wäsche, "B"', source="human")]
-    header, *rows = exported(verdicts)
-    assert [row[1] for row in rows] == [f"c{n}" for n in range(1, 5001)]
-    row = dict(zip(header, rows[6], strict=True))
-    assert (row["label"], row["source"], row["timestamp"]) == (
-        'Wäsche, "B"',
-        "human",
-        "2026-03-02T06:07:00.000+00:00",
-    )
-
-
-@given(st.text('=+-@;,"\t\r\n a1', min_size=1, max_size=8), st.sampled_from(",;\t"))
-def test_no_cell_of_the_export_is_a_formula(text, delimiter):
-    assume(not re.fullmatch(r" *([+-][1,]*1,?|-) *", text))  # A plain number, or a dash.
-    verdicts = [verdict(1, stream=text, id=text, label=text, labeller=text, suggestion=text)]
-    cells = [cell for row in exported(verdicts, delimiter=delimiter) for cell in row]
-    assert not [cell for cell in cells if cell.lstrip(" ").startswith(("=", "+", "-", "@"))]
-    assert exported(verdicts)[1][3].replace("'", "") == text
-
-
-def test_the_export_leaves_signed_classes_as_they_are():
-    row = dict(zip(*exported([verdict(1, label="-1", suggestion="+1")]), strict=True))
-    assert (row["label"], row["suggestion"]) == ("-1", "+1")

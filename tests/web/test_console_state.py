@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_al.errors import RefusedError
-from stream_al.messages import DoubtedLabel, moment
+from stream_al.messages import DoubtedLabel
 from stream_al.web.console import state as state_module
 from stream_al.web.console.state import ConsoleState
 from tests.web.messages import START, label, request, status, verdict
@@ -127,22 +127,6 @@ def test_a_stops_end_does_not_overrule_a_correction_that_the_service_has_yet_to_
     assert console_state.question("line", "c1").case.label == "fill"
 
 
-def test_the_pareto_counts_cases_and_minutes_over_a_span():
-    console_state = state_with(
-        verdict(0, duration_seconds=600),
-        verdict(100, duration_seconds=30),
-        verdict(101, duration_seconds=float("nan")),
-        verdict(102, label="wash", source="human", duration_seconds=120),
-    )
-    pareto = console_state.overview("line", 1).pareto
-    assert [(c.label, c.cases, c.minutes, c.labelled) for c in pareto.causes] == [
-        ("pal", 2, 0.5, 0),
-        ("wash", 1, 2, 1),
-    ]
-    assert (pareto.start, pareto.end, pareto.complete) == (moment(START + 6000), moment(START + 6120), True)
-    assert console_state.overview("line", None).pareto.causes[0].minutes == 10.5
-
-
 def test_what_is_let_go_is_admitted_and_open_requests_stay(monkeypatch):
     monkeypatch.setattr(state_module, "STREAM_BYTES", 100_000)
     doubt = DoubtedLabel(id="c2", timestamp=None, label="wash", suggestion="pal", confidence=0.9)
@@ -157,11 +141,6 @@ def test_what_is_let_go_is_admitted_and_open_requests_stay(monkeypatch):
     assert console_state.question("line", "c0").context["machines"]
     assert console_state.question("line", "c2").case.label == "wash"
     console_state.check(label(5, "wash"))  # The service may still know it.
-    pareto = console_state.overview("line", None).pareto
-    (cause,) = pareto.causes
-    assert not pareto.complete
-    assert 50 < cause.cases == (pareto.end - pareto.start).total_seconds() / 60 + 1
-    assert console_state.overview("line", 0.5).pareto.complete
 
 
 def test_memory_is_bounded_whatever_the_topics_hold(monkeypatch):

@@ -70,7 +70,10 @@ def test_an_engineer_signs_in_corrects_a_verdict_and_exports_at_any_size(start, 
     page.keyboard.press("Enter")
 
     page.get_by_role("link", name="Verdicts").click()
-    unasked = eventually(lambda: [case for case in site.get("verdicts") if not case["request"]])[0]
+    # A stop can still be asked about when it ends.
+    unasked = eventually(
+        lambda: [c for c in site.get("verdicts") if c["duration_seconds"] and not c["request"]]
+    )[0]
     page.locator(f'tr[data-id="{unasked["id"]}"]').get_by_role("button", name="Change").click()
     expect(page.locator("#reviewed .other-answers")).to_have_text("NNew cause…")  # No "Can't tell".
     page.locator('#reviewed [data-label="check"]').click()
@@ -82,8 +85,9 @@ def test_an_engineer_signs_in_corrects_a_verdict_and_exports_at_any_size(start, 
     expect(page.locator(".budget")).to_contain_text("12/h")
     for measure in ("cases", "minutes"):
         expect(page.locator(f'[data-measure="{measure}"] tr').last).to_contain_text("100%")
+    page.get_by_role("link", name="Verdicts").click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        page.get_by_role("button", name="Export CSV").click()
     assert re.search(f"{unasked['id']},[^,]+,check,human", Path(download.value.path()).read_text())
 
 

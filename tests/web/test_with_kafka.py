@@ -96,7 +96,7 @@ def test_of_two_consoles_that_answer_one_case_the_second_is_told_also_behind_a_p
         assert on_screen(anna) == on_screen(bob)
         anna.get_by_label("Your name").fill("anna")
         anna.locator('[data-label="wash"]').tap()
-        eventually(lambda: plant.read("verdicts")[-1]["label"] == "wash")
+        eventually(lambda: plant.wait_for("verdicts", 1)[-1]["label"] == "wash")
 
         def write_unchecked(route):
             """What Bob's console does if Anna's label has not reached it yet."""

@@ -15,7 +15,7 @@ from stream_al.config import KafkaSettings
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients.admin import Admin, RefusedSettingError
 from stream_al.kafka.clients.consumer import MOST_POLLED, Consumer
-from stream_al.kafka.clients.errors import KafkaError, NoAnswerError, explain
+from stream_al.kafka.clients.errors import AuthorizationError, KafkaError, NoAnswerError, explain
 from stream_al.kafka.clients.member import REBALANCE_SECONDS, Assignor, Member, Membership
 from stream_al.kafka.clients.network import CALL_SECONDS, Client
 from stream_al.kafka.clients.packing import Outgoing
@@ -28,6 +28,7 @@ __all__ = [
     "REBALANCE_SECONDS",
     "Admin",
     "Assignor",
+    "AuthorizationError",
     "Clients",
     "Consumer",
     "KafkaError",

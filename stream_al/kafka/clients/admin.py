@@ -36,6 +36,11 @@ class Admin(Client):
         found = self._ask(self._client._get_cluster_metadata, topics)["topics"]
         return {topic["name"]: len(topic["partitions"]) for topic in found if topic["partitions"]}
 
+    def topic_ids(self, topics: list[str]) -> dict[str, str | None]:
+        """A topic that is deleted and made again gets a new id. Brokers older than 2.8 give none."""
+        found = self._ask(self._client._get_cluster_metadata, topics)["topics"]
+        return {topic["name"]: str(topic["topic_id"]) if topic.get("topic_id") else None for topic in found}
+
     def broker_count(self) -> int:
         """Library fault: `describe_cluster` raises KeyError on the answer of a broker older than 3.7."""
         return len(self._ask(self._client._get_cluster_metadata, [])["brokers"])

@@ -4,7 +4,7 @@ import re
 
 from kafka.errors import AuthorizationError, KafkaError
 
-__all__ = ["KafkaError", "NoAnswerError", "SignInError", "explain"]
+__all__ = ["AuthorizationError", "KafkaError", "NoAnswerError", "SignInError", "explain"]
 
 
 class NoAnswerError(KafkaError):  # type: ignore[misc]

@@ -1,29 +1,28 @@
 """The JSON API. Streams and ids may hold any character, so they are never part of a path."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated, Protocol
 
 from fastapi import APIRouter, Depends, HTTPException, Query
-from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 
 from stream_al.health import Health
-from stream_al.messages import UNSTATED, CaseId, Label, Name, OmittedIfFalse, Replaces, StreamName, Verdict
-from stream_al.web.console.export import export
+from stream_al.messages import UNSTATED, CaseId, Label, Name, OmittedIfFalse, Replaces, StreamName
+from stream_al.web.console.history_views import HistoryViews
+from stream_al.web.console.pareto import pareto
+from stream_al.web.console.report_api import report_routes
 from stream_al.web.console.state import ConsoleState
-from stream_al.web.console.views import CaseView, ConsoleSummary, Overview, Question, Refusal, blinded
+from stream_al.web.console.views import CaseView, ConsoleSummary, Overview, Question, Refusal
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
 class ConsoleBackend(Protocol):
-    """Where labels go and verdicts come from: Kafka, or the demo."""
+    """Where labels go: Kafka, or the demo."""
 
     def send(self, label: Label) -> None:
         """Returns once the label is safe. Raises StreamALError."""
-
-    def verdicts(self) -> Iterable[Verdict]: ...
 
 
 class LabelSubmission(BaseModel):
@@ -46,14 +45,18 @@ class LabelReceipt(LabelSubmission):
 
 
 def api_routes(
-    console_state: ConsoleState, backend: ConsoleBackend, health: Health, on_view: Callable[[str], object]
+    console_state: ConsoleState,
+    history: HistoryViews,
+    backend: ConsoleBackend,
+    health: Health,
+    on_view: Callable[[str], object],
 ) -> APIRouter:
     def caught_up() -> None:
         """Half a topic would show requests that were answered long ago."""
         if health.waiting_for:
             raise HTTPException(503, health.waiting_for)
 
-    router, ready, exporting = APIRouter(), [Depends(caught_up)], threading.Lock()
+    router, ready = APIRouter(), [Depends(caught_up)]
     case_locks = [threading.Lock() for _ in range(64)]
 
     @router.get("/streams")
@@ -100,19 +103,8 @@ def api_routes(
     @router.get("/overview", dependencies=ready)
     def overview(stream: str, hours: Annotated[float | None, Query(gt=0)] = None) -> Overview:
         """The stream's status, and its causes over the hours up to its latest case."""
-        return console_state.overview(stream, hours)
+        with history.stream(stream) as held:
+            return Overview(status=console_state.status(stream), pareto=pareto(held, hours))
 
-    @router.get("/export.csv", dependencies=ready, response_class=StreamingResponse)
-    def export_csv(stream: str | None = None) -> StreamingResponse:
-        """The latest verdict of every case in the topic."""
-        if not exporting.acquire(blocking=False):
-            raise HTTPException(429, "another export is being read: try again when it has finished")
-        try:
-            chosen = (verdict for verdict in backend.verdicts() if stream in (None, verdict.stream))
-            chunks = export(map(blinded, chosen) if console_state.hide_suggestions else chosen)
-        finally:
-            exporting.release()
-        headers = {"Content-Disposition": 'attachment; filename="verdicts.csv"'}
-        return StreamingResponse(chunks, media_type="text/csv", headers=headers)
-
+    router.include_router(report_routes(history), dependencies=ready)
     return router

@@ -10,11 +10,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.health import Health
+from stream_al.history import Database, Feed
 from stream_al.metrics import Metrics
 from stream_al.web.console.access import CHALLENGE, HEADERS, Access
 from stream_al.web.console.api import ConsoleBackend, api_routes
+from stream_al.web.console.history_views import HistoryViews
 from stream_al.web.console.state import ConsoleState
 from stream_al.web.monitoring import monitoring_routes
 
@@ -25,6 +28,7 @@ PUBLIC_PATHS = ("/", "/api/session")  # With the static files, what it takes to 
 
 def console_app(
     console_state: ConsoleState,
+    history: HistoryViews,
     backend: ConsoleBackend,
     access: Access,
     health: Health,
@@ -41,7 +45,7 @@ def console_app(
         redoc_url=None,
     )
     app.include_router(monitoring_routes(health, metrics))
-    app.include_router(api_routes(console_state, backend, health, on_view), prefix="/api")
+    app.include_router(api_routes(console_state, history, backend, health, on_view), prefix="/api")
     app.mount("/static", StaticFiles(directory=STATIC))
     index = (STATIC / "index.html").read_bytes()
 
@@ -84,3 +88,12 @@ def console_app(
         return JSONResponse({"detail": detail, "reason": Reason.INVALID}, 422)
 
     return app
+
+
+def console_parts(
+    database: Database, settings_of: Callable[[str], StreamSettings], *, hide_suggestions: bool = False
+) -> tuple[ConsoleState, HistoryViews, Feed]:
+    """What the console holds in memory, what it reads from the history, and the feed that fills both."""
+    history = HistoryViews(database, settings_of, hide_suggestions=hide_suggestions)
+    console_state = ConsoleState(hide_suggestions=hide_suggestions, archive=history.find)
+    return console_state, history, Feed(database, console_state)

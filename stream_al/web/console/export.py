@@ -1,64 +1,41 @@
-"""Verdicts as CSV."""
+"""The listed cases as CSV."""
 
-import csv
-import io
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from datetime import datetime
+from itertools import islice
+from typing import IO
 
-from stream_al.errors import StreamALError
-from stream_al.messages import Verdict
-from stream_al.studies.spreadsheets import inert
+from stream_al.report.formats import BYTE_ORDER_MARK, csv_lines
+from stream_al.report.search import CaseFilters, Position, Search
+from stream_al.report.wording import file_name
+from stream_al.web.console.history_views import HistoryViews, ListedCase
 
 COLUMNS = (
-    "stream",
-    "id",
-    "timestamp",
-    "label",
-    "source",
-    "labeller",
-    "suggestion",
-    "confidence",
-    "request",
-    "duration_seconds",
+    *("stream", "id", "timestamp", "label", "source", "labeller", "suggestion", "confidence", "request"),
+    *("duration_seconds", "place", "reason", "product", "running_seconds"),
 )
-ROWS_AT_ONCE = 2000
+ROWS_AT_ONCE = 5000  # Between them, new messages can enter the history.
 
 
-def export(verdicts: Iterable[Verdict]) -> Iterator[bytes]:
-    """The last verdict for each case, by stream and time.
-
-    It reads them all before it returns, so that a failure cannot be mistaken for a short file.
-    """
-    # A database without a name spills into a temporary file, so memory is bounded however many there are.
-    database = sqlite3.connect("", check_same_thread=False)
-    names, updates = ", ".join(COLUMNS), ", ".join(f"{name} = excluded.{name}" for name in COLUMNS[2:])
-    try:
-        database.execute(f"CREATE TABLE verdicts (time, {names}, UNIQUE (stream, id))")
-        database.executemany(
-            f"INSERT INTO verdicts VALUES (?{', ?' * len(COLUMNS)}) "
-            f"ON CONFLICT (stream, id) DO UPDATE SET {updates}",
-            map(_row, verdicts),
-        )
-        rows = database.execute(f"SELECT {names} FROM verdicts ORDER BY stream, time, rowid")
-    except sqlite3.OperationalError as error:
-        raise StreamALError(f"the export needs room in a temporary folder (TMPDIR): {error}") from error
-    return _chunks(database, rows)
+def export(views: HistoryViews, stream: str | None, filters: CaseFilters, file: IO[bytes]) -> str:
+    """Write the cases by stream and time. Returns a name for the file, with the stream and the dates."""
+    file.write(BYTE_ORDER_MARK + csv_lines([COLUMNS]))
+    times: list[datetime] = []
+    for name in [selection.history.name for selection in views.selections(stream, filters)]:
+        positions: list[Position] = []
+        while True:
+            with views.selected(name, filters) as selection:
+                beyond = positions[-1] if positions else None
+                found = Search(selection, filters).positions(beyond, oldest_first=True)
+                positions = list(islice(found, ROWS_AT_ONCE))
+                cases = [selection.history.case(position.number) for position in positions]
+            if not positions:
+                break
+            file.write(csv_lines(_cells(views.listed(case)) for case in cases))
+            times += selection.dates(positions[0].time, positions[-1].time + 1e-3)
+    return file_name("verdicts", stream, min(times, default=None), max(times, default=None)) + ".csv"
 
 
-def _row(verdict: Verdict) -> list[object]:
-    cells = {name: getattr(verdict, name) for name in COLUMNS}
-    if time := verdict.timestamp:
-        cells["timestamp"] = time.isoformat(timespec="milliseconds")
-    return [time and time.timestamp(), *cells.values()]
-
-
-def _chunks(database: sqlite3.Connection, rows: sqlite3.Cursor) -> Iterator[bytes]:
-    with closing(database):
-        yield (",".join(COLUMNS) + "\r\n").encode("utf-8-sig")  # The mark tells Excel the encoding.
-        while batch := rows.fetchmany(ROWS_AT_ONCE):
-            text = io.StringIO()
-            csv.writer(text).writerows(
-                [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in batch
-            )
-            yield text.getvalue().encode()
+def _cells(case: ListedCase) -> list[object]:
+    cells = {name: getattr(case, name) for name in COLUMNS}
+    cells["timestamp"] = case.timestamp and case.timestamp.isoformat(timespec="milliseconds")
+    return list(cells.values())

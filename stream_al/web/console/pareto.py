@@ -1,37 +1,40 @@
 """The causes of one stream's latest cases, counted."""
 
 import math
-from itertools import islice
-from statistics import median_high
 
-from stream_al.names import fold
-from stream_al.web.console.bounded_cache import BoundedCache
-from stream_al.web.console.stream_state import TimedVerdict
-from stream_al.web.console.views import CaseView, Cause, Pareto
+from stream_al.history import StreamHistory
+from stream_al.messages import moment
+from stream_al.web.console.views import Cause, Pareto
 
-
-def covered(recent: BoundedCache[TimedVerdict], hours: float | None) -> tuple[list[TimedVerdict], bool]:
-    """The cases of the latest `hours`, oldest first, and whether those are all of them."""
-    entries = sorted(recent, key=lambda entry: entry.time)
-    if not entries:
-        return [], recent.complete
-    wanted = entries[-1].time - hours * 3600 if hours else -math.inf
-    # A correction re-adds one old case without its neighbours, so it must not widen the span.
-    known = -math.inf if recent.complete else median_high(entry.time for entry in islice(recent, 5))
-    return [entry for entry in entries if entry.time >= max(wanted, known)], wanted >= known
+MOST_CASES = 5_000  # The overview is asked for often. A report has no such limit.
 
 
-def pareto(cases: list[CaseView], *, complete: bool) -> Pareto:
-    causes: dict[str, Cause] = {}
-    for case in cases:
-        cause = causes.setdefault(fold(case.label or ""), Cause(label=case.label))
-        cause.cases += 1
-        cause.labelled += case.source == "human"
-        if case.duration_seconds and math.isfinite(case.duration_seconds):
-            cause.minutes += case.duration_seconds / 60
+def pareto(history: StreamHistory, hours: float | None) -> Pareto:
+    """Of the `hours` up to the latest case."""
+    running, _ = history.running or (None, None)
+    rows = history.execute(
+        "SELECT time, part, attribution, iif(verdict = :running, :now - time, seconds) FROM bookings "
+        "WHERE stream = :stream AND time >= (SELECT max(time) FROM bookings WHERE stream = :stream) - :span "
+        "ORDER BY time DESC, verdict DESC LIMIT :most",
+        {
+            "stream": history.number,
+            "running": running,
+            "now": history.now,
+            "span": hours * 3600 if hours else math.inf,
+            "most": MOST_CASES + 1,
+        },
+    ).fetchall()
+    complete, rows = len(rows) <= MOST_CASES, rows[:MOST_CASES]
+    causes: dict[object, Cause] = {}
+    for _, part, attribution, seconds in reversed(rows):
+        booked = history.causes[attribution]
+        cause = causes.get(booked) or causes.setdefault(booked, Cause(label=booked.label))
+        cause.cases += not part
+        cause.labelled += history.attributions[attribution].source == "human"
+        cause.minutes += (seconds or 0) / 60
     return Pareto(
-        start=cases[0].timestamp if cases else None,
-        end=cases[-1].timestamp if cases else None,
+        start=moment(rows[-1][0]) if rows else None,
+        end=moment(rows[0][0]) if rows else None,
         complete=complete,
         causes=sorted(causes.values(), key=lambda cause: -cause.cases),
     )

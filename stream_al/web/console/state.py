@@ -1,4 +1,4 @@
-"""What the console knows of all streams: rebuilt from the topics at each start, and bounded."""
+"""What the console knows of all streams: the latest of the history, in memory and bounded."""
 
 import heapq
 import threading
@@ -8,15 +8,14 @@ from typing import Any
 from stream_al import limits
 from stream_al.cases.line import timeline_machines
 from stream_al.errors import Reason, RefusedError
+from stream_al.history.corrections import relabelled
 from stream_al.kafka.console_backend import Place
 from stream_al.labels.classes import Classes
 from stream_al.labels.precedence import conflict, fits, is_repeat
 from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
-from stream_al.web.console.pareto import covered, pareto
 from stream_al.web.console.stream_state import SentLabel, StreamState, TimedVerdict
 from stream_al.web.console.views import (
     CaseView,
-    Overview,
     Question,
     Refusal,
     StreamSummary,
@@ -36,8 +35,8 @@ NEUTRAL_CONTEXT = (
     *("ordered", "standouts", "flags"),
 )
 
-# Given a stream and an id, finds a case that memory may lack: its verdict, and the context of its picture.
-Archive = Callable[[str, str], tuple[Verdict, dict[str, Any]] | None]
+# Given a stream and an id, finds a case that memory may lack: its verdict, and its request if it has one.
+Archive = Callable[[str, str], tuple[Verdict, LabelRequest | None] | None]
 
 
 class ConsoleState:
@@ -114,14 +113,14 @@ class ConsoleState:
         return heapq.nlargest(limit, refusals, key=lambda r: r.timestamp.timestamp() if r.timestamp else 0)
 
     def question(self, stream: str, case_id: str) -> Question:
-        archived, context = self._archive(stream, case_id) or (None, {})
+        archived, evidence = self._archive(stream, case_id) or (None, None)
         with self._lock:
             state = self._stream_state(stream)
             written = _find(state, case_id, archived)
             if written is None:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"the console holds no case {case_id!r}")
-            case, request = self._case(state, written), state.requests.get(case_id)
-            context = request.context if request else context
+            case, request = self._case(state, written), state.requests.get(case_id) or evidence
+            context = request.context if request else {}
             blind = self.hide_suggestions and awaits_person(case)
             return Question(
                 case=case,
@@ -133,16 +132,13 @@ class ConsoleState:
                 context={key: value for key, value in context.items() if key in NEUTRAL_CONTEXT or not blind},
             )
 
-    def overview(self, stream: str, hours: float | None) -> Overview:
+    def status(self, stream: str) -> Status | None:
         with self._lock:
-            state = self._stream_state(stream)
-            entries, complete = covered(state.recent, hours)
-            cases = [self._case(state, written) for written in entries]
-            return Overview(status=state.status, pareto=pareto(cases, complete=complete))
+            return self._stream_state(stream).status
 
     def check(self, label: Label) -> bool:
         """Raises RefusedError if the service is sure to refuse the label. False if it stands already."""
-        archived, _ = self._archive(label.stream, label.id) or (None, {})
+        archived, _ = self._archive(label.stream, label.id) or (None, None)
         with self._lock:
             state = self._stream_state(label.stream)
             written = _find(state, label.id, archived)
@@ -197,7 +193,11 @@ def _places(context: dict[str, Any]) -> list[str]:
 
 
 def _find(state: StreamState, case_id: str, archived: Verdict | None) -> TimedVerdict | None:
-    return state.find(case_id) or (TimedVerdict(archived, 0.0) if archived else _doubted(state, case_id))
+    held = state.find(case_id)
+    if held and archived and held.verdict.source == archived.source == "model" and held.verdict.label:
+        # The history books a stop anew when an answer names its code.
+        return held._replace(verdict=relabelled(held.verdict, archived.label))
+    return held or (TimedVerdict(archived, 0.0) if archived else _doubted(state, case_id))
 
 
 def _doubted(state: StreamState, case_id: str) -> TimedVerdict | None:

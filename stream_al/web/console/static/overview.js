@@ -1,6 +1,6 @@
 // How one line is doing, for the engineer.
 
-import { get, refusalText, url } from "./api.js";
+import { get, refusalText } from "./api.js";
 import { accuracyChart, meter, paretoChart } from "./charts.js";
 import { button, h, sync } from "./dom.js";
 import { caseName, dayAndTime, percent, quoted, when, whole } from "./formats.js";
@@ -33,7 +33,7 @@ export class Overview {
       status && [budget, status],
       estimated && status.recent_comparison && [gain, status.recent_comparison, status.labels],
       status && [this.#doubts, stream, status.doubted],
-      [causes, stream, pareto],
+      [causes, pareto],
       refusals.length > 0 && [refused, refusals],
     ];
     return () =>
@@ -143,7 +143,7 @@ function budget(status) {
   );
 }
 
-function causes(stream, { start, end, causes: all }) {
+function causes({ start, end, causes: all }) {
   const sum = (measure) => all.reduce((total, cause) => total + cause[measure], 0);
   const span = {
     count: sum("cases"),
@@ -160,7 +160,7 @@ function causes(stream, { start, end, causes: all }) {
       { class: "pair" },
       ["cases", "minutes"].map((measure) => sum(measure) > 0 && paretoChart(all, measure)),
     ),
-    h("a", { class: "button", href: url("export.csv", { stream }), download: "" }, t("causes.export")),
+    sum("minutes") > 0 && h("a", { class: "button", href: "#report" }, t("causes.report")),
   );
 }
 

@@ -6,10 +6,12 @@
 
 import { Overview } from "./overview.js";
 import { Questions } from "./questions.js";
+import { Report } from "./report.js";
 import { Verdicts } from "./verdicts.js";
 
 export const TABS = {
   questions: Questions,
   verdicts: Verdicts,
+  report: Report,
   overview: Overview,
 };

@@ -300,5 +300,5 @@ export const CONSOLE = {
   "causes.cumulative": ["Cumulative", "Summiert"],
   "causes.noVerdict": ["(no verdict)", "(kein Ergebnis)"],
   "causes.more": ["({count} more)", "({count} weitere)"],
-  "causes.export": ["Export CSV", "CSV exportieren"],
+  "causes.report": ["Other dates, and files", "Andere Zeiträume und Dateien"],
 };

@@ -1,0 +1,129 @@
+import argparse
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import get_args
+
+from pydantic import ValidationError
+from rich.console import Console
+
+from stream_al.cli import replay
+from stream_al.cli.options import Options, add_flags
+from stream_al.cli.progress import progress
+from stream_al.config import KafkaSettings, first_problem
+from stream_al.errors import StreamALError
+from stream_al.history import Database, Feed, HistorySettings, StreamHistory, stream_names
+from stream_al.inputs import Decoder, InputSettings
+from stream_al.kafka.history_reader import open_history, update_history
+from stream_al.report.calendar import Calendar, NamedPeriod
+from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, dimensions, downtime
+from stream_al.report.formats import FORMATS, for_terminal
+from stream_al.report.selection import Filters, Selection, calendar_of, dates_of
+
+PIPED_WIDTH = 200
+# Each filter's flag, what it takes, and its help. --shift belongs to shift mode.
+FILTERS = {
+    "start": ("--from", "DATE", "such as 2026-03-01 or 2026-03-01T06:00, in the line's time zone"),
+    "end": ("--to", "DATE", "likewise; it is not included"),
+    "place": ("--place", "NAME", "only this place"),
+    "reason": ("--reason", "NAME", "only this reason"),
+    "product": ("--product", "NAME", "only this product"),
+    "shift": ("--in-shift", "NAME", "only this shift of the roster"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", type=Path, nargs="?", metavar="FILE", help="a recording to replay; without it, Kafka is read"
+    )
+    parser.add_argument("--stream", dest="line", metavar="NAME", help="the line, if there are several")
+    parser.add_argument(
+        "--by",
+        action="append",
+        metavar="A,B",
+        help=f"any of {', '.join(DIMENSIONS)} (default: {DEFAULT_DIMENSIONS})",
+    )
+    for name, (flag, metavar, summary) in FILTERS.items():
+        parser.add_argument(flag, dest=f"only_{name}", metavar=metavar, help=summary)
+    parser.add_argument("--period", choices=get_args(NamedPeriod), help="in place of --from and --to")
+    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help=f"write it as {', '.join(FORMATS)}, by the name's ending; may be repeated",
+    )
+    replay.add_replay_flags(parser)
+    add_flags(parser, KafkaSettings)
+    add_flags(parser, HistorySettings, only=["history_dir"])
+
+
+def run(args: argparse.Namespace) -> None:
+    options, by = Options(args), dimensions(",".join(args.by or [DEFAULT_DIMENSIONS]))
+    filters = _filters(args, options)
+    for path in args.output:
+        _check_output(path, args.file)
+    with _history(args, options) as database, database.use() as connection:
+        stream = _choose(args.line, stream_names(connection))
+        history = StreamHistory(connection, stream, wall=None if args.file else time.time())
+        report = downtime(Selection(history, calendar_of(history, options.stream(stream)), filters), by)
+    for path in args.output:
+        path.write_bytes(FORMATS[path.suffix[1:].lower()].write(report))
+    if args.json:
+        print(report.to_json().decode())
+    elif args.output:
+        print(f"Wrote {report.stops:,} stops of {stream} to {', '.join(map(str, args.output))}")
+    else:
+        Console(width=None if Console().is_terminal else PIPED_WIDTH).print(for_terminal(report))
+
+
+def _filters(args: argparse.Namespace, options: Options) -> Filters:
+    """Dates that cannot be meant are refused now, and not after a long file has been read."""
+    try:
+        filters = Filters(period=args.period, **{name: getattr(args, f"only_{name}") for name in FILTERS})
+    except ValidationError as error:
+        (name, *_), problem = first_problem(error)
+        raise StreamALError(f"{FILTERS.get(name, [name])[0]}: {problem}") from None
+    settings = options.stream(args.line)
+    if not filters.period:
+        dates_of(filters, Calendar(settings.timezone, settings.roster), now=0)
+    return filters
+
+
+def _check_output(path: Path, source: Path | None) -> None:
+    if path.suffix[1:].lower() not in FORMATS:
+        raise StreamALError(f"--output: {path} must end with one of .{', .'.join(FORMATS)}")
+    if not path.parent.is_dir():
+        raise StreamALError(f"--output: there is no folder {path.parent}")
+    if source and source.exists() and path.exists() and path.samefile(source):
+        raise StreamALError("--output would overwrite the file that is read")
+
+
+@contextmanager
+def _history(args: argparse.Namespace, options: Options) -> Iterator[Database]:
+    if args.file:
+        if hasattr(args, "bootstrap_servers"):
+            raise StreamALError("give a file or --bootstrap-servers, not both")
+        with closing(Database()) as database:
+            feed, order = Feed(database), count()
+            feed.apply(lambda: replay.play(args, options, lambda message: feed.take(message, next(order))))
+            yield database
+        return
+    kafka = options.section(KafkaSettings)
+    with closing(open_history(options.section(HistorySettings), kafka)) as database:
+        with progress("reading the topics") as show:
+            update_history(kafka, Decoder(options.section(InputSettings), options.zone), database, show)
+        yield database
+
+
+def _choose(wanted: str | None, streams: list[str]) -> str:
+    if wanted in streams or (wanted is None and len(streams) == 1):
+        return wanted or streams[0]
+    if not streams:
+        raise StreamALError("there is nothing to report: no line has sent a state yet")
+    problem = f"there is no stream {wanted!r}" if wanted else "there are several streams"
+    raise StreamALError(f"{problem}; choose with --stream among: {', '.join(streams[:50])}")

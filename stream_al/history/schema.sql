@@ -1,0 +1,77 @@
+-- Times are in seconds since 1970. `written` is the time of a Kafka record; all others are event time.
+
+-- How far each partition has been read.
+CREATE TABLE positions (
+    topic TEXT, partition INTEGER, offset INTEGER NOT NULL, identity TEXT, skipped INTEGER NOT NULL,
+    PRIMARY KEY (topic, partition)
+) WITHOUT ROWID;
+
+CREATE TABLE streams (
+    number INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    longest REAL NOT NULL DEFAULT 0,  -- Of its stops: how far before a date one can begin and still reach it.
+    status BLOB,
+    written REAL
+);
+
+CREATE TABLE verdicts (
+    number INTEGER PRIMARY KEY,
+    stream INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    time REAL NOT NULL,
+    answered REAL NOT NULL,  -- When the first verdict with this answer was written.
+    open INTEGER NOT NULL,
+    pending INTEGER NOT NULL DEFAULT 0,  -- The service has yet to read the label in `corrected`.
+    message BLOB NOT NULL,
+    corrected BLOB,  -- The verdict with the labels that the service has not applied, if there are any.
+    UNIQUE (stream, id)
+);
+CREATE INDEX unsettled_verdicts ON verdicts (stream) WHERE open OR pending;
+
+-- Who named which cause, with which code. Few differ, so a search or a new name for a code looks only here.
+CREATE TABLE attributions (
+    number INTEGER PRIMARY KEY, stream INTEGER NOT NULL,
+    label TEXT, code TEXT, source TEXT NOT NULL, labeller TEXT, request TEXT, is_stop INTEGER NOT NULL
+);
+CREATE INDEX attributions_of_stream ON attributions (stream);
+
+CREATE TABLE products (
+    number INTEGER PRIMARY KEY, stream INTEGER NOT NULL, folded TEXT NOT NULL, name TEXT NOT NULL,
+    UNIQUE (stream, folded)
+);
+
+-- What reports add up: a row for each case, or for each part of a stop whose cause changed.
+CREATE TABLE bookings (
+    stream INTEGER, time REAL, verdict INTEGER, part INTEGER,
+    start REAL NOT NULL,
+    seconds REAL,
+    attribution INTEGER NOT NULL,
+    product INTEGER NOT NULL,  -- 0 for none.
+    chance REAL,  -- Null unless a person has answered; 0 if the chance of being asked is unknown.
+    guess1 INTEGER, probability1 REAL, guess2 INTEGER, probability2 REAL, guess3 INTEGER, probability3 REAL,
+    PRIMARY KEY (stream, time, verdict, part)
+) WITHOUT ROWID;
+CREATE INDEX answers ON bookings (stream, attribution, chance) WHERE chance IS NOT NULL;
+CREATE INDEX requested_answers ON bookings (stream, time) WHERE chance > 0;
+
+-- The lead's states.
+CREATE TABLE periods (
+    stream INTEGER, start REAL, seconds REAL NOT NULL, state INTEGER NOT NULL, product INTEGER NOT NULL,
+    PRIMARY KEY (stream, start)
+) WITHOUT ROWID;
+
+-- A label request, or the same evidence for a stop that nobody was asked about. Compressed.
+CREATE TABLE evidence (
+    stream INTEGER NOT NULL, id TEXT NOT NULL, written REAL NOT NULL, message BLOB NOT NULL,
+    UNIQUE (stream, id)
+);
+CREATE INDEX evidence_by_age ON evidence (written);
+
+-- People's labels. `reason` and `detail` say why the service refused one.
+CREATE TABLE labels (
+    partition INTEGER NOT NULL, offset INTEGER NOT NULL, stream INTEGER NOT NULL, id TEXT NOT NULL,
+    written REAL NOT NULL, message BLOB NOT NULL, reason TEXT, detail TEXT,
+    UNIQUE (partition, offset)
+);
+CREATE INDEX labels_of_case ON labels (stream, id);
+CREATE INDEX labels_by_age ON labels (written);

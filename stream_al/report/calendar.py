@@ -1,0 +1,147 @@
+"""A line's days, weeks and shifts. They follow its clock, so a day can have 23 or 25 hours."""
+
+import math
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from stream_al.arrays import Indices, Vector
+from stream_al.config import Roster
+from stream_al.errors import Reason, RefusedError
+from stream_al.names import fold
+
+NamedPeriod = Literal[
+    "shift",
+    "last-shift",
+    "today",
+    "yesterday",
+    "week",
+    "last-week",
+    "month",
+    "last-month",
+    "7-days",
+    "30-days",
+]
+DAY = timedelta(days=1)
+YEARS = range(1900, 9000)
+MOST_DAYS = 40_000
+
+
+class Segment(NamedTuple):
+    """Time from `start` up to the next segment, all in one day and one shift."""
+
+    start: float
+    day: date
+    shift: str | None
+
+    @property
+    def week(self) -> str:
+        return f"{self.day:%G-W%V}"
+
+
+class Pieces(NamedTuple):
+    """Spans, cut where a segment ends."""
+
+    span: Indices
+    segment: Indices
+    seconds: Vector
+    first: Indices  # 1 for the piece with which its span begins.
+
+
+@dataclass(frozen=True, slots=True)
+class Calendar:
+    zone: ZoneInfo
+    roster: Roster
+
+    def local(self, seconds: float) -> datetime:
+        return datetime.fromtimestamp(seconds, self.zone)
+
+    def read(self, name: str, text: str) -> float:
+        try:
+            given = datetime.fromisoformat(text.strip())
+        except ValueError:
+            given = None
+        if given is None or given.year not in YEARS:
+            detail = (
+                f"{name}: {text[:40]!r} is not a date such as 2026-03-01, or a time such as 2026-03-01T06:00"
+            )
+            raise RefusedError(Reason.INVALID, detail)
+        return given.replace(tzinfo=given.tzinfo or self.zone).timestamp()
+
+    def period(self, name: NamedPeriod, now: float) -> tuple[float, float]:
+        """The start and end of a period such as "last-week", as seen at `now`."""
+        today = self.local(now).date()
+        if name in ("shift", "last-shift"):
+            self.need_roster()
+            starts = [start for days in range(-3, 3) for start, _ in self._shifts(today + days * DAY)]
+            running = sum(start <= now for start in starts) - (name == "last-shift")
+            return starts[running - 1], starts[running]
+        monday, first = today - today.weekday() * DAY, today.replace(day=1)
+        start, end = {
+            "today": (today, today + DAY),
+            "yesterday": (today - DAY, today),
+            "week": (monday, monday + 7 * DAY),
+            "last-week": (monday - 7 * DAY, monday),
+            "month": (first, (first + 31 * DAY).replace(day=1)),
+            "last-month": ((first - DAY).replace(day=1), first),
+            "7-days": (today - 6 * DAY, today + DAY),
+            "30-days": (today - 29 * DAY, today + DAY),
+        }[name]
+        return self._at(start), self._at(end)
+
+    def segments(self, start: float, end: float, *, hourly: bool = False) -> list[Segment]:
+        """They cover the time from `start` to `end`. The first begins at `start`."""
+        first, last = self.local(start).date(), self.local(end).date()
+        if (last - first).days > MOST_DAYS:
+            raise RefusedError(
+                Reason.LIMIT, f"from {first} to {last} is over {MOST_DAYS:,} days: give from and to"
+            )
+        shift = self.roster.shifts[-1][0] if self.roster else None  # The last one runs past midnight.
+        segments: dict[float, Segment] = {}
+        for day in (first + days * DAY for days in range((last - first).days + 1)):
+            midnight, next_midnight = self._at(day), self._at(day + DAY)
+            changes: dict[float, str | None] = {midnight: None}
+            if hourly:
+                changes = dict.fromkeys(np.arange(midnight, next_midnight, 3600).tolist())
+            for at, name in sorted((changes | dict(self._shifts(day))).items()):
+                shift = name or shift
+                if at < end or at <= start:
+                    segments[max(at, start)] = Segment(max(at, start), day, shift)
+        return list(segments.values())
+
+    def shift_at(self, seconds: float) -> str | None:
+        return self.segments(seconds, seconds)[0].shift
+
+    def shift_named(self, name: str) -> str:
+        self.need_roster()
+        names = [shift for shift, _ in self.roster.shifts]
+        if found := next((shift for shift in names if fold(shift) == fold(name)), None):
+            return found
+        raise RefusedError(Reason.INVALID, f"there is no shift {name!r}; the roster has {', '.join(names)}")
+
+    def need_roster(self) -> None:
+        if not self.roster:
+            detail = "shifts need a roster, such as --roster early=06:00,late=14:00,night=22:00"
+            raise RefusedError(Reason.INVALID, detail)
+
+    def _shifts(self, day: date) -> list[tuple[float, str]]:
+        return sorted((self._at(day, start), name) for name, start in self.roster.shifts)
+
+    def _at(self, day: date, clock: time = time.min) -> float:
+        return datetime.combine(day, clock, self.zone).timestamp()
+
+
+def cut(starts: Vector, ends: Vector, segments: list[Segment], end: float = math.inf) -> Pieces:
+    """Cut spans at the segments' starts. What lies before the first segment, or after `end`, is left out."""
+    edges = np.array([*(segment.start for segment in segments), end])
+    inside = np.flatnonzero((starts < end) & ((ends > edges[0]) | (starts >= edges[0])))
+    first = np.maximum(np.searchsorted(edges, starts[inside], "right") - 1, 0)
+    last = np.clip(np.searchsorted(edges, ends[inside], "left") - 1, first, len(segments) - 1)
+    counts = last - first + 1
+    span = np.repeat(inside, counts)
+    segment = np.arange(len(span)) - np.repeat(np.cumsum(counts) - counts - first, counts)
+    seconds = np.minimum(ends[span], edges[segment + 1]) - np.maximum(starts[span], edges[segment])
+    return Pieces(span, segment, seconds, (starts[span] >= edges[segment]).astype(int))

@@ -1,0 +1,121 @@
+"""The list of cases: filtered, searched and in pages."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from stream_al.errors import Reason, RefusedError
+from stream_al.history.attributions import Attribution, Booked, folded
+from stream_al.report.selection import Filters, Selection, Text
+
+MOST_IDS = 100_000
+
+
+class CaseFilters(Filters):
+    search: Text | None = Field(
+        default=None, description="words of a cause, code, product or labeller; or an id"
+    )
+    source: Literal["human", "rule", "model"] | None = None
+    longer_than: float | None = Field(default=None, ge=0, description="minutes")
+
+
+class Position(NamedTuple):
+    """Of a case in the list. Unlike a page's number, it does not move when new cases come."""
+
+    time: float
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.time!r}_{self.number}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Position":
+        time, _, number = text.partition("_")
+        try:
+            if math.isfinite(float(time)) and 0 <= int(number) < 2**63:
+                return cls(float(time), int(number))
+        except ValueError:
+            pass
+        raise RefusedError(Reason.INVALID, f"before: {text[:40]!r} is not the `next` of an earlier page")
+
+
+class Search:
+    """A stop is listed if any of its time lies between the dates, and if it begins in the shift."""
+
+    def __init__(self, selection: Selection, filters: CaseFilters) -> None:
+        self._selection, self._history = selection, selection.history
+        history = selection.history
+        running, began = history.running or (0, math.inf)
+        self._values: dict[str, Any] = {
+            "stream": history.number,
+            "start": selection.start,
+            "earliest": min(selection.start - history.longest, began),
+            "end": selection.end,
+            "running": running,
+            "now": history.now,
+        }
+        self._conditions = ["stream = :stream", "time >= :earliest", "time < :end"]
+        end = "CASE WHEN verdict = :running THEN :now ELSE start + seconds END"
+        if selection.start > -math.inf:
+            self._conditions.append(f"(time >= :start OR {end} > :start)")
+        if filters.longer_than:
+            self._conditions.append(f"{end} - time > {self._bind(filters.longer_than * 60)}")
+        if selection.products is not None:
+            self._conditions.append(self._among("product", selection.products))
+        if filters.source:
+            self._conditions.append("part = 0")
+        if filters.source or selection.by_cause:
+            chosen = [
+                number
+                for number, given in history.attributions.items()
+                if filters.source in (None, given.source) and selection.admits(history.causes[number])
+            ]
+            self._conditions.append(self._among("attribution", chosen))
+        self._conditions += map(self._search, (filters.search or "").split()[:10])
+
+    def positions(self, beyond: Position | None = None, *, oldest_first: bool = False) -> Iterator[Position]:
+        conditions, order = list(self._conditions), "" if oldest_first else "DESC"
+        if beyond:
+            time, number = map(self._bind, beyond)
+            conditions.append(f"(time, verdict) {'>' if oldest_first else '<'} ({time}, {number})")
+        rows = self._history.execute(
+            f"SELECT DISTINCT time, verdict FROM bookings WHERE {' AND '.join(conditions)} "
+            f"ORDER BY time {order}, verdict {order}",
+            self._values,
+        )
+        calendar, shift = self._selection.calendar, self._selection.shift
+        for position in map(Position._make, rows):
+            if shift is None or calendar.shift_at(position.time) == shift:
+                yield position
+
+    def _search(self, word: str) -> str:
+        """A word is looked for in ids only if nothing else has it: each stop's id holds the lead's name."""
+        history, key = self._history, folded(word)
+        causes = history.causes
+        chosen = [n for n, given in history.attributions.items() if key in self._text(given, causes[n])]
+        products = [number for number, name in history.products.items() if key in folded(name)]
+        if chosen or products:
+            return f"({self._among('attribution', chosen)} OR {self._among('product', products)})"
+        found = history.execute(
+            "SELECT number FROM verdicts WHERE stream = ? AND instr(id, ?) ORDER BY id DESC LIMIT ?",
+            (history.number, word, MOST_IDS),
+        )
+        return self._among("verdict", [number for (number,) in found])
+
+    def _text(self, given: Attribution, cause: Booked) -> str:
+        parts = () if self._history.hides(given) else (cause.label, given.code, given.labeller)
+        return " ".join(folded(part) for part in parts if part)
+
+    def _among(self, column: str, numbers: list[int]) -> str:
+        return (
+            f"{column} IN (SELECT value FROM json_each({self._bind(json.dumps(numbers))}))"
+            if numbers
+            else "0"
+        )
+
+    def _bind(self, value: Any) -> str:
+        self._values[name := f"value{len(self._values)}"] = value
+        return f":{name}"

@@ -1,0 +1,123 @@
+"""Which stops a report or a list is about."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from stream_al import limits
+from stream_al.config import Roster, StreamSettings
+from stream_al.errors import Reason, RefusedError
+from stream_al.history import StreamHistory
+from stream_al.history.attributions import Booked, folded
+from stream_al.report.calendar import Calendar, NamedPeriod
+
+NONE = "-"  # As a filter: the stops that have no place, reason or product.
+NAMES_SHOWN = 20
+
+Text = Annotated[str, StringConstraints(max_length=limits.ID_LENGTH)]
+
+
+class Filters(BaseModel):
+    """As they stand in an address or on the command line. An empty one is no filter."""
+
+    model_config = ConfigDict(extra="forbid", populate_by_name=True, allow_inf_nan=False)
+
+    start: Text | None = Field(default=None, alias="from", description="a date or time, in the line's zone")
+    end: Text | None = Field(default=None, alias="to", description="likewise; it is not included")
+    period: NamedPeriod | None = Field(default=None, description="in place of from and to")
+    place: Text | None = None
+    reason: Text | None = None
+    product: Text | None = None
+    shift: Text | None = None
+
+
+def calendar_of(history: StreamHistory, settings: StreamSettings) -> Calendar:
+    """The zone and roster that the settings give, or else those that the line's service runs with."""
+    zone, roster = settings.timezone, settings.named_shifts
+    if status := history.status:
+        with suppress(ValueError, KeyError, OSError):
+            roster = roster or Roster.parse(status.roster or "none")
+            if "timezone" not in settings.model_fields_set:
+                zone = ZoneInfo(status.timezone or zone.key)
+    return Calendar(zone, roster)
+
+
+class Selection:
+    """Filters, checked against one stream. Raises RefusedError for one that cannot be meant."""
+
+    def __init__(self, history: StreamHistory, calendar: Calendar, filters: Filters) -> None:
+        self.history, self.calendar, self.filters = history, calendar, filters
+        self.start, self.end = dates_of(filters, calendar, history.now)
+        self.shift = calendar.shift_named(filters.shift) if filters.shift else None
+        self.products: list[int] | None = None
+        if filters.product:
+            _check("product", filters.product, history.products.values())
+            self.products = [0] if filters.product == NONE else history.product_numbers(filters.product)
+        if filters.place:
+            _check("place", filters.place, self._places())
+        if filters.reason:
+            _check("reason", filters.reason, self._reasons(None))
+
+    @property
+    def by_cause(self) -> bool:
+        return bool(self.filters.place or self.filters.reason)
+
+    def admits(self, cause: Booked) -> bool:
+        return _matches(self.filters.place, cause.place) and _matches(self.filters.reason, cause.reason)
+
+    def dates(self, first: float, last: float) -> tuple[datetime, datetime]:
+        """The dates that were asked for. `first` and `last` stand in for one that was left open."""
+        start, end = (
+            first if math.isinf(self.start) else self.start,
+            last if math.isinf(self.end) else self.end,
+        )
+        return self.calendar.local(start), self.calendar.local(end)
+
+    def choices(self) -> dict[str, list[str]]:
+        """What each filter can be set to."""
+        return {
+            "place": self._places(),
+            "reason": self._reasons(self.filters.place),
+            "product": sorted(self.history.products.values()),
+            "shift": list(dict.fromkeys(name for name, _ in self.calendar.roster.shifts)),
+        }
+
+    def _places(self) -> list[str]:
+        known = self.history.status.places if self.history.status else {}
+        booked = (cause.place for cause in self.history.causes.values() if cause.place)
+        return list(dict.fromkeys([*known, *sorted(booked)]))
+
+    def _reasons(self, place: str | None) -> list[str]:
+        known = self.history.status.places if self.history.status else {}
+        causes = {Booked(name, reason) for name, reasons in known.items() for reason in reasons}
+        causes.update(self.history.causes.values())
+        return sorted({c.reason for c in causes if c.reason and _matches(place, c.place)})
+
+
+def dates_of(filters: Filters, calendar: Calendar, now: float) -> tuple[float, float]:
+    if filters.period and (filters.start or filters.end):
+        raise RefusedError(Reason.INVALID, "give either a period, or from and to")
+    if filters.period:
+        return calendar.period(filters.period, now)
+    start = calendar.read("from", filters.start) if filters.start else -math.inf
+    end = calendar.read("to", filters.end) if filters.end else math.inf
+    if end <= start:
+        detail = f"to ({filters.end}) must be later than from ({filters.start}), as it is not included"
+        raise RefusedError(Reason.INVALID, detail)
+    return start, end
+
+
+def _matches(wanted: str | None, name: str | None) -> bool:
+    return not wanted or folded(wanted) == folded(name or NONE)
+
+
+def _check(kind: str, wanted: str, known: Iterable[str]) -> None:
+    names = list(known)
+    if wanted != NONE and folded(wanted) not in map(folded, names):
+        listed = ", ".join(names[:NAMES_SHOWN]) + ", …" * (len(names) > NAMES_SHOWN)
+        raise RefusedError(Reason.INVALID, f"there is no {kind} {wanted!r}; known so far: {listed or 'none'}")

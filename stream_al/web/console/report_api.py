@@ -1,0 +1,94 @@
+"""The routes that read the history: the report, the list of cases, and their exports."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO, Annotated, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from stream_al.errors import StreamALError
+from stream_al.report.downtime import DEFAULT_DIMENSIONS, Downtime, dimensions, downtime
+from stream_al.report.formats import FORMATS
+from stream_al.report.search import CaseFilters, Position
+from stream_al.report.selection import Filters, Text
+from stream_al.report.wording import file_name
+from stream_al.web.console.export import export
+from stream_al.web.console.history_views import CasePage, HistoryViews
+
+CHUNK_BYTES = 1 << 18
+
+
+class ReportQuery(Filters):
+    stream: str
+    by: Text = DEFAULT_DIMENSIONS
+    format: Literal["csv", "html", "json", "xlsx"] | None = Field(
+        default=None, description="as a file to save"
+    )
+
+
+class ExportQuery(CaseFilters):
+    stream: str | None = None
+
+
+class PageQuery(ExportQuery):
+    before: Text | None = Field(default=None, description="the `next` of the page before")
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+def report_routes(views: HistoryViews) -> APIRouter:
+    router, exporting = APIRouter(), threading.Lock()
+
+    @router.get("/report", response_model=Downtime)
+    def report(query: Annotated[ReportQuery, Query()]) -> Response:
+        """Stops and minutes of one line, with an interval for each row."""
+        with views.selected(query.stream, query) as selection:
+            figures = downtime(selection, dimensions(query.by))
+        write, media_type = FORMATS[query.format or "json"]
+        name = f"{file_name('downtime', figures.stream, figures.start, figures.end)}.{query.format}"
+        return Response(
+            write(figures), headers=_attachment(name) if query.format else {}, media_type=media_type
+        )
+
+    @router.get("/cases")
+    def cases(query: Annotated[PageQuery, Query()]) -> CasePage:
+        """All cases that match, newest first, one page at a time."""
+        return views.page(
+            query.stream, query, Position.parse(query.before) if query.before else None, query.limit
+        )
+
+    @router.get("/export.csv", response_class=StreamingResponse)
+    def export_csv(query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+        """The cases that match. The file is written whole first, so that a failure cannot cut it short."""
+        if not exporting.acquire(blocking=False):
+            raise HTTPException(429, "another export is being read: try again when it has finished")
+        try:
+            with ExitStack() as stack:
+                file = stack.enter_context(tempfile.SpooledTemporaryFile(40 * CHUNK_BYTES))
+                name = export(views, query.stream, query, file)
+                headers = _attachment(name) | {"Content-Length": str(file.seek(0, os.SEEK_END))}
+                stack.pop_all()
+        except OSError as error:
+            raise StreamALError(f"the export needs room in a temporary folder (TMPDIR): {error}") from error
+        finally:
+            exporting.release()
+        return StreamingResponse(_chunks(file), media_type="text/csv", headers=headers)
+
+    return router
+
+
+def _attachment(name: str) -> dict[str, str]:
+    plain = name.encode("ascii", "replace").decode().replace("?", "_")
+    exact = "" if plain == name else f"; filename*=UTF-8''{quote(name)}"
+    return {"Content-Disposition": f'attachment; filename="{plain}"{exact}'}
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(CHUNK_BYTES), b"")

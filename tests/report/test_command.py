@@ -1,0 +1,92 @@
+import json
+
+import pytest
+from openpyxl import load_workbook
+
+from benchmarks.plants import record
+from benchmarks.report import judge, play, report_of
+from stream_al.cli import main
+
+LOG = """timestamp,machine,state,product,label
+2026-03-01 21:00:00,wash,productive,,
+2026-03-01 21:00:00,fill,productive,pils,
+2026-03-01 21:49:50,wash,failure,,
+2026-03-01 21:50:00,fill,lack,,wash / jam
+2026-03-01 22:19:50,wash,productive,,
+2026-03-01 22:20:00,fill,productive,,
+2026-03-01 23:00:00,fill,planned,,
+2026-03-01 23:00:00,wash,planned,,
+2026-03-01 23:20:00,wash,productive,,
+2026-03-01 23:20:00,fill,productive,ale,
+2026-03-01 23:50:00,fill,failure,,fill / valve
+2026-03-01 23:50:20,wash,tailback,,
+2026-03-02 00:00:00,wash,tailback,,
+2026-03-02 00:00:00,fill,failure,,
+"""
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "line.csv").write_text(LOG)
+
+    def run(*flags, status=0):
+        assert main(["report", "line.csv", "--lead", "fill", "--timezone", "Europe/Berlin", *flags]) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_a_file_gives_stops_planned_time_and_availability(report):
+    figures = json.loads(report("--json"))
+    assert [figures[key] for key in ("stops", "minutes", "planned_minutes", "availability")] == [
+        2,
+        40,
+        20,
+        0.75,
+    ]
+    keys = "place", "reason", "stops", "minutes", "low", "high", "running"
+    assert [[row[key] for key in keys] for row in figures["rows"]] == [
+        ["wash", "jam", 1, 30, 30, 30, False],
+        ["fill", "valve", 1, 10, 10, 10, True],
+    ]
+    rows = json.loads(report("--json", "--by", "shift,product", "--roster", "late=14:00,night=22:00"))["rows"]
+    assert [(row["shift"], row["product"], row["minutes"]) for row in rows] == [
+        ("late", "pils", 10),
+        ("night", "pils", 20),
+        ("night", "ale", 10),
+    ]
+
+
+def test_the_terminal_and_the_files(report, tmp_path):
+    assert "availability 75.0%" in (table := report())
+    assert "still running" in table
+    report("--to", "2026-03-01T22:00", "--output", "a.XLSX", "--output", "a.html")
+    assert [cell.value for cell in load_workbook(tmp_path / "a.XLSX").active[2]][:4] == ["wash", "jam", 1, 10]
+    assert "wash / jam" in (tmp_path / "a.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "hint"),
+    [
+        (["--from", "March"], "from: 'March' is not a date"),
+        (["--by", "shift"], "--roster"),
+        (["--roster", "early"], "--roster: "),
+        (["--stream", "other"], "among: default"),
+        (["--output", "a.pdf"], ".xlsx"),
+        (["--output", "line.csv"], "overwrite"),
+        (["--bootstrap-servers", "127.0.0.1:1"], "not both"),
+    ],
+)
+def test_bad_flags_name_their_cause(report, flags, hint):
+    assert hint in report(*flags, status=2)
+
+
+def test_the_intervals_hold_most_true_minutes_of_a_simulated_plant():
+    plant = record("waves", 0, 600)
+    figures = report_of(play(plant))
+    assert figures.minutes == pytest.approx(
+        sum(sum(s.seconds.values()) for s in plant.stops.values()) / 60, rel=0.01
+    )
+    assert judge(plant, figures).held >= 0.6

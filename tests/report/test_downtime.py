@@ -1,0 +1,230 @@
+from dataclasses import replace
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stream_al.config import Roster, StreamSettings
+from stream_al.errors import RefusedError
+from stream_al.messages import Part, Verdict
+from stream_al.report.downtime import DIMENSIONS
+from tests.report.stops import Plant, answered, at, period, stop
+from tests.web.messages import status, verdict
+
+
+def test_rows_come_largest_first_and_say_how_often_and_how_long():
+    periods = [period("productive", -100, -40), period("planned", -40, -30), period("productive", -30, 0)]
+    report = Plant(
+        stop(0, 10, "pal", periods=periods),
+        stop(20, 4, periods=[period("halted", 0, 10), period("productive", 10, 20)]),
+        answered(40, 16, "Wash / JAM", periods=[period("halted", 20, 24), period("productive", 24, 40)]),
+        status(timestamp=at(60), periods=[period("halted", 40, 56), period("productive", 56)]),
+    ).report()
+    assert (report.stops, report.minutes, report.planned_minutes, report.availability) == (3, 30, 10, 0.8)
+    keys = "place", "reason", "stops", "minutes", "labelled", "mean_minutes", "minutes_between"
+    assert [tuple(row[key] for key in keys) for row in report.rows] == [
+        ("wash", "jam", 2, 20, 1, 10, 60),
+        ("pal", None, 1, 10, 0, 10, 120),
+    ]
+    assert 16 <= report.rows[0]["low"] <= 20 <= report.rows[0]["high"] <= 30
+
+
+def test_a_stop_is_split_at_midnight_and_at_a_shifts_end_but_counted_once():
+    plant = Plant(stop("2026-03-01T21:30", 180))
+    assert plant.minutes("day,shift") == {
+        "2026-03-01 / late": 30,
+        "2026-03-01 / night": 120,
+        "2026-03-02 / night": 30,
+    }
+    assert [(row["week"], row["stops"]) for row in plant.report("week").rows] == [
+        ("2026-W09", 1),
+        ("2026-W10", 0),
+    ]
+    later = plant.report(start="2026-03-02")
+    assert (later.stops, later.minutes) == (0, 30)
+    assert plant.report(shift="Night", end="2026-03-02").minutes == 120
+
+
+@pytest.mark.parametrize(("day", "hours"), [("2026-03-29", 23), ("2026-10-25", 25)])
+def test_a_day_on_which_the_clock_changes(day, hours):
+    plant = Plant(stop(f"{day}T00:00", 3 * 1440))
+    assert plant.minutes("day")[day] == 60 * hours
+    assert plant.minutes("shift", end=f"{day}T14:00") == {"early": 480, "night": 60 * (hours - 18)}
+    trend = plant.report(end=f"{day}T06:00").trend
+    assert [bar["minutes"] for bar in trend] == [60] * (hours - 18)
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 1000), st.lists(st.sampled_from(DIMENSIONS), min_size=1, unique=True), st.integers(1, 28)
+)
+def test_any_grouping_and_any_two_spans_add_up(seed, by, day):
+    random, time, stops = Random(seed), 0, []
+    for _ in range(40):
+        minutes, make = random.choice([0, 1, 30, 700]), random.choice([stop, stop, answered])
+        label, product = random.choice(["a / x", "a / y", "b / x", "b"]), random.choice(["p", "q", None])
+        stops.append(make(time, minutes, label, random.choice(["E1", None]), product=product))
+        time += minutes + random.choice([1, 960, 2000])
+    plant, border = Plant(*stops), f"2026-03-{day:02}"
+    rows = plant.report(",".join(by), end=border).rows + plant.report(",".join(by), start=border).rows
+    assert sum(row["stops"] for row in rows) == 40
+    assert sum(row["minutes"] for row in rows) == pytest.approx(sum(s.duration_seconds for s in stops) / 60)
+    assert all(0 <= row["labelled_minutes"] <= row["low"] <= row["minutes"] <= row["high"] for row in rows)
+
+
+def test_a_running_stop_counts_up_to_now_and_is_marked():
+    plant = Plant(stop(-50, None, "pal"), stop(0, None), status(timestamp=at(180)))
+    report = plant.report()
+    assert (report.minutes, report.running.minutes, report.unmeasured) == (180, 180, 1)
+    assert [row["running"] for row in report.rows] == [True, False]
+    assert plant.report(start="2026-03-02T10:00").minutes == 60
+    assert plant.report(place="pal").running is None
+    # A recording stands still at its end. A live line that has fallen silent does not.
+    later = at(240).timestamp()
+    assert plant.report(history=plant.history(wall=later)).minutes == 180
+    plant.feed.publish(status(timestamp=at(180)), at(180).timestamp())
+    assert plant.report(history=plant.history(wall=later)).minutes == 240
+
+
+def test_a_stop_whose_cause_changed_is_split():
+    parts = [
+        Part(label="lab", place="lab", reason=None, seconds=30),
+        Part(label="fill / valve", place="fill", reason="valve", seconds=3600),
+    ]
+    plant = Plant(whole := stop(0, 60.5, "lab", parts=parts))
+    assert [(row["place"], row["stops"], row["minutes"]) for row in plant.report().rows] == [
+        ("fill", 0, 60),
+        ("lab", 1, 0.5),
+    ]
+    plant.label(whole, "pack")
+    assert plant.minutes("place") == {"fill": 60, "pack": 0.5}
+
+
+def test_a_product_has_its_own_availability():
+    periods = [period("productive", -30, 0, "Pils"), period("productive", -90, -30, "ale")]
+    latest = status(timestamp=at(10), periods=[period("halted", 0, None, "pils")])
+    plant = Plant(stop(0, 10, product="pils", periods=periods), latest)
+    assert [(row["product"], row["availability"]) for row in plant.report("product").rows] == [
+        ("Pils", 0.75),
+        ("ale", 1),
+    ]
+    assert plant.report(product="ALE").stops == 0
+
+
+def test_an_answer_names_the_code_of_earlier_stops_but_overrules_no_person():
+    plant = Plant(
+        old := stop(0, 1, "wash", "E311"),
+        stop(10, 2, "wash / jam", "E311"),
+        stop(20, 4, "wash", "E312"),
+        stop(30, 8, "pal", "E311"),
+        answered(40, 16, "wash", "E311"),
+        naming := answered(50, 32, "wash / caustic", "e311"),
+    )
+    assert plant.minutes() == {"wash / caustic": 35, "wash / None": 20, "pal / None": 8}
+    shown = plant.history().find(old.id).verdict
+    assert (shown.label, shown.reason, shown.source, shown.suggestion) == (
+        "wash / caustic",
+        "caustic",
+        "model",
+        "wash",
+    )
+    plant.take(replace(naming, source="model", label="wash", reason=None))  # The answer is taken back.
+    assert "wash / caustic" not in plant.minutes()
+
+
+def test_a_code_that_stands_for_several_reasons_leaves_the_choice_to_the_model():
+    answers = [
+        answered(time, 0, label, "door") for time, label in enumerate(["a / x", "a / x", "a / y", "a / y"])
+    ]
+    assert Plant(*answers, stop(9, 5, "a / y", "door")).minutes() == {"a / y": 5, "a / x": 0}
+
+
+def test_old_stops_follow_a_renamed_cause():
+    renamed = status(renamed={"wsh": "wash", "pal / jm": "pal / jam"})
+    plant = Plant(stop(0, 1, "wsh / jam"), stop(5, 2), answered(9, 4, "pal / jm"), renamed)
+    assert plant.minutes() == {"pal / jam": 4, "wash / jam": 3}
+
+
+def test_verdicts_of_the_first_release_count():
+    keys = "stream", "id", "timestamp", "label", "source", "suggestion", "confidence", "duration_seconds"
+    old = [
+        Verdict(**{key: getattr(each, key) for key in keys}) for each in (stop(0, 5), stop(10, None, "pal"))
+    ]
+    report = Plant(*old, status(timestamp=at(30))).report("place")
+    assert [(row["place"], row["minutes"]) for row in report.rows] == [("pal", 20), ("wash", 5)]
+    assert report.availability is None
+    assert report.rows[0]["low"] < 20
+
+
+def test_answers_move_the_interval_by_their_chances():
+    def interval(*answers):
+        stops = [stop(10 * n, 1, "a / x", "E1") for n in range(200)]
+        guessed = {"probabilities": {"a / x": 0.9}, "codes": {"a": "E1"}}
+        stops += [
+            answered(-1 - n, 0, name, query_probability=p, **guessed) for n, (name, p) in enumerate(answers)
+        ]
+        row = Plant(*stops, stop(-99, 0, "b / y")).report().rows[0]
+        return row["low"], row["high"]
+
+    unknown, confirmed = interval(), interval(*[("a / x", 0.1)] * 30)
+    assert unknown[0] < 140 < 185 < confirmed[0] < confirmed[1] == 200
+    rarely_wrong = interval(*[("a / x", 0.1), ("b / y", 1)] * 15)
+    mostly_wrong = interval(*[("a / x", 1), ("b / y", 0.1)] * 15)
+    assert mostly_wrong[0] < 30 < 120 < rarely_wrong[0]
+
+
+def test_one_long_doubtful_stop_widens_both_rows_that_it_may_belong_to():
+    known = [answered(n, 1, label) for n, label in enumerate(["a / x", "b / y"] * 10)]
+    assert [row["high"] - row["low"] for row in Plant(*known).report().rows] == [0, 0]
+    plant = Plant(*known, stop(100, 600, "a / x", probabilities={"a / x": 0.6, "b / y": 0.4}))
+    first, second = plant.report().rows
+    assert first["low"] < 50
+    assert second["high"] > 500
+    chosen = plant.report("day", place="b")
+    assert (chosen.minutes, chosen.high) == (10, pytest.approx(second["high"], rel=0.05))
+
+
+def test_named_periods_are_seen_from_the_lines_time():
+    plant = Plant(stop("2026-03-01T23:00", 5), stop("2026-02-28T12:00", 7), status(timestamp=at(0)))
+    night = plant.report(period="last-shift")
+    assert (night.start, night.end, night.minutes) == (at("2026-03-01T22:00"), at("2026-03-02T06:00"), 5)
+    names = "today", "yesterday", "last-week", "month", "last-month"
+    assert [plant.report(period=name).minutes for name in names] == [0, 5, 12, 5, 7]
+
+
+def test_the_zone_and_roster_of_the_service_serve_unless_others_are_given():
+    plant = Plant(stop("2026-03-02T00:30", 5), status(timezone="Europe/Berlin", roster="a=00:00,b=12:00"))
+    assert plant.minutes("day,shift", settings=StreamSettings()) == {"2026-03-02 / a": 5}
+    assert plant.minutes("day,shift", settings=StreamSettings(timezone="UTC")) == {"2026-03-01 / b": 5}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        ({"start": "01.03.2026"}, "from: '01.03.2026' is not a date"),
+        ({"end": "2026-02-30"}, "to: '2026-02-30'"),
+        ({"end": "9999-12-31"}, "to: "),
+        ({"start": "2026-03-02", "end": "2026-03-02"}, "must be later"),
+        ({"start": "2026-03-02", "period": "today"}, "either"),
+        ({"place": "wsh"}, "known so far: wash"),
+        ({"product": "x' OR 1=1 --"}, "no product"),
+        ({"shift": "noon"}, "early, late, night"),
+        ({"by": "machine"}, "not one of place"),
+        ({"by": "shift", "settings": StreamSettings()}, "--roster"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(arguments, hint):
+    with pytest.raises(RefusedError, match=hint):
+        Plant(stop(0, 1)).report(**arguments)
+
+
+def test_feature_rows_have_no_report():
+    with pytest.raises(RefusedError, match="feature rows"):
+        Plant(verdict(1)).report()
+
+
+@pytest.mark.parametrize("text", ["early", "early=25:00", "a=06:00,b=06:00", ""])
+def test_a_bad_roster_is_refused(text):
+    with pytest.raises(ValueError, match="shift"):
+        Roster.parse(text)

@@ -1,0 +1,119 @@
+import random
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from stream_al.errors import StreamALError
+from stream_al.history import Bookmark, Database, Feed, open_database
+from stream_al.messages import Label, Prediction, moment
+from stream_al.web.console.state import ConsoleState
+from tests.report.stops import Plant, answered, stop
+from tests.web.messages import request, status, verdict
+
+
+def test_a_label_counts_at_once_and_also_if_the_service_has_forgotten_the_stop():
+    plant = Plant(one := stop(0, 1), other := stop(5, 2), third := stop(9, 4))
+    plant.label(one, "pal")
+    plant.label(other, "pack / film", refused="unknown-case", labeller="anna")
+    plant.label(third, "typo", refused="unknown-class")
+    assert plant.minutes("place") == {"wash": 4, "pack": 2, "pal": 1}
+    cases = [plant.history().find(each.id) for each in (one, other, third)]
+    assert [(case.pending, case.unlearned) for case in cases] == [
+        (True, False),
+        (False, True),
+        (False, False),
+    ]
+    plant.label(other, "lab", refused="unknown-case", replaces=None)  # Its sender has not seen Anna's.
+    assert plant.history().find(other.id).verdict.labeller == "anna"
+    plant.label(other, None, refused="unknown-case", replaces="pack / film")
+    plant.take(answered(0, 1, "pal"), stop(0, 1))  # Learned, and then removed by `state take-back`.
+    assert plant.minutes("place") == {"wash": 7}
+
+
+def test_a_label_whose_dead_letter_has_expired_counts_unless_its_class_is_not_allowed():
+    stops = stop(0, 1), stop(5, 2)
+    plant = Plant(*stops, status(classes=["pal"], classes_fixed=True))
+    for offset, (each, name) in enumerate(zip(stops, ["Pal", "typo"], strict=True)):
+        label = Label(stream="line", id=each.id, label=name, timestamp=moment(99))
+        plant.feed.take_label(label, (0, offset), old=True)
+    assert plant.minutes("place") == {"wash": 2, "Pal": 1}
+
+
+def test_a_stop_that_both_the_line_and_a_warm_start_bring_counts_once():
+    own = stop(0, 1)
+    copy = replace(own, id=own.id.replace("line", "default"), label="pal")
+    assert Plant(own, copy).minutes("place") == Plant(copy, own, copy).minutes("place") == {"wash": 1}
+
+
+def test_a_restart_gives_the_console_what_it_had(tmp_path):
+    def shown(state):
+        return (
+            state.verdicts(None, 9),
+            state.requests(None, 9),
+            state.refusals(None, 9),
+            state.question("line", "c1"),
+        )
+
+    before, after, old = ConsoleState(), ConsoleState(), stop(-999, 1)
+    with closing(open_database(tmp_path, "a")) as database:
+        cases = [verdict(number, request="open") for number in (1, 2, 3)]
+        plant = Plant(old, *cases, request(1), status(), database=database, listener=before)
+        plant.label(cases[1], "wash")
+        plant.label(cases[2], "typo", refused="unknown-class")
+        plant.label(old, "pal", refused="unknown-case")
+        plant.feed.apply(lambda: None, {("verdicts", 0): Bookmark(7, "id")})
+    with closing(open_database(tmp_path, "a")) as database:
+        (feed := Feed(database, after)).recall()
+    assert feed.bookmarks == {("verdicts", 0): (7, "id", 0)}
+    assert shown(after) == shown(before)
+    assert [refusal.id for refusal in after.refusals(None, 9)] == ["c3"]
+    assert after.question("line", old.id).case.label == "pal"
+
+
+def test_timelines_are_dropped_in_time_but_not_an_open_questions():
+    context = request(1).context
+    timeline = Prediction(
+        stream="line", id="c3", timestamp=None, label=None, probabilities={}, asked=False, context=context
+    )
+    plant = Plant(verdict(1, request="open"), verdict(2, request="expired"), request(1), request(2), timeline)
+    assert plant.history().evidence("c3").context == context
+    plant.feed.drop_evidence(before=99)
+    assert [bool(plant.history().evidence(f"c{n}")) for n in (1, 2, 3)] == [True, False, False]
+
+
+@pytest.mark.parametrize("start", [0, 4096])
+def test_a_damaged_file_is_started_anew(tmp_path, start):
+    with closing(open_database(tmp_path, "a")) as database:
+        Plant(stop(0, 1), database=database).feed.apply(lambda: None, {("verdicts", 0): Bookmark(7, None)})
+    content = database.path.read_bytes()
+    database.path.write_bytes(content[:start] + random.Random(0).randbytes(len(content) - start))
+    with closing(open_database(tmp_path, "a")) as database:
+        plant = Plant(stop(5, 2), database=database)
+        assert (plant.feed.bookmarks, plant.minutes("place")) == ({}, {"wash": 2})
+
+
+def test_processes_and_clusters_have_files_of_their_own(tmp_path):
+    databases = [open_database(tmp_path, source) for source in "aab"]
+    assert len({database.path for database in databases}) == 3
+    for database in databases:
+        database.close()
+
+
+def test_without_a_folder_to_write_in_the_history_is_a_temporary_one(tmp_path, monkeypatch, caplog):
+    (file := tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(file))
+    assert Plant(stop(0, 1), database=open_database(None, "a")).report().stops == 1
+    assert "--history-dir" in caplog.text
+    with pytest.raises(StreamALError, match="cannot keep the history in"):
+        open_database(file, "a")
+
+
+def test_on_a_full_disk_questions_still_come():
+    state, database = ConsoleState(), Database()
+    plant = Plant(verdict(0, request="open"), database=database, listener=state)
+    with database.use() as connection:
+        connection.execute("PRAGMA max_page_count = 1")
+    plant.take(*(verdict(number, request="open") for number in range(1, 200)))
+    assert "full" in database.trouble
+    assert len(state.requests(None, 1000)) == 200
