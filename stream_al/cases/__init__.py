@@ -2,6 +2,6 @@
 
 from stream_al.cases.base import CaseEnd, Evidence, NewCase, Phase, Prior
 from stream_al.cases.line import LineSource
-from stream_al.cases.rows import row_case
+from stream_al.cases.rows import row_case, row_context
 
-__all__ = ["CaseEnd", "Evidence", "LineSource", "NewCase", "Phase", "Prior", "row_case"]
+__all__ = ["CaseEnd", "Evidence", "LineSource", "NewCase", "Phase", "Prior", "row_case", "row_context"]

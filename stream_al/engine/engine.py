@@ -4,9 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 
 from stream_al.arrays import Snapshot
-from stream_al.cases import CaseEnd, NewCase, row_case
+from stream_al.cases import CaseEnd, NewCase, row_case, row_context
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case
 from stream_al.engine.intake import MOST_AHEAD
@@ -347,7 +348,11 @@ class Engine:
         outputs = self._state.requester.expire(now)
         if now is not None and (shift := self._state.requester.shift) and now >= shift.ends:
             outputs += self._end_shift(now)
-        context = (new.evidence.context if new.evidence else dict) if self._explain else _no_context
+        context = (
+            (new.evidence.context if new.evidence else partial(row_context, new))
+            if self._explain
+            else _no_context
+        )
         outputs += self._state.requester.decide(case, guess, now, context)
         self._state.note_change()
         return outputs

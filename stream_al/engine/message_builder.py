@@ -179,7 +179,7 @@ class MessageBuilder:
                 for other, label in others
             ],
         }
-        if not context:  # The case's source gave no evidence.
+        if context.keys() <= {"flags"}:  # The case's source gave no evidence.
             evidence["standouts"] = self._unusual_values.of(case)
         if case.suspects:
             stops = self._model.stops

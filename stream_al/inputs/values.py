@@ -16,7 +16,7 @@ PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-
 NOT_AVAILABLE = frozenset(["", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
 NO_NUMBER = ["-", "--", "–", "—", "none", "-nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"]
 SPREADSHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!", "#zahl!"]
-WORDS: dict[str, Value] = {"true": 1.0, "false": 0.0} | dict.fromkeys(
+WORDS: dict[str, Value] = {"true": True, "false": False} | dict.fromkeys(
     [*NOT_AVAILABLE, *NO_NUMBER, *SPREADSHEET_ERRORS]
 )
 REGISTRY_PREFIX_BYTES = 5  # A zero, then the schema's id.
@@ -156,6 +156,8 @@ def text_value(text: str, field: str) -> Value:
 def scalar(value: Any, field: str = "features") -> Value:
     if isinstance(value, str):
         return text_value(value, field)
+    if isinstance(value, bool):
+        return value  # It counts as 1 or 0, but a person is shown true or false.
     if isinstance(value, int | float):
         return bounded(value)
     raise ValueError("not a scalar")

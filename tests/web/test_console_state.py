@@ -108,6 +108,12 @@ def test_the_places_and_their_reasons_are_offered_before_any_request():
     assert console_state.question("line", "c1").choices == ["wash", "belt", "fill", "wash / jam"]
 
 
+def test_a_name_that_was_corrected_is_no_longer_offered():
+    console_state = state_with(verdict(1), status(places={"wash": ["jam"]}, renamed={"wsh": "wash"}))
+    console_state.take_label(label(1, "Wsh / jam"), (0, 0))
+    assert console_state.question("line", "c1").choices == ["wash", "wash / jam"]
+
+
 def test_a_new_class_takes_the_next_key():
     console_state, names = state_with(verdict(1)), ["ok", "scratch", "dent"]
     for number, name in enumerate(names):

@@ -97,6 +97,10 @@ class StreamState:
             return self.status.classes
         given = [sent.label.label for *_, sent in self.labels if sent.place not in self.refusals]
         places, classes = (self.status.places, self.status.classes) if self.status else ({}, [])
+        if renamed := self.status and self.status.renamed:
+            given = [
+                name for name in given if name and not {fold(name), fold(split_cause(name)[0])} & {*renamed}
+            ]
         causes = (join_cause(place, reason) for place, reasons in places.items() for reason in reasons)
         spellings: dict[str, str] = {}
         for name in filter(None, [*self.machines, *places, *classes, *causes, *given]):

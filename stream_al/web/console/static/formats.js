@@ -1,17 +1,17 @@
 // Numbers, times and names as people read them, in the browser's language and zone.
 
-import { t } from "./words.js";
+import { LOCALES, t } from "./words.js";
 
-const TIME = new Intl.DateTimeFormat([], { timeStyle: "medium" });
-const DAY_AND_TIME = new Intl.DateTimeFormat([], {
+const TIME = new Intl.DateTimeFormat(LOCALES, { timeStyle: "medium" });
+const DAY_AND_TIME = new Intl.DateTimeFormat(LOCALES, {
   day: "numeric",
   month: "short",
   hour: "numeric",
   minute: "2-digit",
 });
-const PERCENT = new Intl.NumberFormat([], { style: "percent" });
+const PERCENT = new Intl.NumberFormat(LOCALES, { style: "percent" });
 // No digit before the point is rounded away, as the number may be a serial number.
-const VALUE = new Intl.NumberFormat([], {
+const VALUE = new Intl.NumberFormat(LOCALES, {
   maximumSignificantDigits: 6,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
@@ -19,9 +19,9 @@ const VALUE = new Intl.NumberFormat([], {
 });
 
 export const percent = (share) => PERCENT.format(share);
-export const whole = (number) => Math.round(number).toLocaleString();
+export const whole = (number) => Math.round(number).toLocaleString(LOCALES);
 export const decimal = (number, digits = 1) =>
-  number.toLocaleString([], { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  number.toLocaleString(LOCALES, { minimumFractionDigits: digits, maximumFractionDigits: digits });
 export const value = (item) =>
   typeof item === "number" ? VALUE.format(item) : (item ?? t("values.missing"));
 export const dayAndTime = (timestamp) => (timestamp ? DAY_AND_TIME.format(new Date(timestamp)) : t("noTime"));

@@ -26,7 +26,7 @@ function placesOf({ layout, machines }) {
 export class Picture {
   #minutes = Number(localStorage.getItem("minutes")) || 5;
   #ticks = h("span", { class: "ticks" });
-  #tracks = new Map();
+  #cells = new Map(); // For each place, the two cells that the zoom changes.
 
   // `makeRow(name, title, parts)` gives the element of one row.
   constructor(context, timestamp, makeRow) {
@@ -35,8 +35,11 @@ export class Picture {
     this.places = placesOf(context);
     const flow = context.layout?.links.length > 0 && new Flow(this.places, context.layout.links);
     const rows = this.places.map((place, number) => {
-      this.#tracks.set(place, h("span", { class: "track", "aria-hidden": "true" }));
-      const row = makeRow(place.name, this.#title(place), [this.#tracks.get(place), this.#atStop(place)]);
+      this.#cells.set(place, [
+        h("span", { class: "track", "aria-hidden": "true" }),
+        h("span", { class: "at-stop" }),
+      ]);
+      const row = makeRow(place.name, this.#title(place), this.#cells.get(place));
       if (flow) row.append(flow.draw(number));
       return row;
     });
@@ -93,7 +96,8 @@ export class Picture {
     const start = this.stop - 60 * minutes;
     const end = Math.max(Math.min(seconds(this.context.end), this.stop + 20 * minutes), this.stop + minutes);
     const at = (time) => Math.min(Math.max((time - start) / (end - start), 0), 1);
-    for (const [{ states }, track] of this.#tracks) {
+    for (const [{ states }, [track, atStop]] of this.#cells) {
+      atStop.replaceChildren(this.#atStop(states, start));
       const bars = states?.map((span) => bar(span, at(seconds(span.start)), at(seconds(span.end))));
       const mark = h("span", { class: "stop-mark", style: { left: offset(at(this.stop)) } });
       track.replaceChildren(...(bars?.filter(Boolean) ?? [h("span", { class: "no-reports" })]), mark);
@@ -106,24 +110,22 @@ export class Picture {
   }
 
   // A short halt has no room for its code in its bar, so all codes stand here.
-  #atStop({ states }) {
-    if (!states) return h("span", { class: "at-stop is-unknown" }, h("b", {}, t("picture.silent")));
+  #atStop(states, since) {
+    if (!states) return h("span", { class: "is-unknown" }, h("b", {}, t("picture.silent")));
     const span = states.findLast((each) => seconds(each.start) <= this.stop);
     const state = known(span?.state);
     const lasted = span && state !== "productive" ? this.stop - seconds(span.start) : 0;
     const cut = span?.start === this.context.start;
     const time = cut ? t("picture.over", { time: `${Math.floor(lasted / 60)} min` }) : duration(lasted);
-    const codes = [...new Set(states.map(({ code }) => code))].filter((code) => code && code !== span?.code);
+    const drawn = states.filter(({ end }) => seconds(end) > since);
+    const codes = [...new Set(drawn.map(({ code }) => code))].filter((code) => code && code !== span?.code);
     return h(
       "span",
-      { class: `at-stop is-${state}` },
+      { class: `is-${state}` },
       h("b", {}, stateName(state)),
       span?.code && [" ", h("code", {}, span.code)],
       lasted >= 1 && [" ", h("small", {}, time)],
-      codes.length > 0 && [
-        " ",
-        h("small", { class: "codes" }, t("picture.otherCodes", { codes: codes.join(", ") })),
-      ],
+      codes.length > 0 && [" ", h("small", { class: "codes" }, `(${codes.join(", ")})`)],
     );
   }
 }

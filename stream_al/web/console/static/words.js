@@ -2,7 +2,11 @@
 
 import { CATALOGUE, LANGUAGES } from "./catalogue/index.js";
 
-const preferred = navigator.languages.map((tag) => tag.toLowerCase().split("-")[0]);
+// Without "en-US@posix" and the like, which some systems report and the formats refuse.
+export const LOCALES = navigator.languages.filter((tag) =>
+  /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?$/i.test(tag),
+);
+const preferred = LOCALES.map((tag) => tag.toLowerCase().split("-")[0]);
 export const LANGUAGE = preferred.find((code) => LANGUAGES.includes(code)) ?? LANGUAGES[0];
 
 export const hasWords = (key) => Object.hasOwn(CATALOGUE, key);
@@ -14,7 +18,7 @@ export function rich(key, facts = {}) {
     if (place % 2 === 0) return part;
     const [name, one, many] = part.split(/[:|]/);
     if (many !== undefined) return facts[name] === 1 ? one : many;
-    return typeof facts[name] === "number" ? facts[name].toLocaleString() : facts[name];
+    return typeof facts[name] === "number" ? facts[name].toLocaleString(LOCALES) : facts[name];
   });
 }
 

@@ -189,12 +189,12 @@ export const CONSOLE = {
   ],
   "why.long-stop": ["It asks because the stop was long.", "Es fragt, weil der Stopp lang war."],
   "why.new-code": [
-    "It asks because code {code} of {place} has no name yet.",
-    "Es fragt, weil der Code {code} von {place} noch keinen Namen hat.",
+    "It asks because code {code} of {place} has no name yet: tap that row to name it.",
+    "Es fragt, weil der Code {code} von {place} noch keinen Namen hat: Tippen Sie dazu auf diese Zeile.",
   ],
   "why.new-place": [
-    "It asks because it knows no reason for {place} yet.",
-    "Es fragt, weil es für {place} noch keinen Grund kennt.",
+    "It asks because it knows no reason for {place} yet: tap that row to name one.",
+    "Es fragt, weil es für {place} noch keinen Grund kennt: Tippen Sie dazu auf diese Zeile.",
   ],
   "why.unsure": ["It asks because it could also be {other}.", "Es fragt, weil es auch {other} sein könnte."],
   "why.spot-check": [
@@ -219,7 +219,6 @@ export const CONSOLE = {
   "picture.stop": ["stop", "Stopp"],
   "picture.atStop": ["At the stop", "Beim Stopp"],
   "picture.over": ["over {time}", "über {time}"],
-  "picture.otherCodes": ["also {codes}", "auch {codes}"],
   "picture.lead": ["lead", "Leitmaschine"],
   "picture.twin": ["twin", "parallel"],
   "picture.silent": ["reports nothing", "meldet nichts"],
