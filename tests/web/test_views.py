@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from stream_al.messages import Comparison, DoubtedLabel, Estimate
 from stream_al.web.console.app import STATIC
-from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, stop_id
+from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, context, stop_id
 from tests.web.messages import request, status, verdict
 from tests.web.site import DESKTOP, PHONE, on_screen
 
@@ -82,6 +82,18 @@ def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
     page.locator(".doubts button").click()
     expect(page.locator("#review .machine")).to_have_count(len(PLACES))
     assert page.evaluate(MISFITS) == []
+
+
+def test_the_card_suggests_the_models_latest_view_and_explains_a_silent_place(brewery, visit):
+    evidence = context(5)
+    evidence["machines"][1]["states"][-1]["state"] = "tailback"
+    brewery.ask(5, context=evidence)
+    brewery.stop(5, request="open", label=BELT, probabilities={BELT: 0.6})
+    page = visit(brewery)
+    expect(page.locator(".suggestion")).to_contain_text(f"{BELT} 60%")
+    expect(page.locator(".explanation")).to_have_text(
+        f"{BELT} reported nothing, but before it {WASHER} had tailback, and after it Füller reported “Lack”."
+    )
 
 
 def test_a_rows_values_are_shown_as_they_came(brewery, visit):

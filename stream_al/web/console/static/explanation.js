@@ -17,7 +17,8 @@ export function whySuggested({ case: item, context }, choices) {
     bySimilar(context, choices, place) ??
     t("because.pattern", { place });
   if (!reason) return first;
-  const named = code && context.why?.kind !== "new-code";
+  const named =
+    code && haltsOf(context, place).some((halt) => halt.code === code) && context.why?.kind !== "new-code";
   return `${first} ${t(named ? "because.reasonOfCode" : "because.reason", { reason: quoted(reason) })}`;
 }
 
@@ -46,12 +47,17 @@ function byHalt(item, context, place, code) {
   return t(sameName(place, context.lead) ? "because.own" : "because.during", { place, state });
 }
 
+// A jam shows as tailback before it. After it, machines report lack, or a failure where they call it so.
 function byNeighbours(context, place) {
-  const had = (state) => (name) => haltsOf(context, name).some((halt) => halt.state === state);
+  const latest = (name) => haltsOf(context, name).at(-1)?.state;
   const links = context.layout?.links ?? [];
-  const before = links.flatMap(([from, to]) => (sameName(to, place) ? from : [])).find(had("tailback"));
-  const after = links.flatMap(([from, to]) => (sameName(from, place) ? to : [])).find(had("lack"));
-  return before && after ? t("because.between", { place, before, after }) : null;
+  const before = links.find(([from, to]) => sameName(to, place) && latest(from) === "tailback")?.[0];
+  const after = links.find(
+    ([from, to]) => sameName(from, place) && ![undefined, "tailback"].includes(latest(to)),
+  )?.[1];
+  return before && after
+    ? t("because.between", { place, before, after, state: quoted(stateName(latest(after))) })
+    : null;
 }
 
 function bySimilar({ similar = [] }, choices, place) {

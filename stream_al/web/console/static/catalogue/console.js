@@ -143,7 +143,7 @@ export const CONSOLE = {
   "naming.place": ["Place", "Ort"],
   "naming.reason": ["Reason, if you know it", "Grund, falls bekannt"],
   "reasons.title": ["{place}: what was the reason?", "{place}: Was war der Grund?"],
-  "reasons.code": ["It reported the code {code}.", "Gemeldet wurde der Code {code}."],
+  "reasons.code": ["The code that goes with it is {code}.", "Dazu gehört der Code {code}."],
   "reasons.unknown": ["Reason not known", "Grund unbekannt"],
   "reasons.new": ["Another reason", "Anderer Grund"],
 
@@ -162,8 +162,8 @@ export const CONSOLE = {
   ],
   "because.coded": ["{state} with code {code}", "{state} mit Code {code}"],
   "because.between": [
-    "{place} reports nothing, but before it {before} had tailback, and after it {after} had lack.",
-    "{place} meldet nichts, aber davor hatte {before} Rückstau und danach {after} Mangel.",
+    "{place} reported nothing, but before it {before} had tailback, and after it {after} reported {state}.",
+    "{place} meldete nichts, aber davor hatte {before} Rückstau, und danach meldete {after} {state}.",
   ],
   "because.similar": [
     "{count} of the {total} most similar cases {count:was|were} answered with {label}.",
