@@ -1,5 +1,7 @@
 # From the repository's root: docker build --file docker/Dockerfile --tag stream-al:0.1.0 .
 FROM python:3.11-slim AS build
+# Only to make this empty folder.
+WORKDIR /var/lib/stream-al
 WORKDIR /src
 COPY LICENSE README.md constraints.txt pyproject.toml ./
 COPY stream_al stream_al
@@ -8,6 +10,8 @@ RUN python -m venv --without-pip /opt/stream-al \
 
 FROM python:3.11-slim
 COPY --from=build /opt/stream-al /opt/stream-al
+# A volume that is mounted here takes over the owner, so the console can keep its history in it.
+COPY --from=build --chown=10001:10001 /var/lib/stream-al /var/lib/stream-al
 ENV PATH="/opt/stream-al/bin:$PATH"
 # Every command listens on this one port, so that one health check serves them all.
 ENV STREAM_AL_HOST=0.0.0.0

@@ -51,7 +51,8 @@ services:
 
   console:
     <<: *stream-al
-    command: [console, --config, /etc/stream-al/config.toml]
+    command: [console, --config, /etc/stream-al/config.toml, --history-dir, /var/lib/stream-al]
+    volumes: ["./stream-al.toml:/etc/stream-al/config.toml:ro", "history:/var/lib/stream-al"]
     ports: ["127.0.0.1:8080:8000"]
     environment:
       STREAM_AL_CONSOLE_TOKEN: ${STREAM_AL_CONSOLE_TOKEN:-only-for-trying-out}
@@ -91,3 +92,6 @@ services:
       GF_NEWS_NEWS_FEED_ENABLED: "false"
       GF_PLUGINS_PREINSTALL_DISABLED: "true"
       GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
+
+volumes:
+  history: # The console's copy of the verdicts. The topics can fill it again.

@@ -75,7 +75,7 @@ class Metrics:
         self._frozen = gauge("frozen", "1 if the stream is frozen.", "stream")
         self._budget = gauge("budget_use_ratio", "The share of a budget that is spent.", "stream", "budget")
         self._last_event = gauge("last_event_timestamp_seconds", "When an event last came in.", "stream")
-        self._lost = gauge("lost_minutes", "Over a line's last 24 hours.", "stream", "place", "reason")
+        self._lost = gauge("lost_seconds", "Downtime in a line's last 24 hours.", "stream", "place", "reason")
         self._silence = gauge(
             "machine_silence_seconds", "Line time since a machine's last report.", "stream", "machine"
         )
@@ -129,7 +129,7 @@ class Metrics:
             self._set(self._silence, seconds, stream, machine)
 
     def show_lost_minutes(self, stream: str, minutes: Mapping[tuple[str, str], float]) -> None:
-        """The largest causes, and the sum of the rest."""
+        """The largest causes, and the sum of the rest. Prometheus wants times in seconds."""
         if not self._admit(stream):
             return
         ranked = sorted(minutes.items(), key=lambda item: -item[1])
@@ -137,7 +137,7 @@ class Metrics:
         if rest := ranked[limits.METRIC_CAUSES :]:
             shown[OTHER_CAUSES] = shown.get(OTHER_CAUSES, 0) + sum(value for _, value in rest)
         for cause, value in shown.items():
-            self._set(self._lost, value, stream, *cause)
+            self._set(self._lost, 60 * value, stream, *cause)
         for gauge, labels in list(self._streams[stream]):
             if gauge is self._lost and labels[1:] not in shown:
                 self._streams[stream].remove((gauge, labels))

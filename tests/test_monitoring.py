@@ -70,6 +70,8 @@ def test_lost_minutes_name_only_the_largest_causes_of_the_moment():
     metrics = Metrics()
     metrics.show_lost_minutes("line", {("gone", ""): 99})
     metrics.show_lost_minutes("line", {("wash", f"reason {n}"): n for n in range(1, 14)})
-    (family,) = (each for each in metrics.registry.collect() if each.name == "stream_al_lost_minutes")
-    shown = {(sample.labels["place"], sample.labels["reason"]): sample.value for sample in family.samples}
+    (family,) = (each for each in metrics.registry.collect() if each.name == "stream_al_lost_seconds")
+    shown = {
+        (sample.labels["place"], sample.labels["reason"]): sample.value / 60 for sample in family.samples
+    }
     assert shown == {("wash", f"reason {n}"): n for n in range(4, 14)} | {("(other)", ""): 6}

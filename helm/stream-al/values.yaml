@@ -45,6 +45,12 @@ console:
     limits: { memory: 1Gi }
   extraEnv: []
   hideSuggestions: false
+  # The local copy of the verdicts, from which reports are made. It needs no backup.
+  history:
+    # False: each new pod builds it again from the topics. True: a volume keeps it, for one replica.
+    persistent: false
+    size: 5Gi # About 1 GB for a million cases.
+    storageClass: "" # Empty: the cluster's default.
   # Holds the token. Empty: the chart makes one, and keeps it across `helm upgrade`.
   # Name one where `helm template` renders the chart, as in Argo CD: each rendering makes a new token.
   existingSecret: ""

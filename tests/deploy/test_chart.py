@@ -33,6 +33,16 @@ def test_by_default_pods_cannot_write_and_get_nothing_of_the_cluster():
     assert "stream-al-token" not in str(pod(objects, "service"))
 
 
+def test_the_history_needs_no_storage_class_unless_it_is_to_outlast_its_pod():
+    def volume(objects):
+        return next(each for each in pod(objects, "console")["spec"]["volumes"] if each["name"] == "history")
+
+    assert volume(render())["emptyDir"] == volume(render("--set", "console.history=null"))["emptyDir"] == {}
+    objects = render("--set", "console.history.persistent=true")
+    claim = objects["PersistentVolumeClaim", "history"]["metadata"]["name"]
+    assert volume(objects)["persistentVolumeClaim"] == {"claimName": claim}
+
+
 def test_pods_restart_for_a_new_config_and_not_otherwise():
     first, same, other = render(), render(), render("--set", "config=seed = 1")
     for component in ("service", "console"):
@@ -63,6 +73,7 @@ def test_a_network_policy_without_peers_admits_nobody_and_lets_kafka_be_reached(
         ("kafka.sasl.enabled=true,kafka.sasl.username=plant", "kafka.sasl.existingSecret"),
         ("kafka.sasl.enabled=true,kafka.sasl.existingSecret=user", "kafka.sasl.username"),
         ("kafka.tls.caSecret=ca", "kafka.tls.enabled"),
+        ("console.history.persistent=true,console.replicas=2", "console.replicas=1"),
         ("ingress.enabled=true", "ingress.host"),
         ("prometheusRule.enabled=true", "serviceMonitor.enabled"),
         ("autoscaling.enabled=true,serviceMonitor.enabled=true", "autoscaling.prometheusUrl"),

@@ -52,7 +52,7 @@ def ports(services, request, tmp_path_factory):
         stack.callback(kafka.kill)
         kafka.start()
         for name in (name for name, service in services.items() if "build" in service):
-            (volume,) = services[name]["volumes"]
+            (volume,) = (each for each in services[name]["volumes"] if each["type"] == "bind")
             mount(Path(volume["source"]), volume["target"])
             command = [*image.entrypoint, *map(local, services[name]["command"]), *HURRY.get(name, [])]
             env = image.environment(ports[name], services[name].get("environment", {}))

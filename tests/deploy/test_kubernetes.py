@@ -1,6 +1,7 @@
 """The chart in a real API server, and its pods as plain processes. No kubelet runs."""
 
 import base64
+import re
 import ssl
 from contextlib import ExitStack, suppress
 
@@ -129,7 +130,7 @@ def start(stack, image, objects, component, secrets, folder):
         (place := folder / mount["mountPath"].lstrip("/")).mkdir(parents=True)
         for name, text in files.items():
             (place / name).write_text(text, "utf-8")
-    env = {v["name"]: v["value"].replace("/etc/", f"{folder}/etc/") for v in container["env"]}
+    env = {v["name"]: re.sub("^/(etc|var)/", rf"{folder}/\1/", v["value"]) for v in container["env"]}
     assert container["ports"] == [{"name": "http", "containerPort": int(image.settings["EXPOSE"])}]
     command = [*image.entrypoint, *container["args"]]
     stack.enter_context(running(command, folder / f"{component}.log", image.environment(port, env)))

@@ -34,7 +34,7 @@ def test_a_warm_start_and_a_live_line_give_one_report_that_outlasts_its_file(pla
 
     eventually(lambda: "stops" in (shown := report()) and figures(shown) == figures(expected))
     assert abs(report()["availability"] - expected["availability"]) < 0.005
-    assert service.metric("lost_minutes", stream="line-1") > 0
+    assert service.metric("lost_seconds", stream="line-1") > 0
     newest_first = site.get("cases", limit=1000)["cases"]
     unasked = [case for case in newest_first if not case["request"]]
     eventually(lambda: site.get("case", stream="line-1", id=unasked[0]["id"])["context"].get("machines"))

@@ -2,6 +2,7 @@
 {{- $own := get $.Values $component }}
 {{- $this := list $ $component }}
 {{- $secretFiles := include "stream-al.secretFiles" $this | fromYaml }}
+{{- $persistent := and (eq $component "console") ($own.history | default dict).persistent }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -10,6 +11,11 @@ metadata:
 spec:
   {{- if not (and (eq $component "service") $.Values.autoscaling.enabled) }}
   replicas: {{ $own.replicas }}
+  {{- end }}
+  {{- if $persistent }}
+  {{- /* A new pod on another node would wait for the old one's volume, so the old one ends first. */}}
+  strategy:
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
   {{- end }}
   selector:
     matchLabels:
@@ -65,6 +71,9 @@ spec:
             - name: STREAM_AL_{{ $setting | upper | replace "-" "_" }}
               value: /etc/stream-al/secrets/{{ $setting }}
             {{- end }}
+            {{- if eq $component "console" }}
+            - { name: STREAM_AL_HISTORY_DIR, value: /var/lib/stream-al }
+            {{- end }}
             {{- with $own.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -92,6 +101,9 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: tmp, mountPath: /tmp }
+            {{- if eq $component "console" }}
+            - { name: history, mountPath: /var/lib/stream-al }
+            {{- end }}
             - { name: config, mountPath: /etc/stream-al/config, readOnly: true }
             {{- if $secretFiles }}
             - { name: secrets, mountPath: /etc/stream-al/secrets, readOnly: true }
@@ -99,6 +111,13 @@ spec:
       volumes:
         - name: tmp
           emptyDir: { sizeLimit: 1Gi }
+        {{- if $persistent }}
+        - name: history
+          persistentVolumeClaim: { claimName: {{ include "stream-al.name" $ }}-history }
+        {{- else if eq $component "console" }}
+        - name: history
+          emptyDir: {}
+        {{- end }}
         - name: config
           configMap: { name: {{ include "stream-al.name" $ }}-config }
         {{- with $secretFiles }}
