@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     settings, web = options.section(ConsoleSettings), options.section(ListenSettings)
     kafka, access = options.section(KafkaSettings), Access(settings, web.host)
     kept, health = options.section(HistorySettings), Health()
-    decoder = Decoder(options.section(InputSettings), options.zone)
+    decoder = Decoder.without_registry(options.section(InputSettings), options.zone)
     options.stream(None)  # Refuse a bad zone or roster now.
     log_as_json()
     with closing(open_history(kept, kafka)) as database:

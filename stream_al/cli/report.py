@@ -116,7 +116,9 @@ def _history(args: argparse.Namespace, options: Options) -> Iterator[Database]:
     kafka = options.section(KafkaSettings)
     with closing(open_history(options.section(HistorySettings), kafka)) as database:
         with progress("reading the topics") as show:
-            update_history(kafka, Decoder(options.section(InputSettings), options.zone), database, show)
+            update_history(
+                kafka, Decoder.without_registry(options.section(InputSettings), options.zone), database, show
+            )
         yield database
 
 

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs.births import SparkplugMessage
@@ -33,6 +33,11 @@ class Decoder:
         self._has_sources = bool(settings.sources)
         self.topics = list(dict.fromkeys(topic for source in settings.sources for topic in source.topic))
         self.topic_patterns = [source.topic_pattern for source in settings.sources if source.topic_pattern]
+
+    @classmethod
+    def without_registry(cls, settings: InputSettings, zone_of: ZoneOf) -> Self:
+        """For readers of labels that must not wait. They learn of a binary label from its verdict."""
+        return cls(settings.model_copy(update={"schema_registry_url": ()}), zone_of)
 
     def read(self, record: Record) -> list[Outcome]:
         """For a record, or each item of its batch: its event, or why it is refused or ignored."""

@@ -1,13 +1,13 @@
 """All that one transaction will write."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from urllib.parse import quote
 
 from pydantic_core import to_json
 
-from stream_al.errors import Reason, RefusedError
+from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
 from stream_al.kafka.faults import OversizeError
@@ -41,6 +41,7 @@ class Outbox:
         self.records: defaultdict[PartitionKey, list[Outgoing]] = defaultdict(list)
         self.counts: defaultdict[str, WorkCounts] = defaultdict(WorkCounts)
         self.refusals: list[tuple[Inbound, RefusedError]] = []
+        self.ignored: Counter[IgnoreReason] = Counter()
         self.forwarded = 0
         self._topics, self._partitions, self._largest, self._state = topics, partitions, largest, state
         self._topic_of: dict[type, str] = {

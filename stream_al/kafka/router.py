@@ -133,7 +133,7 @@ class Router:
                 if first:
                     self._outbox.dead_letter(record, outcome)
             elif isinstance(outcome, Ignored):
-                pass
+                self._outbox.ignored[outcome.reason] += first
             elif (owner := partition_of(outcome.stream, self._count)) == slot:
                 self._events[outcome.stream].append((outcome, record))
             elif first and owner not in served:

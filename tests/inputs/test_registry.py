@@ -25,8 +25,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from stream_al.errors import StreamALError, UnavailableError
-from stream_al.inputs import InputSettings
+from stream_al.errors import RefusedError, StreamALError, UnavailableError
+from stream_al.inputs import Decoder, InputSettings
 from stream_al.messages import StateEvent
 from tests.inputs.reading import at, decoder, event, read, record, refusal, rows
 from tests.inputs.registry import BY_TOPIC, STATE_FIELDS, MockRegistry, avro_record, avro_writer, context
@@ -120,6 +120,8 @@ def test_a_label_in_avro(url):
         {"id": "7", "label": "ok"}
     )
     assert decoder(schema_registry_url=url).label(record(data)).label == "ok"
+    with pytest.raises(RefusedError):
+        Decoder.without_registry(InputSettings(schema_registry_url=url), None).label(record(data))
 
 
 def test_a_schema_id_in_a_header(registry):
