@@ -1,7 +1,7 @@
 import argparse
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import get_args
@@ -14,11 +14,11 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import KafkaSettings, first_problem
 from stream_al.errors import StreamALError
-from stream_al.history import Database, Feed, HistorySettings, StreamHistory, stream_names
+from stream_al.history import Database, Feed, HistoryError, HistorySettings, StreamHistory, stream_names
 from stream_al.inputs import Decoder, InputSettings
 from stream_al.kafka.history_reader import open_history, update_history
 from stream_al.report.calendar import Calendar, NamedPeriod
-from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, dimensions, downtime
+from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, Downtime, dimensions, downtime
 from stream_al.report.formats import FORMATS, for_terminal
 from stream_al.report.selection import Filters, Selection, calendar_of, dates_of
 
@@ -65,18 +65,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     options, by = Options(args), dimensions(",".join(args.by or [DEFAULT_DIMENSIONS]))
     filters = _filters(args, options)
+    if not args.file and (args.state or args.predictions or args.verdicts):
+        raise StreamALError("--state, --predictions and --verdicts need a file to replay")
     for path in args.output:
         _check_output(path, args.file)
-    with _history(args, options) as database, database.use() as connection:
-        stream = _choose(args.line, stream_names(connection))
-        history = StreamHistory(connection, stream, wall=None if args.file else time.time())
-        report = downtime(Selection(history, calendar_of(history, options.stream(stream)), filters), by)
+
+    def read(database: Database) -> Downtime:
+        with database.use() as connection:
+            stream = _choose(args.line, stream_names(connection))
+            history = StreamHistory(connection, stream, wall=None if args.file else time.time())
+            return downtime(Selection(history, calendar_of(history, options.stream(stream)), filters), by)
+
+    report = _from_file(args, options, read) if args.file else _from_kafka(options, read)
     for path in args.output:
         path.write_bytes(FORMATS[path.suffix[1:].lower()].write(report))
     if args.json:
         print(report.to_json().decode())
     elif args.output:
-        print(f"Wrote {report.stops:,} stops of {stream} to {', '.join(map(str, args.output))}")
+        print(f"Wrote {report.stops:,} stops of {report.stream} to {', '.join(map(str, args.output))}")
     else:
         Console(width=None if Console().is_terminal else PIPED_WIDTH).print(for_terminal(report))
 
@@ -103,23 +109,31 @@ def _check_output(path: Path, source: Path | None) -> None:
         raise StreamALError("--output would overwrite the file that is read")
 
 
-@contextmanager
-def _history(args: argparse.Namespace, options: Options) -> Iterator[Database]:
-    if args.file:
-        if hasattr(args, "bootstrap_servers"):
-            raise StreamALError("give a file or --bootstrap-servers, not both")
-        with closing(Database()) as database:
-            feed, order = Feed(database), count()
-            feed.apply(lambda: replay.play(args, options, lambda message: feed.take(message, next(order))))
-            yield database
-        return
+def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Database], Downtime]) -> Downtime:
+    if hasattr(args, "bootstrap_servers"):
+        raise StreamALError("give a file or --bootstrap-servers, not both")
+    with closing(Database()) as database:
+        feed, order = Feed(database), count()
+        feed.apply(lambda: replay.play(args, options, lambda message: feed.take(message, next(order))))
+        return read(database)
+
+
+def _from_kafka(options: Options, read: Callable[[Database], Downtime]) -> Downtime:
     kafka = options.section(KafkaSettings)
+    decoder = Decoder.without_registry(options.section(InputSettings), options.zone)
     with closing(open_history(options.section(HistorySettings), kafka)) as database:
-        with progress("reading the topics") as show:
-            update_history(
-                kafka, Decoder.without_registry(options.section(InputSettings), options.zone), database, show
-            )
-        yield database
+
+        def attempt() -> Downtime:
+            with progress("reading the topics") as show:
+                update_history(kafka, decoder, database, show)
+            return read(database)
+
+        try:
+            return attempt()
+        except HistoryError:
+            if not database.damaged:
+                raise
+            return attempt()  # This one builds the history again.
 
 
 def _choose(wanted: str | None, streams: list[str]) -> str:

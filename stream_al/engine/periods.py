@@ -18,7 +18,8 @@ LeadSpan = tuple[PeriodState, float, float, str | None]  # A state, its start an
 
 MOST_PERIODS = 32  # In one message.
 UNSETTLED = 24  # The lead's latest reports, which a late one may still change. The line keeps twice as many.
-LONGEST = 366 * 86400  # Seconds. Only a wrong clock makes a longer period.
+DAY = 86400
+LONGEST = 366 * DAY  # Seconds. Only a wrong clock makes a longer period.
 STATES: dict[str, PeriodState | None] = {"productive": "productive", "planned": "planned", "unknown": None}
 
 
@@ -48,8 +49,11 @@ class LeadPeriods:
 
     def latest(self) -> list[Period]:
         """Those that no stop has taken. One that goes on has no end, so that it does not change with time."""
-        if (now := self._line.time) is None:
+        times, now = self._line.lead.times, self._line.time
+        if not times:
             return []
+        # Where reports are few, the line's time waits for a second machine to confirm the lead's latest.
+        now = times[-1] if now is None or now < times[-1] < now + DAY else now
         spans = _joined([*self._settled, *self._spans(now + 1e-3)])
         return [
             as_period(state, start, None if end > now else end, name) for state, start, end, name in spans
@@ -94,7 +98,7 @@ class LeadPeriods:
                 del products[: -2 * MOST_PERIODS]
 
     def _settle(self, until: float) -> None:
-        if self._until > max(self._line.time or until, until) + 86400:  # The line's clock has leapt back.
+        if self._until > max(self._line.time or until, until) + DAY:  # The line's clock has leapt back.
             self._until = until
         if until <= self._until:
             return

@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from stream_al.errors import StreamALError
 
 log = logging.getLogger(__name__)
@@ -46,8 +48,10 @@ class Database:
         with self._lock:
             try:
                 yield self._connection
-            except sqlite3.DatabaseError as error:
-                self.damaged |= getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
+            except (sqlite3.DatabaseError, ValidationError, zlib.error) as error:
+                # SQLite does not notice damage within a stored message.
+                by_sqlite = isinstance(error, sqlite3.DatabaseError)
+                self.damaged |= not by_sqlite or getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
                 raise HistoryError(f"the history in {self.path or 'a temporary file'}: {error}") from error
 
     @contextmanager

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stream_al.errors import Reason, RefusedError
 from stream_al.history.attributions import UNKNOWN, Attribution, Booked, Bookkeeper, folded
 from stream_al.history.corrections import relabelled
-from stream_al.messages import LabelRequest, Status, Verdict, from_json
+from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json
 
 LIVE_SECONDS = 86400  # A line is live if its time was this close to the wall's when its status was written.
 SILENT_SECONDS = 7 * 86400  # A stop on a live line that reports nothing runs on for at most this long.
@@ -20,6 +20,7 @@ class StoredCase(NamedTuple):
     pending: bool  # It shows a label that the service has yet to read.
     unlearned: bool  # It shows a label that came too late for the model.
     running_seconds: float | None  # How long a stop that has not ended has lasted so far.
+    refused: tuple[Label, str, str] | None  # Its latest label, if that does not count, and why.
 
 
 def stream_names(connection: sqlite3.Connection) -> list[str]:
@@ -85,6 +86,8 @@ class StreamHistory:
     def time(self) -> float:
         """The latest event time that the history knows of."""
         told = self.status.timestamp.timestamp() if self.status and self.status.timestamp else -math.inf
+        if self.status and self.status.periods:
+            told = max(told, self.status.periods[-1].start.timestamp())
         ended = self._latest[0] + (self._latest[2] or 0) if self._latest else -math.inf
         return latest if (latest := max(told, ended)) > -math.inf else self._wall or 0.0
 
@@ -112,7 +115,13 @@ class StreamHistory:
         if given.is_stop and (verdict.place is None or label != verdict.label):
             verdict = relabelled(verdict, label)
         running = self.now - time if self.running == (number, time) else None
-        return StoredCase(verdict, bool(pending), corrected is not None and not pending, running)
+        latest = self.execute(
+            "SELECT message, reason, detail FROM labels WHERE stream = ? AND id = ? "
+            "ORDER BY written DESC, offset DESC LIMIT 1",
+            (self.number, verdict.id),
+        ).fetchone()
+        refused = (from_json(Label, latest[0]), latest[1], latest[2]) if latest and latest[2] else None
+        return StoredCase(verdict, bool(pending), corrected is not None and not pending, running, refused)
 
     def find(self, case_id: str) -> StoredCase | None:
         found = self.execute(

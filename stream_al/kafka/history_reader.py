@@ -97,7 +97,7 @@ class HistoryReader:
             read: dict[PartitionKey, Bookmark] = {}
             self._feed.apply(lambda: read.update(self._take_each(records)), read)
         if self._feed.database.damaged:
-            raise HistoryError("the history is damaged, and is built again at the next attempt")
+            raise HistoryError("the history is damaged")
 
     def _take_each(self, records: list[Inbound]) -> dict[PartitionKey, Bookmark]:
         skipped = Counter[PartitionKey]()
@@ -111,7 +111,7 @@ class HistoryReader:
                 elif record.headers and (context := dict(record.headers).get(CONTEXT_HEADER)):
                     prediction = replace(_parse(Prediction, record), context=dict(parse_json(context)))
                     self._feed.take(prediction, record.timestamp / 1000)
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, OverflowError):
                 skipped[record.topic, record.partition] += 1
                 last = record
         if skipped:

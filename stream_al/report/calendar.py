@@ -27,6 +27,7 @@ NamedPeriod = Literal[
 ]
 DAY = timedelta(days=1)
 YEARS = range(1900, 9000)
+EARLIEST, LATEST = -6e10, 2.5e11  # Seconds. A feature row can have a time that some zones cannot show.
 MOST_DAYS = 40_000
 
 
@@ -57,7 +58,7 @@ class Calendar:
     roster: Roster
 
     def local(self, seconds: float) -> datetime:
-        return datetime.fromtimestamp(seconds, self.zone)
+        return datetime.fromtimestamp(min(max(seconds, EARLIEST), LATEST), self.zone)
 
     def read(self, name: str, text: str) -> float:
         try:

@@ -59,6 +59,20 @@ def test_a_file_gives_stops_planned_time_and_availability(report):
     ]
 
 
+def test_a_log_of_the_lead_alone_counts_up_to_its_last_row(report, tmp_path):
+    states = {
+        "06:00": "productive",
+        "07:30": "failure",
+        "08:00": "productive",
+        "08:30": "planned",
+        "09:00": "productive",
+    }
+    rows = (f"2026-03-02 {time},fill,{state}" for time, state in states.items())
+    (tmp_path / "line.csv").write_text("\n".join(["timestamp,machine,state", *rows]))
+    figures = json.loads(report("--json"))
+    assert [figures[key] for key in ("minutes", "planned_minutes", "availability")] == [30, 30, 0.8]
+
+
 def test_the_terminal_and_the_files(report, tmp_path):
     assert "availability 75.0%" in (table := report())
     assert "still running" in table

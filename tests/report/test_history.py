@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from stream_al.errors import StreamALError
-from stream_al.history import Bookmark, Database, Feed, open_database
+from stream_al.history import Bookmark, Database, Feed, HistoryError, open_database
 from stream_al.messages import Label, Prediction, moment
 from stream_al.web.console.state import ConsoleState
 from tests.report.stops import Plant, answered, stop
@@ -24,6 +24,7 @@ def test_a_label_counts_at_once_and_also_if_the_service_has_forgotten_the_stop()
         (False, True),
         (False, False),
     ]
+    assert [case.refused and case.refused[1] for case in cases] == [None, None, "unknown-class"]
     plant.label(other, "lab", refused="unknown-case", replaces=None)  # Its sender has not seen Anna's.
     assert plant.history().find(other.id).verdict.labeller == "anna"
     plant.label(other, None, refused="unknown-case", replaces="pack / film")
@@ -91,6 +92,15 @@ def test_a_damaged_file_is_started_anew(tmp_path, start):
     with closing(open_database(tmp_path, "a")) as database:
         plant = Plant(stop(5, 2), database=database)
         assert (plant.feed.bookmarks, plant.minutes("place")) == ({}, {"wash": 2})
+
+
+def test_damage_within_a_message_is_noticed():
+    plant = Plant(one := stop(0, 1))
+    with plant.database.transaction() as connection:
+        connection.execute("UPDATE verdicts SET message = substr(message, 9)")
+    with pytest.raises(HistoryError), plant.database.use():
+        plant.history().find(one.id)
+    assert plant.database.damaged
 
 
 def test_processes_and_clusters_have_files_of_their_own(tmp_path):

@@ -13,7 +13,7 @@ from stream_al.history import Database, HistoryError, StoredCase, StreamHistory,
 from stream_al.messages import LabelRequest, Verdict
 from stream_al.report.search import CaseFilters, Position, Search
 from stream_al.report.selection import Filters, Selection, calendar_of
-from stream_al.web.console.views import CaseView, blinded
+from stream_al.web.console.views import CaseView, Refusal, blinded
 
 MOST_COUNTED = 10_000
 
@@ -97,6 +97,7 @@ class HistoryViews:
         listed = ListedCase(
             **{name: getattr(case.verdict, name) for name in _VERDICT_FIELDS},
             pending=case.pending,
+            refusal=Refusal.of(*case.refused) if case.refused else None,
             unlearned=case.unlearned,
             running_seconds=case.running_seconds,
         )

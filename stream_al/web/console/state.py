@@ -76,15 +76,7 @@ class ConsoleState:
                 state.trim(self._stream_bytes)
 
     def take_refusal(self, label: Label, place: Place, reason: str, detail: str) -> None:
-        refusal = Refusal(
-            stream=label.stream,
-            id=label.id,
-            timestamp=label.timestamp,
-            label=label.label,
-            labeller=label.labeller,
-            reason=reason,
-            detail=detail,
-        )
+        refusal = Refusal.of(label, reason, detail)
         with self._lock:
             if (state := self._streams.get(label.stream)) and label.source == "human":
                 state.refusals.put(place, refusal, len(to_json(label)) + len(reason) + len(detail))

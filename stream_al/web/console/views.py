@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeVar
 
-from stream_al.messages import Status, Value, Verdict
+from stream_al.messages import Label, Status, Value, Verdict
 
 SomeVerdict = TypeVar("SomeVerdict", bound=Verdict)
 
@@ -20,6 +20,18 @@ class Refusal:
     labeller: str | None
     reason: str
     detail: str
+
+    @classmethod
+    def of(cls, label: Label, reason: str, detail: str) -> "Refusal":
+        return cls(
+            stream=label.stream,
+            id=label.id,
+            timestamp=label.timestamp,
+            label=label.label,
+            labeller=label.labeller,
+            reason=reason,
+            detail=detail,
+        )
 
 
 @dataclass(slots=True, kw_only=True)
