@@ -7,7 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from stream_al.classifier import KernelClassifier as KernelClassifier
+    from stream_al.errors import RefusedError as RefusedError
     from stream_al.errors import StreamALError as StreamALError
+    from stream_al.messages import ClassEstimate as ClassEstimate
+    from stream_al.messages import Comparison as Comparison
+    from stream_al.messages import Estimate as Estimate
     from stream_al.messages import LabelRequest as LabelRequest
     from stream_al.messages import Prediction as Prediction
     from stream_al.messages import Status as Status
@@ -17,14 +22,21 @@ if TYPE_CHECKING:
     from stream_al.noisy_labels import correction_factor as correction_factor
     from stream_al.noisy_labels import falsify as falsify
     from stream_al.selection.pool import ActivePool as ActivePool
+    from stream_al.storage.records import StateError as StateError
     from stream_al.stream import Stream as Stream
 
 # Imported on first use, so that a command starts quickly and can set up numpy's threads first.
 _MODULES = {
     "ActivePool": "selection.pool",
+    "ClassEstimate": "messages",
+    "Comparison": "messages",
     "Correction": "noisy_labels",
+    "Estimate": "messages",
+    "KernelClassifier": "classifier",
     "LabelRequest": "messages",
     "Prediction": "messages",
+    "RefusedError": "errors",
+    "StateError": "storage.records",
     "Status": "messages",
     "Stream": "stream",
     "StreamALError": "errors",
@@ -34,6 +46,10 @@ _MODULES = {
     "falsify": "noisy_labels",
 }
 __all__ = list(_MODULES)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter as Counts
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -11,10 +11,20 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from stream_al import limits
 from stream_al.errors import Reason
-from stream_al.messages import Comparison, Label, LabelRequest, Output, Prediction, Status, Verdict
+from stream_al.messages import (
+    ClassEstimate,
+    Comparison,
+    Label,
+    LabelRequest,
+    Output,
+    Prediction,
+    Status,
+    Verdict,
+)
 
 OTHER_STREAMS = "(other)"
 OTHER_CAUSES = "(other)", ""
+SHOWN_CLASSES = 20  # Of each stream.
 DELAY_BUCKETS = (1, 10, 60, 300, 900, 3600, 4 * 3600, 8 * 3600, 86400, 7 * 86400)
 WORK_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10)
 
@@ -69,6 +79,18 @@ class Metrics:
                 ("_high", "The upper end of its 90% interval."),
             )
         ]
+        self._by_class = {
+            figure: [
+                gauge(f"estimated_{figure}{end}", text, "stream", "class")
+                for end, text in (
+                    ("", f"A class's estimated {figure}, over all cases."),
+                    ("_low", "The lower end of its 90% interval."),
+                    ("_high", "The upper end of its 90% interval."),
+                )
+            ]
+            for figure in ("recall", "precision")
+        }
+        self._starved = gauge("starved", "1 if a rate leaves nearly all cases unasked.", "stream")
         self._sample = gauge("effective_sample_size", "Effective sample size of the estimate.", "stream")
         self._drift = gauge("drift", "From 0 to 1: how sure it is that the concept has changed.", "stream")
         self._saturated = gauge("saturated", "1 if more labels no longer help.", "stream")
@@ -121,6 +143,8 @@ class Metrics:
         self._set(self._drift, status.drift, stream)
         self._set(self._saturated, status.saturated, stream)
         self._set(self._frozen, status.frozen, stream)
+        self._set(self._starved, status.starved_by is not None, stream)
+        self._show_classes(stream, status.per_class)
         if status.recent_comparison:
             self._compare(stream, status.recent_comparison, known=status.effective_sample_size > 0)
         for budget, use in status.budget_use.items():
@@ -138,10 +162,7 @@ class Metrics:
             shown[OTHER_CAUSES] = shown.get(OTHER_CAUSES, 0) + sum(value for _, value in rest)
         for cause, value in shown.items():
             self._set(self._lost, 60 * value, stream, *cause)
-        for gauge, labels in list(self._streams[stream]):
-            if gauge is self._lost and labels[1:] not in shown:
-                self._streams[stream].remove((gauge, labels))
-                gauge.remove(*labels)
+        self._keep_only(stream, [self._lost], shown)
 
     def hide(self, stream: str) -> None:
         """Another instance has the stream now, and its gauges would go stale here."""
@@ -161,6 +182,25 @@ class Metrics:
             values = estimate.accuracy, estimate.low, estimate.high
             for gauge, value in zip(self._compared, values, strict=True):
                 self._set(gauge, value if known else math.nan, stream, *labels)
+
+    def _show_classes(self, stream: str, classes: list[ClassEstimate]) -> None:
+        """Those with the most answers."""
+        classes = sorted(classes, key=lambda each: -each.answers)[:SHOWN_CLASSES]
+        for figure, gauges in self._by_class.items():
+            shown = {(each.label,): estimate for each in classes if (estimate := getattr(each, figure))}
+            for label, estimate in shown.items():
+                for gauge, value in zip(
+                    gauges, (estimate.accuracy, estimate.low, estimate.high), strict=True
+                ):
+                    self._set(gauge, value, stream, *label)
+            self._keep_only(stream, gauges, shown)
+
+    def _keep_only(self, stream: str, gauges: list[Gauge], shown: Container[tuple[str, ...]]) -> None:
+        """Remove the stream's other series of these gauges."""
+        for gauge, labels in list(self._streams[stream]):
+            if gauge in gauges and labels[1:] not in shown:
+                self._streams[stream].remove((gauge, labels))
+                gauge.remove(*labels)
 
     def _admit(self, stream: str) -> bool:
         if len(self._streams) < limits.METRIC_STREAMS:

@@ -3,18 +3,20 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import numpy as np
 from pydantic import ValidationError
 
+from stream_al.cases import row_case
 from stream_al.config import StreamSettings, first_problem
 from stream_al.engine import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.inputs.python import plain, python_features
 from stream_al.inputs.shapes import with_reason
-from stream_al.inputs.values import features as read_features
+from stream_al.learners.adapters.objects import adapt
 from stream_al.messages import (
     DEFAULT_STREAM,
     FeatureEvent,
@@ -22,6 +24,7 @@ from stream_al.messages import (
     LabelSource,
     Notice,
     Output,
+    Prediction,
     Published,
     State,
     StateEvent,
@@ -38,15 +41,33 @@ class Stream:
 
     The settings are those of the commands, such as `budget="5%"` or `lead="fill"`.
     Input that cannot be used raises a StreamALError and changes nothing.
+
+    >>> from stream_al import LabelRequest
+    >>> stream = Stream(budget=0.2)
+    >>> for heat in [181, 240, 179, 236, 185, 244] * 5:
+    ...     for message in stream.row({"heat": heat}):
+    ...         if isinstance(message, LabelRequest):
+    ...             _ = stream.label(message.id, "burnt" if heat > 200 else "good")
+    >>> stream.predict({"heat": 250}).label
+    'burnt'
     """
 
     def __init__(self, name: str = DEFAULT_STREAM, **settings: Any) -> None:
+        """`learner` may also be a classifier or pipeline of river or scikit-learn, and `costs` a dict."""
+        if "costs" in settings:
+            if "cost" in settings:
+                raise StreamALError("give costs or cost, not both: they are one setting")
+            settings["cost"] = settings.pop("costs") or ()
+        estimator = None
+        if not isinstance(learner := settings.get("learner", ""), str) and learner is not None:
+            estimator, settings["learner"] = learner, type(learner).__name__
         try:
-            self._settings = StreamSettings(**settings)
+            self._settings = chosen = StreamSettings(**settings)
         except ValidationError as error:
             path, problem = first_problem(error)
             raise StreamALError(": ".join([*path[:1], problem])) from None
-        self._name, self._streams = name, Streams(lambda _: self._settings)
+        own = None if estimator is None else partial(adapt, estimator, chosen.max_labels, chosen.seed)
+        self._name, self._streams = name, Streams(lambda _: chosen, new_learner=own)
         self._records: dict[str, bytes] = {}
         self._engine = self._streams.engine(name)
         self._hand_over(self._engine.check_settings())
@@ -62,12 +83,16 @@ class Stream:
         return stream
 
     def row(
-        self, features: Mapping[str, Any], *, id: str | None = None, timestamp: datetime | None = None
+        self, features: Mapping[Any, Any], *, id: str | None = None, timestamp: datetime | None = None
     ) -> list[Published]:
         """Predict one row, and perhaps ask about it."""
         event = self._checked(FeatureEvent, id=id, timestamp=timestamp, features={})
-        event.features = read_features({str(name): _plain(value) for name, value in features.items()})
+        event.features = python_features(features)
         return self._observe(event)
+
+    def predict(self, features: Mapping[Any, Any]) -> Prediction:
+        """What `row` would predict now. Nothing is counted, asked or learned."""
+        return self._engine.predict([row_case(FeatureEvent(features=python_features(features)))])[0]
 
     def report(
         self,
@@ -85,7 +110,7 @@ class Stream:
         """
         given = {"state": state, "code": code, "product": product, "speed": speed}
         # NaN is how pandas writes an empty cell.
-        fields = {name: _plain(value) for name, value in given.items() if value == value}
+        fields = {name: plain(value) for name, value in given.items() if value == value}
         if all(value is None for value in fields.values()):
             raise RefusedError(Reason.INVALID, "state: missing")
         return self._observe(self._checked(StateEvent, timestamp=timestamp, machine=machine, **fields))
@@ -100,7 +125,7 @@ class Stream:
         source: LabelSource = "human",
     ) -> list[Published]:
         """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
-        answer = self._checked(Label, id=id, label=_plain(label), labeller=labeller, source=source)
+        answer = self._checked(Label, id=id, label=plain(label), labeller=labeller, source=source)
         answer.label = with_reason(answer.id, answer.label, reason)
         return self._hand_over(self._engine.label(answer))
 
@@ -137,7 +162,3 @@ class Stream:
         if time := message.timestamp:
             message.timestamp = time.replace(tzinfo=time.tzinfo or self._settings.timezone)
         return message
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value

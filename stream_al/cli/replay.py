@@ -11,6 +11,7 @@ from pydantic import PlainValidator
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
+from stream_al.drivers.class_scores import ClassScore
 from stream_al.drivers.oracle import Delay, Teaching
 from stream_al.drivers.replay import ReplayReport, replay
 from stream_al.errors import StreamALError
@@ -19,6 +20,8 @@ from stream_al.inputs import Account, InputSettings, in_time_order, read_file
 from stream_al.inputs.account import explained
 from stream_al.messages import Estimate, Prediction, Status, Verdict, to_json
 from stream_al.storage.state_file import FILE_NAME
+
+SHOWN_CLASSES = 20
 
 
 class ReplaySettings(Teaching):
@@ -118,12 +121,10 @@ def _check_outputs(file: Path, outputs: dict[str, Path | None]) -> None:
 
 
 def describe(report: ReplayReport) -> str:
-    estimate = report.estimate
     accuracy = "unknown: no case has a label" if report.accuracy is None else f"{report.accuracy:.1%}"
     if report.unlabelled and report.accuracy is not None:
         accuracy += f" (without the {report.unlabelled:,} cases that have no label)"
     share = report.requests / max(report.cases, 1)
-    known = f"{estimate.accuracy:.1%} (90% interval {estimate.low:.1%} to {estimate.high:.1%})"
     lines = {
         "cases": f"{report.cases:,}",
         "requests": f"{report.requests:,} ({share:.1%} of the cases, with the warm-up)",
@@ -132,11 +133,47 @@ def describe(report: ReplayReport) -> str:
         + ("; more no longer help" if report.saturated else ""),
         "rejected": f"{report.rejected:,}",
         "accuracy": accuracy,
-        "estimate": known if report.labels or report.accuracy else "unknown: no label was learned",
+        "estimate": _describe_estimate(report.estimate),
+        **({} if report.cost is None else {"cost": f"{report.cost:,.10g} for all mistakes"}),
+        **(
+            {"classes": _describe_classes(report.per_class)}
+            if report.per_class and not report.measured
+            else {}
+        ),
         **_what_answers_bought(report),
         "seconds": f"{report.seconds:.2f}",
     }
     return "\n".join(f"{name:<10}{text}" for name, text in lines.items())
+
+
+def _describe_estimate(estimate: Estimate) -> str:
+    if (estimate.low, estimate.high) == (0, 1):
+        return "unknown: the answers say nothing about the other cases"
+    if estimate.low == estimate.high:
+        return f"{estimate.accuracy:.1%} (exact: every prediction was checked)"
+    return f"{estimate.accuracy:.1%} (90% interval {estimate.low:.1%} to {estimate.high:.1%})"
+
+
+def _describe_classes(scores: list[ClassScore]) -> str:
+    def cell(counted: float | None, estimate: Estimate | None) -> str:
+        interval = f"{estimate.low:.0%} to {estimate.high:.0%}" if estimate else "unknown"
+        return "never predicted" if counted is None else f"{counted:6.1%} ({interval})"
+
+    rows = [("class", "cases", "recall (estimated)", "precision (estimated)")] + [
+        (
+            each.label if len(each.label) <= 30 else each.label[:29] + "…",
+            f"{each.cases:,}",
+            cell(each.recall, each.estimated_recall),
+            cell(each.precision, each.estimated_precision),
+        )
+        for each in scores[:SHOWN_CLASSES]
+    ]
+    width = max(len(row[0]) for row in rows)
+    lines = [
+        f"{name:<{width}} {cases:>9}  {recall:<23}{precision}" for name, cases, recall, precision in rows
+    ]
+    more = ["--json has more classes"] if len(scores) > SHOWN_CLASSES else []
+    return f"\n{'':10}".join(lines + more)
 
 
 def _what_answers_bought(report: ReplayReport) -> dict[str, str]:

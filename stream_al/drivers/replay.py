@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields
 from itertools import islice
 from pathlib import Path
 
+from stream_al.drivers.class_scores import ClassScore, Outcomes, pool
 from stream_al.drivers.oracle import Delay, RecordedOracle, Teaching
 from stream_al.drivers.replay_warnings import Observations, why_nothing_is_used
 from stream_al.drivers.scores import Score, Scores
@@ -60,6 +61,8 @@ class ReplayReport:
     estimate: Estimate
     comparison: Comparison | None = None  # Of lines: estimated, beside the guess that needs no labels.
     measured: Score | None = None  # The same figures, counted on this run's stops that have a label.
+    per_class: list[ClassScore] = field(default_factory=list)
+    cost: float | None = None  # Of this run's mistakes, if `cost` is set.
     saturated: bool = False
     seconds: float = 0.0
 
@@ -114,7 +117,8 @@ class _Replay:
         self._on_prediction, self._on_verdict = on_prediction, on_verdict
         self._account, self._seen = account, Observations()
         self._report = ReplayReport(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
-        self._right, self._scores = 0, Scores()
+        self._scores = Scores()
+        self._outcomes = Outcomes()
         self._has_intervals = False
         self.warm_start = (
             False  # The state will be used for real, so it must hold no request that nobody saw.
@@ -171,12 +175,15 @@ class _Replay:
         report.records, report.used, report.repeats = account.records, account.used, account.repeats
         report.ignored, report.rejected = account.ignored, account.rejected
         if judged := report.cases - report.unlabelled:
-            report.accuracy = self._right / judged
+            right = (count for (_, guess, truth), count in self._outcomes.items() if same_name(guess, truth))
+            report.accuracy = sum(right) / judged
         report.measured = self._scores.mean
         if statuses := [engine.status() for engine in self._streams.engines.values() if engine.cases]:
-            report.estimate = _pool([(status.cases, status.estimate) for status in statuses])
+            report.estimate = pool([(status.cases, status.estimate) for status in statuses])
             report.comparison = _pool_comparisons([(s.cases, s.comparison) for s in statuses if s.comparison])
             report.saturated = all(status.saturated for status in statuses)
+            report.per_class = self._outcomes.scores(statuses)
+            report.cost = self._outcomes.cost(lambda stream: self._streams.engines[stream].settings)
         return report
 
     def restore(self, folder: Path) -> SavedStreams:
@@ -275,7 +282,7 @@ class _Replay:
         if truth is None:
             self._report.unlabelled += 1
         else:
-            self._right += same_name(prediction.label, truth)
+            self._outcomes[prediction.stream, prediction.label, truth] += 1
         if self._on_prediction:
             self._on_prediction(prediction, truth)
 
@@ -299,15 +306,4 @@ def _pool_comparisons(lines: list[tuple[int, Comparison]]) -> Comparison | None:
     if not lines:
         return None
     names = [figure.name for figure in fields(Comparison)]
-    return Comparison(**{name: _pool([(n, getattr(its, name)) for n, its in lines]) for name in names})
-
-
-def _pool(estimates: list[tuple[int, Estimate]]) -> Estimate:
-    """One estimate for several streams, whose errors are independent."""
-    total = sum(cases for cases, _ in estimates)
-    middle = sum(cases * estimate.accuracy for cases, estimate in estimates) / total
-    below = math.hypot(*(cases * (estimate.accuracy - estimate.low) for cases, estimate in estimates)) / total
-    above = (
-        math.hypot(*(cases * (estimate.high - estimate.accuracy) for cases, estimate in estimates)) / total
-    )
-    return Estimate(accuracy=middle, low=max(0.0, middle - below), high=min(1.0, middle + above))
+    return Comparison(**{name: pool([(n, getattr(its, name)) for n, its in lines]) for name in names})

@@ -19,7 +19,7 @@ from stream_al.engine.settings_warnings import (
     EVENTS_BETWEEN_CHECKS,
     budget_warnings,
     learner_warnings,
-    starvation_warning,
+    running_warnings,
 )
 from stream_al.engine.state import EngineState
 from stream_al.errors import IgnoreReason, Reason, RefusedError
@@ -65,7 +65,8 @@ class Engine:
         self._explain = explain
         self._state = state = EngineState(stream, settings, learner, self._warn, persistent=persistent)
         self._notices: list[Notice] = []  # They leave with the next outputs.
-        self._checked = self._starved = False
+        self._checked = False
+        self._warned: set[str] = set()
         self._events = 0
         self._warn(*learner_warnings(settings, state.model.learner, state.requester.coin))
 
@@ -173,7 +174,7 @@ class Engine:
             self._checked = True
             self._warn(*self._state.line.settings_warnings())
             self._warn(*budget_warnings(self.settings, timed=self._state.clock.time is not None))
-        self._check_starvation()
+        self._check_running()
         return self._take_notices()
 
     # What a driver asks. None of this changes the engine.
@@ -365,15 +366,15 @@ class Engine:
     def _result(self, outputs: Sequence[Output]) -> Sequence[Output]:
         self._events += 1
         if not self._events % EVENTS_BETWEEN_CHECKS:
-            self._check_starvation()
+            self._check_running()
         if self._events == EVENTS_BEFORE_CHECK:
             return [*outputs, *self.check_settings()]
         return [*outputs, *self._take_notices()] if self._notices else outputs
 
-    def _check_starvation(self) -> None:
-        if not self._starved and (rate := self._state.requester.coin.budget.starved_by()):
-            self._starved = True
-            self._warn(starvation_warning(rate))
+    def _check_running(self) -> None:
+        warnings = running_warnings(self.settings, self._state.model, self._state.requester.coin)
+        self._warn(*(text for kind, text in warnings.items() if kind not in self._warned))
+        self._warned.update(warnings)
 
     def _warn(self, *texts: str) -> None:
         self._notices += (Notice(stream=self.stream, text=text) for text in texts)

@@ -7,6 +7,7 @@ from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.engine import Engine
 from stream_al.errors import Reason, RefusedError
+from stream_al.learners import Learner
 from stream_al.messages import Output
 from stream_al.storage.records import ARCHIVE, Changes, Records, StoredRecords, decode
 
@@ -14,7 +15,16 @@ SettingsOf = Callable[[str], StreamSettings]
 
 
 class Streams:
-    def __init__(self, settings_of: SettingsOf, *, explain: bool = True, persistent: bool = True) -> None:
+    def __init__(
+        self,
+        settings_of: SettingsOf,
+        *,
+        explain: bool = True,
+        persistent: bool = True,
+        new_learner: Callable[[], Learner] | None = None,
+    ) -> None:
+        """`new_learner` takes the place of the learner that the settings name."""
+        self._new_learner = new_learner
         self.engines: dict[str, Engine] = {}
         self._settings_of, self._explain, self._persistent = settings_of, explain, persistent
         self._stored: dict[str, StoredRecords] = {}
@@ -71,7 +81,8 @@ class Streams:
         return engine.take_back(names)
 
     def _load(self, stream: str, snapshots: Mapping[str, Snapshot]) -> Engine:
-        engine = Engine(stream, self._settings_of(stream), explain=self._explain, persistent=self._persistent)
+        settings, learner = self._settings_of(stream), self._new_learner() if self._new_learner else None
+        engine = Engine(stream, settings, learner=learner, explain=self._explain, persistent=self._persistent)
         if snapshots:
             engine.restore(snapshots)
         return engine

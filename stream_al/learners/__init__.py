@@ -26,10 +26,17 @@ def _sklearn(call: str, capacity: int, seed: int) -> Learner:
     return SklearnLearner.named(call, capacity, seed)
 
 
+def _python(path: str, capacity: int, seed: int) -> Learner:
+    from stream_al.learners.adapters.objects import imported
+
+    return imported(path, capacity, seed)
+
+
 LEARNERS: dict[str, Callable[[str, int, int], Learner]] = {
     "kernel": _kernel,
     "river:NAME": _river,
     "sklearn:NAME": _sklearn,
+    "python:NAME": _python,
 }
 
 

@@ -3,7 +3,7 @@ import pytest
 from pydantic import ValidationError
 
 from stream_al.config import StreamSettings
-from stream_al.messages import FeatureEvent, Prediction
+from stream_al.messages import FeatureEvent, Notice, Prediction
 from tests.engine.driving import Driver
 
 COST = {"Defect": 20}
@@ -103,3 +103,10 @@ def test_rows_without_features_or_variety_are_taken():
 def test_a_cost_that_cannot_be_meant_is_refused(settings, message):
     with pytest.raises(ValidationError, match=message):
         StreamSettings(**settings)
+
+
+def test_a_cost_that_has_no_effect_is_named():
+    driver = Driver(budget="100%", cost={"defekt": 20, "defect": 20})
+    driver.feed(*parts(100, 0.2))
+    assert [notice.text.split()[0] for notice in driver.sent(Notice)] == ["'defekt'"]
+    assert "feature rows" in Driver(lead="fill", cost=COST).engine.check_settings()[0].text

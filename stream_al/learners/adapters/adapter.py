@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -16,8 +16,9 @@ from stream_al.errors import StreamALError
 from stream_al.learners.base import Example, Learner, Rows, Scores
 from stream_al.learners.scaling import Scaling
 
-# What classifiers raise when the labels are too few or too alike.
+# What classifiers raise when the labels are too few or too alike. From ENOUGH_LABELS on, it is reported too.
 TOO_LITTLE_DATA = (ValueError, ArithmeticError, IndexError)
+ENOUGH_LABELS = 15
 POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take no negative feature.
 
 
@@ -26,16 +27,18 @@ class Adapter(Learner):
 
     The first `_batch_count` examples are learned as one batch, and each later one by an update. Whatever
     an update cannot do (forget, rescale, add a class) moves all examples into that batch, which is trained
-    again when next needed. While it cannot be trained, the class frequencies are the prediction.
+    again when next needed. While it fails, the class frequencies are the prediction, and `failure` says why.
     """
 
     _incremental: bool
     _takes_counts: bool
+    _by_name = False  # Whether the model gets the features as they came, through `_decode`.
 
     def __init__(self, capacity: int, scale: bool) -> None:
         self.examples = []
         self._capacity = capacity
         self._scale = scale
+        self._decode: Callable[[Vector], Mapping[str, float | str | None]] = _by_position
         self._scaling = Scaling(np.empty(0), np.empty(0))
         self._until_rescale = 0
         self._batch_count = 0
@@ -53,6 +56,9 @@ class Adapter(Learner):
     @abstractmethod
     def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
         """One column a class. Rows need not sum to 1."""
+
+    def name_columns(self, decode: Callable[[Vector], Mapping[str, float | str | None]]) -> None:
+        self._decode = decode
 
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
         self.examples = _most_useful(examples, self._capacity)
@@ -147,7 +153,7 @@ class Adapter(Learner):
 
     def _updated(self, model: Any, example: Example) -> Any:
         if model is not None:
-            with suppress(*TOO_LITTLE_DATA):
+            with self._noting_failure():
                 self._update(model, *self._arrays([example]))
                 return model
         return None
@@ -155,7 +161,7 @@ class Adapter(Learner):
     def _trained(self, examples: Sequence[Example]) -> Any:
         if len({example.label for example in examples}) < 2:
             return None
-        with suppress(*TOO_LITTLE_DATA):
+        with self._noting_failure():
             return self._train(*self._arrays(examples))
         return None
 
@@ -167,6 +173,8 @@ class Adapter(Learner):
         )
 
     def _prepare(self, features: Matrix) -> Matrix:
+        if self._by_name:
+            return features
         if not self._scale:
             return self._scaling.fill(features)
         scaled = self._scaling.apply(features)
@@ -178,10 +186,22 @@ class Adapter(Learner):
         shares = np.bincount([example.label for example in examples], minlength=classes) / len(examples)
         scores: Matrix = np.zeros((len(rows), classes))
         if model is not None:
-            with suppress(*TOO_LITTLE_DATA):
+            with self._noting_failure():
                 scores = self._probabilities(model, self._prepare(rows.features), classes)
+                if len(scores) and not np.isfinite(scores).all(axis=1).any():
+                    raise ValueError("its probabilities are not numbers")
+                self.failure = None
         totals = scores.sum(axis=1, keepdims=True)
         return np.where(np.isfinite(totals) & (totals > 0), scores / totals, shares)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        """Another's model must not stop the stream, whatever it raises."""
+        try:
+            yield
+        except Exception as error:
+            if len(self.examples) >= ENOUGH_LABELS or not isinstance(error, TOO_LITTLE_DATA):
+                self.failure = " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
     def _trial_run(self, weighted: bool = False) -> Matrix:
         """Train, update and predict on made-up rows. Nothing is caught, so a faulty classifier shows."""
@@ -209,6 +229,10 @@ def _quietly() -> Iterator[None]:
     """With a handful of labels, classifiers warn at every step."""
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         yield
+
+
+def _by_position(row: Vector) -> dict[str, float]:
+    return {str(place): value for place, value in enumerate(row.tolist()) if value == value}
 
 
 def _most_useful(examples: Sequence[Example], count: int) -> list[Example]:

@@ -1,11 +1,12 @@
 """Any river classifier as a learner."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from inspect import isabstract
 from typing import Any, Self
 
 import numpy as np
-from river import base, multiclass, naive_bayes, neighbors, tree
+from river import base, compose, multiclass, naive_bayes, neighbors, tree
 
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.adapters.adapter import Adapter, refusing_failure
@@ -32,12 +33,8 @@ class RiverLearner(Adapter):
         self._takes_counts = isinstance(estimator, naive_bayes.MultinomialNB | naive_bayes.ComplementNB)
         if not estimator._multiclass:
             self._template = multiclass.OneVsRestClassifier(self._template)
-        # Some models refuse a weight and others silently ignore it, so we test for it.
         self.takes_weights = True
-        try:
-            self.takes_weights = not np.array_equal(self._trial_run(), self._trial_run(weighted=True))
-        except TypeError:
-            self.takes_weights = False
+        self.takes_weights = self._weights_matter(estimator)
 
     @classmethod
     def named(cls, call: str, capacity: int, seed: int) -> Self:
@@ -53,24 +50,72 @@ class RiverLearner(Adapter):
             learner._trial_run()
         return learner
 
+    def _weights_matter(self, estimator: Any) -> bool:
+        """Some models refuse a weight and others silently ignore it, so we test for it."""
+        try:
+            return not np.array_equal(self._trial_run(), self._trial_run(weighted=True))
+        except (TypeError, LookupError):
+            return False
+
+    def _row(self, model: Any, row: Vector) -> Mapping[Any, Any]:
+        return dict(enumerate(row.tolist()))
+
     def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
         model = self._template.clone()
         self._update(model, features, labels, weights)
         return model
 
     def _update(self, model: Any, features: Matrix, labels: Indices, weights: Vector) -> None:
-        for row, label, weight in zip(features.tolist(), labels.tolist(), weights.tolist(), strict=True):
-            model.learn_one(dict(enumerate(row)), label, **({"w": weight} if self.takes_weights else {}))
+        for row, label, weight in zip(features, labels.tolist(), weights.tolist(), strict=True):
+            model.learn_one(self._row(model, row), label, **({"w": weight} if self.takes_weights else {}))
 
     def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
         probabilities = np.zeros((len(features), classes))
-        for place, row in enumerate(features.tolist()):
-            for label, probability in _predict_one(model, dict(enumerate(row))).items():
+        for place, row in enumerate(features):
+            for label, probability in _predict_one(model, self._row(model, row)).items():
                 probabilities[place, int(label)] = probability
         return probabilities
 
 
-def _predict_one(model: Any, row: dict[int, float]) -> Any:
+class PipelineLearner(RiverLearner):
+    """A pipeline prepares the features itself, so it gets them as they came: by name, with text as text.
+
+    One that takes only numbers gets each text as a feature "name=text" with the value 1.
+    """
+
+    _by_name = True
+
+    def _weights_matter(self, estimator: Any) -> bool:
+        # Made-up rows lack the names that the earlier steps may need.
+        return RiverLearner(estimator._last_step, self._capacity, 0).takes_weights
+
+    def _row(self, model: Any, row: Vector) -> Mapping[Any, Any]:
+        features = self._decode(row)
+        if model.takes_text:
+            return features
+        return dict((f"{n}={v}", 1.0) if isinstance(v, str) else (n, v) for n, v in features.items())
+
+    def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
+        def trained(takes_text: bool) -> Any:
+            model = self._template.clone()
+            model.takes_text = takes_text
+            self._update(model, features, labels, weights)
+            return model
+
+        try:
+            return trained(takes_text=True)
+        except (TypeError, ValueError):
+            return trained(takes_text=False)
+
+
+def from_object(estimator: Any, capacity: int, seed: int) -> Adapter:
+    is_pipeline = isinstance(estimator, compose.Pipeline)
+    if not isinstance(estimator._last_step if is_pipeline else estimator, base.Classifier):
+        raise TypeError("it is no classifier")
+    return (PipelineLearner if is_pipeline else RiverLearner)(estimator, capacity, seed)
+
+
+def _predict_one(model: Any, row: Mapping[Any, Any]) -> Any:
     """Probabilities by class; from a model that has none, its one vote."""
     try:
         return model.predict_proba_one(row)

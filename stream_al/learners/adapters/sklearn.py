@@ -1,10 +1,12 @@
 """Any scikit-learn classifier as a learner."""
 
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import all_estimators, get_tags
@@ -29,7 +31,9 @@ class SklearnLearner(Adapter):
             for name, value in estimator.get_params().items()
             if name.rpartition("__")[2] == "random_state" and value is None
         }
-        self._template = clone(estimator).set_params(**open_seeds)
+        # A score for each pair of classes names no class. The model is the same with either shape.
+        shapes = {name: "ovr" for name in estimator.get_params() if name.endswith("decision_function_shape")}
+        self._template = clone(estimator).set_params(**open_seeds, **shapes)
         self._incremental = hasattr(estimator, "partial_fit")
         self._takes_counts = get_tags(estimator).input_tags.positive_only
         step, final = estimator.steps[-1] if isinstance(estimator, Pipeline) else ("", estimator)
@@ -67,3 +71,36 @@ class SklearnLearner(Adapter):
         probabilities = np.zeros((len(features), classes))
         probabilities[:, model.classes_] = known
         return probabilities
+
+
+class FrameLearner(SklearnLearner):
+    """For a pipeline that picks its columns by name, which needs a pandas frame."""
+
+    _by_name = True
+
+    def __init__(self, estimator: Any, capacity: int, seed: int) -> None:
+        super().__init__(estimator, capacity, seed)
+        self._frame = import_module("pandas").DataFrame
+
+    def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
+        return super()._train(self._frame(map(self._decode, features)), labels, weights)
+
+    def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
+        frame = self._frame(map(self._decode, features), columns=model.feature_names_in_)
+        return super()._probabilities(model, frame, classes)
+
+
+def from_object(estimator: Any, capacity: int, seed: int) -> Adapter:
+    """A pipeline prepares the features itself, so it gets them unscaled."""
+    if not is_classifier(estimator):
+        raise TypeError("it is no classifier")
+    parts = [estimator, *estimator.get_params().values()]
+    if any(isinstance(part, ColumnTransformer) and _picks_by_name(part) for part in parts):
+        return FrameLearner(estimator, capacity, seed)
+    return SklearnLearner(estimator, capacity, seed, scale=not any(isinstance(p, Pipeline) for p in parts))
+
+
+def _picks_by_name(transformer: Any) -> bool:
+    return any(
+        callable(columns) or np.asarray(columns).dtype.kind == "U" for *_, columns in transformer.transformers
+    )
