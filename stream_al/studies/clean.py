@@ -20,6 +20,7 @@ from stream_al.names import fold
 from stream_al.noisy_labels import Correction
 from stream_al.noisy_labels.correction import standardised
 from stream_al.studies.case_reader import CaseReader
+from stream_al.studies.stop_features import features_of
 
 log = logging.getLogger(__name__)
 
@@ -122,11 +123,10 @@ def _labelled(
             reader.take(entry)
         except RefusedError as refusal:
             rejected.append(Rejected(entry.line, str(refusal)))
-    labelled: dict[
-        int, Labelled
-    ] = {}  # A halt can stop the lead several times; its first stop judges its label.
-    for case, label, entry in reader.finish():
-        labelled.setdefault(id(entry), Labelled(row_of[id(entry)], label, case.features))
+    found, labelled = reader.finish(), dict[int, Labelled]()
+    for (_, label, entry), features in zip(found, features_of([each.case for each in found]), strict=True):
+        # A halt can stop the lead several times; its first stop judges its label.
+        labelled.setdefault(id(entry), Labelled(row_of[id(entry)], label, features))
     return list(labelled.values())
 
 

@@ -19,6 +19,7 @@ from stream_al.labels.classes import Classes
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.messages import DEFAULT_STREAM, NumericRow
 from stream_al.studies.case_reader import CaseReader, LabelledCase
+from stream_al.studies.stop_features import features_of
 
 log = logging.getLogger(__name__)
 
@@ -103,15 +104,16 @@ def load(entries: Iterable[Entry | Rejected], settings_of: SettingsOf, stream: s
     chosen = max(found, key=lambda name: len(found[name]))
     if len(found) > 1:
         log.warning("studying %r, the largest of %s streams; --of-stream names another", chosen, len(found))
-    data = _dataset(chosen, found[chosen], Classes(settings_of(chosen).classes))
+    classes = Classes(settings_of(chosen).classes, causes=bool(settings_of(chosen).lead))
+    data = _dataset(chosen, found[chosen], classes)
     return replace(data, ends=readers[chosen].ends)
 
 
 def _dataset(stream: str, found: list[LabelledCase], classes: Classes) -> Dataset:
     columns, cases, vectors, labels = Columns(), [], [], []
-    for case, label, entry in found:
+    for (case, label, entry), features in zip(found, features_of([each.case for each in found]), strict=True):
         try:
-            number, vector = classes.number(label), columns.add_and_encode(case.features)
+            number, vector = classes.number(label), columns.add_and_encode(features)
         except RefusedError as refusal:
             log.warning("line %s: %s", entry.line, refusal)
             continue

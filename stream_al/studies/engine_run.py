@@ -1,7 +1,9 @@
 """The engine on a data set, whose labels answer each request at once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
+from stream_al.cases import CaseEnd, NewCase
 from stream_al.config import Shifts, StreamSettings
 from stream_al.engine import Engine
 from stream_al.errors import RefusedError
@@ -26,10 +28,16 @@ class EngineRun:
 
     def play(self) -> Iterator[int]:
         """Yields after each case how many have passed. A case that the engine refuses counts as wrong."""
-        results = zip(self._engine.observe(self._data.cases), self._data.answers, strict=True)
-        for passed, (outputs, truth) in enumerate(results, 1):
-            if not isinstance(outputs, RefusedError):
-                self._follow(outputs, truth)
+        cases, ends = self._data.cases, self._data.ends
+        # The question about a stop may wait for its end.
+        steps: list[list[NewCase | CaseEnd]] = [
+            [case, ends[case.id]] if case.id and case.id in ends else [case] for case in cases
+        ]
+        results = self._engine.observe([item for step in steps for item in step])
+        for passed, (step, truth) in enumerate(zip(steps, self._data.answers, strict=True), 1):
+            for outputs in islice(results, len(step)):
+                if not isinstance(outputs, RefusedError):
+                    self._follow(outputs, truth)
             if passed == len(self._data):
                 self._follow(self._engine.on_idle(), truth)
             yield passed

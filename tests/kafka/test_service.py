@@ -1,9 +1,11 @@
 """The main job, on a real broker."""
 
 import json
+import shlex
 
 import pytest
 
+from stream_al.simulation import LineSettings
 from tests.tools import eventually, stream_al
 
 
@@ -150,6 +152,18 @@ def test_the_simulator_feeds_the_service_and_answers_it(plant):
     stream_al("simulate", *plant.flags, "--stops", 16, "--speed", 1e6, "--oracle", "--oracle-delay", 0)
     assert service.metric("cases_total") == 22
     assert service.metric("labels_total") >= 4
+
+
+def test_a_simulated_plant_is_asked_about_and_answers_with_reasons(plant):
+    service = plant.start(*shlex.split(LineSettings(plant=True).flags), "--expiry", "30d").ready()
+    stream_al(
+        "simulate", "--plant", *plant.flags, "--stops", 30, "--speed", 1e6, "--oracle", "--oracle-delay", 0
+    )
+    assert service.metric("cases_total") == 30
+    answers = [verdict["label"] for verdict in plant.read("verdicts") if verdict["source"] == "human"]
+    assert len(answers) >= 10
+    assert set(answers) <= set(LineSettings(plant=True).causes)
+    assert 0 < service.metric("compared_accuracy", guess="model", level="place") <= 1
 
 
 @pytest.mark.parametrize("policy", ["delete", "compact,delete"])

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -8,12 +9,16 @@ import pytest
 from stream_al.cli import main
 from stream_al.config import StreamSettings
 from stream_al.drivers.replay import replay
+from stream_al.engine import Engine
 from stream_al.inputs import InputSettings, read_file
 from stream_al.learners import make_learner
+from stream_al.messages import Verdict
 from stream_al.simulation import LEAD, MACHINES
+from stream_al.simulation.plant.brewery import BREWERY
 from stream_al.studies.dataset import Dataset, load
 from stream_al.studies.engine_run import EngineRun
 from stream_al.studies.plan import PlanSettings, shift_trial
+from stream_al.studies.stop_features import features_of
 from stream_al.studies.stream_trial import StreamProtocol, stream_trial
 from tests.samples import blobs, write_table
 from tests.studies.tables import result
@@ -25,6 +30,7 @@ KERNEL = partial(make_learner, "kernel", capacity=500)
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     assert main(["simulate", "--stops", "150", "--seed", "5", "--output", str(folder / "line.csv")]) == 0
+    assert main(["simulate", "--plant", "--stops", "120", "--output", str(folder / "plant.csv")]) == 0
     write_table(folder / "rows.csv", blobs(300))
     return folder
 
@@ -37,6 +43,9 @@ def files(tmp_path_factory):
         ("line.csv", {"lead": LEAD}),
         ("line.csv", {"lead": LEAD, "machines": MACHINES}),
         ("line.csv", {"lead": LEAD, "machines": MACHINES, "shift": 40}),
+        ("plant.csv", {"lead": LEAD}),
+        ("plant.csv", {"lead": LEAD, "flow": BREWERY.flow}),
+        ("plant.csv", {"lead": LEAD, "flow": BREWERY.flow, "ask_above": "5m", "shift": 40}),
     ],
 )
 def test_a_study_and_a_replay_make_the_same_decisions(files, name, options):
@@ -47,6 +56,21 @@ def test_a_study_and_a_replay_make_the_same_decisions(files, name, options):
     assert list(run.play())[-1] == report.cases > 100
     assert run.predictions == replayed
     assert run.labels == report.labels > 15
+
+
+def test_a_long_stop_has_the_same_chance_whether_its_end_is_known_or_not(files):
+    """A replay decides about it while it lasts. A study is given its end at once."""
+    settings = StreamSettings(lead=LEAD, flow=BREWERY.flow, budget="10%", ask_above="2m")
+    entries = list(read_file(files / "plant.csv", InputSettings(), lambda _: settings.timezone))
+    data = load(entries, lambda _: settings)
+
+    def chances(inputs):
+        engine = Engine(data.stream, settings, explain=False, persistent=False)
+        outputs = chain(*engine.observe(inputs), engine.on_idle())
+        return {out.id: out.query_probability for out in outputs if isinstance(out, Verdict)}
+
+    read_once = [item for case in data.cases for item in (case, data.ends.get(case.id)) if item]
+    assert chances(read_once) == chances([entry.event for entry in entries])
 
 
 def test_the_first_repeat_of_compare_is_the_replay(files, capsys):
@@ -81,3 +105,13 @@ def test_a_plan_buys_exactly_the_labels_that_it_prices(size, count):
     study = PlanSettings(shift_size=size, shifts=6, strategy="random", test_size=20)
     curve = shift_trial(Dataset.of(features, features[:, 0] > 0), study, StreamSettings(), make, count, 0)
     assert (len(curve.accuracy), len(learners[0].examples)) == (6, size + 5 * count)
+
+
+def test_a_general_learner_sees_codes_and_silent_places(files):
+    settings = StreamSettings(lead=LEAD, flow=BREWERY.flow)
+    entries = read_file(files / "plant.csv", InputSettings(), lambda _: settings.timezone)
+    data = load(entries, lambda _: settings)
+    last = features_of(data.cases)[-1]
+    assert "belt 1.silent" in last
+    assert any(name.startswith("fill.code ") for name in last)
+    assert data.rows.features.shape[1] == len(last)
