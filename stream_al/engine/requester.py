@@ -80,12 +80,14 @@ class Requester:
 
     def settle(self, now: float | None) -> list[Output]:
         """Decide about the stop whose question waits. Returns the request, if there is one."""
-        case, self.undecided, self.due = self.undecided, None, math.inf
+        case, due = self.undecided, self.due
+        self.undecided, self.due = None, math.inf
         if case is None or case.draft is None:
             return []
         self._store.touch(case)
         seconds = max((now or 0) - (case.time or 0), 0) if case.duration is None else case.duration
-        worth, why = self._model.stops.worth(case, seconds)
+        # Past the wait, the length that is known depends on when the next report happens to come.
+        worth, why = self._model.stops.worth(case, min(seconds, due - (case.time or 0)))
         budget, draft, above = self.coin.budget, case.draft, self._settings.ask_above
         is_long = above is not None and seconds >= above and self._may_ask(case)
         if is_long or (case.human and not self.shift):
