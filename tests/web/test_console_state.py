@@ -126,7 +126,7 @@ def test_a_new_class_takes_the_next_key():
 def test_a_stops_end_does_not_overrule_a_correction_that_the_service_has_yet_to_read():
     console_state = state_with(verdict(1))
     console_state.take_label(label(1, "wash", START + 1), (0, 0))
-    console_state.take(verdict(1, duration_seconds=30), START + 2)
+    console_state.take(verdict(1, duration_seconds=30, label="fill"), START + 2)
     case = console_state.question("line", "c1").case
     assert (case.label, case.pending, case.duration_seconds) == ("wash", True, 30)
     console_state.take(verdict(1, label="fill", source="human"), START + 3)

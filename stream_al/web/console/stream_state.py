@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
-from operator import attrgetter
 from typing import NamedTuple
 
 from stream_al import limits
@@ -17,12 +16,15 @@ from stream_al.web.console.views import CaseView, Refusal, human_label
 LABELS_OF_A_CASE = 8
 
 _VERDICT_FIELDS = [field.name for field in fields(Verdict)]
-_answer = attrgetter("label", "source", "request")
+
+
+def _answer(verdict: Verdict) -> tuple[str | None, bool]:
+    return human_label(verdict), verdict.request == "answered"
 
 
 class TimedVerdict(NamedTuple):
     verdict: Verdict
-    at: float  # When its answer was given, which is not when its duration was added.
+    at: float  # When a person's answer last changed. A duration or a revised guess leaves it as it is.
 
     @classmethod
     def after(cls, former: "TimedVerdict | None", verdict: Verdict, at: float) -> "TimedVerdict":
