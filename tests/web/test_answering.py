@@ -1,6 +1,7 @@
 """No answer is lost, and none is given to the wrong case. In headless Chromium."""
 
 import re
+import time
 
 from playwright.sync_api import expect
 
@@ -134,6 +135,19 @@ def test_nothing_on_an_open_card_moves_or_changes_its_key(brewery, visit):
     on_screen(page, other_than=stop_id(3))
     assert brewery.human(3) == (CAPPER, None)
     assert page.locator("#current").evaluate("card => card.scrollTop") == 0
+
+
+def test_only_a_closed_question_gives_way_on_a_page_that_nobody_touches(brewery, visit):
+    page = visit(brewery)
+    on_screen(page)
+    brewery.ask(5)
+    page.clock.set_system_time(time.time() + 600)
+    expect(page.locator("#queue button")).to_have_count(4)
+    assert on_screen(page) == stop_id(3)
+    brewery.answer(3, BELT, "anna")
+    expect(page.locator(".remark")).to_contain_text("anna")
+    page.clock.set_system_time(time.time() + 1200)
+    assert on_screen(page, other_than=stop_id(3)) == stop_id(5)
 
 
 def test_a_double_tap_or_a_hasty_key_answers_nothing_else(brewery, visit):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stream_al import Stream
 from stream_al.errors import RefusedError
 from stream_al.messages import DoubtedLabel
 from stream_al.web.console import state as state_module
@@ -170,3 +171,13 @@ def test_memory_is_bounded_whatever_the_topics_hold(monkeypatch):
         tracemalloc.stop()
     assert late < 1.2 * early
     assert len(console_state.streams()) == 10
+
+
+def test_in_shift_mode_the_machines_are_offered_before_the_first_shift_has_ended():
+    stream = Stream("line", lead="fill", machines="wash,fill,pal", shift="8h")
+    for minute, state in enumerate(["productive", "failure", "productive"]):
+        outputs = stream.report("fill", state, moment(START + 60 * minute))
+    stop = next(output for output in outputs if isinstance(output, Verdict))
+    assert stream.status().requests == 0
+    choices = state_with(stop, stream.status()).question("line", stop.id).choices
+    assert choices == ["wash", "fill", "pal"]

@@ -27,11 +27,11 @@ export class Answers {
     return [...this.#underway].some((answer) => same(answer.seen, item));
   }
 
-  // Resolves to whether the operator has finished with the case.
-  async give(seen, label) {
+  // Resolves to whether the operator has finished with the case. `warn` gets the words of a delay.
+  async give(seen, label, warn) {
     if (this.isUnderway(seen)) return false;
     const answer = new Answer(seen, { label, labeller: byId("labeller").value.trim() || null });
-    await this.#deliver(answer);
+    await this.#deliver(answer, warn);
     if (answer.state !== "saved") return this.#resolve(answer);
     this.#setUndoable([...this.#undoable, answer].slice(-REMEMBERED));
     const key = label === null && humanLabel(seen) !== null ? "answer.removed" : "answer.saved";
@@ -79,11 +79,15 @@ export class Answers {
     }
   }
 
-  async #deliver(answer) {
+  async #deliver(answer, warn) {
     say(t("answer.saving"), "busy");
     this.#followed = this.#followed.filter((other) => !same(other.seen, answer.seen));
-    const warn = () => say(t("answer.unconfirmed", { about: about(answer) }), "bad");
-    await this.#whileUnderway(answer, () => answer.deliver(warn));
+    const onUnconfirmed = () => {
+      const text = t("answer.unconfirmed", { about: about(answer) });
+      say(text, "busy bad");
+      warn?.(text);
+    };
+    await this.#whileUnderway(answer, () => answer.deliver(onUnconfirmed));
     if (answer.state === "saved") this.#followed = [answer, ...this.#followed].slice(0, REMEMBERED);
   }
 

@@ -85,7 +85,8 @@ export class Card {
   async #answer(label) {
     if (this.element.ariaBusy === "true") return;
     this.element.ariaBusy = "true";
-    const done = await this.page.answers.give(this.#seen, label);
+    const done = await this.page.answers.give(this.#seen, label, (text) => this.remark(text));
+    this.remark(this.news(this.#seen));
     this.element.ariaBusy = "false";
     settle();
     if (done) this.onDone();

@@ -55,7 +55,7 @@ export function press(element, key) {
     (each) =>
       each.getAttribute("aria-keyshortcuts") === key && each.closest("dialog") === element.closest("dialog"),
   );
-  found?.click();
+  if (!found?.closest("[inert]")) found?.click();
   return Boolean(found);
 }
 

@@ -66,7 +66,10 @@ export function duration(seconds) {
 export function author(item) {
   if (item.source === "human") return item.labeller ?? t("person");
   if (item.source === "rule") return t("rule");
-  return item.confidence === null ? "" : t("model", { share: percent(item.confidence) });
+  // `confidence` belongs to the first suggestion, which the model may have revised since.
+  const share =
+    item.probabilities?.[item.label] ?? (sameName(item.label, item.suggestion) ? item.confidence : null);
+  return share === null ? (item.label ? t("modelAlone") : "") : t("model", { share: percent(share) });
 }
 
 export const answeredBy = (item) =>

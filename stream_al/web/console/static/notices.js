@@ -11,12 +11,12 @@ function write(element, text) {
   if (element.textContent !== text) element.textContent = text; // Else a screen reader would repeat it.
 }
 
-// What became of the latest action. Only good news stays.
+// What became of the latest action. It goes after a while, unless its mood is "good" or "busy".
 export function say(text, mood = "") {
   write(byId("note"), text);
   byId("note").className = mood;
   clearTimeout(timer);
-  if (text && mood !== "good" && mood !== "busy") timer = setTimeout(() => say(""), SHOWN_MS);
+  if (text && !/good|busy/.test(mood)) timer = setTimeout(() => say(""), SHOWN_MS);
 }
 
 // Why the page is not up to date, or null if it is.

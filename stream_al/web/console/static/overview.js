@@ -2,7 +2,7 @@
 
 import { get, refusalText } from "./api.js";
 import { accuracyChart, meter, paretoChart } from "./charts.js";
-import { button, h, sync } from "./dom.js";
+import { button, h, isPointedAt, sync } from "./dom.js";
 import { caseName, dayAndTime, percent, quoted, when, whole } from "./formats.js";
 import { chooseLine } from "./lines.js";
 import { rich, t } from "./words.js";
@@ -37,6 +37,7 @@ export class Overview {
       refusals.length > 0 && [refused, refusals],
     ];
     return () =>
+      isPointedAt(this.element.querySelector(".doubts")) ||
       sync(this.element, parts.filter(Boolean).map(named), ([, draw, ...data]) => draw.apply(this, data));
   }
 

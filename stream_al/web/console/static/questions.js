@@ -20,7 +20,7 @@ export class Questions {
   #listed = [];
   #wanted = null; // The case to show. Null for the newest.
   #card = null;
-  #lastOpen = 0; // When the card's question was last seen open.
+  #closed = Infinity; // When the card's question was first seen closed.
   #reopened = null;
   #current = h("div", { id: "current", class: "panel" });
   #queue = h("div", { id: "queue" });
@@ -33,7 +33,7 @@ export class Questions {
 
   async load({ line, lines }) {
     const open = await get("requests", { stream: line, limit: LISTED });
-    const abandoned = this.#card && !topDialog() && Date.now() - Math.max(touched, this.#lastOpen) > IDLE_MS;
+    const abandoned = this.#card && !topDialog() && Date.now() - Math.max(touched, this.#closed) > IDLE_MS;
     const held = this.#wanted && !abandoned ? await getQuestion(this.#wanted) : null;
     const question = held ?? (open[0] && (await getQuestion(open[0])));
     const total = lines.reduce((sum, each) => sum + (!line || each.stream === line) * each.open_requests, 0);
@@ -73,7 +73,7 @@ export class Questions {
     const item = question.case;
     const kept = this.#card?.shows(question);
     if (!kept) this.#open(question);
-    if (!kept || item.request === "open") this.#lastOpen = Date.now();
+    this.#closed = item.request === "open" ? Infinity : Math.min(kept ? this.#closed : Infinity, Date.now());
     if (this.page.answers.isUnderway(item)) return !kept;
     this.#card.update(item);
     const next = () => button({ onclick: () => this.#choose(null) }, t("card.next"));

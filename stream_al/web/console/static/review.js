@@ -25,13 +25,15 @@ export async function review(page, item, { compare = false } = {}) {
 function show(page, question, compare) {
   const holder = h("div", { id: "reviewed" });
   const dialog = openDialog({ id: "review" }, t("review.title"), holder);
-  const draw = (readOnly) => {
+  const draw = async (readOnly) => {
     const card = new Card(question, page, { readOnly, onDone: () => dialog.close() });
     if (readOnly)
       card.remark(t("review.readOnly"), button({ onclick: () => draw(false) }, t("review.change")));
     holder.replaceChildren(card.element);
+    holder.inert = true; // The key that opened the case must not answer it.
+    await settle();
+    holder.inert = false;
     card.focus();
-    settle();
   };
   if (question) draw(compare);
   else holder.append(h("p", { class: "empty" }, t("card.gone")));

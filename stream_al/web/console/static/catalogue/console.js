@@ -53,6 +53,7 @@ export const CONSOLE = {
   somebody: ["Somebody", "Jemand"],
   rule: ["a rule", "eine Regel"],
   model: ["the model, {share} sure", "das Modell, {share} sicher"],
+  modelAlone: ["the model", "das Modell"],
   noTime: ["no time", "ohne Zeit"],
   justNow: ["just now", "gerade eben"],
   ago: ["{time} ago", "vor {time}"],
