@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from stream_al import Stream
 from stream_al.errors import RefusedError
-from stream_al.messages import DoubtedLabel
+from stream_al.messages import DoubtedLabel, Verdict, moment
 from stream_al.web.console import state as state_module
 from stream_al.web.console.state import ConsoleState
 from tests.web.messages import START, label, request, status, verdict
@@ -174,7 +174,7 @@ def test_memory_is_bounded_whatever_the_topics_hold(monkeypatch):
 
 
 def test_in_shift_mode_the_machines_are_offered_before_the_first_shift_has_ended():
-    stream = Stream("line", lead="fill", machines="wash,fill,pal", shift="8h")
+    stream = Stream("line", lead="fill", machines="wash,fill,pal", shift="06:00,14:00,22:00")
     for minute, state in enumerate(["productive", "failure", "productive"]):
         outputs = stream.report("fill", state, moment(START + 60 * minute))
     stop = next(output for output in outputs if isinstance(output, Verdict))
