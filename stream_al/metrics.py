@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from stream_al import limits
-from stream_al.errors import Reason
+from stream_al.errors import IgnoreReason, Reason
 from stream_al.messages import (
     ClassEstimate,
     Comparison,
@@ -103,6 +103,7 @@ class Metrics:
         )
 
         self.dead_letters = counter("dead_letters", "Records that were refused.", "reason")
+        self.ignored = counter("ignored_records", "Records that were sound, but changed nothing.", "reason")
         self.forwarded = counter("forwarded_records", "Records sent on to the partition of their stream.")
         self.lost = counter("lost_records", "Offsets that the broker deleted before they were read.")
         self.restarts = counter(
@@ -116,6 +117,8 @@ class Metrics:
         self.commit_seconds = histogram("commit_seconds", "Time to commit one transaction.", WORK_BUCKETS)
         for reason in Reason:  # A counter that appears at 1 shows no increase.
             self.dead_letters.labels(reason)
+        for why in IgnoreReason:
+            self.ignored.labels(why)
 
     def count(self, stream: str, counts: WorkCounts) -> None:
         name = stream if self._admit(stream) else OTHER_STREAMS

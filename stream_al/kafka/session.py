@@ -219,6 +219,10 @@ class Session:
         self._group.note_commit(moved)
         for stream, counts in outbox.counts.items():
             self._metrics.count(stream, counts)
+            if engine := self._streams.engines.get(stream):
+                outbox.ignored.update(engine.take_unused())
+        for why, count in outbox.ignored.items():
+            self._metrics.ignored.labels(why).inc(count)
         self._metrics.forwarded.inc(outbox.forwarded)
         examples = {refusal.reason: (record, refusal) for record, refusal in outbox.refusals}
         for reason, count in Counter(refusal.reason for _, refusal in outbox.refusals).items():
