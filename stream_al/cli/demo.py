@@ -104,8 +104,9 @@ def _print_lines(demo: Demo, outcomes: list[ScoredStop]) -> None:
     for outcome in outcomes:
         print(
             f"stop {outcome.number}: model says {outcome.prediction.label or 'nothing'}, {_mark(outcome)}"
-            f"{', asked' if outcome.prediction.asked else ''}; {demo.status.labels} labels, "
-            f"{demo.recent_score.cause:.0%} of the last {len(demo.latest)} right",
+            f"; {demo.status.requests} questions, {demo.status.labels} labels, "
+            f"{demo.recent_score.cause:.0%} of the last {len(demo.latest)} right "
+            f"({demo.recent_score.baseline_cause:.0%} without answers)",
             flush=True,
         )
 
@@ -127,7 +128,7 @@ def _panel(demo: Demo) -> Group:
                 _mark(outcome),
                 "cyan" if outcome.score.cause else "" if outcome.score.place else "bold yellow",
             ),
-            "asked the operator" if outcome.prediction.asked else "",
+            "asked the operator" if demo.was_asked(outcome.prediction.id) else "",
         )
     bars = Table.grid(padding=(0, 2))
     bars.add_row(f"right, of the last {WINDOW}", "with answers", "", "without any", "")

@@ -97,6 +97,11 @@ class Demo:
             self.answers["people"] += 1
             self._show_status()
 
+    def was_asked(self, case_id: str) -> bool:
+        """The question may come later than the prediction, when the stop has ended."""
+        with self._lock:
+            return case_id in self._verdicts and self._verdicts[case_id].request is not None
+
     def hold(self, case_id: str) -> None:
         """Somebody is looking at this case."""
         with self._lock:

@@ -13,7 +13,7 @@ from tests.web.site import Site
 QUICK = ("--port", "0", "--speed", "100000", "--oracle-delay", "0")
 
 
-@pytest.mark.parametrize(("flags", "least"), [((), 0.2), (("--machines", ",".join(MACHINES)), 0.8)])
+@pytest.mark.parametrize(("flags", "least"), [((), 0.4), (("--machines", ",".join(MACHINES)), 0.8)])
 def test_unattended_it_learns_the_line_and_sums_up(flags, least):
     output = stream_al("demo", *QUICK, *flags, "--stops", "120").stdout
     assert re.search(r"http://127\.0\.0\.1:\d+", output.splitlines()[0])
@@ -37,6 +37,7 @@ def test_a_terminal_gets_a_live_panel():
     os.close(ours)
     assert process.returncode == 0
     assert b"its own estimate" in output
+    assert b"without any" in output
     assert b"15 stops" in output
 
 

@@ -60,13 +60,13 @@ def test_a_study_and_a_replay_make_the_same_decisions(files, name, options):
 
 def test_a_long_stop_has_the_same_chance_whether_its_end_is_known_or_not(files):
     """A replay decides about it while it lasts. A study is given its end at once."""
-    settings = StreamSettings(lead=LEAD, flow=BREWERY.flow, budget="10%", ask_above="2m")
+    settings = StreamSettings(lead=LEAD, flow=BREWERY.flow, budget="10%", ask_above="2m", expiry="30d")
     entries = list(read_file(files / "plant.csv", InputSettings(), lambda _: settings.timezone))
     data = load(entries, lambda _: settings)
 
     def chances(inputs):
         engine = Engine(data.stream, settings, explain=False, persistent=False)
-        outputs = chain(*engine.observe(inputs), engine.on_idle())
+        outputs = chain(*engine.observe(inputs))
         return {out.id: out.query_probability for out in outputs if isinstance(out, Verdict)}
 
     read_once = [item for case in data.cases for item in (case, data.ends.get(case.id)) if item]
