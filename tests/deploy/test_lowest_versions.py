@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -32,6 +33,9 @@ def python(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lowest")
     named = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    source = shutil.copytree(ROOT / "stream_al", folder / "source/stream_al").parent  # A build leaves files.
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
     pip = [
         sys.executable,
         "-m",
@@ -42,15 +46,13 @@ def python(tmp_path_factory):
         "--quiet",
         "--no-compile",
     ]
-    subprocess.run(
-        [*pip, "--only-binary", ":all:", *(each.replace(">=", "==") for each in named)], check=True
-    )
+    lowest = (each.replace(">=", "==") for each in named)
+    subprocess.run([*pip, "--only-binary", ":all:", *lowest, source], check=True)
     return str(folder / "bin/python")
 
 
 @pytest.fixture(autouse=True)
-def _with_lowest_versions(python, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+def _with_lowest_versions(python):
     command, tools.STREAM_AL[0] = tools.STREAM_AL[0], python
     yield
     tools.STREAM_AL[0] = command

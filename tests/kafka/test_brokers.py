@@ -16,6 +16,7 @@ import org.apache.kafka.server.policy.CreateTopicPolicy;
 
 public class Managed implements CreateTopicPolicy {
     public void validate(RequestMetadata topic) {
+        if (topic.topic().startsWith("__")) return;
         Map<String, String> settings = topic.configs();
         if (settings.containsKey("segment.ms") || settings.containsKey("segment.bytes"))
             throw new PolicyViolationException("not allowed");
