@@ -3,26 +3,29 @@
 A record's key is the JSON array [stream, name], and as a rule its value is the record itself. Two kinds of
 record need more keys:
 
-- One that is too large for the topic is cut into pieces. All but the last come first, under
-  [stream, name, "piece", N]. The last has the usual key, and the number of the others in a header.
-- One that has changed only a little is followed by patches, under [stream, name, "patch", N]. A patch is the
-  next version, compressed by Zstandard with the one before as its dictionary.
+- One that is too large for the topic is cut into pieces, named piece/N/NAME. After them, the usual key gets
+  only their number.
+- One that has changed only a little is followed by patches, named patch/N/NAME. A patch is the next version,
+  compressed by Zstandard with the one before as its dictionary.
+
+Pieces and patches are saved records too, so that an older release sees their format and refuses them.
 """
 
 import base64
 import json
 import re
 from collections import OrderedDict, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import zstandard
 
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import Inbound
-from stream_al.storage.records import Records
+from stream_al.storage.records import NewerStateError, Records, StateError, decode, encode
 
 PIECE, PATCH = "piece", "patch"
+PIECES_HEADER = "stream-al-pieces"
 FRAME_BYTES = 200  # What Kafka adds to a record, with room to spare.
 PATCHED_SIZES = range(600, 200_000)
 MOST_PATCHES = 100  # Then the record is written whole again, so that a restore stays quick.
@@ -30,11 +33,12 @@ REMEMBERED_BYTES = 20_000_000
 
 Name = tuple[str, str]  # A stream, and the name of one of its records.
 
+_PART = re.compile(rf"({PIECE}|{PATCH})/(\d+)/(.*)", re.DOTALL)
 _BASE64 = re.compile(rb'"([A-Za-z0-9+/]{200,})=*"\]\}')
 
 
-def state_key(stream: str, name: str, *part: str | int) -> bytes:
-    return json.dumps([stream, name, *part]).encode()
+def state_key(stream: str, name: str) -> bytes:
+    return json.dumps([stream, name]).encode()
 
 
 class Written(NamedTuple):
@@ -72,17 +76,20 @@ class StateWriter:
                 compressor = zstandard.ZstdCompressor(
                     dict_data=_dictionary(before.record), write_checksum=True
                 )
-                if len(patch := compressor.compress(record)) < min(len(record) // 3, room):
+                if len(patch := _wrap(compressor.compress(record))) < min(len(record) // 2, room):
                     self._remember(stream, name, Written(record, before.patches + 1))
                     in_use = self._parts.get((stream, name, PATCH), 0)
                     self._parts[stream, name, PATCH] = max(in_use, before.patches + 1)
-                    return [(state_key(stream, name, PATCH, before.patches), patch, [])]
+                    return [(_part_key(stream, name, PATCH, before.patches), patch, [])]
             self._remember(stream, name, Written(record, 0))
         # Older patches need no deleting: they come before this record, and their keys will be used again.
-        *pieces, last = (record[start : start + room] for start in range(0, len(record), room))
+        if len(record) <= room:
+            return [(key, record, []), *self._trim(stream, name, PIECE, 0)]
+        size = room * 3 // 4 - 50  # In base64, and with its format, it fills the room.
+        pieces = [_wrap(record[start : start + size]) for start in range(0, len(record), size)]
         return [
-            *((state_key(stream, name, PIECE, n), piece, []) for n, piece in enumerate(pieces)),
-            (key, last, [(PIECE, b"%d" % len(pieces))] if pieces else []),
+            *((_part_key(stream, name, PIECE, n), piece, []) for n, piece in enumerate(pieces)),
+            (key, encode({"pieces": len(pieces)}), [(PIECES_HEADER, b"%d" % len(pieces))]),
             *self._trim(stream, name, PIECE, len(pieces)),
         ]
 
@@ -91,7 +98,7 @@ class StateWriter:
         former = self._parts.pop((stream, name, kind), 0)
         if count:
             self._parts[stream, name, kind] = count
-        return [(state_key(stream, name, kind, n), None, []) for n in range(count, former)]
+        return [(_part_key(stream, name, kind, n), None, []) for n in range(count, former)]
 
     def _remember(self, stream: str, name: str, written: Written) -> None:
         self._latest[stream, name] = written
@@ -102,8 +109,20 @@ class StateWriter:
 
 @dataclass(slots=True)
 class _Stored:
-    whole: bytes
-    patches: list[bytes] = field(default_factory=list)
+    value: bytes
+    pieces: list[bytes]
+    patches: list[bytes]
+
+    def record(self) -> bytes:
+        try:
+            record = b"".join(map(_unwrap, self.pieces)) if self.pieces else self.value
+            for patch in self.patches:
+                record = zstandard.ZstdDecompressor(dict_data=_dictionary(record)).decompress(_unwrap(patch))
+        except NewerStateError:
+            raise
+        except (StateError, zstandard.ZstdError, ValueError, LookupError, TypeError):
+            return b"its pieces or patches do not fit"  # Whoever decodes this reports it as damaged.
+        return record
 
 
 class StateReader:
@@ -114,27 +133,20 @@ class StateReader:
         self._stored: dict[Name, _Stored] = {}
         self._pieces: dict[tuple[str, str, int], bytes] = {}
 
-    def take(self, stream: str, name: str, part: list[str | int], record: Inbound) -> None:
-        value = record.value
-        if part:
-            self._take_part(stream, name, str(part[0]), int(part[1]), value)
-        elif value is None:
+    def take(self, stream: str, name: str, record: Inbound) -> None:
+        if part := _PART.fullmatch(name):
+            self._take_part(stream, part[3], part[1], int(part[2]), record.value)
+        elif record.value is None:
             self._stored.pop((stream, name), None)
         else:
-            count = int(dict(record.headers).get(PIECE, 0))
-            pieces = (self._pieces.pop((stream, name, n), b"") for n in range(count))
-            self._stored[stream, name] = _Stored(b"".join([*pieces, value]))
+            count = int(dict(record.headers).get(PIECES_HEADER, 0))
+            pieces = [self._pieces.pop((stream, name, n), b"") for n in range(count)]
+            self._stored[stream, name] = _Stored(record.value, pieces, [])
 
     def streams(self) -> dict[str, dict[str, bytes]]:
         streams: dict[str, dict[str, bytes]] = defaultdict(dict)
         for (stream, name), stored in self._stored.items():
-            record = stored.whole
-            try:
-                for patch in stored.patches:
-                    record = zstandard.ZstdDecompressor(dict_data=_dictionary(record)).decompress(patch)
-            except (zstandard.ZstdError, ValueError):
-                record = b"a patch does not fit"  # Whoever decodes it reports it as damaged.
-            streams[stream][name] = record
+            streams[stream][name] = stored.record()
         return dict(streams)
 
     def _take_part(self, stream: str, name: str, kind: str, number: int, value: bytes | None) -> None:
@@ -145,6 +157,18 @@ class StateReader:
             self._pieces[stream, name, number] = value
         elif value is not None and (stored := self._stored.get((stream, name))):
             stored.patches.append(value)
+
+
+def _part_key(stream: str, name: str, kind: str, number: int) -> bytes:
+    return state_key(stream, f"{kind}/{number}/{name}")
+
+
+def _wrap(data: bytes) -> bytes:
+    return encode({"bytes": base64.b64encode(data).decode()})
+
+
+def _unwrap(record: bytes) -> bytes:
+    return base64.b64decode(decode("part", record)["bytes"])
 
 
 def _dictionary(record: bytes) -> zstandard.ZstdCompressionDict:

@@ -54,18 +54,18 @@ class StateTopic:
             for records in consumer.read_until(ends):
                 on_batch()
                 for record in records:
-                    stream, name, part = self._parse_key(record)
-                    if archive or part or not name.startswith(ARCHIVE):
-                        readers[record.partition].take(stream, name, part, record)
+                    stream, name = self._parse_key(record)
+                    if archive or not name.startswith(ARCHIVE):
+                        readers[record.partition].take(stream, name, record)
         if writer:
             for reader in readers.values():
                 writer.take_over(reader)
         return {slot: reader.streams() for slot, reader in readers.items()}
 
-    def _parse_key(self, record: Inbound) -> tuple[str, str, list[str | int]]:
+    def _parse_key(self, record: Inbound) -> tuple[str, str]:
         try:
-            stream, name, *part = json.loads(record.key or b"")
+            stream, name = json.loads(record.key or b"")
         except (ValueError, TypeError) as error:
             place = f"{self._name} partition {record.partition} offset {record.offset}"
             raise StateError(f"{place} was not written by stream-al") from error
-        return stream, name, part
+        return stream, name

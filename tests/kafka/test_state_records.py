@@ -23,8 +23,7 @@ NUMBERS = np.random.default_rng(0).random(2000)
 def read(topic):
     reader = StateReader()
     for key, value, headers in topic:
-        stream, name, *part = json.loads(key)
-        reader.take(stream, name, part, Inbound("state", 0, 0, 0, key, value, headers))
+        reader.take(*json.loads(key), Inbound("state", 0, 0, 0, key, value, headers))
     return reader
 
 
@@ -56,6 +55,7 @@ def test_every_reader_gets_the_latest_records_and_a_deleted_one_leaves_nothing(s
                 expected = merged(expected, {name: record})
             assert read(topic).streams().get("oven", {}) == expected
     assert all(len(key) + len(value or b"") < LARGEST for key, value, _ in topic)
+    assert all(decode("any", value) for _, value, _ in topic if value)
     assert not compacted(topic, len(topic))
 
 
