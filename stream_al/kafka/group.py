@@ -71,12 +71,16 @@ class Group:
             # An answer should not wait behind a long row of events.
             self._backlog += sorted(records, key=lambda record: record.topic != self._topics.labels)
             return True
-        self._backlog.clear()
-        if self.membership:
-            self.membership, self._joining_since = None, time.monotonic()
+        self.rewind()
         if time.monotonic() - self._joining_since > JOIN_SECONDS:
             raise NoAnswerError(f"could not join the group within {JOIN_SECONDS} s")
         return False
+
+    def rewind(self) -> None:
+        """Forget what was polled, until `seek_to_committed`."""
+        self._backlog.clear()
+        if self.membership:
+            self.membership, self._joining_since = None, time.monotonic()
 
     def keep_alive(self) -> None:
         self._consumer.keep_alive()

@@ -1,6 +1,5 @@
 """The service: one session after another, until told to stop."""
 
-import gc
 import logging
 import time
 
@@ -24,12 +23,11 @@ def serve(settings: KafkaSettings, setup: Setup) -> None:
                 continue
             except StoppedError:
                 return
-            except PoisonError as fault:
-                setup.health.waiting_for = "recovering from a fault"
-                setup.faults.note(fault, time.time())
+            except PoisonError:  # In the last step. The next process meets it again, and deals with it.
+                log.exception("the last step failed")
+                return
             except KafkaError as error:
                 setup.health.waiting_for = f"waiting for Kafka: {explain(error)}"
                 log.warning("%s", setup.health.waiting_for)
             setup.metrics.restarts.inc()
-        gc.collect()  # The session's engines refer to themselves, and would stay beside the restored ones.
         time.sleep(PAUSE_SECONDS)

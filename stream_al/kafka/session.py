@@ -1,5 +1,6 @@
 """One connected run: poll, handle, commit. After any failure it is thrown away, with all it learned since."""
 
+import gc
 import logging
 import math
 import time
@@ -13,7 +14,7 @@ from stream_al.health import Health
 from stream_al.inputs import Decoder
 from stream_al.kafka.aliases import is_waiting
 from stream_al.kafka.clients import Clients, Membership, Transactions
-from stream_al.kafka.faults import Faults
+from stream_al.kafka.faults import Faults, PoisonError
 from stream_al.kafka.group import Group, event_sources
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
@@ -78,16 +79,29 @@ class Session:
         try:
             while not self._setup.stopping():
                 self._setup.health.beat()
-                if not self._group.poll():
-                    self._rejoin()
-                elif self._slots:
-                    self._step()
+                try:
+                    if not self._group.poll():
+                        self._rejoin()
+                    elif self._slots:
+                        self._step()
+                except PoisonError as fault:
+                    self._recover(fault)
                 if self._topics_changed():
                     return
             if self._group.membership and self._slots:
                 self._step(last=True)
         finally:
             self._give_up(set(self._slots))
+
+    def _recover(self, fault: PoisonError) -> None:
+        """Go back to the last commit. We stay in the group, or the fault would travel to other instances."""
+        self._setup.health.waiting_for = "recovering from a fault"
+        self._setup.faults.note(fault, time.time())
+        self._metrics.restarts.inc()
+        self._give_up(set(self._slots))
+        self._streams = Streams(self._setup.settings_of)
+        self._statuses = Statuses(self._streams, self._metrics)
+        self._group.rewind()
 
     def _lay_out(self) -> int:
         fewest = min(self._partitions[self._topics.state], self._partitions[self._topics.routed])
@@ -110,6 +124,8 @@ class Session:
         generations = membership.generation - self._former.generation
         unbroken = membership.member == self._former.member and generations <= 1
         self._give_up(self._slots.keys() - numbers if unbroken else set(self._slots))
+        if numbers - self._slots.keys():
+            gc.collect()  # Engines refer to themselves, and dropped ones would stay beside the restored ones.
         self._fence(numbers)
         states = self._state.read(
             numbers - self._slots.keys(), on_batch=self._still_going, writer=self._writer
@@ -117,7 +133,9 @@ class Session:
         while states:
             number, state = states.popitem()
             self._still_going()
-            self._slots[number] = Slot(number, self._streams, state, time.time(), self._setup.faults)
+            self._slots[number] = Slot(
+                number, self._streams, state, time.time(), self._setup.faults, self._beat
+            )
             self._statuses.touch(self._slots[number].working())
         self._group.seek_to_committed(
             membership, {s: o for slot in self._slots.values() for s, o in slot.offsets.items()}
@@ -262,8 +280,12 @@ class Session:
             return True
         return any(counts.get(topic) != self._partitions[topic] for topic in self._topics)
 
-    def _still_going(self) -> None:
+    def _beat(self) -> None:
+        """During long work: we are neither stuck nor gone from the group."""
         self._setup.health.beat()
         self._group.keep_alive()
+
+    def _still_going(self) -> None:
+        self._beat()
         if self._setup.stopping():
             raise StoppedError

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from stream_al import limits
@@ -30,24 +30,31 @@ __all__ = ["PoisonError", "Slot", "refusing"]
 
 log = logging.getLogger(__name__)
 
+BEAT_EVENTS = 500
 LABEL_GRACE_SECONDS = 2  # For a producer that sends a label a moment before its event.
 LABEL_TIMEOUT_SECONDS = 120  # For a stop that is still undecided on a line that is never idle.
 
 
 class Slot:
     def __init__(
-        self, number: int, streams: Streams, state: SlotState, now: float, faults: Faults | None = None
+        self,
+        number: int,
+        streams: Streams,
+        state: SlotState,
+        now: float,
+        faults: Faults | None = None,
+        beat: Callable[[], None] = lambda: None,
     ) -> None:
+        """`beat` is called now and then during long work."""
         self.number = number
         self.names = set(state) - {SLOT}  # The streams that have an engine.
-        self.unreadable: dict[
-            str, list[str]
-        ] = {}  # Those that could not be restored, with their records' names.
+        # Those that could not be restored, with their records' names.
+        self.unreadable: dict[str, list[str]] = {}
         self.merges: dict[str, Merge] = {}
         self.early = EarlyLabels()
         self.changed: set[str] = set()
         self.removed: list[str] = []  # For the session to take out of its metrics.
-        self._streams, self._faults = streams, faults or Faults()
+        self._streams, self._faults, self._beat = streams, faults or Faults(), beat
         self._heard = dict.fromkeys(self.names, now)
         self._stored = StoredRecords(state.get(SLOT, {}))
         self._changes: Changes = {}
@@ -64,6 +71,7 @@ class Slot:
             self.merges[stream].restore(own, now)
         for stream in sorted(self.names):
             self._restore(stream, state[stream])
+            beat()
 
     def is_aside(self, stream: str) -> bool:
         return stream in self._faults.aside or stream in self.unreadable
@@ -222,7 +230,8 @@ class Slot:
                 raise
             except Exception as error:
                 raise PoisonError(record, stream) from error
-            taken += 1
+            if not (taken := taken + 1) % BEAT_EVENTS:  # One record can keep a slow learner busy for minutes.
+                self._beat()
         outbox.counts[stream].events += taken
 
     def _publish(self, outputs: Sequence[Output], outbox: Outbox) -> None:

@@ -4,11 +4,11 @@ A record's key is the JSON array [stream, name], and as a rule its value is the 
 record need more keys:
 
 - One that is too large for the topic is cut into pieces, named piece/N/NAME. After them, the usual key gets
-  only their number.
+  no data, and their number in a header.
 - One that has changed only a little is followed by patches, named patch/N/NAME. A patch is the next version,
   compressed by Zstandard with the one before as its dictionary.
 
-Pieces and patches are saved records too, so that an older release sees their format and refuses them.
+Pieces and patches are JSON with a format, as every saved record is, so that an older release refuses them.
 """
 
 import base64
@@ -22,9 +22,10 @@ import zstandard
 
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import Inbound
-from stream_al.storage.records import NewerStateError, Records, StateError, decode, encode
+from stream_al.storage.records import Records
 
 PIECE, PATCH = "piece", "patch"
+PARTS_FORMAT = 2  # The first format that has them.
 PIECES_HEADER = "stream-al-pieces"
 FRAME_BYTES = 200  # What Kafka adds to a record, with room to spare.
 PATCHED_SIZES = range(600, 200_000)
@@ -89,7 +90,7 @@ class StateWriter:
         pieces = [_wrap(record[start : start + size]) for start in range(0, len(record), size)]
         return [
             *((_part_key(stream, name, PIECE, n), piece, []) for n, piece in enumerate(pieces)),
-            (key, encode({"pieces": len(pieces)}), [(PIECES_HEADER, b"%d" % len(pieces))]),
+            (key, _wrap(b""), [(PIECES_HEADER, b"%d" % len(pieces))]),
             *self._trim(stream, name, PIECE, len(pieces)),
         ]
 
@@ -118,9 +119,7 @@ class _Stored:
             record = b"".join(map(_unwrap, self.pieces)) if self.pieces else self.value
             for patch in self.patches:
                 record = zstandard.ZstdDecompressor(dict_data=_dictionary(record)).decompress(_unwrap(patch))
-        except NewerStateError:
-            raise
-        except (StateError, zstandard.ZstdError, ValueError, LookupError, TypeError):
+        except (zstandard.ZstdError, ValueError, LookupError, TypeError):
             return b"its pieces or patches do not fit"  # Whoever decodes this reports it as damaged.
         return record
 
@@ -164,11 +163,11 @@ def _part_key(stream: str, name: str, kind: str, number: int) -> bytes:
 
 
 def _wrap(data: bytes) -> bytes:
-    return encode({"bytes": base64.b64encode(data).decode()})
+    return b'{"format":%d,"data":{"bytes":"%b"}}' % (PARTS_FORMAT, base64.b64encode(data))
 
 
 def _unwrap(record: bytes) -> bytes:
-    return base64.b64decode(decode("part", record)["bytes"])
+    return base64.b64decode(json.loads(record)["data"]["bytes"])
 
 
 def _dictionary(record: bytes) -> zstandard.ZstdCompressionDict:

@@ -93,11 +93,11 @@ def _create(admin: Admin, name: str, partitions: int, replicas: int, wanted: Map
         return None
 
     allowed = dict(wanted)
-    if first_refusal := refusal(wanted):
+    if refusal(wanted):
         # A refusal need not name its cause, so each optional setting is tried by itself.
         allowed = {key: value for key, value in wanted.items() if key not in OPTIONAL}
-        if refusal(allowed):
-            raise first_refusal
+        if error := refusal(allowed):
+            raise error
         for key in sorted(wanted.keys() - allowed.keys()):
             if not refusal(allowed | {key: wanted[key]}):
                 allowed[key] = wanted[key]

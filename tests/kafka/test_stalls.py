@@ -4,18 +4,25 @@ import json
 
 import pytest
 
+from stream_al.config import KafkaSettings, StreamSettings
+from stream_al.engine import Streams
+from stream_al.kafka.envelopes import Inbound
+from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.progress import Progress
-from stream_al.kafka.state_records import state_key
+from stream_al.kafka.slot import Slot
+from stream_al.kafka.state_records import StateWriter, state_key
 from stream_al.kafka.throttle import FIRST_STEP_BYTES, Throttle
+from stream_al.kafka.topics import Topics
+from stream_al.messages import FeatureEvent
 from tests.tools import eventually
 
 FAULTY = """
     import pathlib
     from stream_al.engine.engine import Engine
-    from stream_al.kafka import faults, service
+    from stream_al.kafka import faults
 
-    faults.ASIDE_SECONDS, service.PAUSE_SECONDS = {seconds}, 0
+    faults.ASIDE_SECONDS = {seconds}
     sound = Engine.{part}
 
     def faulty(engine, *arguments):
@@ -127,6 +134,16 @@ def test_a_backlog_of_big_batches_is_committed_a_little_at_a_time(plant):
     eventually(lambda: service.metric("cases_total") == 30_000, 120)
     assert service.metric("batch_seconds_count") >= 5
     assert service.metric("reconnects_total") == 0
+
+
+def test_one_long_record_is_not_taken_for_a_stuck_service():
+    beats, streams = [], Streams(lambda _: StreamSettings(budget="0%"))
+    slot, topics = Slot(0, streams, {}, 0, beat=lambda: beats.append(1)), Topics.of(KafkaSettings())
+    outbox = Outbox(topics, dict.fromkeys(topics, 1), dict.fromkeys(topics, 10**6), StateWriter(10**6), {})
+    record = Inbound(topics.events, 0, 0, 0, None, b"", [])
+    arrivals = [(FeatureEvent(features={"a": n}), record) for n in range(1000)]
+    slot.take_events("oven", arrivals, Progress([]), 0, outbox)
+    assert len(beats) == 2
 
 
 def test_steps_grow_while_all_is_quick_and_shrink_for_a_slow_learner_or_commit():

@@ -55,7 +55,7 @@ def test_every_reader_gets_the_latest_records_and_a_deleted_one_leaves_nothing(s
                 expected = merged(expected, {name: record})
             assert read(topic).streams().get("oven", {}) == expected
     assert all(len(key) + len(value or b"") < LARGEST for key, value, _ in topic)
-    assert all(decode("any", value) for _, value, _ in topic if value)
+    assert all(json.loads(value)["format"] for _, value, _ in topic if value)
     assert not compacted(topic, len(topic))
 
 
@@ -67,19 +67,24 @@ def test_a_missing_patch_is_damage_and_never_an_older_state():
 
 
 def test_a_row_that_comes_alone_writes_little_state():
-    streams, writer, topic, saved = Streams(lambda _: StreamSettings()), StateWriter(10**6), [], {}
+    streams, writer, topic, saved = (
+        Streams(lambda _: StreamSettings(budget="20%")),
+        StateWriter(10**6),
+        [],
+        {},
+    )
     engine, sizes = streams.engine("oven"), []
-    for n, row in enumerate(np.random.default_rng(0).normal(size=(700, 20)).tolist()):
+    for n, row in enumerate(np.random.default_rng(0).normal(size=(600, 20)).tolist()):
         event = FeatureEvent(
             id=f"part-{n}",
             timestamp=moment(1.8e9 + 60 * n),
             features=dict(zip("abcdefghijklmnopqrst", row, strict=True)),
         )
         (outputs,) = engine.observe([event])
-        if n < 100 and any(isinstance(output, LabelRequest) for output in outputs):
+        if n < 400 and any(isinstance(output, LabelRequest) for output in outputs):
             engine.label(Label(stream="oven", id=event.id, label=str(row[0] > 0)))
         saved = merged(saved, records := streams.save("oven"))
         topic += (written := writer.pack("oven", records))
         sizes.append(sum(len(key) + len(value or b"") for key, value, _ in written))
-    assert np.mean(sizes[300:]) < 1700  # The slot's offsets and Kafka's own frames add some 300 bytes.
+    assert np.mean(sizes[400:]) < 1700  # The slot's offsets and Kafka's own frames add some 300 bytes.
     assert read(topic).streams()["oven"] == saved

@@ -93,7 +93,7 @@ class Member(Consumer):
 
     def keep_alive(self) -> None:
         """Stay in the group during long work between two polls."""
-        self._coordinator.poll_heartbeat()
+        self._coordinator.heartbeat.poll()
 
     def _await_join(self, timeout_ms: float) -> bool:
         """Library fault: a join only goes on during a poll, and one that ends between two polls is lost.

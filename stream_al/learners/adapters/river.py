@@ -125,7 +125,8 @@ def _predict_one(model: Any, row: Mapping[Any, Any]) -> Any:
 
 def _classifiers() -> list[type]:
     packages = [import_module(f"river.{name}") for name in PACKAGES]
-    members = [getattr(package, name) for package in packages for name in package.__all__]
+    # Some releases list a name that they lack.
+    members = [getattr(package, name, None) for package in packages for name in package.__all__]
     classes = [member for member in members if isinstance(member, type) and not isabstract(member)]
     return [member for member in classes if issubclass(member, base.Classifier)]
 
