@@ -9,7 +9,7 @@ from stream_al.arrays import Matrix
 from stream_al.learners.kernel.exact import as_anchors, as_factor, on_grid, squared_distances
 
 FEWEST_LANDMARKS, MOST_LANDMARKS = 40, 256
-NEIGHBOURS = 8
+NEIGHBOURS = 6
 DIMENSIONS = 24
 BITS = 11  # Products of unit vectors of this precision are exact in a float32.
 

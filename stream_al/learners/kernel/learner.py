@@ -9,10 +9,10 @@ from stream_al.arrays import Matrix, Snapshot, Vector
 from stream_al.learners.base import Example, Learner, Rows, Scores
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.eviction import survivors
-from stream_al.learners.kernel.kernel import Kernel, Places
+from stream_al.learners.kernel.kernel import BIAS, Kernel, Places
 from stream_al.learners.kernel.posterior import Posterior
 from stream_al.learners.kernel.prequential import PrequentialScores, probabilities
-from stream_al.learners.kernel.training_set import TrainingSet, gaps, noise
+from stream_al.learners.kernel.training_set import TrainingSet, contradiction, gaps, noise
 from stream_al.learners.kernel.tuning import tune
 from stream_al.learners.lookahead import Lookahead
 
@@ -178,7 +178,8 @@ class KernelLearner(Learner):
         scores = posterior.scores(similarities, added.hints, classes)
         possible = posterior.possible(added.hints, classes).ravel()
         self._prequential.note(example.number, scores[0], possible, example.label)
-        behind = (scores.max() - scores[0, example.label]) * possible[example.label]
+        against = contradiction(scores, added.labels, similarities - BIAS, posterior.training.labels)
+        behind = against * possible[example.label]
         posterior.add(place, similarities[0], added, noise(added.weights, behind).item())
 
     def _revised_ageing(self, seen: Rows) -> Ageing:

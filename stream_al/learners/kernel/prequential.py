@@ -94,7 +94,8 @@ class PrequentialScores:
         clear = since[since[:, GUESS_CHANGED] != 0]
         failing = np.flatnonzero(evidence[:-1] >= SUSPICION).tolist()
         if evidence.max() < ALARM:
-            self.suspects = failing
+            # With two classes, half of the predictions stay right by chance, so neither class may stand out.
+            self.suspects = failing or ([0, 1] if latest[:, LABEL].max() < 2 else [])
         elif len(clear) < CHECKS and evidence.max() < CERTAINTY:  # Have the other classes changed too?
             self.suspects = sorted(set(latest[:, LABEL].astype(int).tolist()) - set(failing)) or failing
         else:

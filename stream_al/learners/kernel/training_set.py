@@ -13,6 +13,7 @@ NOISE = 0.13  # The variance of a label of weight 1.
 LEAST_NOISE = 1e-3
 TOLERATED_GAP = 0.25
 DISTRUST = 2.0
+CLOSE = 0.9  # A label this like another contradicts it fully.
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,15 @@ def gaps(scores: Matrix, labels: Indices) -> Vector:
     """How far each label's score is behind the best."""
     behind: Vector = scores.max(1) - scores[np.arange(len(labels)), labels]
     return behind
+
+
+def contradiction(scores: Matrix, labels: Indices, likeness: Matrix, others: Indices) -> Vector:
+    """How strongly the other labels speak against each label. `likeness` to them is from 0 to 1.
+
+    A label with no close rival is more likely the first of a new region than a mistake.
+    """
+    closest = (likeness * (others != labels[:, None])).max(1)
+    return gaps(scores, labels) * np.minimum(closest / CLOSE, 1) ** 2
 
 
 def noise(weights: Vector, gap: Vector | float = 0.0) -> Vector:

@@ -11,9 +11,9 @@ from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import squared_distances
 from stream_al.learners.kernel.forest import NO_FOREST, grow, shared_leaves
 from stream_al.learners.kernel.graph import FEWEST_LANDMARKS, MOST_LANDMARKS, Graph
-from stream_al.learners.kernel.kernel import Kernel, Places, project, with_a_column
+from stream_al.learners.kernel.kernel import BIAS, Kernel, Places, project, with_a_column
 from stream_al.learners.kernel.scales import Scales
-from stream_al.learners.kernel.training_set import TrainingSet, gaps, invert, noise, one_hot
+from stream_al.learners.kernel.training_set import TrainingSet, contradiction, invert, noise, one_hot
 
 # With many labels, the graph and half of the trees add little and cost much for every case.
 MANY_LABELS = 256
@@ -25,7 +25,7 @@ NEGLIGIBLE = 0.06  # With many labels, a forest of less weight is not worth its 
 DECISIVENESS = 1.5  # How strongly the best of those weights is preferred to the others.
 FEWEST_LABELS = 12
 # Few labels justify neither a short distance scale nor ignoring a column, so each is a + b / labels.
-REACH = 0.45, 7.0  # Of the typical distance.
+REACH = 0.32, 6.0  # Of the typical distance.
 LEAST_RELEVANCE = 0.1, 25.0  # Of the mean.
 RELEVANCE_POWER = 1.1  # Trees try a column in proportion to this power of its relevance.
 
@@ -105,7 +105,8 @@ def _weigh_forest(
     beliefs = np.exp(DECISIVENESS * (merits - merits.max()))
     beliefs /= beliefs.sum()
     kernel = replace(kernel, forest_weight=float(np.exp(beliefs @ np.log(FOREST_WEIGHTS))))
+    likeness = kernel.blend(smooth, out_of_bag) - BIAS
     if len(targets) > MANY_LABELS and kernel.forest_weight < NEGLIGIBLE:
         kernel = replace(kernel, forest=NO_FOREST, forest_weight=0.0)
-    behind = gaps(np.tensordot(beliefs, scores, 1), training.labels)
+    behind = contradiction(np.tensordot(beliefs, scores, 1), training.labels, likeness, training.labels)
     return kernel, noise(training.weights, behind * (targets.sum(0)[training.labels] > 1))
