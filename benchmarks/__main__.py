@@ -5,16 +5,19 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, estimate, life, speed
+from benchmarks import accuracy, estimate, life, machines, speed, streams
 from benchmarks.peers import PeerRuns
 from benchmarks.tables import Table
 
-PARTS = ("accuracy", "held-out", "life", "estimate", "speed")
+PARTS = ("accuracy", "held-out", "streams", "machines", "life", "estimate", "speed")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds NAME.csv.gz tables, at any depth")
+    parser.add_argument(
+        "--streams", type=Path, nargs="+", default=[], help="NAME.csv.gz tables whose rows are in time order"
+    )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--seeds", type=int, default=12, help="runs of stream-al on each table")
     parser.add_argument("--peer-seeds", type=int, default=2, help="runs of each peer; 0 leaves them out")
@@ -27,7 +30,19 @@ def main() -> None:
         parser.error(f"{args.folder} holds no .csv.gz table")
     tables, seeds = [Table.read(path) for path in paths], range(args.seeds)
     peers, peer_seeds = PeerRuns(args.peer_cache), range(args.peer_seeds)
+    terms = seeds, peers, peer_seeds
+
+    def on_streams() -> None:
+        if args.streams:
+            streams.measure("Streams in their own order", list(map(Table.read, args.streams)), *terms)
+
+    def on_machines() -> None:
+        streams.measure("Simulated machines", list(machines.tuned_on()), *terms)
+        streams.measure("Simulated machines, held out", list(machines.held_out()), *terms)
+
     parts = {
+        "streams": on_streams,
+        "machines": on_machines,
         "accuracy": lambda: accuracy.measure("Accuracy", tables, seeds, peers, peer_seeds, args.plot),
         "held-out": lambda: accuracy.measure("Held out", list(accuracy.held_out()), seeds, peers, peer_seeds),
         "life": lambda: life.measure(tables, seeds),

@@ -87,22 +87,23 @@ def _neighbours(seed: int) -> Any:
 
 
 def _last_label(table: Table, seed: int) -> Flags:
-    """No model: it asks at even intervals, and repeats each answer until the next."""
+    """No model: it asks at even intervals, and repeats each answer until the next. The seed shifts them."""
     right, bought, answer = np.zeros(len(table.labels), bool), 0, None
+    shift = 7 * seed % round(1 / SHARE)
     for case, label in enumerate(table.labels.tolist()):
         right[case] = answer == label
-        if _buys(case, bought, wanted=True):
+        if case < WARM_UP or _buys(max(case - shift, WARM_UP), bought, wanted=True):
             bought, answer = bought + 1, label
     return right
 
 
-FOREST, NEIGHBOURS = "scikit-activeml forest", "river neighbours"
+FOREST, NEIGHBOURS, LAST_LABEL = "scikit-activeml forest", "river neighbours", "last label"
 PEERS: dict[str, Callable[[Table, int], Flags]] = {
     FOREST: _forest,
     "scikit-activeml Parzen": _parzen,
     NEIGHBOURS: partial(_river, _neighbours),
     "river forest": partial(_river, lambda seed: forest.ARFClassifier(seed=seed)),
-    "last label": _last_label,
+    LAST_LABEL: _last_label,
 }
 
 

@@ -27,13 +27,20 @@ def main() -> None:
     parser.add_argument(
         "--thesis", action="store_true", help="the thesis' repeats and all of eer: many hours"
     )
+    parser.add_argument(
+        "--eer-runs",
+        type=int,
+        default=0,
+        choices=range(4),
+        help="runs for the slow cells of eer (default: none)",
+    )
     parser.add_argument("--jobs", type=int, help="processes to use (default: one for each core)")
     args = parser.parse_args()
     if not (tables := find_tables(args.data)):
         parser.error(f"{args.data} holds no mnist_2k.csv.gz")
     for part in args.only:
         if part in PARTS:
-            PARTS[part](Effort(tables=tables, thesis=args.thesis, jobs=args.jobs))
+            PARTS[part](Effort(tables=tables, thesis=args.thesis, jobs=args.jobs, eer_runs=args.eer_runs))
         else:
             from benchmarks.reproduce import corrections
 

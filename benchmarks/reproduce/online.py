@@ -51,13 +51,13 @@ def cell(curves: Sequence[Curve], everything: Sequence[Curve], step: float) -> s
 def main(effort: Effort) -> None:
     def rows() -> Iterator[list[object]]:
         for setup, (classifier, make) in product(benchmark_sets(effort.tables), CLASSIFIERS.items()):
-            with_eer = effort.thesis or (setup.name, classifier) in QUICK_EER
-            coins = [coin for coin in COINS if with_eer or "eer" not in coin]
-            seeds = effort.seeds(3, 50)
-            curves = repeat(partial(trial, setup, make), coins, seeds, effort.jobs)
+            seeds, run = effort.seeds(3, 50), partial(trial, setup, make)
+            curves = repeat(run, [coin for coin in COINS if "eer" not in coin], seeds, effort.jobs)
+            if eer_seeds := effort.seeds(3 if (setup.name, classifier) in QUICK_EER else effort.eer_runs, 50):
+                curves |= repeat(run, [coin for coin in COINS if "eer" in coin], eer_seeds, effort.jobs)
             for step in (EARLY, np.inf) if (setup.name, classifier) == ("Wine", "forest") else (np.inf,):
                 cells = (
-                    cell(curves[c], curves["everything"], step) if c in coins else "not run" for c in COINS
+                    cell(curves[c], curves["everything"], step) if c in curves else "not run" for c in COINS
                 )
                 yield [
                     setup.name + f", after {EARLY} cases" * (step == EARLY),

@@ -59,7 +59,13 @@ def toys(effort: Effort) -> None:
 
 
 def with_svm(effort: Effort) -> None:
-    _compare("Linear SVM", linear_svm, STRATEGIES, effort, quick_eer_runs={"Iris": 4})
+    _compare(
+        "Linear SVM",
+        linear_svm,
+        STRATEGIES,
+        effort,
+        quick_eer_runs={"Iris": 4, "3 vs 5": 4, "Dress vs coat": 4},
+    )
 
 
 def with_forest(effort: Effort) -> None:
@@ -82,7 +88,7 @@ def _compare(
         seeds = effort.seeds(QUICK_RUNS[setup.name], setup.runs)
         curves = repeat(trial, strategies, seeds, effort.jobs)
         cells = [cell(its, curves["random"]) for its in curves.values()]
-        if eer_seeds := effort.seeds(quick_eer_runs.get(setup.name, 0), setup.eer_runs):
+        if eer_seeds := effort.seeds(quick_eer_runs.get(setup.name, effort.eer_runs), setup.eer_runs):
             its = repeat(trial, [eer], eer_seeds, effort.jobs)[eer]
             cells.append(f"{cell(its, curves['random'])} ({len(eer_seeds)} runs)")
         else:

@@ -19,6 +19,7 @@ class Effort:
     tables: Path
     thesis: bool
     jobs: int | None
+    eer_runs: int = 0  # For the cells of `eer` that the quick form leaves out.
 
     def seeds(self, quick: int, thesis: int) -> list[int]:
         return trial_seeds(0, thesis if self.thesis else quick)

@@ -10,6 +10,8 @@ from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.kernel import KernelLearner
 from stream_al.learners.kernel.exact import as_anchors, as_points, squared_distances
 from stream_al.learners.kernel.forest import grow
+from stream_al.learners.kernel.prequential import PrequentialScores
+from stream_al.learners.kernel.training_set import contradiction
 from stream_al.learners.kernel.tuning import tune
 from stream_al.storage.records import decode, encode
 
@@ -197,3 +199,20 @@ def test_trees_find_the_column_that_decides_and_end_in_pure_leaves():
     assert gains[3] > 0.9 * gains.sum()
     for leaves in forest.leaves(rows):
         assert not set(leaves[labels == 0]) & set(leaves[labels == 1])
+
+
+def test_a_lone_label_far_from_its_rivals_is_trusted_more_than_one_among_them():
+    scores, labels, others = np.array([[0.9, 0.1]] * 2), np.array([1, 1]), np.array([0, 1])
+    among, far = contradiction(scores, labels, np.array([[0.95, 0.0], [0.2, 0.95]]), others)
+    assert among == pytest.approx(0.8)
+    assert far < 0.05
+
+
+def test_with_two_classes_mistakes_on_half_of_the_clear_cases_lead_to_checks():
+    record, possible = PrequentialScores(), np.ones(2)
+    for number in range(60):
+        record.note(number, np.eye(2)[number % 2], possible, number % 2)
+    assert not record.suspects
+    record.note(60, np.eye(2)[0], possible, 1)
+    record.note(61, np.eye(2)[0], possible, 0)
+    assert record.suspects == [0, 1]
