@@ -1,6 +1,6 @@
 """The halts that may have caused a stop, each with the evidence against it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from sys import intern
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ CLUES = {
     "traced by starts": 0.15,
     "traced by states": 0.15,
     "traced either way": 0.7,
-    "blame": 0.0,
+    "blame": 0.7,
     "is a gap": 0.0,
     "is a silent place": 0.0,
     "far side waits": 1.0,
@@ -60,6 +60,15 @@ class Suspects:
         for suspect, chance in zip(self.items, self.chances().tolist(), strict=True):
             places[suspect.place] = places.get(suspect.place, 0.0) + chance
         return places
+
+    def by_states_alone(self) -> "Suspects":
+        """For a moment within a stop, when it no longer counts which halt set off which."""
+        clues = self.clues.copy()
+        clues[:, 0] = clues[:, 2] = clues[:, 1]
+        return replace(self, clues=clues)
+
+    def most_traced(self) -> str:
+        return self.items[int(self.clues[:, 2].argmax())].place
 
     def snapshot(self) -> Snapshot:
         clues = self.clues.tobytes().hex()

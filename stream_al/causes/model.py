@@ -13,7 +13,7 @@ from stream_al.config import StreamSettings
 from stream_al.labels.causes import join_cause, split_cause
 from stream_al.names import fold
 
-NEGLIGIBLE = 0.002
+NEGLIGIBLE = 0.005
 REFIT = 0.04  # The ranking is fitted again when the labels have grown by this share.
 # The worth of an answer is counted in stops that it would set right.
 HORIZON = 1000  # The stops to come that an answer helps.
@@ -80,6 +80,7 @@ class CauseModel:
         self._alarms = self._read_alarms()
         self._reasons = ReasonTable(settings.layout, self._alarms)
         self._names, self._fits = PlaceNames(), list[list[float]]()
+        self._latest: tuple[Suspects, Belief] | None = None
         self._ranking: tuple[int, Ranking] = 0, Ranking()
         for place, reason in map(self._parts, settings.classes):
             if reason:
@@ -108,8 +109,11 @@ class CauseModel:
             self._reasons.offer(place, reason)
         self.lessons.append(lesson)
         self._fits.append(fits)
+        self._latest = None
 
     def believe(self, suspects: Suspects) -> Belief:
+        if self._latest and self._latest[0] is suspects:  # A stop is judged when it begins and when it ends.
+            return self._latest[1]
         accounts, causes = [], dict[tuple[str, str], float]()
         for suspect, chance in zip(suspects.items, self._ranked().chances(suspects), strict=True):
             if chance < NEGLIGIBLE:
@@ -121,7 +125,8 @@ class CauseModel:
                     for reason, each in reasons.chances.items():
                         causes[place, reason] = causes.get((place, reason), 0.0) + share * each
         accounts.sort(key=lambda account: -account.chance)
-        return Belief(accounts, causes)
+        self._latest = suspects, Belief(accounts, causes)
+        return self._latest[1]
 
     def name(self, place: str, reason: str = "") -> str:
         return join_cause(self.spellings[place], reason and self.spellings[reason])
@@ -174,7 +179,7 @@ class CauseModel:
         return min(1.0, 2 * (sum(" / " in lesson.label for lesson in latest) + 0.01) / (len(latest) + 0.01))
 
     def _ranked(self) -> Ranking:
-        count = 0
+        count = self._ranking[0]
         while (more := count + 1 + int(REFIT * count)) <= len(self.lessons):
             count = more
         if count != self._ranking[0]:

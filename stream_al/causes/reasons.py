@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from stream_al.cases.suspects import Suspect
@@ -18,6 +18,7 @@ ALARM = 0.5  # The weight of the vendor's word, so that a single label overrules
 PLACE_ALONE = 0.2  # A label without a reason says little about it.
 OTHER_PRODUCT, TWIN, SAME_HALT = 0.7, 0.8, 4.0
 KEPT, REMEMBERED = 0.9, 30  # Each label of a code leaves this much of those before it.
+LOOKED_UP = 200  # The results that are kept until the next label.
 
 
 class Named(NamedTuple):
@@ -48,6 +49,8 @@ class ReasonTable:
         self._listed_twins = {fold(place): list(map(fold, layout.twins(place))) for place in layout.places}
         self._labels = defaultdict[str, dict[str, list[Named]]](dict)
         self._offered = defaultdict[str, dict[str, None]](dict)
+        self._starts: set[float] = set()
+        self._looked_up: dict[Hashable, Reasons] = {}
         self._twins: dict[str, list[str]] = {}
         self._known: dict[tuple[str, str | None], Odds] = {}
 
@@ -56,14 +59,25 @@ class ReasonTable:
         if reason not in self._offered[place]:
             self._offered[place][reason] = None
             self._known.clear()
+            self._looked_up.clear()
 
     def learn(self, place: str, suspect: Suspect, named: Named) -> None:
         labels = self._labels[place].setdefault(code_of(suspect), [])
         labels[:] = [*labels[1 - REMEMBERED :], named]
+        self._starts.add(named.start)
         self._twins.clear()
+        self._looked_up.clear()
         self._known.clear()
 
     def of(self, place: str, suspect: Suspect, product: str | None) -> Reasons:
+        key = place, suspect.code, suspect.state, product, suspect.start in self._starts and suspect.start
+        if key not in self._looked_up:
+            if len(self._looked_up) >= LOOKED_UP:
+                self._looked_up.clear()
+            self._looked_up[key] = self._count(place, suspect, product)
+        return self._looked_up[key]
+
+    def _count(self, place: str, suspect: Suspect, product: str | None) -> Reasons:
         code, counts, answers = code_of(suspect), dict[str, float](), 0.0
         alarm = None
         for source in (place, *self.twins(place)):

@@ -110,8 +110,8 @@ class Intake:
             number_of(answer)
         # Labels need not be machine names. So the prior is used only if one of its answers is a class.
         classes = self._model.classes
-        answers = {classes.find(answer) for answer in prior.probabilities} - {None}
-        if not answers or not (prior.listed or classes.allowed or answers & self._model.taught_classes()):
+        answers = (number for number in map(classes.find, prior.probabilities) if number is not None)
+        if not any(prior.listed or classes.allowed or self._model.is_taught(number) for number in answers):
             return NO_HINT
         # Before the first label we follow the rule, so that the verdict agrees with the chain it shows.
         hint = number_of(prior.likeliest if self._model.learner.examples else prior.by_rule)

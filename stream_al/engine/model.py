@@ -55,6 +55,7 @@ class Model:
         self.version = 0  # Grows whenever earlier guesses no longer hold.
         self._settings, self._store = settings, store
         self._saved_version = -1
+        self._taught: tuple[int, set[int]] = -1, set()
         self._by_people = Lookahead[Matrix]()  # The learner's probabilities, which outlast a rule's label.
         self._pending: tuple[tuple[int, int], Rows] | None = None
 
@@ -89,6 +90,11 @@ class Model:
     def taught_classes(self) -> set[int]:
         taught = {*(example.label for example in self.learner.examples), *self.rules.classes}
         return taught | self.stops.taught()
+
+    def is_taught(self, label: int) -> bool:
+        if self._taught[0] != self.version:
+            self._taught = self.version, self.taught_classes()
+        return label in self._taught[1]
 
     @property
     def general_share(self) -> float:
@@ -215,7 +221,7 @@ class Model:
         if self.general_share:
             return []
         labels = [each.label for each in (former, case.trained) if each]
-        return self.stops.revise([*labels, *dict(case.opinion or ())])
+        return self.stops.revise(case, labels)
 
     def places(self, known: list[str]) -> dict[str, list[str]]:
         """For a line, every place with its reasons."""

@@ -20,6 +20,7 @@ NumberOf = Callable[[str], int | None]
 
 SURPRISE = 0.01  # The chance of a cause that no suspect points to. So no number of labels gives certainty.
 SHOWN_CAUSES, SHOWN_PLACES = 5, 8
+CLEAR = 0.6
 MOVED = 0.15  # A verdict is sent again if its probabilities have moved by this much.
 TAKES_OVER = 0.6  # The chance from which another cause is taken to have taken over a stop.
 HEAD_START, LONGEST_RECORD = 3.0, 6.0  # In log-odds.
@@ -124,19 +125,34 @@ class StopModel:
                 current = suspect
         case.parts = parts or None
 
-    def revise(self, labels: Iterable[int]) -> list[Case]:
-        """Judge again the recent unlabelled stops that these labels bear on. Returns those that changed."""
-        places = {self.classes.place_of(label) for label in labels}
+    def revise(self, taught: Case, labels: list[int]) -> list[Case]:
+        """Judge again the recent stops that a change of this one's label bears on. Returns those that changed.
+
+        They are the unlabelled stops at the same places, with the same code or with no clear cause.
+        """
+        assert taught.suspects
+        places = {self.classes.place_of(label) for label in (*labels, *dict((taught.opinion or [])[:1]))}
         places |= {twin for place in places for twin in self.causes.twins(place)}
         concerned = {number for place in places for number in self.classes.at_place(place)}
-        return [
-            case
-            for case in self._store.recent.items
-            if case.opinion
-            and not case.human
-            and (case.parts or any(label in concerned and chance > 0.03 for label, chance in case.opinion))
-            and self._revise(case)
-        ]
+        named = {
+            self.classes.place_of(label) for label in labels if split_cause(self.classes.names[label])[1]
+        }
+        unnamed = {self.classes.find(place) for place in places} if named else set()
+        likely = zip(taught.suspects.items, taught.suspects.chances().tolist(), strict=True)
+        codes = {suspect.code for suspect, chance in likely if chance > 0.05}
+
+        def is_concerned(case: Case) -> bool:
+            if case.human or not (case.opinion and case.suspects):
+                return False
+            (label, chance), *others = case.opinion
+            if label in concerned:
+                is_unclear = chance < CLEAR or label in unnamed
+                return is_unclear or case.suspects.items[0].code in codes
+            if others and others[0][1] > 0.15 and others[0][0] in concerned:
+                return True
+            return bool(case.parts) and any(part.label in concerned for part in case.parts or ())
+
+        return [case for case in self._store.recent.items if is_concerned(case) and self._revise(case)]
 
     def places(self, known: Iterable[str], taught: Iterable[int]) -> dict[str, list[str]]:
         """Every place with its reasons. `known` are the machines and the layout's places, in order."""

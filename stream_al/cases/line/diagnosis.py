@@ -4,10 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
+import numpy as np
+
 from stream_al.arrays import Snapshot
 from stream_al.cases.base import NewCase, Phase, Prior
-from stream_al.cases.line.blame import blame
-from stream_al.cases.line.delays import Delays
+from stream_al.cases.line.chain import ChainModel
 from stream_al.cases.line.evidence import StopEvidence
 from stream_al.cases.line.history import STOPPED, Span, StateHistory
 from stream_al.cases.line.order import Order
@@ -28,8 +29,8 @@ class Diagnosis:
         self._lead = fold(settings.lead or "")
         self._layout = settings.layout
         self._order = Order()
-        self._delays = Delays()
-        self._tracer = Tracer(self._layout)
+        self._chain = ChainModel(self._layout)
+        self._tracer = Tracer(self._layout, self._order)
 
     def examine(
         self,
@@ -47,17 +48,19 @@ class Diagnosis:
         halts = [[span for span in each if span[0] in STOPPED][-HALTS:] for each in spans]
         order = wiring.order or self._learn_order(histories, lead, halts, time)
 
-        blames = None
-        if self._layout.is_chain or not self._layout:
+        view = None
+        if self._chain.is_tried():
             names, its_halts = [wiring.names[n] for n in order], [halts[n] for n in order]
             window = StopWindow(time=time, names=names, halts=its_halts, lead=order.index(lead), halt=halt)
-            by_number = dict(zip(order, blame(window, self._delays), strict=True))
-            blames = [by_number.get(number, 0.0) for number in range(len(histories))]
-            self._delays.learn(window)
-        suspects = self._tracer.trace(histories, spans, lead, time, blames, product)
-        if blames is None:
+            view = self._chain.view(window, order, len(histories))
+        suspects = self._tracer.trace(histories, spans, lead, time, view, product)
+        if view and self._chain.in_use:
+            blames = view.blames
+        else:
             by_place = suspects.by_place()
             blames = [by_place.get(name, 0.0) for name in wiring.names]
+        if view:
+            self._chain.compare(agreed=suspects.most_traced() == wiring.names[int(np.argmax(view.blames))])
 
         features: dict[str, float] = {}
         for name, chance, each in zip(wiring.names, blames, halts, strict=True):
@@ -88,27 +91,29 @@ class Diagnosis:
         return self._tracer.phases(list(machines.values()), lead, start, start + duration, product)
 
     def snapshot(self) -> dict[str, Snapshot]:
-        chain = {"order": self._order.snapshot(), "delays": self._delays.snapshot()}
+        chain = {"order": self._order.snapshot(), **self._chain.snapshot()}
         return {"diagnosis": chain} | self._tracer.snapshot()
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         self._order.restore(parts["diagnosis"]["order"])
-        self._delays.restore(parts["diagnosis"]["delays"])
-        self._tracer = Tracer(self._layout)
+        self._chain.restore(parts["diagnosis"])
+        self._tracer = Tracer(self._layout, self._order)
         if "tracer" in parts:  # A state of format 1 has none, so its links are learned from now on.
             self._tracer.restore(parts)
 
     def _learn_order(
         self, histories: list[StateHistory], lead: int, halts: list[list[Span]], time: float
     ) -> list[int]:
-        recent = time - 2 * self._delays.lag
+        if not (self._chain.in_use or self._tracer.learns_next) and len(self._order.machines) == len(halts):
+            return self._order.machines
+        recent = time - 2 * self._chain.delays.lag
         moments = [[each[-1][0] if each and each[-1][2] >= recent else "productive" for each in halts]]
         # The waves have spread furthest just before a restart, and the last one is known by now.
         earlier = histories[lead].spans(time - 4 * LOOK_BACK, time - 0.001, 2)
         if len(earlier) > 1:
             _, restart, _ = earlier[-1]
             moments.append([history.state_at(restart - 1) for history in histories])
-        self._order.learn(moments)
+        self._tracer.learn_order(moments)
         return self._order.machines
 
     def _features(self, name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
@@ -116,7 +121,7 @@ class Diagnosis:
         failure = standstill = 0.0
         for state, start, end in halts:
             if state == "failure":
-                failure = self._delays.lingering(time - end)
+                failure = self._chain.delays.lingering(time - end)
             if start <= time <= end:
                 standstill = math.log1p((time - start) / 10)
         return {

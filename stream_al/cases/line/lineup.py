@@ -1,12 +1,14 @@
 """From the traces of a stop to its few suspects."""
 
 import math
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_al.arrays import Matrix
 from stream_al.cases.line.explanation import Explanation
 from stream_al.cases.line.halts import HALTED, OWN
+from stream_al.cases.line.roots import BEYOND, trace_roots
 from stream_al.cases.line.wiring import Wiring
 from stream_al.cases.suspects import Suspect, Suspects
 
@@ -17,65 +19,99 @@ SIDES = ("before", "after")
 LINKED = 0.05  # The strength from which a learned link counts.
 
 
-class Lineup:
-    def __init__(self, explanation: Explanation, wiring: Wiring, lead: int, time: float) -> None:
-        self._explanation, self._wiring, self._lead, self._time = explanation, wiring, lead, time
-        halts = explanation.halts
-        self.halt = halts.of_machine_at(lead, time)
-        self._pauses = np.maximum(time - halts.end, 0)
-        # For each machine and wave: whether it waits, or has just done so.
-        self._waits = np.zeros((len(wiring.names), 2))
-        recent = (self._pauses < 20) & (halts.start < time + 60)
-        np.maximum.at(self._waits, halts.machine[recent], explanation.waiting[recent])
+class ChainView(NamedTuple):
+    """What the model of a plain chain says."""
 
-    def suspects(
-        self, by_starts: Matrix, by_states: Matrix, blames: list[float] | None, product: str | None
-    ) -> Suspects:
-        explanation, halts = self._explanation, self._explanation.halts
-        faults = explanation.roles[:, OWN] * (1 - explanation.waiting.sum(1))
-        chances = (by_starts[:, :3] + by_states[:, :3]) / 2
-        chances[:, OWN] += UNTRACED * faults * (halts.start < self._time + 30) / (1 + self._pauses / 60)
-        best = np.argsort(-chances, axis=None, kind="stable")[:MOST_SUSPECTS].tolist()
-        items, clues = list[Suspect](), []
-        for halt, side in (divmod(cell, 3) for cell in best):
-            if items and chances[halt, side] < LEAST_CHANCE:
-                break
-            machine, state = int(halts.machine[halt]), int(halts.state[halt])
-            start, code, own = float(halts.start[halt]), halts.codes[halt], side == OWN
-            starts, states = float(by_starts[halt, side]), float(by_states[halt, side])
-            waited = not own and by_starts[halt, 3 + side] + by_states[halt, 3 + side] > (starts + states) / 2
-            places = [(self._wiring.names[machine], "", 0.0)] if own else self._gaps(machine, side, waited)
-            for place, gap, far_side in places:
-                share = 1 / len(places)
-                items.append(Suspect(place, self._wiring.names[machine], gap, HALTED[state], code, start))
-                clues.append(
-                    (
-                        math.log(starts * share + 0.002),
-                        math.log(states * share + 0.002),
-                        math.log((starts + states) / 2 * share + UNTRACED),
-                        math.log((blames[machine] if blames else (starts + states) / 2) + 0.01),
-                        bool(gap),
-                        not own and not gap,
-                        far_side,
-                        math.log1p(self._pauses[halt] / 10),
-                        math.log1p(max(min(halts.end[halt], self._time) - start, 0) / 10),
-                        own and bool(code),
-                        own and machine == self._lead,
-                        math.log(explanation.effects[halt]),
-                        state >= OWN,
-                        faults[halt],
-                    )
-                )
-        return Suspects(tuple(items), np.array(clues, np.float16), HALTED[halts.state[self.halt]], product)
+    blames: list[float]  # By machine.
+    trust: float  # From 0 to 1: whether this line is a plain chain.
 
-    def _gaps(self, machine: int, wave: int, waited: bool) -> list[tuple[str, str, float]]:
-        """The places on one side of a machine, each with whether the machine beyond waits the other way."""
-        wiring, far_side = self._wiring, self._waits[:, 1 - wave]
-        if silent := wiring.silent[wave][machine]:
-            return [(name, "", far_side[beyond].max(initial=0)) for name, beyond in silent]
-        strengths = self._explanation.rates.strength[wave, :, machine]
-        neighbour = int(strengths.argmax())
-        if strengths[neighbour] < LINKED:
-            return [(wiring.names[machine], SIDES[wave], 0.0)]
-        # Either the neighbour did not report its fault, or the machine called its own fault a wait.
-        return [(wiring.names[neighbour if waited else machine], SIDES[wave], far_side[neighbour])]
+
+def line_up(
+    explanation: Explanation,
+    wiring: Wiring,
+    lead: int,
+    time: float,
+    product: str | None,
+    chain: ChainView | None,
+) -> Suspects:
+    halts = explanation.halts
+    first = halts.of_machine_at(lead, time)
+    roots = trace_roots(explanation, first, time)
+    pauses = np.maximum(time - halts.end, 0)
+    faults = explanation.roles[:, OWN] * (1 - explanation.waiting.sum(1))
+    traced = roots.sum(0) / 2
+    chances = traced[:, :BEYOND].copy()
+    lately = (halts.start < time + 30) / (1 + pauses / 60)
+    chances[:, OWN] += UNTRACED * faults * lately
+    if chain:
+        chances[:, OWN] += 0.02 * chain.trust * np.array(chain.blames)[halts.machine] * lately**2
+    # For each machine and wave: whether it waits, or has just done so.
+    waits, recent = np.zeros((len(wiring.names), 2)), (pauses < 20) & (halts.start < time + 60)
+    waits[halts.machine[recent]] = explanation.waiting[recent]
+
+    items, clues, shares = list[Suspect](), list[list[float]](), list[float]()
+    for cell in (-chances).argsort(axis=None, kind="stable")[:MOST_SUSPECTS].tolist():
+        halt, side = divmod(cell, BEYOND)
+        if (chance := chances.item(cell)) < LEAST_CHANCE and items:
+            break
+        machine, state, start = halts.machine.item(halt), halts.state.item(halt), halts.start.item(halt)
+        name, code, own = wiring.names[machine], halts.codes[halt], side == OWN
+        places = [(name, "", 0.0)]
+        if not own:
+            beyond = traced.item(halt, BEYOND + side) > traced.item(halt, side) / 2
+            places = _gaps(explanation, wiring, machine, side, waits[:, 1 - side].tolist(), beyond=beyond)
+        by_starts, by_states = (roots.item(trace, halt, side) / len(places) for trace in (0, 1))
+        for place, gap, far_side_waits in places:
+            items.append(Suspect(place, name, gap, HALTED[state], code, start))
+            shares.append(chance)
+            clues.append(  # In the order of CLUES.
+                [
+                    math.log(by_starts + 2 * UNTRACED),
+                    math.log(by_states + 2 * UNTRACED),
+                    math.log((by_starts + by_states) / 2 + UNTRACED),
+                    0.0,
+                    bool(gap),
+                    not own and not gap,
+                    far_side_waits,
+                    math.log1p(pauses.item(halt) / 10),
+                    math.log1p(max(min(halts.end.item(halt), time) - start, 0) / 10),
+                    own and bool(code),
+                    own and machine == lead,
+                    math.log(explanation.effects.item(halt)),
+                    state >= OWN,
+                    faults.item(halt),
+                ]
+            )
+    if chain:
+        _add_blames(items, clues, shares, dict(zip(wiring.names, chain.blames, strict=True)), chain.trust)
+    return Suspects(tuple(items), np.array(clues, np.float16), HALTED[halts.state[first]], product)
+
+
+def _gaps(
+    explanation: Explanation, wiring: Wiring, machine: int, wave: int, opposite: list[float], *, beyond: bool
+) -> list[tuple[str, str, float]]:
+    """The places on one side of a machine, each with whether the machine beyond waits the other way."""
+    if silent := wiring.silent[wave][machine]:
+        return [(name, "", max((opposite[each] for each in far), default=0)) for name, far in silent]
+    strengths = explanation.rates.strength[wave, :, machine]
+    neighbour = int(strengths.argmax())
+    if strengths[neighbour] < LINKED:
+        return [(wiring.names[machine], SIDES[wave], 0.0)]
+    # Either the neighbour did not report its fault, or the machine called its own fault a wait.
+    return [(wiring.names[neighbour if beyond else machine], SIDES[wave], opposite[neighbour])]
+
+
+def _add_blames(
+    items: list[Suspect],
+    clues: list[list[float]],
+    shares: list[float],
+    blames: dict[str, float],
+    trust: float,
+) -> None:
+    """The clue is how much likelier the blame finds a suspect than the traces do."""
+    totals = defaultdict[str, float](float)
+    for suspect, share in zip(items, shares, strict=True):
+        totals[suspect.place] += share + 1e-9
+    for suspect, row, share in zip(items, clues, shares, strict=True):
+        blame = blames.get(suspect.place, 0.0) * share / totals[suspect.place]
+        row[3] = trust * (math.log(blame + UNTRACED) - row[2])

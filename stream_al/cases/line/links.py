@@ -19,7 +19,7 @@ from stream_al.cases.line.halts import OWN, Halts
 # Seconds from the start of a halt to that of the next machine's. A clock that is early makes them negative.
 AGES = np.array([-60, -30, -15, -7, -3, 0, 3, 7, 13, 22, 35, 55, 85, 130, 200, 320])
 AGE_PRIOR = np.array([0.0002, 0.0005, 0.001, 0.003, 0.008, *[0.02] * 8, 0.015, 0.01, 0.01])[:, None]
-EARLY = int(np.searchsorted(AGES, -7))  # The first bins count only between machines that are surely linked.
+EARLY = int(np.searchsorted(AGES, 0))
 # Seconds since a halt ended, and seconds that it lasted. Bin 0 is for a halt that goes on.
 PAUSES, LENGTHS = np.array([0, 3, 8, 16, 30, 60, 120]), np.array([15, 60])
 FORGOTTEN = 400.0
@@ -34,6 +34,7 @@ TABLES = ("ages", "pauses", "turns", "base")
 class LinkPrior:
     strength: Matrix  # By wave, parent and child. 1 for neighbours.
     turns: Matrix  # The same axes: the odds that a parent which waits in the other wave sends this one.
+    upstream: Matrix  # By parent and child, from 0 to 1: whether the parent comes first in the line.
     strays: Matrix  # By machine and wave: waits in a second that no machine explains.
 
 
@@ -92,15 +93,22 @@ class Links:
         )
         expected = strength[:, :, None] * AGE_PRIOR
         # A link carries lack one way and tailback the other. An early clock hides only one of the two.
-        sure = np.minimum(strength[::-1].transpose(0, 2, 1), 1)
-        expected[:, :, :EARLY] = np.square(sure)[:, :, None] * AGE_PRIOR[:EARLY]
+        sure = np.minimum(np.maximum(strength, strength[::-1].transpose(0, 2, 1)), 1)
+        expected[:, :, :EARLY] = sure[:, :, None] * AGE_PRIOR[:EARLY]
+        ages = _ratio(self.tables["ages"], expected, AGE_WEIGHT)
+        # Lack never runs upstream. And only where the order is clear may an effect be stamped before its
+        # cause, or two halts could explain each other.
+        along = np.array([prior.upstream, prior.upstream.T])
+        possible = np.clip((along - 0.1) / 0.2, 0.001, 1)
+        ages *= possible[:, :, None]
+        ages[:, :, :EARLY] *= np.clip((along - 0.65) / 0.2, 0, 1)[:, :, None]
         line = _ratio(pauses.sum(2), PAUSE_PRIOR, PAUSE_WEIGHT)[:, None]
         pause_factors = _ratio(pauses, line, PAUSE_WEIGHT)
         pause_factors[..., 0] = 1
         base_prior = np.column_stack([prior.strays, np.full(count, FAULTS)])
         return Rates(
-            strength,
-            _ratio(self.tables["ages"], expected, AGE_WEIGHT),
+            strength * possible,
+            ages,
             pause_factors,
             np.minimum(_ratio(turns, prior.turns, TURN_WEIGHT), 1),
             _ratio(base, base_prior, BASE_WEIGHT),
@@ -129,12 +137,13 @@ class Links:
         """
         parent, seconds = halts.machine[pairs.halt], running[pairs.moment]
         opposite = roles[pairs.halt, :OWN].T[::-1, :, None]
+        begun = (pairs.age >= EARLY)[:, None]
         pause, effect = rates.pauses[:, parent, pairs.pause], effects[pairs.halt]
-        exposed = (1 - opposite + opposite * rates.turns[:, parent]) * seconds
+        exposed = (1 - opposite + opposite * begun * rates.turns[:, parent]) * seconds
         ages, weight = rates.ages[:, parent, pairs.age], (pause * effect)[..., None]
         expected = np.einsum("wpc,wpc->wp", exposed, ages)
         _add_rows(self.tables["ages"][1], parent * len(AGES) + pairs.age, exposed * weight)
-        _add_rows(self.tables["turns"][1], parent, ages * seconds * (opposite * weight))
+        _add_rows(self.tables["turns"][1], parent, ages * seconds * (opposite * begun * weight))
         _add(self.tables["pauses"][1], (parent, pairs.pause), expected * effect)
         self.tables["base"][1] += running.sum(0)[:, None]
         return np.bincount(pairs.halt, (expected * pause).sum(0), len(halts)).astype(float)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_al.arrays import Snapshot
+from stream_al.arrays import Matrix, Snapshot
 
 # Around a failure, the machines upstream are in tailback and those downstream in lack.
 SIDES = {"tailback": -1.0, "failure": 0.0, "lack": 1.0}
@@ -30,6 +30,14 @@ class Order:
         for _ in range(MOVES):
             self._turn = (self._turn + 1) % count
             self._move(self._turn)
+
+    def upstream(self, count: int) -> Matrix:
+        """For each two machines, the share of the votes by which the first comes before the second."""
+        votes = (
+            self._votes if len(self._votes) == count else np.pad(self._votes, (0, count - len(self._votes)))
+        )
+        shares: Matrix = (votes + 1) / (votes + votes.T + 2)
+        return shares
 
     def snapshot(self) -> Snapshot:
         return {"machines": self.machines.copy(), "votes": self._votes.copy(), "turn": self._turn}

@@ -21,6 +21,10 @@ STATE_PRIOR = np.array(
 ).T
 STATE_WEIGHT, CODE_WEIGHT = 10.0, 1.0  # The priors weigh as much as this many halts.
 EFFECT_WEIGHT = 4.0
+# By state and wave: a signal means waiting if neighbours explain this share of its halts. For a state that
+# says so itself a little is enough, since a silent belt that jams often leaves the rest unexplained.
+ENOUGH_EXPLAINED = np.array([[0.12, 0.45], [0.45, 0.12], *[[0.45, 0.45]] * (len(HALTED) - 2)])
+SAYS_WAVE = np.eye(len(HALTED), 2)
 # The columns of the table, after the three roles: the halts that a neighbour explained, by wave;
 # the halts that followed this signal; and those that would have followed an average one.
 EXPLAINED, FOLLOWED, EXPECTED, COLUMNS = slice(3, 5), 5, 6, 7
@@ -55,12 +59,10 @@ class Signals:
     def waiting(self, halts: Halts, rows: Indices) -> Matrix:
         """For each halt and wave, from 0 to 1: whether this is the signal with which the machine waits."""
         counts = self._table[rows]
-        coded = np.array(list(map(bool, halts.codes)))[:, None]
-        prior = (halts.state[:, None] == (0, 1)) * np.where(coded, 0.1, 1.0)
+        prior = np.array([0.1 if code else 1.0 for code in halts.codes])[:, None] * SAYS_WAVE[halts.state]
         shares = (counts[:, EXPLAINED] + prior) / (counts[:, : OWN + 1].sum(1, keepdims=True) + 1)
-        # A belt that jams often can leave a small share explained, so a little is enough.
-        squares = np.square(shares / np.where(halts.state[:, None] == (0, 1), 0.12, 0.4))
-        waiting: Matrix = squares / (1 + squares.sum(1, keepdims=True))
+        odds = (shares / ENOUGH_EXPLAINED[halts.state]) ** 3
+        waiting: Matrix = odds / (1 + odds.sum(1, keepdims=True))
         return waiting
 
     def seem_faults(self, halts: Halts) -> NDArray[np.bool_]:

@@ -1,6 +1,7 @@
 """Traces each stop back to its suspects, and learns from the halts before it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from stream_al.cases.base import Phase
 from stream_al.cases.line.explanation import Explanation
 from stream_al.cases.line.halts import Halts
 from stream_al.cases.line.history import Span, StateHistory
-from stream_al.cases.line.lineup import Lineup
+from stream_al.cases.line.lineup import ChainView, line_up
 from stream_al.cases.line.links import Links, Rates
+from stream_al.cases.line.order import Order
 from stream_al.cases.line.signals import Signals
 from stream_al.cases.line.wiring import Wiring
 from stream_al.cases.suspects import Suspects
@@ -19,6 +21,7 @@ from stream_al.layout import Layout
 LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
 LEARNED = 700.0  # Seconds before a stop that are learned from. The rest only supplies their causes.
 MEMORY = (20, 1000)  # In stops, at first and at most. What was counted early rests on poor guesses.
+WELL_KNOWN, MOST_SKIPPED = 300, 4  # Stops.
 SHORTEST_PHASE = 60.0  # Seconds.
 SETTLING = 60.0  # Seconds that a restart may take to reach the lead.
 MOST_PHASES = 4
@@ -27,16 +30,28 @@ MOST_PHASES = 4
 class Tracer:
     """Machines are numbered as they appeared."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, order: Order) -> None:
+        """`order` is used where there is no layout."""
+        self._order = order
         self._layout, self._wiring = layout, Wiring(layout, [])
         self._links, self._signals = Links(), Signals()
         self._rates: Rates | None = None
-        self._stops = 0
+        self._seen = self._stops = 0  # All stops, and those that were learned from.
         self._learned_until: float | None = None
+
+    @property
+    def learns_next(self) -> bool:
+        """To learn takes time, so a line that is well known learns only at some stops."""
+        return self._seen % min(1 + self._seen // WELL_KNOWN, MOST_SKIPPED) == 0
+
+    def learn_order(self, moments: list[list[str]]) -> None:
+        self._order.learn(moments)
+        self._rates = None
 
     def wiring(self, histories: Sequence[StateHistory]) -> Wiring:
         if len(self._wiring.names) != len(histories):
-            self._wiring, self._rates = Wiring(self._layout, [history.name for history in histories]), None
+            self._wiring = Wiring(self._layout, [history.name for history in histories])
+            self._rates = None
         return self._wiring
 
     def trace(
@@ -45,18 +60,17 @@ class Tracer:
         spans: Sequence[list[Span]],
         lead: int,
         time: float,
-        blames: list[float] | None,
+        chain: ChainView | None,
         product: str | None,
     ) -> Suspects:
         """The suspects of the stop that began at this time."""
         explanation = self._explain(histories, Halts.of(histories, spans, lead))
-        lineup = Lineup(explanation, self._wiring, lead, time)
-        by_starts = explanation.roots_by_starts(lineup.halt)
-        suspects = lineup.suspects(by_starts, explanation.roots_by_states(lineup.halt, time), blames, product)
+        suspects = line_up(explanation, self._wiring, lead, time, product, chain)
         start = time - LEARNED
         if self._learned_until is not None and self._learned_until < time + LOOK_BACK:
             start = max(start, self._learned_until)
-        if start < time:
+        learns, self._seen = self.learns_next, self._seen + 1
+        if learns and start < time:
             self._stops, self._learned_until, self._rates = self._stops + 1, time, None
             kept = 1 - 1 / min(MEMORY[0] + self._stops / 2, MEMORY[1])
             explanation.teach(self._links, self._signals, start, time, self._stops, kept)
@@ -66,7 +80,7 @@ class Tracer:
         self, histories: Sequence[StateHistory], lead: int, start: float, end: float, product: str | None
     ) -> tuple[Phase, ...]:
         """A phase is a stretch in which the lead's state, and every fault, stay the same."""
-        if end - start < SHORTEST_PHASE:
+        if end - start < 1.5 * SHORTEST_PHASE:
             return ()
         spans = [history.spans(start - SETTLING, end - 0.001) for history in histories]
         if not spans[lead] or spans[lead][0][1] > start:
@@ -85,14 +99,12 @@ class Tracer:
         explanation, names, phases = self._explain(histories, halts), self.wiring(histories).names, []
         for index in long:
             time = float(edges[index] + edges[index + 1]) / 2
-            lineup = Lineup(explanation, self._wiring, lead, time)
-            roots = explanation.roots_by_states(lineup.halt, time)
             stands = (halts.start <= time) & (halts.end > time)
             machines, starts = halts.machine[stands].tolist(), halts.start[stands].tolist()
             phases.append(
                 Phase(
                     offset=round(float(edges[index]) - start, 3),
-                    suspects=lineup.suspects(roots, roots, None, product),
+                    suspects=line_up(explanation, self._wiring, lead, time, product, None).by_states_alone(),
                     standing=frozenset(zip((names[each] for each in machines), starts, strict=True)),
                     lead=names[lead],
                 )
@@ -100,15 +112,19 @@ class Tracer:
         return tuple(phases)
 
     def snapshot(self) -> dict[str, Snapshot]:
-        progress = {"stops": self._stops, "learned_until": self._learned_until}
+        progress = {"seen": self._seen, "stops": self._stops, "learned_until": self._learned_until}
         return {"tracer": progress, "signals": self._signals.snapshot()} | self._links.snapshot()
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         self._stops, self._learned_until = parts["tracer"]["stops"], parts["tracer"]["learned_until"]
+        self._seen = parts["tracer"]["seen"]
         self._signals.restore(parts["signals"])
         self._links.restore(parts)
 
     def _explain(self, histories: Sequence[StateHistory], halts: Halts) -> Explanation:
         prior = self.wiring(histories).prior
-        self._rates = self._rates or self._links.rates(prior)
+        if self._rates is None:
+            if not self._layout:
+                prior = replace(prior, upstream=self._order.upstream(len(histories)))
+            self._rates = self._links.rates(prior)
         return Explanation(halts, self._rates, self._signals)

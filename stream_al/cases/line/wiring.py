@@ -38,7 +38,7 @@ class Wiring:
                 machines, silent = self._reach(place, wave) if place else ([], [])
                 self.sources[wave].append(machines)
                 self.silent[wave].append([SilentPlace(name, self._reach(name, wave)[0]) for name in silent])
-        listed = np.array([place is not None for place in self._places])
+        listed = np.array([place is not None for place in self._places], bool)
         strength = np.tile(np.where(np.outer(listed, listed), UNLINKED, UNKNOWN), (2, 1, 1))
         turns = np.full((2, count, count), TURNS)
         for wave in (LACK, TAILBACK):
@@ -46,7 +46,12 @@ class Wiring:
                 self._link(child, wave, strength[wave], turns[wave])
         strength[:, range(count), range(count)] = 1e-9
         silent_before = np.array([[bool(places) for places in wave] for wave in self.silent], bool).T
-        self.prior = LinkPrior(strength, turns, np.where(silent_before, STRAYS_AT_SILENT_PLACE, STRAYS))
+        # Neighbours, and machines with only one between them, are in a clear order.
+        near = (strength[LACK] >= TWIN * BY_DISTANCE[1]) & np.outer(listed, listed)
+        upstream = 0.5 + (near.astype(float) - near.T) / 2
+        self.prior = LinkPrior(
+            strength, turns, upstream, np.where(silent_before, STRAYS_AT_SILENT_PLACE, STRAYS)
+        )
 
     @property
     def order(self) -> list[int]:
