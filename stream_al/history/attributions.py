@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stream_al.labels.causes import join_cause, split_cause
+from stream_al.labels.classes import Classes
 from stream_al.names import fold
 
 folded = lru_cache(maxsize=10_000)(fold)
@@ -47,14 +48,17 @@ class Bookkeeper:
         places: Mapping[str, Sequence[str]],
     ) -> None:
         """`answers` counts people's labels by attribution. `places` has the line's own spellings."""
-        self._renamed = {folded(old): new for old, new in renamed.items()}
+        self._classes = {is_stop: Classes((), causes=is_stop) for is_stop in (False, True)}
+        for classes in self._classes.values():
+            classes.restore((), renamed)
         self._places = {folded(place): place for place in places}
         self._reasons = {(p, folded(reason)): reason for p, reasons in places.items() for reason in reasons}
-        self.votes: defaultdict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
+        self._named: dict[tuple[str, bool], Booked] = {}
+        self._votes: defaultdict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
         for number, given in attributions.items():  # Oldest first, so that the first spelling is kept.
             place, reason = self.named(given)
             if given.code and reason and number in answers:
-                self.votes[place, folded(given.code)][reason] += answers[number]
+                self._votes[place, folded(given.code)][reason] += answers[number]
 
     def booked(self, given: Attribution) -> Booked:
         """The model's reason gives way to the one that most answers have given for the same code.
@@ -64,7 +68,7 @@ class Bookkeeper:
         place, reason = cause = self.named(given)
         if given.source != "model" or not given.code:
             return cause
-        if not (votes := self.votes.get((place, folded(given.code)))):
+        if not (votes := self._votes.get((place, folded(given.code)))):
             return cause
         ((usual, most),) = votes.most_common(1)
         return cause if 2 * votes[reason or ""] > most else Booked(place, usual)
@@ -73,9 +77,12 @@ class Bookkeeper:
         """The cause as it was given, under today's name."""
         if not given.label:
             return UNKNOWN
-        label = self._renamed.get(folded(given.label), given.label)
-        place, reason = split_cause(label) if given.is_stop else (label, None)
-        if label is given.label and folded(place) in self._renamed:
-            place, _ = split_cause(self._renamed[folded(place)])
+        if (key := (given.label, given.is_stop)) not in self._named:
+            self._named[key] = self._name(*key)
+        return self._named[key]
+
+    def _name(self, given: str, is_stop: bool) -> Booked:
+        label = self._classes[is_stop].current_name(given)
+        place, reason = split_cause(label) if is_stop else (label, None)
         place = self._places.setdefault(folded(place), place)
         return Booked(place, reason and self._reasons.setdefault((place, folded(reason)), reason))

@@ -1,6 +1,7 @@
 """Writes messages into the history. The same messages give the same history, however often they come."""
 
 import sqlite3
+import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,6 +26,7 @@ from stream_al.messages import (
 )
 
 GUESSES = 3  # The likeliest causes that are kept of a stop.
+GUESS = struct.Struct("<if")  # An attribution, or 0 for none, and its probability.
 UNSTATED_CONFIDENCE = 0.8  # In a cause that comes without a probability: a rule's, or that of a later part.
 LONGEST_STOP = 3650 * 86400  # Seconds. A longer one is nonsense, and counts as of unknown length.
 
@@ -199,12 +201,11 @@ class Recorder:
                 chance = (
                     verdict.query_probability if verdict.request and 0 < verdict.query_probability <= 1 else 0
                 )
-            guesses = [0.0] * 2 * GUESSES
-            for rank, (name, probability) in enumerate(_guesses(verdict, label, part) if stop else ()):
-                guesses[2 * rank : 2 * rank + 2] = attribution(name), probability
+            likeliest = [(attribution(name), share) for name, share in _guesses(verdict, label, part) if stop]
+            guesses = b"".join(GUESS.pack(*guess) for guess in likeliest).ljust(GUESSES * GUESS.size, b"\0")
             self._execute(
-                f"INSERT INTO bookings VALUES (?{', ?' * (8 + 2 * GUESSES)})",
-                (stream, time, number, part, start, seconds, given, product, chance, *guesses),
+                "INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (stream, time, number, part, start, seconds, given, product, chance, guesses),
             )
             start += seconds or 0
         if start > time:

@@ -48,7 +48,7 @@ CREATE TABLE bookings (
     attribution INTEGER NOT NULL,
     product INTEGER NOT NULL,  -- 0 for none.
     chance REAL,  -- Null unless a person has answered; 0 if the chance of being asked is unknown.
-    guess1 INTEGER, probability1 REAL, guess2 INTEGER, probability2 REAL, guess3 INTEGER, probability3 REAL,
+    guesses BLOB NOT NULL,  -- The likeliest attributions and their probabilities, packed to be read quickly.
     PRIMARY KEY (stream, time, verdict, part)
 ) WITHOUT ROWID;
 CREATE INDEX answers ON bookings (stream, attribution, chance) WHERE chance IS NOT NULL;

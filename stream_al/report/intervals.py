@@ -16,13 +16,13 @@ from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.history.attributions import Booked
 
 TAIL = 0.05
-MODEL_WEIGHT = 3.0  # Within a group, the model's probabilities count as this many answers.
-INDEPENDENCE = 3.0  # The lower, the more a group's stops are wrong together.
+MODEL_WEIGHT = 4.0  # Within a group, the model's probabilities count as this many answers.
+INDEPENDENCE = 1.5  # The lower, the more a group's stops are wrong together.
 DOUBT = 0.1  # Before any answer, the share of the model's probability that we give to the other places.
 DOUBT_WEIGHT = 20.0  # That share counts as this many answers.
 LEAST_DOUBT = 0.01
 REASON_DOUBT = 0.05  # The share that we give to the place's other reasons.
-UNSEEN = 0.5  # Of a place's stops whose reason has no name, the share whose reason is not yet in the report.
+UNSEEN = 0.2  # Of a place's stops whose reason has no name, the share whose reason is not yet in the report.
 CELLS_AT_ONCE = 10_000
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stream_al.arrays import Indices
 from stream_al.history.attributions import UNKNOWN, folded
+from stream_al.history.recorder import GUESSES
 from stream_al.messages import PERIOD_STATES
 from stream_al.report.calendar import Pieces, cut
 from stream_al.report.intervals import Beliefs, Guesses
@@ -21,15 +22,13 @@ HOURLY_UP_TO = 2 * 86400 + 3600  # Seconds. A report this short has a trend by t
 ANSWERS_BEFORE, ANSWERS_AFTER = 1500, 500  # Around a report's end: those that correct the model.
 
 _BOOKING_COLUMNS = (
-    "verdict, part, start, coalesce(seconds, -1), attribution, product, coalesce(chance, -1), "
-    "guess1, guess2, guess3, probability1, probability2, probability3"
+    "verdict, part, start, coalesce(seconds, -1), attribution, product, coalesce(chance, -1), guesses"
 )
+_GUESS = np.dtype([("attribution", "<i4"), ("probability", "<f4")])
 _BOOKING = np.dtype(
     [
-        *(("verdict", int), ("part", int), ("start", float), ("seconds", float)),
-        *(("attribution", int), ("product", int), ("chance", float)),
-        *((f"guess{rank}", int) for rank in (1, 2, 3)),
-        *((f"probability{rank}", float) for rank in (1, 2, 3)),
+        *(("verdict", int), ("part", int), ("start", float), ("seconds", float), ("attribution", int)),
+        *(("product", int), ("chance", float), ("guesses", bytes, GUESSES * _GUESS.itemsize)),
     ]
 )
 _PERIOD = np.dtype([("start", float), ("seconds", float), ("state", int), ("product", int)])
@@ -48,8 +47,9 @@ class Ledger:
     def __init__(self, selection: Selection) -> None:
         self._selection, self._history = selection, selection.history
         history = selection.history
-        self._attributions = np.array([0, *sorted(history.attributions)])  # 0 stands for no guess.
-        known = self._attributions[1:].tolist()
+        known = sorted(history.attributions)
+        self._index = np.zeros(max(known, default=0) + 1, int)  # Of each attribution; 0 stands for none.
+        self._index[known] = range(1, len(known) + 1)
         self.causes, self._cause = numbered([UNKNOWN, *(history.causes[number] for number in known)])
         codes = ["", *(folded(history.attributions[number].code or "") for number in known)]
         self._groups, self._group = numbered(zip(self._cause.tolist(), codes, strict=True))
@@ -68,7 +68,7 @@ class Ledger:
         self.hourly = self.end - self.start <= HOURLY_UP_TO
         self.segments = selection.calendar.segments(self.start, self.end, hourly=self.hourly)
         self.bookings, self.periods = bookings, periods
-        self.cause = self._cause[self._index(bookings["attribution"])]
+        self.cause = self._cause[self._index[bookings["attribution"]]]
         self.stops = self._pieces(bookings, ends[: len(bookings)])
         self.times = self._pieces(periods, ends[len(bookings) :])
 
@@ -87,19 +87,16 @@ class Ledger:
                 self._read(_BOOKING, f"{query} AND time > ? ORDER BY time LIMIT {ANSWERS_AFTER}", around),
             ]
         )
-        asked, truth = self.guesses(answers), self._cause[self._index(answers["attribution"])]
+        asked, truth = self.guesses(answers), self._cause[self._index[answers["attribution"]]]
         return Beliefs(self.causes, len(self._groups), asked, truth, answers["chance"])
 
     def guesses(self, bookings: NDArray[Any]) -> Guesses:
-        guessed = self._index(np.column_stack([bookings[f"guess{rank}"] for rank in (1, 2, 3)]))
-        probabilities = np.column_stack([bookings[f"probability{rank}"] for rank in (1, 2, 3)])
-        given = self._index(bookings["attribution"])
+        guesses = bookings["guesses"].copy().view(_GUESS).reshape(-1, GUESSES)
+        guessed, probabilities = self._index[guesses["attribution"]], guesses["probability"].astype(float)
+        given = self._index[bookings["attribution"]]
         probabilities[self._cause[given] == 0] = 0  # A hidden suggestion must not show in the intervals.
         group = self._group[np.where(bookings["chance"] < 0, given, guessed[:, 0])]
         return Guesses(group, self._cause[guessed], probabilities)
-
-    def _index(self, attributions: Indices) -> Indices:
-        return np.searchsorted(self._attributions, attributions)
 
     def _pieces(self, spans: NDArray[Any], ends: NDArray[Any]) -> Pieces:
         selection = self._selection
@@ -121,7 +118,7 @@ class Ledger:
             f"SELECT {_BOOKING_COLUMNS} FROM bookings WHERE stream = ? AND time >= ? AND time < ?",
             (history.number, earliest, selection.end),
         )
-        return bookings.compress(self._is_stop[self._index(bookings["attribution"])])
+        return bookings.compress(self._is_stop[self._index[bookings["attribution"]]])
 
     def _read_periods(self) -> NDArray[Any]:
         history, selection = self._history, self._selection

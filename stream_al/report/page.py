@@ -39,11 +39,11 @@ def _figures(report: Downtime) -> str:
         ("Availability", availability, f"{report.producing_minutes / 60:,.1f} hours producing"),
         ("Lost minutes", _number(report.minutes), f"{report.minutes / 60:,.1f} hours"),
         ("Stops", f"{report.stops:,}", f"{_number(report.minutes / max(report.stops, 1))} minutes each"),
-        ("Planned minutes", _number(report.planned_minutes), "changeovers, cleaning, breaks"),
+        ("Planned minutes", _number(report.planned_minutes), f"{report.planned_minutes / 60:,.1f} hours"),
         (
-            "Answered by people",
+            "Minutes answered",
             _share(report.labelled_minutes, report),
-            f"of the minutes; {report.labelled:,} stops",
+            f"in {report.labelled:,} stops",
         ),
     ]
     return "".join(

@@ -2,7 +2,17 @@
 
 import json
 
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    ResourcePatternType,
+    ResourceType,
+)
+
 from stream_al.cli import main
+from stream_al.messages import to_json
+from tests.report.stops import stop
 from tests.tools import eventually
 
 FLAGS = ["--lead", "fill", "--budget", "5%", "--recent-cases", "50", "--timezone", "Europe/Berlin"]
@@ -65,3 +75,25 @@ def test_a_warm_start_and_a_live_line_give_one_report_that_outlasts_its_file(pla
 def _config(folder):
     (folder / "line.toml").write_text('lead = "fill"')
     return folder / "line.toml"
+
+
+def test_a_console_that_may_not_read_the_predictions_does_without(make_cluster, make_plant, start):
+    authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+    cluster = make_cluster(
+        settings={"authorizer.class.name": authorizer, "allow.everyone.if.no.acl.found": "true"}
+    )
+    cluster.start()
+    plant = make_plant(cluster.servers)
+    topic = ResourceType.TOPIC, plant.topic("predictions"), ResourcePatternType.LITERAL, "User:*", "*"
+    rights = [
+        AclBinding(*topic, operation, AclPermissionType.ALLOW)
+        for operation in (AclOperation.CREATE, AclOperation.WRITE)
+    ]
+    for done in plant.admin.create_acls(rights).values():
+        done.result(60)
+    plant.create("predictions", 1)
+    plant.send("predictions", [b"{}"])
+    site = start("console", *plant.flags, "--partitions", "1").ready()
+    plant.send("verdicts", [json.loads(to_json(stop(0, 5)))])
+    eventually(lambda: site.get("cases")["cases"])
+    assert "get no timeline" in site.stop()

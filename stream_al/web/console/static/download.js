@@ -15,7 +15,9 @@ async function save(target) {
     throw new ApiError(0, t("trouble.unreachable"));
   }
   if (!response.ok) throw new ApiError(response.status, content.detail);
-  const names = /filename="(.*?)"(?:; filename\*=UTF-8''(.*))?/.exec(response.headers.get("Content-Disposition"));
+  const names = /filename="(.*?)"(?:; filename\*=UTF-8''(.*))?/.exec(
+    response.headers.get("Content-Disposition"),
+  );
   if (!names) throw new ApiError(401, t("trouble.signedOut")); // A proxy's sign-in page.
   const href = URL.createObjectURL(content);
   h("a", { href, download: decodeURIComponent(names[2] ?? names[1]) }).click();

@@ -8,9 +8,12 @@ export const NONE = "-"; // As a filter: the stops that have no place, reason or
 const NAMES = ["place", "reason", "product", "shift"];
 const SHIFT_PERIODS = ["shift", "last-shift"];
 const PERIODS = ["today", "yesterday", "7-days", "week", "last-week", "30-days", "month", "last-month"];
-const PHONE = matchMedia("(max-width: 640px)");
+const NARROW = matchMedia("(max-width: 1100px)");
+const DAY_MS = 86_400_000;
 
 export const nameOf = (kind, name) => (name === null || name === NONE ? t(`filters.no.${kind}`) : name);
+export const daysAfter = (day, count) =>
+  new Date(Date.parse(day) + count * DAY_MS).toISOString().slice(0, 10);
 export const field = (title, control) => h("label", {}, h("small", { class: "muted" }, title), control);
 
 // A list whose options and value follow the address. `options` are pairs of a value and its text.
@@ -54,11 +57,7 @@ const change = (changes) => go({ before: null, ...changes });
 export class FilterBar {
   #period = h("select", { name: "period", onchange: (event) => this.#setPeriod(event.target.value) });
   #dates = ["from", "to"].map((name) =>
-    h("input", {
-      name,
-      type: "datetime-local",
-      onchange: ({ target }) => target.value[0] !== "0" && change({ period: null, [name]: target.value }),
-    }),
+    h("input", { name, type: "date", max: "8999-12-30", onchange: ({ target }) => this.#setDate(target) }),
   );
   #selects = NAMES.map((name) =>
     h("select", {
@@ -69,7 +68,7 @@ export class FilterBar {
   #summary = h("summary", {}, t("filters.more", { count: 0 }));
   #zone = h("small", { class: "muted zone" });
 
-  // `first` are controls that always show, `more` those that a phone folds away.
+  // `first` are controls that always show, `more` those that a narrow screen folds away.
   constructor(defaultPeriod, first, more = []) {
     this.defaultPeriod = defaultPeriod;
     const folded = [
@@ -83,7 +82,12 @@ export class FilterBar {
       "div",
       { class: "panel filters" },
       h("div", { class: "fields" }, field(t("filters.period"), this.#period), first),
-      h("details", { open: PHONE.matches ? null : "" }, this.#summary, h("div", { class: "fields" }, folded)),
+      h(
+        "details",
+        { open: NARROW.matches ? null : "" },
+        this.#summary,
+        h("div", { class: "fields" }, folded),
+      ),
     );
   }
 
@@ -91,20 +95,38 @@ export class FilterBar {
     const period = filters.period ?? (filters.from || filters.to ? "dates" : this.defaultPeriod);
     const periods = ["all", ...(choices.shift?.length ? SHIFT_PERIODS : []), ...PERIODS];
     const options = periods.map((name) => [name, t(`period.${name}`)]);
-    choose(this.#period, periods.includes(period) ? options : [...options, [period, t("period.dates")]], period);
+    choose(
+      this.#period,
+      periods.includes(period) ? options : [...options, [period, t("period.dates")]],
+      period,
+    );
     for (const input of this.#dates) {
       const text = filters[input.name] ?? "";
-      if (input !== document.activeElement) input.value = text.length === 10 ? `${text}T00:00` : text.slice(0, 16);
+      const isWholeDay = input.name === "to" && text.length === 10 && Date.parse(text);
+      if (input !== document.activeElement)
+        input.value = isWholeDay ? daysAfter(text, -1) : text.slice(0, 10);
     }
     for (const select of this.#selects) {
       const value = filters[select.name] ?? "";
       const names = [...new Set([...(choices[select.name] ?? []), value])].filter(Boolean);
-      choose(select, [["", t("filters.all")], ...names.map((name) => [name, nameOf(select.name, name)])], value);
+      choose(
+        select,
+        [["", t("filters.all")], ...names.map((name) => [name, nameOf(select.name, name)])],
+        value,
+      );
       select.disabled = names.length === 0;
     }
     const folded = [...this.element.querySelectorAll("details [name]")];
-    this.#summary.textContent = t("filters.more", { count: folded.filter(({ name }) => filters[name]).length });
+    this.#summary.textContent = t("filters.more", {
+      count: folded.filter(({ name }) => filters[name]).length,
+    });
     this.#zone.textContent = timezone ? t("filters.zone", { timezone }) : "";
+  }
+
+  // People name the last day that they want. In the address, `to` is the first that is left out.
+  #setDate({ name, value }) {
+    if (value.startsWith("0")) return; // The year is still being typed.
+    change({ period: null, [name]: name === "to" && value ? daysAfter(value, 1) : value });
   }
 
   #setPeriod(period) {

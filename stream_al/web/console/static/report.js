@@ -4,16 +4,34 @@ import { go, href } from "./address.js";
 import { get } from "./api.js";
 import { h, isPointedAt, sync } from "./dom.js";
 import { Downloads } from "./download.js";
-import { FilterBar, NONE, choose, field, nameOf, orProblem, problemPanel, selection } from "./filters.js";
+import {
+  FilterBar,
+  NONE,
+  choose,
+  daysAfter,
+  field,
+  nameOf,
+  orProblem,
+  problemPanel,
+  selection,
+} from "./filters.js";
 import { decimal, duration, percent, whole } from "./formats.js";
 import { chooseLine } from "./lines.js";
 import { t } from "./words.js";
 
 const DEFAULT_PERIOD = "30-days";
-const GROUPINGS = ["place,reason", "place", "shift", "product", "day", "week", "shift,place", "product,place"];
+const GROUPINGS = [
+  "place,reason",
+  "place",
+  "shift",
+  "product",
+  "day",
+  "week",
+  "shift,place",
+  "product,place",
+];
 const FORMATS = ["html", "xlsx", "csv"];
 const MOST_ROWS = 200;
-const DAY_MS = 86_400_000;
 const BAR_NAMES = {
   hour: { hour: "2-digit", minute: "2-digit" },
   day: { day: "numeric", month: "short" },
@@ -25,11 +43,15 @@ const minutes = (number) => (number >= 100 || number === 0 ? whole(number) : dec
 const availability = (share) => (share === null ? "–" : `${decimal(100 * share)}\u00a0%`);
 const width = (share) => `${100 * share}%`;
 const muted = (...text) => h("p", { class: "muted" }, text);
-const panel = (kind, title, ...children) => h("div", { class: `panel ${kind}` }, h("h2", {}, title), children);
+const panel = (kind, title, ...children) =>
+  h("div", { class: `panel ${kind}` }, h("h2", {}, title), children);
 const grouping = (by) => by.map((name) => t(`by.${name}`)).join(" / ");
 // The line's own clock, whatever the browser's zone.
 const lineTime = (text, options) =>
-  new Date(`${text.slice(0, 16)}${text.length > 10 ? "Z" : ""}`).toLocaleString([], { ...options, timeZone: "UTC" });
+  new Date(`${text.slice(0, 16)}${text.length > 10 ? "Z" : ""}`).toLocaleString([], {
+    ...options,
+    timeZone: "UTC",
+  });
 const dateAndTime = (text) => lineTime(text, { dateStyle: "medium", timeStyle: "short" });
 
 export class Report {
@@ -63,13 +85,21 @@ export class Report {
     return () => {
       const offered = GROUPINGS.filter((each) => !each.includes("shift") || data?.choices.shift.length);
       const options = offered.map((each) => [each, grouping(each.split(","))]);
-      choose(this.#by, offered.includes(by) ? options : [...options, [by, data ? grouping(data.by) : by]], by);
+      choose(
+        this.#by,
+        offered.includes(by) ? options : [...options, [by, data ? grouping(data.by) : by]],
+        by,
+      );
       this.#filters.element.hidden = false;
       this.#filters.show(filters, data);
       this.#downloads.offer(problem ? null : query);
       if (this.#drawn === JSON.stringify(query) && isPointedAt(this.#body)) return;
       this.#drawn = JSON.stringify(query);
-      const parts = problem ? [problemPanel] : data.stops || data.minutes ? [totals, pareto, trend, places] : [totals];
+      const parts = problem
+        ? [problemPanel]
+        : data.stops || data.minutes
+          ? [totals, pareto, trend, places]
+          : [totals];
       sync(
         this.#body,
         parts.map((draw) => [draw.name, draw, problem ?? data, query]),
@@ -122,14 +152,18 @@ function pareto(report, query) {
         h("i", { class: "all", style: { width: width(row.minutes / scale) } }),
         h("i", { class: "answered", style: { width: width(row.labelled_minutes / scale) } }),
         row.low < row.high &&
-          h("i", { class: "range", style: { left: width(row.low / scale), width: width((row.high - row.low) / scale) } }),
+          h("i", {
+            class: "range",
+            style: { left: width(row.low / scale), width: width((row.high - row.low) / scale) },
+          }),
       ),
       h("b", { class: "number" }, `${minutes(row.minutes)} min`),
       h(
         "small",
         { class: "muted" },
         t("report.stopCount", { count: row.stops }),
-        row.low < row.high && ` · ${t("report.interval", { low: minutes(row.low), high: minutes(row.high) })}`,
+        row.low < row.high &&
+          ` · ${t("report.interval", { low: minutes(row.low), high: minutes(row.high) })}`,
         "availability" in row && ` · ${t("report.availability")} ${availability(row.availability)}`,
       ),
     );
@@ -139,7 +173,8 @@ function pareto(report, query) {
     t("report.lostBy", { by: grouping(report.by) }),
     h("p", { class: "muted keys" }, ["answered", "all", "range"].map(key)),
     h("ul", {}, rows.map(item)),
-    report.rows.length > rows.length && muted(t("report.moreRows", { count: report.rows.length - rows.length })),
+    report.rows.length > rows.length &&
+      muted(t("report.moreRows", { count: report.rows.length - rows.length })),
   );
 }
 
@@ -148,8 +183,7 @@ function rowName(row, by, query) {
   const name = by.map((key) => nameOf(key, row[key])).join(" / ");
   if (by.includes("week")) return name;
   const { day, ...names } = Object.fromEntries(by.map((key) => [key, row[key] ?? NONE]));
-  const next = day && new Date(Date.parse(day) + DAY_MS).toISOString().slice(0, 10);
-  const dates = day ? { period: null, from: day, to: next } : { period: query.period };
+  const dates = day ? { period: null, from: day, to: daysAfter(day, 1) } : { period: query.period };
   const unset = { before: null, search: null, source: null, longer_than: null };
   const changes = { view: "verdicts", ...unset, ...names, ...dates };
   const follow = (event) => {
@@ -174,7 +208,11 @@ function trend({ trend: bars, trend_by: step }) {
     t(`report.trend.${step}`),
     h("small", { class: "muted" }, `${minutes(most)} min`),
     h("div", { class: "columns", role: "img", "aria-label": t(`report.trend.${step}`) }, bars.map(column)),
-    h("p", { class: "muted axis" }, [...named].map((bar) => h("small", {}, name(bar)))),
+    h(
+      "p",
+      { class: "muted axis" },
+      [...named].map((bar) => h("small", {}, name(bar))),
+    ),
   );
 }
 

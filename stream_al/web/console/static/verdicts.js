@@ -24,7 +24,12 @@ export class Verdicts {
 
   #rows = h("tbody", { id: "rows" });
   #foot = h("div", { class: "pager" });
-  #search = h("input", { name: "search", type: "search", maxlength: 200, placeholder: t("verdicts.searchHint") });
+  #search = h("input", {
+    name: "search",
+    type: "search",
+    maxlength: 200,
+    placeholder: t("verdicts.searchHint"),
+  });
   #source = h("select", { name: "source", onchange: setter("source") });
   #length = h("select", { name: "longer_than", onchange: setter("longer_than") });
   #downloads = new Downloads("export.csv", [[t("export.list"), {}]]);
@@ -42,7 +47,10 @@ export class Verdicts {
       clearTimeout(typing);
       typing = setTimeout(() => element.isConnected && setter("search")(event), TYPING_MS);
     });
-    element.append(this.#filters.element, h("div", { class: "panel" }, h("table", {}, this.#rows), this.#foot));
+    element.append(
+      this.#filters.element,
+      h("div", { class: "panel" }, h("table", {}, this.#rows), this.#foot),
+    );
   }
 
   async load({ line, filters }) {
@@ -82,7 +90,12 @@ export class Verdicts {
     return h(
       "tr",
       { "data-id": item.id, onclick: () => this.page.review(item) },
-      h("td", { title: item.id }, when(item.timestamp), note([item.stream, ownId(item), item.product].filter(Boolean).join(" · "))),
+      h(
+        "td",
+        { title: item.id },
+        when(item.timestamp),
+        note([item.stream, ownId(item), item.product].filter(Boolean).join(" · ")),
+      ),
       h(
         "td",
         {},
@@ -94,22 +107,43 @@ export class Verdicts {
       h(
         "td",
         {},
-        h("span", { class: item.source === "human" ? "person" : "muted" }, author(item)),
+        h("span", { class: item.source === "human" ? "person" : "muted" }, namedBy(item)),
         item.request === "open" && tag(t("verdicts.open")),
         item.pending && tag(t("verdicts.pending")),
         item.unlearned && tag(t("verdicts.unlearned")),
         item.refusal && tag(t("verdicts.refused", { answer: quoted(item.refusal.label) }), "bad"),
       ),
-      h("td", {}, seconds !== null && duration(seconds), item.running_seconds !== null && tag(t("report.running"))),
-      h("td", { class: "number" }, button({}, t(item.request === "open" ? "verdicts.answer" : "verdicts.change"))),
+      h(
+        "td",
+        {},
+        seconds !== null && duration(seconds),
+        item.running_seconds !== null && tag(t("report.running")),
+      ),
+      h(
+        "td",
+        { class: "number" },
+        button({}, t(item.request === "open" ? "verdicts.answer" : "verdicts.change")),
+      ),
     );
   }
 }
 
+// `confidence` belongs to the model's first suggestion, which it or the report may have revised since.
+function namedBy(item) {
+  if (item.source !== "model" || item.label === null) return author(item);
+  const confidence =
+    item.probabilities[item.label] ?? (sameName(item.label, item.suggestion) ? item.confidence : null);
+  return confidence === null && item.codes[item.place]
+    ? t("verdicts.byCode")
+    : author({ ...item, confidence });
+}
+
 function foot([problem, count, older, next, before, filtered]) {
   if (problem) return problemPanel(problem);
-  if (!count && !before) return h("p", { class: "empty" }, t(filtered ? "verdicts.noMatch" : "verdicts.none"));
-  const rest = older >= MOST_COUNTED ? "verdicts.manyOlder" : older ? "verdicts.olderCount" : "verdicts.noOlder";
+  if (!count && !before)
+    return h("p", { class: "empty" }, t(filtered ? "verdicts.noMatch" : "verdicts.none"));
+  const rest =
+    older >= MOST_COUNTED ? "verdicts.manyOlder" : older ? "verdicts.olderCount" : "verdicts.noOlder";
   return h(
     "nav",
     {},
