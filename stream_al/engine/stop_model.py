@@ -126,7 +126,7 @@ class StopModel:
         case.parts = parts or None
 
     def revise(self, taught: Case, labels: list[int]) -> list[Case]:
-        """Judge again the recent stops that a change of this one's label bears on. Returns those that changed.
+        """Judge again the recent stops that this one's label bears on. Returns those that changed.
 
         They are the unlabelled stops at the same places, with the same code or with no clear cause.
         """

@@ -10,7 +10,7 @@ import numpy as np
 from stream_al.arrays import Snapshot
 from stream_al.errors import StreamALError
 
-FORMAT = 1
+FORMAT = 2  # Earlier formats are read as they are: each part fills in the keys that they lack.
 ARCHIVE = "archive/"  # Labels that no engine loads again, kept for export.
 _ARRAY = " array"  # No name begins with a space, so no user's text can pass for an array.
 
@@ -34,9 +34,9 @@ def decode(name: str, record: bytes) -> Snapshot:
     try:
         envelope = json.loads(record, object_hook=_unpack)
         version = envelope["format"]
-        if version != FORMAT:
+        if version not in range(1, FORMAT + 1):
             raise NewerStateError(
-                f"the saved state has format {version}, and this stream-al reads format {FORMAT}: "
+                f"the saved state has format {version}, and this stream-al reads up to {FORMAT}: "
                 "it was written by a newer release, so upgrade"
             )
         return dict(envelope["data"])

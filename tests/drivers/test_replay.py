@@ -116,7 +116,7 @@ def test_the_user_trigger_is_a_coin():
     [
         (lambda lines: lines[:-1], "cut short"),
         (lambda lines: [*lines[:-1], lines[-1][:20]], "not a usable"),
-        (lambda lines: [json.dumps({"format": 2, "data": {}}), *lines[1:]], "newer release"),
+        (lambda lines: [json.dumps({"format": 99, "data": {}}), *lines[1:]], "newer release"),
         (lambda lines: [line.replace('"columns"', '"other"') for line in lines], "damaged"),
     ],
 )

@@ -53,7 +53,7 @@ def contradiction(scores: Matrix, labels: Indices, likeness: Matrix, others: Ind
     A label with no close rival is more likely the first of a new region than a mistake.
     """
     closest = (likeness * (others != labels[:, None])).max(1)
-    return gaps(scores, labels) * np.minimum(closest / CLOSE, 1) ** 2
+    return np.asarray(gaps(scores, labels) * np.minimum(closest / CLOSE, 1) ** 2)
 
 
 def noise(weights: Vector, gap: Vector | float = 0.0) -> Vector:
