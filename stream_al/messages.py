@@ -81,12 +81,12 @@ class NumericRow(Mapping[str, Value]):
 
 @dataclass(slots=True, kw_only=True)
 class FeatureEvent:
-    """One row to classify. Text values are categories; None and NaN are missing."""
+    """One row to classify. Text values are categories, true and false are 1 and 0; None and NaN are missing."""
 
     stream: StreamName = DEFAULT_STREAM
     id: CaseId | None = None
     timestamp: datetime | None = None
-    features: Mapping[str, Value]
+    features: Mapping[str, Value | bool]
 
 
 Event = StateEvent | FeatureEvent

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of the many processes would compile our code anew.
 
 import pytest
 from hypothesis import HealthCheck, settings

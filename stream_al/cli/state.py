@@ -1,5 +1,6 @@
 import argparse
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +20,7 @@ from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import Remote, history_commands, import_commands
 from stream_al.messages import moment
 from stream_al.names import fold
+from stream_al.storage.records import NewerStateError, StateError
 from stream_al.storage.state_file import FILE_NAME, read_state, write_state
 
 TIMEOUT_SECONDS = 30
@@ -65,7 +67,9 @@ def run(args: argparse.Namespace) -> None:
             inspections = (Inspection(*item) for item in sorted(remote.read().items()))
             _list([each.summary() for each in inspections if each.exists], as_json=args.json)
         elif args.action == "import":
-            _send(remote, _import_commands(args, options))
+            commands = _import_commands(args, options)
+            print(_replaced(args.name, remote.read(args.name).get(args.name, {})))
+            _send(remote, commands)
         elif not (state := remote.read(args.name)):
             raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
         elif args.action == "export":
@@ -110,6 +114,22 @@ def _import_commands(args: argparse.Namespace, options: Options) -> list[Command
         past.read(args.file if args.file.is_dir() else args.file.parent)
     verdicts = past.imported(source, args.name, streams.engines[args.name].verdicts())
     return history_commands(args.name, verdicts) + import_commands(args.name, records)
+
+
+def _replaced(stream: str, records: Mapping[str, bytes]) -> str:
+    """A mistyped name would otherwise replace a good model, or miss the live one, without a word."""
+    try:
+        if not (inspection := Inspection(stream, records)).exists:
+            return f"There is no stream {stream!r} yet, so this replaces nothing"
+        old = inspection.summary()
+    except NewerStateError:
+        raise
+    except (StateError, LookupError, TypeError, ValueError):
+        return f"This replaces the damaged state of {stream!r}"
+    return (
+        f"This replaces the model of {stream!r}, which has seen {old.cases} cases: its {old.labels} labels "
+        f"go to the archive, and its {old.open_requests} open requests expire"
+    )
 
 
 def _take_back(args: argparse.Namespace, options: Options, remote: Remote, inspection: Inspection) -> None:

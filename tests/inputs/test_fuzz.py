@@ -11,6 +11,8 @@ from stream_al.messages import FeatureEvent, to_json
 from tests.inputs.reading import decoder, read, record, rows
 from tests.inputs.test_sources import EXAMPLES, EXPECTED
 
+pytestmark = pytest.mark.filterwarnings("error:Pydantic serializer warnings")
+
 TIMES = ["2026-03-02", "1/2/2026", "31.2.26 25:00", "2026-03-02 06:00+99:00", "1 Jan 2026 1e999", "9" * 60]
 scalars = st.one_of(
     st.none(),

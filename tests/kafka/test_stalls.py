@@ -105,7 +105,7 @@ def test_a_damaged_state_stops_only_its_stream_until_a_backup_is_imported(plant)
     plant.send("events", plant.rows(2, ["sick", "oven"]))
     assert plant.dead_letters(1)[0]["reason"] == "set-aside"
     assert (plant.wait_for("predictions", 5)[-1]["stream"], service.metric("set_aside")) == ("oven", 1)
-    plant.state("import", "sick", backup)
+    assert "damaged state" in plant.state("import", "sick", backup).stdout
     assert (plant.engine("sick").cases, service.metric("set_aside")) == (2, 0)
 
 

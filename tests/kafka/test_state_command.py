@@ -50,7 +50,7 @@ def test_a_replay_of_history_starts_a_live_stream_warm_and_a_frozen_one_asks_not
     )
     stream_al("replay", history, "--budget", "10%", "--state", plant.folder / "warm")
     service = plant.start().ready()
-    plant.state("import", "oven", plant.folder / "warm")
+    assert "replaces nothing" in plant.state("import", "oven", plant.folder / "warm").stdout
     plant.state("freeze", "oven")
     service.stop()
     plant.start().ready()
@@ -61,3 +61,7 @@ def test_a_replay_of_history_starts_a_live_stream_warm_and_a_frozen_one_asks_not
     plant.state("unfreeze", "oven")
     plant.send("events", plant.rows(100))
     plant.wait_for("label-requests", 1)
+    plant.wait_for("predictions", 200)
+    replaced = plant.state("import", "oven", plant.folder / "warm").stdout
+    assert "replaces the model of 'oven', which has seen 1200 cases" in replaced
+    assert f"its {len(plant.read('label-requests'))} open requests expire" in replaced
