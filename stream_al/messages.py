@@ -81,7 +81,7 @@ class NumericRow(Mapping[str, Value]):
 
 @dataclass(slots=True, kw_only=True)
 class FeatureEvent:
-    """One row to classify. Text values are categories, true and false are 1 and 0; None and NaN are missing."""
+    """One row to classify. Text is a category, true and false are 1 and 0; None and NaN are missing."""
 
     stream: StreamName = DEFAULT_STREAM
     id: CaseId | None = None

@@ -125,7 +125,7 @@ def _replaced(stream: str, records: Mapping[str, bytes]) -> str:
     except NewerStateError:
         raise
     except (StateError, LookupError, TypeError, ValueError):
-        return f"This replaces the damaged state of {stream!r}"
+        return f"This replaces the damaged state of {stream!r}: the labels that can be read go to the archive"
     return (
         f"This replaces the model of {stream!r}, which has seen {old.cases} cases: its {old.labels} labels "
         f"go to the archive, and its {old.open_requests} open requests expire"

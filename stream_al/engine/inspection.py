@@ -7,7 +7,7 @@ from stream_al.arrays import Snapshot
 from stream_al.cases.columns import Columns
 from stream_al.engine.case import unpack
 from stream_al.engine.message_builder import archive_name, labelled
-from stream_al.storage.records import ARCHIVE, decode, section
+from stream_al.storage.records import ARCHIVE, Records, decode, encode, section
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,3 +50,22 @@ class Inspection:
             learner=self._saved["learner"]["setup"][0],
             frozen=engine["teacher"]["frozen"],
         )
+
+
+def salvage_labels(records: Mapping[str, bytes]) -> tuple[Records, int]:
+    """People's labels in a state that cannot be restored, for its archive, and how many cases are lost."""
+    archive: Records = {}
+    cases, lost = [name for name in records if name.startswith("case/")], 0
+    try:
+        columns = Columns(decode("columns", records["columns"])["columns"])
+        classes = decode("classes", records["classes"])["names"]
+    except Exception:  # Damage can show as any error.
+        return archive, len(cases)
+    for name in cases:
+        try:
+            if (case := unpack(decode(name, records[name]))[0]).human:
+                label = labelled(case, case.human, columns, classes)
+                archive[archive_name(label)] = encode(label)
+        except Exception:
+            lost += 1
+    return archive, lost

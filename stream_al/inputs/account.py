@@ -32,7 +32,7 @@ class Account:
 
     @property
     def used(self) -> int:
-        return max(self.records - self.rejected - self.unused.total(), 0)
+        return self.records - self.rejected - self.unused.total()
 
     @property
     def repeats(self) -> int:
@@ -67,3 +67,5 @@ class WarnOnce:
         if subject not in self._subjects and len(self._subjects) < MOST_WARNINGS:
             self._subjects.add(subject)
             log.warning("%s: %s", subject, text)
+            if len(self._subjects) == MOST_WARNINGS:
+                log.warning("that was warning %d about the input: no more are given", MOST_WARNINGS)

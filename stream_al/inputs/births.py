@@ -1,6 +1,7 @@
 """What Sparkplug's aliases stand for. Only a device's birth message tells, and a new birth can change it."""
 
 import json
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from stream_al.arrays import Snapshot
@@ -12,6 +13,7 @@ Names = dict[str, str]  # By alias.
 DEVICES, ALIASES = 5_000, 1_000
 BIRTHS_KEPT = 8  # In a backlog, births can be read well before the data that came between them.
 NAMES_HEADER = "stream-al-aliases"
+UNDECLARED = "undeclared alias "  # Begins the name of an alias that its birth cannot have had.
 
 
 class SparkplugMessage(NamedTuple):
@@ -20,6 +22,7 @@ class SparkplugMessage(NamedTuple):
     time: float  # By the edge node's clock.
     declared: Names | None  # In a birth: the aliases of the tags that the sources read.
     unnamed: list[str]  # The aliases that it uses without their names.
+    span: list[int] | None = None  # In a birth: the lowest and the highest of all its aliases.
 
 
 class Store(Protocol):
@@ -56,10 +59,10 @@ class Births:
             if count >= DEVICES:
                 raise RefusedError(Reason.LIMIT, f"more than {DEVICES} Sparkplug devices")
             self._store.put("births", {"devices": count + 1})
-        elif (births[-1]["names"], births[-1]["channel"]) == (message.declared, _channel(record)):
+        birth = {"names": message.declared, "span": message.span, "channel": _channel(record)}
+        if births and birth.items() <= births[-1].items():
             return
-        birth = {"names": message.declared, "sent": _sent(message, record), "channel": _channel(record)}
-        births = [*births, birth | {"offset": getattr(record, "offset", 0)}]
+        births = [*births, birth | {"sent": _sent(message, record), "offset": getattr(record, "offset", 0)}]
         self._store.put(f"births/{message.device}", {"births": births[-BIRTHS_KEPT:]})
 
     def names(self, message: SparkplugMessage, record: Record) -> Names | None:
@@ -80,8 +83,12 @@ class Births:
         before = before or [birth for birth in births if 0 < birth["sent"][1] <= message.time]
         if not before:
             return None
-        names = max(reversed(before), key=lambda birth: birth["sent"])["names"]
-        return {alias: names[alias] for alias in message.unnamed if alias in names}
+        latest = max(reversed(before), key=lambda birth: birth["sent"])
+        names, (lowest, highest) = latest["names"], latest["span"] or (0, -1)
+        outside = {
+            str(n): f"{UNDECLARED}{n}" for n in _numbers(message.unnamed) if not lowest <= n <= highest
+        }
+        return outside | {alias: names[alias] for alias in message.unnamed if alias in names}
 
     def follows_birth(self, message: SparkplugMessage, record: Record) -> bool:
         """Whether it has the topic and key of its births. Then no birth can wait on another partition."""
@@ -90,6 +97,10 @@ class Births:
 
     def _of(self, message: SparkplugMessage) -> list[Snapshot]:
         return list((self._store.get(f"births/{message.device}") or {"births": []})["births"])
+
+
+def span_of(aliases: Iterable[str]) -> list[int] | None:
+    return [min(numbers), max(numbers)] if (numbers := _numbers(aliases)) else None
 
 
 def names_header(names: Names | None) -> tuple[str, bytes]:
@@ -104,6 +115,10 @@ def names_in(record: Record) -> Names | None:
     except ValueError:
         return None
     return names if isinstance(names, dict) else None
+
+
+def _numbers(aliases: Iterable[str]) -> list[int]:
+    return [int(alias) for alias in aliases if alias.isdecimal() and len(alias) <= 20]
 
 
 def _channel(record: Record) -> str | None:

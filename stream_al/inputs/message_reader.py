@@ -7,7 +7,7 @@ from typing import Any
 from stream_al import limits
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs.account import WarnOnce
-from stream_al.inputs.births import Births, SparkplugMessage, names_in
+from stream_al.inputs.births import Births, SparkplugMessage, names_in, span_of
 from stream_al.inputs.details import has_state
 from stream_al.inputs.formats import sparkplug
 from stream_al.inputs.paths import ABSENT, Scope
@@ -79,6 +79,7 @@ class MessageReader:
             int(time) if str(time).isdecimal() and len(str(time)) < 20 else 0,
             declared,
             [alias for alias, metric in aliased if not metric.get("name")],
+            None if declared is None else span_of(alias for alias, _ in aliased),
         )
 
     def _read(self, message: Any, record: Record, sources: list[SourceReader]) -> list[Outcome]:

@@ -10,7 +10,7 @@ from stream_al.inputs.values import whole
 QualityStandard = Literal["opc-ua", "opc-da"]
 
 VERDICT = re.compile(
-    r"(?:^|[^a-z]|status|statuscode|quality)(not.?good|bad|uncertain|stale|good|ok(?![a-z]))"
+    r"(?:^|[^a-z]|status|statuscode|quality)(not.?good|bad|uncertain|stale|good|ok(?=ay|[^a-z]|$))"
 )
 NUMBER = re.compile(r"(?:0x|16#)([0-9a-f]{1,8})|(-?[0-9]{1,10})")
 PARTS = ("value", "code", "symbol", "name", "statuscode", "quality")

@@ -10,6 +10,7 @@ from stream_al import limits
 from stream_al.errors import IgnoreReason, RefusedError
 from stream_al.inputs import decimals
 from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.births import UNDECLARED
 from stream_al.inputs.details import add_details, says_nothing
 from stream_al.inputs.paths import ABSENT, FieldPath, Scope, first
 from stream_al.inputs.quality import QualityStandard, is_good
@@ -128,6 +129,10 @@ class SourceReader:
                 return [Ignored(IgnoreReason.UNKNOWN_ALIAS, f"alias {names[0]}")]
             problem = "no birth of its device has been read; have the edge node send one (a rebirth)"
             raise invalid(f"alias {shown(names[0])}", problem)
+        if names[0].startswith(UNDECLARED):
+            device = shown(self._machine_of(scope) or self.stream_of(scope))
+            self._warn(f"device {device}", f"it sends the {names[0]}; have its edge node send a rebirth")
+            return [Ignored(IgnoreReason.UNKNOWN_ALIAS, names[0])]
         return [Ignored(IgnoreReason.OTHER_TAG, names[0])]
 
     def _tag_value(self, scope: Scope) -> Any:

@@ -26,6 +26,10 @@ class PoisonError(Exception):
         self.stream = stream
 
 
+def internal_refusal() -> RefusedError:
+    return RefusedError(Reason.INTERNAL, "stream-al failed on this record: see its log")
+
+
 @contextmanager
 def blaming(stream: str) -> Iterator[None]:
     """Whatever goes wrong in the block is this stream's fault, unless a record has been blamed."""
@@ -43,6 +47,7 @@ class Faults:
     def __init__(self) -> None:
         self.records: dict[Origin, RefusedError] = {}  # To be dead-lettered in place of another try.
         self.aside: dict[str, float] = {}  # Streams, and until when.
+        self._retried: dict[str, int] = {}  # The offset of the latest command that got a stream another try.
         self._times: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=REPEATS))
 
     def note(self, fault: PoisonError, now: float) -> None:
@@ -51,7 +56,7 @@ class Faults:
             self.records[fault.origin] = (
                 RefusedError(Reason.LIMIT, str(cause))
                 if isinstance(cause, OversizeError)
-                else RefusedError(Reason.INTERNAL, "stream-al failed on this record: see its log")
+                else internal_refusal()
             )
         log.error(
             "a %s could not be handled", "record" if fault.origin else "stream", exc_info=cause, extra=facts
@@ -61,6 +66,12 @@ class Faults:
             if len(times) == REPEATS and now - times[0] < WITHIN_SECONDS:
                 self.aside[fault.stream] = now + ASIDE_SECONDS
                 log.error("STREAM SET ASIDE for %d s: %r", ASIDE_SECONDS, cause, extra=facts)
+
+    def retry(self, stream: str, command: Inbound) -> None:
+        """Each command gets its stream one more try. If that fails, it is read again, and refused."""
+        if command.offset > self._retried.get(stream, -1):
+            self._retried[stream] = command.offset
+            self.aside.pop(stream, None)
 
     def retry_due(self, now: float) -> None:
         for stream in [stream for stream, until in self.aside.items() if until <= now]:

@@ -30,9 +30,8 @@ class Merge:
 
     def __init__(self, stream: str) -> None:
         self.stream = stream
-        self.queues: dict[
-            PartitionKey, ChunkedQueue[Held]
-        ] = {}  # One for each partition that the line has come from.
+        # One for each partition that the line has come from.
+        self.queues: dict[PartitionKey, ChunkedQueue[Held]] = {}
 
     def __len__(self) -> int:
         return sum(len(queue.items) for queue in self.queues.values())

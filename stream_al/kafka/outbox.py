@@ -2,15 +2,16 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from urllib.parse import quote
 
 from pydantic_core import to_json
 
-from stream_al.errors import IgnoreReason, Reason, RefusedError
+from stream_al.errors import IgnoreReason, Reason, RefusedError, UnavailableError
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
-from stream_al.kafka.faults import OversizeError
+from stream_al.kafka.faults import OversizeError, PoisonError
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_records import FRAME_BYTES, StateWriter
 from stream_al.kafka.topics import Topics
@@ -93,6 +94,18 @@ class Outbox:
         if refusal := self.poison.get((record.topic, record.partition, record.offset)):
             self.dead_letter(record, refusal)
         return refusal is not None
+
+    @contextmanager
+    def refusing(self, record: Inbound, stream: str | None = None) -> Iterator[None]:
+        """Whatever goes wrong in the block is this record's fault, and must not stop the others."""
+        try:
+            yield
+        except RefusedError as refusal:
+            self.dead_letter(record, refusal)
+        except (PoisonError, UnavailableError):
+            raise
+        except Exception as error:
+            raise PoisonError(record, stream) from error
 
     def dead_letter(self, record: Inbound, refusal: RefusedError) -> None:
         """Once for a record, however many of the values in it are refused."""

@@ -11,11 +11,12 @@ from stream_al.inputs import Decoder, Ignored
 from stream_al.inputs.births import NAMES_HEADER
 from stream_al.kafka.aliases import Aliases, Marks
 from stream_al.kafka.envelopes import Command, Inbound, unwrap
+from stream_al.kafka.faults import internal_refusal
 from stream_al.kafka.merge import Arrival
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.progress import Progress
-from stream_al.kafka.slot import Slot, refusing
+from stream_al.kafka.slot import Slot
 from stream_al.kafka.topics import Topics
 from stream_al.messages import Label, moment
 
@@ -88,8 +89,8 @@ class Router:
             return
         if isinstance(content, Command):
             if not self._outbox.poisoned(record):
-                with refusing(record, self._outbox):
-                    self._slots[slot].take_command(content, self._now, self._outbox)
+                with self._outbox.refusing(record):
+                    self._slots[slot].take_command(content, record, self._now, self._outbox)
         elif content.topic == self._topics.labels:
             self._label(content, slot)
         elif self._decoder.messages.reads_sparkplug and NAMES_HEADER not in dict(content.headers):
@@ -102,7 +103,7 @@ class Router:
         if self._outbox.poison and self._outbox.poisoned(record):
             return
         named = None
-        with refusing(record, self._outbox):
+        with self._outbox.refusing(record):
             if (message := self._decoder.sparkplug(record)) is None:
                 named = record
             elif first and (home := partition_of(message.stream, self._count)) != slot:
@@ -126,7 +127,7 @@ class Router:
             raise
         except Exception:  # Decoding changes nothing, so no restore is needed.
             log.exception("a record could not be decoded", extra={"origin": record[:3]})
-            outcomes = [RefusedError(Reason.INTERNAL, "stream-al failed on this record: see its log")]
+            outcomes = [internal_refusal()]
         served: tuple[int, ...] = ()
         for outcome in outcomes:
             if isinstance(outcome, RefusedError):
@@ -142,7 +143,7 @@ class Router:
 
     def _label(self, record: Inbound, slot: int) -> None:
         if not self._outbox.poisoned(record):
-            with refusing(record, self._outbox):
+            with self._outbox.refusing(record):
                 self._deliver(self._decoder.label(record), record, slot)
 
     def _deliver(self, label: Label, record: Inbound, slot: int) -> None:

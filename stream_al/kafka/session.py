@@ -30,7 +30,7 @@ from stream_al.metrics import Metrics
 log = logging.getLogger(__name__)
 
 URGENT_SURVEY_SECONDS, SURVEY_SECONDS, TOPIC_CHECK_SECONDS = 0.25, 2.0, 15.0
-BATCH_BYTES = 250_000  # A step looks at the clock after each batch of this size.
+ROUTED_BYTES = 250_000  # A step looks at the clock each time it has routed this much.
 UNAVAILABLE_SECONDS = 1
 
 
@@ -51,7 +51,8 @@ class StoppedError(Exception):
 
 
 class Session:
-    def __init__(self, clients: Clients, setup: Setup) -> None:
+    def __init__(self, clients: Clients, setup: Setup, transaction_seconds: int) -> None:
+        self._transaction_seconds = transaction_seconds
         self._clients, self._setup, self._metrics = clients, setup, setup.metrics
         self._topics, self._admin = Topics.of(clients.settings), clients.admin()
         self._partitions = create_topics(self._admin, clients.settings)
@@ -161,7 +162,9 @@ class Session:
         self._transactions = None
         if numbers:
             name = f"{self._topics.state}-{min(numbers)}"
-            self._transactions = self._clients.transactions(name, min(self._largest.values()))
+            largest = min(self._largest.values())
+            self._transactions = self._clients.transactions(name, largest, self._transaction_seconds)
+            self._transactions.while_throttled(self._beat)
 
     def _give_up(self, numbers: set[int]) -> None:
         for number in numbers:
@@ -208,7 +211,7 @@ class Session:
         group, health, total = self._group, self._setup.health, 0
         deadline = time.perf_counter() + STEP_SECONDS
         while time.perf_counter() < deadline:
-            records, size = group.next_records(min(BATCH_BYTES, self._throttle.step_bytes - total))
+            records, size = group.next_records(min(ROUTED_BYTES, self._throttle.step_bytes - total))
             if not records:
                 break
             router = self._router(outbox, now)

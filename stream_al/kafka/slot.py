@@ -2,12 +2,11 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from stream_al import limits
-from stream_al.engine import Streams
-from stream_al.errors import Reason, RefusedError, UnavailableError
+from stream_al.engine import Streams, salvage_labels
+from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, PartitionKey
 from stream_al.kafka.faults import Faults, PoisonError, blaming
@@ -25,8 +24,6 @@ from stream_al.storage.records import (
     decode,
     section,
 )
-
-__all__ = ["PoisonError", "Slot", "refusing"]
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +45,7 @@ class Slot:
         """`beat` is called now and then during long work."""
         self.number = number
         self.names = set(state) - {SLOT}  # The streams that have an engine.
-        # Those that could not be restored, with their records' names.
-        self.unreadable: dict[str, list[str]] = {}
+        self.unreadable: SlotState = {}  # Those that could not be restored, with their records.
         self.merges: dict[str, Merge] = {}
         self.early = EarlyLabels()
         self.changed: set[str] = set()
@@ -120,24 +116,23 @@ class Slot:
         else:
             self._learn(label, record, outbox)
 
-    def take_command(self, command: Command, now: float, outbox: Outbox) -> None:
+    def take_command(self, command: Command, record: Inbound, now: float, outbox: Outbox) -> None:
         stream = command.stream
         if command.action == "history":
             self._publish_history(command, outbox)
             return
-        self._faults.aside.pop(stream, None)  # Somebody is seeing to it.
-        if command.action == "import":
-            self._import(command, now, outbox)
+        if (records := self._gather(command) if command.action == "import" else {}) is None:
             return
+        self._faults.retry(stream, record)
+        if command.action in ("import", "reset", "remove") and stream not in self._faults.aside:
+            self._replace(stream, records, now, outbox)
         self._check_working(stream)
         self._start(stream, now)
-        if command.action == "reset":
-            outbox.publish(self._streams.replace(stream, {}))
-        elif command.action == "take-back":
+        if command.action == "take-back":
             outbox.publish(self._streams.take_back(stream, command.labels))
         elif command.action == "remove":
             self._remove(stream, outbox)
-        else:
+        elif command.action in ("freeze", "unfreeze"):
             self._streams.engine(stream).freeze(command.action == "freeze")
 
     @property
@@ -189,7 +184,7 @@ class Slot:
             raise
         except Exception as error:
             self.names.remove(stream)
-            self.unreadable[stream] = list(records)
+            self.unreadable[stream] = records
             log.exception("STREAM SET ASIDE, as it cannot be restored: %s", error, extra={"stream": stream})
 
     def _check_working(self, stream: str) -> None:
@@ -244,7 +239,7 @@ class Slot:
     def _learn(self, label: Label, record: Inbound, outbox: Outbox) -> None:
         if outbox.poisoned(record):
             return
-        with refusing(record, outbox, label.stream):
+        with outbox.refusing(record, label.stream):
             self._check_working(label.stream)
             if label.stream not in self.names:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {label.stream!r}")
@@ -259,7 +254,6 @@ class Slot:
                 while queue.items:
                     queue.popleft()
             self._changes |= dict.fromkeys(merge.changes())
-        outbox.publish(self._streams.replace(stream, {}))
         outbox.save(self.number, stream, self._streams.remove(stream))
         self.names.remove(stream)
         self.changed.remove(stream)
@@ -273,11 +267,12 @@ class Slot:
             since = engine.since if engine else math.inf
             outbox.publish(v for v in command.verdicts if v.timestamp and v.timestamp.timestamp() < since)
 
-    def _import(self, command: Command, now: float, outbox: Outbox) -> None:
+    def _gather(self, command: Command) -> dict[str, bytes] | None:
+        """An import's records, once its last part has come."""
         stream = command.stream
         self._imports.put(f"{command.part}/{stream}", {"records": command.records})
         if command.part + 1 < command.parts:
-            return
+            return None
         records: dict[str, bytes] = {}
         for number in range(command.parts):
             if (part := self._imports.get(f"{number}/{stream}")) is None:
@@ -285,24 +280,17 @@ class Slot:
             self._imports.put(f"{number}/{stream}", None)
             for name, text in part["records"].items():  # A long record goes on in the next part.
                 records[name] = records.get(name, b"") + text.encode()
+        return records
+
+    def _replace(self, stream: str, records: dict[str, bytes], now: float, outbox: Outbox) -> None:
         try:
             if stream not in self.unreadable:
                 self._start(stream, now)
             outbox.publish(self._streams.replace(stream, records))
         except StateError as error:
             raise RefusedError(Reason.INVALID, str(error)) from error
-        outbox.save(self.number, stream, dict.fromkeys(self.unreadable.pop(stream, ())))
-        self._start(stream, now)
-
-
-@contextmanager
-def refusing(record: Inbound, outbox: Outbox, stream: str | None = None) -> Iterator[None]:
-    """Whatever goes wrong in the block is this record's fault, and must not stop the others."""
-    try:
-        yield
-    except RefusedError as refusal:
-        outbox.dead_letter(record, refusal)
-    except (PoisonError, UnavailableError):
-        raise
-    except Exception as error:
-        raise PoisonError(record, stream) from error
+        if old := self.unreadable.pop(stream, None):
+            labels, lost = salvage_labels(old)
+            outbox.save(self.number, stream, dict.fromkeys(old) | labels)
+            if lost:
+                log.error("LABELS LOST: %d cases could not be read", lost, extra={"stream": stream})

@@ -15,6 +15,7 @@ import base64
 import json
 import re
 from collections import OrderedDict, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -142,10 +143,12 @@ class StateReader:
             pieces = [self._pieces.pop((stream, name, n), b"") for n in range(count)]
             self._stored[stream, name] = _Stored(record.value, pieces, [])
 
-    def streams(self) -> dict[str, dict[str, bytes]]:
+    def streams(self, beat: Callable[[], None] = lambda: None) -> dict[str, dict[str, bytes]]:
         streams: dict[str, dict[str, bytes]] = defaultdict(dict)
         for (stream, name), stored in self._stored.items():
             streams[stream][name] = stored.record()
+            if stored.patches:
+                beat()
         return dict(streams)
 
     def _take_part(self, stream: str, name: str, kind: str, number: int, value: bytes | None) -> None:

@@ -60,7 +60,7 @@ class StateTopic:
         if writer:
             for reader in readers.values():
                 writer.take_over(reader)
-        return {slot: reader.streams() for slot, reader in readers.items()}
+        return {slot: reader.streams(on_batch) for slot, reader in readers.items()}
 
     def _parse_key(self, record: Inbound) -> tuple[str, str]:
         try:

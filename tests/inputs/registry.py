@@ -20,6 +20,7 @@ class MockRegistry:
         self.schemas, self.subjects, self.requests = [], {}, []
         self.authorization = None  # If set, the only one that is let in.
         self.fault = None  # If set, the status and body of every answer; or "hang up".
+        self.routes = ["ids", "guids"]  # Older registries lack the second.
         registry = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -72,7 +73,9 @@ class MockRegistry:
                 return 200, self.add(subject, body)
             case ["subjects", subject, "versions", version]:
                 return 200, self.subjects[subject][int(version) - 1]
-            case ["schemas", "ids" | "guids", wanted]:
+            case ["schemas", "types"]:
+                return 200, ["JSON", "PROTOBUF", "AVRO"]
+            case ["schemas", route, wanted] if route in self.routes:
                 found = [entry for entry in self.schemas if wanted in (str(entry["id"]), entry["guid"])]
                 return (200, found[0]) if found else (404, {"error_code": 40403})
         return 404, {"error_code": 404}

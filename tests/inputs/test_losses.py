@@ -23,6 +23,7 @@ GOOD = [
         "0x002F0000",
         "Good",
         "GoodClamped",
+        "Okay",
     ),
     *("OK (0x0)", "StatusCode(Good)", "OPC_QUALITY_GOOD", "Good (0x00000000)", {"symbol": "Good"}, {}),
     "StatusCode{name=Good, value=0x00000000, quality=good}",

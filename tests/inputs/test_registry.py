@@ -233,6 +233,15 @@ def test_a_registry_that_is_away_refuses_nothing(registry, fault, expected):
     assert reader.events(record(data)) == [LACK]
 
 
+def test_no_record_passes_for_an_absent_registry(registry):
+    reader, registry.routes = decoder(schema_registry_url=registry.url), ["ids"]
+    guid = b"\1" + bytes(range(16))
+    assert reader.events(record(STATE | {"stream": "default"}, guid)) == [LACK]
+    assert [reader.events(record(data))[0].reason for data in (guid, b"\0\xff\0\0\0\2")] == ["malformed"] * 2
+    assert not registry.requests
+    assert "HTTP 404" in str(reader.events(record(b"\2", headers=[("__value_schema_id", guid)]))[0])
+
+
 def test_a_second_address_stands_in(registry):
     with MockRegistry() as broken:
         broken.fault = 500, {}

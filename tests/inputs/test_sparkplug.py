@@ -63,6 +63,15 @@ def test_a_birth_and_its_data():
     assert "no birth of its device" in str(send("DDATA", DATA, "wash")[0])
 
 
+def test_an_alias_that_the_birth_did_not_have_tells_of_a_missed_rebirth(caplog):
+    send = in_order()
+    send("DBIRTH", birth(0, 1, 2))
+    assert [said(send("DDATA", data(1, alias, 9))[0]) for alias in (2, 3)] == ["other-tag", "unknown-alias"]
+    assert caplog.messages == [
+        "device 'fill': it sends the undeclared alias 3; have its edge node send a rebirth"
+    ]
+
+
 @pytest.mark.parametrize("compress", [gzip.compress, zlib.compress])
 def test_a_compressed_payload(compress):
     def send(body):

@@ -41,7 +41,7 @@ PATCH = """
     from stream_al.kafka.clients.connections import Connections, KafkaConnectionError
 
     on = lambda name: pathlib.Path("{folder}", name).exists()
-    send, changes, events = Connections.send, Engine.changes, Decoder.events
+    send, changes, read = Connections.send, Engine.changes, Decoder.read
     faults.ASIDE_SECONDS = 10
 
     def slow_sync(self, request, *more, **options):
@@ -60,9 +60,9 @@ PATCH = """
     def needy(decoder, *arguments):
         if on("away"):
             raise UnavailableError("the registry is away")
-        return events(decoder, *arguments)
+        return read(decoder, *arguments)
 
-    Connections.send, Engine.changes, Decoder.events = slow_sync, failing_save, needy
+    Connections.send, Engine.changes, Decoder.read = slow_sync, failing_save, needy
 """
 WEIGHTS = {
     "kill_instance": 20,
@@ -214,9 +214,9 @@ class Soak(Plant):
     def byte_quota(self):
         name = self.chance.choice(["producer_byte_rate", "consumer_byte_rate"])
         self.set_quota(name, 20_000)
-        self.flow(2)
-        self.set_quota(name, None)
+        self.flow(1)
         yield
+        self.set_quota(name, None)
 
     def wide_state(self):
         self.send("events", self.wide_rows(2 if self.recoveries["wide_state"] else 100, "wide"))
@@ -239,7 +239,12 @@ class Soak(Plant):
         yield
 
     def registry_away(self):
-        self.switch("away", 1.5)
+        (self.folder / "away").touch()
+        eventually(
+            lambda: self.flow(0.3) or any("registry" in each.get("/readyz").text for each in self.running),
+            RECOVERY_SECONDS,
+        )
+        (self.folder / "away").unlink()
         yield
 
     def sick_outcomes(self):

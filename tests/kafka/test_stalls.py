@@ -5,7 +5,7 @@ import json
 import pytest
 
 from stream_al.config import KafkaSettings, StreamSettings
-from stream_al.engine import Streams
+from stream_al.engine import Inspection, Streams
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
@@ -15,6 +15,7 @@ from stream_al.kafka.state_records import StateWriter, state_key
 from stream_al.kafka.throttle import FIRST_STEP_BYTES, Throttle
 from stream_al.kafka.topics import Topics
 from stream_al.messages import FeatureEvent
+from stream_al.storage.state_file import read_state
 from tests.tools import eventually
 
 FAULTY = """
@@ -74,6 +75,7 @@ def test_a_stream_that_keeps_failing_is_set_aside_and_its_labels_wait(plant, par
     assert {letter["reason"] for letter in plant.dead_letters(1)} == {"set-aside"}
     assert service.metric("reconnects_total") == 3
     if part == "changes":
+        assert "is set aside" in plant.state("unfreeze", "sick", status=2).stderr  # It still fails.
         switch.unlink()
         plant.state("unfreeze", "sick")
         eventually(lambda: plant.status("sick")["labels"] == 1)
@@ -96,6 +98,8 @@ def test_a_damaged_state_stops_only_its_stream_until_a_backup_is_imported(plant)
     plant.send("events", plant.rows(4, ["sick", "oven"]))
     plant.wait_for("predictions", 4)
     plant.state("export", "sick", backup := plant.folder / "backup.jsonl")
+    plant.answer()
+    eventually(lambda: plant.status("sick").get("labels") == 2)
     service.stop()
     producer = plant.producer()
     for name in ("engine", "stray"):
@@ -107,6 +111,7 @@ def test_a_damaged_state_stops_only_its_stream_until_a_backup_is_imported(plant)
     assert (plant.wait_for("predictions", 5)[-1]["stream"], service.metric("set_aside")) == ("oven", 1)
     assert "damaged state" in plant.state("import", "sick", backup).stdout
     assert (plant.engine("sick").cases, service.metric("set_aside")) == (2, 0)
+    assert len(Inspection("sick", read_state(plant.folder / "export.jsonl")["sick"]).labels()) == 2
 
 
 def test_a_message_too_large_for_its_topic_costs_only_its_record(plant):
@@ -136,6 +141,17 @@ def test_a_backlog_of_big_batches_is_committed_a_little_at_a_time(plant):
     assert service.metric("reconnects_total") == 0
 
 
+def test_a_record_whose_outputs_outlast_a_transaction_under_a_quota_is_committed(own_cluster, make_plant):
+    (cluster := own_cluster(settings={"quota.window.num": 2})).start()
+    plant = make_plant(cluster.servers)
+    code = "import stream_al.kafka.clients as clients; clients.TRANSACTION_SECONDS = 3"
+    service = plant.start_patched(code, "--partitions", 1, "--budget", "0%").ready()
+    plant.set_quota("producer_byte_rate", 200_000)
+    plant.send("events", [json.dumps([{"features": {"a": n}} for n in range(7000)]).encode()])
+    assert len(plant.wait_for("predictions", 7000)) == 7000
+    assert any("a quota held a commit back" in entry["message"] for entry in service.log)
+
+
 def test_one_long_record_is_not_taken_for_a_stuck_service():
     beats, streams = [], Streams(lambda _: StreamSettings(budget="0%"))
     slot, topics = Slot(0, streams, {}, 0, beat=lambda: beats.append(1)), Topics.of(KafkaSettings())
@@ -158,28 +174,3 @@ def test_steps_grow_while_all_is_quick_and_shrink_for_a_slow_learner_or_commit()
     assert throttle.step_bytes == FIRST_STEP_BYTES
     throttle.pace(10_000, 20, 0.01)
     assert throttle.step_bytes == 1000
-
-
-def test_records_wait_in_place_while_the_decoder_lacks_something(plant):
-    switch = plant.folder / "away"
-    code = f"""
-        import pathlib
-        from stream_al.errors import UnavailableError
-        from stream_al.inputs import Decoder
-        events = Decoder.events
-
-        def needy(decoder, record, *more):
-            if b"part-2" in record.value and pathlib.Path("{switch}").exists():
-                raise UnavailableError("the registry is away")
-            return events(decoder, record, *more)
-
-        Decoder.events = needy
-    """
-    switch.touch()
-    service = plant.start_patched(code).ready()
-    plant.send("events", plant.rows(5))
-    eventually(lambda: "the registry is away" in service.get("/readyz").text)
-    assert len(plant.wait_for("predictions", 2)) == 2
-    switch.unlink()
-    assert [p["id"][-1] for p in plant.wait_for("predictions", 5)] == list("01234")
-    assert service.ready().metric("reconnects_total") == service.metric("dead_letters_total") == 0

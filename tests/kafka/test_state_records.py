@@ -38,7 +38,7 @@ writes = st.tuples(st.sampled_from("ab"), st.sampled_from([None, 3, 100, 100, 40
 
 
 @settings(max_examples=60)
-@given(st.lists(writes | st.sampled_from(["restart", "compact"]), max_size=40), st.randoms())
+@given(st.lists(writes | st.sampled_from(["restart", "compact", "abort"]), max_size=40), st.randoms())
 def test_every_reader_gets_the_latest_records_and_a_deleted_one_leaves_nothing(steps, random):
     writer, topic, expected = StateWriter(LARGEST), [], {}
     with pytest.MonkeyPatch.context() as patch:
@@ -46,6 +46,10 @@ def test_every_reader_gets_the_latest_records_and_a_deleted_one_leaves_nothing(s
         for turn, step in enumerate([*steps, "restart", ("a", None), ("b", None)]):
             if step == "restart":
                 (writer := StateWriter(LARGEST)).take_over(read(topic))
+            elif step == "abort":
+                size = random.choice([None, 100, 900])
+                writer.pack("oven", {"a": size and encode({"window": NUMBERS[turn : turn + size]})})
+                writer.take_over(read(topic))
             elif step == "compact":
                 topic = compacted(topic, random.randint(0, len(topic)))
             else:

@@ -36,9 +36,9 @@ def framed(data: bytes, record: Record, header: str) -> Framed | None:
     """The schema's id stands before the body or, from newer clients, in a header."""
     prefix = next((value for name, value in record.headers if name == header and value), b"")
     data = prefix + data
-    if data[:1] == b"\0" and len(data) >= 5:
+    if data[:1] == b"\0" and len(data) >= 5 and data[1] < 128:  # An id is not negative.
         return Framed(f"ids/{int.from_bytes(data[1:5])}", data[5:])
-    if data[:1] == b"\1" and len(data) >= 17:
+    if prefix[:1] == b"\1" and len(prefix) >= 17:  # Only in a header: a hashed key may begin so too.
         return Framed(f"guids/{UUID(bytes=data[1:17])}", data[17:])
     return None
 
@@ -120,31 +120,34 @@ class Registry:
     def _get(self, path: str) -> dict[str, Any]:
         for url in list(self._urls):
             try:
-                return self._ask(f"{url}/{path}")
+                return self._ask(url, path)
             except (OSError, HTTPException, ValueError) as error:
                 problem = f"waiting for the schema registry at {url}: {_explain(error)}"
                 self._urls.append(self._urls.pop(0))  # The next request starts with another.
         raise UnavailableError(problem)
 
-    def _ask(self, url: str) -> dict[str, Any]:
-        request = Request(url, headers={"Accept": "application/vnd.schemaregistry.v1+json, application/json"})
-        if authorization := self._authorization():
-            request.add_unredirected_header("Authorization", authorization)
+    def _ask(self, url: str, path: str) -> dict[str, Any]:
         try:
-            with urlopen(request, timeout=TIMEOUT_SECONDS, context=self._tls) as response:
-                entry = _object(response.read(SCHEMA_BYTES))
+            entry = _object(self._fetch(f"{url}/{path}"))
         except HTTPError as error:
             with error:
-                # Any other 404 comes from a wrong address or a proxy, and says nothing about the record.
-                if (
-                    error.code == 404
-                    and _object(error.read(SCHEMA_BYTES)).get("error_code") in NOT_REGISTERED
-                ):
-                    raise LookupError("the registry does not have it") from None
+                code = _object(error.read(SCHEMA_BYTES)).get("error_code")
+            if error.code == 404 and code in NOT_REGISTERED:
+                raise LookupError("the registry does not have it") from None
+            # A wrong address or a proxy answers so too. Only if a registry is there, the record is at fault.
+            if error.code in (400, 404, 422) and b'"AVRO"' in self._fetch(f"{url}/schemas/types"):
+                raise LookupError(f"the registry answers HTTP {error.code} for it") from None
             raise
         if not isinstance(entry.get("schema"), str):
             raise ValueError("its answer holds no schema")
         return entry
+
+    def _fetch(self, url: str) -> bytes:
+        request = Request(url, headers={"Accept": "application/vnd.schemaregistry.v1+json, application/json"})
+        if authorization := self._authorization():
+            request.add_unredirected_header("Authorization", authorization)
+        with urlopen(request, timeout=TIMEOUT_SECONDS, context=self._tls) as response:
+            return bytes(response.read(SCHEMA_BYTES))
 
     def _authorization(self) -> str | None:
         """Files are read for each request, so that a renewed secret needs no restart."""

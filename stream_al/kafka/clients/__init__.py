@@ -15,17 +15,30 @@ from stream_al.config import KafkaSettings
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients.admin import Admin, RefusedSettingError
 from stream_al.kafka.clients.consumer import MOST_POLLED, Consumer
-from stream_al.kafka.clients.errors import AuthorizationError, KafkaError, NoAnswerError, explain
+from stream_al.kafka.clients.errors import (
+    AuthorizationError,
+    KafkaError,
+    NoAnswerError,
+    SlowCommitError,
+    explain,
+)
 from stream_al.kafka.clients.member import REBALANCE_SECONDS, Assignor, Member, Membership
 from stream_al.kafka.clients.network import CALL_SECONDS, Client
 from stream_al.kafka.clients.packing import Outgoing
-from stream_al.kafka.clients.producer import LARGEST_RECORD, Producer, Receipt, Transactions
+from stream_al.kafka.clients.producer import (
+    LARGEST_RECORD,
+    TRANSACTION_SECONDS,
+    Producer,
+    Receipt,
+    Transactions,
+)
 from stream_al.kafka.clients.security import security_options
 
 __all__ = [
     "LARGEST_RECORD",
     "MOST_POLLED",
     "REBALANCE_SECONDS",
+    "TRANSACTION_SECONDS",
     "Admin",
     "Assignor",
     "AuthorizationError",
@@ -39,6 +52,7 @@ __all__ = [
     "Producer",
     "Receipt",
     "RefusedSettingError",
+    "SlowCommitError",
     "Transactions",
     "connected",
     "explain",
@@ -85,9 +99,11 @@ class Clients:
         """A record that is not acknowledged within this time is given up."""
         return self._make(Producer, seconds)
 
-    def transactions(self, transactional_id: str, largest_batch: int = LARGEST_RECORD) -> Transactions:
+    def transactions(
+        self, transactional_id: str, largest_batch: int = LARGEST_RECORD, timeout: int = TRANSACTION_SECONDS
+    ) -> Transactions:
         """Also aborts whatever a former holder of the id has left open."""
-        transactions = self._make(Transactions, transactional_id, largest_batch)
+        transactions = self._make(Transactions, transactional_id, largest_batch, timeout)
         transactions.take_id()
         return transactions
 

@@ -31,9 +31,8 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
         self.failure = ""  # Why the latest attempt to connect failed. The library would only log it.
         self._throttled_until = 0.0
 
-    @property
-    def throttled(self) -> bool:
-        return time.monotonic() < self._throttled_until
+    def throttled_since(self, start: float) -> bool:
+        return start < self._throttled_until
 
     def send(self, request: Any, node_id: Any = None, request_timeout_ms: float | None = None) -> Any:
         """Library fault: a request for a throttled connection fails, as if the broker were down."""
@@ -114,9 +113,9 @@ class Connections(KafkaConnectionManager):  # type: ignore[misc]
             if late and others:
                 self.call_soon(self._close_dropped, late, random.choice(sorted(others)))
 
-    async def _close_dropped(self, late: list[Any], witness: int) -> None:
+    async def _close_dropped(self, late: list[Any], other_broker: int) -> None:
         with suppress(KafkaError):
-            self.cluster.update_metadata(await self.send(self.cluster.metadata_request(), witness))
+            self.cluster.update_metadata(await self.send(self.cluster.metadata_request(), other_broker))
         for connection in late:
             if _broker_id(connection) not in self._broker_ids():
                 connection.close(KafkaConnectionError("the cluster has dropped this broker"))

@@ -11,7 +11,7 @@ from stream_al.kafka.clients.unpacking import PartitionRecords
 from stream_al.kafka.envelopes import Inbound, PartitionKey
 
 MOST_POLLED = 20_000
-OPEN_TRANSACTION_SECONDS = 40  # Longer than any of our transactions can stay open.
+OPEN_TRANSACTION_SECONDS = 40  # Longer than our transactions stay open, unless a quota holds them back.
 NO_LIMIT_MS = 10**9  # For calls that would otherwise take the library's limit in place of ours.
 FETCHING = {
     "enable_auto_commit": False,
@@ -80,9 +80,8 @@ class Consumer(Client):
         before, batch = [self.position(partition) for partition in ends], []
 
         def moves(seconds: float) -> bool:
-            for _ in range(
-                5
-            ):  # A poll that passes only markers returns nothing, and would wait its whole time.
+            # A poll that passes only markers returns nothing, and would wait its whole time.
+            for _ in range(5):
                 batch.extend(self.poll(seconds / 5))
                 if batch or before != [self.position(partition) for partition in ends]:
                     return True

@@ -4,11 +4,15 @@ import re
 
 from kafka.errors import AuthorizationError, KafkaError
 
-__all__ = ["AuthorizationError", "KafkaError", "NoAnswerError", "SignInError", "explain"]
+__all__ = ["AuthorizationError", "KafkaError", "NoAnswerError", "SignInError", "SlowCommitError", "explain"]
 
 
 class NoAnswerError(KafkaError):  # type: ignore[misc]
     """A time limit has passed. It is not the library's timeout, which the library often catches itself."""
+
+
+class SlowCommitError(KafkaError):  # type: ignore[misc]
+    """A quota held a transaction back until the brokers aborted it."""
 
 
 class SignInError(KafkaError):  # type: ignore[misc]
@@ -17,4 +21,6 @@ class SignInError(KafkaError):  # type: ignore[misc]
 
 def explain(error: Exception) -> str:
     advice = "; docs/operations.md lists the rights needed" if isinstance(error, AuthorizationError) else ""
-    return re.sub(r"\b(NoAnswer|SignIn|RefusedSetting|KafkaTimeout)Error: ", "", str(error)) + advice
+    return (
+        re.sub(r"\b(NoAnswer|SignIn|SlowCommit|RefusedSetting|KafkaTimeout)Error: ", "", str(error)) + advice
+    )

@@ -1,6 +1,7 @@
 """A client's event loop, and the one time limit on all that waits for it."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -42,6 +43,7 @@ class Network(KafkaNetClient):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
         self.loop = _Loop(self, **options)
         self.connections = Connections(self.loop, **options)
+        self.while_throttled: Callable[[], None] = lambda: None
         super().__init__(self.loop, self.connections)
 
     def wait(self, happens: Callable[[float], bool], seconds: float = CALL_SECONDS) -> None:
@@ -51,8 +53,9 @@ class Network(KafkaNetClient):  # type: ignore[misc]
         """
         waited = throttled = 0.0
         while not happens(SLICE_SECONDS):
-            if self.connections.throttled and throttled < THROTTLED_SECONDS:
+            if self.connections.throttled_since(time.monotonic()) and throttled < THROTTLED_SECONDS:
                 throttled += SLICE_SECONDS
+                self.while_throttled()
             elif (waited := waited + SLICE_SECONDS) >= seconds:
                 cause = f" ({self.connections.failure})" if self.connections.failure else ""
                 raise NoAnswerError(f"the brokers did not answer within {seconds:g} s{cause}")
@@ -109,9 +112,8 @@ class Client:
         try:
             self._client = kind(kafka_client=make_network, **options)
         except BaseException:
-            for (
-                network
-            ) in networks:  # Library fault: a client that cannot connect keeps its thread and files.
+            # Library fault: a client that cannot connect keeps its thread and files.
+            for network in networks:
                 network.close()
             raise
         self._network = networks[0]

@@ -1,13 +1,14 @@
 """Writing records, with or without transactions."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer, TopicPartition
 from kafka.structs import ConsumerGroupMetadata, OffsetAndMetadata
 
+from stream_al.kafka.clients.errors import KafkaError, SlowCommitError
 from stream_al.kafka.clients.member import Membership
 from stream_al.kafka.clients.network import CALL_SECONDS, CLOSE_SECONDS, Client
 from stream_al.kafka.clients.packing import Outgoing, fill
@@ -81,18 +82,25 @@ class Producer(Client):
 class Transactions(Producer):
     """Library fault: its calls for transactions wait for ever, so these begin them and do the waiting."""
 
-    def __init__(self, options: Mapping[str, Any], transactional_id: str, largest_batch: int) -> None:
+    def __init__(
+        self, options: Mapping[str, Any], transactional_id: str, largest_batch: int, timeout: int
+    ) -> None:
+        self._timeout = timeout
         own = {
             "transactional_id": transactional_id,
-            "transaction_timeout_ms": TRANSACTION_SECONDS * 1000,
-            "delivery_timeout_ms": 120_000,
-            "request_timeout_ms": 30_000,
+            "transaction_timeout_ms": timeout * 1000,
+            "delivery_timeout_ms": max(120, 2 * timeout) * 1000,
+            "request_timeout_ms": max(30, timeout) * 1000,
             "retry_backoff_ms": 5,
             "batch_size": min(BATCH_BYTES, largest_batch),
             "linger_ms": 1000,  # Every write ends in a flush. Sending earlier would compete with this thread.
         }
         super().__init__({**options, **own}, CALL_SECONDS)
         self._manager = self._client._transaction_manager
+
+    def while_throttled(self, beat: Callable[[], None]) -> None:
+        """Call this now and then while a quota holds a commit back."""
+        self._network.while_throttled = beat
 
     def take_id(self) -> None:
         self._finish(self._manager.initialize_transactions())
@@ -101,8 +109,15 @@ class Transactions(Producer):
     def transaction(self) -> Iterator[None]:
         """After an error the outcome is unknown. The next holder of the id, or a timeout, aborts it."""
         self._manager.begin_transaction()
-        yield
-        self._finish(self._manager.begin_commit())
+        started = time.monotonic()
+        try:
+            yield
+            self._finish(self._manager.begin_commit())
+        except KafkaError as error:
+            late = time.monotonic() - started > self._timeout
+            if late and self._network.connections.throttled_since(started):
+                raise SlowCommitError(f"a quota held a commit back for over {self._timeout} s") from error
+            raise
 
     def commit(
         self,
