@@ -3,6 +3,7 @@
 They are plain dataclasses, cheap to make; pydantic checks them only at the edge. Times carry a zone.
 """
 
+import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -103,7 +104,7 @@ Replaces = Annotated[
     Name | SkipJsonSchema[Unstated] | None,
     Field(exclude_if=lambda value: value is UNSTATED, json_schema_extra=lambda schema: schema.pop("default")),
 ]
-_OMITTED_IF_EMPTY = Field(exclude_if=lambda value: not value)
+_OMITTED_IF_EMPTY = Field(exclude_if=operator.not_)
 OmittedIfFalse = Annotated[bool, _OMITTED_IF_EMPTY]
 
 

@@ -1,6 +1,7 @@
 """What a person is shown of a stop: each machine's states before it."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -92,5 +93,6 @@ def timeline_machines(context: dict[str, Any]) -> list[str]:
     return [machine.name for machine in timeline.machines[: limits.MACHINES]]
 
 
+@lru_cache(maxsize=4096)  # A span ends as the next begins, and stops in a row show the same spans.
 def _iso(time: float) -> str:
     return moment(time).isoformat(timespec="milliseconds")
