@@ -2,6 +2,7 @@ import argparse
 import json
 import logging
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -105,7 +106,7 @@ def _check_topics(options: Options, count: int, unread: dict[str, None], say: Sa
 
 
 def _account(items: list[Item], options: Options) -> Account:
-    """Machine states also pass through a line, which finds repeats and wrong times."""
+    """Machine states also pass through a line, which finds repeats and wrong times. A row's id counts once."""
     account = Account(len(items), sum(isinstance(item, Rejected) for item in items))
     account.unused.update(item.reason for item in items if isinstance(item, Ignored))
     lines: dict[str, LineSource] = {}
@@ -124,6 +125,11 @@ def _account(items: list[Item], options: Options) -> Account:
             except RefusedError as refusal:
                 log.warning("machine %r: %s", event.machine, refusal)
                 account.rejected += 1
+    rows = [item.event for item in items if isinstance(item, Entry) and isinstance(item.event, FeatureEvent)]
+    for (_, case), count in Counter((row.stream, row.id) for row in rows if row.id).items():
+        if count > 1:
+            log.warning("%d rows have the id %r: only the first is used", count, case)
+            account.rejected += count - 1
     for line in lines.values():
         account.unused += line.losses.counts
     return account

@@ -46,6 +46,11 @@ class Observations:
                 "The label column must hold only the name of the class; see --label-column"
             )
 
+    def about_first_stop(self, stream: str) -> str | None:
+        if (state := next(filter(None, self.lead_states.get(stream, ())), None)) not in STOPPED:
+            return None
+        return f"note: stream {stream!r} begins with its lead in {state}. That stop has no start, so it is no case"
+
     def why_no_stop(self, engine: Engine) -> str | None:
         """For a line whose lead has reported. The engine itself warns of one that has not."""
         states, settings = self.lead_states.get(engine.stream), engine.settings

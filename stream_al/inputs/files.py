@@ -211,21 +211,19 @@ def _opened(path: Path, settings: InputSettings) -> Iterator[tuple[Content, Call
         def share() -> float:
             return min(file.tell() / size, 1.0) if size else 0.0
 
-        magic, named = (
-            file.peek(4),
-            {squeezed(column) for column in settings.named_columns.values() if column},
-        )
-        if magic.startswith(b"Obj\1"):
+        magic = file.peek(4)
+        named = {squeezed(column) for column in settings.named_columns.values() if column}
+        data: Any = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
+        if data.peek(4).startswith(b"Obj\1"):
             from stream_al.inputs.formats.avro import file_messages
 
-            yield (FileMessage(*numbered) for numbered in enumerate(file_messages(file), 1)), share
+            yield (FileMessage(*numbered) for numbered in enumerate(file_messages(data), 1)), share
             return
         if magic.startswith(b"PK\3\4"):
             yield _with_names(sheet_grid(file, settings.sheet, named), settings), share
             return
         if magic.startswith(b"\xd0\xcf\x11\xe0"):
             raise StreamALError("an old or password-protected Excel file; save it as xlsx or CSV")
-        data = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
         with io.TextIOWrapper(data, settings.encoding, "surrogateescape") as text:
             yield _with_names(_text_content(_lines(text), named), settings), share
 

@@ -172,7 +172,9 @@ def sheet_grid(file: IO[bytes], wanted: str | None, named: Collection[str] = ())
         with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which we do not read.
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
-        raise StreamALError(f"not an xlsx workbook that can be read ({error})") from None
+        raise StreamALError(
+            f"not an xlsx workbook that can be read ({error}); unpack any other zip file"
+        ) from None
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     if wanted is not None:
         sheets = [sheet for sheet in book.worksheets if sheet.title.casefold() == wanted.casefold()]

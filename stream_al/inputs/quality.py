@@ -13,7 +13,7 @@ VERDICT = re.compile(
     r"(?:^|[^a-z]|status|statuscode|quality)(not.?good|bad|uncertain|stale|good|ok(?=ay|[^a-z]|$))"
 )
 NUMBER = re.compile(r"(?:0x|16#)([0-9a-f]{1,8})|(-?[0-9]{1,10})")
-PARTS = ("value", "code", "symbol", "name", "statuscode", "quality")
+PARTS = ("value", "_value", "code", "symbol", "name", "statuscode", "quality")
 UA_SEVERITY, UA_INFO = 0xC000_0000, 0x400
 DA_GOOD = 0xC0
 SPARKPLUG_STALE = 500  # Its bits would say good.

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from fnmatch import translate
 from typing import Any
 
 from stream_al import limits
-from stream_al.errors import IgnoreReason, RefusedError
+from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs import decimals
 from stream_al.inputs.account import WarnOnce
 from stream_al.inputs.births import UNDECLARED
@@ -28,7 +28,7 @@ Signals = dict[str, Any]
 
 SPARKPLUG_KIND = FieldPath.parse("$sparkplug[2]")
 COMMIT_TIME = FieldPath.parse("$message.source.ts_ms")  # When Debezium's database wrote the row.
-ZONE_TOLERANCE = timedelta(minutes=5)
+ZONE_TOLERANCE = 300  # Seconds.
 FILTERED, NO_VALUE = Ignored(IgnoreReason.FILTERED), Ignored(IgnoreReason.NO_VALUE)
 
 
@@ -49,6 +49,7 @@ class SourceReader:
         self._stream, self._timestamp = _paths(fields.stream), _paths(fields.timestamp)
         self._tag, self._value = _paths(fields.tag), _paths(fields.value)
         self._quality, self._id = _paths(fields.quality), _paths(fields.id)
+        self._quality_unseen = bool(fields.quality) and not source.preset
         self._features = _paths(fields.features)
         self._machine_paths = fields.machine or (() if fields.tag else ("machine", "unit"))
         self._machine = _paths(self._machine_paths)
@@ -159,7 +160,10 @@ class SourceReader:
         if elsewhere and "state" not in own and (machine is None or len(elsewhere) > 1):
             for tag, signals in elsewhere.values():
                 scope.location = tag.location
-                yield self._report(scope, own | signals, tag.machine) if self._wanted(scope) else FILTERED
+                try:
+                    yield self._report(scope, own | signals, tag.machine) if self._wanted(scope) else FILTERED
+                except RefusedError as error:
+                    yield RefusedError(error.reason, f"machine {shown(tag.machine)}: {error}")
             return
         if elsewhere and "state" not in own:
             own |= next(iter(elsewhere.values()))[1]
@@ -187,8 +191,14 @@ class SourceReader:
         return NO_VALUE if says_nothing(event) else event
 
     def _is_bad(self, scope: Scope) -> bool:
-        quality = first(self._quality, scope, None)
-        if quality is None or quality == "":
+        quality = first(self._quality, scope)
+        if self._quality_unseen and quality is ABSENT:
+            self._warn(
+                f"the quality at {' or '.join(self.source.fields.quality)}",
+                f"no record so far has it, so all count as good; the keys are {shown(list(scope.item))}",
+            )
+        self._quality_unseen = False
+        if quality is ABSENT or quality is None or quality == "":
             return False
         return not (self._good.match(code_of(quality)) if self._good else is_good(quality, self._standard))
 
@@ -204,7 +214,8 @@ class SourceReader:
         stream = self.stream_of(scope)
         time = self._time_of(scope, stream)
         if time is None:
-            raise no_time()
+            paths = " or ".join(self.source.fields.timestamp)
+            raise RefusedError(Reason.BAD_TIME, f"{no_time()}; nothing at {paths}")
         get = signals.get
         event = StateEvent(
             stream=stream,
@@ -240,13 +251,19 @@ class SourceReader:
         written = COMMIT_TIME.find(scope)
         near = written if type(written) is int and 0 < written < 2**53 else scope.record.timestamp
         time = self._times.read(value, stream, near, local=self.source.local_time)
-        if near and not self.source.local_time:
-            ahead, offset = time.timestamp() - near / 1000, self._times.offset(time, stream)
-            if offset and abs(ahead - offset.total_seconds()) < ZONE_TOLERANCE.total_seconds():
+        if near:
+            ahead, offset = time.timestamp() - near / 1000, self._times.offset(time, stream).total_seconds()
+            if not self.source.local_time and offset and abs(ahead - offset) < ZONE_TOLERANCE:
                 self._warn(
                     f"the times of stream {stream!r}",
                     "they differ from the time of writing by the offset of the time zone. "
                     "If the column holds local time, set local_time = true in the source",
+                )
+            elif self.source.local_time and not offset and abs(ahead) > ZONE_TOLERANCE:
+                self._warn(
+                    f"the times of stream {stream!r}",
+                    f"they are read as UTC, and lie {ahead / 60:+.0f} minutes from the time of writing. "
+                    "With local_time = true, set the plant's timezone too",
                 )
         return time
 

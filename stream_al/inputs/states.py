@@ -47,7 +47,9 @@ class StateTable:
         if code.isdecimal():
             raise invalid("state", f"{shown(value)} is a code, and no state table is set (--state-table)")
         raise invalid(
-            "state", f"{shown(value)} is none of {', '.join(get_args(State))}; see a source's codes"
+            "state",
+            f"{shown(value)} is none of {', '.join(get_args(State))}; map it in the config file, "
+            'with [[sources]] and codes = { Running = "productive" }',
         )
 
     def planned(self, value: Any) -> bool | None:

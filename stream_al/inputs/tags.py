@@ -13,7 +13,7 @@ SIGNALS = (*STATE_SIGNALS, *DETAILS)
 SEPARATOR = re.compile(r"[./]")
 # What OPC UA node ids and PLCs add to a name: ns=3;s="Filler"."Status"."Product"[0]
 DECORATION = re.compile(r'^(?:nsu?=[^;]*;)?s=|"|\[0\]')
-PACKTAG_GROUPS = re.compile(r"(?:(?:^|[./_])(?:pack_?tags|pack_?ml|status|admin))+$", re.IGNORECASE)
+PACKTAG_GROUPS = re.compile(r"(?:(?:^|[./_])(?:pack_?tags|pack_?ml|status|sts|admin))+$", re.IGNORECASE)
 DEEPEST = 8
 
 
@@ -37,10 +37,11 @@ class TagNames:
     def _of_any(self, name: str) -> Tag | None:
         parts = SEPARATOR.split(name)
         folded = [part.casefold() for part in parts]
+        standard = self._of_standard(name)  # EquipmentInterlock.Starved also ends in a plain `starved`.
         for ending, signal in self._endings:
-            if folded[-len(ending) :] == ending:
+            if folded[-len(ending) :] == ending and not (standard and standard.signal == signal):
                 return _tag(signal, parts[: -len(ending)])
-        return self._of_standard(name)
+        return standard
 
     def _of_standard(self, name: str) -> Tag | None:
         name = DECORATION.sub("", name)

@@ -69,7 +69,8 @@ class TimeReader:
         except (ValueError, ArithmeticError, OSError):
             raise _bad_time(value, "is not a time") from None
         if not EPOCH <= time < LATEST:
-            raise _bad_time(value, f"is not between {EPOCH.year} and {LATEST.year}")
+            hint = "; for its unit, see --time-unit" * (type(value) in (int, float))
+            raise _bad_time(value, f"is not between {EPOCH.year} and {LATEST.year}{hint}")
         return time
 
     def offset(self, time: datetime, stream: str) -> timedelta:

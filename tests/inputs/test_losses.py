@@ -75,6 +75,25 @@ def test_a_sites_own_qualities_replace_the_bits():
     assert [state_with(quality, good_quality=[3]) for quality in (3, 192)] == ["lack", "unknown"]
 
 
+def test_a_quality_that_is_not_where_the_source_says(caplog):
+    settings = {"sources": [{"fields": {"quality": "quality"}}]}
+    event({"Quality": "Bad", "machine": "m", "state": "lack"}, settings)
+    assert "no record so far has it, so all count as good; the keys are ['Quality'" in caplog.text
+
+
+def test_one_bad_machine_in_a_message_costs_only_itself():
+    message = {f"{name}.Status.StateCurrent": code for name, code in [("A", 6), ("B", 99), ("C", 9)]}
+    a, b, c = decoder(sources=[{"state_table": "packml"}]).events(record(message))
+    assert (a.state, str(b)[:12], c.state) == ("productive", "machine 'B':", "failure")
+
+
+@pytest.mark.parametrize("tag", ["Status.EquipmentInterlock.Starved", "Sts.EquipmentStarved", "starved"])
+def test_a_flags_tag_belongs_to_its_machine(tag):
+    settings = {"sources": [{"preset": "kepware", "state_table": "packml"}]}
+    found = event({"values": [{"id": f"L2.Filler.{tag}", "v": True}]}, settings)
+    assert (found.machine, found.starved) == ("Filler", True)
+
+
 def test_a_log_whose_good_status_is_zero(replayed):
     flags = "--config", CASES / "opcua.toml", "--lead", "filler"
     assert replayed(CASES / "opcua_good_is_zero.jsonl", *flags)[0]["cases"] == 3
@@ -131,6 +150,9 @@ def test_debeziums_local_times(write, capsys, caplog):
     assert main(["check", str(path), "--config", str(write(config + "local_time = true"))]) == 0
     assert "2026-03-10T09:00:00.000+00:00" in capsys.readouterr().out
     assert not caplog.text
+    in_utc = config.replace("Europe/Berlin", "UTC") + "local_time = true"
+    assert main(["check", str(path), "--config", str(write(in_utc))]) == 0
+    assert "lie +60 minutes" in caplog.text
 
 
 def test_the_time_of_writing_decides_the_repeated_hour_and_is_never_local():
@@ -255,3 +277,21 @@ def test_a_row_of_an_interval_log_that_comes_twice_is_one_repeat(write, replayed
     rows = (CASES / "downtime_only.csv").read_text().splitlines()
     report, _ = replayed(write("\n".join([*rows, rows[3]])), "--lead", "filler")
     assert (report["cases"], report["used"], report["repeats"]) == (8, 8, 1)
+
+
+def test_check_and_replay_agree_on_a_row_that_comes_twice(write, replayed, capsys):
+    report, _ = replayed(path := write('{"id": "p1", "features": {"a": 1}}\n' * 2))
+    assert main(["check", str(path), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["rejected"] == report["rejected"] == 1
+
+
+def test_of_two_machines_either_clock_may_be_wrong_and_a_first_halt_has_no_start(write, replayed, caplog):
+    log = [
+        (second - 3600 * (name == "wash"), name, state) for second, name, state, _ in running_line(400)[2:]
+    ]
+    events = [
+        {"timestamp": T + 1000 * second, "machine": name, "state": state} for second, name, state in log
+    ]
+    replayed(write("\n".join(map(json.dumps, events))), "--lead", "fill")
+    assert "and those of 'wash', which may be behind" in caplog.text
+    assert "begins with its lead in lack" in caplog.text

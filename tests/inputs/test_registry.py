@@ -1,6 +1,7 @@
 """Avro and Protobuf. With TEST_SCHEMA_REGISTRY set to a real registry's address, tests of `url` use that."""
 
 import base64
+import gzip
 import io
 import json
 import os
@@ -303,7 +304,9 @@ def avro_file(fields, messages, codec="null"):
 def test_an_avro_file_of_rows(write, codec):
     fields = {"a": "double", "kind": ["null", "string"], "label": "string"}
     data = avro_file(fields, [{"a": 1.5, "kind": None, "label": "x"}], codec)
-    assert rows(read(write(data))) == [({"a": 1.5, "kind": None}, "x")]
+    assert (
+        rows(read(write(gzip.compress(data)))) == rows(read(write(data))) == [({"a": 1.5, "kind": None}, "x")]
+    )
 
 
 def test_an_avro_file_of_states(write, replayed):

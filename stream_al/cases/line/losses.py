@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from stream_al.cases.line.history import CODES, StateHistory
 from stream_al.errors import IgnoreReason
@@ -51,13 +51,17 @@ class Losses:
         if place < len(history.times):
             self.note_ahead(history, history.times[place], now, "are dropped")
 
-    def note_ahead(self, history: StateHistory, stamp: float, now: float | None, effect: str) -> None:
+    def note_ahead(
+        self, history: StateHistory, stamp: float, now: float | None, effect: str, behind: Sequence[str] = ()
+    ) -> None:
+        """`behind` names the machines that set the line's time, if they are no majority."""
+        others = f", and those of {', '.join(map(repr, behind))}, which may be behind" * bool(behind)
         self._say(
             history.name,
             effect,
             now,
             f"reports such as that of {_text(stamp)} lie far ahead of the line's time, {_text(now or 0)}, "
-            f"and {effect}. Check its clock and its time zone",
+            f"and {effect}. Check its clock and its time zone{others}",
         )
 
     def _say(self, machine: str, kind: str, now: float | None, text: str) -> None:

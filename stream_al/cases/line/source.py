@@ -142,7 +142,7 @@ class LineSource:
                 self._drop_after(history, limit)
             elif alone and stamp > limit and history.times and history.times[-1] > limit:
                 # Since its last report, which was ahead too, others have agreed with the line's time.
-                self.losses.note_ahead(history, stamp, time, "explain no stop")
+                self.losses.note_ahead(history, stamp, time, "explain no stop", self._few_before(limit))
 
         if event.state == "unknown" or (history.times and stamp <= history.times[-1]):
             self.losses.note(history, stamp, event, time)
@@ -209,6 +209,11 @@ class LineSource:
     def _latest_trusted(self) -> float:
         """While the line is silent, a single report is trusted up to this time."""
         return math.inf if self._clock.time is None else self._clock.time + MONTH
+
+    def _few_before(self, time: float) -> list[str]:
+        """The machines whose reports all lie before this time, unless most do."""
+        names = [each.name for each in self._histories.values() if each.times and each.times[-1] <= time]
+        return names if 2 * len(names) <= len(self._histories) else []
 
     def _has_stop_until(self, time: float) -> bool:
         return bool(self._stoppages.waiting) and self._stoppages.waiting[0] <= time
