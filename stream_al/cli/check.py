@@ -106,7 +106,7 @@ def _check_topics(options: Options, count: int, unread: dict[str, None], say: Sa
 
 
 def _account(items: list[Item], options: Options) -> Account:
-    """Machine states also pass through a line, which finds repeats and wrong times. A row's id counts once."""
+    """Machine states also pass through a line, which finds repeats and wrong times. An id counts once."""
     account = Account(len(items), sum(isinstance(item, Rejected) for item in items))
     account.unused.update(item.reason for item in items if isinstance(item, Ignored))
     lines: dict[str, LineSource] = {}

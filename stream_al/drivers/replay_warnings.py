@@ -49,7 +49,7 @@ class Observations:
     def about_first_stop(self, stream: str) -> str | None:
         if (state := next(filter(None, self.lead_states.get(stream, ())), None)) not in STOPPED:
             return None
-        return f"note: stream {stream!r} begins with its lead in {state}. That stop has no start, so it is no case"
+        return f"note: stream {stream!r} begins with its lead in {state}; without a start, that is no case"
 
     def why_no_stop(self, engine: Engine) -> str | None:
         """For a line whose lead has reported. The engine itself warns of one that has not."""
