@@ -1,6 +1,7 @@
 """What the columns of a log of machine states mean, by their names."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
@@ -35,7 +36,7 @@ OWN = {role.replace("_", ""): role for role in get_args(Role)}
 
 def squeezed(column: str) -> str:
     """ "Start Time " and "start_time" are one name."""
-    return re.sub(r"[\s_()\[\]-]", "", column).casefold()
+    return re.sub(r"[\s_()\[\]-]", "", unicodedata.normalize("NFKC", column)).casefold()
 
 
 def renamed(header: Sequence[str], named: Mapping[Role, str], *, strict: bool = True) -> list[str]:

@@ -55,6 +55,15 @@ class LogRows:
         only_ours = "machine" in self.places and self._width <= len(self.places)
         return self.are_intervals and "timestamp" in self.places and bool(self._settings.lead or only_ours)
 
+    def note_unread_intervals(self) -> None:
+        """For a file that is taken for a table of features, but looks more like a list of downtimes."""
+        places = self.places
+        if self.are_intervals and "timestamp" in places and ("machine" in places or "label" not in places):
+            self.warn(
+                "the rows have a start and an end",
+                "they are read as features. If they are downtimes, name the machine with --lead",
+            )
+
     def assume_downtimes(self) -> None:
         """For a list that lacks the state or the machine."""
         if "state" not in self.places:

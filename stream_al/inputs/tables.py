@@ -89,6 +89,7 @@ class LogReader(_TableReader):
         if self._rows.lists_downtimes:
             self._rows.assume_downtimes()
         elif "machine" not in places or "state" not in places:
+            self._rows.note_unread_intervals()
             return False
         if "timestamp" not in places:
             raise self._fail("a log of machine states needs a timestamp column")

@@ -31,6 +31,7 @@ EXPORTS = {
     "two dates": "start_date,start_time,end_date,end_time\n3/13/2026,8:00 AM,3/13/2026,8:15 AM\n"
     "3/13/2026,11:50 PM,3/14/2026,12:10 AM\n",
     "minutes": "machine,start,Duration (min)\nfill,2026-03-13 08:00,15\nfill,2026-03-13 23:50,20.0\n",
+    "full-width brackets": "start,Duration（min）\n2026-03-13 08:00,15\n2026-03-13 23:50,20\n",
     "elapsed": "date,time,duration\n2026-03-13,08:00,0:15:00\n2026-03-13,23:50,20 min\n",
     "changes": "date,time,machine,state\n2026-03-13,7:00,fill,productive\n2026-03-13,8:00,fill,lack\n"
     "2026-03-13,8:15,fill,productive\n2026-03-13,23:50,fill,lack\n2026-03-14,0:10,fill,productive\n",
@@ -293,3 +294,17 @@ def test_doubtful_labels_of_halts_are_warned_of(write, replayed, caplog):
     assert human(replayed(path, "--lead", "fill")[1]) == ["jam"]
     assert "several labelled halts got the nearest label: 1" in caplog.text
     assert "line 3: the label 'jam' stands on a fault of 'lab'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "warned"),
+    [
+        ("machine,start,end,note,label", True),
+        ("id,start,end,note,crew", True),
+        ("id,start,end,torque,label", False),
+    ],
+)
+def test_downtimes_that_are_read_as_features_get_a_hint(write, caplog, header, warned):
+    (entry,) = read(write(f"{header}\nm,2026-03-13 08:00,2026-03-13 08:15,3,x\n"))
+    assert "start" in entry.event.features
+    assert ("name the machine with --lead" in caplog.text) == warned
