@@ -1,13 +1,16 @@
 """For tests that need other programs, or run ours as a process."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
 STREAM_AL = [sys.executable, "-m", "stream_al"]
+INSTALLED_TOOLS = Path(__file__).parents[1] / ".tools" / "bin"
 
 
 def need(problem):
@@ -16,6 +19,13 @@ def need(problem):
         pytest.fail(problem)
     if problem:
         pytest.skip(problem)
+
+
+def find(program):
+    """One of the programs that scripts/install-tools installs."""
+    path = shutil.which(program) or shutil.which(program, path=INSTALLED_TOOLS)
+    need(None if path else f"{program} is missing: run scripts/install-tools, or put it on PATH")
+    return path
 
 
 def eventually(check, seconds=60):

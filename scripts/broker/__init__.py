@@ -15,6 +15,7 @@ HERE = Path(__file__).parent
 HOME = HERE.parents[1] / ".broker"
 HOST = "127.0.0.1"
 VERSION = "4.1.2"
+OLDER_VERSIONS = "2.8.2", "3.6.2"  # `make test` runs on these too.
 
 
 def jars(version: str) -> Path:
@@ -48,6 +49,12 @@ def download(version: str) -> None:
         subprocess.run([*maven, "dependency:copy-dependencies", f"-DoutputDirectory={draft}"], check=True)
         if not jars(version).exists():  # Another test process may have been quicker.
             draft.rename(jars(version))
+
+
+def download_all() -> None:
+    """Before tests that run side by side: several Maven processes must not fill one cache at once."""
+    for version in (VERSION, *OLDER_VERSIONS):
+        download(version)
 
 
 def free_ports(count: int) -> list[int]:

@@ -1,7 +1,6 @@
 """The outside programs that check the deployment files."""
 
 import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,17 +8,11 @@ from pathlib import Path
 import httpx
 import yaml
 
-from tests.tools import eventually, need
+from tests.tools import eventually, find
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "helm" / "stream-al"
 EVERY_OPTION = Path(__file__).with_name("every-option.yaml")
-
-
-def find(program):
-    path = shutil.which(program) or shutil.which(program, path=ROOT / ".tools" / "bin")
-    need(None if path else f"{program} is missing: run scripts/install-tools, or put it on PATH")
-    return path
 
 
 def run(program, *arguments, fails=False, **options):

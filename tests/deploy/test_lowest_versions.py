@@ -14,7 +14,7 @@ from tests import tools
 from tests.deploy.programs import ROOT
 from tests.kafka.plant import Plant
 from tests.samples import blobs, write_table
-from tests.tools import eventually, stream_al
+from tests.tools import eventually, need, stream_al
 
 IMPORT_ALL = """
 import importlib, pkgutil, stream_al
@@ -23,13 +23,10 @@ for module in pkgutil.walk_packages(stream_al.__path__, "stream_al."):
         importlib.import_module(module.name)
 """
 
-pytestmark = pytest.mark.skipif(
-    sys.version_info[:2] != (3, 11), reason="old libraries have wheels for Python 3.11"
-)
-
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
+    need(None if sys.version_info[:2] == (3, 11) else "the oldest libraries have wheels for Python 3.11 only")
     folder = tmp_path_factory.mktemp("lowest")
     named = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from confluent_kafka.admin import ConfigResource
 
-from scripts.broker import VERSION, jars
+from scripts.broker import OLDER_VERSIONS, VERSION, jars
 from tests.tools import eventually, need, stream_al
 
 POLICY = """
@@ -32,7 +32,7 @@ STREAMS = ("oven-1", "oven-4", "oven-5")
 
 @pytest.mark.parametrize(
     "version",
-    ["2.8.2", "3.6.2", *(pytest.param(v, marks=pytest.mark.soak) for v in ("3.0.2", "3.9.1", "4.3.1"))],
+    [*OLDER_VERSIONS, *(pytest.param(v, marks=pytest.mark.soak) for v in ("3.0.2", "3.9.1", "4.3.1"))],
 )
 def test_the_service_and_the_console_work_on_kafka(own_cluster, make_plant, version):
     (cluster := own_cluster(version=version)).start()

@@ -1,7 +1,6 @@
 """Binary formats through a real broker, and from a real MQTT broker."""
 
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -12,7 +11,7 @@ from paho.mqtt.publish import single
 from scripts.broker import free_ports, listening
 from tests.inputs.registry import STATE_FIELDS, MockRegistry, avro_record, avro_writer
 from tests.inputs.sparkplug import T, birth, data, topic
-from tests.tools import eventually, need, stream_al
+from tests.tools import eventually, find, stream_al
 
 BRIDGE = Path(__file__).parents[2] / "deploy/mqtt/bridge.py"
 
@@ -93,7 +92,7 @@ def test_aliases_survive_a_crash_and_a_rebalance(plant):
 
 
 def test_the_mqtt_bridge(plant, tmp_path):
-    need(None if shutil.which("mosquitto") else "the bridge's test needs mosquitto (scripts/install-tools)")
+    mosquitto = find("mosquitto")
     (port,), flags = free_ports(1), sparkplug_flags(plant)
     config = tmp_path / "mosquitto.conf"
     config.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nqueue_qos0_messages true\n")
@@ -107,7 +106,7 @@ def test_the_mqtt_bridge(plant, tmp_path):
         single(topic(kind), value, hostname="127.0.0.1", port=port)
 
     with ExitStack() as stack:
-        stack.enter_context(running("mosquitto", "-c", config))
+        stack.enter_context(running(mosquitto, "-c", config))
         eventually(lambda: listening(port))
         with bridge() as first:
             assert b"copying" in first.stdout.readline()
