@@ -106,6 +106,7 @@ Replaces = Annotated[
 ]
 _OMITTED_IF_EMPTY = Field(exclude_if=operator.not_)
 OmittedIfFalse = Annotated[bool, _OMITTED_IF_EMPTY]
+Reopen = Annotated[bool | None, Field(exclude_if=lambda value: value is None)]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -119,7 +120,7 @@ class Label:
     source: LabelSource = "human"
     timestamp: datetime | None = None  # When it was given.
     replaces: Replaces = UNSTATED  # The label of the same source that its sender saw; None for none.
-    reopen: OmittedIfFalse = False  # With a null label: open the case's request again.
+    reopen: Reopen = None  # Whether a null label opens the request again. By default, if it `replaces` one.
 
 
 @dataclass(slots=True, kw_only=True)

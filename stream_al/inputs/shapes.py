@@ -147,7 +147,7 @@ def read_label(message: Any, record: Record, times: TimeReader) -> Label:
         source="rule" if source == "rule" else "human",
         timestamp=time_of(message.get("timestamp"), record, stream, times),
         replaces=optional_name(message["replaces"], "replaces") if "replaces" in message else UNSTATED,
-        reopen=bool(flag(message.get("reopen"), "reopen")),
+        reopen=flag(message.get("reopen"), "reopen"),
     )
 
 

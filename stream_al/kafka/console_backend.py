@@ -12,11 +12,10 @@ from stream_al.inputs import Decoder
 from stream_al.kafka.clients import AuthorizationError, Clients, KafkaError, Producer, explain
 from stream_al.kafka.history_reader import HistoryReader, stamped
 from stream_al.kafka.topics import Topics, create_topics
+from stream_al.labels.precedence import RecordPosition
 from stream_al.messages import Label, to_json
 
 log = logging.getLogger(__name__)
-
-Place = tuple[int, int]  # A partition and an offset of the labels topic.
 
 CHECK_SECONDS = 2  # A poll does not report a lost broker, so we check this often.
 PAUSE_SECONDS = 1
@@ -63,8 +62,8 @@ class KafkaBackend:
             (receipt,) = producer.send([(self._topics.labels, label.stream.encode(), to_json(label))])
         except KafkaError as error:
             raise StreamALError(f"Kafka did not confirm the label: {explain(error)}") from error
-        label, place = stamped(label, receipt.timestamp), (receipt.partition, receipt.offset)
-        self._feed.apply(lambda: self._feed.take_label(label, place))
+        label, position = stamped(label, receipt.timestamp), RecordPosition(receipt.partition, receipt.offset)
+        self._feed.apply(lambda: self._feed.take_label(label, position))
 
     def _read(self, clients: Clients) -> Iterator[None]:
         """Yields after each step. Ends if the topics' partitions change."""

@@ -1,9 +1,12 @@
 """Which of a case's labels stands."""
 
+import heapq
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import UNSTATED, Label, LabelSource, RequestState
+from stream_al.messages import UNSTATED, Label, LabelSource, RequestState, Verdict
 from stream_al.names import fold
 
 Value = TypeVar("Value")
@@ -62,5 +65,72 @@ def conflict(current: str | None, labeller: str | None) -> RefusedError:
 
 
 def reopens(label: Label) -> bool:
-    """Whether the label undoes an answer, where a plain null says "can't tell"."""
-    return label.label is None and (label.reopen or isinstance(label.replaces, str))
+    """Whether the label opens its request again, where a plain null says "can't tell"."""
+    return label.label is None and (isinstance(label.replaces, str) if label.reopen is None else label.reopen)
+
+
+def human_label(verdict: Verdict) -> str | None:
+    return verdict.label if verdict.source == "human" else None
+
+
+def human_answer(verdict: Verdict) -> tuple[str | None, bool]:
+    """What people have said of a case. A duration or a revised guess leaves it as it is."""
+    return human_label(verdict), verdict.request == "answered"
+
+
+class RecordPosition(NamedTuple):
+    partition: int
+    offset: int
+
+
+class SentLabel(NamedTuple):
+    """A person's label in the labels topic."""
+
+    label: Label
+    position: RecordPosition
+    too_late: bool = False  # The service had forgotten its stop, so no verdict will ever show it.
+
+    @property
+    def at(self) -> float:
+        return self.label.timestamp.timestamp() if self.label.timestamp else 0.0
+
+
+def in_order(labels: Iterable[SentLabel]) -> list[SentLabel]:
+    """One case's labels as the service ranks them: by offset within a partition, else by time."""
+    partitions = groupby(sorted(labels, key=lambda sent: sent.position), key=lambda sent: sent.position[0])
+    return list(heapq.merge(*(list(each) for _, each in partitions), key=lambda sent: sent.at))
+
+
+class Outcome(NamedTuple):
+    standing: Standing[str]
+    request: RequestState | None
+    last: SentLabel | None  # The last label that changed anything. None if the verdict stands as it is.
+    conflicts: dict[RecordPosition, RefusedError]  # Of the labels that came too late.
+
+
+def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel]) -> Outcome:
+    """A case as it is after the labels that its verdict does not show, by the engine's rules.
+
+    `answered` is when its `human_answer` last changed. Leave out the labels that the service has refused.
+    """
+    given = human_label(verdict)
+    current, labeller, request = given, verdict.labeller, verdict.request
+    last, conflicts = None, {}
+    for sent in in_order(labels):
+        label = sent.label
+        # A later verdict has taken the label in, or has overruled it, as `state take-back` does.
+        unread = awaits_answer(verdict.request) or sent.at >= answered or (sent.too_late and given is None)
+        if not unread or is_repeat(label, current, labeller):
+            continue
+        if fits(label, current):
+            current, labeller, last = label.label, label.labeller, sent
+            request = request and ("open" if reopens(label) else "answered")
+        elif sent.too_late:
+            conflicts[sent.position] = conflict(current, labeller)
+    if awaits_answer(request) == awaits_answer(verdict.request):
+        request = verdict.request
+    if same_label(current, given) and (given is None or labeller == verdict.labeller):
+        unchanged = Standing(verdict.label, verdict.source, verdict.labeller)
+        return Outcome(unchanged, request, last if request != verdict.request else None, conflicts)
+    human = None if current is None else (current, labeller)
+    return Outcome(standing(human, None, verdict.suggestion), request, last, conflicts)

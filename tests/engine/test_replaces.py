@@ -56,6 +56,13 @@ def test_an_undone_answer_opens_its_request_again(answer, undo):
     assert [v.id for v in driver.sent(Verdict) if v.request == "expired"][:3] == ["c0", "c1", "c2"]
 
 
+def test_an_answer_can_be_taken_back_without_opening_its_request():
+    driver = asked()
+    driver.label("c0", "wash")
+    verdict = driver.label("c0", None, replaces="wash", reopen=False)
+    assert (verdict.source, verdict.request) == ("model", "answered")
+
+
 def test_an_undone_answer_pushes_no_request_out_of_a_full_list(monkeypatch):
     monkeypatch.setattr(limits, "OPEN_REQUESTS", 3)
     driver = asked()
@@ -65,7 +72,7 @@ def test_an_undone_answer_pushes_no_request_out_of_a_full_list(monkeypatch):
     assert driver.engine.status().open_requests == 3
 
 
-@pytest.mark.parametrize("more", [{}, {"replaces": None}, {"replaces": "wash", "reopen": True}])
+@pytest.mark.parametrize("more", [{}, {"replaces": None}, {"replaces": "wash", "reopen": False}])
 def test_a_missing_key_stays_apart_from_null_on_the_way_through_kafka(more):
     label = Label(stream="s", id="c", label=None, timestamp=moment(START), **more)
     record = Inbound("labels", 0, 0, 0, None, to_json(label), [])
@@ -75,7 +82,8 @@ def test_a_missing_key_stays_apart_from_null_on_the_way_through_kafka(more):
 
 NAMES = st.sampled_from([None, "wash", "fill"])
 LABELS = st.fixed_dictionaries(
-    {"label": NAMES, "replaces": NAMES | st.just(UNSTATED), "reopen": st.booleans()}
+    {"label": NAMES, "replaces": NAMES | st.just(UNSTATED), "reopen": st.none() | st.booleans()}
+    | {"labeller": st.sampled_from(["anna", "bob"])}
 )
 
 
@@ -94,5 +102,6 @@ def test_the_console_foresees_what_the_engine_will_make_of_labels(labels):
             driver.outputs += driver.engine.label(label)
         console.take_label(label, (0, offset))
         foreseen, verdict = console.question("s", "c0").case, driver.sent(Verdict)[-1]
-        assert (foreseen.label, foreseen.request) == (verdict.label, verdict.request)
+        assert (foreseen.label, foreseen.labeller) == (verdict.label, verdict.labeller)
+        assert foreseen.request == verdict.request
         assert len(console.requests("s", 9)) == driver.engine.status().open_requests

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query
 from pydantic import BaseModel, ConfigDict
 
 from stream_al.health import Health
-from stream_al.messages import UNSTATED, CaseId, Label, Name, OmittedIfFalse, Replaces, StreamName
+from stream_al.messages import UNSTATED, CaseId, Label, Name, OmittedIfFalse, Reopen, Replaces, StreamName
 from stream_al.web.console.history_views import HistoryViews
 from stream_al.web.console.pareto import pareto
 from stream_al.web.console.report_api import report_routes
@@ -35,7 +35,7 @@ class LabelSubmission(BaseModel):
     label: Name | None
     labeller: Name | None = None
     replaces: Replaces = UNSTATED
-    reopen: OmittedIfFalse = False
+    reopen: Reopen = None
 
 
 class LabelReceipt(LabelSubmission):

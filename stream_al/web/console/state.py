@@ -9,11 +9,10 @@ from stream_al import limits
 from stream_al.cases.line import timeline_machines
 from stream_al.errors import Reason, RefusedError
 from stream_al.history.corrections import relabelled
-from stream_al.kafka.console_backend import Place
 from stream_al.labels.classes import Classes
-from stream_al.labels.precedence import conflict, fits, is_repeat
+from stream_al.labels.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
 from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
-from stream_al.web.console.stream_state import SentLabel, StreamState, TimedVerdict
+from stream_al.web.console.stream_state import StreamState, TimedVerdict
 from stream_al.web.console.views import (
     CaseView,
     Question,
@@ -21,7 +20,6 @@ from stream_al.web.console.views import (
     StreamSummary,
     awaits_person,
     blinded,
-    human_label,
 )
 
 # In bytes of JSON; Python's objects take four to five times as much.
@@ -69,13 +67,13 @@ class ConsoleState:
                     state.open.drop(message.id)
             state.trim(self._stream_bytes)
 
-    def take_label(self, label: Label, place: Place) -> None:
+    def take_label(self, label: Label, place: tuple[int, int]) -> None:
         with self._lock:
             if (state := self._streams.get(label.stream)) and label.source == "human":
-                state.add_label(SentLabel(label, place))
+                state.add_label(SentLabel(label, RecordPosition(*place)))
                 state.trim(self._stream_bytes)
 
-    def take_refusal(self, label: Label, place: Place, reason: str, detail: str) -> None:
+    def take_refusal(self, label: Label, place: tuple[int, int], reason: str, detail: str) -> None:
         refusal = Refusal.of(label, reason, detail)
         with self._lock:
             if (state := self._streams.get(label.stream)) and label.source == "human":

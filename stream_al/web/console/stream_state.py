@@ -5,21 +5,16 @@ from dataclasses import fields
 from typing import NamedTuple
 
 from stream_al import limits
-from stream_al.kafka.console_backend import Place
 from stream_al.labels.causes import join_cause, split_cause
-from stream_al.labels.precedence import awaits_answer, fits, is_outdated, reopens, same_label, standing
-from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
+from stream_al.labels.precedence import SentLabel, apply_labels, human_answer, in_order, reopens
+from stream_al.messages import LabelRequest, Status, Verdict, to_json
 from stream_al.names import fold
 from stream_al.web.console.bounded_cache import BoundedCache
-from stream_al.web.console.views import CaseView, Refusal, human_label
+from stream_al.web.console.views import CaseView, Refusal
 
 LABELS_OF_A_CASE = 8
 
 _VERDICT_FIELDS = [field.name for field in fields(Verdict)]
-
-
-def _answer(verdict: Verdict) -> tuple[str | None, bool]:
-    return human_label(verdict), verdict.request == "answered"
 
 
 class TimedVerdict(NamedTuple):
@@ -28,27 +23,12 @@ class TimedVerdict(NamedTuple):
 
     @classmethod
     def after(cls, former: "TimedVerdict | None", verdict: Verdict, at: float) -> "TimedVerdict":
-        return cls(verdict, former.at if former and _answer(former.verdict) == _answer(verdict) else at)
+        unchanged = former and human_answer(former.verdict) == human_answer(verdict)
+        return cls(verdict, former.at if former and unchanged else at)
 
     @property
     def time(self) -> float:
         return self.verdict.timestamp.timestamp() if self.verdict.timestamp else self.at
-
-
-class SentLabel(NamedTuple):
-    label: Label
-    place: Place
-
-    @property
-    def at(self) -> float:
-        return self.label.timestamp.timestamp() if self.label.timestamp else 0.0
-
-    def follows(self, other: "SentLabel") -> bool:
-        """Whether this label replaces the other. The console can read a label twice, or its own one early."""
-        (partition, offset), (other_partition, other_offset) = self.place, other.place
-        if partition == other_partition and offset <= other_offset:
-            return False
-        return not is_outdated(self.at, partition, other.at, other_partition)
 
 
 class StreamState:
@@ -60,7 +40,7 @@ class StreamState:
         self.open = BoundedCache[TimedVerdict]()  # These outlast the recent ones.
         self.requests = BoundedCache[LabelRequest]()
         self.labels = BoundedCache[list[SentLabel]]()  # The latest few of each case, in order.
-        self.refusals = BoundedCache[Refusal]()  # By the place of the label.
+        self.refusals = BoundedCache[Refusal]()  # By the position of the label.
         self.machines: list[str] = []
         self.ordered = False  # Whether the machines' order is the line's, and not a guess.
         self._offered: list[str] = []  # The latest choices, folded.
@@ -77,15 +57,15 @@ class StreamState:
         return self.open.get(case_id) or self.recent.get(case_id)
 
     def add_label(self, given: SentLabel) -> None:
-        others = [other for other in self.labels.get(given.label.id) or () if other.place != given.place]
-        position = next((n for n, other in enumerate(others) if not given.follows(other)), len(others))
-        latest = [*others[:position], given, *others[position:]][-LABELS_OF_A_CASE:]
+        """The console can read a label twice, or its own one early."""
+        others = [each for each in self.labels.get(given.label.id) or () if each.position != given.position]
+        latest = in_order([*others, given])[-LABELS_OF_A_CASE:]
         self.labels.drop(given.label.id)
         self.labels.put(given.label.id, latest, sum(len(to_json(each.label)) for each in latest))
 
     def waiting(self) -> Iterator[TimedVerdict]:
         """The open requests, as they will be once the service has read all labels."""
-        undone = (latest[-1].label.id for latest in self.labels if reopens(latest[-1].label))
+        undone = (sent[0].label.id for sent in self.labels if any(reopens(each.label) for each in sent))
         reopened = (self.recent.get(case_id) for case_id in undone if case_id not in self.open)
         return (
             written
@@ -97,7 +77,7 @@ class StreamState:
         """Machines in line order, then other classes as they appeared, so a key keeps its meaning."""
         if self.status and self.status.classes_fixed:
             return self.status.classes
-        given = [sent.label.label for *_, sent in self.labels if sent.place not in self.refusals]
+        given = [sent.label.label for *_, sent in self.labels if sent.position not in self.refusals]
         places, classes = (self.status.places, self.status.classes) if self.status else ({}, [])
         if renamed := self.status and self.status.renamed:
             given = [
@@ -119,21 +99,11 @@ class StreamState:
         case = CaseView(**{name: getattr(verdict, name) for name in _VERDICT_FIELDS})
         if not (latest := self.labels.get(case.id)):
             return case
-        current, labeller, request = human_label(verdict), verdict.labeller, verdict.request
-        for given in latest:
-            # A later verdict has taken the label in, or has overruled it, as `state take-back` does.
-            unread = awaits_answer(verdict.request) or given.at >= written.at
-            if unread and given.place not in self.refusals and fits(given.label, current):
-                current, labeller = given.label.label, given.label.labeller
-                request = request and ("open" if reopens(given.label) else "answered")
-        case.refusal = self.refusals.get(latest[-1].place)
-        if awaits_answer(request) != awaits_answer(verdict.request):
-            case.pending, case.request = True, request
-        if not same_label(current, human_label(verdict)):
-            human = None if current is None else (current, labeller)
-            rule = (case.label, case.labeller) if case.source == "rule" and case.label else None
-            case.pending = True
-            case.label, case.source, case.labeller = standing(human, rule, case.suggestion)
-            if case.place and case.label:
-                case.place, case.reason = split_cause(case.label)
+        accepted = (sent for sent in latest if sent.position not in self.refusals)
+        outcome = apply_labels(verdict, written.at, accepted)
+        case.refusal = self.refusals.get(latest[-1].position)
+        case.pending, case.request = outcome.last is not None, outcome.request
+        case.label, case.source, case.labeller = outcome.standing
+        if case.place and case.label:
+            case.place, case.reason = split_cause(case.label)
         return case

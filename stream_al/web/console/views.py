@@ -89,10 +89,6 @@ class ConsoleSummary:
     streams: list[StreamSummary]
 
 
-def human_label(verdict: Verdict) -> str | None:
-    return verdict.label if verdict.source == "human" else None
-
-
 def awaits_person(verdict: Verdict) -> bool:
     """Whether a requested label is still missing. A late answer also counts in the accuracy estimate."""
     return verdict.request is not None and verdict.source != "human"

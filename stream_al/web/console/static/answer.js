@@ -18,7 +18,7 @@ export class Answer {
   problem = null; // If refused: why.
 
   // `seen` is the case as the sender saw it.
-  constructor(seen, { label, labeller, replaces = humanLabel(seen), reopen = false }) {
+  constructor(seen, { label, labeller, replaces = humanLabel(seen), reopen }) {
     this.seen = seen;
     this.message = { stream: seen.stream, id: seen.id, label, labeller, replaces, reopen };
   }

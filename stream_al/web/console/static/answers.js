@@ -49,7 +49,7 @@ export class Answers {
       label: former,
       labeller: former === null ? last.message.labeller : seen.labeller,
       replaces: last.label,
-      reopen: former === null,
+      reopen: former === null ? seen.request !== "answered" : undefined,
     });
     let obstacle;
     try {
