@@ -5,7 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import islice
 from pathlib import Path
 
@@ -95,7 +95,7 @@ def replay(
     run.warn()
     if on_status:
         for engine in streams.engines.values():
-            on_status(engine.status())
+            on_status(replace(engine.status(), timestamp=engine.end_time))
     if state:
         run.save(state, saved)
     return report

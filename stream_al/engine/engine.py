@@ -236,6 +236,12 @@ class Engine:
         return None if self._state.clock.time is None else moment(self._state.clock.time)
 
     @property
+    def end_time(self) -> datetime | None:
+        """The stream's time if no event follows: a line then trusts its last report."""
+        last = self._state.line.last_report
+        return self.time if last is None else moment(last)
+
+    @property
     def has_waiting_cases(self) -> bool:
         """Whether `on_idle` would give out a case, or the end of one."""
         return self._state.line.waiting

@@ -5,18 +5,18 @@ Both topics are compacted, so the whole time stays on record.
 """
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable
 
 from stream_al.arrays import Snapshot
 from stream_al.cases import LineSource
 from stream_al.messages import Period, PeriodState, StateEvent, moment
-from stream_al.names import spelling
 
 LeadSpan = tuple[PeriodState, float, float, str | None]  # A state, its start and end, and the product.
 
-MOST_PERIODS = 32  # In one message.
+MOST_PERIODS = 32  # In one message, unless they are of many products.
+MOST_WITH_PRODUCTS = 400
 UNSETTLED = 24  # The lead's latest reports, which a late one may still change. The line keeps twice as many.
 DAY = 86400
 LONGEST = 366 * DAY  # Seconds. Only a wrong clock makes a longer period.
@@ -30,7 +30,6 @@ class LeadPeriods:
         self._until = -math.inf  # The time before this is in `_settled`, or has been given out.
         self._settled: list[LeadSpan] = []
         self._products: list[tuple[float, str]] = []  # Each change, from the one in force at `_until`.
-        self._lead_names_product = False
         self._interrupted = False
 
     def follow(self, event: StateEvent) -> None:
@@ -49,14 +48,18 @@ class LeadPeriods:
 
     def latest(self) -> list[Period]:
         """Those that no stop has taken. One that goes on has no end, so that it does not change with time."""
-        times, now = self._line.lead.times, self._line.time
-        if not times:
+        last = self._line.lead.latest_until(self._line.latest_trusted)
+        if last == -math.inf:
             return []
-        # Where reports are few, the line's time waits for a second machine to confirm the lead's latest.
-        now = times[-1] if now is None or now < times[-1] < now + DAY else now
-        spans = _joined([*self._settled, *self._spans(now + 1e-3)])
+        now = self._line.time or -math.inf
+        spans = _joined([*self._settled, *self._spans(max(now, last) + 1e-3)])
+        if spans and now < last and spans[-1][1] < last < spans[-1][2]:
+            # The line's time waits for a second machine. This cut shows that the period has lasted so long.
+            state, start, end, name = spans.pop()
+            spans += (state, start, last, name), (state, last, end, name)
         return [
-            as_period(state, start, None if end > now else end, name) for state, start, end, name in spans
+            as_period(state, start, None if end > max(now, last) else end, name)
+            for state, start, end, name in spans
         ]
 
     def interrupt(self) -> None:
@@ -71,7 +74,6 @@ class LeadPeriods:
             "until": None if self._until == -math.inf else self._until,
             "settled": list(self._settled),
             "products": list(self._products),
-            "lead_names_product": self._lead_names_product,
             "interrupted": self._interrupted,
         }
 
@@ -82,20 +84,19 @@ class LeadPeriods:
         self._until = -math.inf if snapshot["until"] is None else snapshot["until"]
         self._settled = [tuple(span) for span in snapshot["settled"]]
         self._products = [tuple(change) for change in snapshot["products"]]
-        self._lead_names_product = snapshot["lead_names_product"]
 
     def _note_product(self, event: StateEvent) -> None:
-        """Other machines' products count only as long as the lead names none."""
-        products, name, time = self._products, spelling(event.product or ""), event.timestamp.timestamp()
-        if self._lead_names_product and products[-1][1] == name:
+        """The line says which product runs, as it does for a stop."""
+        products, time = self._products, round(event.timestamp.timestamp() * 1e6) // 1000 / 1000
+        if products and products[-1][0] <= time and products[-1][1] == event.product:
             return
-        is_lead = self._line.case_id(event) is not None
-        if is_lead or not self._lead_names_product:
-            self._lead_names_product = is_lead
-            position = bisect_right(products, time, key=lambda change: change[0])
-            if not position or products[position - 1][1] != name:
-                products.insert(position, (math.floor(time * 1000 + 1e-3) / 1000, name))
-                del products[: -2 * MOST_PERIODS]
+        position = bisect_left(products, time, key=lambda change: change[0])
+        later, products[position:] = products[position:], []  # A late report can change them.
+        for at, former in [(time, None), *later]:
+            name = self._line.product(at) or former
+            if name and (not products or products[-1][1] != name):
+                products.append((at, name))
+        del products[:-MOST_WITH_PRODUCTS]
 
     def _settle(self, until: float) -> None:
         if self._until > max(self._line.time or until, until) + DAY:  # The line's clock has leapt back.
@@ -133,7 +134,7 @@ def as_period(state: PeriodState, start: float, end: float | None, product: str 
 
 
 def _joined(spans: Iterable[LeadSpan]) -> list[LeadSpan]:
-    """Neighbours that are alike become one. If too many remain, the oldest are sorted by state.
+    """Neighbours that are alike become one. If too many remain, some are sorted by state and product.
 
     That keeps their totals, and loses only their order.
     """
@@ -142,15 +143,30 @@ def _joined(spans: Iterable[LeadSpan]) -> list[LeadSpan]:
         if joined and (joined[-1][0], joined[-1][2], joined[-1][3]) == (state, start, product):
             start = joined.pop()[1]
         joined.append((state, start, end, product))
+    size = MOST_PERIODS // 2
     while len(joined) > MOST_PERIODS:
         # The stretch that takes the least time, so that little of it can move to another shift.
-        size = MOST_PERIODS // 2
-        first = min(range(len(joined) - size), key=lambda n: joined[n + size - 1][2] - joined[n][1])
-        seconds = Counter[PeriodState]()
-        for state, start, end, _ in joined[first : first + size]:
-            seconds[state] += round((end - start) * 1000)
-        (_, start, _, product), sorted_spans = joined[first], []
-        for state, milliseconds in seconds.items():
-            sorted_spans.append((state, start, start := start + milliseconds / 1000, product))
-        joined[first : first + size] = sorted_spans
+        stretches = (
+            (joined[n + size - 1][2] - joined[n][1], n)
+            for n in range(len(joined) - size)
+            if len({(span[0], span[3]) for span in joined[n : n + size]}) <= size // 2
+        )
+        if shortest := min(stretches, default=None):
+            first = shortest[1]
+            joined[first : first + size] = _sorted(joined[first : first + size])
+        elif len(joined) > MOST_WITH_PRODUCTS:  # No product is better than a wrong one.
+            joined[:size] = _sorted([(state, start, end, None) for state, start, end, _ in joined[:size]])
+        else:
+            break
     return joined
+
+
+def _sorted(spans: list[LeadSpan]) -> list[LeadSpan]:
+    totals = Counter[tuple[PeriodState, str | None]]()
+    for state, start, end, product in spans:
+        totals[state, product] += round((end - start) * 1000)
+    start = spans[0][1]
+    return [
+        (state, start, start := start + milliseconds / 1000, product)
+        for (state, product), milliseconds in totals.items()
+    ]

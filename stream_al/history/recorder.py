@@ -52,6 +52,8 @@ class Recorder:
         elif isinstance(message, Status):
             update = "UPDATE streams SET status = ?, written = ? WHERE number = ?"
             self._execute(update, (to_json(message), written, stream))
+            for product in {period.product for period in message.periods}:  # One may have had no stop yet.
+                self._product(stream, product)
         elif isinstance(message, LabelRequest):
             self._keep_evidence("REPLACE", stream, message, written)
         elif message.context:

@@ -67,6 +67,37 @@ def test_a_period_ends_where_the_product_changes():
     assert [(p.product, (p.end - p.start).seconds) for p in verdict.periods] == [("pils", 50), ("ale", 50)]
 
 
+def by_product(engine):
+    status, seconds = engine.status(), Counter()
+    for period in status.periods:
+        if period.state == "productive":
+            seconds[period.product] += round(
+                ((period.end or status.timestamp) - period.start).total_seconds()
+            )
+    return +seconds
+
+
+@pytest.mark.parametrize(("products", "pauses"), [(2, 40), (7, 3), (90, 1)])
+def test_many_periods_without_a_stop_keep_their_products(products, pauses):
+    events = []
+    for number in range(products * pauses):
+        events += (
+            report(100 * number, "productive", product=f"p{number // pauses}"),
+            report(100 * number + 60, "planned"),
+        )
+    engine = streams().engine("s")
+    observe(engine, [report(0, "productive", "wash"), *events])
+    assert by_product(engine) == {f"p{number}": 60 * pauses for number in range(products)}
+
+
+def test_if_the_lead_names_no_product_it_is_that_of_most_machines_as_for_a_stop():
+    events = [report(0, "productive"), *(report(0, "productive", name, product="pils") for name in "abc")]
+    events += [report(30 * (n + 1), "productive", name, product="ale") for n, name in enumerate("abc")]
+    engine = streams().engine("s")
+    observe(engine, [*events, report(100, "planned")])
+    assert by_product(engine) == {"pils": 60, "ale": 40}
+
+
 def test_the_time_between_an_imported_file_and_the_live_line_is_not_counted():
     recorded, live = streams(), streams()
     observe(recorded.engine("s"), [report(0, "productive"), report(60, "productive", "wash")])

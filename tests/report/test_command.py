@@ -73,6 +73,38 @@ def test_a_log_of_the_lead_alone_counts_up_to_its_last_row(report, tmp_path):
     assert [figures[key] for key in ("minutes", "planned_minutes", "availability")] == [30, 30, 0.8]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "02 06:00,fill,productive;02 07:00,fill,failure;02 10:00,fill,failure",
+        "02 06:00,fill,productive;02 06:00,wash,productive;04 07:00,fill,failure;04 10:00,fill,failure",
+        "02 06:00,fill,productive;02 07:00,wash,failure;02 07:00,fill,lack;02 10:00,wash,failure",
+        "02 06:00,fill,productive;02 07:00,wash,failure;02 07:00,fill,lack;02 10:00,fill,lack",
+    ],
+)
+def test_a_running_stop_counts_up_to_the_last_row_of_any_machine(report, tmp_path, rows):
+    lines = [f"2026-03-{row}" for row in rows.split(";")]
+    mistyped = "2062-03-02 10:00,wash,failure"
+    (tmp_path / "line.csv").write_text("\n".join(["timestamp,machine,state", *lines, mistyped]))
+    figures = json.loads(report("--json"))
+    assert (figures["minutes"], figures["running"]["minutes"]) == (180, 180)
+
+
+def test_a_product_that_has_had_no_stop_has_its_producing_time(report, tmp_path):
+    rows = (
+        "06:00,productive,pils",
+        "07:00,failure,",
+        "07:10,productive,",
+        "08:00,productive,ale",
+        "09:00,planned,",
+    )
+    (tmp_path / "line.csv").write_text(
+        "\n".join(["machine,timestamp,state,product", *(f"fill,2026-03-02 {row}" for row in rows)])
+    )
+    rows = json.loads(report("--json", "--by", "product"))["rows"]
+    assert [(row["product"], row["producing_minutes"]) for row in rows] == [("pils", 110), ("ale", 60)]
+
+
 def test_the_terminal_and_the_files(report, tmp_path):
     assert "availability 75.0%" in (table := report())
     assert "still running" in table

@@ -51,13 +51,22 @@ class LineSource:
         return self._clock.time
 
     @property
+    def last_report(self) -> float | None:
+        """When any machine last reported, though no second one may have confirmed that time."""
+        limit = self.latest_trusted
+        if self._clock.time is None and self._lead.times:
+            limit = self._lead.times[-1] + MONTH
+        times = (history.latest_until(limit) for history in self._histories.values())
+        return max((time for time in times if time > -math.inf), default=None)
+
+    @property
     def lead(self) -> StateHistory:
         return self._lead
 
     @property
     def waiting(self) -> bool:
         """Whether `flush` would have a stop, or the end of one, to give out."""
-        stoppages, limit = self._stoppages, self._latest_trusted
+        stoppages, limit = self._stoppages, self.latest_trusted
         return self._has_stop_until(limit) or any(
             self._duration(start, limit) is not None for start in stoppages.unfinished
         )
@@ -157,7 +166,7 @@ class LineSource:
 
     def flush(self) -> Sequence[NewCase | CaseEnd]:
         """No more reports are to be expected for now: hand over the waiting stops."""
-        limit = self._latest_trusted
+        limit = self.latest_trusted
         news: list[NewCase | CaseEnd] = [*self._restarts(limit)]
         while self._has_stop_until(limit):
             news += self._judge(limit)
@@ -206,7 +215,7 @@ class LineSource:
         self._due = -math.inf
 
     @property
-    def _latest_trusted(self) -> float:
+    def latest_trusted(self) -> float:
         """While the line is silent, a single report is trusted up to this time."""
         return math.inf if self._clock.time is None else self._clock.time + MONTH
 
@@ -283,15 +292,15 @@ class LineSource:
         duration = self._duration(start, time)
         if duration is None:
             insort(self._stoppages.unfinished, start)
-        stop = self._diagnosis.examine(self._histories, self._id(start), halt, duration, self._product(start))
+        stop = self._diagnosis.examine(self._histories, self._id(start), halt, duration, self.product(start))
         if duration is not None:
             stop.phases = self._phases(start, duration)
         return [stop]
 
     def _phases(self, start: float, duration: float) -> tuple[Phase, ...]:
-        return self._diagnosis.phases(self._histories, start, duration, self._product(start))
+        return self._diagnosis.phases(self._histories, start, duration, self.product(start))
 
-    def _product(self, time: float) -> str | None:
+    def product(self, time: float) -> str | None:
         return product_at(time, self._lead, [*self._histories.values(), *self._stateless.values()])
 
     def _duration(self, start: float, time: float) -> float | None:
