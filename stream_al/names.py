@@ -38,6 +38,8 @@ def spelling(name: str) -> str:
 
 def fold(name: str) -> str:
     """The form in which names are compared: letter case, spacing and invisible characters do not count."""
+    if name.isascii() and name.isalnum():  # Most names are, and this is quicker.
+        return name.lower()
     visible = name if name.isprintable() else name.translate(_INVISIBLE)
     return " ".join(composed(visible).split()).casefold()
 

@@ -129,6 +129,10 @@ class Stream:
         answer.label = with_reason(answer.id, answer.label, reason)
         return self._hand_over(self._engine.label(answer))
 
+    def rename(self, old: str, new: str) -> list[Published]:
+        """Rename a class with its labels, or merge it into one that exists. A place keeps its reasons."""
+        return self._hand_over(self._engine.rename(old, new))
+
     def flush(self) -> list[Published]:
         """No more events are coming: decide the stops that wait, and end the shift."""
         return self._hand_over(self._engine.on_idle())

@@ -37,7 +37,13 @@ FAMILIES = {
         random_design,
         lambda *both: WavePlant(*both).changes(),
         Reporting(
-            misnamed=0.05, lateness=2, generic=0.08, without_tailback=2, coded_waits=6, code_format="A-{}"
+            misnamed=0.05,
+            lateness=2,
+            generic=0.08,
+            without_tailback=2,
+            coded_waits=6,
+            code_format="A-{}",
+            grouped_codes=True,
         ),
     ),
     # Held out: no constant of the model may be chosen on this family.

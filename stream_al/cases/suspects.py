@@ -55,6 +55,10 @@ class Suspects:
         odds /= odds.sum()
         return odds
 
+    def likeliest(self) -> tuple[Suspect, float]:
+        chances = self.chances()
+        return self.items[best := int(chances.argmax())], chances.item(best)
+
     def by_place(self) -> dict[str, float]:
         places: dict[str, float] = {}
         for suspect, chance in zip(self.items, self.chances().tolist(), strict=True):

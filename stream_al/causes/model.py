@@ -19,6 +19,7 @@ REFIT = 0.04  # The ranking is fitted again when the labels have grown by this s
 HORIZON = 1000  # The stops to come that an answer helps.
 PLACE_LESSON = 2.0  # What it is worth to learn which of two suspects is the cause.
 MINUTES = 1.0  # What it is worth to set right a stop of the mean length.
+FIRST_REASON = 0.4
 SURE = 0.8
 
 
@@ -104,7 +105,8 @@ class CauseModel:
         for suspect, share in shares:
             # A code has meaning only with its machine.
             if not is_machine or place == self._own_name(suspect) or suspect.side:
-                self._reasons.learn(place, suspect, Named(reason, share, suspects.product, suspect.start))
+                named = Named(reason, share, suspects.product, suspect.state, suspect.start)
+                self._reasons.learn(place, suspect, named)
         if reason:
             self._reasons.offer(place, reason)
         self.lessons.append(lesson)
@@ -133,7 +135,7 @@ class CauseModel:
 
     def twins(self, place: str) -> list[str]:
         """The machines that share this place's codes."""
-        return [key for key in self._keys.values() if place in self._reasons.twins(key)]
+        return [key for key in self._keys.values() if self._reasons.are_twins(place, key)]
 
     def reasons(self, place: str) -> list[str]:
         """Those that the vendor's alarm list names for this place or its twins."""
@@ -147,6 +149,8 @@ class CauseModel:
         for chance, suspect, _, (chances, doubt) in belief.accounts:
             right = max((each for reason, each in chances.items() if reason), default=1 - names_reasons)
             new_code += chance * doubt * (1 - right) * demand.share(suspect, by_signal=True)
+            if not right:  # The first reason of a place is also the best guess for its other codes.
+                new_code += chance * doubt * FIRST_REASON * demand.share(suspect, by_signal=False)
             new_place += chance * self._names.doubt(suspect) * demand.share(suspect, by_signal=False)
         ranked = sorted(belief.causes, key=belief.causes.__getitem__, reverse=True)
         wrong = 1 - belief.causes[ranked[0]] * (1 if ranked[0][1] else 1 - names_reasons * doubt_of(belief))

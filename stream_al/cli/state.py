@@ -33,6 +33,7 @@ ACTIONS = {
     "freeze": "stop asking and learning; labels that come are kept, and learned at unfreeze",
     "unfreeze": "ask and learn again",
     "take-back": "remove the labels given since a time, by one labeller, or both",
+    "rename": "rename a class, place or cause with its labels, or merge it into one that exists",
     "reset": "start a stream from nothing; its labels stay in the archive",
     "remove": "end a stream, such as one made by a mistake; its labels stay in the archive",
 }
@@ -50,6 +51,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
             action.add_argument("file", type=Path, metavar="FILE")
         if name == "import":
             action.add_argument("--from", dest="source", metavar="STREAM", help="which of the file's streams")
+        if name == "rename":
+            action.add_argument("old", metavar="OLD")
+            action.add_argument("new", metavar="NEW")
         if name == "take-back":
             action.add_argument(
                 "--since", metavar="TIME", help="such as 2026-03-02T06:00, or 8h for 8 hours ago"
@@ -78,6 +82,8 @@ def run(args: argparse.Namespace) -> None:
             print(f"Wrote {len(labels)} labels and the model to {args.file}")
         elif args.action == "labels":
             _print_labels(args.name, Inspection(args.name, state[args.name]))
+        elif args.action == "rename":
+            _send(remote, [Command(stream=args.name, action="rename", old=args.old, new=args.new)])
         elif args.action == "take-back":
             _take_back(args, options, remote, Inspection(args.name, state[args.name]))
         else:

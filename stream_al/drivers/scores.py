@@ -1,6 +1,6 @@
 """How right a line's guesses really were, where the true causes are known."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 from stream_al.labels.causes import split_cause
@@ -22,10 +22,10 @@ class Score:
         return cls(*_right(suggestion, truth), *_right(baseline, truth))
 
     def __add__(self, other: "Score") -> "Score":
-        return Score(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Score(*(getattr(self, name) + getattr(other, name) for name in Score.__slots__))
 
     def __truediv__(self, stops: int) -> "Score":
-        return Score(*(right / max(stops, 1) for right in astuple(self)))
+        return Score(*(getattr(self, name) / max(stops, 1) for name in Score.__slots__))
 
 
 class Scores:

@@ -7,6 +7,7 @@ from stream_al.arrays import Snapshot
 from stream_al.cases.columns import Columns
 from stream_al.engine.case import unpack
 from stream_al.engine.message_builder import archive_name, labelled
+from stream_al.labels.classes import Classes
 from stream_al.storage.records import ARCHIVE, Records, decode, encode, section
 
 
@@ -36,6 +37,9 @@ class Inspection:
             columns, classes = Columns(self._saved["columns"]["columns"]), self._saved["classes"]["names"]
             kept = (labelled(case, case.human, columns, classes) for case in self._kept if case.human)
             labels |= {archive_name(label): label for label in kept}
+            now = Classes((), causes="causes" in self._saved)
+            now.restore((), self._saved["classes"].get("renamed", {}))
+            labels = {key: each | {"label": now.current_name(each["label"])} for key, each in labels.items()}
         return dict(sorted(labels.items(), key=lambda item: item[1]["time"] or 0))
 
     def summary(self) -> StateSummary:

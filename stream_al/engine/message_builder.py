@@ -7,6 +7,7 @@ from typing import Any
 from stream_al.arrays import Snapshot
 from stream_al.cases import NewCase
 from stream_al.cases.columns import Columns
+from stream_al.causes.neighbours import doubted, similar
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.case_store import CaseStore
@@ -149,16 +150,37 @@ class MessageBuilder:
 
     def _find_doubted(self) -> list[DoubtedLabel]:
         names = self._model.classes.names
+        if self._by_signals:
+            found = sorted(doubted(self._model.stops.causes.lessons), key=lambda each: -each[2])
+            doubts = [(lesson.number, lesson.label, usual, chance) for lesson, usual, chance in found]
+        else:
+            doubts = [
+                (example.number, names[example.label], names[likelier], float(chance))
+                for example, likelier, chance in self._model.learner.doubted(DOUBTED_LABELS)
+            ]
         return [
             DoubtedLabel(
-                id=(case := self._store.kept[example.number]).id,
+                id=(case := self._store.kept[number]).id,
                 timestamp=case.timestamp,
-                label=names[example.label],
-                suggestion=names[likelier],
-                confidence=float(chance),
+                label=label,
+                suggestion=suggestion,
+                confidence=chance,
             )
-            for example, likelier, chance in self._model.learner.doubted(DOUBTED_LABELS)
+            for number, label, suggestion, chance in doubts[:DOUBTED_LABELS]
         ]
+
+    @property
+    def _by_signals(self) -> bool:
+        """Whether stops are compared by their suspects' signals. Their features know no codes."""
+        return bool(self._model.stops.causes.lessons) and self._model.general_share < 0.5
+
+    def _similar(self, case: Case) -> list[tuple[Case, str]]:
+        kept, learner = self._store.kept, self._model.learner
+        if case.suspects and self._by_signals:
+            lessons = similar(self._model.stops.causes.lessons, case.suspects, SIMILAR_CASES)
+            return [(kept[lesson.number], lesson.label) for lesson in lessons]
+        examples = learner.similar(self._model.rows([case]), SIMILAR_CASES) if learner.examples else []
+        return [(kept[example.number], self._model.classes.names[example.label]) for example in examples]
 
     def archive(self, cases: Iterable[Case]) -> Changes:
         """The records that keep people's labels for these cases, once the engine lets go of them."""
@@ -170,13 +192,10 @@ class MessageBuilder:
         return None if label is None else self._model.classes.names[label]
 
     def _explained(self, case: Case, context: dict[str, Any]) -> dict[str, Any]:
-        learner = self._model.learner
-        similar = learner.similar(self._model.rows([case]), SIMILAR_CASES) if learner.examples else []
-        others = [(self._store.kept[example.number], example.label) for example in similar]
         evidence: dict[str, Any] = {
             "similar": [
-                {"id": other.id, "timestamp": other.timestamp, "label": self._name(label)}
-                for other, label in others
+                {"id": other.id, "timestamp": other.timestamp, "label": label}
+                for other, label in self._similar(case)
             ],
         }
         if context.keys() <= {"flags"}:  # The case's source gave no evidence.

@@ -39,8 +39,10 @@ class Command:
     """A change to a live stream. An import comes in numbered parts, and takes effect with the last."""
 
     stream: str
-    action: Literal["freeze", "unfreeze", "reset", "remove", "take-back", "import", "history"]
+    action: Literal["freeze", "unfreeze", "reset", "remove", "take-back", "rename", "import", "history"]
     labels: list[str] = field(default_factory=list)  # To take back, by their names in the archive.
+    old: str = ""  # The class to rename, and its new name.
+    new: str = ""
     records: dict[str, str] = field(default_factory=dict)
     verdicts: list[Verdict] = field(default_factory=list)  # The history behind an import.
     part: int = 0

@@ -130,6 +130,8 @@ class Slot:
         self._start(stream, now)
         if command.action == "take-back":
             outbox.publish(self._streams.take_back(stream, command.labels))
+        elif command.action == "rename":
+            outbox.publish(self._streams.engine(stream).rename(command.old, command.new))
         elif command.action == "remove":
             self._remove(stream, outbox)
         elif command.action in ("freeze", "unfreeze"):

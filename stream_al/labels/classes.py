@@ -88,6 +88,8 @@ class Classes:
     def check_rename(self, old: str, new: str) -> "Classes":
         """Returns the classes as they would be. Raises RefusedError."""
         new = " ".join(spelling(new).split())
+        if not fold(new) or len(new) > limits.NAME_LENGTH:
+            raise RefusedError(Reason.INVALID, f"the new name must have 1 to {limits.NAME_LENGTH} characters")
         step = Classes((), causes=self._causes)
         step.renamed = {fold(old): new}
         changed = {number: step.current_name(self.names[number]) for number in self._current()}

@@ -28,6 +28,11 @@ def test_labels_are_listed_taken_back_and_outlive_a_reset(plant):
     assert (summary["cases"], summary["labels"], summary["open_requests"]) == (8, 6, 2)
     assert "no stream 'ofen'" in plant.state("reset", "ofen", status=2).stderr
 
+    assert "no class 'wosh'" in plant.state("rename", "oven", "wosh", "washer", status=2).stderr
+    plant.state("rename", "oven", "wash", "washer")
+    assert {label["label"] for label in labels(plant, "oven").values()} == {"washer"}
+    assert [verdict["label"] for verdict in plant.read("verdicts")[-8:]][:6] == ["washer"] * 6
+
     assert "done" in plant.state("take-back", "oven", "--labeller", "Night").stdout
     eventually(lambda: plant.status("oven")["labels"] == 4)
     plant.state("reset", "oven")

@@ -19,6 +19,7 @@ class Reporting:
     uncoded: float = 0.02
     codes_per_reason: tuple[int, int] = (1, 3)
     code_format: str = "E{}"
+    grouped_codes: bool = False  # The codes of one reason have neighbouring numbers.
     lack_for_supply: int = 2
     failure_for_lack: int = 1
     without_tailback: int = 1
@@ -75,6 +76,8 @@ def draw_habits(design: Design, reporting: Reporting, random: Random) -> dict[st
         free = random.sample(numbers, len(numbers))  # Every make uses the same few numbers in its own way.
         reasons = dict.fromkeys(fault.reason for fault in design.faults if fault.place in stage)
         codes = {r: [free.pop() for _ in range(random.randint(*reporting.codes_per_reason))] for r in reasons}
+        if reporting.grouped_codes:
+            codes = {r: [f"{its[0]}{n}" for n in range(len(its))] for r, its in codes.items()}
         generic, waiting = free.pop(), dict[State, str]()
         if stage in coded_waits or "lack" in renamed.get(stage, {}):
             waiting = {"lack": free.pop(), "tailback": free.pop()}

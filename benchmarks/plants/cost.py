@@ -1,0 +1,78 @@
+"""The processor time of a stop, and the memory of many lines."""
+
+import gc
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+from river import forest
+
+from benchmarks.output import show
+from benchmarks.plants import STREAM, PlantLog, record
+from stream_al.cases import LineSource, NewCase
+from stream_al.config import StreamSettings
+from stream_al.drivers.replay import replay
+from stream_al.engine import Streams
+from stream_al.inputs import Entry
+from stream_al.storage.state_file import read_state
+
+LINES = 200
+REPEATS = 3
+
+
+def measure(seed: int) -> None:
+    plant = record("buffers", seed)
+    entries = [Entry(number, event, cause) for number, (event, cause) in enumerate(plant.log, 1)]
+    bare = StreamSettings(lead=plant.design.lead, budget="5%")
+    with_flow = StreamSettings(lead=plant.design.lead, budget="5%", flow=plant.design.flow)
+    gc.freeze()  # The log is ours, so the collector's time on it is no cost of a stop.
+    works = {
+        "with --flow": lambda: replay(entries, lambda _: with_flow),
+        "without a layout": lambda: replay(entries, lambda _: bare),
+        "river forest": _river(plant, with_flow),
+    }
+    seconds = dict.fromkeys(works, float("inf"))
+    for name in [*works] * REPEATS:
+        started = time.process_time()
+        works[name]()
+        seconds[name] = min(seconds[name], time.process_time() - started)
+    title = f"{len(plant.design.machines)} machines, {len(entries) / len(plant.stops):.0f} reports a stop"
+    rows = [
+        (name, 1000 * each / len(plant.stops), each / seconds["river forest"])
+        for name, each in seconds.items()
+    ]
+    show(title, ("run", "ms a stop", "against river"), rows)
+
+    with tempfile.TemporaryDirectory() as folder:
+        replay(entries, lambda _: with_flow, state=Path(folder))
+        records = read_state(Path(folder))[STREAM]
+    streams = Streams(lambda _: with_flow)
+    for number in range(LINES):
+        streams.restore(f"line-{number}", records)
+        streams.engine(f"line-{number}").status()
+    print(f"Peak memory of this process with {LINES} such lines restored: {_peak_mebibytes():.0f} MiB\n")
+
+
+def _river(plant: PlantLog, settings: StreamSettings):
+    """It is given the stops' features, predicts each stop, and learns every twentieth."""
+    line = LineSource(STREAM, settings)
+    news = (each for event, _ in plant.log for each in line.observe(event))
+    stops = [
+        (each.features, plant.stops[each.id].cause)
+        for each in news
+        if isinstance(each, NewCase) and each.id in plant.stops
+    ]
+
+    def work() -> None:
+        model = forest.ARFClassifier(seed=0)
+        for number, (features, cause) in enumerate(stops):
+            model.predict_proba_one(features)
+            if number % 20 == 0:
+                model.learn_one(features, cause)
+
+    return work
+
+
+def _peak_mebibytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

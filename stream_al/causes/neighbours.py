@@ -1,0 +1,48 @@
+"""Labelled stops that resemble each other: to show beside a question, and to find wrong labels."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from stream_al.cases.suspects import Suspects
+from stream_al.causes.model import Lesson
+from stream_al.causes.places import signal, site
+from stream_al.labels.causes import split_cause
+
+LEAST_OVERLAP = 0.2
+CLEAR = 0.8  # The chance from which a stop is taken to have one suspect.
+LEAST_VOTES, MAJORITY = 2, 0.75
+
+
+def similar(lessons: Sequence[Lesson], suspects: Suspects, count: int) -> list[Lesson]:
+    """Those with the same signal come first, then those at the same place. Of equals, the latest."""
+    chances = defaultdict[Hashable, float](float)
+    for suspect, chance in zip(suspects.items, suspects.chances().tolist(), strict=True):
+        chances[site(suspect)] += chance
+        chances[signal(suspect)] += chance
+    overlaps = []
+    for lesson in lessons:
+        suspect, _ = lesson.suspects.likeliest()
+        overlaps.append((chances[site(suspect)] + chances[signal(suspect)], lesson.number, lesson))
+    overlaps.sort(key=lambda each: each[:2], reverse=True)
+    return [lesson for overlap, _, lesson in overlaps[:count] if overlap >= LEAST_OVERLAP]
+
+
+def doubted(lessons: Sequence[Lesson]) -> Iterator[tuple[Lesson, str, float]]:
+    """Each label that stands alone against the others of its signal, with their label and its chance."""
+    groups = defaultdict[Hashable, list[Lesson]](list)
+    for lesson in lessons:
+        suspect, chance = lesson.suspects.likeliest()
+        if chance >= CLEAR:
+            groups[signal(suspect)].append(lesson)
+    for group in groups.values():
+        counts = Counter(lesson.label for lesson in group)
+        [(usual, votes)] = counts.most_common(1)
+        if votes >= max(LEAST_VOTES, MAJORITY * (len(group) - 1)):
+            for lesson in group:
+                if counts[lesson.label] == 1 and _contradict(lesson.label, usual):
+                    yield lesson, usual, votes / len(group)
+
+
+def _contradict(one: str, other: str) -> bool:
+    """A place alone agrees with each of its reasons."""
+    return split_cause(one)[0] != other and split_cause(other)[0] != one

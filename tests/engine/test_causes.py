@@ -1,0 +1,150 @@
+"""What a line says of a stop's place and reason, and what labels teach it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from stream_al import StreamALError
+from stream_al.cli import main
+from tests.engine.line import WAVES, Line
+
+
+@pytest.mark.parametrize("place", WAVES)
+def test_with_a_layout_every_place_is_found_without_a_label(place):
+    prediction = Line().stop(place, "E1")
+    assert (prediction.label, prediction.place, prediction.reason) == (place, place, None)
+
+
+def test_a_label_can_name_a_place_that_never_reports():
+    line = Line(flow=())
+    for place in [*WAVES] * 4:
+        line.stop(place)
+    line.stop("belt", label="Long conveyor / jam")
+    assert line.stop("belt").label == "Long conveyor / jam"
+    assert line.stop("wash").label == "wash"
+
+
+def test_a_label_names_one_code_of_one_machine_and_its_twin():
+    line = Line()
+    line.stop("wash", "E1", label="wash / Jam")
+    line.stop("wash", "E7", label="wash / caustic")
+    line.stop("label1", "E1", label="label1 / glue")
+    line.stop("label1", "E7", label="label1 / magazine")
+    stops = [("wash", "E1"), ("wash", "e7"), ("label2", "E1"), ("label2", "E7"), ("pack", "E1")]
+    labels = ["wash / Jam", "wash / caustic", "label2 / glue", "label2 / magazine", "pack"]
+    assert [line.stop(*stop).label for stop in stops] == labels
+
+
+def test_labels_with_and_without_a_reason_mix():
+    line = Line()
+    for label in ("wash", "wash / jam", "wash"):
+        line.stop("wash", "E1", label=label)
+    assert line.stop("wash", "E1").label == "wash / jam"
+
+
+def test_neighbouring_codes_share_a_reason_until_labels_show_that_they_do_not():
+    line = Line()
+    for code, reason in [("E110", "jam"), ("E110", "jam"), ("E120", "caustic")]:
+        line.stop("wash", code, label=f"wash / {reason}")
+    assert line.stop("wash", "E121").reason == "caustic"
+    for number in range(4):
+        line.stop("pack", f"E{number}", label=f"pack / reason {number}")
+    assert line.stop("wash", "E121").reason == "jam"
+
+
+def test_one_label_gives_no_certainty_and_leaves_other_places_alone(tmp_path):
+    log, path = Path(__file__).parents[1] / "inputs/cases/one_label.csv", tmp_path / "predictions.jsonl"
+    assert main(["replay", str(log), "--lead", "filler", "--predictions", str(path)]) == 0
+    last = json.loads(path.read_text().splitlines()[-1])
+    assert last["label"] == "packer"
+    assert max(last["probabilities"].values()) < 0.995
+
+    line = Line()
+    line.stop("label1", "E1", label="label1 / magazine empty")
+    assert line.stop("fill", "E1").label == "fill"
+    assert line.stop("label1", "E1").probabilities["label1 / magazine empty"] < 0.95
+
+
+@pytest.mark.parametrize("flow", [{}, {"flow": ()}])
+def test_labels_teach_a_machine_that_calls_its_own_fault_lack(flow):
+    line = Line(**flow)
+    for _ in range(3):
+        line.stop("depal", "E1", label="depal / no pallets")
+        line.stop("wash", "E5", state="lack", label="wash / no caustic")
+    assert line.stop("wash", "E5", state="lack").label == "wash / no caustic"
+    assert line.stop("depal", "E1").label == "depal / no pallets"
+
+
+def test_a_vendors_alarm_list_holds_until_a_label_overrules_it():
+    line = Line(alarms={"wash": {"E1": "door open", "E2": "belt / jam"}})
+    assert line.stop("wash", "E2").label == "belt / jam"
+    assert line.stop("wash", "E1", label="wash / broken glass").label == "wash / door open"
+    assert line.stop("wash", "E1").label == "wash / broken glass"
+
+
+def test_naming_a_code_books_earlier_stops_anew_but_never_overrules_a_person():
+    line = Line()
+    unanswered, answered = line.stop("wash", "E1"), line.stop("wash", "E1", label="wash / pump")
+    for _ in range(3):
+        line.stop("wash", "E1", label="wash / jam")
+    verdicts = [line.verdict(each) for each in (unanswered, answered)]
+    assert [(each.label, each.source) for each in verdicts] == [
+        ("wash / jam", "model"),
+        ("wash / pump", "human"),
+    ]
+    assert verdicts[0].suggestion == "wash"
+
+
+def test_a_label_that_stands_alone_against_its_code_is_doubted():
+    line = Line()
+    for code, label in [("E1", "wash / jam")] * 3 + [("E1", "wash"), ("E7", "wash / caustic")]:
+        line.stop("wash", code, label=label)
+    assert line.stream.status().doubted == []
+    slip = line.stop("wash", "E1", label="pack / gripper")
+    assert [(each.id, each.suggestion) for each in line.stream.status().doubted] == [(slip.id, "wash / jam")]
+
+
+def test_similar_stops_have_the_same_code_or_else_the_same_place():
+    line = Line(budget="100%")
+    for place, code in [("wash", "E1"), ("wash", "E7"), ("pack", "E1")]:
+        line.stop(place, code, label=f"{place} / {code}")
+    similar = line.request(line.stop("wash", "E1")).context["similar"]
+    assert [each["label"] for each in similar] == ["wash / E1", "wash / E7"]
+
+
+def test_a_stop_whose_cause_changes_is_one_case_with_its_minutes_split():
+    line = Line()
+    reports = [(-50, "label1", "failure"), (0, "fill", "tailback"), (25, "label1", "productive")]
+    verdict = line.verdict(line.stop_with([*reports, (30, "fill", "failure")], seconds=3630))
+    assert (verdict.label, verdict.duration_seconds) == ("label1", 3630)
+    assert [(part.label, part.seconds) for part in verdict.parts] == [("label1", 30), ("fill", 3600)]
+    assert line.stream.status().cases == 1
+
+
+def test_a_misspelt_cause_is_merged_with_its_labels(tmp_path):
+    line = Line(budget="100%")
+    line.stop("wash", "E1", label="wash / jam")
+    misspelt = line.stop("wash", "E7", label="wash / jamm")
+    line.outputs += line.stream.rename("wash / jamm", "wash / jam")
+    assert (line.verdict(misspelt).label, line.verdict(misspelt).source) == ("wash / jam", "human")
+    line.restart(tmp_path / "state")
+    prediction = line.stop("wash", "E7", label="wash / jamm")
+    assert prediction.label == line.verdict(prediction).label == "wash / jam"
+    assert "wash / jamm" not in prediction.probabilities
+    assert (line.stream.status().labels, line.stream.status().classes) == (3, ["wash / jam"])
+
+
+def test_a_renamed_place_keeps_its_reasons():
+    line = Line()
+    labelled = line.stop("wash", "E1", label="wash / jam")
+    line.outputs += line.stream.rename("wash", "Washer")
+    assert line.verdict(labelled).label == line.stop("wash", "E1").label == "Washer / jam"
+
+
+@pytest.mark.parametrize(("old", "new", "problem"), [("wosh", "wash", "no class"), ("wash", " ", "new name")])
+def test_a_rename_that_cannot_be_meant_is_refused(old, new, problem):
+    line = Line()
+    line.stop("wash", label="wash")
+    with pytest.raises(StreamALError, match=problem):
+        line.stream.rename(old, new)

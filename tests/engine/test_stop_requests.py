@@ -1,0 +1,113 @@
+"""Which stops are asked about, and what holds for a whole plant."""
+
+from contextlib import suppress
+from functools import cache
+from statistics import mean
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.plants import record
+from stream_al import LabelRequest, Prediction, Verdict
+from stream_al.errors import RefusedError
+from stream_al.messages import Notice, StateEvent, moment
+from tests.engine.driving import START, Driver
+from tests.engine.line import FLOW, MACHINES, Line
+
+
+def test_every_long_stop_is_asked_about_on_top_of_the_budgets():
+    line = Line(ask_above="10m")
+    short, long = line.stop("wash", seconds=599), line.stop("wash", seconds=600)
+    assert line.request(short) is None
+    assert line.request(long).query_probability == 1
+    assert line.request(long).context["why"]["kind"] == "long-stop"
+
+
+def test_a_long_stop_is_asked_about_while_it_lasts_also_after_a_restart(tmp_path):
+    line = Line(ask_above="10m")
+    line.play([(60, "fill", "failure"), (80, "wash", "tailback")])
+    line.restart(tmp_path / "state")
+    line.play([(second, "pack", "lack") for second in range(100, 800, 100)])
+    assert len(line.sent(LabelRequest)) == 1
+
+
+@cache
+def plant():
+    return record("brewery", 7, stops=700)
+
+
+@cache
+def run(selector):
+    """Returns the driver, and each stop's last verdict."""
+    design, truth = plant().design, {key: stop.cause for key, stop in plant().stops.items()}
+    driver = Driver(lead=design.lead, flow=design.flow, budget="5%", selector=selector)
+    driver.feed([event for event, _ in plant().log], {k.replace("line-1", "s"): v for k, v in truth.items()})
+    verdicts = {verdict.id.replace("s:", "line-1:", 1): verdict for verdict in driver.sent(Verdict)}
+    return driver, {key: verdict for key, verdict in verdicts.items() if key in truth}
+
+
+def test_choosing_the_questions_names_more_causes_than_asking_at_random():
+    def accuracy(selector):
+        verdicts = list(run(selector)[1].items())[300:]
+        return mean(verdict.suggestion == plant().stops[key].cause for key, verdict in verdicts)
+
+    assert accuracy("auto") > max(0.72, accuracy("random") + 0.05)
+
+
+def test_long_stops_are_likelier_to_be_asked_about_and_the_chances_add_up_to_the_requests():
+    verdicts = [verdict for verdict in run("auto")[1].values() if verdict.duration_seconds][10:]
+    long, short = (
+        [v.query_probability for v in verdicts if low < v.duration_seconds <= high]
+        for low, high in [(300, 1e9), (0, 60)]
+    )
+    assert mean(long) > 2 * mean(short)
+    asked = sum(verdict.request is not None for verdict in verdicts)
+    assert asked <= 0.05 * 700
+    assert asked == pytest.approx(sum(verdict.query_probability for verdict in verdicts), abs=12)
+
+
+reports = st.tuples(
+    st.sampled_from([0, 1, 8, 40, 110]),
+    st.sampled_from([*MACHINES, "fill", "fill", "fill"]),
+    st.sampled_from(["productive", "productive", "productive", "lack", "tailback", "failure", "planned"]),
+    st.sampled_from([None, None, "E1", "E2"]),
+)
+labels = st.tuples(
+    st.integers(0, 5), st.sampled_from(["wash", "wash / jam", "Belt 9 / jam", "fill / foam", None])
+)
+setups = st.fixed_dictionaries(
+    {"lead": st.just("fill"), "warm_up": st.just(1), "budget": st.sampled_from(["30%", "100%"])},
+    optional={"flow": st.just(FLOW), "ask_above": st.just("1m"), "shift": st.just("3")},
+)
+
+
+def play(script, setup, restart):
+    driver, time = Driver(**setup), START
+    for step in [*((0, machine, "productive", None) for machine in MACHINES), *script]:
+        if len(step) == 4:
+            time += step[0]
+            driver.feed(
+                [StateEvent(stream="s", timestamp=moment(time), machine=step[1], state=step[2], code=step[3])]
+            )
+        elif predictions := driver.sent(Prediction):
+            with suppress(RefusedError):
+                driver.label(predictions[-1 - step[0] % len(predictions)].id, step[1])
+        if restart:
+            driver.restart()
+    driver.outputs += driver.engine.on_idle()
+    return driver
+
+
+@settings(max_examples=15)
+@given(st.lists(reports | reports | labels, min_size=60, max_size=90), setups)
+def test_restarts_change_nothing_on_a_line_and_nothing_is_certain(script, setup):
+    whole, broken = play(script, setup, restart=False), play(script, setup, restart=True)
+    first, second = ([o for o in each.outputs if not isinstance(o, Notice)] for each in (whole, broken))
+    assert first == second
+    assert whole.engine.status() == broken.engine.status()
+    for prediction in whole.sent(Prediction):
+        assert sum(prediction.probabilities.values()) == pytest.approx(1, abs=1e-5)
+    requests = [request.id for request in whole.sent(LabelRequest)]
+    assert len(requests) == len(set(requests))
+    assert all(0 < request.query_probability <= 1 for request in whole.sent(LabelRequest))
