@@ -7,6 +7,7 @@ from random import Random
 
 from benchmarks.plants.crates import CratePlant
 from benchmarks.plants.designs import random_design
+from benchmarks.plants.ticks import TickPlant
 from benchmarks.plants.waves import WavePlant
 from stream_al.messages import StateEvent, stop_id
 from stream_al.simulation.plant.brewery import brewery
@@ -45,6 +46,11 @@ FAMILIES = {
             code_format="A-{}",
             grouped_codes=True,
         ),
+    ),
+    "ticks": Family(
+        random_design,
+        lambda *both: TickPlant(*both).changes(),
+        Reporting(misnamed=0.05, generic=0.1, codes_per_reason=(1, 2), whole_seconds=True),
     ),
     # Held out: no constant of the model may be chosen on this family.
     "crates": Family(

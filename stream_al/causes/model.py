@@ -17,7 +17,7 @@ NEGLIGIBLE = 0.005
 REFIT = 0.04  # The ranking is fitted again when the labels have grown by this share.
 # The worth of an answer is counted in stops that it would set right.
 HORIZON = 1000  # The stops to come that an answer helps.
-PLACE_LESSON = 2.0  # What it is worth to learn which of two suspects is the cause.
+PLACE_LESSON = 1.0  # What it is worth to learn which of two suspects is the cause.
 MINUTES = 1.0  # What it is worth to set right a stop of the mean length.
 FIRST_REASON = 0.4
 SURE = 0.8
