@@ -43,10 +43,10 @@ class Stops:
         stops = (each for each in self._news if isinstance(each, NewCase) and each.id in self._causes)
         return np.mean([stop.prior.by_rule == split_cause(self._causes[stop.id])[0] for stop in stops])
 
-    def run(self, budget: str, selector: str = "auto") -> Run:
+    def run(self, budget: str, selector: str = "auto", seed: int = 0) -> Run:
         """Each request is answered at once, and rightly."""
         warm_up = {"warm_up": 0} if budget == "0%" else {}
-        settings = StreamSettings(**self._settings, budget=budget, selector=selector, **warm_up)
+        settings = StreamSettings(**self._settings, budget=budget, selector=selector, seed=seed, **warm_up)
         engine, right = Engine(STREAM, settings, explain=False, persistent=False), []
         for outputs in engine.observe(self._news):
             for output in outputs:

@@ -1,5 +1,6 @@
 """A line's learner: from a stop's suspects to the chance of each cause, and to the worth of asking."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -19,8 +20,8 @@ REFIT = 0.04  # The ranking is fitted again when the labels have grown by this s
 HORIZON = 1000  # The stops to come that an answer helps.
 PLACE_LESSON = 1.0  # What it is worth to learn which of two suspects is the cause.
 MINUTES = 1.0  # What it is worth to set right a stop of the mean length.
-FIRST_REASON = 0.4
-SURE = 0.8
+FIRST_REASON = 0.4  # The share of a place's stops that its first reason will set right.
+SURE = 0.8  # From this chance on, a question is only a spot check.
 
 
 class Lesson(NamedTuple):
@@ -28,6 +29,7 @@ class Lesson(NamedTuple):
     suspects: Suspects
     label: str
     machines: int  # How many were known then.
+    part: int = 0  # Of a stop whose cause changed, the part that the label is about.
 
 
 class Account(NamedTuple):
@@ -130,6 +132,16 @@ class CauseModel:
         self._latest = suspects, Belief(accounts, causes)
         return self._latest[1]
 
+    def baseline(self, suspects: Suspects) -> str:
+        """The cause that is likeliest without any label. Only an alarm list can give it a reason."""
+        chances, places = suspects.chances().tolist(), list(map(self._own_name, suspects.items))
+        totals = defaultdict[str, float](float)
+        for place, chance in zip(places, chances, strict=True):
+            totals[place] += chance
+        place = max(totals, key=totals.__getitem__)
+        best = max((index for index, each in enumerate(places) if each == place), key=chances.__getitem__)
+        return self.name(place, self._alarms.get(place, {}).get(fold(suspects.items[best].code), ""))
+
     def name(self, place: str, reason: str = "") -> str:
         return join_cause(self.spellings[place], reason and self.spellings[reason])
 
@@ -153,7 +165,8 @@ class CauseModel:
                 new_code += chance * doubt * FIRST_REASON * demand.share(suspect, by_signal=False)
             new_place += chance * self._names.doubt(suspect) * demand.share(suspect, by_signal=False)
         ranked = sorted(belief.causes, key=belief.causes.__getitem__, reverse=True)
-        wrong = 1 - belief.causes[ranked[0]] * (1 if ranked[0][1] else 1 - names_reasons * doubt_of(belief))
+        unnamed = 0 if ranked[0][1] else names_reasons * belief.accounts[0].reasons.doubt
+        wrong = 1 - belief.causes[ranked[0]] * (1 - unnamed)
         worths = {
             "new-code": HORIZON * new_code,
             "new-place": HORIZON * new_place,
@@ -221,7 +234,3 @@ class CauseModel:
                 if place != own:
                     self._alarm_places[own, fold(code)] = place
         return alarms
-
-
-def doubt_of(belief: Belief) -> float:
-    return belief.accounts[0].reasons.doubt

@@ -150,11 +150,13 @@ class ReasonTable:
         return self._twins[place]
 
     def are_twins(self, one: str, other: str) -> bool:
-        """By the layout, by names such as `label1` and `label2`, and by what their codes were named."""
+        """By the layout or else by names such as `label1` and `label2`, and by the reasons of their codes."""
         if one == other:
             return False
-        listed = other in self._listed_twins.get(one, ())
-        votes = 2.0 if listed else 0.5 if _make(one) == _make(other) else -1.5
+        if one in self._listed_twins and other in self._listed_twins:
+            votes = 2.0 if other in self._listed_twins[one] else -1.5
+        else:
+            votes = 0.5 if _make(one) == _make(other) else -1.5
         mine, theirs = self._labels.get(one, {}), self._labels.get(other, {})
         for code in mine.keys() & theirs.keys():
             reasons = [set(_counted(labels[code], None)) for labels in (mine, theirs)]
@@ -180,4 +182,5 @@ def _next_to(code: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _make(place: str) -> str:
-    return re.sub(r"[\W_]*\d+$|[\W_]+[a-z]$", "", place) if len(place) > 3 else place
+    """Longer numbers, as in OP10 and OP20, count the steps of a line and not machines of one make."""
+    return re.sub(r"[\W_]*(?<!\d)0?\d$|[\W_]+[a-z]$", "", place) if len(place) > 3 else place

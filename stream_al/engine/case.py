@@ -61,7 +61,7 @@ class Case:
     trained: TrainingLabel | None = None
     periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
     suspects: Suspects | None = None
-    baseline: str | None = None  # The place that is likeliest without any label.
+    baseline: str | None = None  # The cause that is likeliest without any label.
     opinion: Opinion | None = None  # The model's latest. It is revised until a person labels the stop.
     codes: dict[str, str] | None = None
     parts: list[StopPart] | None = None

@@ -256,7 +256,7 @@ class Engine:
     @property
     def _until_shift_ends(self) -> float:
         if self._state.requester.shift and self._state.clock.time is not None:
-            return self._state.requester.shift.ends - self._state.clock.time
+            return self._state.requester.shift_ends - self._state.clock.time
         return math.inf
 
     def silences(self) -> dict[str, float]:
@@ -309,7 +309,7 @@ class Engine:
         outputs = self._take_from_line(news)
         if now is not None and now >= self._state.requester.due:
             outputs += self._settle(now)
-        if now is not None and shift and now >= shift.ends and not self._state.line.waiting:
+        if now is not None and now >= self._state.requester.shift_ends and not self._state.line.waiting:
             outputs += self._end_shift(now)
         return outputs + self._state.requester.expire(now)
 
@@ -318,7 +318,10 @@ class Engine:
         for item in news:
             known = self._state.store.by_id.get(item.id or "")
             if isinstance(item, NewCase) and not known:
-                outputs += self._settle(item.time) + self._decide_stop(item)
+                waiting = self._state.requester.undecided
+                is_late = waiting and (item.time or 0) < (waiting.time or 0)  # It does not end that stop.
+                outputs += self._settle(self._state.line.time if is_late else item.time)
+                outputs += self._decide_stop(item)
             elif isinstance(item, CaseEnd) and known:
                 known.duration = item.duration
                 self._state.model.stops.split(known, item.phases)
@@ -335,8 +338,9 @@ class Engine:
         if (case := self._state.requester.undecided) is None:
             return []
         request = self._state.requester.settle(now)
+        outputs = [*request, self._state.messages.verdict(case), *self._state.requester.end_full_shift(now)]
         self._state.note_change()
-        return [*request, self._state.messages.verdict(case)]
+        return outputs
 
     def _decide_stop(self, stop: NewCase) -> list[Output]:
         try:

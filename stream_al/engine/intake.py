@@ -79,10 +79,10 @@ class Intake:
         case = Case(self._case_id(new), self._store.recent.end, new.time, vector, hint, duration=new.duration)
         if new.prior:
             stops.causes.meet([*new.prior.probabilities, *new.prior.listed])
-        belief, places = stops.causes.believe(suspects), suspects.by_place()
-        guess = model.guess_stop(vector[None], hint, belief, model.classes.add_if_possible)
+        belief = stops.causes.believe(suspects)
+        guess = model.guess_stop(vector[None], hint, belief, model.classes.add_guessed)
         case.suspects, case.codes = suspects, stops.codes(belief) or None
-        case.baseline = model.classes.spelled(max(places, key=places.__getitem__))
+        case.baseline = model.classes.spelled(stops.causes.baseline(suspects))
         case.opinion = None if guess.label is None else opinion_of(enumerate(guess.probabilities))
         case.chain = new.evidence.chain if new.evidence else None
         stops.split(case, new.phases)

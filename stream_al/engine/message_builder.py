@@ -1,6 +1,7 @@
 """The messages that an engine sends, written from what it remembers."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from hashlib import blake2b
 from typing import Any
 
@@ -130,6 +131,8 @@ class MessageBuilder:
     def _parts(self, case: Case, label: int) -> list[Part] | None:
         """A person's label holds for every part at its place. Neighbours of one cause are one part."""
         classes, starts = self._model.classes, [(0.0, label)]
+        if case.opinion and case.human and self._model.stops.part_meant(case, label):
+            starts = [(0.0, case.opinion[0][0])]
         for offset, later, _ in case.parts or ():
             if case.human and classes.place_of(later) == classes.place_of(label):
                 later = label
@@ -202,7 +205,8 @@ class MessageBuilder:
             evidence["standouts"] = self._unusual_values.of(case)
         if case.suspects:
             stops = self._model.stops
-            evidence |= stops.context(stops.causes.believe(case.suspects)) | {
-                "duration_seconds": case.duration
-            }
+            evidence |= stops.context(stops.causes.believe(case.suspects))
+            evidence["duration_seconds"] = case.duration
+            if case.suggestion is not None and (parts := self._parts(case, case.suggestion)):
+                evidence["parts"] = list(map(asdict, parts))
         return context | evidence | ({"chain": case.chain} if case.chain else {})

@@ -74,9 +74,17 @@ class Requester:
         )
         if case.suspects:
             prediction.place, prediction.reason = self._messages.halves(case, case.suggestion)
-        if self.shift and self.shift.full:
-            return [prediction, *request, verdict, *self.end_shift(now)]
-        return [prediction, *request, verdict]
+        return [prediction, *request, verdict, *self.end_full_shift(now)]
+
+    @property
+    def shift_ends(self) -> float:
+        """A shift waits for its last stop, or that one would have no chance to be asked about."""
+        if self.shift is None:
+            return math.inf
+        return max(self.shift.ends, self.due) if self.undecided else self.shift.ends
+
+    def end_full_shift(self, now: float | None) -> list[Output]:
+        return self.end_shift(now) if self.shift and self.shift.full and not self.undecided else []
 
     def settle(self, now: float | None) -> list[Output]:
         """Decide about the stop whose question waits. Returns the request, if there is one."""
@@ -90,15 +98,12 @@ class Requester:
         worth, why = self._model.stops.worth(case, min(seconds, due - (case.time or 0)))
         budget, draft, above = self.coin.budget, case.draft, self._settings.ask_above
         is_long = above is not None and seconds >= above and self._may_ask(case)
-        if is_long or (case.human and not self.shift):
-            # A stop that has its label already counts as sure to be asked, or the estimate would miss it.
+        if is_long:
             flip, why = SURELY_ASKED, {"kind": "long-stop", "seconds": round(seconds, 1)}
-            if not self.shift and self._may_ask(case):
+            if not self.shift:
                 budget.count(case.time)
-        elif self.shift and case.number >= self.shift.first:
-            return []
         elif self.shift:
-            flip = NOT_ASKED  # Its shift has ended without it.
+            return []
         else:
             probabilities, utility = draft["guess"]
             probabilities = probabilities + [0.0] * (len(self._model.classes.names) - len(probabilities))
@@ -106,7 +111,7 @@ class Requester:
             why = {"kind": "warm-up"} if budget.warming_up else why
         (asked, case.chance), case.draft = flip, None
         self.estimate.count(case, asked)
-        if case.human and asked:
+        if case.human and asked:  # The label came while the question waited.
             self._store.answer_request(case)
             self._store.keep(case)
             self.estimate.answer(case, case.human.label)
@@ -130,7 +135,7 @@ class Requester:
         if not (last or self.shift.crowded or self.coin.budget.allows(None)):
             self.shift.carry_over()  # No budget is left: these cases join the next shift.
             return []
-        cases = [case for case in self.shift.close() if case.draft and case is not self.undecided]
+        cases = [case for case in self.shift.close() if case.draft]
         flips = self._pick(self.shift, cases)
         outputs: list[Output] = []
         for case in cases:

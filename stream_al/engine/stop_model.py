@@ -36,7 +36,7 @@ class StopModel:
         self._numbers: dict[tuple[str, str], int] = {}
 
     def chances(self, belief: Belief, number_of: NumberOf) -> dict[int, float]:
-        """By class. What `--classes` does not allow goes to the allowed causes of its place, if any."""
+        """By class. A cause that can be no class goes to its place, or else to the causes of its place."""
         chances: dict[int, float] = {}
         for cause, chance in belief.causes.items():
             if (number := self._numbers.get(cause)) is None:
@@ -44,7 +44,9 @@ class StopModel:
             if number is not None and self.classes.allows(number):
                 self._numbers[cause] = number
                 chances[number] = chances.get(number, 0.0) + chance
-            elif others := self.classes.at_place(cause[0]):
+            else:
+                others, place = self.classes.at_place(cause[0]), number_of(self.causes.name(cause[0]))
+                others = [place] if place in others else others
                 for number in others:
                     chances[number] = chances.get(number, 0.0) + chance / len(others)
         scale = (1 - SURPRISE) / max(sum(chances.values()), 0.5)
@@ -95,7 +97,7 @@ class StopModel:
         return share if share > 0.2 else 0.0
 
     def learn(self, case: Case, label: int) -> None:
-        self.causes.learn(self._lesson(case, label, len(self.causes.machines)))
+        self.causes.learn(self._lesson(case, label, len(self.causes.machines), self.part_meant(case, label)))
         if len(lessons := self.causes.lessons) > self._settings.max_labels:
             # The oldest labels go first of those that have most others like them.
             later, ranks = Counter[tuple[str, str]](), {}
@@ -104,6 +106,14 @@ class StopModel:
                 ranks[lesson.number] = later[key]
             by_rank = sorted(ranks, key=lambda number: (-ranks[number], number))
             self._keep_without(set(by_rank[: int(EVICTED * len(lessons))]))
+
+    def part_meant(self, case: Case, label: int) -> int:
+        """A label is about the stop's first part, unless it names the place of a later one."""
+        if not (case.parts and case.opinion):
+            return 0
+        places = list(map(self.classes.place_of, (case.opinion[0][0], *(part.label for part in case.parts))))
+        place = self.classes.place_of(label)
+        return places.index(place) if place in places else 0
 
     def forget(self, case: Case) -> None:
         if any(lesson.number == case.number for lesson in self.causes.lessons):
@@ -138,8 +148,12 @@ class StopModel:
             self.classes.place_of(label) for label in labels if split_cause(self.classes.names[label])[1]
         }
         unnamed = {self.classes.find(place) for place in places} if named else set()
-        likely = zip(taught.suspects.items, taught.suspects.chances().tolist(), strict=True)
-        codes = {suspect.code for suspect, chance in likely if chance > 0.05}
+        codes = {
+            suspect.code
+            for suspects in (taught.suspects, *(part.suspects for part in taught.parts or ()))
+            for suspect, chance in zip(suspects.items, suspects.chances().tolist(), strict=True)
+            if chance > 0.05
+        }
 
         def is_concerned(case: Case) -> bool:
             if case.human or not (case.opinion and case.suspects):
@@ -186,6 +200,7 @@ class StopModel:
             "machines": self.causes.machines.copy(),
             "numbers": [lesson.number for lesson in lessons],
             "known": [lesson.machines for lesson in lessons],
+            "parts": [lesson.part for lesson in lessons],
             "record": self.record,
         }
 
@@ -195,15 +210,15 @@ class StopModel:
         self.record = snapshot["record"]
         cases = (self._store.kept[number] for number in snapshot["numbers"])
         self.causes.relearn(
-            self._lesson(case, case.trained.label, machines)
-            for case, machines in zip(cases, snapshot["known"], strict=True)
+            self._lesson(case, case.trained.label, machines, part)
+            for case, machines, part in zip(cases, snapshot["known"], snapshot["parts"], strict=True)
             if case.trained
         )
 
     def _revise(self, case: Case) -> bool:
         assert case.suspects
         belief = self.causes.believe(case.suspects)
-        opinion = opinion_of(self.chances(belief, self.classes.add_if_possible).items())
+        opinion = opinion_of(self.chances(belief, self.classes.add_guessed).items())
         former, parts = dict(case.opinion or ()), case.parts
         if parts:
             labels = (self._likeliest(part.suspects) for part in parts)
@@ -219,12 +234,13 @@ class StopModel:
         return True
 
     def _likeliest(self, suspects: Suspects) -> int | None:
-        chances = self.chances(self.causes.believe(suspects), self.classes.add_if_possible)
+        chances = self.chances(self.causes.believe(suspects), self.classes.add_guessed)
         return max(chances, key=chances.__getitem__, default=None)
 
-    def _lesson(self, case: Case, label: int, machines: int) -> Lesson:
-        assert case.suspects
-        return Lesson(case.number, case.suspects, self.classes.names[label], machines)
+    def _lesson(self, case: Case, label: int, machines: int, part: int) -> Lesson:
+        suspects = case.parts[part - 1].suspects if part and case.parts else case.suspects
+        assert suspects
+        return Lesson(case.number, suspects, self.classes.names[label], machines, part)
 
     def _keep_without(self, numbers: set[int]) -> None:
         self.causes.relearn([lesson for lesson in self.causes.lessons if lesson.number not in numbers])

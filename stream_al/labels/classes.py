@@ -65,6 +65,11 @@ class Classes:
         except RefusedError:
             return None
 
+    def add_guessed(self, name: str) -> int | None:
+        """For a cause that only the model names. Room is kept for those that labels will name."""
+        is_full = len(self.names) >= limits.GUESSED_CAUSES and split_cause(name)[1]
+        return self.find(name) if is_full else self.add_if_possible(name)
+
     def allows(self, number: int) -> bool:
         return not self.allowed or fold(self.names[number]) in self.allowed
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from stream_al import StreamALError
+from stream_al import StreamALError, limits
+from stream_al.causes.reasons import ReasonTable
 from stream_al.cli import main
+from stream_al.layout import Layout
 from tests.engine.line import WAVES, Line
 
 
@@ -122,6 +124,21 @@ def test_a_stop_whose_cause_changes_is_one_case_with_its_minutes_split():
     assert line.stream.status().cases == 1
 
 
+def test_a_label_for_the_long_part_of_a_stop_teaches_about_that_part():
+    line = Line(budget="100%", ask_above="2h")
+    reports = [(-50, "label1", "failure"), (0, "fill", "tailback"), (25, "label1", "productive")]
+    stop = line.stop_with([*reports, (30, "fill", "failure", "E5")], seconds=3630, label="fill / valve")
+    assert [part["label"] for part in line.request(stop).context["parts"]] == ["label1", "fill"]
+    assert [part.label for part in line.verdict(stop).parts] == ["label1", "fill / valve"]
+    assert (line.stop("label1").label, line.stop("fill", "E5").label) == ("label1", "fill / valve")
+
+
+def test_the_guess_without_labels_has_the_alarm_lists_reason():
+    line = Line(alarms={"wash": {"E1": "door open"}})
+    line.stop("wash", "E1", label="wash / broken glass")
+    assert line.verdict(line.stop("wash", "E1")).baseline == "wash / door open"
+
+
 def test_a_misspelt_cause_is_merged_with_its_labels(tmp_path):
     line = Line(budget="100%")
     line.stop("wash", "E1", label="wash / jam")
@@ -148,3 +165,18 @@ def test_a_rename_that_cannot_be_meant_is_refused(old, new, problem):
     line.stop("wash", label="wash")
     with pytest.raises(StreamALError, match=problem):
         line.stream.rename(old, new)
+
+
+def test_numbered_steps_of_a_line_do_not_share_their_codes():
+    table = ReasonTable(Layout(), {})
+    assert table.are_twins("label1", "label2")
+    assert not table.are_twins("op10", "op20")
+
+
+def test_alarm_lists_leave_room_for_the_causes_that_labels_name(monkeypatch):
+    monkeypatch.setattr(limits, "GUESSED_CAUSES", 12)
+    line = Line(alarms={"wash": {f"E{number}0": f"alarm {number}" for number in range(9)}})
+    labels = [line.stop("wash", f"E{number}0").label for number in range(9)]
+    assert (labels[0], labels[-1]) == ("wash / alarm 0", "wash")
+    line.stop("wash", "E80", label="wash / alarm 8")
+    assert line.stop("wash", "E80").label == "wash / alarm 8"

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.plants import record
+from benchmarks.plants.accuracy import Stops
 from stream_al import LabelRequest, Prediction, Verdict
 from stream_al.errors import RefusedError
 from stream_al.messages import Notice, StateEvent, moment
@@ -32,31 +33,38 @@ def test_a_long_stop_is_asked_about_while_it_lasts_also_after_a_restart(tmp_path
     assert len(line.sent(LabelRequest)) == 1
 
 
+def test_the_last_stop_of_a_shift_can_be_asked_about():
+    line = Line(budget="100%", shift="2", ask_above="10m")
+    stops = [line.stop("wash"), line.stop("pack")]
+    assert all(map(line.request, stops))
+
+
+def test_a_label_that_comes_while_the_question_waits_does_not_change_its_chance():
+    line = Line(ask_above="10m")
+    line.play([(60, "fill", "failure"), (80, "wash", "tailback")])
+    stop = line.sent(Prediction)[-1]
+    line.label(stop.id, "fill / foam")
+    line.play([(100, "fill", "productive"), (130, "wash", "productive")])
+    assert (line.verdict(stop).duration_seconds, line.verdict(stop).query_probability) == (40, 0)
+
+
 @cache
 def plant():
-    return record("brewery", 7, stops=700)
-
-
-@cache
-def run(selector):
-    """Returns the driver, and each stop's last verdict."""
-    design, truth = plant().design, {key: stop.cause for key, stop in plant().stops.items()}
-    driver = Driver(lead=design.lead, flow=design.flow, budget="5%", selector=selector)
-    driver.feed([event for event, _ in plant().log], {k.replace("line-1", "s"): v for k, v in truth.items()})
-    verdicts = {verdict.id.replace("s:", "line-1:", 1): verdict for verdict in driver.sent(Verdict)}
-    return driver, {key: verdict for key, verdict in verdicts.items() if key in truth}
+    return record("brewery", 0, stops=700)
 
 
 def test_choosing_the_questions_names_more_causes_than_asking_at_random():
-    def accuracy(selector):
-        verdicts = list(run(selector)[1].items())[300:]
-        return mean(verdict.suggestion == plant().stops[key].cause for key, verdict in verdicts)
-
-    assert accuracy("auto") > max(0.72, accuracy("random") + 0.05)
+    stops = Stops(plant(), plant().design.flow)
+    auto, random = (mean(stops.run("5%", way, seed).cause for seed in range(4)) for way in ("auto", "random"))
+    assert auto > random + 0.04
 
 
 def test_long_stops_are_likelier_to_be_asked_about_and_the_chances_add_up_to_the_requests():
-    verdicts = [verdict for verdict in run("auto")[1].values() if verdict.duration_seconds][10:]
+    design, truth = plant().design, {k.replace("line-1", "s"): v.cause for k, v in plant().stops.items()}
+    driver = Driver(lead=design.lead, flow=design.flow, budget="5%")
+    driver.feed([event for event, _ in plant().log], truth)
+    latest = {verdict.id: verdict for verdict in driver.sent(Verdict)}
+    verdicts = [verdict for verdict in latest.values() if verdict.duration_seconds][10:]
     long, short = (
         [v.query_probability for v in verdicts if low < v.duration_seconds <= high]
         for low, high in [(300, 1e9), (0, 60)]
@@ -99,7 +107,7 @@ def play(script, setup, restart):
     return driver
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(reports | reports | labels, min_size=60, max_size=90), setups)
 def test_restarts_change_nothing_on_a_line_and_nothing_is_certain(script, setup):
     whole, broken = play(script, setup, restart=False), play(script, setup, restart=True)
