@@ -202,7 +202,7 @@ class Verdict:
     query_probability: float = 0.0  # The chance with which the stop was to be asked about.
     codes: dict[str, str] = field(default_factory=dict)  # For the likeliest places, the code that each sent.
     parts: list[Part] | None = None  # If the cause changed during the stop.
-    baseline: str | None = None  # The place that was guessed without any label.
+    baseline: str | None = None  # The cause that was guessed without any label.
     periods: Annotated[list[Period] | None, _OMITTED_IF_EMPTY] = None  # From the stop before to this one.
 
 
