@@ -9,7 +9,7 @@ import numpy as np
 from stream_al.arrays import Matrix, Snapshot, Vector
 
 # What is measured of each suspect, and its weight in the log-odds before any label is known.
-CLUES = {
+FEATURES = {
     "traced by starts": 0.15,
     "traced by states": 0.15,
     "traced either way": 0.7,
@@ -25,7 +25,7 @@ CLUES = {
     "reports a fault": 0.0,
     "own fault": 0.0,
 }
-PRIOR_WEIGHTS = np.array(list(CLUES.values()))
+PRIOR_WEIGHTS = np.array(list(FEATURES.values()))
 
 
 class Suspect(NamedTuple):
@@ -42,7 +42,7 @@ class Suspect(NamedTuple):
 @dataclass(slots=True, frozen=True, eq=False)
 class Suspects:
     items: tuple[Suspect, ...]
-    clues: Matrix  # A row for each suspect.
+    features: Matrix  # A row for each suspect.
     lead_state: str
     product: str | None
 
@@ -51,7 +51,7 @@ class Suspects:
 
     def chances(self) -> Vector:
         """Without any label."""
-        odds: Vector = np.exp(self.clues @ PRIOR_WEIGHTS)
+        odds: Vector = np.exp(self.features @ PRIOR_WEIGHTS)
         odds /= odds.sum()
         return odds
 
@@ -67,19 +67,21 @@ class Suspects:
 
     def by_states_alone(self) -> "Suspects":
         """For a moment within a stop, when it no longer counts which halt set off which."""
-        clues = self.clues.copy()
-        clues[:, 0] = clues[:, 2] = clues[:, 1]
-        return replace(self, clues=clues)
+        features = self.features.copy()
+        features[:, 0] = features[:, 2] = features[:, 1]
+        return replace(self, features=features)
 
     def most_traced(self) -> str:
-        return self.items[int(self.clues[:, 2].argmax())].place
+        return self.items[int(self.features[:, 2].argmax())].place
 
     def snapshot(self) -> Snapshot:
-        clues = self.clues.tobytes().hex()
-        return {"items": self.items, "clues": clues, "lead": self.lead_state, "product": self.product}
+        features = self.features.tobytes().hex()
+        return {"items": self.items, "features": features, "lead": self.lead_state, "product": self.product}
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "Suspects":
         items = tuple(Suspect._make((*map(intern, item[:-1]), item[-1])) for item in snapshot["items"])
-        clues = np.frombuffer(bytes.fromhex(snapshot["clues"]), np.float16).reshape(len(items), len(CLUES))
-        return cls(items, clues, snapshot["lead"], snapshot["product"])
+        features = np.frombuffer(bytes.fromhex(snapshot["features"]), np.float16).reshape(
+            len(items), len(FEATURES)
+        )
+        return cls(items, features, snapshot["lead"], snapshot["product"])

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stream_al.cases.suspects import Suspect, Suspects
-from stream_al.causes.demand import Demand
 from stream_al.causes.places import PlaceNames
 from stream_al.causes.ranking import UNEXPLAINED, Ranking
 from stream_al.causes.reasons import Named, Reasons, ReasonTable
+from stream_al.causes.stop_counts import StopCounts
 from stream_al.config import StreamSettings
 from stream_al.labels.causes import join_cause, split_cause
 from stream_al.names import fold
@@ -32,7 +32,7 @@ class Lesson(NamedTuple):
     part: int = 0  # Of a stop whose cause changed, the part that the label is about.
 
 
-class Account(NamedTuple):
+class Hypothesis(NamedTuple):
     """One suspect under one name."""
 
     chance: float
@@ -45,12 +45,12 @@ class Account(NamedTuple):
 class Belief:
     """Places and reasons are given by their folded names. A reason that has no name yet is ""."""
 
-    accounts: list[Account]  # The likeliest first.
+    hypotheses: list[Hypothesis]  # The likeliest first.
     causes: dict[tuple[str, str], float]
 
     def places(self) -> dict[str, float]:
         places: dict[str, float] = {}
-        for chance, _, place, _ in self.accounts:
+        for chance, _, place, _ in self.hypotheses:
             places[place] = places.get(place, 0.0) + chance
         return places
 
@@ -62,7 +62,7 @@ class CauseModel:
         """`current_name` gives what a place or cause is called now, in case it has been renamed."""
         self.lessons: list[Lesson] = []
         self.machines: list[str] = []  # The layout's places and the machines, as they became known.
-        self.demand = Demand()
+        self.stop_counts = StopCounts()
         self._settings, self._current_name = settings, current_name
         self.relearn([])
 
@@ -118,18 +118,18 @@ class CauseModel:
     def believe(self, suspects: Suspects) -> Belief:
         if self._latest and self._latest[0] is suspects:  # A stop is judged when it begins and when it ends.
             return self._latest[1]
-        accounts, causes = [], dict[tuple[str, str], float]()
+        hypotheses, causes = [], dict[tuple[str, str], float]()
         for suspect, chance in zip(suspects.items, self._ranked().chances(suspects), strict=True):
             if chance < NEGLIGIBLE:
                 continue
             for place, share in self._names.of(suspect, self._own_name(suspect)).items():
                 if (share := share * chance) >= NEGLIGIBLE:
                     reasons = self._reasons.of(place, suspect, suspects.product)
-                    accounts.append(Account(share, suspect, place, reasons))
+                    hypotheses.append(Hypothesis(share, suspect, place, reasons))
                     for reason, each in reasons.chances.items():
                         causes[place, reason] = causes.get((place, reason), 0.0) + share * each
-        accounts.sort(key=lambda account: -account.chance)
-        self._latest = suspects, Belief(accounts, causes)
+        hypotheses.sort(key=lambda hypothesis: -hypothesis.chance)
+        self._latest = suspects, Belief(hypotheses, causes)
         return self._latest[1]
 
     def baseline(self, suspects: Suspects) -> str:
@@ -156,33 +156,33 @@ class CauseModel:
 
     def worth(self, belief: Belief, seconds: float) -> tuple[float, dict[str, Any]]:
         """What an answer about a stop of this length would be worth, and the main reason to ask."""
-        demand, names_reasons = self.demand, self._names_reasons()
+        stop_counts, names_reasons = self.stop_counts, self._names_reasons()
         new_code = new_place = 0.0
-        for chance, suspect, _, (chances, doubt) in belief.accounts:
+        for chance, suspect, _, (chances, doubt) in belief.hypotheses:
             right = max((each for reason, each in chances.items() if reason), default=1 - names_reasons)
-            new_code += chance * doubt * (1 - right) * demand.share(suspect, by_signal=True)
+            new_code += chance * doubt * (1 - right) * stop_counts.share(suspect, by_signal=True)
             if not right:  # The first reason of a place is also the best guess for its other codes.
-                new_code += chance * doubt * FIRST_REASON * demand.share(suspect, by_signal=False)
-            new_place += chance * self._names.doubt(suspect) * demand.share(suspect, by_signal=False)
+                new_code += chance * doubt * FIRST_REASON * stop_counts.share(suspect, by_signal=False)
+            new_place += chance * self._names.doubt(suspect) * stop_counts.share(suspect, by_signal=False)
         ranked = sorted(belief.causes, key=belief.causes.__getitem__, reverse=True)
-        unnamed = 0 if ranked[0][1] else names_reasons * belief.accounts[0].reasons.doubt
+        unnamed = 0 if ranked[0][1] else names_reasons * belief.hypotheses[0].reasons.doubt
         wrong = 1 - belief.causes[ranked[0]] * (1 - unnamed)
         worths = {
             "new-code": HORIZON * new_code,
             "new-place": HORIZON * new_place,
             "unsure": PLACE_LESSON * (1 - max(belief.places().values())),
-            "long-stop": MINUTES * wrong * seconds / demand.mean_seconds,
+            "long-stop": MINUTES * wrong * seconds / stop_counts.mean_seconds,
         }
         return sum(worths.values()), self._why(max(worths, key=worths.__getitem__), belief, ranked, seconds)
 
     def _why(
         self, kind: str, belief: Belief, ranked: list[tuple[str, str]], seconds: float
     ) -> dict[str, Any]:
-        _, suspect, place, reasons = belief.accounts[0]
-        if kind == "long-stop" and seconds > 2 * self.demand.mean_seconds:
+        _, suspect, place, reasons = belief.hypotheses[0]
+        if kind == "long-stop" and seconds > 2 * self.stop_counts.mean_seconds:
             return {"kind": kind, "seconds": round(seconds, 1)}
         if kind == "new-code" and suspect.code and reasons.doubt > 0.5:
-            stops = self.demand.stops(suspect)
+            stops = self.stop_counts.stops(suspect)
             return {"kind": kind, "place": self.name(place), "code": suspect.code, "stops": stops}
         if kind in ("new-code", "new-place") and reasons.doubt > 0.5:
             return {"kind": "new-place", "place": self.name(place)}

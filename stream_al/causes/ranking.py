@@ -1,6 +1,6 @@
 """Which suspect is the cause: a conditional logit model (McFadden 1974).
 
-All places share the weights of the clues, so a label about one conveyor teaches about the others.
+All places share the weights of the features, so a label about one conveyor teaches about the others.
 Habits are small terms of their own, for a place, a signal, and a place with the lead's state or a product.
 """
 
@@ -10,11 +10,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from stream_al.arrays import Vector
-from stream_al.cases.suspects import CLUES, PRIOR_WEIGHTS, Suspects
+from stream_al.cases.suspects import FEATURES, PRIOR_WEIGHTS, Suspects
 from stream_al.causes.places import signal, site
 
 # The prior standard deviations.
-CLUE_SPREADS = np.array([0.25 if name.startswith(("traced", "blame")) else 0.4 for name in CLUES])
+FEATURE_SPREADS = np.array([0.25 if name.startswith(("traced", "blame")) else 0.4 for name in FEATURES])
 HABIT_SPREADS = (0.7, 1.0, 0.5, 0.4)
 UNEXPLAINED = 0.002  # The chance of a label that fits no suspect, so that a wrong one does little harm.
 STEPS = 12
@@ -35,7 +35,7 @@ class Ranking:
         self._habits: dict[Hashable, float] = {}
 
     def chances(self, suspects: Suspects) -> list[float]:
-        scores = suspects.clues @ self._weights
+        scores = suspects.features @ self._weights
         if terms := self._habits:
             scores += (
                 np.array([terms.get(key, 0.0) for key in habits(suspects)]).reshape(len(scores), -1).sum(1)
@@ -55,10 +55,10 @@ class Ranking:
         terms = np.array(keys).reshape(-1, len(HABIT_SPREADS))
         spreads = np.zeros(len(numbers))
         spreads[terms] = HABIT_SPREADS
-        clues = np.concatenate([suspects.clues for suspects, _ in stops]).astype(float)
+        features = np.concatenate([suspects.features for suspects, _ in stops]).astype(float)
         fits = np.array([fit for _, its_fits in stops for fit in its_fits]) + UNEXPLAINED
         stop = np.repeat(np.arange(len(stops)), [len(its_fits) for _, its_fits in stops])
-        prior, scaled, shared = clues @ PRIOR_WEIGHTS, clues * CLUE_SPREADS, len(CLUES)
+        prior, scaled, shared = features @ PRIOR_WEIGHTS, features * FEATURE_SPREADS, len(FEATURES)
 
         def loss(change: Vector) -> tuple[float, Vector]:
             """`change` is from the prior, in standard deviations."""
@@ -74,6 +74,6 @@ class Ranking:
         change = minimize(
             loss, start, jac=True, method="L-BFGS-B", options={"maxiter": STEPS, "ftol": 1e-4}
         ).x
-        ranking._weights = PRIOR_WEIGHTS + CLUE_SPREADS * change[:shared]
+        ranking._weights = PRIOR_WEIGHTS + FEATURE_SPREADS * change[:shared]
         ranking._habits = dict(zip(numbers, (spreads * change[shared:]).tolist(), strict=True))
         return ranking

@@ -164,8 +164,8 @@ class Engine:
 
     def take_unused(self) -> Counter[IgnoreReason]:
         """How many machine states changed nothing since the last call, and why."""
-        losses = self._state.line.losses
-        counts, losses.counts = losses.counts, Counter()
+        unused = self._state.line.unused
+        counts, unused.counts = unused.counts, Counter()
         return counts
 
     def check_settings(self) -> list[Notice]:

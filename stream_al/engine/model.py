@@ -255,7 +255,10 @@ class Model:
         changes |= self.rules.changes() | (self.costs.changes() if self.costs else {})
         changes["persistence/position"] = self.tracker.position()
         if self.stops.causes.machines:
-            changes |= {"causes": self.stops.snapshot(), "demand": self.stops.causes.demand.snapshot()}
+            changes |= {
+                "causes": self.stops.snapshot(),
+                "stop_counts": self.stops.causes.stop_counts.snapshot(),
+            }
         if self._saved_version != self.version:
             self._saved_version = self.version
             parts = self.learner.snapshot()
@@ -272,7 +275,7 @@ class Model:
         merged = self._store.merge_classes(duplicates)
         if "causes" in snapshots:
             self.stops.restore(snapshots["causes"])
-            self.stops.causes.demand.restore(snapshots["demand"])
+            self.stops.causes.stop_counts.restore(snapshots["stop_counts"])
         trained_cases = [(case, case.trained) for case in self._store.kept.values() if case.trained]
         examples = {
             case.number: self._example(case, trained) for case, trained in trained_cases if trained.trusted

@@ -68,7 +68,7 @@ class StopModel:
     def codes(self, belief: Belief) -> dict[str, str]:
         """For the likeliest places, the code that names the reason."""
         codes: dict[str, str] = {}
-        for chance, suspect, place, _ in belief.accounts:
+        for chance, suspect, place, _ in belief.hypotheses:
             if chance > 0.05:
                 codes.setdefault(self.classes.spelled(self.causes.name(place)), suspect.code)
         return {place: code for place, code in codes.items() if code}
@@ -77,7 +77,7 @@ class StopModel:
         """Count a stop of this length. Returns what its answer would be worth, and why."""
         assert case.suspects
         belief = self.causes.believe(case.suspects)
-        self.causes.demand.note(belief.accounts[0].suspect, seconds)
+        self.causes.stop_counts.note(belief.hypotheses[0].suspect, seconds)
         return self.causes.worth(belief, seconds)
 
     def taught(self) -> set[int]:
@@ -123,10 +123,10 @@ class StopModel:
         """Note where another cause took over a stop that has ended."""
         if not case.suspects or not phases:
             return
-        parts, current = [], self.causes.believe(case.suspects).accounts[0].suspect
+        parts, current = [], self.causes.believe(case.suspects).hypotheses[0].suspect
         for phase in phases:
             belief = self.causes.believe(phase.suspects)
-            _, suspect, place, _ = belief.accounts[0]
+            _, suspect, place, _ = belief.hypotheses[0]
             same = suspect[:-1] == current[:-1] or suspect.place == current.place != current.machine
             is_over = (current.machine, current.start) not in phase.standing
             takes_over = (is_over or suspect.place == phase.lead) and belief.places()[place] > TAKES_OVER

@@ -8,13 +8,13 @@ import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.cases.base import NewCase, Phase, Prior
-from stream_al.cases.line.chain import ChainModel
+from stream_al.cases.line.chain.model import ChainModel
+from stream_al.cases.line.chain.window import StopWindow
 from stream_al.cases.line.evidence import StopEvidence
-from stream_al.cases.line.history import STOPPED, Span, StateHistory
-from stream_al.cases.line.order import Order
+from stream_al.cases.line.graph.order import Order
+from stream_al.cases.line.graph.tracer import LOOK_BACK, Tracer
+from stream_al.cases.line.reports.history import STOPPED, Span, StateHistory
 from stream_al.cases.line.rule import trace
-from stream_al.cases.line.tracer import LOOK_BACK, Tracer
-from stream_al.cases.line.window import StopWindow
 from stream_al.config import StreamSettings
 from stream_al.names import fold
 
@@ -43,14 +43,14 @@ class Diagnosis:
         """`machines` has them by their folded names, as they appeared; `halt` is the lead's."""
         _, time, _ = halt
         histories, lead = list(machines.values()), list(machines).index(self._lead)
-        wiring = self._tracer.wiring(histories)
+        topology = self._tracer.topology(histories)
         spans = [history.spans(time - LOOK_BACK, time + self._wait) for history in histories]
         halts = [[span for span in each if span[0] in STOPPED][-HALTS:] for each in spans]
-        order = wiring.order or self._learn_order(histories, lead, halts, time)
+        order = topology.order or self._learn_order(histories, lead, halts, time)
 
         view = None
         if self._chain.is_tried():
-            names, its_halts = [wiring.names[n] for n in order], [halts[n] for n in order]
+            names, its_halts = [topology.names[n] for n in order], [halts[n] for n in order]
             window = StopWindow(time=time, names=names, halts=its_halts, lead=order.index(lead), halt=halt)
             view = self._chain.view(window, order, len(histories))
         suspects = self._tracer.trace(histories, spans, lead, time, view, product)
@@ -58,25 +58,25 @@ class Diagnosis:
             blames = view.blames
         else:
             by_place = suspects.by_place()
-            blames = [by_place.get(name, 0.0) for name in wiring.names]
+            blames = [by_place.get(name, 0.0) for name in topology.names]
         if view:
-            self._chain.compare(agreed=suspects.most_traced() == wiring.names[int(np.argmax(view.blames))])
+            self._chain.compare(agreed=suspects.most_traced() == topology.names[int(np.argmax(view.blames))])
 
         features: dict[str, float] = {}
-        for name, chance, each in zip(wiring.names, blames, halts, strict=True):
+        for name, chance, each in zip(topology.names, blames, halts, strict=True):
             features |= self._features(name, chance, each, time)
-        sources = wiring.sources if self._layout else _chain(order)
-        chain = [(wiring.names[number], state) for number, state in trace(halts, sources, lead, halt)]
+        sources = topology.sources if self._layout else _chain(order)
+        chain = [(topology.names[number], state) for number, state in trace(halts, sources, lead, halt)]
         shown = list(dict.fromkeys([*order, *range(len(histories))]))
         prior = Prior(
-            probabilities={wiring.names[number]: blames[number] for number in shown},
+            probabilities={topology.names[number]: blames[number] for number in shown},
             by_rule=chain[-1][0],
             listed=self._layout.places,
         )
         evidence = StopEvidence(
             time=time,
             chain=chain if self._layout else None,
-            lead=wiring.names[lead],
+            lead=topology.names[lead],
             layout=self._layout,
             product=product,
             machines=[(histories[number], spans[number]) for number in shown],

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from stream_al import limits
-from stream_al.cases.line.halts import with_codes
-from stream_al.cases.line.history import Span, StateHistory
+from stream_al.cases.line.graph.halts import with_codes
+from stream_al.cases.line.reports.history import Span, StateHistory
 from stream_al.layout import Layout
 from stream_al.messages import Name, adapter, moment
 from stream_al.names import fold

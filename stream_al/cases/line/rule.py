@@ -1,7 +1,7 @@
 """The rule that an engineer would write down: follow lack upstream, or tailback downstream, to a failure."""
 
-from stream_al.cases.line.halts import LACK, TAILBACK
-from stream_al.cases.line.history import Span
+from stream_al.cases.line.graph.halts import LACK, TAILBACK
+from stream_al.cases.line.reports.history import Span
 
 RECENT = 30.0  # Seconds before the stop in which a failure still counts.
 WAVES = {"lack": LACK, "tailback": TAILBACK}

@@ -10,12 +10,12 @@ import numpy as np
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.cases.base import CaseEnd, NewCase, Phase
-from stream_al.cases.line.clock import MONTH, LineClock
 from stream_al.cases.line.diagnosis import Diagnosis, product_at
-from stream_al.cases.line.history import CAPACITY, UNTIDY, StateHistory
-from stream_al.cases.line.losses import Losses
+from stream_al.cases.line.graph.tracer import LOOK_BACK
+from stream_al.cases.line.reports.clock import MONTH, LineClock
+from stream_al.cases.line.reports.history import CAPACITY, UNTIDY, StateHistory
+from stream_al.cases.line.reports.unused import UnusedReports
 from stream_al.cases.line.stoppages import Stoppages
-from stream_al.cases.line.tracer import LOOK_BACK
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import StateEvent, moment, stop_id
@@ -31,7 +31,7 @@ class LineSource:
     def __init__(
         self, stream: str, settings: StreamSettings, warn: Callable[[str], None] = lambda _: None
     ) -> None:
-        self.losses = Losses(warn)
+        self.unused = UnusedReports(warn)
         self._stream = stream
         self._settings = settings
         self._lead_key = fold(settings.lead or "")
@@ -151,10 +151,10 @@ class LineSource:
                 self._drop_after(history, limit)
             elif alone and stamp > limit and history.times and history.times[-1] > limit:
                 # Since its last report, which was ahead too, others have agreed with the line's time.
-                self.losses.note_ahead(history, stamp, time, "explain no stop", self._few_before(limit))
+                self.unused.note_ahead(history, stamp, time, "explain no stop", self._few_before(limit))
 
         if event.state == "unknown" or (history.times and stamp <= history.times[-1]):
-            self.losses.note(history, stamp, event, time)
+            self.unused.note(history, stamp, event, time)
         changed = history.add(stamp, event)
         if is_lead and changed:
             self._stoppages.note_stops(changed, time)
@@ -172,7 +172,7 @@ class LineSource:
             news += self._judge(limit)
         for history in self._histories.values():
             if history.times and history.times[-1] > limit:
-                self.losses.note_ahead(history, history.times[-1], self._clock.time, "are not used so far")
+                self.unused.note_ahead(history, history.times[-1], self._clock.time, "are not used so far")
         return news
 
     def snapshot(self) -> dict[str, Snapshot]:
@@ -250,7 +250,7 @@ class LineSource:
         return self._histories[key]
 
     def _drop_after(self, history: StateHistory, time: float) -> None:
-        self.losses.note_dropped(history, time, self._clock.time)
+        self.unused.note_dropped(history, time, self._clock.time)
         history.drop_after(time)
         if history is self._lead:
             self._stoppages.drop_after(time)

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass, field
 
-from stream_al.cases.line.history import STOPPED, Span, StateHistory
+from stream_al.cases.line.reports.history import STOPPED, Span, StateHistory
 from stream_al.config import StreamSettings
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_al.arrays import Indices, Vector
-from stream_al.cases.line.history import SPANS, Span, StateHistory
-from stream_al.cases.line.timeline import Timeline
+from stream_al.cases.line.reports.history import SPANS, Span, StateHistory
+from stream_al.cases.line.reports.timeline import Timeline
 
 # Why a machine halts: for a fault of its own, or because a wave of lack or tailback has reached it.
 LACK, TAILBACK, OWN = range(3)

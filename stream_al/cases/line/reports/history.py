@@ -10,7 +10,7 @@ from typing import get_args
 import numpy as np
 
 from stream_al.arrays import Snapshot
-from stream_al.cases.line.readings import Readings
+from stream_al.cases.line.reports.readings import Readings
 from stream_al.messages import ReportedState, State, StateEvent
 
 Span = tuple[str, float, float]  # A state, its start and its end.

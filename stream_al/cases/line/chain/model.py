@@ -1,10 +1,10 @@
 """The line as one plain chain. Where it is one, this simpler model is right more often than the traces."""
 
 from stream_al.arrays import Snapshot
-from stream_al.cases.line.blame import blame
-from stream_al.cases.line.delays import Delays
-from stream_al.cases.line.lineup import ChainView
-from stream_al.cases.line.window import StopWindow
+from stream_al.cases.line.chain.blame import blame
+from stream_al.cases.line.chain.delays import Delays
+from stream_al.cases.line.chain.window import StopWindow
+from stream_al.cases.line.graph.suspects import ChainView
 from stream_al.layout import Layout
 
 # The share of the stops at which the blame and the traces name one place: below the first figure the line

@@ -7,14 +7,14 @@ import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.cases.base import Phase
-from stream_al.cases.line.explanation import Explanation
-from stream_al.cases.line.halts import Halts
-from stream_al.cases.line.history import Span, StateHistory
-from stream_al.cases.line.lineup import ChainView, line_up
-from stream_al.cases.line.links import Links, Rates
-from stream_al.cases.line.order import Order
-from stream_al.cases.line.signals import Signals
-from stream_al.cases.line.wiring import Wiring
+from stream_al.cases.line.graph.explanation import Explanation
+from stream_al.cases.line.graph.halts import Halts
+from stream_al.cases.line.graph.links import Links, Rates
+from stream_al.cases.line.graph.order import Order
+from stream_al.cases.line.graph.signals import Signals
+from stream_al.cases.line.graph.suspects import ChainView, find_suspects
+from stream_al.cases.line.graph.topology import Topology
+from stream_al.cases.line.reports.history import Span, StateHistory
 from stream_al.cases.suspects import Suspects
 from stream_al.layout import Layout
 
@@ -33,7 +33,7 @@ class Tracer:
     def __init__(self, layout: Layout, order: Order) -> None:
         """`order` is used where there is no layout."""
         self._order = order
-        self._layout, self._wiring = layout, Wiring(layout, [])
+        self._layout, self._topology = layout, Topology(layout, [])
         self._links, self._signals = Links(), Signals()
         self._rates: Rates | None = None
         self._seen = self._stops = 0  # All stops, and those that were learned from.
@@ -48,11 +48,11 @@ class Tracer:
         self._order.learn(moments)
         self._rates = None
 
-    def wiring(self, histories: Sequence[StateHistory]) -> Wiring:
-        if len(self._wiring.names) != len(histories):
-            self._wiring = Wiring(self._layout, [history.name for history in histories])
+    def topology(self, histories: Sequence[StateHistory]) -> Topology:
+        if len(self._topology.names) != len(histories):
+            self._topology = Topology(self._layout, [history.name for history in histories])
             self._rates = None
-        return self._wiring
+        return self._topology
 
     def trace(
         self,
@@ -65,7 +65,7 @@ class Tracer:
     ) -> Suspects:
         """The suspects of the stop that began at this time."""
         explanation = self._explain(histories, Halts.of(histories, spans, lead))
-        suspects = line_up(explanation, self._wiring, lead, time, product, chain)
+        suspects = find_suspects(explanation, self._topology, lead, time, product, chain)
         start = time - LEARNED
         if self._learned_until is not None and self._learned_until < time + LOOK_BACK:
             start = max(start, self._learned_until)
@@ -96,7 +96,7 @@ class Tracer:
         long = [index for index in longest.tolist() if index and lengths[index] >= SHORTEST_PHASE]
         if not long:
             return ()
-        explanation, names, phases = self._explain(histories, halts), self.wiring(histories).names, []
+        explanation, names, phases = self._explain(histories, halts), self.topology(histories).names, []
         for index in long:
             time = float(edges[index] + edges[index + 1]) / 2
             stands = (halts.start <= time) & (halts.end > time)
@@ -104,7 +104,9 @@ class Tracer:
             phases.append(
                 Phase(
                     offset=round(float(edges[index]) - start, 3),
-                    suspects=line_up(explanation, self._wiring, lead, time, product, None).by_states_alone(),
+                    suspects=find_suspects(
+                        explanation, self._topology, lead, time, product, None
+                    ).by_states_alone(),
                     standing=frozenset(zip((names[each] for each in machines), starts, strict=True)),
                     lead=names[lead],
                 )
@@ -122,7 +124,7 @@ class Tracer:
         self._links.restore(parts)
 
     def _explain(self, histories: Sequence[StateHistory], halts: Halts) -> Explanation:
-        prior = self.wiring(histories).prior
+        prior = self.topology(histories).prior
         if self._rates is None:
             if not self._layout:
                 prior = replace(prior, upstream=self._order.upstream(len(histories)))

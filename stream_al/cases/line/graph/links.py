@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix, Snapshot, Vector
-from stream_al.cases.line.halts import OWN, Halts
+from stream_al.cases.line.graph.halts import OWN, Halts
 
 # Seconds from the start of a halt to that of the next machine's. A clock that is early makes them negative.
 AGES = np.array([-60, -30, -15, -7, -3, 0, 3, 7, 13, 22, 35, 55, 85, 130, 200, 320])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stream_al import limits
 from stream_al.arrays import Indices, Matrix, Snapshot, Vector
-from stream_al.cases.line.halts import HALTED, OWN, Halts
+from stream_al.cases.line.graph.halts import HALTED, OWN, Halts
 
 # Before anything is learned: the chance of each state in HALTED, for lack, for tailback and for a fault.
 STATE_PRIOR = np.array(

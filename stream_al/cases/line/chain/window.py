@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stream_al.cases.line.history import Span
+from stream_al.cases.line.reports.history import Span
 
 SOURCES = {"lack": -1, "tailback": 1}  # The neighbour that a machine in this state waits for.
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from stream_al.arrays import Matrix
-from stream_al.cases.line.explanation import Explanation
-from stream_al.cases.line.halts import OWN
-from stream_al.cases.line.links import pause_bins
+from stream_al.cases.line.graph.explanation import Explanation
+from stream_al.cases.line.graph.halts import OWN
+from stream_al.cases.line.graph.links import pause_bins
 
 NOBODY_STANDS = 0.02  # Against the strength of a link whose parent stands.
 SKEW = 3.0  # Seconds by which a halt may be stamped too late.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_al.cases.line.halts import LACK, TAILBACK
-from stream_al.cases.line.links import LinkPrior
+from stream_al.cases.line.graph.halts import LACK, TAILBACK
+from stream_al.cases.line.graph.links import LinkPrior
 from stream_al.layout import Layout
 
 # The prior strength of a link: between neighbours, then past one machine that reports no halt, and so on.
@@ -21,7 +21,7 @@ class SilentPlace(NamedTuple):
     beyond: list[int]  # The machines on its far side.
 
 
-class Wiring:
+class Topology:
     """Machines are numbered as they appeared. A listed machine that has not reported counts as silent."""
 
     def __init__(self, layout: Layout, names: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from stream_al.arrays import Snapshot
-from stream_al.cases.line.timeline import Timeline
+from stream_al.cases.line.reports.timeline import Timeline
 from stream_al.messages import StateEvent
 
 SLOW = 0.7  # A machine that runs below this share of its usual speed can hold up the line.

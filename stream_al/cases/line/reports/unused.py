@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from stream_al.cases.line.history import CODES, StateHistory
+from stream_al.cases.line.reports.history import CODES, StateHistory
 from stream_al.errors import IgnoreReason
 from stream_al.messages import StateEvent, moment
 
@@ -12,7 +12,7 @@ WARN_EVERY = 86_400.0  # Seconds of the line's time.
 NEVER_GOOD = 10  # Reports.
 
 
-class Losses:
+class UnusedReports:
     """It is not saved, as it changes no decision."""
 
     def __init__(self, warn: Callable[[str], None]) -> None:

@@ -7,7 +7,7 @@ MEMORY = 2000  # Stops. Then all counts are halved.
 MOST_KINDS = 1000
 
 
-class Demand:
+class StopCounts:
     """Counts stops and their seconds, for each signal and for each machine or gap."""
 
     def __init__(self) -> None:

@@ -13,9 +13,9 @@ machine. A place is a machine's position in the line.
 from collections import defaultdict
 from dataclasses import dataclass
 
-from stream_al.cases.line.delays import Delays
-from stream_al.cases.line.history import Span
-from stream_al.cases.line.window import SOURCES, StopWindow
+from stream_al.cases.line.chain.delays import Delays
+from stream_al.cases.line.chain.window import SOURCES, StopWindow
+from stream_al.cases.line.reports.history import Span
 
 FAILURES = 2e-4  # For each machine and second.
 STRAYS = 5e-5  # Lack or tailback that no neighbour explains, for each machine and second.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_al.cases.line.explanation import Explanation
-from stream_al.cases.line.halts import HALTED, OWN
-from stream_al.cases.line.roots import BEYOND, trace_roots
-from stream_al.cases.line.wiring import Wiring
+from stream_al.cases.line.graph.explanation import Explanation
+from stream_al.cases.line.graph.halts import HALTED, OWN
+from stream_al.cases.line.graph.roots import BEYOND, trace_roots
+from stream_al.cases.line.graph.topology import Topology
 from stream_al.cases.suspects import Suspect, Suspects
 
 MOST_SUSPECTS = 6
@@ -26,9 +26,9 @@ class ChainView(NamedTuple):
     trust: float  # From 0 to 1: whether this line is a plain chain.
 
 
-def line_up(
+def find_suspects(
     explanation: Explanation,
-    wiring: Wiring,
+    topology: Topology,
     lead: int,
     time: float,
     product: str | None,
@@ -46,25 +46,25 @@ def line_up(
     if chain:
         chances[:, OWN] += 0.02 * chain.trust * np.array(chain.blames)[halts.machine] * lately**2
     # For each machine and wave: whether it waits, or has just done so.
-    waits, recent = np.zeros((len(wiring.names), 2)), (pauses < 20) & (halts.start < time + 60)
+    waits, recent = np.zeros((len(topology.names), 2)), (pauses < 20) & (halts.start < time + 60)
     waits[halts.machine[recent]] = explanation.waiting[recent]
 
-    items, clues, shares = list[Suspect](), list[list[float]](), list[float]()
+    items, features, shares = list[Suspect](), list[list[float]](), list[float]()
     for cell in (-chances).argsort(axis=None, kind="stable")[:MOST_SUSPECTS].tolist():
         halt, side = divmod(cell, BEYOND)
         if (chance := chances.item(cell)) < LEAST_CHANCE and items:
             break
         machine, state, start = halts.machine.item(halt), halts.state.item(halt), halts.start.item(halt)
-        name, code, own = wiring.names[machine], halts.codes[halt], side == OWN
+        name, code, own = topology.names[machine], halts.codes[halt], side == OWN
         places = [(name, "", 0.0)]
         if not own:
             beyond = traced.item(halt, BEYOND + side) > traced.item(halt, side) / 2
-            places = _gaps(explanation, wiring, machine, side, waits[:, 1 - side].tolist(), beyond=beyond)
+            places = _gaps(explanation, topology, machine, side, waits[:, 1 - side].tolist(), beyond=beyond)
         by_starts, by_states = (roots.item(trace, halt, side) / len(places) for trace in (0, 1))
         for place, gap, far_side_waits in places:
             items.append(Suspect(place, name, gap, HALTED[state], code, start))
             shares.append(chance)
-            clues.append(  # In the order of CLUES.
+            features.append(  # In the order of FEATURES.
                 [
                     math.log(by_starts + 2 * UNTRACED),
                     math.log(by_states + 2 * UNTRACED),
@@ -83,35 +83,43 @@ def line_up(
                 ]
             )
     if chain:
-        _add_blames(items, clues, shares, dict(zip(wiring.names, chain.blames, strict=True)), chain.trust)
-    return Suspects(tuple(items), np.array(clues, np.float16), HALTED[halts.state[first]], product)
+        _add_blames(
+            items, features, shares, dict(zip(topology.names, chain.blames, strict=True)), chain.trust
+        )
+    return Suspects(tuple(items), np.array(features, np.float16), HALTED[halts.state[first]], product)
 
 
 def _gaps(
-    explanation: Explanation, wiring: Wiring, machine: int, wave: int, opposite: list[float], *, beyond: bool
+    explanation: Explanation,
+    topology: Topology,
+    machine: int,
+    wave: int,
+    opposite: list[float],
+    *,
+    beyond: bool,
 ) -> list[tuple[str, str, float]]:
     """The places on one side of a machine, each with whether the machine beyond waits the other way."""
-    if silent := wiring.silent[wave][machine]:
+    if silent := topology.silent[wave][machine]:
         return [(name, "", max((opposite[each] for each in far), default=0)) for name, far in silent]
     strengths = explanation.rates.strength[wave, :, machine]
     neighbour = int(strengths.argmax())
     if strengths[neighbour] < LINKED:
-        return [(wiring.names[machine], SIDES[wave], 0.0)]
+        return [(topology.names[machine], SIDES[wave], 0.0)]
     # Either the neighbour did not report its fault, or the machine called its own fault a wait.
-    return [(wiring.names[neighbour if beyond else machine], SIDES[wave], opposite[neighbour])]
+    return [(topology.names[neighbour if beyond else machine], SIDES[wave], opposite[neighbour])]
 
 
 def _add_blames(
     items: list[Suspect],
-    clues: list[list[float]],
+    features: list[list[float]],
     shares: list[float],
     blames: dict[str, float],
     trust: float,
 ) -> None:
-    """The clue is how much likelier the blame finds a suspect than the traces do."""
+    """The feature is how much likelier the blame finds a suspect than the traces do."""
     totals = defaultdict[str, float](float)
     for suspect, share in zip(items, shares, strict=True):
         totals[suspect.place] += share + 1e-9
-    for suspect, row, share in zip(items, clues, shares, strict=True):
+    for suspect, row, share in zip(items, features, shares, strict=True):
         blame = blames.get(suspect.place, 0.0) * share / totals[suspect.place]
         row[3] = trust * (math.log(blame + UNTRACED) - row[2])

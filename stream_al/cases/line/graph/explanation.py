@@ -3,9 +3,9 @@
 import numpy as np
 
 from stream_al.arrays import Matrix
-from stream_al.cases.line.halts import OWN, Halts
-from stream_al.cases.line.links import Links, Pairs, Rates
-from stream_al.cases.line.signals import COLUMNS, EXPECTED, EXPLAINED, FOLLOWED, Signals
+from stream_al.cases.line.graph.halts import OWN, Halts
+from stream_al.cases.line.graph.links import Links, Pairs, Rates
+from stream_al.cases.line.graph.signals import COLUMNS, EXPECTED, EXPLAINED, FOLLOWED, Signals
 
 ROUNDS = 2
 NEGLIGIBLE = 1e-7  # A hazard, for each second.

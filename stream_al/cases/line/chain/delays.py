@@ -6,8 +6,8 @@ from collections import deque
 import numpy as np
 
 from stream_al.arrays import Snapshot
-from stream_al.cases.line.history import Span
-from stream_al.cases.line.window import SOURCES, StopWindow
+from stream_al.cases.line.chain.window import SOURCES, StopWindow
+from stream_al.cases.line.reports.history import Span
 
 # The delays are counted in bins that are 3 s wide around 0 and grow by a fifth each, up to a quarter hour.
 BINS, ZERO_BIN, BINS_PER_UNIT, SCALE = 32, 6, 5, 15.0

@@ -1,0 +1,1 @@
+"""The model of a line that is one plain chain."""

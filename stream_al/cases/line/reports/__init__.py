@@ -1,0 +1,1 @@
+"""What the machines have reported, in order of time."""
