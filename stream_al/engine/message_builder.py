@@ -16,6 +16,7 @@ from stream_al.engine.model import Guess, Model
 from stream_al.engine.periods import as_period
 from stream_al.engine.unusual_values import UnusualValues
 from stream_al.labels.causes import split_cause
+from stream_al.labels.parts import parts_of
 from stream_al.labels.precedence import standing
 from stream_al.messages import DoubtedLabel, LabelRequest, Part, Prediction, Verdict, moment
 from stream_al.storage.records import ARCHIVE, Changes, encode
@@ -129,22 +130,11 @@ class MessageBuilder:
             verdict.parts = self._parts(case, label)
 
     def _parts(self, case: Case, label: int) -> list[Part] | None:
-        """A person's label holds for every part at its place. Neighbours of one cause are one part."""
-        classes, starts = self._model.classes, [(0.0, label)]
-        if case.opinion and case.human and self._model.stops.part_meant(case, label):
-            starts = [(0.0, case.opinion[0][0])]
-        for offset, later, _ in case.parts or ():
-            if case.human and classes.place_of(later) == classes.place_of(label):
-                later = label
-            if later != starts[-1][1]:
-                starts.append((offset, later))
+        names, first = self._model.classes.names, case.opinion[0][0] if case.human and case.opinion else label
+        starts = [(0.0, first), *((part.offset, part.label) for part in case.parts or ())]
         ends = [*(offset for offset, _ in starts[1:]), case.duration or 0.0]
-        parts = [
-            Part(label=classes.names[each], place=place, reason=reason, seconds=round(end - start, 3))
-            for (start, each), end in zip(starts, ends, strict=True)
-            for place, reason in [split_cause(classes.names[each])]
-        ]
-        return parts if len(parts) > 1 else None
+        stretches = [(names[each], end - start) for (start, each), end in zip(starts, ends, strict=True)]
+        return parts_of(stretches, names[label] if case.human else None)
 
     def doubted_labels(self) -> list[DoubtedLabel]:
         if self._doubted[0] != self._model.version:
