@@ -1,7 +1,8 @@
 import argparse
+import logging
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import get_args
@@ -16,6 +17,7 @@ from stream_al.config import KafkaSettings, first_problem
 from stream_al.errors import StreamALError
 from stream_al.history import Database, Feed, HistoryError, HistorySettings, StreamHistory, stream_names
 from stream_al.inputs import Decoder, InputSettings
+from stream_al.inputs.account import explained
 from stream_al.kafka.history_reader import open_history, update_history
 from stream_al.report.calendar import Calendar, NamedPeriod
 from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, Downtime, dimensions, downtime
@@ -23,6 +25,7 @@ from stream_al.report.formats import FORMATS, for_terminal
 from stream_al.report.selection import Filters, Selection, calendar_of, dates_of
 
 PIPED_WIDTH = 200
+MOST_WARNINGS = 10
 # Each filter's flag, what it takes, and its help. --shift belongs to shift mode.
 FILTERS = {
     "start": ("--from", "DATE", "such as 2026-03-01 or 2026-03-01T06:00, in the line's time zone"),
@@ -114,8 +117,31 @@ def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Datab
         raise StreamALError("give a file or --bootstrap-servers, not both")
     with closing(Database()) as database:
         feed, order = Feed(database), count()
-        feed.apply(lambda: replay.play(args, options, lambda message: feed.take(message, next(order))))
-        return read(database)
+        with _logged() as warnings, database.transaction():
+            _, account = replay.play(args, options, lambda message: feed.take(message, next(order)))
+        report = read(database)
+    if account.rejected or account.ignored:
+        report.warnings.append("; ".join([f"the file's records were {account}", *explained(account.ignored)]))
+    report.warnings += warnings[:MOST_WARNINGS]
+    if len(warnings) > MOST_WARNINGS:
+        report.warnings.append(f"the command printed {len(warnings) - MOST_WARNINGS:,} more warnings")
+    return report
+
+
+@contextmanager
+def _logged() -> Iterator[list[str]]:
+    """The warnings that are logged meanwhile. Whoever is shown the report does not see the terminal."""
+    texts: list[str] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            texts.append(record.getMessage().removeprefix("note: "))
+
+    logging.getLogger("stream_al").addHandler(collector := Collector(logging.WARNING))
+    try:
+        yield texts
+    finally:
+        logging.getLogger("stream_al").removeHandler(collector)
 
 
 def _from_kafka(options: Options, read: Callable[[Database], Downtime]) -> Downtime:

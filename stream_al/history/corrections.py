@@ -1,20 +1,26 @@
 """The labels that a verdict does not show: those that the service has yet to read, or read too late."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from stream_al.errors import Reason
+from stream_al.errors import RefusedError
 from stream_al.labels.causes import split_cause
-from stream_al.labels.precedence import fits, reopens, same_label, standing
-from stream_al.messages import Label, Verdict, stop_id
+from stream_al.labels.parts import parts_of
+from stream_al.labels.precedence import RecordPosition, SentLabel, apply_labels
+from stream_al.messages import Verdict, stop_id
 
 
 class StoredLabel(NamedTuple):
-    label: Label
-    written: float
-    reason: str | None  # Why the service refused it.
+    sent: SentLabel
+    old: bool  # If the service refused it, its dead letter has expired.
+
+
+class Correction(NamedTuple):
+    verdict: Verdict
+    pending: bool  # The service has yet to read the label that it shows.
+    conflicts: dict[RecordPosition, RefusedError]  # Of the labels that came too late.
 
 
 def is_stop(verdict: Verdict) -> bool:
@@ -30,43 +36,29 @@ def id_ending(start: datetime) -> str:
     return stop_id("", "", start)[1:]
 
 
-def is_too_late(reason: str | None, verdict: Verdict) -> bool:
-    """Whether a refused label still counts in reports: the service has only forgotten its stop."""
-    return reason == Reason.UNKNOWN_CASE and is_stop(verdict)
-
-
-def corrected(verdict: Verdict, answered: float, labels: Iterable[StoredLabel]) -> tuple[Verdict, bool]:
-    """The verdict after these labels, oldest first, and whether the service has yet to read the last."""
-    result, pending = verdict, False
-    for label, written, reason in labels:
-        if reason and not is_too_late(reason, verdict):
-            continue
-        # A later verdict has taken the label in, or has overruled it as `state take-back` does.
-        if written <= answered:
-            continue
-        current = result.label if result.source == "human" else None
-        is_new = not (label.label and same_label(label.label, current))
-        if is_new and fits(label, current):
-            result, pending = _labelled(verdict, label), not reason
-    return result, pending and result != verdict
-
-
-def relabelled(verdict: Verdict, name: str | None) -> Verdict:
-    """The verdict with another label, which is also that of its first part."""
-    if not is_stop(verdict):
-        return replace(verdict, label=name)
-    place, reason = split_cause(name) if name else (None, None)
-    parts = verdict.parts
-    if parts and name and place:
-        parts = [replace(parts[0], label=name, place=place, reason=reason), *parts[1:]]
-    return replace(verdict, label=name, place=place, reason=reason, parts=parts)
-
-
-def _labelled(verdict: Verdict, label: Label) -> Verdict:
-    human = None if label.label is None else (label.label, label.labeller)
-    rule = (verdict.label, verdict.labeller) if verdict.source == "rule" and verdict.label else None
-    name, source, labeller = standing(
-        human, rule, verdict.label if verdict.source == "model" else verdict.suggestion
+def corrected(verdict: Verdict, answered: float, labels: Sequence[StoredLabel]) -> Correction:
+    """Only a stop's label counts if the service will never take it in."""
+    old = {each.sent.position for each in labels if each.old}
+    outcome = apply_labels(
+        verdict, answered, (sent for sent, is_old in labels if is_stop(verdict) or not is_old)
     )
-    request = verdict.request and ("open" if reopens(label) else "answered")
-    return replace(relabelled(verdict, name), source=source, labeller=labeller, request=request)
+    if outcome.last is None:
+        return Correction(verdict, False, outcome.conflicts)
+    label, source, labeller = outcome.standing
+    pending = not outcome.last.too_late and outcome.last.position not in old
+    # The service cannot ask again about a stop that it has forgotten.
+    request = "expired" if outcome.request == "open" != verdict.request and not pending else outcome.request
+    result = replace(verdict, label=label, source=source, labeller=labeller, request=request)
+    if is_stop(verdict):
+        result = with_cause(result, label)
+    if verdict.parts and label:
+        first, *later = verdict.parts
+        guess = first.label if verdict.source == "model" else next(iter(verdict.probabilities), label)
+        stretches = [(guess, first.seconds), *((part.label, part.seconds) for part in later)]
+        result.parts = parts_of(stretches, label if source == "human" else None)
+    return Correction(result, pending, outcome.conflicts)
+
+
+def with_cause(verdict: Verdict, label: str | None) -> Verdict:
+    place, reason = split_cause(label) if label else (None, None)
+    return replace(verdict, label=label, place=place, reason=reason)

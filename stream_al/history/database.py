@@ -7,7 +7,7 @@ import tempfile
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class HistoryError(StreamALError):
 
 
 class Database:
-    """One connection, which threads take in turn. Without a path, the file is a temporary one."""
+    """One connection writes, and threads take it in turn. Without a path, the file is a temporary one."""
 
     def __init__(self, path: Path | None = None, claim: sqlite3.Connection | None = None) -> None:
         self.path, self._claim = path, claim
@@ -44,15 +44,23 @@ class Database:
 
     @contextmanager
     def use(self) -> Iterator[sqlite3.Connection]:
-        """Others wait meanwhile, so all that is read in the block is of one moment."""
-        with self._lock:
-            try:
-                yield self._connection
-            except (sqlite3.DatabaseError, ValidationError, zlib.error) as error:
-                # SQLite does not notice damage within a stored message.
-                by_sqlite = isinstance(error, sqlite3.DatabaseError)
-                self.damaged |= not by_sqlite or getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
-                raise HistoryError(f"the history in {self.path or 'a temporary file'}: {error}") from error
+        """The connection that writes. Others wait meanwhile."""
+        with self._lock, self._watched():
+            yield self._connection
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """The history at one moment. A long report holds up nobody, unless the file is a temporary one."""
+        if not self.path:  # No second connection can reach it.
+            with self.use() as connection:
+                yield connection
+            return
+        with self.use():  # Not while it is being reset.
+            self.damaged |= not self.path.exists()  # A cache folder can be emptied at any time.
+            reader = sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)
+        with closing(reader), self._watched():
+            reader.execute("BEGIN")
+            yield reader
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -64,6 +72,8 @@ class Database:
             self._connection.close()
             for suffix in ("", "-wal", "-shm") if self.path else ():
                 Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+            if self.path:
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._connection = sqlite3.connect(self.path or "", check_same_thread=False)
             self._prepare()
             self.damaged, self.trouble = False, None
@@ -73,6 +83,16 @@ class Database:
             self._connection.close()
             if self._claim:
                 self._claim.close()
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, ValidationError, zlib.error) as error:
+            # SQLite does not notice damage within a stored message.
+            by_sqlite = isinstance(error, sqlite3.DatabaseError)
+            self.damaged |= not by_sqlite or getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
+            raise HistoryError(f"the history in {self.path or 'a temporary file'}: {error}") from error
 
     def _prepare(self) -> None:
         execute = self._connection.execute

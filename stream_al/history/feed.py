@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from stream_al.history.database import Database, HistoryError
 from stream_al.history.recorder import Recorder
+from stream_al.labels.precedence import RecordPosition
 from stream_al.messages import Label, LabelRequest, Prediction, Published, Status, Verdict, from_json
 
 log = logging.getLogger(__name__)
@@ -75,8 +76,9 @@ class Feed:
         self.apply(lambda: self.take(message, written))
 
     def take(self, message: Published, written: float) -> None:
-        if self._recorder:
-            self._recorder.take(message, written)
+        correction = self._recorder.take(message, written) if self._recorder else None
+        if correction and not correction.pending:  # The listener knows only the labels that are pending.
+            message = correction.verdict
         if self._listening and not isinstance(message, Prediction):
             self._listening.take(message, written)
 
@@ -87,11 +89,15 @@ class Feed:
             self._listening.take_label(label, place)
 
     def take_refusal(self, label: Label, place: tuple[int, int], reason: str, detail: str) -> None:
-        verdict = self._recorder.take_refusal(label, place, reason, detail) if self._recorder else None
-        if self._listening and verdict and label.timestamp:
-            self._listening.take(verdict, label.timestamp.timestamp())
-        elif self._listening:
+        too_late = self._recorder.take_refusal(label, place, reason, detail) if self._recorder else None
+        if not self._listening:
+            return
+        if not too_late or not label.timestamp:
             self._listening.take_refusal(label, place, reason, detail)
+        elif conflict := too_late.conflicts.get(RecordPosition(*place)):
+            self._listening.take_refusal(label, place, conflict.reason, str(conflict))
+        else:
+            self._listening.take(too_late.verdict, label.timestamp.timestamp())
 
     def drop_evidence(self, before: float) -> None:
         self.apply(lambda: self._recorder.drop_evidence(before) if self._recorder else None)
@@ -138,10 +144,10 @@ def _recall_cases(connection: sqlite3.Connection, listener: Listener) -> None:
 
 
 def _recall_labels(connection: sqlite3.Connection, listener: Listener) -> None:
-    """A label that came too late has a reason and no detail. Its stop's verdict shows it already."""
+    """A label that came too late is left out, as its stop's verdict shows it already."""
     rows = connection.execute(
         "SELECT message, partition, offset, reason, detail FROM labels "
-        "WHERE reason IS NULL OR detail IS NOT NULL ORDER BY written DESC, offset DESC LIMIT ?",
+        "WHERE detail IS NOT NULL OR NOT (too_late OR old) ORDER BY written DESC, offset DESC LIMIT ?",
         (RECALLED_LABELS,),
     )
     for message, partition, offset, reason, detail in reversed(rows.fetchall()):

@@ -6,13 +6,13 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from operator import attrgetter
 
 from stream_al import limits
 from stream_al.errors import Reason
 from stream_al.history.attributions import Attribution, folded
-from stream_al.history.corrections import StoredLabel, corrected, id_ending, is_stop, is_too_late
+from stream_al.history.corrections import Correction, StoredLabel, corrected, id_ending, is_stop
 from stream_al.labels.causes import split_cause
+from stream_al.labels.precedence import RecordPosition, SentLabel, human_answer
 from stream_al.messages import (
     PERIOD_STATES,
     Label,
@@ -30,8 +30,6 @@ GUESS = struct.Struct("<if")  # An attribution, or 0 for none, and its probabili
 UNSTATED_CONFIDENCE = 0.8  # In a cause that comes without a probability: a rule's, or that of a later part.
 LONGEST_STOP = 3650 * 86400  # Seconds. A longer one is nonsense, and counts as of unknown length.
 
-_answer = attrgetter("label", "source", "request")
-
 
 class Recorder:
     """It remembers the numbers that it has given out, so it must not outlive a transaction that failed."""
@@ -44,12 +42,13 @@ class Recorder:
             for number, stream, *fields in self._execute("SELECT * FROM attributions")
         }
 
-    def take(self, message: Published, written: float) -> None:
+    def take(self, message: Published, written: float) -> Correction | None:
+        """Returns what people's labels make of a verdict, if it has any."""
         if (stream := self._stream(message.stream)) is None:
-            return
+            return None
         if isinstance(message, Verdict):
-            self._take_verdict(stream, message, written)
-        elif isinstance(message, Status):
+            return self._take_verdict(stream, message, written)
+        if isinstance(message, Status):
             update = "UPDATE streams SET status = ?, written = ? WHERE number = ?"
             self._execute(update, (to_json(message), written, stream))
             for product in {period.product for period in message.periods}:  # One may have had no stop yet.
@@ -58,35 +57,37 @@ class Recorder:
             self._keep_evidence("REPLACE", stream, message, written)
         elif message.context:
             self._keep_evidence("IGNORE", stream, _as_request(message), written)
+        return None
 
     def take_label(self, label: Label, origin: tuple[int, int], *, old: bool = False) -> None:
-        """If an `old` label was refused, its dead letter has expired. We assume that it came too late."""
+        """If an `old` label was refused, its dead letter has expired."""
         if label.source != "human" or (stream := self._streams.get(label.stream)) is None:
             return
-        reason = (
-            None if not old else Reason.UNKNOWN_CASE if self._allows(stream, label) else Reason.UNKNOWN_CLASS
-        )
+        reason = Reason.UNKNOWN_CLASS if old and not self._allows(stream, label) else None
         self._execute(
-            "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE "
-            "SET written = excluded.written, reason = coalesce(reason, excluded.reason)",
-            (*origin, stream, label.id, _written(label), to_json(label), reason),
+            "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, NULL, 0, ?) ON CONFLICT DO UPDATE "
+            "SET written = excluded.written, message = excluded.message, old = excluded.old",
+            (*origin, stream, label.id, _written(label), to_json(label), reason, old),
         )
         self._correct(stream, label.id)
 
-    def take_refusal(self, label: Label, origin: tuple[int, int], reason: str, detail: str) -> Verdict | None:
-        """Returns the stop's verdict if the label counts all the same."""
+    def take_refusal(
+        self, label: Label, origin: tuple[int, int], reason: str, detail: str
+    ) -> Correction | None:
+        """Returns what becomes of the stop, if the service has only forgotten it."""
         if label.source != "human" or (stream := self._streams.get(label.stream)) is None:
             return None
         self._execute(
-            "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-            "SET reason = excluded.reason, detail = excluded.detail",
+            "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0) ON CONFLICT DO UPDATE "
+            "SET reason = excluded.reason, detail = excluded.detail, too_late = 0",
             (*origin, stream, label.id, _written(label), to_json(label), reason, detail),
         )
-        verdict = self._correct(stream, label.id)
-        if verdict is None or not is_too_late(reason, verdict):
-            return None
-        self._execute("UPDATE labels SET detail = NULL WHERE partition = ? AND offset = ?", origin)
-        return verdict
+        correction = self._correct(stream, label.id)
+        return (
+            correction
+            if correction and reason == Reason.UNKNOWN_CASE and is_stop(correction.verdict)
+            else None
+        )
 
     def drop_evidence(self, before: float) -> None:
         """An open question keeps its evidence, however old."""
@@ -96,7 +97,7 @@ class Recorder:
             (before,),
         )
 
-    def _take_verdict(self, stream: int, verdict: Verdict, written: float) -> None:
+    def _take_verdict(self, stream: int, verdict: Verdict, written: float) -> Correction | None:
         for period in verdict.periods or ():
             if period.end is not None:
                 start, state = period.start.timestamp(), PERIOD_STATES.index(period.state)
@@ -116,18 +117,20 @@ class Recorder:
         ).fetchone()
         number, time, answered = None, written, written
         if not former and not self._displaces_copy(stream, verdict):
-            return
+            return None
         if former:
             number, time = former[:2]
             self._unbook(stream, time, number)
-            if _answer(from_json(Verdict, former[3])) == _answer(verdict):
+            if human_answer(from_json(Verdict, former[3])) == human_answer(verdict):
                 answered = former[2]
         time = verdict.timestamp.timestamp() if verdict.timestamp else time
         number = self._execute(
             "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, 0, ?, NULL)",
             (number, stream, verdict.id, time, answered, verdict.request == "open", to_json(verdict)),
         ).lastrowid
-        self._book(stream, time, number or 0, self._with_labels(stream, number or 0, verdict, answered))
+        correction = self._with_labels(stream, number or 0, verdict, answered)
+        self._book(stream, time, number or 0, correction.verdict if correction else verdict)
+        return correction
 
     def _displaces_copy(self, stream: int, verdict: Verdict) -> bool:
         """A warm start can bring one of the line's own stops under another id. The line's own stays."""
@@ -147,7 +150,7 @@ class Recorder:
                 self._execute("DELETE FROM verdicts WHERE number = ?", (number,))
         return True
 
-    def _correct(self, stream: int, case_id: str) -> Verdict | None:
+    def _correct(self, stream: int, case_id: str) -> Correction | None:
         found = self._execute(
             "SELECT number, time, answered, message FROM verdicts WHERE stream = ? AND id = ?",
             (stream, case_id),
@@ -155,24 +158,35 @@ class Recorder:
         if not found:
             return None
         number, time, answered, message = found
-        verdict = self._with_labels(stream, number, from_json(Verdict, message), answered)
-        self._unbook(stream, time, number)
-        self._book(stream, time, number, verdict)
-        return verdict
+        if correction := self._with_labels(stream, number, from_json(Verdict, message), answered):
+            self._unbook(stream, time, number)
+            self._book(stream, time, number, correction.verdict)
+        return correction
 
-    def _with_labels(self, stream: int, number: int, verdict: Verdict, answered: float) -> Verdict:
+    def _with_labels(self, stream: int, number: int, verdict: Verdict, answered: float) -> Correction | None:
         rows = self._execute(
-            "SELECT message, written, reason FROM labels WHERE stream = ? AND id = ? "
-            "ORDER BY written, offset",
+            "SELECT partition, offset, message, reason, too_late, old FROM labels "
+            "WHERE stream = ? AND id = ?",
             (stream, verdict.id),
         ).fetchall()
         if not rows:
-            return verdict
-        labels = (StoredLabel(from_json(Label, message), *rest) for message, *rest in rows)
-        result, pending = corrected(verdict, answered, labels)
+            return None
+        labels = []
+        for partition, offset, message, reason, too_late, old in rows:
+            too_late = bool(too_late) or (reason == Reason.UNKNOWN_CASE and is_stop(verdict))
+            if too_late or not reason:
+                sent = SentLabel(from_json(Label, message), RecordPosition(partition, offset), too_late)
+                labels.append(StoredLabel(sent, bool(old)))
+        result = corrected(verdict, answered, labels)
+        for position in (each.sent.position for each in labels if each.sent.too_late):
+            conflict = result.conflicts.get(position)
+            self._execute(
+                "UPDATE labels SET too_late = 1, reason = ?, detail = ? WHERE partition = ? AND offset = ?",
+                (conflict and conflict.reason, conflict and str(conflict), *position),
+            )
         self._execute(
             "UPDATE verdicts SET corrected = ?, pending = ? WHERE number = ?",
-            (None if result == verdict else to_json(result), pending, number),
+            (None if result.verdict == verdict else to_json(result.verdict), result.pending, number),
         )
         return result
 
@@ -192,17 +206,17 @@ class Recorder:
             )
 
         for part, (label, seconds) in enumerate(_parts(verdict)):
-            if part:
+            chance = None
+            if verdict.source == "human" and label == verdict.label:
+                given = attribution(label, "human", verdict.labeller, verdict.request)
+                was_asked = not part and verdict.request and 0 < verdict.query_probability <= 1
+                chance = verdict.query_probability if was_asked else 0
+            elif part or verdict.source == "human":
                 given = attribution(
                     label, "model", None, None if verdict.source == "human" else verdict.request
                 )
             else:
                 given = attribution(label, verdict.source, verdict.labeller, verdict.request)
-            chance = None
-            if verdict.source == "human" and not part:
-                chance = (
-                    verdict.query_probability if verdict.request and 0 < verdict.query_probability <= 1 else 0
-                )
             likeliest = [(attribution(name), share) for name, share in _guesses(verdict, label, part) if stop]
             guesses = b"".join(GUESS.pack(*guess) for guess in likeliest).ljust(GUESSES * GUESS.size, b"\0")
             self._execute(

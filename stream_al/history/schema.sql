@@ -19,7 +19,7 @@ CREATE TABLE verdicts (
     stream INTEGER NOT NULL,
     id TEXT NOT NULL,
     time REAL NOT NULL,
-    answered REAL NOT NULL,  -- When the first verdict with this answer was written.
+    answered REAL NOT NULL,  -- When the first verdict with people's present answer was written.
     open INTEGER NOT NULL,
     pending INTEGER NOT NULL DEFAULT 0,  -- The service has yet to read the label in `corrected`.
     message BLOB NOT NULL,
@@ -67,10 +67,13 @@ CREATE TABLE evidence (
 );
 CREATE INDEX evidence_by_age ON evidence (written);
 
--- People's labels. `reason` and `detail` say why the service refused one.
+-- People's labels.
 CREATE TABLE labels (
     partition INTEGER NOT NULL, offset INTEGER NOT NULL, stream INTEGER NOT NULL, id TEXT NOT NULL,
-    written REAL NOT NULL, message BLOB NOT NULL, reason TEXT, detail TEXT,
+    written REAL NOT NULL, message BLOB NOT NULL,
+    reason TEXT, detail TEXT,  -- Why it does not count.
+    too_late INTEGER NOT NULL,  -- The service had forgotten its stop. It counts, unless it is in conflict.
+    old INTEGER NOT NULL,  -- It was read after its dead letter, if it had one, had expired.
     UNIQUE (partition, offset)
 );
 CREATE INDEX labels_of_case ON labels (stream, id);

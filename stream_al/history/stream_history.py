@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from stream_al.errors import Reason, RefusedError
 from stream_al.history.attributions import UNKNOWN, Attribution, Booked, Bookkeeper, folded
-from stream_al.history.corrections import relabelled
-from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json
+from stream_al.history.corrections import with_cause
+from stream_al.labels.precedence import RecordPosition, SentLabel, in_order
+from stream_al.messages import Label, LabelRequest, Part, Status, Verdict, from_json
 
 LIVE_SECONDS = 86400  # A line is live if its time was this close to the wall's when its status was written.
 SILENT_SECONDS = 7 * 86400  # A stop on a live line that reports nothing runs on for at most this long.
@@ -28,7 +29,7 @@ def stream_names(connection: sqlite3.Connection) -> list[str]:
 
 
 class StreamHistory:
-    """It caches what it reads, so use it within one `Database.use`."""
+    """It caches what it reads, so use it within one `Database.read`."""
 
     def __init__(
         self, connection: sqlite3.Connection, name: str, *, wall: float | None = None, blind: bool = False
@@ -106,21 +107,17 @@ class StreamHistory:
             "SELECT time, message, corrected, pending FROM verdicts WHERE number = ?", (number,)
         ).fetchone()
         verdict = from_json(Verdict, corrected or message)
-        (attribution,) = self.execute(
-            "SELECT attribution FROM bookings WHERE stream = ? AND time = ? AND verdict = ? AND part = 0",
+        booked = self.execute(
+            "SELECT attribution FROM bookings WHERE stream = ? AND time = ? AND verdict = ? ORDER BY part",
             (self.number, time, number),
-        ).fetchone()
-        given = self.attributions[attribution]
-        label = self.bookkeeper.booked(given).label
-        if given.is_stop and (verdict.place is None or label != verdict.label):
-            verdict = relabelled(verdict, label)
+        )
+        given = [self.attributions[attribution] for (attribution,) in booked]
+        if given[0].is_stop:
+            causes = list(map(self.bookkeeper.booked, given))
+            named = next((n for n, each in enumerate(given) if each.source == "human"), 0)
+            verdict = _as_booked(verdict, causes[named], causes)
         running = self.now - time if self.running == (number, time) else None
-        latest = self.execute(
-            "SELECT message, reason, detail FROM labels WHERE stream = ? AND id = ? "
-            "ORDER BY written DESC, offset DESC LIMIT 1",
-            (self.number, verdict.id),
-        ).fetchone()
-        refused = (from_json(Label, latest[0]), latest[1], latest[2]) if latest and latest[2] else None
+        refused = self._refused(verdict.id)
         return StoredCase(verdict, bool(pending), corrected is not None and not pending, running, refused)
 
     def find(self, case_id: str) -> StoredCase | None:
@@ -138,6 +135,17 @@ class StreamHistory:
     def product_numbers(self, name: str) -> list[int]:
         return [number for number, product in self.products.items() if folded(product) == folded(name)]
 
+    def _refused(self, case_id: str) -> tuple[Label, str, str] | None:
+        rows = self.execute(
+            "SELECT partition, offset, message, reason, detail FROM labels WHERE stream = ? AND id = ?",
+            (self.number, case_id),
+        ).fetchall()
+        refusals = {(partition, offset): why for partition, offset, _, *why in rows if why[1]}
+        if not refusals:
+            return None
+        *_, last = in_order(SentLabel(from_json(Label, row[2]), RecordPosition(*row[:2])) for row in rows)
+        return (last.label, why[0], why[1]) if (why := refusals.get(last.position)) else None
+
     @cached_property
     def _latest(self) -> tuple[float, int, float | None, int] | None:
         row: tuple[float, int, float | None, int] | None = self.execute(
@@ -146,3 +154,15 @@ class StreamHistory:
             (self.number,),
         ).fetchone()
         return row
+
+
+def _as_booked(verdict: Verdict, cause: Booked, causes: list[Booked]) -> Verdict:
+    """`causes` has one for each part."""
+    if verdict.place is None or cause.label != verdict.label:
+        verdict = with_cause(verdict, cause.label)
+    if verdict.parts:
+        verdict.parts = [
+            Part(label=its.label or "", place=its.place or "", reason=its.reason, seconds=part.seconds)
+            for part, its in zip(verdict.parts, causes, strict=True)
+        ]
+    return verdict

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from stream_al.errors import Reason, RefusedError
@@ -116,11 +116,15 @@ def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel])
     given = human_label(verdict)
     current, labeller, request = given, verdict.labeller, verdict.request
     last, conflicts = None, {}
-    for sent in in_order(labels):
+
+    def is_unread(sent: SentLabel) -> bool:
+        """A later verdict has taken the label in, or has overruled it, as `state take-back` does."""
+        return awaits_answer(verdict.request) or sent.at >= answered or (sent.too_late and given is None)
+
+    # The service reads in order. So a label before one that it has read is read, whatever its clock says.
+    for sent in reversed(list(takewhile(is_unread, reversed(in_order(labels))))):
         label = sent.label
-        # A later verdict has taken the label in, or has overruled it, as `state take-back` does.
-        unread = awaits_answer(verdict.request) or sent.at >= answered or (sent.too_late and given is None)
-        if not unread or is_repeat(label, current, labeller):
+        if is_repeat(label, current, labeller):
             continue
         if fits(label, current):
             current, labeller, last = label.label, label.labeller, sent

@@ -93,8 +93,13 @@ class Calendar:
         }[name]
         return self._at(start), self._at(end)
 
-    def segments(self, start: float, end: float, *, hourly: bool = False) -> list[Segment]:
-        """They cover the time from `start` to `end`. The first begins at `start`."""
+    def segments(
+        self, start: float, end: float, *, hourly: bool = False, whole_shifts: bool = False
+    ) -> list[Segment]:
+        """They cover the time from `start` to `end`. The first begins at `start`.
+
+        With `whole_shifts`, the hours of a shift after midnight belong to the day on which it began.
+        """
         first, last = self.local(start).date(), self.local(end).date()
         if (last - first).days > MOST_DAYS:
             raise RefusedError(
@@ -107,14 +112,19 @@ class Calendar:
             changes: dict[float, str | None] = {midnight: None}
             if hourly:
                 changes = dict.fromkeys(np.arange(midnight, next_midnight, 3600).tolist())
+            booked = day - DAY if whole_shifts else day
             for at, name in sorted((changes | dict(self._shifts(day))).items()):
-                shift = name or shift
+                if name:
+                    shift, booked = name, day
                 if at < end or at <= start:
-                    segments[max(at, start)] = Segment(max(at, start), day, shift)
+                    segments[max(at, start)] = Segment(max(at, start), booked, shift)
         return list(segments.values())
 
-    def shift_at(self, seconds: float) -> str | None:
-        return self.segments(seconds, seconds)[0].shift
+    def spans_of(self, shift: str, start: float, end: float) -> list[tuple[float, float]]:
+        """The times between `start` and `end` in which this shift works."""
+        segments = self.segments(start, end)
+        ends = [*(segment.start for segment in segments[1:]), end]
+        return [(each.start, at) for each, at in zip(segments, ends, strict=True) if each.shift == shift]
 
     def shift_named(self, name: str) -> str:
         self.need_roster()

@@ -1,7 +1,7 @@
 """The downtime report: stops and minutes, added up by cause, time or product."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal, get_args
 
@@ -42,6 +42,7 @@ class Downtime:
     start: datetime
     end: datetime
     timezone: str
+    day_starts: str
     filters: dict[str, str]
     by: list[Dimension]
     stops: int
@@ -61,6 +62,7 @@ class Downtime:
     trend_by: Literal["hour", "day", "week", "month"]
     trend: list[ReportRow]
     choices: dict[str, list[str]]  # What the filters can be set to.
+    warnings: list[str] = field(default_factory=list)  # About the records that the figures come from.
 
     @property
     def columns(self) -> list[str]:
@@ -87,7 +89,8 @@ def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
         raise RefusedError(Reason.INVALID, detail)
     if "shift" in by:
         calendar.need_roster()
-    ledger = Ledger(selection)
+    whole_shifts = "shift" in by or selection.shift is not None
+    ledger = Ledger(selection, whole_shifts=whole_shifts)
     totals = _Totals(selection, ledger)
     (total,) = totals.rows([], lambda _: ())
     timed = [name for name in by if name in ("shift", "day", "week")]
@@ -101,6 +104,7 @@ def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
         start=start,
         end=end,
         timezone=calendar.zone.key,
+        day_starts=f"{calendar.roster.shifts[0][1]:%H:%M}" if whole_shifts else "00:00",
         filters={name: value for name in DIMENSIONS if (value := getattr(selection.filters, name, None))},
         by=list(by),
         **{name: total[name] for name in ("stops", "minutes", "low", "high", "labelled", "availability")},
@@ -150,7 +154,7 @@ class _Totals:
         columns = (
             begins,
             seconds,
-            begins * answered,
+            stops.first[self.selected] * ledger.labelled[span],
             seconds * answered,
             ledger.running[span],
             np.ones(len(span)),

@@ -24,6 +24,7 @@ LEAST_DOUBT = 0.01
 REASON_DOUBT = 0.05  # The share that we give to the place's other reasons.
 UNSEEN = 0.2  # Of a place's stops whose reason has no name, the share whose reason is not yet in the report.
 CELLS_AT_ONCE = 10_000
+UNNAMED = Booked("\0", "\0")  # Stands for every place that has no row. So a lone cause is not certain.
 
 
 class Guesses(NamedTuple):

@@ -13,7 +13,7 @@ from stream_al.history.attributions import UNKNOWN, folded
 from stream_al.history.recorder import GUESSES
 from stream_al.messages import PERIOD_STATES
 from stream_al.report.calendar import Pieces, cut
-from stream_al.report.intervals import Beliefs, Guesses
+from stream_al.report.intervals import UNNAMED, Beliefs, Guesses
 from stream_al.report.selection import Selection
 
 Key = TypeVar("Key", bound=Hashable)
@@ -44,19 +44,23 @@ def numbered(keys: Iterable[Key]) -> tuple[list[Key], Indices]:
 class Ledger:
     """It holds the stops of every cause, as any of them may truly belong to the selected one."""
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, *, whole_shifts: bool) -> None:
         self._selection, self._history = selection, selection.history
         history = selection.history
         known = sorted(history.attributions)
         self._index = np.zeros(max(known, default=0) + 1, int)  # Of each attribution; 0 stands for none.
         self._index[known] = range(1, len(known) + 1)
         self.causes, self._cause = numbered([UNKNOWN, *(history.causes[number] for number in known)])
+        self.causes.append(UNNAMED)
         codes = ["", *(folded(history.attributions[number].code or "") for number in known)]
         self._groups, self._group = numbered(zip(self._cause.tolist(), codes, strict=True))
         self._is_stop = np.array([False, *(history.attributions[number].is_stop for number in known)])
 
         bookings, periods = self._read_bookings(), self._read_periods()
         self.running = bookings["verdict"] == (history.running[0] if history.running else -1)
+        answered = np.flatnonzero(bookings["chance"] >= 0)
+        self.labelled = np.zeros(len(bookings), bool)  # An answer counts once, though it names two parts.
+        self.labelled[answered[np.unique(bookings["verdict"][answered], return_index=True)[1]]] = True
         self.unmeasured = (bookings["seconds"] < 0) & ~self.running
         seconds = np.where(self.running, history.now - bookings["start"], np.maximum(bookings["seconds"], 0))
         starts = np.concatenate([bookings["start"], periods["start"]])
@@ -66,7 +70,9 @@ class Ledger:
         self.end = float(min(max(last, selection.start), selection.end))
         self.start = float(min(max(first, selection.start), self.end))
         self.hourly = self.end - self.start <= HOURLY_UP_TO
-        self.segments = selection.calendar.segments(self.start, self.end, hourly=self.hourly)
+        self.segments = selection.calendar.segments(
+            self.start, self.end, hourly=self.hourly, whole_shifts=whole_shifts
+        )
         self.bookings, self.periods = bookings, periods
         self.cause = self._cause[self._index[bookings["attribution"]]]
         self.stops = self._pieces(bookings, ends[: len(bookings)])

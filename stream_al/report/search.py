@@ -3,6 +3,8 @@
 import json
 import math
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
@@ -12,6 +14,7 @@ from stream_al.history.attributions import Attribution, Booked, folded
 from stream_al.report.selection import Filters, Selection, Text
 
 MOST_IDS = 100_000
+END = "CASE WHEN verdict = :running THEN :now ELSE start + coalesce(seconds, 0) END"
 
 
 class CaseFilters(Filters):
@@ -43,7 +46,7 @@ class Position(NamedTuple):
 
 
 class Search:
-    """A stop is listed if any of its time lies between the dates, and if it begins in the shift."""
+    """A stop is listed if any of its time lies between the dates, and in the shift."""
 
     def __init__(self, selection: Selection, filters: CaseFilters) -> None:
         self._selection, self._history = selection, selection.history
@@ -57,16 +60,18 @@ class Search:
             "running": running,
             "now": history.now,
         }
-        self._conditions = ["stream = :stream", "time >= :earliest", "time < :end"]
-        end = "CASE WHEN verdict = :running THEN :now ELSE start + seconds END"
+        self._conditions = ["stream = :stream", "time >= :earliest", "time < :end", "start < :end"]
         if selection.start > -math.inf:
-            self._conditions.append(f"(time >= :start OR {end} > :start)")
+            self._conditions.append(f"(start >= :start OR {END} > :start)")
         if filters.longer_than:
-            self._conditions.append(f"{end} - time > {self._bind(filters.longer_than * 60)}")
+            self._conditions.append(f"{END} - time > {self._bind(filters.longer_than * 60)}")
         if selection.products is not None:
             self._conditions.append(self._among("product", selection.products))
-        if filters.source:
-            self._conditions.append("part = 0")
+        if filters.source in ("model", "rule"):  # A person's label may be that of a later part.
+            self._conditions.append(
+                "part = 0 AND NOT EXISTS (SELECT 1 FROM bookings AS other WHERE other.chance IS NOT NULL "
+                "AND (other.stream, other.time, other.verdict) = (:stream, bookings.time, bookings.verdict))"
+            )
         if filters.source or selection.by_cause:
             chosen = [
                 number
@@ -81,15 +86,14 @@ class Search:
         if beyond:
             time, number = map(self._bind, beyond)
             conditions.append(f"(time, verdict) {'>' if oldest_first else '<'} ({time}, {number})")
-        rows = self._history.execute(
-            f"SELECT DISTINCT time, verdict FROM bookings WHERE {' AND '.join(conditions)} "
+        rows: Iterator[Any] = self._history.execute(
+            f"SELECT time, verdict, start, {END} FROM bookings WHERE {' AND '.join(conditions)} "
             f"ORDER BY time {order}, verdict {order}",
             self._values,
         )
-        calendar, shift = self._selection.calendar, self._selection.shift
-        for position in map(Position._make, rows):
-            if shift is None or calendar.shift_at(position.time) == shift:
-                yield position
+        if self._selection.shift:
+            rows = (row for row in rows if self._selection.seconds_of(*row[2:]) is not None)
+        return (Position(*key) for key, _ in groupby(rows, itemgetter(0, 1)))
 
     def _search(self, word: str) -> str:
         """A word is looked for in ids only if nothing else has it: each stop's id holds the lead's name."""

@@ -18,6 +18,7 @@ from stream_al.report.calendar import Calendar, NamedPeriod
 
 NONE = "-"  # As a filter: the stops that have no place, reason or product.
 NAMES_SHOWN = 20
+DAY_SECONDS = 86400
 
 Text = Annotated[str, StringConstraints(max_length=limits.ID_LENGTH)]
 
@@ -54,6 +55,7 @@ class Selection:
         self.history, self.calendar, self.filters = history, calendar, filters
         self.start, self.end = dates_of(filters, calendar, history.now)
         self.shift = calendar.shift_named(filters.shift) if filters.shift else None
+        self._worked: tuple[float, float, list[tuple[float, float]]] = math.inf, math.inf, []
         self.products: list[int] | None = None
         if filters.product:
             _check("product", filters.product, history.products.values())
@@ -69,6 +71,21 @@ class Selection:
 
     def admits(self, cause: Booked) -> bool:
         return _matches(self.filters.place, cause.place) and _matches(self.filters.reason, cause.reason)
+
+    def seconds_of(self, start: float, end: float) -> float | None:
+        """How much of a span lies between the dates and in the shift. None if it does not reach them."""
+        spans = [(self.start, self.end)]
+        if self.shift:
+            if not self._worked[0] <= start <= end < self._worked[1]:  # Stops are asked about in order.
+                around = start - DAY_SECONDS, end + DAY_SECONDS
+                self._worked = *around, self.calendar.spans_of(self.shift, *around)
+            spans = [(max(first, self.start), min(last, self.end)) for first, last in self._worked[2]]
+        seconds = [
+            min(end, last) - max(start, first)
+            for first, last in spans
+            if first < last and start < last and (end > first or start >= first)
+        ]
+        return sum(seconds) if seconds else None
 
     def dates(self, first: float, last: float) -> tuple[datetime, datetime]:
         """The dates that were asked for. `first` and `last` stand in for one that was left open."""

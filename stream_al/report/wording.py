@@ -56,7 +56,9 @@ def remarks(report: Downtime) -> list[str]:
             f"It counts up to now, {running.minutes:,.1f} minutes so far."
         )
     if report.stops and not report.labelled:
-        found.append("Nobody has answered for these stops: their causes are the model's.")
+        found.append("Nobody has answered for these stops: their causes are the model's guesses.")
+    if report.day_starts != "00:00" and {"day", "week"} & set(report.by):
+        found.append(f"A day begins at {report.day_starts}, so that each shift stays whole.")
     if report.low < report.high:
         found.append(
             f"The true minutes of this selection lie between {report.low:,.0f} and {report.high:,.0f}."
@@ -72,7 +74,7 @@ def remarks(report: Downtime) -> list[str]:
         found.append(
             "The availability is unknown: no producing or planned time was recorded for these dates."
         )
-    return found
+    return found + [f"Warning: {text}" for text in report.warnings]
 
 
 def key(row: ReportRow, name: str) -> str:

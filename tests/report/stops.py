@@ -6,6 +6,7 @@ from itertools import count
 from stream_al.config import StreamSettings
 from stream_al.history import Database, Feed, StreamHistory
 from stream_al.labels.causes import split_cause
+from stream_al.labels.parts import parts_of
 from stream_al.messages import Label, Period, Verdict, moment, stop_id
 from stream_al.report.downtime import dimensions, downtime
 from stream_al.report.selection import Filters, Selection, calendar_of
@@ -44,6 +45,11 @@ def answered(time, minutes, label, code=None, **changes):
     return stop(time, minutes, label, code, **{"source": "human", "request": "answered"} | changes)
 
 
+def parts(*stretches):
+    """From pairs of a cause and its minutes."""
+    return parts_of([(label, 60 * minutes) for label, minutes in stretches])
+
+
 def period(state, start, end=None, product=None):
     return Period(state=state, start=at(start), end=None if end is None else at(end), product=product)
 
@@ -60,9 +66,12 @@ class Plant:
     def take(self, *messages):
         self.feed.apply(lambda: [self.feed.take(message, next(self._clock)) for message in messages])
 
-    def label(self, verdict, name, refused=None, **more):
+    def label(self, verdict, name, refused=None, skew=0, **more):
+        """`skew` is how many seconds its sender's clock is ahead."""
         offset = next(self._clock)
-        label = Label(stream=verdict.stream, id=verdict.id, label=name, timestamp=moment(offset), **more)
+        label = Label(
+            stream=verdict.stream, id=verdict.id, label=name, timestamp=moment(offset + skew), **more
+        )
         self.feed.apply(lambda: self.feed.take_label(label, (0, offset)))
         if refused:
             self.feed.apply(lambda: self.feed.take_refusal(label, (0, offset), refused, "refused"))

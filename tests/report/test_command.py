@@ -105,6 +105,15 @@ def test_a_product_that_has_had_no_stop_has_its_producing_time(report, tmp_path)
     assert [(row["product"], row["producing_minutes"]) for row in rows] == [("pils", 110), ("ale", 60)]
 
 
+def test_every_format_warns_of_rows_that_were_not_used(report, tmp_path):
+    assert json.loads(report("--json"))["warnings"] == []
+    (tmp_path / "line.csv").write_text(LOG + "yesterday,<fill>,productive,,\n" * 12)
+    report("--output", "a.html", "--output", "a.xlsx")
+    cells = (str(cell.value) for row in load_workbook(tmp_path / "a.xlsx")["Summary"] for cell in row)
+    for text in report(), report("--json"), (tmp_path / "a.html").read_text(), " ".join(cells):
+        assert all(words in text for words in ("12 rejected", "line 16", "more warnings"))
+
+
 def test_the_terminal_and_the_files(report, tmp_path):
     assert "availability 75.0%" in (table := report())
     assert "still running" in table

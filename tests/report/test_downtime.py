@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from stream_al.config import Roster, StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.messages import Part, Verdict
+from stream_al.messages import Verdict
 from stream_al.report.downtime import DIMENSIONS
-from tests.report.stops import Plant, answered, at, period, stop
+from tests.report.stops import Plant, answered, at, parts, period, stop
 from tests.web.messages import status, verdict
 
 
@@ -34,9 +34,10 @@ def test_a_stop_is_split_at_midnight_and_at_a_shifts_end_but_counted_once():
     plant = Plant(stop("2026-03-01T21:30", 180))
     assert plant.minutes("day,shift") == {
         "2026-03-01 / late": 30,
-        "2026-03-01 / night": 120,
-        "2026-03-02 / night": 30,
+        "2026-03-01 / night": 150,
     }
+    assert plant.minutes("week", shift="night") == {"2026-W09": 150}
+    assert (plant.report("day").day_starts, plant.report("day,shift").day_starts) == ("00:00", "06:00")
     assert [(row["week"], row["stops"]) for row in plant.report("week").rows] == [
         ("2026-W09", 1),
         ("2026-W10", 0),
@@ -88,17 +89,36 @@ def test_a_running_stop_counts_up_to_now_and_is_marked():
 
 
 def test_a_stop_whose_cause_changed_is_split():
-    parts = [
-        Part(label="lab", place="lab", reason=None, seconds=30),
-        Part(label="fill / valve", place="fill", reason="valve", seconds=3600),
-    ]
-    plant = Plant(whole := stop(0, 60.5, "lab", parts=parts))
+    plant = Plant(whole := stop(0, 60.5, "lab", parts=parts(("lab", 0.5), ("fill / valve", 60))))
     assert [(row["place"], row["stops"], row["minutes"]) for row in plant.report().rows] == [
         ("fill", 0, 60),
         ("lab", 1, 0.5),
     ]
     plant.label(whole, "pack")
     assert plant.minutes("place") == {"fill": 60, "pack": 0.5}
+
+
+def test_a_persons_label_holds_for_every_part_at_its_place():
+    split = parts(("lab", 1), ("fill / valve", 2), ("pal", 4), ("fill / door", 8))
+    others = [answered(100 + n, 0, "fill / valve", "E1") for n in range(3)]
+    plant = Plant(whole := stop(0, 15, "lab", parts=split, codes={"fill": "E1"}), *others)
+    assert [part.reason for part in plant.history().find(whole.id).verdict.parts] == [
+        None,
+        "valve",
+        None,
+        "valve",
+    ]
+    plant.label(whole, "fill / motor", refused="unknown-case")
+    assert plant.minutes() == {"fill / motor": 10, "pal / None": 4, "lab / None": 1, "fill / valve": 0}
+    assert plant.history().find(whole.id).verdict.label == "fill / motor"
+    assert [plant.report().rows[0][key] for key in ("labelled", "labelled_minutes", "low")] == [1, 10, 10]
+
+
+@pytest.mark.parametrize("by", ["place", "reason", "place,reason"])
+def test_without_an_answer_even_a_lone_cause_is_not_certain(by):
+    sure = {"probabilities": {"fill": 0.99}}
+    (row,) = Plant(*(stop(20 * n, 10, "fill", **sure) for n in range(20))).report(by).rows
+    assert row["low"] < 180 < row["high"] == 200
 
 
 def test_a_product_has_its_own_availability():

@@ -1,14 +1,19 @@
 import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from stream_al.errors import StreamALError
-from stream_al.history import Bookmark, Database, Feed, HistoryError, open_database
+from stream_al.history import Bookmark, Database, Feed, HistoryError, open_database, stream_names
 from stream_al.messages import Label, Prediction, moment
+from stream_al.report.downtime import downtime
+from stream_al.report.selection import Filters
+from stream_al.web.console.app import console_parts
 from stream_al.web.console.state import ConsoleState
-from tests.report.stops import Plant, answered, stop
+from tests.report.stops import SETTINGS, Plant, answered, stop
 from tests.web.messages import request, status, verdict
 
 
@@ -32,6 +37,109 @@ def test_a_label_counts_at_once_and_also_if_the_service_has_forgotten_the_stop()
     assert plant.minutes("place") == {"wash": 7}
 
 
+@pytest.fixture(params=["running", "restarted"])
+def console(request):
+    """A plant, and a function that gives its console's state: as it is, or as it is after a restart."""
+    state, _, feed = console_parts(Database(), lambda _: SETTINGS)
+    plant = Plant(feed=feed)
+
+    def current():
+        if request.param == "running":
+            return state
+        restarted, _, again = console_parts(plant.database, lambda _: SETTINGS)
+        again.recall()
+        return restarted
+
+    return plant, current
+
+
+def shown(console, case):
+    """The label and its source, in which the report, the question and the latest verdicts agree."""
+    plant, state = console[0], console[1]()
+    views = [plant.history().find(case.id).verdict, state.question("line", case.id).case]
+    views += [each for each in state.verdicts("line", 1000) if each.id == case.id]
+    ((label, source),) = {(each.label, each.source) for each in views}
+    assert plant.report(place=label).rows[0]["labelled"] == (source == "human")
+    return label, source
+
+
+def test_a_later_verdict_of_the_model_does_not_overrule_a_late_label(console):
+    console[0].take(one := stop(0, 1, "wash"))
+    console[0].label(one, "pal", refused="unknown-case")
+    console[0].take(stop(0, 1, "lab"))
+    assert shown(console, one) == ("pal", "human")
+
+
+def test_an_old_stop_can_be_corrected_again_and_a_conflict_is_shown(console):
+    plant, state = console
+    plant.take(one := stop(0, 1, "wash", request="expired"))
+    plant.label(one, "pal", refused="unknown-case", replaces=None, labeller="anna")
+    plant.label(one, "lab", refused="unknown-case", replaces="pal", labeller="anna")
+    assert shown(console, one) == ("lab", "human")
+    plant.label(one, "pack", refused="unknown-case", replaces="pal", labeller="ben")
+    assert shown(console, one) == ("lab", "human")
+    refusals = [state().question("line", one.id).case.refusal, *state().refusals("line", 9)]
+    assert [(each.label, each.reason) for each in refusals] == [("pack", "conflict")] * 2
+    plant.label(one, None, refused="unknown-case", replaces="lab")
+    assert shown(console, one) == ("wash", "model")
+    assert state().requests("line", 9) == []
+
+
+@pytest.mark.parametrize("refused", [None, "unknown-case"])
+def test_of_two_labels_the_later_record_stands_whatever_the_clocks_say(console, refused):
+    console[0].take(one := stop(0, 1, "wash"))
+    console[0].label(one, "pal", refused, skew=600)
+    console[0].label(one, "lab", refused)
+    assert shown(console, one) == ("lab", "human")
+    if not refused:
+        console[0].take(answered(0, 1, "lab", request=None))
+        assert shown(console, one) == ("lab", "human")
+
+
+def test_a_label_that_was_taken_back_stays_away_and_blocks_no_correction(console, monkeypatch):
+    monkeypatch.setattr("stream_al.history.feed.RECALLED_OF_A_STREAM", 1)
+    plant, state = console
+    plant.take(one := stop(0, 1, "wash"), stop(5, 1, "lab"))
+    plant.label(one, "pal")
+    plant.take(answered(0, 1, "pal", request=None), one)  # Learned, then removed by `state take-back`.
+    assert shown(console, one) == ("wash", "model")
+    assert state().check(Label(stream="line", id=one.id, label="pack", replaces=None))
+    # It is read again when the history is rebuilt, and by then its dead letter would have expired.
+    rebuilt = Plant()
+    rebuilt.feed.publish(one, 100)
+    rebuilt.feed.take_label(
+        Label(stream="line", id=one.id, label="pal", timestamp=moment(50)), (0, 0), old=True
+    )
+    assert rebuilt.minutes("place") == {"wash": 1}
+
+
+def test_a_report_sees_one_moment_and_holds_up_no_answer(tmp_path):
+    with closing(open_database(tmp_path, "a")) as database, ThreadPoolExecutor(1) as other:
+        state, views, feed = console_parts(database, lambda _: SETTINGS)
+        plant = Plant(one := stop(0, 1), feed=feed)
+
+        def answer():
+            plant.label(one, "pal")
+            return state.question("line", one.id).case.label
+
+        with views.selections("line", Filters()) as (selection,):
+            assert other.submit(answer).result(60) == "pal"
+            assert downtime(selection, ["place"]).rows[0]["place"] == "wash"
+
+
+def test_a_file_that_is_deleted_while_in_use_is_built_again(tmp_path):
+    with closing(open_database(tmp_path / "cache", "a")) as database:
+        plant = Plant(stop(0, 1), database=database)
+        shutil.rmtree(tmp_path / "cache")
+        with pytest.raises(HistoryError), database.read():
+            pass
+        assert database.damaged
+        plant.feed.reset()
+        plant.take(stop(5, 2))
+        with database.read() as connection:
+            assert stream_names(connection) == ["line"]
+
+
 def test_a_label_whose_dead_letter_has_expired_counts_unless_its_class_is_not_allowed():
     stops = stop(0, 1), stop(5, 2)
     plant = Plant(*stops, status(classes=["pal"], classes_fixed=True))
@@ -48,7 +156,7 @@ def test_a_stop_that_both_the_line_and_a_warm_start_bring_counts_once():
 
 
 def test_a_restart_gives_the_console_what_it_had(tmp_path):
-    def shown(state):
+    def held(state):
         return (
             state.verdicts(None, 9),
             state.requests(None, 9),
@@ -67,7 +175,7 @@ def test_a_restart_gives_the_console_what_it_had(tmp_path):
     with closing(open_database(tmp_path, "a")) as database:
         (feed := Feed(database, after)).recall()
     assert feed.bookmarks == {("verdicts", 0): (7, "id", 0)}
-    assert shown(after) == shown(before)
+    assert held(after) == held(before)
     assert [refusal.id for refusal in after.refusals(None, 9)] == ["c3"]
     assert after.question("line", old.id).case.label == "pal"
 

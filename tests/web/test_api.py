@@ -56,7 +56,7 @@ def console():
             app = console_app(console_state, history, backend, Access(settings, "127.0.0.1"), health)
             url = stack.enter_context(serving(app, WebSettings(port=0)))
             http = stack.enter_context(httpx.Client(base_url=url, trust_env=False))
-            http.backend, http.console_state, http.health = backend, console_state, health
+            http.backend, http.feed, http.health = backend, feed, health
             return http
 
         yield serve
@@ -79,9 +79,7 @@ def test_of_answers_that_come_at_once_one_is_sent_and_the_others_get_409(console
     def send(label):
         time.sleep(0.05)
         http.backend.sent.append(label)
-        http.console_state.take_label(
-            replace(label, timestamp=moment(START + 1)), (0, len(http.backend.sent))
-        )
+        http.feed.take_label(replace(label, timestamp=moment(START + 1)), (0, len(http.backend.sent)))
 
     def post(name):
         return http.post("/api/labels", json=ANSWER | {"label": name, "replaces": None})
@@ -109,7 +107,7 @@ def test_consoles_on_one_host_keep_their_sign_ins_apart(console):
 
 def test_bad_labels_are_refused_with_their_reason(console):
     http = console()
-    http.console_state.take(status(classes=["wash", "pal"], classes_fixed=True), START)
+    http.feed.publish(status(classes=["wash", "pal"], classes_fixed=True), START)
     for body, code, hint in [
         ('{"stream": "line", "id": "c1"}', 422, "body.label"),
         ('{"stream": "line", "id": "c1", "label": " "}', 422, "body.label"),

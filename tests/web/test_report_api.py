@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -19,7 +20,7 @@ from stream_al.web.console.export import export
 from stream_al.web.console.history_views import HistoryViews
 from stream_al.web.console.settings import ConsoleSettings
 from stream_al.web.server import serving
-from tests.report.stops import SETTINGS, Plant, answered, at, stop
+from tests.report.stops import SETTINGS, Plant, answered, at, parts, stop
 from tests.web.messages import status, verdict
 
 STOPS = [
@@ -105,6 +106,32 @@ def test_exports_hold_an_unread_correction_and_are_named_after_line_and_dates(co
         f'attachment; filename="{kind}-line-2026-03-01-to-2026-03-31.csv"'
         for kind in ("verdicts", "downtime")
     ]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {},
+        {"place": "fill"},
+        {"shift": "night"},
+        {"from": "2026-03-02T21:55", "to": "2026-03-03T00:30"},
+        {"reason": "valve", "shift": "late"},
+    ],
+)
+def test_the_export_by_cause_adds_up_to_the_report(console, query):
+    split = parts(("lab", 5), ("fill", 60), ("pal / jam", 200))
+    http, _ = console(
+        answered(0, 3, "fill / valve", "E1"),
+        stop("2026-03-02T21:50", 265, "lab", parts=split, codes={"fill": "E1"}),
+        stop("2026-03-03T05:30", None, "fill"),
+        status(timestamp=at("2026-03-03T07:00")),
+    )
+    query, exported = query | {"stream": "line"}, Counter()
+    for row in rows(http.get("export.csv", params=query | {"rows": "causes"})):
+        exported[row["place"], row["reason"] or None] += float(row["minutes"])
+    report = http.get("report", params=query).json()
+    assert exported == {(row["place"], row["reason"]): row["minutes"] for row in report["rows"]}
+    assert "lab: 300 | fill / valve: 3600 | pal / jam: 12000" in http.get("export.csv", params=query).text
 
 
 def test_the_overview_counts_cases_and_minutes_over_a_span(console, monkeypatch):

@@ -1,6 +1,7 @@
 """The history as the console shows it."""
 
 import heapq
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -43,31 +44,38 @@ class HistoryViews:
 
     @contextmanager
     def stream(self, name: str) -> Iterator[StreamHistory]:
-        with self._database.use() as connection:
-            yield StreamHistory(connection, name, wall=time.time(), blind=self._blind)
+        with self._database.read() as connection:
+            yield self._history(connection, name)
 
     @contextmanager
-    def selected(self, stream: str, filters: Filters) -> Iterator[Selection]:
-        """Raises HistoryError rather than show a history that has fallen behind."""
+    def selections(self, stream: str | None, filters: Filters) -> Iterator[list[Selection]]:
+        """Of all streams, those are left out that lack the place, product or shift; but not every one.
+
+        Raises HistoryError rather than show a history that has fallen behind.
+        """
         if self._database.trouble:
             raise HistoryError(self._database.trouble)
-        with self.stream(stream) as history:
-            yield Selection(history, calendar_of(history, self._settings_of(stream)), filters)
+        with self._database.read() as connection:
+            found, refusal = [], None
+            for name in stream_names(connection) if stream is None else [stream]:
+                try:
+                    history = self._history(connection, name)
+                    found.append(Selection(history, calendar_of(history, self._settings_of(name)), filters))
+                except RefusedError as error:
+                    refusal = error
+            if refusal and not found:
+                raise refusal
+            yield found
 
-    def streams(self, stream: str | None) -> list[str]:
-        with self._database.use() as connection:
-            return stream_names(connection) if stream is None else [stream]
-
-    def find(self, stream: str, case_id: str) -> tuple[Verdict, LabelRequest | None] | None:
-        """A case's verdict, and its evidence. Answering goes on if the history fails."""
+    def find(self, stream: str, case_id: str) -> tuple[CaseView, LabelRequest | None] | None:
+        """A case as the list shows it, and its evidence. Answering goes on if the history fails."""
         with suppress(RefusedError, HistoryError), self.stream(stream) as history:
-            if case := history.find(case_id):
-                return case.verdict, history.evidence(case_id)
+            if not self._database.trouble and (case := history.find(case_id)):
+                return self.listed(case), history.evidence(case_id)
         return None
 
     def page(self, stream: str | None, filters: CaseFilters, before: Position | None, size: int) -> CasePage:
-        with self._database.use():
-            selections = self.selections(stream, filters)
+        with self.selections(stream, filters) as selections:
             searches = (Search(selection, filters).positions(before) for selection in selections)
             found = heapq.merge(*(zip(each, repeat(n)) for n, each in enumerate(searches)), reverse=True)
             shown, older = list(islice(found, size)), sum(1 for _ in islice(found, MOST_COUNTED))
@@ -80,19 +88,6 @@ class HistoryViews:
                 choices=only.choices() if only else {},
             )
 
-    def selections(self, stream: str | None, filters: Filters) -> list[Selection]:
-        """Of all streams, those are left out that lack the place, product or shift; but not every one."""
-        found, refusal = [], None
-        for name in self.streams(stream):
-            try:
-                with self.selected(name, filters) as selection:
-                    found.append(selection)
-            except RefusedError as error:
-                refusal = error
-        if refusal and not found:
-            raise refusal
-        return found
-
     def listed(self, case: StoredCase) -> ListedCase:
         listed = ListedCase(
             **{name: getattr(case.verdict, name) for name in _VERDICT_FIELDS},
@@ -102,3 +97,6 @@ class HistoryViews:
             running_seconds=case.running_seconds,
         )
         return blinded(listed) if self._blind else listed
+
+    def _history(self, connection: sqlite3.Connection, name: str) -> StreamHistory:
+        return StreamHistory(connection, name, wall=time.time(), blind=self._blind)

@@ -1,14 +1,15 @@
 """The routes that read the history: the report, the list of cases, and their exports."""
 
+import asyncio
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
 from typing import IO, Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
@@ -22,6 +23,7 @@ from stream_al.web.console.export import export
 from stream_al.web.console.history_views import CasePage, HistoryViews
 
 CHUNK_BYTES = 1 << 18
+REPORTS_AT_ONCE = 2
 
 
 class ReportQuery(Filters):
@@ -32,11 +34,17 @@ class ReportQuery(Filters):
     )
 
 
-class ExportQuery(CaseFilters):
+class ListQuery(CaseFilters):
     stream: str | None = None
 
 
-class PageQuery(ExportQuery):
+class ExportQuery(ListQuery):
+    rows: Literal["cases", "causes"] = Field(
+        default="cases", description="`causes`: a row for each cause of a stop, with the report's minutes"
+    )
+
+
+class PageQuery(ListQuery):
     before: Text | None = Field(default=None, description="the `next` of the page before")
     limit: int = Field(default=100, ge=1, le=1000)
 
@@ -44,10 +52,17 @@ class PageQuery(ExportQuery):
 def report_routes(views: HistoryViews) -> APIRouter:
     router, exporting = APIRouter(), threading.Lock()
 
-    @router.get("/report", response_model=Downtime)
+    reporting = asyncio.Semaphore(REPORTS_AT_ONCE)
+
+    async def in_turn() -> AsyncIterator[None]:
+        """A report that waits takes no memory, and none of the threads that answers need."""
+        async with reporting:
+            yield
+
+    @router.get("/report", response_model=Downtime, dependencies=[Depends(in_turn)])
     def report(query: Annotated[ReportQuery, Query()]) -> Response:
         """Stops and minutes of one line, with an interval for each row."""
-        with views.selected(query.stream, query) as selection:
+        with views.selections(query.stream, query) as (selection,):
             figures = downtime(selection, dimensions(query.by))
         write, media_type = FORMATS[query.format or "json"]
         name = f"{file_name('downtime', figures.stream, figures.start, figures.end)}.{query.format}"
@@ -70,7 +85,7 @@ def report_routes(views: HistoryViews) -> APIRouter:
         try:
             with ExitStack() as stack:
                 file = stack.enter_context(tempfile.SpooledTemporaryFile(40 * CHUNK_BYTES))
-                name = export(views, query.stream, query, file)
+                name = export(views, query.stream, query, file, by_cause=query.rows == "causes")
                 headers = _attachment(name) | {"Content-Length": str(file.seek(0, os.SEEK_END))}
                 stack.pop_all()
         except OSError as error:

@@ -8,7 +8,6 @@ from typing import Any
 from stream_al import limits
 from stream_al.cases.line import timeline_machines
 from stream_al.errors import Reason, RefusedError
-from stream_al.history.corrections import relabelled
 from stream_al.labels.classes import Classes
 from stream_al.labels.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
 from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
@@ -33,8 +32,8 @@ NEUTRAL_CONTEXT = (
     *("ordered", "standouts", "flags"),
 )
 
-# Given a stream and an id, finds a case that memory may lack: its verdict, and its request if it has one.
-Archive = Callable[[str, str], tuple[Verdict, LabelRequest | None] | None]
+# Given a stream and an id, finds a case in the history, with its request. It knows more than memory does.
+Archive = Callable[[str, str], tuple[CaseView, LabelRequest | None] | None]
 
 
 class ConsoleState:
@@ -106,10 +105,12 @@ class ConsoleState:
         archived, evidence = self._archive(stream, case_id) or (None, None)
         with self._lock:
             state = self._stream_state(stream)
-            written = _find(state, case_id, archived)
-            if written is None:
+            if (found := archived or _remembered(state, case_id)) is None:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"the console holds no case {case_id!r}")
-            case, request = self._case(state, written), state.requests.get(case_id) or evidence
+            case, request = (
+                blinded(found) if self.hide_suggestions else found,
+                state.requests.get(case_id) or evidence,
+            )
             context = request.context if request else {}
             blind = self.hide_suggestions and awaits_person(case)
             return Question(
@@ -131,10 +132,9 @@ class ConsoleState:
         archived, _ = self._archive(label.stream, label.id) or (None, None)
         with self._lock:
             state = self._stream_state(label.stream)
-            written = _find(state, label.id, archived)
-            if state.recent.complete and not written:
+            status, case = state.status, archived or _remembered(state, label.id)
+            if state.recent.complete and not case:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
-            status, case = state.status, state.case(written) if written else None
         if label.label and status and status.classes_fixed:
             Classes(status.classes, causes=bool(status.places)).number(label.label)
         if case is None or fits(label, human_label(case)):
@@ -182,12 +182,9 @@ def _places(context: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys([*laid_out, *timeline_machines(context)]))
 
 
-def _find(state: StreamState, case_id: str, archived: Verdict | None) -> TimedVerdict | None:
-    held = state.find(case_id)
-    if held and archived and held.verdict.source == archived.source == "model" and held.verdict.label:
-        # The history books a stop anew when an answer names its code.
-        return held._replace(verdict=relabelled(held.verdict, archived.label))
-    return held or (TimedVerdict(archived, 0.0) if archived else _doubted(state, case_id))
+def _remembered(state: StreamState, case_id: str) -> CaseView | None:
+    written = state.find(case_id) or _doubted(state, case_id)
+    return state.case(written) if written else None
 
 
 def _doubted(state: StreamState, case_id: str) -> TimedVerdict | None:

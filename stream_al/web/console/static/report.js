@@ -27,6 +27,7 @@ const GROUPINGS = [
   "product",
   "day",
   "week",
+  "day,shift",
   "shift,place",
   "product,place",
 ];
@@ -125,6 +126,8 @@ function totals(report) {
       figure(t("report.planned"), minutes(report.planned_minutes)),
       figure(t("report.answeredShare"), percent(report.labelled_minutes / (report.minutes || 1))),
     ),
+    report.stops > 0 && !report.labelled && muted(t("report.noAnswers")),
+    report.day_starts !== "00:00" && muted(t("report.dayStarts", { time: report.day_starts })),
     low < high && muted(t("report.selection", { low: minutes(low), high: minutes(high) })),
     report.other_minutes >= 1 && muted(t("report.other", { minutes: minutes(report.other_minutes) })),
     report.unmeasured > 0 && muted(t("report.unmeasured", { count: report.unmeasured })),
@@ -143,7 +146,7 @@ function pareto(report, query) {
       h(
         "span",
         {},
-        rowName(row, report.by, query),
+        rowName(row, report, query),
         row.running && h("span", { class: "tag" }, t("report.running")),
       ),
       h(
@@ -179,11 +182,14 @@ function pareto(report, query) {
 }
 
 // It leads to the row's stops.
-function rowName(row, by, query) {
+function rowName(row, { by, day_starts }, query) {
   const name = by.map((key) => nameOf(key, row[key])).join(" / ");
   if (by.includes("week")) return name;
   const { day, ...names } = Object.fromEntries(by.map((key) => [key, row[key] ?? NONE]));
-  const dates = day ? { period: null, from: day, to: daysAfter(day, 1) } : { period: query.period };
+  const start = (date) => (day_starts === "00:00" ? date : `${date}T${day_starts}`);
+  const dates = day
+    ? { period: null, from: start(day), to: start(daysAfter(day, 1)) }
+    : { period: query.period };
   const unset = { before: null, search: null, source: null, longer_than: null };
   const changes = { view: "verdicts", ...unset, ...names, ...dates };
   const follow = (event) => {

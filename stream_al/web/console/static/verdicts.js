@@ -32,7 +32,10 @@ export class Verdicts {
   });
   #source = h("select", { name: "source", onchange: setter("source") });
   #length = h("select", { name: "longer_than", onchange: setter("longer_than") });
-  #downloads = new Downloads("export.csv", [[t("export.list"), {}]]);
+  #downloads = new Downloads("export.csv", [
+    [t("export.list"), {}],
+    [t("export.causes"), { rows: "causes" }],
+  ]);
   #filters = new FilterBar(
     "all",
     [field(t("verdicts.search"), this.#search), this.#downloads.element],

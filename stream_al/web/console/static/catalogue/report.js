@@ -70,6 +70,7 @@ export const REPORT = {
   "by.week": ["Week", "Woche"],
 
   "export.list": ["Export CSV", "Als CSV speichern"],
+  "export.causes": ["Minutes by cause", "Minuten je Ursache"],
   "export.html": ["Save page", "Seite speichern"],
   "export.xlsx": ["Excel", "Excel"],
   "export.csv": ["CSV", "CSV"],
@@ -85,6 +86,14 @@ export const REPORT = {
   "report.selection": [
     "The true minutes of this selection: {low} to {high} (90% interval).",
     "Die wahren Minuten dieser Auswahl: {low} bis {high} (90-%-Intervall).",
+  ],
+  "report.noAnswers": [
+    "Nobody has answered for these stops: their causes are the model's guesses.",
+    "Zu diesen Stopps hat niemand geantwortet: Ihre Ursachen sind Vermutungen des Modells.",
+  ],
+  "report.dayStarts": [
+    "A day begins at {time}, so that each shift stays whole.",
+    "Ein Tag beginnt um {time}, damit jede Schicht ganz bleibt.",
   ],
   "report.other": [
     "The line also stood still for {minutes} minutes that belong to no stop, such as before a start.",
