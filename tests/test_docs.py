@@ -1,5 +1,6 @@
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -64,3 +65,12 @@ def test_the_readme_leads_to_every_page():
 def test_every_dead_letter_reason_is_explained():
     page = (ROOT / "docs/operations.md").read_text()
     assert [reason for reason in Reason if f"| `{reason}` |" not in page] == []
+
+
+def test_every_benchmark_that_the_manual_names_still_imports():
+    names = {name for page in PAGES for name in re.findall(r"python -m (benchmarks[\w.]*)", page.read_text())}
+    assert len(names) > 3
+    for name in names:
+        module = import_module(name)
+        if hasattr(module, "__path__"):
+            import_module(f"{name}.__main__")

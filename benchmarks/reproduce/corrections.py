@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from stream_al.arrays import Indices, Matrix
-from stream_al.cases.line import Line, Stop
+from stream_al.cases import LineSource, NewCase
 from stream_al.config import StreamSettings
 from stream_al.messages import stop_id
 from stream_al.noisy_labels import correct_labels, correction_factor, falsify
@@ -77,19 +77,19 @@ def falsified_tables(name: str, features: Matrix, labels: Indices, folds: int) -
 
 
 def simulated_stops(count: int, seed: int) -> Stops:
-    line = Line("line", StreamSettings(lead=LEAD, machines=MACHINES))
+    line = LineSource("line", StreamSettings(lead=LEAD, machines=MACHINES))
     causes, stops = {}, []
     for event, cause in simulate(LineSettings(), seed=seed, start=datetime(2026, 1, 1, tzinfo=UTC)):
         if cause:
             causes[stop_id("line", event.machine, event.timestamp)] = cause
-        stops += [item for item in line.observe(event) if isinstance(item, Stop) and item.id in causes]
+        stops += [item for item in line.observe(event) if isinstance(item, NewCase) and item.id in causes]
         if len(stops) >= count:
             break
     stops, names = stops[:count], sorted(stops[-1].features)
     return Stops(
         np.array([[stop.features.get(name, 0.0) for name in names] for stop in stops]),
         np.array([MACHINES.index(causes[stop.id]) for stop in stops]),
-        np.array([MACHINES.index(stop.suspect) for stop in stops]),
+        np.array([MACHINES.index(stop.prior.by_rule) for stop in stops]),
     )
 
 
