@@ -111,10 +111,9 @@ class Brewery:
 
 
 @contextmanager
-def serving_brewery():
+def serving_brewery(**settings):
     brewery = Brewery()
-    app = console_app(
-        brewery.state, brewery.history, brewery, Access(ConsoleSettings(), "127.0.0.1"), brewery.health
-    )
+    access = Access(ConsoleSettings(**settings), "127.0.0.1")
+    app = console_app(brewery.state, brewery.history, brewery, access, brewery.health)
     with serving(app, WebSettings(port=0)) as brewery.url:
         yield brewery

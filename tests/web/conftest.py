@@ -32,12 +32,24 @@ def brewery():
         yield console
 
 
-@pytest.fixture(scope="module")
-def browser():
+def chromium(playwright):
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     need(None if path else "the browser tests need Chromium on PATH: apt-get install chromium")
+    return playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+def firefox(playwright):
+    """The system's own build, driven over WebDriver BiDi."""
+    path = shutil.which("firefox") or shutil.which("firefox-esr")
+    need(None if path else "TEST_BROWSER=firefox needs Firefox on PATH: apt-get install firefox-esr")
+    return playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    launch = {"chromium": chromium, "firefox": firefox}[os.environ.get("TEST_BROWSER", "chromium")]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+        yield launch(playwright)
 
 
 @pytest.fixture

@@ -56,6 +56,6 @@ class Site:
 
 def on_screen(page, other_than=None):
     """The id of the question that the page shows, once it takes answers."""
-    card = page.locator(f'#current:not([inert]) .card:not([data-id="{other_than}"])')
+    card = page.locator(f'body:not(.settling) #current:not([inert]) .card:not([data-id="{other_than}"])')
     expect(card).to_be_visible()
     return card.get_attribute("data-id")

@@ -1,4 +1,4 @@
-"""No answer is lost, and none is given to the wrong case. In headless Chromium."""
+"""No answer is lost, and none is given to the wrong case. In a headless browser."""
 
 import re
 import time
@@ -11,6 +11,15 @@ from tests.web.messages import status
 from tests.web.site import DESKTOP, PHONE, on_screen
 
 BOXES = "all => all.map(each => [each.innerText, each.getBoundingClientRect().toJSON()])"
+
+
+def press_at_once(page, *keys):
+    """All in one task, so that no slow machine can put the settling time between them."""
+    page.evaluate(
+        """(keys) => keys.forEach((key) =>
+            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))""",
+        keys,
+    )
 
 
 def answer(page, place, reason=""):
@@ -38,6 +47,7 @@ def test_one_tap_confirms_and_two_give_any_other_cause(brewery, visit):
     page.get_by_label("Another reason").fill("Flasche umgefallen")
     page.keyboard.press("Enter")
     expect(page.locator("#current")).to_contain_text("To correct an earlier case")
+    expect(page.locator("#current h2")).to_be_focused()
     labels = [SUGGESTION, f"{TWINS[1]} / Magazin leer", f"{BELT} / Flasche umgefallen"]
     assert [(sent.label, sent.replaces) for sent in brewery.sent] == [(label, None) for label in labels]
 
@@ -131,6 +141,8 @@ def test_nothing_on_an_open_card_moves_or_changes_its_key(brewery, visit):
     assert buttons.evaluate_all(BOXES) == before
     brewery.health.waiting_for = None
     expect(page.locator("#trouble")).to_be_hidden()
+    page.locator(".similar").scroll_into_view_if_needed()
+    assert page.locator("#current").evaluate("card => card.scrollTop") > 0
     answer(page, CAPPER)
     on_screen(page, other_than=stop_id(3))
     assert brewery.human(3) == (CAPPER, None)
@@ -158,9 +170,7 @@ def test_a_double_tap_or_a_hasty_key_answers_nothing_else(brewery, visit):
     on_screen(page, other_than=stop_id(3))
     expect(page.locator("dialog")).to_have_count(0)
 
-    # Both in one task, so that no slow machine can put the settling time between them.
-    page.evaluate("""for (const key of ["ArrowDown", "x"])
-        document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }))""")
+    press_at_once(page, "ArrowDown", "x")
     expect(page.locator("#note")).to_contain_text("saved nothing")
     assert on_screen(page, other_than=stop_id(2)) == stop_id(1)
 
@@ -174,6 +184,76 @@ def test_a_double_tap_or_a_hasty_key_answers_nothing_else(brewery, visit):
     answer(page, BELT)
     expect(page.locator("#review")).to_have_count(0)
     assert (brewery.sent[-1].id, brewery.sent[-1].replaces) == (stop_id(0), SUGGESTION)
+
+
+def test_a_key_pressed_twice_counts_once(brewery, visit):
+    page = visit(brewery, DESKTOP)
+    on_screen(page)
+    press_at_once(page, "2", "2")  # The washer, and not its second reason.
+    expect(page.locator("#reasons")).to_contain_text(WASHER)
+    page.keyboard.press("Escape")
+    on_screen(page)
+    page.get_by_label("Your name").fill("anna")
+    press_at_once(page, "Enter", "Enter")  # The first leaves the field.
+    expect(page.get_by_label("Your name")).not_to_be_focused()
+    press_at_once(page, "2", "1")
+    on_screen(page, other_than=stop_id(3))
+    assert [(sent.id, sent.label) for sent in brewery.sent] == [(stop_id(3), SUGGESTION)]
+
+
+def test_a_key_meant_for_a_dialog_does_not_answer_the_question_under_it(brewery, visit):
+    page = visit(brewery, DESKTOP)
+    on_screen(page)
+    page.locator(".similar").click()
+    page.get_by_role("button", name="Change this answer").click()
+    page.locator("#review").evaluate("""(dialog) => dialog.addEventListener("close", () =>
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true })))""")
+    answer(page, BELT)
+    expect(page.locator("#note")).to_contain_text("saved nothing")
+    assert [sent.id for sent in brewery.sent] == [stop_id(0)]
+
+
+def test_a_case_whose_answer_is_on_its_way_takes_no_other_and_says_so(brewery, visit):
+    page, held = visit(brewery, DESKTOP), []
+    on_screen(page)
+    page.route("**/api/labels", lambda route: held.append(route))
+    page.keyboard.press("Enter")
+    expect(page.locator("#note")).to_contain_text("Saving")
+    page.keyboard.press("2")
+    expect(page.locator("#note")).to_contain_text("saved nothing")
+    expect(page.locator("dialog")).to_have_count(0)
+    page.keyboard.press("ArrowDown")
+    on_screen(page, other_than=stop_id(3))
+    page.keyboard.press("ArrowUp")
+    on_screen(page, other_than=stop_id(2))
+    page.keyboard.press("x")
+    expect(page.locator("#note")).to_contain_text("still on its way")
+    held.pop().continue_()
+    expect(page.locator("#note")).to_contain_text("Saved")
+    assert [sent.label for sent in brewery.sent] == [SUGGESTION]
+
+
+def test_undo_restores_cant_tell_and_shows_no_case_of_another_line(brewery, visit):
+    brewery.ask(1, "other")
+    page = visit(brewery, path="/?line=line")
+    on_screen(page)
+    page.keyboard.press("x")
+    on_screen(page, other_than=stop_id(3))
+    page.get_by_role("link", name="Verdicts").click()
+    change = page.locator(f'tr[data-id="{stop_id(3)}"] button')
+    change.click()
+    answer(page, BELT)
+    expect(page.locator(f'tr[data-id="{stop_id(3)}"]')).to_contain_text(BELT)
+    expect(change).to_be_focused()
+
+    page.get_by_role("link", name="Questions").click()
+    page.get_by_label("Line", exact=True).select_option("other")
+    assert on_screen(page) == stop_id(1, "other")
+    page.keyboard.press("u")
+    expect(page.locator("#note")).to_contain_text("Undone")
+    assert on_screen(page) == stop_id(1, "other")
+    case = brewery.state.question("line", stop_id(3)).case
+    assert (case.source, case.request) == ("model", "answered")
 
 
 def test_the_keyboard_reaches_the_card_first_and_the_list_follows(brewery, visit):

@@ -9,7 +9,7 @@ from stream_al.errors import RefusedError
 from stream_al.messages import DoubtedLabel, Verdict, moment
 from stream_al.web.console import state as state_module
 from stream_al.web.console.state import ConsoleState
-from tests.web.messages import START, label, request, status, verdict
+from tests.web.messages import MACHINES, START, label, request, status, verdict
 
 
 def state_with(*messages):
@@ -175,8 +175,10 @@ def test_memory_is_bounded_whatever_the_topics_hold(monkeypatch):
 
 def test_in_shift_mode_the_machines_are_offered_before_the_first_shift_has_ended():
     stream = Stream("line", lead="fill", machines="wash,fill,pal", shift="06:00,14:00,22:00")
-    for minute, state in enumerate(["productive", "failure", "productive"]):
-        outputs = stream.report("fill", state, moment(START + 60 * minute))
+    outputs = []
+    for minute, state in enumerate(["productive", "failure", "failure", "productive"]):
+        for machine in MACHINES:
+            outputs += stream.report(machine, state, moment(START + 60 * minute))
     stop = next(output for output in outputs if isinstance(output, Verdict))
     assert stream.status().requests == 0
     choices = state_with(stop, stream.status()).question("line", stop.id).choices

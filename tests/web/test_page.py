@@ -1,6 +1,7 @@
-"""The page in headless Chromium."""
+"""The page in a headless browser, on the demo and the real service."""
 
 import re
+import signal
 import socket
 from pathlib import Path
 
@@ -51,10 +52,17 @@ def test_an_operator_answers_by_tap_and_key_and_undoes(start, visit):
     assert demo_case(site, third)["label"] == MARKUP
     expect(page.locator(".choice .name")).to_have_text([MARKUP])
 
-    site.kill()
+    paused = on_screen(page)
+    site.process.send_signal(signal.SIGSTOP)
     page.keyboard.press("1")
     expect(note).to_contain_text("Not confirmed yet")
     expect(page.locator("#trouble")).to_contain_text("cannot be reached")
+    site.process.send_signal(signal.SIGCONT)
+    expect(note).to_contain_text(f"Saved: “{MACHINES[0]}”")
+    expect(page.locator("#trouble")).to_be_hidden()
+    page.get_by_role("button", name="Undo").tap()
+    expect(note).to_contain_text("Undone")
+    assert demo_case(site, paused)["request"] == "open"
 
 
 def test_an_engineer_signs_in_corrects_a_verdict_and_exports_at_any_size(start, visit):

@@ -1,4 +1,4 @@
-"""The page shows what its address names, in the reader's language, on any screen. In headless Chromium."""
+"""The page shows what its address names, in the reader's language, on any screen. In a headless browser."""
 
 import re
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from stream_al import Stream
 from stream_al.messages import Comparison, DoubtedLabel, Estimate
 from stream_al.web.console.app import STATIC
-from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, context, stop_id
+from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, context, serving_brewery, stop_id
 from tests.web.messages import request, status, verdict
 from tests.web.site import DESKTOP, PHONE, on_screen
 
@@ -21,6 +22,12 @@ MISFITS = """() => [...document.querySelectorAll("body *")].filter((each) => {
     const scale = each.getScreenCTM?.().a ?? 1;
     return cut || box.right > innerWidth + 1 || (text && parseFloat(style.fontSize) * scale < 11);
 }).map((each) => each.outerHTML.slice(0, 100))"""
+
+
+PARTS = [
+    {"label": SUGGESTION, "place": WASHER, "reason": "Laugentemperatur zu niedrig", "seconds": 250},
+    {"label": BELT, "place": BELT, "reason": None, "seconds": 40},
+]
 
 
 def estimated_status():
@@ -42,7 +49,10 @@ def estimated_status():
 
 def test_the_address_alone_says_which_line_is_shown(brewery, visit):
     brewery.publish(estimated_status())
-    brewery.publish(status(stream="other", labels=1))
+    other = Stream("other", budget="0%", warm_up=0)
+    other.row({"heat": 181}, id="unasked")
+    other.label("unasked", "good")
+    brewery.publish(other.status())
     page = visit(brewery, path="/?line=Line")
     expect(page.locator("main")).to_contain_text("There is no line “Line”")
     page.get_by_role("button", name="line 3 open").click()
@@ -65,8 +75,13 @@ def test_the_address_alone_says_which_line_is_shown(brewery, visit):
 @pytest.mark.parametrize(("size", "locale"), [(PHONE, "de-AT"), (DESKTOP, "fr-FR")])
 def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
     brewery.publish(estimated_status())
-    page = visit(brewery, size, locale=locale)
+    brewery.publish(status(stream="Abfüllanlage Mehrweg Halle 2 Linie 1"))
+    brewery.ask(5, context=context(5) | {"parts": PARTS})
+    page = visit(brewery, size, "/?line=line", locale)
     on_screen(page)
+    assert page.locator("#stream").evaluate(
+        "list => { const was = list.offsetWidth; list.style.flex = 'none'; return was >= list.offsetWidth }"
+    )
     expect(page.locator("#current h2")).to_have_text(
         "Warum stand Füller?" if size == PHONE else "Why did Füller stop?"
     )
@@ -94,6 +109,29 @@ def test_the_card_suggests_the_models_latest_view_and_explains_a_silent_place(br
     expect(page.locator(".explanation")).to_have_text(
         f"{BELT} reported nothing, but before it {WASHER} had tailback, and after it Füller reported “Lack”."
     )
+
+
+def test_a_stop_whose_cause_changed_shows_its_parts_and_offers_every_machine(brewery, visit):
+    brewery.ask(5, context=context(5, [*PLACES, "Ausgebaut"]) | {"parts": PARTS})
+    brewery.ask(2)  # A later request, in which the line lacks that machine.
+    page = visit(brewery)
+    expect(page.locator(".parts")).to_contain_text(f"first {SUGGESTION} (4 min 10 s), then {BELT} (40 s).")
+    expect(page.locator('button[data-label="Ausgebaut"]')).to_be_visible()
+
+
+def test_signing_in_to_one_console_leaves_another_on_the_host_signed_in(browser):
+    with (
+        serving_brewery(console_token="one") as one,
+        serving_brewery(console_token="two") as two,
+        browser.new_page(locale="en-GB") as page,
+    ):
+        for site, token in ((one, "one"), (two, "two")):
+            page.goto(site.url)
+            page.get_by_label("Access token").fill(token)
+            page.keyboard.press("Enter")
+            on_screen(page)
+        assert page.goto(one.url).status == 200
+        on_screen(page)
 
 
 def test_a_rows_values_are_shown_as_they_came(brewery, visit):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
@@ -83,7 +84,7 @@ def test_it_waits_for_a_broker_and_never_says_saved_without_one(make_cluster, ma
 
 
 def test_of_two_consoles_that_answer_one_case_the_second_is_told_also_behind_a_proxy(plant, start, visit):
-    plant.start("--warm-up", "1", "--budget", "0%", "--classes", "wash,fill")
+    plant.start("--warm-up", "6", "--budget", "0%", "--classes", "wash,fill")
     plant.send("events", plant.rows(1))
     one, two = (
         start("console", *plant.flags),
@@ -118,6 +119,31 @@ def test_of_two_consoles_that_answer_one_case_the_second_is_told_also_behind_a_p
         expect(bob.locator("#overview")).to_contain_text("somebody else answered first")
         assert bob.url == f"{front.url}?line=oven#overview"
         bob.close()
+
+    # Without any staging: both consoles post at once, and whichever loses is refused by one or the other.
+    two.http.headers["Authorization"] = "Bearer sesame"
+    plant.send("events", plant.rows(5, ["kiln"]))
+    eventually(lambda: len(one.get("requests")) == len(two.get("requests")) == 5)
+    for case in one.get("requests"):
+        assert_that_one_answer_wins(case, {"wash": one, "fill": two})
+
+
+def assert_that_one_answer_wins(case, consoles):
+    def post(name):
+        return consoles[name].label(case, name, labeller=name, replaces=None).status_code
+
+    def refused(site):
+        return {
+            each["label"] for each in site.get("refusals", stream=case["stream"]) if each["id"] == case["id"]
+        }
+
+    with ThreadPoolExecutor() as pool:
+        replies = dict(zip(consoles, pool.map(post, consoles), strict=True))
+    assert sorted(replies.values()) in ([200, 200], [200, 409])
+    for site in consoles.values():
+        (loser,) = eventually(lambda site=site: {n for n in replies if replies[n] == 409} | refused(site))
+        eventually(lambda site=site: site.case(case)["source"] == "human" and not site.case(case)["pending"])
+        assert {site.case(case)["label"], loser} == set(consoles)
 
 
 def test_a_removed_stream_has_no_questions_and_refuses_labels(plant, start, visit):

@@ -16,6 +16,7 @@ export class Answer {
   state = "sending";
   other = null; // In a conflict: the case as it is now.
   problem = null; // If refused: why.
+  #replyLost = false; // An earlier try may have been saved.
 
   // `seen` is the case as the sender saw it.
   constructor(seen, { label, labeller, replaces = humanLabel(seen), reopen }) {
@@ -60,10 +61,12 @@ export class Answer {
 
   async #send() {
     const receipt = await post("labels", this.message).catch((error) => {
-      if (error.status !== 409) throw error;
+      if (error.status === 409) return null;
+      this.#replyLost = true;
+      throw error;
     });
     // A label that stood before our first try is somebody else's, and not ours to undo.
-    if (receipt && !(receipt.repeated && this.state === "sending")) this.state = "saved";
+    if (receipt && (!receipt.repeated || this.#replyLost)) this.state = "saved";
     else this.#conflict((await getQuestion(this.seen))?.case ?? this.seen);
   }
 

@@ -29,7 +29,10 @@ export class Answers {
 
   // Resolves to whether the operator has finished with the case. `warn` gets the words of a delay.
   async give(seen, label, warn) {
-    if (this.isUnderway(seen)) return false;
+    if (this.isUnderway(seen)) {
+      say(t("answer.underway", { case: caseName(seen) }), "bad");
+      return false;
+    }
     const answer = new Answer(seen, { label, labeller: byId("labeller").value.trim() || null });
     await this.#deliver(answer, warn);
     if (answer.state !== "saved") return this.#resolve(answer);

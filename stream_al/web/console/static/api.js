@@ -63,5 +63,6 @@ export function troubleText({ status, message }) {
   if (status === 401) return t("trouble.signedOut");
   if (status !== 503) return status < 500 ? message : t("trouble.fault");
   const share = message.match(/\d+%$/)?.[0];
-  return share ? t("trouble.reading", { share }) : t("trouble.kafka");
+  if (share) return t("trouble.reading", { share });
+  return t(/Kafka|^starting$/.test(message) ? "trouble.kafka" : "trouble.fault");
 }

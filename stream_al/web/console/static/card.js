@@ -104,6 +104,7 @@ export class Card {
       { class: "card", "data-id": item.id },
       h("header", {}, this.#heading(question), !this.readOnly && this.#similar(question)),
       this.#advice(question),
+      changeOfCause(item.parts ?? context.parts),
       picture?.element,
       !picture && (hasEvidence({ context, features }) ? values(features, context) : withoutEvidence(item)),
       !choices.all.length && h("p", { class: "muted" }, t("card.firstAnswer")),
@@ -223,6 +224,13 @@ export class Card {
         keyed("x", none, t("cantTell")),
     );
   }
+}
+
+function changeOfCause(parts) {
+  if (!(parts?.length > 1)) return null;
+  const [first, ...later] = parts.map(({ label, seconds }) => [h("b", {}, label), ` (${duration(seconds)})`]);
+  const then = later.map((part) => rich("card.laterPart", { part }));
+  return h("p", { class: "parts" }, rich("card.parts", { parts: [first, then] }));
 }
 
 function withoutEvidence({ chain }) {

@@ -24,7 +24,9 @@ export class Choices {
     this.fixed = fixed;
     this.context = context;
     this.probabilities = probabilities;
-    for (const [name, reason] of choices.map((label) => this.split(label))) {
+    // The line may have lost a machine since this stop.
+    const pictured = fixed ? [] : (context.machines ?? []).map(({ name }) => name);
+    for (const [name, reason] of [...choices, ...pictured].map((label) => this.split(label))) {
       const option = this.find(name) ?? { name, key: keyAt(this.#options.size), reasons: [], alone: !fixed };
       this.#options.set(fold(name), option);
       if (reason) option.reasons.push(reason);

@@ -2,7 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
-const SETTLE_MS = 400; // A tap this soon after a change was meant for what was there before.
+export const SETTLE_MS = 400; // A tap this soon after a change was meant for what was there before.
 const TOUCH_MS = 3000;
 
 const present = (value) => value !== null && value !== undefined && value !== false;
@@ -26,6 +26,7 @@ export const svg = (tag, attributes = {}, ...children) =>
 const sources = new WeakMap();
 
 // Shows one element for each item. An unchanged item keeps its element, so touch and focus are not lost.
+// A changed one hands the focus to the new element with its `data-id`.
 export function sync(parent, items, draw) {
   const old = new Map([...parent.children].map((child) => [sources.get(child), child]));
   const wanted = items.map((item) => {
@@ -35,10 +36,13 @@ export function sync(parent, items, draw) {
     sources.set(child, source);
     return child;
   });
+  const focused = [...old.values()].find((child) => child.contains(document.activeElement));
   for (const child of old.values()) child.remove();
   wanted.forEach((child, place) => {
     if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place] ?? null);
   });
+  const successor = focused?.dataset.id && wanted.find((child) => child.dataset.id === focused.dataset.id);
+  if (successor) (successor.querySelector("button") ?? successor).focus({ preventScroll: true });
 }
 
 export const button = (attributes, ...children) => h("button", { type: "button", ...attributes }, children);
@@ -49,17 +53,9 @@ export function keyed(key, attributes, ...children) {
   return button({ "aria-keyshortcuts": key, ...attributes }, hint, children);
 }
 
-// Returns whether a button in `element`, and in no dialog within it, has this key.
-export function press(element, key) {
-  const found = [...element.querySelectorAll("[aria-keyshortcuts]")].find(
-    (each) =>
-      each.getAttribute("aria-keyshortcuts") === key && each.closest("dialog") === element.closest("dialog"),
-  );
-  if (!found?.closest("[inert]")) found?.click();
-  return Boolean(found);
-}
-
 let settling = 0;
+
+export const isSettling = () => settling > 0;
 
 // Call it when something else has come to lie under the finger: the page takes no taps for a moment.
 export async function settle() {

@@ -26,13 +26,14 @@ export const value = (item) =>
   typeof item === "number" ? VALUE.format(item) : (item ?? t("values.missing"));
 export const dayAndTime = (timestamp) => (timestamp ? DAY_AND_TIME.format(new Date(timestamp)) : t("noTime"));
 
-// As the service compares names. The way through upper case makes "ß" and "ss" the same.
+// As the service compares names. The way through upper case makes "ẞ", "ß" and "ss" the same.
 export const fold = (name) =>
   (name ?? "")
     .normalize()
     .replace(/\p{Cf}/gu, "")
     .trim()
     .replace(/\s+/g, " ")
+    .toLowerCase()
     .toUpperCase()
     .toLowerCase();
 export const sameName = (one, other) => fold(one) === fold(other);

@@ -1,10 +1,10 @@
-// Shows the tab and the line that the address names, polls the API, and hands out the keys.
+// Shows the tab and the line that the address names, and polls the API.
 
 import { address, go, onAddress } from "./address.js";
 import { Answers } from "./answers.js";
 import { ApiError, get } from "./api.js";
-import { topDialog } from "./dialogs.js";
-import { byId, h, press, sync } from "./dom.js";
+import { byId, h, sync } from "./dom.js";
+import { listenForKeys } from "./keys.js";
 import { UnknownLine } from "./lines.js";
 import { showTrouble } from "./notices.js";
 import { review } from "./review.js";
@@ -99,20 +99,9 @@ function showFrame() {
 
 async function undo() {
   const item = await page.answers.undo();
-  if (item?.request && item.source !== "human") shown.tab.reopened?.(item);
+  const onThisLine = !shown.line || shown.line === item?.stream;
+  if (item?.request && item.source !== "human" && onThisLine) shown.tab.reopened?.(item);
   refresh();
-}
-
-// A key goes to what is on top, and to nothing else.
-function onKey(event) {
-  const key = event.key.toLowerCase();
-  const own = key === "enter" ? "input, select, button, a, summary" : "input, select";
-  if (event.target.matches(own) || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const dialog = topDialog();
-  const used = dialog
-    ? press(dialog, key)
-    : press(document.querySelector("footer"), key) || shown.tab.press?.(key);
-  if (used) event.preventDefault();
 }
 
 function buildFrame() {
@@ -137,6 +126,6 @@ function buildFrame() {
 }
 
 buildFrame();
-addEventListener("keydown", onKey);
+listenForKeys((by) => shown.tab.step?.(by));
 onAddress(followAddress);
 followAddress();

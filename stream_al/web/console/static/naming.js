@@ -38,20 +38,16 @@ function form(fields, save) {
 const REQUIRED = { required: "", pattern: ".*\\S.*" };
 
 export function askForReason({ name: place, reasons, alone }, choices, drafts, answer) {
-  const opened = Date.now();
   const give = (reason) => {
     dialog.close();
     answer(joinCause(place, reason));
   };
   const chances = lookUp(choices.context.reasons, place);
   const option = (reason, number) => {
-    const key = keyAt(number);
-    // The place's key, pressed twice by accident, must not choose a reason.
-    const onclick = () => (key === choices.find(place).key && Date.now() - opened < 250) || give(reason);
     const chance = lookUp(chances, reason);
     return keyed(
-      key,
-      { class: "choice", "data-reason": reason, onclick },
+      keyAt(number),
+      { class: "choice", "data-reason": reason, onclick: () => give(reason) },
       h("span", { class: "name" }, reason),
       chance >= 0.1 && h("small", { class: "chance" }, percent(chance)),
     );

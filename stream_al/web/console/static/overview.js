@@ -16,6 +16,8 @@ const strong = (text) => h("b", {}, text);
 const interval = ({ low, high }) => t("interval", { low: percent(low), high: percent(high) });
 
 export class Overview {
+  static pollMs = 2000;
+
   constructor(element, page) {
     this.element = element;
     this.page = page;
@@ -155,7 +157,7 @@ function causes({ start, end, causes: all }) {
   return panel(
     "full",
     t("causes.title"),
-    all.length > 0 && muted(t("causes.span", span)),
+    muted(all.length ? t("causes.span", span) : t("causes.none")),
     h(
       "div",
       { class: "pair" },

@@ -3,17 +3,15 @@
 import { get, getQuestion, same } from "./api.js";
 import { Card } from "./card.js";
 import { topDialog } from "./dialogs.js";
-import { button, h, isPointedAt, press, settle, sync } from "./dom.js";
+import { button, h, isPointedAt, settle, sync } from "./dom.js";
 import { ago, duration, ownId, when } from "./formats.js";
-import { say } from "./notices.js";
 import { rich, t } from "./words.js";
 
 const LISTED = 100;
 const IDLE_MS = 120_000; // A closed question that nobody has touched for this long gives way to an open one.
-const STEPS = { arrowup: -1, arrowdown: 1 };
 
 let touched = 0;
-for (const type of ["pointerdown", "pointermove", "keydown"])
+for (const type of ["pointerdown", "pointermove", "keydown", "wheel"])
   addEventListener(type, () => (touched = Date.now()));
 
 export class Questions {
@@ -45,13 +43,9 @@ export class Questions {
     };
   }
 
-  press(key) {
-    if (key in STEPS) {
-      const next = this.#listed[this.#listed.findIndex((item) => same(item, this.#wanted)) + STEPS[key]];
-      if (next) this.#choose(next);
-    } else if (!this.#current.inert) return press(this.#current, key);
-    else if (key.length === 1 || key === "enter") say(t("questions.tooSoon"), "bad");
-    else return false;
+  step(by) {
+    const next = this.#listed[this.#listed.findIndex((item) => same(item, this.#wanted)) + by];
+    if (next) this.#choose(next);
     return true;
   }
 
@@ -91,17 +85,24 @@ export class Questions {
     await settle();
     if (card !== this.#card) return;
     this.#current.inert = false;
-    if (!topDialog() && !document.activeElement.matches("input, select")) card.focus();
+    this.#focus();
+  }
+
+  #focus() {
+    if (!topDialog() && !document.activeElement.matches("input, select"))
+      this.#current.querySelector("h2").focus({ preventScroll: true });
   }
 
   #showNone(lines) {
+    const hadCard = this.#current.querySelector(".card");
     [this.#wanted, this.#card] = [null, null];
     this.#current.inert = false;
     const tab = h("a", { href: "#verdicts" }, t("tab.verdicts"));
     const hint = lines.length ? rich("questions.noneHint", { tab }) : t("lines.noneHint");
     sync(this.#current, [lines.length > 0], () =>
-      h("div", { class: "empty" }, h("h2", {}, t("questions.none")), h("p", {}, hint)),
+      h("div", { class: "empty" }, h("h2", { tabindex: -1 }, t("questions.none")), h("p", {}, hint)),
     );
+    if (hadCard) this.#focus();
     return true;
   }
 

@@ -2,7 +2,8 @@
 //
 // A tab is made with an empty element and the page, and lives for one view and one line.
 // `load({ line, lines, filters, blind })` fetches, and resolves to the function that draws.
-// It is called every second, or every `pollMs`. A tab may also have `press(key)` and `reopened(case)`.
+// It is called every second, or every `pollMs`. A tab may also have `step(by)` for the arrow keys, and
+// `reopened(case)`.
 
 import { Overview } from "./overview.js";
 import { Questions } from "./questions.js";

@@ -11,6 +11,10 @@ export const CONSOLE = {
   close: ["Close", "Schließen"],
   save: ["Save", "Speichern"],
   ok: ["OK", "OK"],
+  "keys.tooSoon": [
+    "That key came too soon, and saved nothing. Read the question, then press again.",
+    "Die Taste kam zu früh und hat nichts gespeichert. Bitte die Frage lesen und erneut drücken.",
+  ],
   "signIn.title": ["Sign in", "Anmelden"],
   "signIn.token": ["Access token", "Zugangsschlüssel"],
   "signIn.wrong": ["That is not the token.", "Das ist nicht der Zugangsschlüssel."],
@@ -67,6 +71,10 @@ export const CONSOLE = {
     "Not confirmed yet: {about}. Keep this page open: it tries again.",
     "Noch nicht bestätigt: {about}. Lassen Sie die Seite offen: Sie versucht es weiter.",
   ],
+  "answer.underway": [
+    "Not saved: your earlier answer for {case} is still on its way.",
+    "Nicht gespeichert: Ihre frühere Antwort für {case} ist noch unterwegs.",
+  ],
   "answer.refusedTitle": ["Not accepted", "Nicht angenommen"],
   "answer.refused": ["{about} does not count: {cause}.", "{about} zählt nicht: {cause}."],
   "answer.undone": ["Undone: {about}", "Rückgängig gemacht: {about}"],
@@ -91,10 +99,6 @@ export const CONSOLE = {
     "Leave this page open: new questions appear by themselves. To correct an earlier case, go to {tab}.",
     "Lassen Sie die Seite offen: Neue Fragen erscheinen von selbst. Frühere Fälle korrigieren Sie unter {tab}.",
   ],
-  "questions.tooSoon": [
-    "That key came as the question changed, and saved nothing. Read it, then press again.",
-    "Die Taste kam beim Wechsel der Frage und hat nichts gespeichert. Bitte lesen und erneut drücken.",
-  ],
 
   // A case.
   "card.stop": ["Why did {lead} stop?", "Warum stand {lead}?"],
@@ -106,6 +110,11 @@ export const CONSOLE = {
   "card.confirm": ["★ Confirm the model’s suggestion", "★ Vorschlag des Modells bestätigen"],
   "card.suggested": ["★ The model suggested", "★ Das Modell schlug vor"],
   "card.similar": ["Similar cases", "Ähnliche Fälle"],
+  "card.parts": [
+    "The cause changed during this stop: first {parts}. Your answer names the first.",
+    "Die Ursache wechselte in diesem Stopp: zuerst {parts}. Ihre Antwort nennt die erste.",
+  ],
+  "card.laterPart": [", then {part}", ", dann {part}"],
   "card.newCause": ["New cause…", "Neue Ursache…"],
   "card.remove": ["Remove the answer", "Antwort entfernen"],
   "card.firstAnswer": [
@@ -294,6 +303,10 @@ export const CONSOLE = {
   "causes.span": [
     "{count} {count:case|cases} from {start} to {end}, {answered} of them answered by an operator.",
     "{count} {count:Fall|Fälle} von {start} bis {end}, davon {answered} von Menschen beantwortet.",
+  ],
+  "causes.none": [
+    "There are no cases yet. The first one appears here by itself.",
+    "Noch gibt es keine Fälle. Der erste erscheint hier von selbst.",
   ],
   "causes.cases": ["By count", "Nach Anzahl"],
   "causes.minutes": ["By minutes lost", "Nach verlorenen Minuten"],
