@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 from sklearn import config_context
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
+from sklearn.tree._criterion import Gini
+from sklearn.tree._splitter import BestSplitter
+from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
 
 from stream_al.arrays import Indices, Matrix, Vector
-from stream_al.learners import Learner
 from stream_al.learners.adapters.adapter import Adapter
-from stream_al.learners.adapters.sklearn import SklearnLearner
 from stream_al.selection.formulas import squared_distances
 
 CAPACITY = 500
+TREES, KEPT_TREES = 10, 10_000
 SLOPE = 2.0  # Gives a case on the margin a chance of 0.88.
 
 
@@ -57,5 +58,48 @@ rbf_svm = partial(Svm, lambda some, others: np.exp(-15 * squared_distances(some,
 cubic_svm = partial(Svm, lambda some, others: (1 + some @ others.T / some.shape[1]) ** 3, scale=True)
 
 
-def forest(*, seed: int) -> Learner:
-    return SklearnLearner(RandomForestClassifier(10), CAPACITY, seed, scale=False)
+class Forest(Adapter):
+    """A random forest of scikit-learn's trees, for `eer`, which refits it many thousand times.
+
+    `RandomForestClassifier` spends nine tenths of such a fit on checks. Here a row's count in a tree's sample
+    is also fixed by its position (Oza and Russell 2001), so a tree whose sample lacks the new row is kept.
+    """
+
+    takes_weights = True
+    _incremental = _takes_counts = False
+
+    def __init__(self, *, seed: int) -> None:
+        super().__init__(CAPACITY, scale=False)
+        self._counts = np.random.default_rng(seed).poisson(1, (TREES, CAPACITY + 1))
+        self._grown: dict[tuple[int, bytes], Any] = {}
+
+    def _train(self, features: Matrix, labels: Indices, weights: Vector) -> Any:
+        if len(self._grown) > KEPT_TREES:
+            self._grown.clear()
+        fingerprints = np.vecdot(features, np.sqrt(np.arange(features.shape[1]) + np.pi))
+        rows, classes, trees = features.astype(np.float32), int(labels.max()) + 1, []
+        for number, counts in enumerate(self._counts[:, : len(labels)]):
+            sample = weights * (counts if counts.any() else 1)
+            key = number, np.array([fingerprints, labels, sample])[:, sample > 0].tobytes()
+            if key not in self._grown:
+                self._grown[key] = self._grow(rows, labels, classes, sample, number)
+            trees.append(self._grown[key])
+        return trees
+
+    def _grow(self, rows: Matrix, labels: Indices, classes: int, sample: Vector, number: int) -> Any:
+        """As `DecisionTreeClassifier(max_features="sqrt")` does."""
+        sizes, tried = np.array([classes], np.intp), int(rows.shape[1] ** 0.5)
+        random = np.random.RandomState(np.random.PCG64([number, *self._counts[number, :16].tolist()]))
+        tree, splitter = Tree(rows.shape[1], sizes, 1), BestSplitter(Gini(1, sizes), tried, 1, 0, random, None)
+        builder = DepthFirstTreeBuilder(splitter, 2, 1, 0, CAPACITY, 0)
+        builder.build(tree, rows, labels[:, None].astype(np.float64), sample)
+        return tree
+
+    def _update(self, model: Any, features: Matrix, labels: Indices, weights: Vector) -> None:
+        raise NotImplementedError("a forest is always trained anew")
+
+    def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
+        rows, votes = features.astype(np.float32), np.zeros((len(features), classes))
+        for tree in model:
+            votes[:, : tree.max_n_classes] += tree.predict(rows)
+        return votes

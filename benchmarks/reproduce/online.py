@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.reproduce.classifiers import forest, linear_svm
+from benchmarks.reproduce.classifiers import Forest, linear_svm
 from benchmarks.reproduce.pools import accuracy_at
 from benchmarks.reproduce.setups import Effort, Setup, benchmark_sets, print_table
 from stream_al.config import StreamSettings
@@ -20,7 +20,7 @@ COINS = {
     "eer": {"selector": "eer", "weights": "none"},
     "eer, weighted": {"selector": "eer-weighted", "weights": "inverse-probability"},
 }
-CLASSIFIERS = {"SVM": linear_svm, "forest": forest}
+CLASSIFIERS = {"SVM": linear_svm, "forest": Forest}
 QUICK_EER = {("Iris", "SVM")}  # Eleven refits a class for every case.
 STRIDE = 10
 EARLY = 30

@@ -8,7 +8,7 @@ from statistics import mean
 
 import numpy as np
 
-from benchmarks.reproduce.classifiers import forest, linear_svm, rbf_svm
+from benchmarks.reproduce.classifiers import Forest, linear_svm, rbf_svm
 from benchmarks.reproduce.setups import Effort, Setup, benchmark_sets, print_table, whole_pool
 from stream_al.selection.pool.base import Pool
 from stream_al.selection.pool.strategy import Strategy
@@ -70,7 +70,7 @@ def with_svm(effort: Effort) -> None:
 
 def with_forest(effort: Effort) -> None:
     strategies = STRATEGIES if effort.thesis else STRATEGIES[:2]
-    _compare("Forest of 10 trees", forest, strategies, effort, quick_eer_runs={})
+    _compare("Forest of 10 trees", Forest, strategies, effort, quick_eer_runs={})
 
 
 def _compare(

@@ -88,7 +88,8 @@ class Learner(ABC):
     def imagine(self, trials: Rows, targets: Rows, classes: int, weights: Vector) -> Matrix:
         """The targets' probabilities if one trial row were learned with its weight, for each of its labels.
 
-        The axes are trial, trial's label, target, class. The model is unchanged.
+        The axes are trial, trial's label, target, class. The model is unchanged. A learner that must refit
+        may take a label that it all but rules out to change nothing.
         """
 
     @abstractmethod

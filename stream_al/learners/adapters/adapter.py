@@ -19,6 +19,7 @@ from stream_al.learners.scaling import Scaling
 # What classifiers raise when the labels are too few or too alike. From ENOUGH_LABELS on, it is reported too.
 TOO_LITTLE_DATA = (ValueError, ArithmeticError, IndexError)
 ENOUGH_LABELS = 15
+LEAST_IMAGINED = 0.005  # A label that is less likely than this is not worth a refit.
 POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take no negative feature.
 
 
@@ -103,13 +104,16 @@ class Adapter(Learner):
             imagined[:] = np.eye(classes)[:, None]
             return imagined
         with _quietly():
-            for trial, label in np.ndindex(len(trials), classes):
+            now = self._current_model()
+            imagined[:] = self._score(now, self.examples, targets, classes)
+            chances = self._score(now, self.examples, trials, classes)
+            for trial, label in np.argwhere(chances >= LEAST_IMAGINED).tolist():
                 extra = Example(
                     int(trials.numbers[trial]), trials.features[trial], label, float(weights[trial])
                 )
                 examples = [*self.examples, extra]
                 if self._can_update(label):
-                    model = self._updated(deepcopy(self._current_model()), extra)
+                    model = self._updated(deepcopy(now), extra)
                 else:
                     model = self._trained(examples)
                 imagined[trial, label] = self._score(model, examples, targets, classes)
