@@ -5,11 +5,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, estimate, life, machines, speed, streams
+from benchmarks import accuracy, costs, estimate, life, machines, speed, streams
 from benchmarks.peers import PeerRuns
 from benchmarks.tables import Table
 
-PARTS = ("accuracy", "held-out", "streams", "machines", "life", "estimate", "speed")
+PARTS = ("accuracy", "held-out", "streams", "machines", "costs", "life", "estimate", "speed")
 
 
 def main() -> None:
@@ -32,9 +32,11 @@ def main() -> None:
     peers, peer_seeds = PeerRuns(args.peer_cache), range(args.peer_seeds)
     terms = seeds, peers, peer_seeds
 
+    ordered = list(map(Table.read, args.streams))
+
     def on_streams() -> None:
-        if args.streams:
-            streams.measure("Streams in their own order", list(map(Table.read, args.streams)), *terms)
+        if ordered:
+            streams.measure("Streams in their own order", ordered, *terms)
 
     def on_machines() -> None:
         streams.measure("Simulated machines", list(machines.tuned_on()), *terms)
@@ -45,6 +47,7 @@ def main() -> None:
         "machines": on_machines,
         "accuracy": lambda: accuracy.measure("Accuracy", tables, seeds, peers, peer_seeds, args.plot),
         "held-out": lambda: accuracy.measure("Held out", list(accuracy.held_out()), seeds, peers, peer_seeds),
+        "costs": lambda: costs.measure([*tables, *ordered], seeds),
         "life": lambda: life.measure(tables, seeds),
         "estimate": lambda: estimate.measure(tables, seeds),
         "speed": lambda: speed.measure(paths, tables),

@@ -1,18 +1,20 @@
 """What rare defects cost with `--cost`, beside never and always raising the alarm."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.random import Generator
 from river import datasets
 from sklearn.datasets import load_digits, make_classification
 
+from benchmarks import machines
 from benchmarks.output import show, with_spread
 from benchmarks.regimes import Scenario
-from benchmarks.tables import Flags, Floats, Table
+from benchmarks.tables import Flags, Floats, Table, play
 
 MISS = 20
 ROWS = 4000
+LASTING_SHARE = 0.045  # Spells are kept until they reach this share of the other rows.
 
 # For each table: the classes that become "defect", and the share of the rows that they are thinned to.
 TUNED_ON = {
@@ -38,24 +40,32 @@ HELD_OUT = {
 def measure(tables: Sequence[Table], seeds: range) -> None:
     by_name = {table.name: table for table in tables}
     for title, group in (("tuned on", tuned_on(by_name)), ("held out", held_out(by_name))):
-        rows, ratios = [], []
-        for table in group:
-            runs = [_judge(table, seed, cost=[f"1={MISS}"]) for seed in seeds]
-            ratio, recall, held = np.array(runs).T
-            ratios.append(ratio)
-            rows.append(
-                (
-                    table.name,
-                    f"{table.labels.mean():.1%} of {len(table.labels):,}",
-                    with_spread(ratio),
-                    f"{recall.mean():.2f}",
-                    f"{held.sum():.0f} of {len(held)}",
-                    f"{_judge(table, seeds[0])[0]:.2f}",
-                )
+        _compare(f"Rare defects, {title}", [[table] * len(seeds) for table in group], seeds)
+    for title, recordings in (("tuned on", machines.tuned_on), ("held out", machines.held_out)):
+        # A recording has only a few defects, so each seed gets a new one.
+        group = zip(*(lasting(recordings(seed), seed) for seed in seeds), strict=True)
+        _compare(f"Defects that last, {title}", list(group), seeds)
+
+
+def _compare(title: str, group: Sequence[Sequence[Table]], seeds: range) -> None:
+    """`group` has each table once for each seed."""
+    rows, ratios = [], []
+    for tables in group:
+        runs = list(zip(tables, seeds, strict=True))
+        ratio, recall, held = np.array([_with_cost(*run) for run in runs]).T
+        plain, threshold = np.array([_without_cost(*run) for run in runs]).T
+        ratios.append([ratio, plain, threshold])
+        rows.append(
+            (
+                tables[0].name,
+                f"{np.mean([table.labels.mean() for table in tables]):.1%}",
+                *(with_spread(each, 2) for each in ratios[-1]),
+                f"{recall.mean():.2f}",
+                f"{held.sum():.0f} of {len(held)}",
             )
-        header = "table", "defects", "cost", "recall", "intervals that hold it", "cost without `--cost`"
-        mean = "**mean**", "", with_spread(np.mean(ratios, 0)), "", "", ""
-        show(f"Rare defects, {title}", header, [*rows, mean])
+        )
+    header = "table", "defects", "`--cost`", "without", "threshold alone", "recall", "intervals that hold it"
+    show(title, header, [*rows, ("**mean**", "", *map(with_spread, np.mean(ratios, 0)), "", "")])
 
 
 def relative_cost(alarms: Flags, defects: Flags) -> float:
@@ -63,8 +73,17 @@ def relative_cost(alarms: Flags, defects: Flags) -> float:
     return float(cost / min(MISS * defects.sum(), (~defects).sum()))
 
 
-def _judge(table: Table, seed: int, **settings: list[str]) -> tuple[float, float, bool]:
-    predicted, status = Scenario(table, {"budget": "5%", **settings}).play(seed)
+def _without_cost(table: Table, seed: int) -> tuple[float, float]:
+    """The cost of the likelier class, and that of an alarm from a probability of 1 / (1 + MISS) on."""
+    run, defects = play(table, seed), table.labels == 1
+    known = run.confidence > 0
+    likelier = known & (run.right == defects)
+    possible = known & (run.confidence < MISS / (1 + MISS))
+    return relative_cost(likelier, defects), relative_cost(likelier | possible, defects)
+
+
+def _with_cost(table: Table, seed: int) -> tuple[float, float, bool]:
+    predicted, status = Scenario(table, {"budget": "5%", "cost": [f"1={MISS}"]}).play(seed)
     alarms, defects = predicted == 1, table.labels == 1
     recall = float(alarms[defects].mean())
     held = any(
@@ -98,6 +117,18 @@ def held_out(tables: Mapping[str, Table]) -> Iterator[Table]:
     faults = 2.5 * random.normal(size=(3, 30)) * (random.random((3, 30)) < 0.2)
     features[defects] += faults[random.integers(3, size=defects.sum())]
     yield Table("three faults", features, defects.astype(int))
+
+
+def lasting(recordings: Iterable[Table], seed: int) -> Iterator[Table]:
+    """A simulated machine's second state becomes the defect. Whole spells of it are left out."""
+    random = np.random.default_rng([seed, 3])
+    for table in recordings:
+        defects = table.labels == np.unique(table.labels)[1]
+        spells = np.cumsum(np.diff(defects, prepend=defects[0]))
+        order = random.permutation(np.unique(spells[defects]))
+        earlier = np.cumsum(lengths := np.bincount(spells)[order]) - lengths
+        rows = ~defects | np.isin(spells, order[earlier < LASTING_SHARE * (~defects).sum()])
+        yield Table(table.name, table.features[rows], defects[rows].astype(int))
 
 
 def _with_rare_classes(

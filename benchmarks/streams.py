@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.output import show, with_spread
-from benchmarks.peers import FOREST, LAST_LABEL, NEIGHBOURS, PeerRuns
+from benchmarks.peers import LAST_LABEL, PEERS, PeerRuns
 from benchmarks.tables import Table, play
 
 
 def measure(title: str, tables: Sequence[Table], seeds: range, peers: PeerRuns, peer_seeds: range) -> None:
     """The last label costs no time, and its luck depends on the seed, so it gets all of our seeds."""
-    rivals = {LAST_LABEL: seeds} | dict.fromkeys((FOREST, NEIGHBOURS) if peer_seeds else (), peer_seeds)
+    rivals = dict.fromkeys(PEERS if peer_seeds else (), peer_seeds) | {LAST_LABEL: seeds}
     rows, leads = [], []
     for table in tables:
         ours = np.array([play(table, seed).right.mean() for seed in seeds])

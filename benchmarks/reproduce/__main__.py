@@ -30,9 +30,9 @@ def main() -> None:
     parser.add_argument(
         "--eer-runs",
         type=int,
-        default=0,
-        choices=range(4),
-        help="runs for the slow cells of eer (default: none)",
+        default=2,
+        choices=range(1, 4),
+        help="runs for the slow cells of eer (default: 2)",
     )
     parser.add_argument("--jobs", type=int, help="processes to use (default: one for each core)")
     args = parser.parse_args()

@@ -90,7 +90,10 @@ class Forest(Adapter):
         """As `DecisionTreeClassifier(max_features="sqrt")` does."""
         sizes, tried = np.array([classes], np.intp), int(rows.shape[1] ** 0.5)
         random = np.random.RandomState(np.random.PCG64([number, *self._counts[number, :16].tolist()]))
-        tree, splitter = Tree(rows.shape[1], sizes, 1), BestSplitter(Gini(1, sizes), tried, 1, 0, random, None)
+        tree, splitter = (
+            Tree(rows.shape[1], sizes, 1),
+            BestSplitter(Gini(1, sizes), tried, 1, 0, random, None),
+        )
         builder = DepthFirstTreeBuilder(splitter, 2, 1, 0, CAPACITY, 0)
         builder.build(tree, rows, labels[:, None].astype(np.float64), sample)
         return tree

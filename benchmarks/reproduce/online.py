@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -21,12 +21,12 @@ COINS = {
     "eer, weighted": {"selector": "eer-weighted", "weights": "inverse-probability"},
 }
 CLASSIFIERS = {"SVM": linear_svm, "forest": Forest}
-QUICK_EER = {("Iris", "SVM")}  # Eleven refits a class for every case.
+EER_CASES = 50  # `eer` refits eleven times a class for every case, and up to ten times that with weights.
 STRIDE = 10
 EARLY = 30
 
 
-def trial(setup: Setup, make: MakeLearner, coin: str, seed: int) -> Curve:
+def trial(setup: Setup, make: MakeLearner, most: int | None, coin: str, seed: int) -> Curve:
     """Test accuracy as the pool passes, by the cases after the start labels. No budget limits the coin."""
     cases, test = setup.protocol.split(setup.data, seed)
     start = setup.protocol.start
@@ -34,7 +34,7 @@ def trial(setup: Setup, make: MakeLearner, coin: str, seed: int) -> Curve:
     run = EngineRun(cases, settings, make)
     points = [
         (passed - start, run.labels, run.accuracy(test))
-        for passed in run.play()
+        for passed in islice(run.play(), most and start + most)
         if passed == len(cases) or (passed >= start and (passed - start) % STRIDE == 0)
     ]
     return Curve(*map(np.array, zip(*points, strict=True)))
@@ -49,22 +49,22 @@ def cell(curves: Sequence[Curve], everything: Sequence[Curve], step: float) -> s
 
 
 def main(effort: Effort) -> None:
+    if effort.thesis:
+        _compare("all", None, list(COINS), effort.seeds(3, 50), effort)
+    else:
+        _compare("all", None, [coin for coin in COINS if "eer" not in coin], effort.seeds(3, 50), effort)
+        _compare(f"the first {EER_CASES}", EER_CASES, list(COINS), effort.seeds(effort.eer_runs, 50), effort)
+
+
+def _compare(which: str, most: int | None, coins: list[str], seeds: list[int], effort: Effort) -> None:
     def rows() -> Iterator[list[object]]:
         for setup, (classifier, make) in product(benchmark_sets(effort.tables), CLASSIFIERS.items()):
-            seeds, run = effort.seeds(3, 50), partial(trial, setup, make)
-            curves = repeat(run, [coin for coin in COINS if "eer" not in coin], seeds, effort.jobs)
-            if eer_seeds := effort.seeds(3 if (setup.name, classifier) in QUICK_EER else effort.eer_runs, 50):
-                curves |= repeat(run, [coin for coin in COINS if "eer" in coin], eer_seeds, effort.jobs)
-            for step in (EARLY, np.inf) if (setup.name, classifier) == ("Wine", "forest") else (np.inf,):
-                cells = (
-                    cell(curves[c], curves["everything"], step) if c in curves else "not run" for c in COINS
-                )
-                yield [
-                    setup.name + f", after {EARLY} cases" * (step == EARLY),
-                    classifier,
-                    len(seeds),
-                    *cells,
-                ]
+            curves = repeat(partial(trial, setup, make, most), coins, seeds, effort.jobs)
+            ends = {setup.name: np.inf}
+            if (setup.name, classifier, most) == ("Wine", "forest", None):
+                ends[f"Wine, after {EARLY} cases"] = EARLY
+            for name, step in ends.items():
+                yield [name, classifier, *(cell(curves[coin], curves["everything"], step) for coin in coins)]
 
-    title = "Online: test accuracy / labels spent / lead in points over as many labels taken in order"
-    print_table(title, ["set", "classifier", "runs", *COINS], rows())
+    legend = "test accuracy / labels spent / lead in points over as many labels taken in order"
+    print_table(f"Online, {which} cases, {len(seeds)} runs: {legend}", ["set", "classifier", *coins], rows())

@@ -1,7 +1,7 @@
 """Pool strategies on toy data and benchmark sets (figures 4.7 to 4.10, tables 4.1 and 4.2)."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 from statistics import mean
@@ -21,6 +21,7 @@ from stream_al.studies.trials import Curve, MakeLearner, repeat
 BANDITS = ("albl:random+entropy", "deal:random+entropy")
 STRATEGIES = ("random", "entropy", "cluster-margin", "mean-distance", *BANDITS)
 QUICK_RUNS = {"Iris": 10, "Wine": 3, "Digits": 3, "Fashion": 3, "3 vs 5": 6, "Dress vs coat": 6}
+SLOW_EER = {"Wine", "Digits", "Fashion"}
 SHAPES = {"circle": circle, "XOR": xor}
 LEGEND = "mean lead over `random` in points (* where p < 0.05) / labels to 99% of its final accuracy"
 
@@ -59,28 +60,15 @@ def toys(effort: Effort) -> None:
 
 
 def with_svm(effort: Effort) -> None:
-    _compare(
-        "Linear SVM",
-        linear_svm,
-        STRATEGIES,
-        effort,
-        quick_eer_runs={"Iris": 4, "3 vs 5": 4, "Dress vs coat": 4},
-    )
+    _compare("Linear SVM", linear_svm, STRATEGIES, effort)
 
 
 def with_forest(effort: Effort) -> None:
     strategies = STRATEGIES if effort.thesis else STRATEGIES[:2]
-    _compare("Forest of 10 trees", Forest, strategies, effort, quick_eer_runs={})
+    _compare("Forest of 10 trees", Forest, strategies, effort)
 
 
-def _compare(
-    title: str,
-    make: MakeLearner,
-    strategies: Sequence[str],
-    effort: Effort,
-    *,
-    quick_eer_runs: Mapping[str, int],
-) -> None:
+def _compare(title: str, make: MakeLearner, strategies: Sequence[str], effort: Effort) -> None:
     eer = "eer" if effort.thesis else "eer(candidates=5)"
 
     def row(setup: Setup) -> list[object]:
@@ -88,11 +76,9 @@ def _compare(
         seeds = effort.seeds(QUICK_RUNS[setup.name], setup.runs)
         curves = repeat(trial, strategies, seeds, effort.jobs)
         cells = [cell(its, curves["random"]) for its in curves.values()]
-        if eer_seeds := effort.seeds(quick_eer_runs.get(setup.name, effort.eer_runs), setup.eer_runs):
-            its = repeat(trial, [eer], eer_seeds, effort.jobs)[eer]
-            cells.append(f"{cell(its, curves['random'])} ({len(eer_seeds)} runs)")
-        else:
-            cells.append("not run")
+        eer_seeds = effort.seeds(effort.eer_runs if setup.name in SLOW_EER else len(seeds), setup.eer_runs)
+        its = repeat(trial, [eer], eer_seeds, effort.jobs)[eer]
+        cells.append(f"{cell(its, curves['random'])} ({len(eer_seeds)} runs)")
         return [setup.name, len(seeds), f"{accuracy_at(curves['random'], np.inf):.1%}", *cells]
 
     header = ["set", "runs", "final accuracy", *strategies, eer]

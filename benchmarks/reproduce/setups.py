@@ -19,7 +19,7 @@ class Effort:
     tables: Path
     thesis: bool
     jobs: int | None
-    eer_runs: int = 0  # For the cells of `eer` that the quick form leaves out.
+    eer_runs: int  # For the slow cells of `eer`, in the quick form.
 
     def seeds(self, quick: int, thesis: int) -> list[int]:
         return trial_seeds(0, thesis if self.thesis else quick)
