@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -63,8 +65,10 @@ def test_labels_that_do_not_earn_back_their_start_are_not_advised(iris, capsys):
     assert "labels do not pay, once the first shift's other labels (2) are paid for" in text
 
 
-def test_an_error_can_be_priced_by_its_minutes_alone(line, iris, capsys):
-    plan = result(capsys, "plan", *line, "--minute-cost", 5, "--seed", 1)
+def test_an_error_can_be_priced_by_its_minutes_alone(line, iris, tmp_path, capsys):
+    # The wash's stops get a name that no state shows, so the guess without labels is sure to make errors.
+    (path := tmp_path / "line.csv").write_text(re.sub(r",wash$", ",boiler", line[0].read_text(), flags=re.M))
+    plan = result(capsys, "plan", path, *line[1:], "--minute-cost", 5)
     assert plan["error_cost"] == 0 < max(option["wrong_minutes"] for option in plan["options"])
     for option in plan["options"]:
         assert option["error_cost"] == pytest.approx(5 * option["wrong_minutes"])
