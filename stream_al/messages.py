@@ -281,6 +281,7 @@ class Status:
     recent_comparison: Comparison | None = None
     per_class: list[ClassEstimate] = field(default_factory=list)
     starved_by: str | None = None  # A rate that leaves nearly all cases unasked.
+    learner_failure: str | None = None  # What the user's own model raises, while it cannot be used.
     places: dict[str, list[str]] = field(default_factory=dict)  # A line's known places, and their reasons.
     renamed: dict[str, str] = field(default_factory=dict)  # Former names of classes, and their names now.
     periods: list[Period] = field(default_factory=list)  # A line's, since its latest stop began.

@@ -91,6 +91,7 @@ class Metrics:
             for figure in ("recall", "precision")
         }
         self._starved = gauge("starved", "1 if a rate leaves nearly all cases unasked.", "stream")
+        self._failing = gauge("learner_failing", "1 while the learner cannot be used.", "stream")
         self._sample = gauge("effective_sample_size", "Effective sample size of the estimate.", "stream")
         self._drift = gauge("drift", "From 0 to 1: how sure it is that the concept has changed.", "stream")
         self._saturated = gauge("saturated", "1 if more labels no longer help.", "stream")
@@ -147,6 +148,7 @@ class Metrics:
         self._set(self._saturated, status.saturated, stream)
         self._set(self._frozen, status.frozen, stream)
         self._set(self._starved, status.starved_by is not None, stream)
+        self._set(self._failing, status.learner_failure is not None, stream)
         self._show_classes(stream, status.per_class)
         if status.recent_comparison:
             self._compare(stream, status.recent_comparison, known=status.effective_sample_size > 0)

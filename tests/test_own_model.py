@@ -1,4 +1,5 @@
 import doctest
+import re
 import warnings
 
 import numpy as np
@@ -13,6 +14,9 @@ from sklearn.svm import SVC
 import stream_al
 from stream_al import KernelClassifier, LabelRequest, Stream, StreamALError
 from stream_al.cli import main
+from stream_al.messages import FeatureEvent, Notice, Prediction
+from stream_al.metrics import Metrics
+from tests.engine.driving import Driver
 from tests.samples import blobs, write_table
 
 MODEL = make_pipeline(StandardScaler(), LogisticRegression())
@@ -84,8 +88,43 @@ def test_what_is_no_classifier_is_refused(model):
 def test_a_model_that_keeps_failing_is_reported_once(model, cause):
     rows = [(features | {"twice": 2 * features["a"]}, truth) for features, truth in blobs(200)]
     with pytest.warns(UserWarning, match=f"keeps failing.*({cause})") as caught:
-        teach(Stream(learner=model), rows)
+        teach(stream := Stream(learner=model), rows)
     assert len(caught) == 1
+    assert re.search(cause, stream.status().learner_failure)
+    (shown := Metrics()).show(stream.status(), {})
+    assert shown.registry.get_sample_value("stream_al_learner_failing", {"stream": "default"}) == 1
+
+
+def refuse_negative(values):
+    if (values["c"] < 0) if isinstance(values, dict) else (values[:, -1] < 0).any():
+        raise ValueError("c is negative")
+    return values
+
+
+PICKY = make_pipeline(FunctionTransformer(refuse_negative), StandardScaler(), LogisticRegression())
+PICKY_RIVER = compose.FuncTransformer(refuse_negative) | naive_bayes.GaussianNB()
+
+
+@pytest.mark.parametrize("name", ["PICKY", "PICKY_RIVER"])
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_row_that_the_model_cannot_take_spoils_no_other_and_is_reported(name, labelled):
+    rows = {str(n): row for n, row in enumerate(blobs(120))}
+    truth = {id: label for id, (_, label) in rows.items()}
+    events = [
+        FeatureEvent(stream="s", id=id, features=features | {"c": -1 if id == "70" else 1 + int(id) % 2})
+        for id, (features, _) in rows.items()
+    ]
+    together, singly = (Driver(learner=f"python:{__name__}.{name}", budget="100%") for _ in range(2))
+    for driver, size in (together, 60), (singly, 1):
+        driver.feed(events[:60], truth)
+        for start in range(60, 120, size):
+            driver.feed(events[start : start + size], truth if labelled else None)
+        (notice,) = driver.sent(Notice)
+        assert "fails on some rows" in notice.text
+        assert "c is negative" in notice.text
+        assert np.mean([p.label == truth[p.id] for p in driver.sent(Prediction)[60:]]) > 0.85
+        assert driver.engine.status().learner_failure is None
+    assert together.sent(Prediction) == singly.sent(Prediction)
 
 
 def test_a_command_imports_a_model_by_its_path(tmp_path, monkeypatch, capsys):

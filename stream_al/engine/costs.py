@@ -64,11 +64,11 @@ class Costs:
 
     def fit(self) -> None:
         examples, seen = self._model.learner.examples, self._model.seen()
-        rare = np.isin([example.label for example in examples], self._costly)
+        rare = np.isin([example.label for example in examples], self.costly)
         former, self._detector, self._detector_saved = self._detector, None, False
         self._saved = False
         self._views = {example.number: self._views.get(example.number, 0.0) for example in examples}
-        if len(seen) < FEWEST_CASES or (~rare).sum() < 2 or not self._costly:
+        if len(seen) < FEWEST_CASES or (~rare).sum() < 2 or not self.costly:
             return
         sample = seen[np.linspace(0, len(seen) - 1, min(len(seen), SAMPLED_CASES)).astype(np.int64)]
         others = sample[np.flatnonzero(~np.isin(sample.numbers, list(self._views)))]
@@ -88,7 +88,7 @@ class Costs:
         changes: Changes = {}
         if not self._saved:
             views = [[number, view] for number, view in self._views.items()]
-            changes["costs"] = {"costly": self._costly, "views": views, "until_fit": self._until_fit}
+            changes["costs"] = {"costly": self.costly, "views": views, "until_fit": self._until_fit}
         if not self._detector_saved:
             changes["costs/detector"] = self._detector.snapshot() if self._detector else None
         self._saved = self._detector_saved = True
@@ -97,7 +97,7 @@ class Costs:
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         """Call once the learner is restored."""
         self._add_classes()
-        if (saved := snapshots.get("costs")) and saved["costly"] == self._costly:
+        if (saved := snapshots.get("costs")) and saved["costly"] == self.costly:
             self._views, self._until_fit = dict(saved["views"]), saved["until_fit"]
             if detector := snapshots.get("costs/detector"):
                 self._detector = RareDetector.restore(detector)
@@ -105,7 +105,7 @@ class Costs:
             self.fit()
 
     @property
-    def _costly(self) -> list[int]:
+    def costly(self) -> list[int]:
         return [label for label, cost in enumerate(self._vector()) if cost > 1]
 
     def _add_classes(self) -> None:

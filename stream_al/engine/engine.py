@@ -206,6 +206,7 @@ class Engine:
             timezone=self.settings.timezone.key,
             roster=str(self.settings.named_shifts),
             starved_by=requester.coin.budget.starved_by(),
+            learner_failure=self._state.model.learner.failure,
             **requester.estimate.figures(),
         )
 

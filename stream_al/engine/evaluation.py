@@ -25,9 +25,9 @@ class Evaluation:
         self.accuracy = AccuracyEstimate()
         self._compared: dict[str, AccuracyEstimate] = {}  # Empty until the first stop.
         self._confusion = Confusion()
-        self._figures: dict[
-            str, Any
-        ] = {}  # Kept, since a line's status is read far more often than it changes.
+        # Kept, since a line's status is read far more often than it changes.
+        self._figures: dict[str, Any] = {}
+        self._version = -1  # Of the model, when the figures were made.
         self._model = model
 
     def count(self, case: Case, asked: bool) -> None:
@@ -59,15 +59,16 @@ class Evaluation:
 
     def figures(self) -> dict[str, Any]:
         """The fields of the status that are estimates."""
-        if self._figures:
+        if self._figures and self._version == self._model.version:
             return self._figures
+        self._version = self._model.version
         overall, recent = self.accuracy.overall(), self.accuracy.recent()
         per_class = self._confusion.estimates(self._model.classes.names, self.accuracy.unchecked_share)
         self._figures = {
             "estimate": overall,
             "recent_estimate": recent,
             "effective_sample_size": self.accuracy.effective_sample_size,
-            "saturated": self.accuracy.saturated and not any(map(_may_be_missed, per_class)),
+            "saturated": self.accuracy.saturated and self._finds_every_class(per_class),
             "per_class": per_class,
             "comparison": self._comparison(overall, AccuracyEstimate.overall),
             "recent_comparison": self._comparison(recent, AccuracyEstimate.recent),
@@ -87,6 +88,13 @@ class Evaluation:
         for name, saved in snapshot.get("compared", {}).items():
             self._compared[name] = AccuracyEstimate()
             self._compared[name].restore(saved)
+
+    def _finds_every_class(self, per_class: list[ClassEstimate]) -> bool:
+        """Answers of one class only show that no other has been found yet."""
+        expected = {self._model.classes.names[label] for label in self._model.expected_classes()}
+        expected |= {each.label for each in per_class if each.answers}
+        found = {each.label for each in per_class if each.answers and each.recall.low >= LEAST_RECALL}
+        return len(found) > 1 and expected <= found
 
     def _comparison(self, cause: Estimate, span: Callable[[AccuracyEstimate], Estimate]) -> Comparison | None:
         others = {name: span(estimate) for name, estimate in self._compared.items()}
@@ -117,10 +125,6 @@ class Evaluation:
         if case.baseline:
             return self._model.classes.current_name(case.baseline)
         return None if case.hint == NO_HINT else self._model.classes.names[case.hint]
-
-
-def _may_be_missed(estimate: ClassEstimate) -> bool:
-    return estimate.answers > 1 and estimate.recall.low < LEAST_RECALL  # One answer can be a slip.
 
 
 def _place(cause: str) -> str:

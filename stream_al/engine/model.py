@@ -1,7 +1,6 @@
-"""A learner and the pool of rule labels, joined to one stream's cases, columns and classes."""
+"""What one stream has learned: hands each label to the parts that learn, and joins their guesses."""
 
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,23 +10,20 @@ from stream_al.cases.columns import Columns
 from stream_al.causes import Belief
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
+from stream_al.engine.case_rows import CaseRows
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.costs import Costs
 from stream_al.engine.drift import DriftMonitor
-from stream_al.engine.rule_pool import CAPACITY, TRUSTED_LABELS, RulePool, TrustedLabel
+from stream_al.engine.rule_pool import CAPACITY, RulePool
+from stream_al.engine.scorer import Scorer
 from stream_al.engine.stop_model import NumberOf, StopModel
 from stream_al.labels.classes import Classes
 from stream_al.learners import Learner, make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
 from stream_al.learners.kernel import KernelLearner
-from stream_al.learners.lookahead import Lookahead
 from stream_al.learners.persistence import StateTracker
 from stream_al.messages import Value
-from stream_al.noisy_labels.rule_calibration import unbiased
 from stream_al.storage.records import Changes, section
-
-SEEN_CASES, PENDING_CASES = 1000, 64
-RULE_CONFIDENCE = 0.8  # The probability given to the rule's answer before the first label.
 
 
 class Guess(NamedTuple):
@@ -36,15 +32,15 @@ class Guess(NamedTuple):
     utility: float
 
 
-class Model:
+class Model(CaseRows):
     """Also the `SelectorContext` that selectors look at."""
 
     def __init__(self, settings: StreamSettings, store: CaseStore, learner: Learner | None) -> None:
+        super().__init__(store)
         self.learner = learner or make_learner(
             settings.learner, capacity=settings.max_labels, seed=settings.seed
         )
         self.rules = RulePool(self._features_of, settings.seed)
-        self.columns = Columns()
         self.learner.name_columns(lambda row: self.columns.decode(row))
         self.tracker = StateTracker(self)
         self.classes = Classes(settings.classes, causes=bool(settings.lead))
@@ -53,11 +49,10 @@ class Model:
         self.monitor = DriftMonitor()
         self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
-        self._settings, self._store = settings, store
+        self._settings = settings
+        self._scorer = Scorer(self.learner, self.rules, self.classes)
         self._saved_version = -1
         self._taught: tuple[int, set[int]] = -1, set()
-        self._by_people = Lookahead[Matrix]()  # The learner's probabilities, which outlast a rule's label.
-        self._pending: tuple[tuple[int, int], Rows] | None = None
 
     @property
     def drift(self) -> float:
@@ -66,17 +61,6 @@ class Model:
     @property
     def persistence(self) -> float:
         return self.tracker.persistence
-
-    @property
-    def recent(self) -> range:
-        return range(self._store.recent.first, self._store.recent.end)
-
-    def recent_rows(self, first: int, end: int) -> Rows:
-        """Those of these cases that are still known."""
-        recent = self._store.recent
-        return self.rows(
-            recent.items[number - recent.first] for number in range(max(first, recent.first), end)
-        )
 
     def needed(self) -> set[int]:
         """The cases that must stay in the store, by number."""
@@ -90,6 +74,10 @@ class Model:
     def taught_classes(self) -> set[int]:
         taught = {*(example.label for example in self.learner.examples), *self.rules.classes}
         return taught | self.stops.taught()
+
+    def expected_classes(self) -> set[int]:
+        """Those that the stream should be able to find."""
+        return self.taught_classes() | set(self.costs.costly if self.costs else ())
 
     def is_taught(self, label: int) -> bool:
         if self._taught[0] != self.version:
@@ -112,39 +100,6 @@ class Model:
             return list(self.classes.allowed.values())
         return [self.classes.names[label] for label in sorted(self.taught_classes())]
 
-    def seen(self) -> Rows:
-        recent = self._store.recent.items
-        return self.rows(islice(recent, max(0, len(recent) - SEEN_CASES), None))
-
-    def unasked(self, count: int) -> Rows:
-        cases = []
-        for case in reversed(self._store.recent.items):
-            if not case.request:
-                cases.append(case)
-                if len(cases) == count:
-                    break
-        return self.rows(cases[::-1])
-
-    def pending(self) -> Rows:
-        key = self._store.open_version, len(self.columns.columns)
-        if self._pending is None or self._pending[0] != key:
-            self._pending = (
-                key,
-                self.rows(list(islice(reversed(self._store.open.values()), PENDING_CASES))[::-1]),
-            )
-        return self._pending[1]
-
-    def rows(self, cases: Iterable[Case]) -> Rows:
-        cases, width = list(cases), len(self.columns.columns)
-        vectors = [case.features for case in cases]
-        if sum(map(len, vectors)) < width * len(cases):
-            vectors = list(map(self.columns.pad, vectors))
-        return Rows(
-            np.array(vectors).reshape(len(cases), width),
-            np.array([case.number for case in cases], np.int64),
-            np.array([case.hint for case in cases], np.int64),
-        )
-
     def admit(self, features: Mapping[str, Value]) -> list[str]:
         """Make room for new features. Returns the text features that can take no more categories."""
         width = len(self.columns.columns)
@@ -155,9 +110,7 @@ class Model:
 
     def expect(self, features: Matrix) -> None:
         """These will probably be the next cases."""
-        self.learner.expect(self._store.recent.end, features)
-        self.rules.expect(self._store.recent.end, features)
-        self._by_people.expect(self._store.recent.end, features)
+        self._scorer.expect(self._store.recent.end, features)
 
     def guess_in_order(self, features: Matrix, hint: int) -> list[Guess]:
         """Guesses for the next cases, in their order."""
@@ -184,7 +137,10 @@ class Model:
 
     def _guess(self, rows: Rows, *, in_order: bool = False) -> list[Guess]:
         if not self.learner.examples and not self.rules.labels:
-            return list(map(self._guess_without_labels, rows.hints.tolist()))
+            return [
+                Guess(None if hint == NO_HINT else hint, self._scorer.without_labels(hint), 0.0)
+                for hint in rows.hints.tolist()
+            ]
         scores = self.score(rows)
         scores = self.tracker.follow(rows, scores) if in_order else self.tracker.preview(rows, scores)
         scores = self.costs.revise(rows, scores) if self.costs else scores
@@ -196,7 +152,7 @@ class Model:
     def score(self, rows: Rows) -> Scores:
         """Each row on its own, whatever came before it."""
         if self.rules.labels:
-            return self._joint_scores(rows)
+            return self._scorer.joint_scores(rows, self.taught_classes())
         return self.learner.predict(rows, len(self.classes.names))
 
     def train(self, case: Case, trained: TrainingLabel | None) -> None:
@@ -207,8 +163,7 @@ class Model:
             if case.suspects:
                 self._train_line(case, trained.label)
             if self.rules.labels:
-                earlier_prediction = self._learner_probabilities(self.rows([case]))[0].round(4).tolist()
-                self.rules.set_trusted(case.number, TrustedLabel(trained.label, earlier_prediction))
+                self._scorer.trust(self.rows([case]), trained.label)
             case.trained = trained
             self._learn(self._example(case, trained), is_row=not (case.suspects or case.chain))
         elif trained and self._make_room(case):
@@ -239,10 +194,12 @@ class Model:
             self.rules.add(number, label)
         self.rules.merge_classes(duplicates)
         self.stops.restore(self.stops.snapshot())
-        self._by_people.clear()
+        self._scorer.clear()
         kept = (self._store.kept[example.number] for example in self.learner.examples)
         if examples := [self._example(case, case.trained) for case in kept if case.trained]:
             self.learner.fit(examples, self.seen())
+        if duplicates:
+            self.tracker.retract(*duplicates)
         if self.costs:
             self.costs.fit()
         self.version += 1
@@ -307,7 +264,7 @@ class Model:
             self.tracker.judge(example)
         if self.costs:
             self.costs.note(example)
-        self._by_people.clear()
+        self._scorer.clear()
         self.learner.learn(example, self.seen)
         if self.costs:
             self.costs.learn(example.label)
@@ -323,7 +280,7 @@ class Model:
         trained, case.trained = case.trained, None
         if trained and trained.trusted:
             self.stops.forget(case)
-            self._by_people.clear()
+            self._scorer.clear()
             self.learner.forget(case.number, self.seen)
             self.tracker.retract(trained.label)
             if self.costs:
@@ -336,7 +293,7 @@ class Model:
     def _make_room(self, case: Case) -> bool:
         """Ready the pool for this case's rule label. A full pool keeps those of the latest cases."""
         if not self.rules.labels:
-            self._recall_trusted_labels()
+            self._scorer.recall_trusted_labels(self._store.kept)
         if len(self.rules.labels) >= CAPACITY:
             oldest = self._store.kept[min(self.rules.labels)]
             if oldest.number > case.number:
@@ -344,57 +301,3 @@ class Model:
             self._forget(oldest)
             self._store.touch(oldest)
         return True
-
-    def _recall_trusted_labels(self) -> None:
-        """Collect the labels that people gave before the first rule label, each with what was predicted."""
-        classes, self.rules.trusted_labels = len(self.classes.names), {}
-        for example in self.learner.examples[-TRUSTED_LABELS:]:
-            case = self._store.kept[example.number]
-            earlier_prediction = [
-                (1 - case.confidence) / max(classes - (case.suggestion is not None), 1)
-            ] * classes
-            if case.suggestion is not None:
-                earlier_prediction[case.suggestion] = case.confidence
-            self.rules.trusted_labels[case.number] = TrustedLabel(example.label, earlier_prediction)
-
-    def _joint_scores(self, rows: Rows) -> Scores:
-        possible = np.zeros((len(rows), len(self.classes.names)))
-        possible[:, list(self.taught_classes())] = 1
-        possible[rows.hints != NO_HINT, rows.hints[rows.hints != NO_HINT]] = 1
-        probabilities = self.rules.judge(rows, self._learner_probabilities(rows)) * possible
-        probabilities /= probabilities.sum(1, keepdims=True)
-        ordered = np.sort(probabilities, axis=1).round(8)
-        return Scores(probabilities, ordered[:, :-1].max(1, initial=0) - ordered[:, -1])
-
-    def _learner_probabilities(self, rows: Rows) -> Matrix:
-        classes, first = len(self.classes.names), int(rows.numbers[0])
-        if rows.hints.max() != NO_HINT:
-            return self._unbiased(rows)
-        return self._by_people.apply(
-            lambda features: self._unbiased(Rows.consecutive(features, first)), first, rows.features, classes
-        )
-
-    def _unbiased(self, rows: Rows) -> Matrix:
-        classes, examples = len(self.classes.names), self.learner.examples
-        if examples:
-            probabilities = self.learner.predict(rows, classes).probabilities.astype(np.float64).round(8)
-        else:
-            probabilities = np.array([self._guess_without_labels(hint).probabilities for hint in rows.hints])
-        return unbiased(
-            probabilities, np.bincount([example.label for example in examples], minlength=classes)
-        )
-
-    def _features_of(self, numbers: Iterable[int]) -> Matrix:
-        return self.rows(self._store.kept[number] for number in numbers).features
-
-    def _example(self, case: Case, trained: TrainingLabel) -> Example:
-        features = self.columns.pad(case.features)
-        return Example(case.number, features, trained.label, trained.weight, case.hint)
-
-    def _guess_without_labels(self, hint: int) -> Guess:
-        classes = len(self.classes.names)
-        if hint == NO_HINT:
-            return Guess(None, [1 / max(classes, 1)] * classes, 0.0)
-        probabilities = [(1 - RULE_CONFIDENCE) / classes] * classes
-        probabilities[hint] += RULE_CONFIDENCE
-        return Guess(hint, probabilities, 0.0)

@@ -41,6 +41,11 @@ def running_warnings(settings: StreamSettings, model: Model, coin: Coin) -> dict
             f"the learner {settings.learner} keeps failing, with {len(model.learner.examples)} labels; "
             f"while it does, the classes' shares are the prediction. {model.learner.failure}"
         )
+    if model.learner.row_failure:
+        warnings["row failure"] = (
+            f"the learner {settings.learner} fails on some rows: it does not learn from them, and the "
+            f"classes' shares are their prediction. {model.learner.row_failure}"
+        )
     if settings.cost and settings.lead:
         warnings["cost"] = "the setting cost applies to feature rows, not to a line's stops"
     elif settings.cost and len(model.learner.examples) >= min(LABELS_BEFORE_CHECK, 0.9 * settings.max_labels):

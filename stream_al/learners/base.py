@@ -63,6 +63,7 @@ class Learner(ABC):
     takes_weights: bool
     examples: list[Example]  # What the model holds now: never more than its capacity.
     failure: str | None = None  # Why another library's model cannot be used, though it has labels enough.
+    row_failure: str | None = None  # What it last raised for a single row, if it works on others.
 
     @abstractmethod
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:

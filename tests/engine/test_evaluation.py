@@ -16,8 +16,9 @@ CAUSES = ["wash", "fill", "wash / jam", "wash / heat", "fill / foam"]
 WASH, FILL, JAM, HEAT, FOAM = range(5)
 
 
-def evaluation():
-    return Evaluation(SimpleNamespace(classes=Classes((), CAUSES)))
+def evaluation(expected=()):
+    model = SimpleNamespace(classes=Classes((), CAUSES), version=0, expected_classes=lambda: set(expected))
+    return Evaluation(model)
 
 
 def stop(number, suggestion, baseline, chance=1.0, confidence=0.8):
@@ -105,6 +106,21 @@ def test_the_recall_of_a_rare_class_is_held_and_a_missed_class_ends_saturation(r
         saturated.append(judged.figures()["saturated"])
     assert sum(held) >= 10
     assert sum(saturated) >= 6 if recall > 0.5 else not any(saturated)
+
+
+@pytest.mark.parametrize(
+    ("classes", "missed", "expected", "saturated"),
+    [(2, None, (), True), (2, JAM, (), False), (2, None, (JAM,), False), (1, None, (), False)],
+    ids=["all found", "missed once", "costly or taught, but never answered", "one class"],
+)
+def test_a_class_that_was_never_found_ends_saturation(classes, missed, expected, saturated):
+    judged = evaluation(expected)
+    for number in range(4000):
+        judged.count(case := stop(number, number // 20 % classes, NO_HINT, 0.05, 0.98), not number % 20)
+        if not number % 20:
+            judged.answer(case, missed if missed and number == 100 else case.suggestion)
+    assert judged.accuracy.saturated
+    assert judged.figures()["saturated"] == saturated
 
 
 @pytest.mark.parametrize(

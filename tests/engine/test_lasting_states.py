@@ -110,3 +110,19 @@ def test_batches_and_restarts_change_nothing_with_late_corrected_and_rule_labels
         return [output for output in driver.outputs if not isinstance(output, Notice)]
 
     assert play(size, restart=True) == play(70, restart=False)
+
+
+@pytest.mark.parametrize("new", ["idle", "blocked"])
+@pytest.mark.parametrize("cost", [{}, {"jam": 5}])
+def test_a_class_that_was_merged_or_renamed_is_not_predicted_again(new, cost):
+    events, truth = machine(600, contrast=1)
+    last = max(number for number in range(500) if truth[str(number)] == "jam") - 20
+    driver = Driver(budget="5%", cost=cost)
+    driver.feed(events[:last], truth)
+    assert "jam" in driver.sent(Prediction)[-1].probabilities
+    driver.engine.rename("jam", new)
+    driver.feed(events[last : last + 10])
+    driver.restart()
+    driver.feed(events[last + 10 :], truth)
+    assert driver.sent(Prediction)[last].label == new
+    assert not any("jam" in each.probabilities for each in driver.sent(Prediction)[last:])

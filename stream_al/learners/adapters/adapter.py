@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -19,6 +19,7 @@ from stream_al.learners.scaling import Scaling
 # What classifiers raise when the labels are too few or too alike. From ENOUGH_LABELS on, it is reported too.
 TOO_LITTLE_DATA = (ValueError, ArithmeticError, IndexError)
 ENOUGH_LABELS = 15
+PROBES = 4  # Labelled rows, or parts of them, that are tried to tell a bad row from a broken model.
 LEAST_IMAGINED = 0.005  # A label that is less likely than this is not worth a refit.
 POSITIVE_SHIFT = 3.0  # Standard deviations, for the classifiers that take no negative feature.
 
@@ -29,6 +30,7 @@ class Adapter(Learner):
     The first `_batch_count` examples are learned as one batch, and each later one by an update. Whatever
     an update cannot do (forget, rescale, add a class) moves all examples into that batch, which is trained
     again when next needed. While it fails, the class frequencies are the prediction, and `failure` says why.
+    A row on which it fails affects no other row, in a prediction or in training.
     """
 
     _incremental: bool
@@ -107,13 +109,13 @@ class Adapter(Learner):
             now = self._current_model()
             imagined[:] = self._score(now, self.examples, targets, classes)
             chances = self._score(now, self.examples, trials, classes)
-            for trial, label in np.argwhere(chances >= LEAST_IMAGINED).tolist():
+            for trial, label in np.argwhere((chances >= LEAST_IMAGINED) | self._incremental).tolist():
                 extra = Example(
                     int(trials.numbers[trial]), trials.features[trial], label, float(weights[trial])
                 )
                 examples = [*self.examples, extra]
                 if self._can_update(label):
-                    model = self._updated(deepcopy(now), extra)
+                    model = self._updated(deepcopy(now), examples)
                 else:
                     model = self._trained(examples)
                 imagined[trial, label] = self._score(model, examples, targets, classes)
@@ -150,23 +152,35 @@ class Adapter(Learner):
     def _current_model(self) -> Any:
         if self._in_model < self._batch_count:
             self._model, self._in_model = self._trained(self.examples[: self._batch_count]), self._batch_count
-        for example in self.examples[self._in_model :]:
-            self._model = self._updated(self._model, example)
+        for count in range(self._in_model + 1, len(self.examples) + 1):
+            self._model = self._updated(self._model, self.examples[:count])
         self._in_model = len(self.examples)
         return self._model
 
-    def _updated(self, model: Any, example: Example) -> Any:
-        if model is not None:
-            with self._noting_failure():
-                self._update(model, *self._arrays([example]))
-                return model
-        return None
+    def _updated(self, model: Any, examples: Sequence[Example]) -> Any:
+        """`model` has all but the last example."""
+        if model is None:
+            return None
+        with suppress(Exception):
+            self._update(model, *self._arrays(examples[-1:]))
+            return model
+        return self._trained(examples)  # The update may have been left half done.
 
     def _trained(self, examples: Sequence[Example]) -> Any:
         if len({example.label for example in examples}) < 2:
             return None
         with self._noting_failure():
             return self._train(*self._arrays(examples))
+        return self._trained_without_bad_rows(examples) if len(examples) >= ENOUGH_LABELS else None
+
+    def _trained_without_bad_rows(self, examples: Sequence[Example]) -> Any:
+        """A model of a part of the examples, if any part gives one, shows which rows it cannot take."""
+        features, labels, weights = self._arrays(examples)
+        for start in range(PROBES):
+            with suppress(Exception):
+                model = self._train(*(each[start::PROBES] for each in (features, labels, weights)))
+                good = self._usable_scores(model, examples, features, labels.max() + 1).any(axis=1)
+                return None if good.all() else self._train(features[good], labels[good], weights[good])
         return None
 
     def _arrays(self, examples: Sequence[Example]) -> tuple[Matrix, Indices, Vector]:
@@ -191,12 +205,36 @@ class Adapter(Learner):
         scores: Matrix = np.zeros((len(rows), classes))
         if model is not None:
             with self._noting_failure():
-                scores = self._probabilities(model, self._prepare(rows.features), classes)
-                if len(scores) and not np.isfinite(scores).all(axis=1).any():
-                    raise ValueError("its probabilities are not numbers")
+                scores = self._usable_scores(model, examples, self._prepare(rows.features), classes)
                 self.failure = None
         totals = scores.sum(axis=1, keepdims=True)
-        return np.where(np.isfinite(totals) & (totals > 0), scores / totals, shares)
+        return np.where(totals > 0, scores / totals, shares)
+
+    def _usable_scores(self, model: Any, examples: Sequence[Example], rows: Matrix, classes: int) -> Matrix:
+        """Zeros for a row on which the model fails. Raises if it fails on the labelled rows too."""
+        try:
+            return self._checked(model, rows, classes)
+        except Exception:
+            for row in self._arrays(examples[:: 1 + len(examples) // PROBES])[0]:
+                with suppress(Exception):
+                    self._checked(model, row[None], classes)
+                    return self._row_by_row(model, rows, classes)
+            raise
+
+    def _row_by_row(self, model: Any, rows: Matrix, classes: int) -> Matrix:
+        scores = np.zeros((len(rows), classes))
+        for place, row in enumerate(rows):
+            try:
+                scores[place] = self._checked(model, row[None], classes)[0]
+            except Exception as error:
+                self.row_failure = _described(error)
+        return scores
+
+    def _checked(self, model: Any, rows: Matrix, classes: int) -> Matrix:
+        scores = self._probabilities(model, rows, classes)
+        if not np.isfinite(scores).all():
+            raise ValueError("its probabilities are not numbers")
+        return scores
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
@@ -205,7 +243,7 @@ class Adapter(Learner):
             yield
         except Exception as error:
             if len(self.examples) >= ENOUGH_LABELS or not isinstance(error, TOO_LITTLE_DATA):
-                self.failure = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+                self.failure = _described(error)
 
     def _trial_run(self, weighted: bool = False) -> Matrix:
         """Train, update and predict on made-up rows. Nothing is caught, so a faulty classifier shows."""
@@ -233,6 +271,10 @@ def _quietly() -> Iterator[None]:
     """With a handful of labels, classifiers warn at every step."""
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         yield
+
+
+def _described(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
 
 def _by_position(row: Vector) -> dict[str, float]:

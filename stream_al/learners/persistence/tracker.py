@@ -110,9 +110,10 @@ class StateTracker:
         rows = self._history.recent_rows(first, number + 1)
         self._profiles = self._profiles.with_rows(rows.features, example.label)
 
-    def retract(self, label: int) -> None:
-        """Call after the learner has forgotten a label of this class."""
-        self._profiles = self._profiles.without(label)
+    def retract(self, *labels: int) -> None:
+        """Call after the learner has lost labels of these classes: taken back, or merged into another."""
+        for label in labels:
+            self._profiles = self._profiles.without(label)
         if self._now():
             self.restart()
 

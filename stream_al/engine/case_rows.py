@@ -1,0 +1,74 @@
+"""A stream's cases in the forms that learners and selectors take."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from stream_al.arrays import Matrix
+from stream_al.cases.columns import Columns
+from stream_al.engine.case import Case, TrainingLabel
+from stream_al.engine.case_store import CaseStore
+from stream_al.learners.base import Example, Rows
+
+SEEN_CASES, PENDING_CASES = 1000, 64
+
+
+class CaseRows:
+    """Every row has today's columns, also that of a case from before some of them."""
+
+    def __init__(self, store: CaseStore) -> None:
+        self.columns = Columns()
+        self._store = store
+        self._pending: tuple[tuple[int, int], Rows] | None = None
+
+    @property
+    def recent(self) -> range:
+        return range(self._store.recent.first, self._store.recent.end)
+
+    def recent_rows(self, first: int, end: int) -> Rows:
+        """Those of these cases that are still known."""
+        recent = self._store.recent
+        return self.rows(
+            recent.items[number - recent.first] for number in range(max(first, recent.first), end)
+        )
+
+    def seen(self) -> Rows:
+        recent = self._store.recent.items
+        return self.rows(islice(recent, max(0, len(recent) - SEEN_CASES), None))
+
+    def unasked(self, count: int) -> Rows:
+        cases = []
+        for case in reversed(self._store.recent.items):
+            if not case.request:
+                cases.append(case)
+                if len(cases) == count:
+                    break
+        return self.rows(cases[::-1])
+
+    def pending(self) -> Rows:
+        key = self._store.open_version, len(self.columns.columns)
+        if self._pending is None or self._pending[0] != key:
+            self._pending = (
+                key,
+                self.rows(list(islice(reversed(self._store.open.values()), PENDING_CASES))[::-1]),
+            )
+        return self._pending[1]
+
+    def rows(self, cases: Iterable[Case]) -> Rows:
+        cases, width = list(cases), len(self.columns.columns)
+        vectors = [case.features for case in cases]
+        if sum(map(len, vectors)) < width * len(cases):
+            vectors = list(map(self.columns.pad, vectors))
+        return Rows(
+            np.array(vectors).reshape(len(cases), width),
+            np.array([case.number for case in cases], np.int64),
+            np.array([case.hint for case in cases], np.int64),
+        )
+
+    def _features_of(self, numbers: Iterable[int]) -> Matrix:
+        return self.rows(self._store.kept[number] for number in numbers).features
+
+    def _example(self, case: Case, trained: TrainingLabel) -> Example:
+        features = self.columns.pad(case.features)
+        return Example(case.number, features, trained.label, trained.weight, case.hint)
