@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FEWEST_CASES, SAMPLED_CASES = 10, 400
 GROWTH = 0.15  # The detector is fitted again when the labels have grown by this share.
 RARE_LABEL = 5  # A label of a costly class counts as this many towards that.
+LASTING = 0.55  # From this persistence on, the detector only helps to choose what is asked.
 SUSPICION, ODDNESS = 0.5, 0.3  # How much these raise the logarithm of a row's utility.
 
 
@@ -33,17 +34,23 @@ class Costs:
         self._add_classes()
 
     def revise(self, rows: Rows, scores: Scores) -> Scores:
-        """The learner's scores, with the costly classes' total probability from the detector."""
+        """The scores, with the costly classes' total probability from the detector.
+
+        It judges each row alone. Where states last, the last label says more, so the detector gives way.
+        """
         if not self._detector or not self._detector.say:
             return scores
         costly, probabilities = self._vector() > 1, scores.probabilities.astype(np.float64).round(8)
-        chances, oddness = self._detector.judge(rows.features, _total(probabilities, costly))
-        for part, total in ((costly, chances), (~costly, 1 - chances)):
+        views, persistence = _total(probabilities, costly), self._model.persistence
+        chances, oddness = self._detector.judge(rows.features, views)
+        blend = chances + min(persistence / LASTING, 1) * (views - chances)
+        for part, total in ((costly, blend), (~costly, 1 - blend)):
             within = probabilities[:, part] + 1e-12
             probabilities[:, part] = within * (total / _total(probabilities + 1e-12, part))[:, None]
         # The most suspect rows bring the labels that are scarce, and the oddest ones new kinds of them.
         interest = SUSPICION * np.log(np.minimum(chances, 0.5) + 1e-9) + ODDNESS * oddness
-        return Scores(probabilities, (np.minimum(scores.utility, 0) - 0.01) * np.exp(-interest))
+        own = np.minimum(scores.utility, 0) - 1e-9
+        return Scores(probabilities, own * ((1 - 0.01 / own) * np.exp(-interest)) ** (1 - persistence))
 
     def choose(self, probabilities: Matrix) -> Indices:
         """The classes of least expected cost."""

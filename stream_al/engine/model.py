@@ -72,8 +72,7 @@ class Model(CaseRows):
         }
 
     def taught_classes(self) -> set[int]:
-        taught = {*(example.label for example in self.learner.examples), *self.rules.classes}
-        return taught | self.stops.taught()
+        return self._scorer.learned_classes() | self.rules.classes | self.stops.taught()
 
     def expected_classes(self) -> set[int]:
         """Those that the stream should be able to find."""
@@ -295,7 +294,7 @@ class Model(CaseRows):
         if not self.rules.labels:
             self._scorer.recall_trusted_labels(self._store.kept)
         if len(self.rules.labels) >= CAPACITY:
-            oldest = self._store.kept[min(self.rules.labels)]
+            oldest = self._store.kept[self.rules.oldest()]
             if oldest.number > case.number:
                 return False
             self._forget(oldest)

@@ -44,6 +44,8 @@ class RulePool:
         self._rule_model: RuleModel | None = None
         self._calibration = RuleCalibration.prior()
         self._votes: Indices = np.zeros((0, 0), np.int64)  # People's labels in each leaf.
+        self._trusted_leaves: dict[int, Indices] = {}
+        self._oldest = 0  # No label has a lower number.
         self._until_regrow = 0  # Labels until the next forest.
         self._until_calibration = 0  # People's labels until the next calibration.
         self._unsaved: Changes = {}
@@ -54,11 +56,18 @@ class RulePool:
         """Those that the rules' labels use."""
         return self._rule_model.used_classes if self._rule_model else set()
 
+    def oldest(self) -> int:
+        """The lowest number of a pool that has labels."""
+        while self._oldest not in self.labels:
+            self._oldest += 1
+        return self._oldest
+
     def expect(self, first: int, features: Matrix) -> None:
         """As `Learner.expect`."""
         self._lookahead.expect(first, features)
 
     def add(self, number: int, label: int) -> None:
+        self._oldest = min(self._oldest, number) if self.labels else number
         self.labels[number] = label
         self._until_regrow -= 1
         if self._until_regrow <= 0 or len(self.labels) == 1 or not self._rule_model:
@@ -106,7 +115,7 @@ class RulePool:
         return changes | {"rules/patience": {"labels": self._until_regrow}} if self._rule_model else changes
 
     def restore(self, snapshots: Mapping[str, Snapshot], labels: dict[int, int]) -> None:
-        self.labels = labels
+        self.labels, self._oldest = labels, min(labels, default=0)
         if "rules/forest" not in snapshots:
             return
         saved = snapshots["rules/referee"]
@@ -129,6 +138,7 @@ class RulePool:
         self._rule_model = RuleModel(forest, features, labels)
         self._until_regrow = max(int(GROWTH * len(labels)), min(len(labels), FEWEST_NEW))
         self._lookahead.clear()
+        self._trusted_leaves = {}
         self._unsaved["rules/forest"] = asdict(forest)
         self._recalibrate()
 
@@ -157,7 +167,11 @@ class RulePool:
 
     def _count_votes(self, rule_model: RuleModel) -> tuple[Indices, Indices]:
         """Returns the leaves and the labels of the cases that people labelled."""
-        leaves = rule_model.forest.leaves(self._features_of(self.trusted_labels))
+        known, forest = self._trusted_leaves, rule_model.forest
+        if new := [number for number in self.trusted_labels if number not in known]:
+            known.update(zip(new, forest.leaves(self._features_of(new)), strict=True))
+        self._trusted_leaves = {number: known[number] for number in self.trusted_labels}
+        leaves = np.array(list(self._trusted_leaves.values()), np.int64).reshape(-1, len(forest.roots))
         labels = np.array([trusted.label for trusted in self.trusted_labels.values()], np.int64)
         self._votes = tally(
             leaves, labels[:, None], (len(rule_model.forest.columns), labels.max(initial=0) + 1)

@@ -21,6 +21,12 @@ class Scorer:
     def __init__(self, learner: Learner, rules: RulePool, classes: Classes) -> None:
         self._learner, self._rules, self._classes = learner, rules, classes
         self._by_people = Lookahead[Matrix]()  # The learner's probabilities, which outlast a rule's label.
+        self._learned: set[int] = set()
+
+    def learned_classes(self) -> set[int]:
+        """Those of people's labels."""
+        self._learned = self._learned or {example.label for example in self._learner.examples}
+        return self._learned
 
     def expect(self, first: int, features: Matrix) -> None:
         """As `Learner.expect`."""
@@ -30,6 +36,7 @@ class Scorer:
     def clear(self) -> None:
         """Call when the learner changes."""
         self._by_people.clear()
+        self._learned = set()
 
     def joint_scores(self, rows: Rows, taught: set[int]) -> Scores:
         """For a pool that has labels. Only a taught class or a row's hint is possible."""

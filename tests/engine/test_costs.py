@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -50,6 +52,25 @@ def test_the_label_has_the_least_expected_cost(share, costs):
         assert sum(each.probabilities.values()) == pytest.approx(1)
         assert each.label == max(each.probabilities, key=lambda c: each.probabilities[c] * costs.get(c, 1))
     assert any(each.label != max(each.probabilities, key=each.probabilities.get) for each in predictions)
+
+
+def test_where_defects_last_it_costs_about_as_little_as_a_plain_threshold():
+    costs = np.zeros(2)
+    for seed in range(3):
+        random, defects = np.random.default_rng(seed), np.arange(1500) % 600 // 45 == 4
+        rows = 0.15 * random.normal(size=(1500, 4)).cumsum(0) + random.normal(size=(1500, 4))
+        rows[defects, 0] += 1.5
+        events = [
+            FeatureEvent(stream="s", id=str(number), features=dict(zip("abcd", row, strict=True)))
+            for number, row in enumerate(rows.tolist())
+        ]
+        truth = {str(number): "defect" if defect else "ok" for number, defect in enumerate(defects)}
+        by_threshold = [
+            replace(each, label="defect" if each.probabilities.get("defect", 0) > 1 / 21 else "ok")
+            for each in play(events, truth)
+        ]
+        costs += cost(play(events, truth, cost=COST), truth), cost(by_threshold, truth)
+    assert costs[0] < 1.2 * costs[1]
 
 
 def test_a_common_class_keeps_the_learners_probabilities():

@@ -176,9 +176,9 @@ class Adapter(Learner):
     def _trained_without_bad_rows(self, examples: Sequence[Example]) -> Any:
         """A model of a part of the examples, if any part gives one, shows which rows it cannot take."""
         features, labels, weights = self._arrays(examples)
-        for start in range(PROBES):
+        for part in (slice(start, None, PROBES) for start in range(PROBES)):
             with suppress(Exception):
-                model = self._train(*(each[start::PROBES] for each in (features, labels, weights)))
+                model = self._train(features[part], labels[part], weights[part])
                 good = self._usable_scores(model, examples, features, labels.max() + 1).any(axis=1)
                 return None if good.all() else self._train(features[good], labels[good], weights[good])
         return None

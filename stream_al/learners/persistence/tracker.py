@@ -120,14 +120,13 @@ class StateTracker:
     def restart(self) -> None:
         """Go on from the latest label."""
         self._track, recent = None, self._history.recent
-        due = recent.stop >= self._next_review
-        if (due or self._active) and recent and (examples := self._history.learner.examples):
-            labels = sorted((example.number, example.label) for example in examples)
-            if due:
-                self._review(np.array([label for _, label in labels[-REVIEWED_LABELS:]]))
-            if self._active:
-                self._track = self._replay(labels, recent[-1])
+        labels = sorted((example.number, example.label) for example in self._history.learner.examples)
+        if labels and recent and recent.stop >= self._next_review:
+            self._review(np.array([label for _, label in labels[-REVIEWED_LABELS:]]))
         self._weigh()
+        # Filters without weight need not follow each row: `judge` goes over the rows when a label comes.
+        if labels and recent and self._active and self._weight:
+            self._track = self._replay(labels, recent[-1])
 
     def learned(self) -> Snapshot:
         """What changes only with a label."""
