@@ -6,7 +6,6 @@ python -m benchmarks.reproduce.corrections [--full]
 import argparse
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
@@ -18,15 +17,13 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from benchmarks.reproduce.line import simulated_stops
 from stream_al.arrays import Indices, Matrix
-from stream_al.cases import LineSource, NewCase
-from stream_al.config import StreamSettings
-from stream_al.messages import stop_id
 from stream_al.noisy_labels import correct_labels, correction_factor, falsify
 from stream_al.noisy_labels.pool import LabelPool
 from stream_al.noisy_labels.thesis.adaptive_weights import AdaptiveWeightMLP
 from stream_al.noisy_labels.thesis.dictionary import encode, learn_atoms
-from stream_al.simulation import LEAD, MACHINES, LineSettings, simulate
+from stream_al.simulation import MACHINES
 
 METHODS = ("nnc", "ade", "cc", "bcc", "auto")
 SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
@@ -47,11 +44,16 @@ def main(data: Path, full: bool = False) -> None:
     with threadpool_limits(1):
         for name, load, folds in ("Iris", load_iris, 5), ("Wine", load_wine, 5), ("Digits", load_digits, 1):
             falsified_tables(name, *load(return_X_y=True), 10 * RUNS if full else folds)
-        primary, auxiliary = simulated_stops(PRIMARY, seed=1), simulated_stops(AUXILIARY, seed=2)
-        print(f"\nSimulated line: {(auxiliary.suspects != auxiliary.causes).mean():.1%} of rule labels err")
-        adapting_weights(primary, auxiliary, RUNS if full else 1)
-        dictionaries(primary, auxiliary, RUNS)
-        corrected_pools(primary, auxiliary, RUNS if full else 1)
+        on_the_line(RUNS if full else 1)
+
+
+def on_the_line(runs: int) -> None:
+    primary, auxiliary = labelled_stops((PRIMARY, 1), (AUXILIARY, 2))
+    wrong = (auxiliary.suspects != auxiliary.causes).mean()
+    print(f"\nSimulated line, {primary.features.shape[1]} features: {wrong:.1%} of rule labels err")
+    adapting_weights(primary, auxiliary, runs)
+    dictionaries(primary, auxiliary, RUNS)
+    corrected_pools(primary, auxiliary, runs)
 
 
 def falsified_tables(name: str, features: Matrix, labels: Indices, folds: int) -> None:
@@ -76,21 +78,18 @@ def falsified_tables(name: str, features: Matrix, labels: Indices, folds: int) -
     _show(title, header, ([method, *row] for method, row in zip(("none", *METHODS), cells, strict=True)))
 
 
-def simulated_stops(count: int, seed: int) -> Stops:
-    line = LineSource("line", StreamSettings(lead=LEAD, machines=MACHINES))
-    causes, stops = {}, []
-    for event, cause in simulate(LineSettings(), seed=seed, start=datetime(2026, 1, 1, tzinfo=UTC)):
-        if cause:
-            causes[stop_id("line", event.machine, event.timestamp)] = cause
-        stops += [item for item in line.observe(event) if isinstance(item, NewCase) and item.id in causes]
-        if len(stops) >= count:
-            break
-    stops, names = stops[:count], sorted(stops[-1].features)
-    return Stops(
-        np.array([[stop.features.get(name, 0.0) for name in names] for stop in stops]),
-        np.array([MACHINES.index(causes[stop.id]) for stop in stops]),
-        np.array([MACHINES.index(stop.prior.by_rule) for stop in stops]),
-    )
+def labelled_stops(*pools: tuple[int, int]) -> list[Stops]:
+    """For each count and seed, that many stops. All have the same columns."""
+    groups = [simulated_stops(count, seed) for count, seed in pools]
+    names = sorted({name for data in groups for case in data.cases for name in case.features})
+    return [
+        Stops(
+            np.array([[case.features.get(name, 0.0) for name in names] for case in data.cases]),
+            np.array([MACHINES.index(answer) for answer in data.answers]),
+            np.array([MACHINES.index(case.prior.by_rule) for case in data.cases]),
+        )
+        for data in groups
+    ]
 
 
 def adapting_weights(primary: Stops, auxiliary: Stops, runs: int) -> None:

@@ -20,11 +20,11 @@ STRATEGIES = ("random", "entropy", "nearest-neighbour", "deal:entropy+nearest-ne
 COST_RATIOS = (0.25, 0.5, 0.75, 0.9, 0.95)
 
 
-def simulated_stops() -> Dataset:
+def simulated_stops(count: int = STOPS, seed: int = 0) -> Dataset:
     def entries() -> Iterator[Entry]:
         stops = 0
-        for event, cause in simulate(LineSettings(), seed=0, start=START):
-            if (stops := stops + (cause is not None)) > STOPS:
+        for event, cause in simulate(LineSettings(), seed=seed, start=START):
+            if (stops := stops + (cause is not None)) > count:
                 return
             yield Entry(0, event, cause)
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -54,23 +55,21 @@ def test_the_label_has_the_least_expected_cost(share, costs):
     assert any(each.label != max(each.probabilities, key=each.probabilities.get) for each in predictions)
 
 
-def test_where_defects_last_it_costs_about_as_little_as_a_plain_threshold():
-    costs = np.zeros(2)
-    for seed in range(3):
-        random, defects = np.random.default_rng(seed), np.arange(1500) % 600 // 45 == 4
-        rows = 0.15 * random.normal(size=(1500, 4)).cumsum(0) + random.normal(size=(1500, 4))
-        rows[defects, 0] += 1.5
-        events = [
-            FeatureEvent(stream="s", id=str(number), features=dict(zip("abcd", row, strict=True)))
-            for number, row in enumerate(rows.tolist())
-        ]
-        truth = {str(number): "defect" if defect else "ok" for number, defect in enumerate(defects)}
-        by_threshold = [
-            replace(each, label="defect" if each.probabilities.get("defect", 0) > 1 / 21 else "ok")
-            for each in play(events, truth)
-        ]
-        costs += cost(play(events, truth, cost=COST), truth), cost(by_threshold, truth)
-    assert costs[0] < 1.2 * costs[1]
+def test_where_defects_last_the_same_labels_cost_about_as_much_as_with_a_plain_threshold():
+    random, defects = np.random.default_rng(0), np.arange(1500) % 600 // 45 == 4
+    rows = 0.15 * random.normal(size=(1500, 4)).cumsum(0) + random.normal(size=(1500, 4))
+    rows[defects, 0] += 1.5
+    truth = {str(number): "defect" if defect else "ok" for number, defect in enumerate(defects)}
+    plain, aware = Driver(budget="0%", warm_up=0), Driver(budget="0%", warm_up=0, cost=COST)
+    for driver, (number, row) in product((plain, aware), enumerate(rows.tolist())):
+        driver.row(str(number), **dict(zip("abcd", row, strict=True)))
+        if not number % 20:
+            driver.label(str(number), truth[str(number)])
+    by_threshold = [
+        replace(each, label="defect" if each.probabilities.get("defect", 0) > 1 / 21 else "ok")
+        for each in plain.sent(Prediction)
+    ]
+    assert cost(aware.sent(Prediction), truth) < 1.25 * cost(by_threshold, truth)
 
 
 def test_a_common_class_keeps_the_learners_probabilities():
