@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from stream_al.cases.suspects import Suspects
-from stream_al.causes.model import Lesson
+from stream_al.causes.model import LabelledStop
 from stream_al.causes.places import signal, site
 from stream_al.labels.causes import split_cause
 
@@ -13,34 +13,34 @@ CLEAR = 0.8  # The chance from which a stop is taken to have one suspect.
 LEAST_VOTES, MAJORITY = 2, 0.75
 
 
-def similar(lessons: Sequence[Lesson], suspects: Suspects, count: int) -> list[Lesson]:
+def similar(labelled_stops: Sequence[LabelledStop], suspects: Suspects, count: int) -> list[LabelledStop]:
     """Those with the same signal come first, then those at the same place. Of equals, the latest."""
     chances = defaultdict[Hashable, float](float)
     for suspect, chance in zip(suspects.items, suspects.chances().tolist(), strict=True):
         chances[site(suspect)] += chance
         chances[signal(suspect)] += chance
     overlaps = []
-    for lesson in lessons:
-        suspect, _ = lesson.suspects.likeliest()
-        overlaps.append((chances[site(suspect)] + chances[signal(suspect)], lesson.number, lesson))
+    for stop in labelled_stops:
+        suspect, _ = stop.suspects.likeliest()
+        overlaps.append((chances[site(suspect)] + chances[signal(suspect)], stop.number, stop))
     overlaps.sort(key=lambda each: each[:2], reverse=True)
-    return [lesson for overlap, _, lesson in overlaps[:count] if overlap >= LEAST_OVERLAP]
+    return [stop for overlap, _, stop in overlaps[:count] if overlap >= LEAST_OVERLAP]
 
 
-def doubted(lessons: Sequence[Lesson]) -> Iterator[tuple[Lesson, str, float]]:
+def doubted(labelled_stops: Sequence[LabelledStop]) -> Iterator[tuple[LabelledStop, str, float]]:
     """Each label that stands alone against the others of its signal, with their label and its chance."""
-    groups = defaultdict[Hashable, list[Lesson]](list)
-    for lesson in lessons:
-        suspect, chance = lesson.suspects.likeliest()
+    groups = defaultdict[Hashable, list[LabelledStop]](list)
+    for stop in labelled_stops:
+        suspect, chance = stop.suspects.likeliest()
         if chance >= CLEAR:
-            groups[signal(suspect)].append(lesson)
+            groups[signal(suspect)].append(stop)
     for group in groups.values():
-        counts = Counter(lesson.label for lesson in group)
+        counts = Counter(stop.label for stop in group)
         [(usual, votes)] = counts.most_common(1)
         if votes >= max(LEAST_VOTES, MAJORITY * (len(group) - 1)):
-            for lesson in group:
-                if counts[lesson.label] == 1 and _contradict(lesson.label, usual):
-                    yield lesson, usual, votes / len(group)
+            for stop in group:
+                if counts[stop.label] == 1 and _contradict(stop.label, usual):
+                    yield stop, usual, votes / len(group)
 
 
 def _contradict(one: str, other: str) -> bool:

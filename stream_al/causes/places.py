@@ -50,8 +50,13 @@ class PlaceNames:
         return min(self.of(suspect, own_name).get(name, 0.0) + new * self._untaught(suspect), 1.0)
 
     def doubt(self, suspect: Suspect) -> float:
-        """The chance that a label would give the suspect a name that it does not have yet."""
-        return (NEW_AT_GAP if suspect.side else self._new_at_machine) * self._untaught(suspect)
+        """The chance that a label would give the suspect a new name, and that this name would prevail."""
+        new = NEW_AT_GAP if suspect.side else self._new_at_machine - NEW_AT_MACHINE
+        return new * self._untaught(suspect) ** 2
+
+    def labels(self, suspect: Suspect) -> float:
+        """How many there are for its machine or gap."""
+        return sum(self._counts.get(site(suspect), {}).values())
 
     def learn(self, shares: list[tuple[Suspect, float]], name: str, *, is_machine: bool) -> None:
         """`shares` has each suspect's chance of being the one that the label means."""
@@ -81,4 +86,4 @@ class PlaceNames:
 
     def _untaught(self, suspect: Suspect) -> float:
         weight = self._weight(suspect)
-        return weight / (weight + sum(self._counts.get(site(suspect), {}).values()))
+        return weight / (weight + self.labels(suspect))

@@ -5,6 +5,7 @@ from stream_al.cases.suspects import Suspect
 
 MEMORY = 2000  # Stops. Then all counts are halved.
 MOST_KINDS = 1000
+BY_MINUTES = 0.3  # Less than half, since a few long stops make a share of the minutes unsteady.
 
 
 class StopCounts:
@@ -32,9 +33,10 @@ class StopCounts:
         return round(self._counts.get(_key(suspect, True), (0,))[0])
 
     def share(self, suspect: Suspect, *, by_signal: bool) -> float:
-        """The mean of its share of the stops and of the minutes."""
+        """A weighted mean of its share of the stops and of the minutes."""
         stops, seconds = self._counts.get(_key(suspect, by_signal), (0.5, 0.0))
-        return (stops + seconds / self.mean_seconds) / 2 / (self._counts[""][0] + 100)
+        weighted = (1 - BY_MINUTES) * stops + BY_MINUTES * seconds / self.mean_seconds
+        return weighted / (self._counts[""][0] + 100)
 
     def snapshot(self) -> Snapshot:
         return {key: counts.copy() for key, counts in self._counts.items()}

@@ -36,7 +36,7 @@ class StopPart(NamedTuple):
     suspects: Suspects
 
 
-Opinion = list[tuple[int, float]]  # The likeliest few classes with their probabilities, best first.
+Likeliest = list[tuple[int, float]]  # The likeliest few classes with their probabilities, best first.
 
 
 @dataclass(slots=True)
@@ -62,7 +62,7 @@ class Case:
     periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
     suspects: Suspects | None = None
     baseline: str | None = None  # The cause that is likeliest without any label.
-    opinion: Opinion | None = None  # The model's latest. It is revised until a person labels the stop.
+    likeliest: Likeliest | None = None  # The model's latest. It is revised until a person labels the stop.
     codes: dict[str, str] | None = None
     parts: list[StopPart] | None = None
 
@@ -79,11 +79,11 @@ class Case:
         for name in ("human", "rule", "trained"):
             if (given := getattr(self, name)) and given.label in into:
                 setattr(self, name, given._replace(label=into[given.label]))
-        if self.opinion and any(label in into for label, _ in self.opinion):
+        if self.likeliest and any(label in into for label, _ in self.likeliest):
             merged = defaultdict[int, float](float)
-            for label, chance in self.opinion:
+            for label, chance in self.likeliest:
                 merged[into.get(label, label)] += chance
-            self.opinion = sorted(merged.items(), key=lambda item: -item[1])
+            self.likeliest = sorted(merged.items(), key=lambda item: -item[1])
         if self.parts:
             self.parts = [part._replace(label=into.get(part.label, part.label)) for part in self.parts]
         return before != self._classes()
@@ -91,10 +91,10 @@ class Case:
     def labels(self) -> set[int | None]:
         """The classes that its verdict names."""
         answers: tuple[Answer | StopPart, ...] = (*filter(None, (self.human, self.rule)), *(self.parts or ()))
-        return {self.suggestion, *(each.label for each in answers), *dict(self.opinion or ())}
+        return {self.suggestion, *(each.label for each in answers), *dict(self.likeliest or ())}
 
     def _classes(self) -> tuple[object, ...]:
-        return self.hint, self.suggestion, self.human, self.rule, self.trained, self.opinion, self.parts
+        return self.hint, self.suggestion, self.human, self.rule, self.trained, self.likeliest, self.parts
 
 
 # Each field's name in the saved format. A field that is None for all of a record's cases is left out.
@@ -103,7 +103,7 @@ _SAVED_AS = {
     for name in (
         *("id", "number", "time", "hint", "suggestion", "confidence", "chance", "duration", "chain", "draft"),
         *("request", "expires", "human", "answered", "channel", "rule", "periods"),
-        *("suspects", "baseline", "opinion", "codes", "parts"),
+        *("suspects", "baseline", "likeliest", "codes", "parts"),
     )
 } | {"trained": "lesson"}
 
@@ -137,7 +137,7 @@ def unpack(snapshot: Snapshot) -> list[Case]:
         case.trained = case.trained and TrainingLabel(*case.trained)
     for case, saved in zip(cases, snapshot.get("suspects", ()), strict=False):
         case.suspects = saved and Suspects.restore(saved)
-        case.opinion = case.opinion and [(label, chance) for label, chance in case.opinion]
+        case.likeliest = case.likeliest and [(label, chance) for label, chance in case.likeliest]
     for case, saved in zip(cases, snapshot.get("parts", ()), strict=False):
         case.parts = saved and [
             StopPart(offset, label, Suspects.restore(each)) for offset, label, each in saved

@@ -10,7 +10,7 @@ from stream_al.cases.suspects import Suspects
 from stream_al.engine.case import Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
-from stream_al.engine.stop_model import opinion_of
+from stream_al.engine.stop_model import likeliest_of
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import Value
@@ -83,7 +83,7 @@ class Intake:
         guess = model.guess_stop(vector[None], hint, belief, model.classes.add_guessed)
         case.suspects, case.codes = suspects, stops.codes(belief) or None
         case.baseline = model.classes.spelled(stops.causes.baseline(suspects))
-        case.opinion = None if guess.label is None else opinion_of(enumerate(guess.probabilities))
+        case.likeliest = None if guess.label is None else likeliest_of(enumerate(guess.probabilities))
         case.chain = new.evidence.chain if new.evidence else None
         stops.split(case, new.phases)
         return case, guess

@@ -96,7 +96,7 @@ class MessageBuilder:
 
     def verdict(self, case: Case) -> Verdict:
         label, source, labeller = standing(
-            case.human, case.rule, case.opinion[0][0] if case.opinion else case.suggestion
+            case.human, case.rule, case.likeliest[0][0] if case.likeliest else case.suggestion
         )
         suggestion = self._name(case.suggestion)
         verdict = Verdict(
@@ -124,13 +124,16 @@ class MessageBuilder:
             verdict.query_probability = case.chance
         if case.suspects:
             verdict.product, verdict.codes = case.suspects.product, dict(case.codes or {})
-            verdict.probabilities = {names[each]: chance for each, chance in case.opinion or ()}
+            verdict.probabilities = {names[each]: chance for each, chance in case.likeliest or ()}
             verdict.baseline = case.baseline and self._model.classes.current_name(case.baseline)
         if case.parts and label is not None:
             verdict.parts = self._parts(case, label)
 
     def _parts(self, case: Case, label: int) -> list[Part] | None:
-        names, first = self._model.classes.names, case.opinion[0][0] if case.human and case.opinion else label
+        names, first = (
+            self._model.classes.names,
+            case.likeliest[0][0] if case.human and case.likeliest else label,
+        )
         starts = [(0.0, first), *((part.offset, part.label) for part in case.parts or ())]
         ends = [*(offset for offset, _ in starts[1:]), case.duration or 0.0]
         stretches = [(names[each], end - start) for (start, each), end in zip(starts, ends, strict=True)]
@@ -144,8 +147,8 @@ class MessageBuilder:
     def _find_doubted(self) -> list[DoubtedLabel]:
         names = self._model.classes.names
         if self._by_signals:
-            found = sorted(doubted(self._model.stops.causes.lessons), key=lambda each: -each[2])
-            doubts = [(lesson.number, lesson.label, usual, chance) for lesson, usual, chance in found]
+            found = sorted(doubted(self._model.stops.causes.labelled_stops), key=lambda each: -each[2])
+            doubts = [(stop.number, stop.label, usual, chance) for stop, usual, chance in found]
         else:
             doubts = [
                 (example.number, names[example.label], names[likelier], float(chance))
@@ -165,13 +168,13 @@ class MessageBuilder:
     @property
     def _by_signals(self) -> bool:
         """Whether stops are compared by their suspects' signals. Their features know no codes."""
-        return bool(self._model.stops.causes.lessons) and self._model.general_share < 0.5
+        return bool(self._model.stops.causes.labelled_stops) and self._model.general_share < 0.5
 
     def _similar(self, case: Case) -> list[tuple[Case, str]]:
         kept, learner = self._store.kept, self._model.learner
         if case.suspects and self._by_signals:
-            lessons = similar(self._model.stops.causes.lessons, case.suspects, SIMILAR_CASES)
-            return [(kept[lesson.number], lesson.label) for lesson in lessons]
+            labelled_stops = similar(self._model.stops.causes.labelled_stops, case.suspects, SIMILAR_CASES)
+            return [(kept[stop.number], stop.label) for stop in labelled_stops]
         examples = learner.similar(self._model.rows([case]), SIMILAR_CASES) if learner.examples else []
         return [(kept[example.number], self._model.classes.names[example.label]) for example in examples]
 

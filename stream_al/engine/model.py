@@ -66,7 +66,7 @@ class Model(CaseRows):
         """The cases that must stay in the store, by number."""
         return {
             *(example.number for example in self.learner.examples),
-            *(lesson.number for lesson in self.stops.causes.lessons),
+            *(stop.number for stop in self.stops.causes.labelled_stops),
             *self.rules.labels,
             *self.rules.trusted_labels,
         }
@@ -89,8 +89,10 @@ class Model(CaseRows):
         if not isinstance(self.learner, KernelLearner):
             return 1.0
         # Labels of format 1 have no suspects, and a rule's labels are not fit for the line's learner.
-        examples, lessons = self.learner.examples, self.stops.causes.lessons
-        older = len(examples) > 1.2 * len(lessons) and not self._store.kept[examples[0].number].suspects
+        examples, labelled_stops = self.learner.examples, self.stops.causes.labelled_stops
+        older = (
+            len(examples) > 1.2 * len(labelled_stops) and not self._store.kept[examples[0].number].suspects
+        )
         return self.stops.general_share(knows_more=older or bool(self.rules.labels))
 
     def class_names(self) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Any
 from stream_al.arrays import Snapshot
 from stream_al.cases import Phase
 from stream_al.cases.suspects import Suspects
-from stream_al.causes import Belief, CauseModel, Lesson
+from stream_al.causes import Belief, CauseModel, LabelledStop, utility
 from stream_al.config import StreamSettings
-from stream_al.engine.case import Case, Opinion, StopPart
+from stream_al.engine.case import Case, Likeliest, StopPart
 from stream_al.engine.case_store import CaseStore
 from stream_al.labels.causes import split_cause
 from stream_al.labels.classes import Classes
@@ -23,7 +23,7 @@ SHOWN_CAUSES, SHOWN_PLACES = 5, 8
 CLEAR = 0.6
 MOVED = 0.15  # A verdict is sent again if its probabilities have moved by this much.
 TAKES_OVER = 0.6  # The chance from which another cause is taken to have taken over a stop.
-HEAD_START, LONGEST_RECORD = 3.0, 6.0  # In log-odds.
+HEAD_START, LARGEST_EDGE = 3.0, 6.0  # In log-odds.
 EVICTED = 0.1  # The share of a full model that goes at once.
 
 
@@ -31,7 +31,7 @@ class StopModel:
     def __init__(self, settings: StreamSettings, store: CaseStore, classes: Classes) -> None:
         self.classes = classes
         self.causes = CauseModel(settings, classes.current_name)
-        self.record = 0.0  # The log-odds by which the general learner has predicted the answers better.
+        self.general_edge = 0.0  # The log-odds by which the general learner has predicted the answers better.
         self._settings, self._store = settings, store
         self._numbers: dict[tuple[str, str], int] = {}
 
@@ -78,10 +78,10 @@ class StopModel:
         assert case.suspects
         belief = self.causes.believe(case.suspects)
         self.causes.stop_counts.note(belief.hypotheses[0].suspect, seconds)
-        return self.causes.worth(belief, seconds)
+        return utility(self.causes, belief, seconds)
 
     def taught(self) -> set[int]:
-        cases = (self._store.kept[lesson.number] for lesson in self.causes.lessons)
+        cases = (self._store.kept[stop.number] for stop in self.causes.labelled_stops)
         return {case.trained.label for case in cases if case.trained}
 
     def compare(self, case: Case, label: int, general_chance: float) -> None:
@@ -89,34 +89,38 @@ class StopModel:
         assert case.suspects
         ours = self.chances(self.causes.believe(case.suspects), self.classes.find).get(label, 0.0)
         gain = min(max(math.log((general_chance + 0.03) / (ours + 0.03)), -1.0), 1.0)
-        self.record = min(max(self.record + gain, -LONGEST_RECORD), LONGEST_RECORD)
+        self.general_edge = min(max(self.general_edge + gain, -LARGEST_EDGE), LARGEST_EDGE)
 
     def general_share(self, *, knows_more: bool) -> float:
         """The general learner's share in a prediction. It `knows_more` if it has labels that we have not."""
-        share = 1 / (1 + math.exp(-self.record - HEAD_START * (1 if knows_more else -1)))
+        share = 1 / (1 + math.exp(-self.general_edge - HEAD_START * (1 if knows_more else -1)))
         return share if share > 0.2 else 0.0
 
     def learn(self, case: Case, label: int) -> None:
-        self.causes.learn(self._lesson(case, label, len(self.causes.machines), self.part_meant(case, label)))
-        if len(lessons := self.causes.lessons) > self._settings.max_labels:
+        self.causes.learn(
+            self._labelled_stop(case, label, len(self.causes.machines), self.part_meant(case, label))
+        )
+        if len(labelled_stops := self.causes.labelled_stops) > self._settings.max_labels:
             # The oldest labels go first of those that have most others like them.
             later, ranks = Counter[tuple[str, str]](), {}
-            for lesson in reversed(lessons):
-                later[key := (lesson.label, lesson.suspects.items[0].code)] += 1
-                ranks[lesson.number] = later[key]
+            for stop in reversed(labelled_stops):
+                later[key := (stop.label, stop.suspects.items[0].code)] += 1
+                ranks[stop.number] = later[key]
             by_rank = sorted(ranks, key=lambda number: (-ranks[number], number))
-            self._keep_without(set(by_rank[: int(EVICTED * len(lessons))]))
+            self._keep_without(set(by_rank[: int(EVICTED * len(labelled_stops))]))
 
     def part_meant(self, case: Case, label: int) -> int:
         """A label is about the stop's first part, unless it names the place of a later one."""
-        if not (case.parts and case.opinion):
+        if not (case.parts and case.likeliest):
             return 0
-        places = list(map(self.classes.place_of, (case.opinion[0][0], *(part.label for part in case.parts))))
+        places = list(
+            map(self.classes.place_of, (case.likeliest[0][0], *(part.label for part in case.parts)))
+        )
         place = self.classes.place_of(label)
         return places.index(place) if place in places else 0
 
     def forget(self, case: Case) -> None:
-        if any(lesson.number == case.number for lesson in self.causes.lessons):
+        if any(stop.number == case.number for stop in self.causes.labelled_stops):
             self._keep_without({case.number})
 
     def split(self, case: Case, phases: Sequence[Phase]) -> None:
@@ -130,7 +134,7 @@ class StopModel:
             same = suspect[:-1] == current[:-1] or suspect.place == current.place != current.machine
             is_over = (current.machine, current.start) not in phase.standing
             takes_over = (is_over or suspect.place == phase.lead) and belief.places()[place] > TAKES_OVER
-            if takes_over and not same and (label := self._likeliest(phase.suspects)) is not None:
+            if takes_over and not same and (label := self._best_class(phase.suspects)) is not None:
                 parts.append(StopPart(phase.offset, label, phase.suspects))
                 current = suspect
         case.parts = parts or None
@@ -141,7 +145,7 @@ class StopModel:
         They are the unlabelled stops at the same places, with the same code or with no clear cause.
         """
         assert taught.suspects
-        places = {self.classes.place_of(label) for label in (*labels, *dict((taught.opinion or [])[:1]))}
+        places = {self.classes.place_of(label) for label in (*labels, *dict((taught.likeliest or [])[:1]))}
         places |= {twin for place in places for twin in self.causes.twins(place)}
         concerned = {number for place in places for number in self.classes.at_place(place)}
         named = {
@@ -156,9 +160,9 @@ class StopModel:
         }
 
         def is_concerned(case: Case) -> bool:
-            if case.human or not (case.opinion and case.suspects):
+            if case.human or not (case.likeliest and case.suspects):
                 return False
-            (label, chance), *others = case.opinion
+            (label, chance), *others = case.likeliest
             if label in concerned:
                 is_unclear = chance < CLEAR or label in unnamed
                 return is_unclear or case.suspects.items[0].code in codes
@@ -195,22 +199,22 @@ class StopModel:
         return {"places": chances, "reasons": reasons, "codes": self.codes(belief)}
 
     def snapshot(self) -> Snapshot:
-        lessons = self.causes.lessons
+        labelled_stops = self.causes.labelled_stops
         return {
             "machines": self.causes.machines.copy(),
-            "numbers": [lesson.number for lesson in lessons],
-            "known": [lesson.machines for lesson in lessons],
-            "parts": [lesson.part for lesson in lessons],
-            "record": self.record,
+            "numbers": [stop.number for stop in labelled_stops],
+            "known": [stop.machines for stop in labelled_stops],
+            "parts": [stop.part for stop in labelled_stops],
+            "general_edge": self.general_edge,
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         """Also after classes have been renamed."""
         self._numbers, self.causes.machines = {}, list(snapshot["machines"])
-        self.record = snapshot["record"]
+        self.general_edge = snapshot["general_edge"]
         cases = (self._store.kept[number] for number in snapshot["numbers"])
         self.causes.relearn(
-            self._lesson(case, case.trained.label, machines, part)
+            self._labelled_stop(case, case.trained.label, machines, part)
             for case, machines, part in zip(cases, snapshot["known"], snapshot["parts"], strict=True)
             if case.trained
         )
@@ -218,34 +222,34 @@ class StopModel:
     def _revise(self, case: Case) -> bool:
         assert case.suspects
         belief = self.causes.believe(case.suspects)
-        opinion = opinion_of(self.chances(belief, self.classes.add_guessed).items())
-        former, parts = dict(case.opinion or ()), case.parts
+        likeliest = likeliest_of(self.chances(belief, self.classes.add_guessed).items())
+        former, parts = dict(case.likeliest or ()), case.parts
         if parts:
-            labels = (self._likeliest(part.suspects) for part in parts)
+            labels = (self._best_class(part.suspects) for part in parts)
             parts = [
                 part if label is None else part._replace(label=label)
                 for part, label in zip(parts, labels, strict=True)
             ]
-        moved = max((abs(chance - former.get(label, 0.0)) for label, chance in opinion), default=0)
-        if not opinion or (opinion[0][0] == next(iter(former)) and moved < MOVED and parts == case.parts):
+        moved = max((abs(chance - former.get(label, 0.0)) for label, chance in likeliest), default=0)
+        if not likeliest or (likeliest[0][0] == next(iter(former)) and moved < MOVED and parts == case.parts):
             return False
-        case.opinion, case.parts, case.codes = opinion, parts, self.codes(belief) or None
+        case.likeliest, case.parts, case.codes = likeliest, parts, self.codes(belief) or None
         self._store.touch(case)
         return True
 
-    def _likeliest(self, suspects: Suspects) -> int | None:
+    def _best_class(self, suspects: Suspects) -> int | None:
         chances = self.chances(self.causes.believe(suspects), self.classes.add_guessed)
         return max(chances, key=chances.__getitem__, default=None)
 
-    def _lesson(self, case: Case, label: int, machines: int, part: int) -> Lesson:
+    def _labelled_stop(self, case: Case, label: int, machines: int, part: int) -> LabelledStop:
         suspects = case.parts[part - 1].suspects if part and case.parts else case.suspects
         assert suspects
-        return Lesson(case.number, suspects, self.classes.names[label], machines, part)
+        return LabelledStop(case.number, suspects, self.classes.names[label], machines, part)
 
     def _keep_without(self, numbers: set[int]) -> None:
-        self.causes.relearn([lesson for lesson in self.causes.lessons if lesson.number not in numbers])
+        self.causes.relearn([stop for stop in self.causes.labelled_stops if stop.number not in numbers])
 
 
-def opinion_of(chances: Iterable[tuple[int, float]]) -> Opinion:
+def likeliest_of(chances: Iterable[tuple[int, float]]) -> Likeliest:
     best = sorted(chances, key=lambda item: -item[1])[:SHOWN_CAUSES]
     return [(label, math.floor(chance * 1e4) / 1e4) for label, chance in best if chance >= 0.005]
