@@ -47,7 +47,7 @@ class WorkCounts:
 
     def label(self, label: Label, outputs: Iterable[Output]) -> None:
         for verdict in outputs:
-            if isinstance(verdict, Verdict):
+            if isinstance(verdict, Verdict) and verdict.id == label.id:  # It may revise other cases too.
                 self.labels[label.source] += 1
                 if label.source == "human" and verdict.request and label.timestamp and verdict.timestamp:
                     self.delays.append(max(0.0, (label.timestamp - verdict.timestamp).total_seconds()))
