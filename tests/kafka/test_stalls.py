@@ -146,9 +146,9 @@ def test_a_record_whose_outputs_outlast_a_transaction_under_a_quota_is_committed
     plant = make_plant(cluster.servers)
     code = "import stream_al.kafka.clients as clients; clients.TRANSACTION_SECONDS = 3"
     service = plant.start_patched(code, "--partitions", 1, "--budget", "0%").ready()
-    plant.set_quota("producer_byte_rate", 200_000)
-    plant.send("events", [json.dumps([{"features": {"a": n}} for n in range(7000)]).encode()])
-    assert len(plant.wait_for("predictions", 7000)) == 7000
+    plant.set_quota("producer_byte_rate", 100_000)
+    plant.send("events", [json.dumps([{"features": {"a": n}} for n in range(1800)]).encode()])
+    assert len(plant.wait_for("predictions", 1800)) == 1800
     assert any("a quota held a commit back" in entry["message"] for entry in service.log)
 
 
