@@ -1,6 +1,7 @@
 """The world around the service: a plant's producers and an operator, on another Kafka client (librdkafka)."""
 
 import json
+import math
 import os
 import random
 import signal
@@ -27,6 +28,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from scripts.broker import free_ports
 from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.engine import Streams
+from stream_al.inputs.shapes import STOP_ID
 from stream_al.kafka.clients import Clients
 from stream_al.messages import stop_id
 from stream_al.simulation import LineSettings
@@ -38,6 +40,10 @@ from tests.tools import STREAM_AL, eventually, stream_al
 OUTPUTS = ("predictions", "label-requests", "verdicts", "status", "dead-letters")
 HTTP = httpx.Client(trust_env=False, timeout=30, headers={"Connection": "close"})
 QUIET = {"log_level": 0, "reconnect.backoff.max.ms": 500, "topic.metadata.refresh.interval.ms": 2000}
+
+
+def is_stop(message):
+    return bool(STOP_ID.search(message["id"]))
 
 
 class Service:
@@ -270,7 +276,10 @@ class Plant:
         def settled():
             self.answer(**how)
             predictions = list(self.read("predictions"))  # A copy: the next read adds to the original.
-            asked = sum(prediction["asked"] for prediction in predictions)
+            asked = sum(p["asked"] for p in predictions if not is_stop(p))
+            for line, stops in Counter(p["stream"] for p in predictions if is_stop(p)).items():
+                status = self.status(line)  # A stop's question can come after its prediction.
+                asked += status["requests"] if status.get("cases") == stops else math.inf
             human = sum(verdict["source"] == "human" for verdict in self.read("verdicts"))
             return len(predictions) >= len(self.truth) and min(human, len(self.answered)) >= asked
 
@@ -283,14 +292,16 @@ class Plant:
             return Counter((m["stream"], m["id"]) for m in self.read(role) if match.items() <= m.items())
 
         assert cases("predictions") == Counter(self.truth.keys())
-        assert cases("label-requests") == cases("predictions", asked=True) == Counter(self.answered)
+        assert cases("label-requests") == Counter(self.answered)
         assert cases("verdicts", source="human") == Counter(self.answered)
         assert len(self.raw("dead-letters")) == dead_letters
         seen, asked = Counter(), Counter()
         for prediction in self.read("predictions"):
             stream = prediction["stream"]
             seen[stream] += 1
-            asked[stream] += prediction["asked"]
+            is_asked = (stream, prediction["id"]) in self.answered
+            assert prediction["asked"] == is_asked or (is_asked and is_stop(prediction))
+            asked[stream] += is_asked
             assert asked[stream] <= 10 + share * seen[stream]
         for stream in seen:
             engine = self.engine(stream)
