@@ -184,8 +184,9 @@ def take_turns(title: str, contenders: dict[str, Contender], records: list) -> d
     costs = dict(zip(contenders, np.array(rounds[1:]).T, strict=True))
     for name, cost in costs.items():
         print(f"{title}, {name}: {spread(cost, '.1f')} CPU µs a record")
-    ratios = costs["bare loop"] / costs["service"]
-    print(f"{title}: the service does {spread(ratios, '.0%')} of the bare loop's records", flush=True)
+    for name in [name for name in costs if name.startswith("service")]:
+        ratios = costs["bare loop"] / costs[name]
+        print(f"{title}: the {name} does {spread(ratios, '.0%')} of the bare loop's records", flush=True)
     return costs
 
 
@@ -210,14 +211,19 @@ def feature_rows(servers: str) -> None:
 
 
 def machine_states(servers: str) -> None:
-    state, later = line(300, stops := 500 * (ROUNDS + 1))
+    state, later = line(300, stops := 400 * (ROUNDS + 1))
     records = [record for pair in zip(*map(later, STREAMS), strict=True) for record in pair]
     with ExitStack() as stack:
         contenders = {
             "bare loop": Contender(stack, Bench(servers, {}), BARE),
             "service": Contender(stack, Bench(servers, dict.fromkeys(STREAMS, state)), SERVICE),
+            # Its lead never reports, so it follows the machines and has no stop to explain.
+            "service without stops": Contender(stack, Bench(servers, {}), (*SERVICE, "--lead", "none")),
         }
-        take_turns(f"states ({len(STREAMS) * stops / len(records):.1%} are cases)", contenders, records)
+        share = len(STREAMS) * stops / len(records)
+        costs = take_turns(f"states ({share:.1%} are cases)", contenders, records)
+    extra = (costs["service"] - costs["service without stops"]) / share / 1000
+    print(f"states: each stop adds {spread(extra, '.1f')} CPU ms")
 
 
 def latency(servers: str) -> None:

@@ -215,21 +215,29 @@ class Slot:
         if outbox.poison:
             arrivals = [(event, record) for event, record in arrivals if not outbox.poisoned(record)]
         results = self._streams.engines[stream].observe([event for event, _ in arrivals])
-        taken = 0
-        for _, record in arrivals:
+        # Deciding many events and then encoding them is faster than taking turns, by the CPU's caches.
+        # But a label that waits must be learned right after its case.
+        size = 1 if self.early.waiting else BEAT_EVENTS
+        for start in range(0, len(arrivals), size):
+            decided, taken = [], 0
             try:
-                if isinstance(result := next(results), RefusedError):
-                    outbox.dead_letter(record, result)
-                    continue
-                if result:
-                    self._publish(result, outbox)
+                for _, record in arrivals[start : start + size]:
+                    if result := next(results):
+                        decided.append((record, result))
+                    taken += 1
+                for record, result in decided:
+                    if isinstance(result, RefusedError):
+                        outbox.dead_letter(record, result)
+                        taken -= 1
+                    else:
+                        self._publish(result, outbox)
             except PoisonError:
                 raise
             except Exception as error:
                 raise PoisonError(record, stream) from error
-            if not (taken := taken + 1) % BEAT_EVENTS:  # One record can keep a slow learner busy for minutes.
-                self._beat()
-        outbox.counts[stream].events += taken
+            outbox.counts[stream].events += taken
+            if not min(start + size, len(arrivals)) % BEAT_EVENTS:
+                self._beat()  # One record can keep a slow learner busy for minutes.
 
     def _publish(self, outputs: Sequence[Output], outbox: Outbox) -> None:
         outbox.publish(outputs)
