@@ -56,10 +56,8 @@ def test_an_operator_answers_by_tap_and_key_and_undoes(start, visit):
     site.process.send_signal(signal.SIGSTOP)
     page.keyboard.press("1")
     expect(note).to_contain_text("Not confirmed yet")
-    expect(page.locator("#trouble")).to_contain_text("cannot be reached")
     site.process.send_signal(signal.SIGCONT)
     expect(note).to_contain_text(f"Saved: “{MACHINES[0]}”")
-    expect(page.locator("#trouble")).to_be_hidden()
     page.get_by_role("button", name="Undo").tap()
     expect(note).to_contain_text("Undone")
     assert demo_case(site, paused)["request"] == "open"

@@ -2,7 +2,8 @@
 
 import { hasWords, t } from "./words.js";
 
-const PATIENCE_MS = 15_000;
+const READ_MS = 15_000;
+const WRITE_MS = 10_000; // A little longer than the console waits for Kafka.
 
 export class ApiError extends Error {
   constructor(status, message, reason) {
@@ -16,10 +17,10 @@ export function url(route, query = {}) {
   return `api/${route}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`;
 }
 
-async function call(target, options) {
+async function call(target, patience, options) {
   let response, body;
   try {
-    response = await fetch(target, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
+    response = await fetch(target, { ...options, signal: AbortSignal.timeout(patience) });
     body = response.status === 204 ? null : await response.json();
   } catch {
     // This includes a proxy's sign-in page, whose status must not be mistaken for "saved".
@@ -29,10 +30,10 @@ async function call(target, options) {
   return body;
 }
 
-export const get = (route, query) => call(url(route, query));
+export const get = (route, query) => call(url(route, query), READ_MS);
 
 export const post = (route, body) =>
-  call(`api/${route}`, {
+  call(`api/${route}`, WRITE_MS, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),

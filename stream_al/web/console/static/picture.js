@@ -1,6 +1,6 @@
 // A stop as a picture: one row for each place, with its states over the minutes before.
 
-import { button, h } from "./dom.js";
+import { button, h, settle } from "./dom.js";
 import { Flow } from "./flow.js";
 import { duration, sameName } from "./formats.js";
 import { t } from "./words.js";
@@ -79,6 +79,7 @@ export class Picture {
         localStorage.setItem("minutes", (this.#minutes = minutes));
         this.#drawTimes();
         mark();
+        settle(); // More codes can make rows higher.
       };
       return button({ onclick }, `${minutes} min`);
     });
