@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, expect, sync_playwright
 
 from tests.kafka.conftest import make_plant, plant  # noqa: F401
 from tests.tools import need
@@ -42,6 +42,7 @@ def firefox(playwright):
     """The system's own build, driven over WebDriver BiDi."""
     path = shutil.which("firefox") or shutil.which("firefox-esr")
     need(None if path else "TEST_BROWSER=firefox needs Firefox on PATH: apt-get install firefox-esr")
+    Locator.tap = Locator.click  # Playwright's taps do nothing there.
     return playwright.firefox.launch(executable_path=path, channel="moz-firefox")
 
 

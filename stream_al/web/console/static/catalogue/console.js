@@ -111,8 +111,8 @@ export const CONSOLE = {
   "card.suggested": ["★ The model suggested", "★ Das Modell schlug vor"],
   "card.similar": ["Similar cases", "Ähnliche Fälle"],
   "card.parts": [
-    "The cause seems to have changed: first {parts}. Your answer names the first.",
-    "Die Ursache hat wohl gewechselt: zuerst {parts}. Ihre Antwort nennt die erste.",
+    "The cause seems to have changed: first {parts}. An answer counts for the part at its place, or else for the first.",
+    "Die Ursache hat wohl gewechselt: zuerst {parts}. Eine Antwort gilt für den Teil an ihrem Ort, sonst für den ersten.",
   ],
   "card.laterPart": [", then {part}", ", dann {part}"],
   "card.newCause": ["New cause…", "Neue Ursache…"],
