@@ -5,7 +5,7 @@ import time
 
 from playwright.sync_api import expect
 
-from stream_al.errors import Reason, RefusedError
+from stream_al.errors import Reason, RefusedError, StreamALError
 from tests.web.brewery import BELT, CAPPER, PLACES, REASONS, SUGGESTION, TWINS, WASHER, context, stop_id
 from tests.web.messages import status
 from tests.web.site import DESKTOP, PHONE, on_screen
@@ -101,12 +101,16 @@ def test_undo_opens_the_question_for_all_but_leaves_anothers_correction(brewery,
 
 
 def test_an_answer_whose_reply_is_lost_is_not_confirmed_then_saved_once(brewery, visit):
-    page = visit(brewery)
+    def send_unacknowledged(label, send=brewery.send):
+        send(label)
+        brewery.health.waiting_for = "waiting for Kafka"
+        raise StreamALError("Kafka did not confirm the label")
+
+    page, brewery.send = visit(brewery), send_unacknowledged
     on_screen(page)
-    page.route("**/api/labels", lambda route: (route.fetch(), route.abort()))
     page.keyboard.press("Enter")
     expect(page.locator("#note")).to_contain_text("Not confirmed yet")
-    page.unroute_all(behavior="wait")
+    brewery.health.waiting_for = None
     expect(page.locator("#note")).to_contain_text("Saved")
     expect(page.get_by_role("button", name="Undo")).to_be_enabled()
     assert len(brewery.sent) == 1

@@ -94,15 +94,17 @@ def test_of_two_consoles_that_answer_one_case_the_second_is_told_also_behind_a_p
         anna, bob = visit(one.ready()), visit(front, path="?line=oven")
         bob.get_by_label("Access token").fill("sesame")
         bob.keyboard.press("Enter")
-        assert on_screen(anna) == on_screen(bob)
+        case_id = on_screen(anna)
+        assert on_screen(bob) == case_id
         anna.get_by_label("Your name").fill("anna")
         anna.locator('[data-label="wash"]').tap()
         eventually(lambda: plant.wait_for("verdicts", 1)[-1]["label"] == "wash")
 
         def write_unchecked(route):
             """What Bob's console does if Anna's label has not reached it yet."""
-            plant.send("labels", [route.request.post_data_json])
-            route.fulfill(json=route.request.post_data_json)
+            label = {"stream": "oven", "id": case_id, "label": "fill", "replaces": None}
+            plant.send("labels", [label])
+            route.fulfill(json=label)
 
         bob.route("**/api/labels", write_unchecked, times=1)
         bob.locator('[data-label="fill"]').tap()
