@@ -30,9 +30,9 @@ def main() -> None:
     parser.add_argument(
         "--eer-runs",
         type=int,
-        default=2,
+        default=1,
         choices=range(1, 4),
-        help="runs for the slow cells of eer (default: 2)",
+        help="the least runs for the slow cells of eer (default: 1)",
     )
     parser.add_argument("--jobs", type=int, help="processes to use (default: one for each core)")
     args = parser.parse_args()

@@ -21,7 +21,7 @@ from stream_al.studies.trials import Curve, MakeLearner, repeat
 BANDITS = ("albl:random+entropy", "deal:random+entropy")
 STRATEGIES = ("random", "entropy", "cluster-margin", "mean-distance", *BANDITS)
 QUICK_RUNS = {"Iris": 10, "Wine": 3, "Digits": 3, "Fashion": 3, "3 vs 5": 6, "Dress vs coat": 6}
-SLOW_EER = {"Wine", "Digits", "Fashion"}
+QUICK_EER_RUNS = {"Iris": 10, "Wine": 2, "Digits": 1, "Fashion": 1, "3 vs 5": 3, "Dress vs coat": 3}
 SHAPES = {"circle": circle, "XOR": xor}
 LEGEND = "mean lead over `random` in points (* where p < 0.05) / labels to 99% of its final accuracy"
 
@@ -76,7 +76,7 @@ def _compare(title: str, make: MakeLearner, strategies: Sequence[str], effort: E
         seeds = effort.seeds(QUICK_RUNS[setup.name], setup.runs)
         curves = repeat(trial, strategies, seeds, effort.jobs)
         cells = [cell(its, curves["random"]) for its in curves.values()]
-        eer_seeds = effort.seeds(effort.eer_runs if setup.name in SLOW_EER else len(seeds), setup.eer_runs)
+        eer_seeds = effort.seeds(max(QUICK_EER_RUNS[setup.name], effort.eer_runs), setup.eer_runs)
         its = repeat(trial, [eer], eer_seeds, effort.jobs)[eer]
         cells.append(f"{cell(its, curves['random'])} ({len(eer_seeds)} runs)")
         return [setup.name, len(seeds), f"{accuracy_at(curves['random'], np.inf):.1%}", *cells]
