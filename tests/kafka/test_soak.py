@@ -213,6 +213,7 @@ class Soak(Plant):
 
     def byte_quota(self):
         name = self.chance.choice(["producer_byte_rate", "consumer_byte_rate"])
+        self.flow(3)  # Or the broker would charge the megabytes of the last restore to it, for minutes.
         self.set_quota(name, 20_000)
         self.flow(1)
         yield
@@ -253,7 +254,12 @@ class Soak(Plant):
 
 @pytest.mark.soak
 def test_no_fault_stalls_the_service_or_loses_or_doubles_anything(own_cluster, tmp_path, capsys):
-    (cluster := own_cluster(nodes=3, settings={"leader.imbalance.check.interval.seconds": 20})).start()
+    settings = {
+        "leader.imbalance.check.interval.seconds": 20,
+        "quota.window.num": 2,
+        "request.timeout.ms": 5000,  # How long the brokers wait for a frozen one to end a transaction.
+    }
+    (cluster := own_cluster(nodes=3, settings=settings)).start()
     soak = Soak(cluster, tmp_path)
     kinds = list(Counter(WEIGHTS).elements()) * -(-FAULTS // sum(WEIGHTS.values()))
     try:
