@@ -30,6 +30,8 @@ CALLS = {
     "a month by day, shift and place": ("report", MONTH | {"by": "day,shift,place"}),
     "the list's first page": ("cases", {}),
     "a page of one place in that month": ("cases", MONTH | {"place": "machine 3"}),
+    "a page of one shift": ("cases", {"shift": "22:00"}),
+    "one old stop, to correct it": ("case", {"id": stop_id(STREAM, "fill", moment(START))}),
     "a search that reads every stop and finds none": ("cases", {"search": "reason", "longer_than": 600}),
     "a search for part of an id": ("cases", {"search": "2024-01-20T10"}),
 }
@@ -116,12 +118,16 @@ def measure(servers: str, folder: Path, stops: int, gap: float) -> None:
             producer.flush()
     producer.flush()
     with console(servers, folder) as first:
-        rows.append(("a start that builds the history", first.cpu()))
+        rows.append(("a start that reads all topics", building := first.cpu()))
     with console(servers, folder) as again:
         rows.append(("a restart", again.cpu()))
         rows += [(name, again.cost(*call)) for name, call in CALLS.items()]
     size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
-    show(f"{stops:,} stops, {31 * 86400 / gap:,.0f} in the month, {size:,.0f} MB", ("", "CPU seconds"), rows)
+    show(
+        f"{stops:,} stops, {31 * 86400 / gap:,.0f} in the month, {size:,.0f} MB",
+        ("", "CPU seconds", "of reading all topics"),
+        [(name, f"{seconds:.2f}", f"{seconds / building:.2%}") for name, seconds in rows],
+    )
 
 
 def main() -> None:

@@ -121,7 +121,9 @@ def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Datab
             _, account = replay.play(args, options, lambda message: feed.take(message, next(order)))
         report = read(database)
     if account.rejected or account.ignored:
-        report.warnings.append("; ".join([f"the file's records were {account}", *explained(account.ignored)]))
+        report.warnings.append(
+            "; ".join([f"not every record was used. Of {account}", *explained(account.ignored)])
+        )
     report.warnings += warnings[:MOST_WARNINGS]
     if len(warnings) > MOST_WARNINGS:
         report.warnings.append(f"the command printed {len(warnings) - MOST_WARNINGS:,} more warnings")

@@ -69,6 +69,11 @@ class Downtime:
         """The keys of each row."""
         return [*self.by, *_figures([0.0] * 10, with_clock=not {"place", "reason"} & set(self.by))]
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether no row depends on a cause, so that none needs an interval."""
+        return not {"place", "reason"} & {*self.by, *self.filters}
+
     def to_json(self) -> bytes:
         return adapter(Downtime).dump_json(self)
 

@@ -49,7 +49,7 @@ def for_terminal(report: Downtime) -> RenderableType:
     table = Table(box=None, pad_edge=False)
     for name in report.by:
         table.add_column(name, overflow="fold")
-    for title in ("stops", "minutes", "share", "90% interval", last):
+    for title in ("stops", "minutes", "share", "planned" if report.is_measured else "90% interval", last):
         table.add_column(title, justify="right", no_wrap=True)
     for row in report.rows:
         table.add_row(
@@ -57,7 +57,7 @@ def for_terminal(report: Downtime) -> RenderableType:
             f"{row['stops']:,}",
             f"{'*' * row['running']}{row['minutes']:,.1f}",
             f"{row['minutes'] / report.minutes:.0%}" if report.minutes else "",
-            f"{row['low']:,.0f} to {row['high']:,.0f}" if row["low"] < row["high"] else "exact",
+            f"{row['planned_minutes']:,.1f}" if report.is_measured else wording.interval(row),
             f"{row['labelled']:,}" if last == "answered" else _percent(row["availability"]),
         )
     summary = (

@@ -24,6 +24,7 @@ def page(report: Downtime) -> bytes:
         "finding": escape(_finding(report)),
         "remarks": _each("li", wording.remarks(report)),
         "by": " and ".join(report.by),
+        "range": "" if report.is_measured else '<span><i class="key range"></i>90% interval</span>',
         "pareto": _pareto(report),
         "step": report.trend_by,
         "trend": _trend(report),
@@ -57,7 +58,7 @@ def _finding(report: Downtime) -> str:
     rows = sorted(report.rows, key=lambda row: -row["minutes"])
     first = rows[0]
     text = f"Most time went to {wording.row_name(first, report.by)}: {_number(first['minutes'])} minutes"
-    text += f" (90% interval {_interval(first)})." if first["low"] < first["high"] else "."
+    text += f" (90% interval {wording.interval(first)})." if first["low"] < first["high"] else "."
     if len(rows) > 2 * LEADING:
         share = _share(sum(row["minutes"] for row in rows[:LEADING]), report)
         text += f" The largest {LEADING} of the {len(rows)} rows hold {share} of all lost time."
@@ -77,7 +78,8 @@ def _pareto(report: Downtime) -> str:
         if low < high:
             bar += f'<i class="range" style="left:{low:.2%};width:{high - low:.2%}"></i>'
         mark = " <mark>still running</mark>" * row["running"]
-        figures = [_number(row["minutes"]), _interval(row), _share(row["minutes"], report)]
+        second = _number(row["planned_minutes"]) if report.is_measured else wording.interval(row)
+        figures = [_number(row["minutes"]), second, _share(row["minutes"], report)]
         if timed:
             figures.append("" if row["availability"] is None else f"{row['availability']:.1%}")
         else:
@@ -88,9 +90,8 @@ def _pareto(report: Downtime) -> str:
             f'<td class="chart"><div class="track">{bar}</div></td>{_each("td", figures)}'
         )
     last = "Availability" if timed else "Cumulative"
-    return _table(
-        [" / ".join(report.by).capitalize(), "", "Minutes", "90% interval", "Share", last, "Stops"], lines
-    )
+    second = "Planned minutes" if report.is_measured else "90% interval"
+    return _table([" / ".join(report.by).capitalize(), "", "Minutes", second, "Share", last, "Stops"], lines)
 
 
 def _places(report: Downtime) -> str:
@@ -100,7 +101,7 @@ def _places(report: Downtime) -> str:
             wording.key(row, "place"),
             f"{row['stops']:,}",
             _number(row["minutes"]),
-            _interval(row),
+            wording.interval(row),
             *(_number(row[name]) for name in ("mean_minutes", "minutes_between")),
         ]
         for row in report.places
@@ -167,13 +168,6 @@ def _each(tag: str, texts: Iterable[str]) -> str:
 
 def _number(value: float | None) -> str:
     return "" if value is None else f"{value:,.0f}" if value >= 100 or not value else f"{value:.1f}"
-
-
-def _interval(row: ReportRow) -> str:
-    if row["low"] == row["high"]:
-        return "exact"
-    digits = 0 if row["high"] >= 10 else 1
-    return f"{row['low']:,.{digits}f} to {row['high']:,.{digits}f}"
 
 
 def _share(minutes: float, report: Downtime) -> str:

@@ -1,5 +1,6 @@
 """The words and columns that the terminal, the workbook and the page share."""
 
+import math
 import re
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -60,9 +61,8 @@ def remarks(report: Downtime) -> list[str]:
     if report.day_starts != "00:00" and {"day", "week"} & set(report.by):
         found.append(f"A day begins at {report.day_starts}, so that each shift stays whole.")
     if report.low < report.high:
-        found.append(
-            f"The true minutes of this selection lie between {report.low:,.0f} and {report.high:,.0f}."
-        )
+        span = interval({"low": report.low, "high": report.high})
+        found.append(f"The true minutes of this selection: {span} (90% interval).")
     if report.unmeasured:
         found.append(f"Stops whose end was never reported, and that add no minutes: {report.unmeasured:,}.")
     if report.other_minutes >= 1:
@@ -75,6 +75,15 @@ def remarks(report: Downtime) -> list[str]:
             "The availability is unknown: no producing or planned time was recorded for these dates."
         )
     return found + [f"Warning: {text}" for text in report.warnings]
+
+
+def interval(row: ReportRow) -> str:
+    """Rounded outwards, so that it holds the minutes beside it."""
+    if row["low"] == row["high"]:
+        return "exact"
+    digits = 0 if row["high"] >= 10 else 1
+    low, high = math.floor(row["low"] * 10**digits), math.ceil(row["high"] * 10**digits)
+    return f"{low / 10**digits:,.{digits}f} to {high / 10**digits:,.{digits}f}"
 
 
 def key(row: ReportRow, name: str) -> str:

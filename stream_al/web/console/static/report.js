@@ -170,11 +170,12 @@ function pareto(report, query) {
         "availability" in row && ` · ${t("report.availability")} ${availability(row.availability)}`,
       ),
     );
+  const doubtful = rows.some((row) => row.low < row.high);
   const key = (kind) => h("span", {}, h("i", { class: kind }), t(`report.key.${kind}`));
   return panel(
     "ranking",
     t("report.lostBy", { by: grouping(report.by) }),
-    h("p", { class: "muted keys" }, ["answered", "all", "range"].map(key)),
+    h("p", { class: "muted keys" }, ["answered", "all", ...(doubtful ? ["range"] : [])].map(key)),
     h("ul", {}, rows.map(item)),
     report.rows.length > rows.length &&
       muted(t("report.moreRows", { count: report.rows.length - rows.length })),

@@ -44,7 +44,7 @@ export const REPORT = {
   "filters.all": ["all", "alle"],
   "filters.more": ["More filters ({count} set)", "Weitere Filter ({count} gesetzt)"],
   "filters.clear": ["Clear filters", "Filter löschen"],
-  "filters.zone": ["Dates are in {timezone}.", "Zeitzone der Filter: {timezone}."],
+  "filters.zone": ["The filters' dates are in {timezone}.", "Zeitzone der Filter: {timezone}."],
   "filters.problem": ["This cannot be shown: {problem}", "Das lässt sich nicht anzeigen: {problem}"],
   "filters.no.place": ["(unknown)", "(unbekannt)"],
   "filters.no.reason": ["(no reason yet)", "(noch kein Grund)"],
