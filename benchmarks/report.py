@@ -37,9 +37,11 @@ class Judgement(NamedTuple):
     audit_spread: float
 
 
-def play(plant: PlantLog, seed: int = 0) -> Iterator[Verdict | Status]:
+def play(plant: PlantLog, **changes: object) -> Iterator[Verdict | Status]:
     """Each request is answered at once, and rightly."""
-    settings = StreamSettings(lead=plant.design.lead, flow=plant.design.flow, budget="5%", seed=seed)
+    settings = StreamSettings(
+        **{"lead": plant.design.lead, "flow": plant.design.flow, "budget": "5%"} | changes
+    )
     engine = Engine(STREAM, settings, explain=False, persistent=False)
 
     def follow(outputs):
