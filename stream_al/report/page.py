@@ -8,7 +8,7 @@ from importlib.resources import files
 from string import Template
 
 from stream_al.report import wording
-from stream_al.report.downtime import Downtime, ReportRow
+from stream_al.report.downtime import Downtime
 
 LEADING = 3  # The rows that the opening sentence names.
 WIDTH, LEFT, PANEL_HEIGHTS, GAP = 940, 48, (170, 90), 46  # Of the trend, in pixels.

@@ -13,7 +13,7 @@ from stream_al.errors import Reason, RefusedError
 from stream_al.history.attributions import Attribution, Booked, folded
 from stream_al.report.selection import Filters, Selection, Text
 
-MOST_IDS = 100_000
+FEW_IDS = 10_000
 END = "CASE WHEN verdict = :running THEN :now ELSE start + coalesce(seconds, 0) END"
 
 
@@ -103,11 +103,14 @@ class Search:
         products = [number for number, name in history.products.items() if key in folded(name)]
         if chosen or products:
             return f"({self._among('attribution', chosen)} OR {self._among('product', products)})"
-        found = history.execute(
-            "SELECT number FROM verdicts WHERE stream = ? AND instr(id, ?) ORDER BY id DESC LIMIT ?",
-            (history.number, word, MOST_IDS),
-        )
-        return self._among("verdict", [number for (number,) in found])
+        query = f"FROM verdicts WHERE stream = :stream AND instr(id, {self._bind(word)})"
+        found = history.execute(f"SELECT number, time {query} LIMIT {FEW_IDS}", self._values).fetchall()
+        if len(found) == FEW_IDS:
+            return f"verdict IN (SELECT number {query})"
+        # Their times spare a look at every other stop.
+        numbers, times = [number for number, _ in found], [time for _, time in found] or [0]
+        span = f"time BETWEEN {self._bind(min(times))} AND {self._bind(max(times))}"
+        return f"{span} AND {self._among('verdict', numbers)}"
 
     def _text(self, given: Attribution, cause: Booked) -> str:
         parts = () if self._history.hides(given) else (cause.label, given.code, given.labeller)

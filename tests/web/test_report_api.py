@@ -76,6 +76,7 @@ def test_pages_hold_every_case_once_while_new_ones_come(console):
         ({"search": "leim ANNA e77"}, 1),
         ({"search": "ale"}, 50),
         ({"search": "2026-03-02T07:30"}, 1),
+        ({"search": "2026-03-03T"}, 48),
         ({"search": "%' OR 1=1 --"}, 0),
         ({"place": "Wash", "product": "ale", "longer_than": 2}, 17),
         ({"reason": "-"}, 1),
@@ -87,6 +88,7 @@ def test_pages_hold_every_case_once_while_new_ones_come(console):
 )
 def test_the_list_and_its_export_follow_the_same_filters(console, monkeypatch, query, count):
     monkeypatch.setattr(export_module, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr("stream_al.report.search.FEW_IDS", 5)
     http, _ = console(*STOPS)
     listed = [case["id"] for case in http.get("cases", params=query | {"stream": "line"}).json()["cases"]]
     assert len(listed) == count
