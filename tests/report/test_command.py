@@ -1,10 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from benchmarks.plants import record
-from benchmarks.report import judge, play, report_of
+from benchmarks.plants import FAMILIES, record
+from benchmarks.report import Judgement, judge, play, report_of
 from stream_al.cli import main
 
 LOG = """timestamp,machine,state,product,label
@@ -138,10 +139,16 @@ def test_bad_flags_name_their_cause(report, flags, hint):
     assert hint in report(*flags, status=2)
 
 
-def test_the_intervals_hold_most_true_minutes_of_a_simulated_plant():
-    plant = record("waves", 0, 600)
-    figures = report_of(play(plant))
-    assert figures.minutes == pytest.approx(
-        sum(sum(s.seconds.values()) for s in plant.stops.values()) / 60, rel=0.01
-    )
-    assert judge(plant, figures).held >= 0.6
+def test_the_intervals_hold_the_true_minutes_of_simulated_plants():
+    """With some 40 answers for each plant. The benchmark has longer logs."""
+    judged = []
+    for family in FAMILIES:
+        plant = record(family, 0, 600)
+        figures = report_of(play(plant))
+        true = sum(sum(stop.seconds.values()) for stop in plant.stops.values()) / 60
+        assert figures.minutes == pytest.approx(true, rel=0.01)
+        judged.append(judge(plant, figures))
+    mean = Judgement(*np.mean(judged, axis=0))
+    assert mean.held >= 0.85
+    assert mean.width < mean.audit_width / 2
+    assert mean.misbooked < 0.15
