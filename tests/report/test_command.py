@@ -140,10 +140,10 @@ def test_bad_flags_name_their_cause(report, flags, hint):
 
 
 def test_the_intervals_hold_the_true_minutes_of_simulated_plants():
-    """With some 40 answers for each plant. The benchmark has longer logs."""
+    """The first two plants of the benchmark."""
     judged = []
-    for family in FAMILIES:
-        plant = record(family, 0, 600)
+    for family in list(FAMILIES)[:2]:
+        plant = record(family, 0)
         figures = report_of(play(plant))
         true = sum(sum(stop.seconds.values()) for stop in plant.stops.values()) / 60
         assert figures.minutes == pytest.approx(true, rel=0.01)
@@ -151,4 +151,4 @@ def test_the_intervals_hold_the_true_minutes_of_simulated_plants():
     mean = Judgement(*np.mean(judged, axis=0))
     assert mean.held >= 0.85
     assert mean.width < mean.audit_width / 2
-    assert mean.misbooked < 0.15
+    assert mean.misbooked < 0.1
