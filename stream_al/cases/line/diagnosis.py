@@ -104,7 +104,7 @@ class Diagnosis:
     def _learn_order(
         self, histories: list[StateHistory], lead: int, halts: list[list[Span]], time: float
     ) -> list[int]:
-        if not (self._chain.in_use or self._tracer.learns_next) and len(self._order.machines) == len(halts):
+        if not self._tracer.learns_next and len(self._order.machines) == len(halts):
             return self._order.machines
         recent = time - 2 * self._chain.delays.lag
         moments = [[each[-1][0] if each and each[-1][2] >= recent else "productive" for each in halts]]

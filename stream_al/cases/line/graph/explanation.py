@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_al.arrays import Matrix
 from stream_al.cases.line.graph.halts import OWN, Halts
-from stream_al.cases.line.graph.links import Links, Pairs, Rates
+from stream_al.cases.line.graph.links import Links, Pairs, Rates, look_up
 from stream_al.cases.line.graph.signals import COLUMNS, EXPECTED, EXPLAINED, FOLLOWED, Signals
 
 ROUNDS = 2
@@ -31,24 +31,24 @@ class Explanation:
 
         pairs = Pairs.of(halts.start, halts, self._replaced)
         parent, child = halts.machine[pairs.halt], halts.machine[pairs.moment]
-        hazards = rates.ages[:, parent, pairs.age, child] * rates.pauses[:, parent, pairs.pause]
+        hazards = look_up(rates.ages, parent, pairs.age, child) * look_up(rates.pauses, parent, pairs.pause)
         hazards *= self.effects[pairs.halt]
-        kept = np.flatnonzero(hazards.max(0) > NEGLIGIBLE)
+        kept = (hazards.max(0) > NEGLIGIBLE).nonzero()[0]
         self.pairs = Pairs(pairs.moment[kept], pairs.halt[kept], pairs.age[kept], pairs.pause[kept])
-        weights = hazards[:, kept] * likelihoods[self.pairs.moment, :OWN].T
-        turns = rates.turns[:, parent[kept], child[kept]]
+        weights = hazards.take(kept, 1) * likelihoods.T[:OWN].take(self.pairs.moment, 1)
+        turns = look_up(rates.turns, parent[kept], child[kept])
         turns *= halts.start[self.pairs.moment] > halts.start[self.pairs.halt]
-        self._propagate(weights, turns, rates.base[halts.machine] * likelihoods)
+        self._propagate(weights, turns, rates.base.take(halts.machine, 0) * likelihoods)
 
     def _propagate(self, weights: Matrix, turns: Matrix, alone: Matrix) -> None:
         """`weights` is by wave and pair; `alone` by halt and role, for a halt that no other sets off."""
         count, children, parents = len(self.halts), self.pairs.moment, self.pairs.halt
-        of_child = (children + count * np.arange(2)[:, None]).ravel()
-        of_parent = (parents + count * np.arange(3)[:, None]).ravel()
-        alone, blocked = alone.T, weights * (1 - turns)
+        of_child = np.concatenate([children, children + count])
+        of_parent = np.concatenate([parents, parents + count])
+        alone, blocked = alone.T.copy(), weights * (1 - turns)
         support = np.ones((3, count))  # How well each role of a halt explains the halts after it.
         sent = np.ones((3, len(parents)))  # The same, for each single pair.
-        opposite = self.waiting.T[::-1, parents]  # The chance that the parent waits in the other wave.
+        opposite = self.waiting.T[::-1].take(parents, 1)  # The chance that the parent waits the other way.
         for round_ in range(ROUNDS + 1):
             terms = weights - blocked * opposite
             causes = alone.copy()
@@ -57,19 +57,21 @@ class Explanation:
             totals = beliefs.sum(0)
             if round_ == ROUNDS:
                 break
-            child_support = support[:OWN, children]
+            child_support = support[:OWN].take(children, 1)
             total = totals[children]
             rest = np.maximum(total - (terms * child_support).sum(0), 1e-9 * total)
             whole = rest + (weights * child_support).sum(0)
             sent[:OWN] = np.maximum(1 - (blocked * child_support)[::-1] / whole, 1e-6)
-            support = np.exp(np.bincount(of_parent, np.log(sent).ravel(), 3 * count)).reshape(3, count)
-            views = (causes * support)[:, parents] / sent
+            support[:OWN] = np.exp(np.bincount(of_parent, np.log(sent[:OWN]).ravel(), 2 * count)).reshape(
+                2, -1
+            )
+            views = (causes * support).take(parents, 1) / sent
             opposite = (views[:OWN] / views.sum(0))[::-1]
         self.roles: Matrix = (beliefs / totals).T
         self.unexplained: Matrix = (alone * support / totals).T
-        scale = (support[:OWN] / totals)[:, children]
+        scale = (support[:OWN] / totals).take(children, 1)
         self.shares: Matrix = terms * scale
-        self._turned: Matrix = (weights - blocked) * opposite * scale
+        self._turned: Matrix = weights * turns * opposite * scale
 
     def teach(self, links: Links, signals: Signals, start: float, end: float, turn: int, kept: float) -> None:
         """Count the halts that began in this stretch of time: one step of online EM."""

@@ -59,6 +59,13 @@ class Pairs:
         return cls(moment, halt, ages, pause_bins(at, halts, halt))
 
 
+def look_up(table: Matrix, first: Indices, *others: Indices) -> Matrix:
+    """The same as `table[:, first, *others]`, in a third of the time."""
+    for size, index in zip(table.shape[2:], others, strict=True):
+        first = first * size + index
+    return table.reshape(len(table), -1).take(first, 1)
+
+
 def pause_bins(times: Vector | float, halts: Halts, which: Indices) -> Indices:
     pauses = PAUSES.searchsorted(times - halts.end[which])
     lengths = LENGTHS.searchsorted(halts.end - halts.start)[which]
@@ -99,9 +106,9 @@ class Links:
         # Lack never runs upstream. And only where the order is clear may an effect be stamped before its
         # cause, or two halts could explain each other.
         along = np.array([prior.upstream, prior.upstream.T])
-        possible = np.clip((along - 0.1) / 0.2, 0.001, 1)
+        possible = ((along - 0.1) / 0.2).clip(0.001, 1)
         ages *= possible[:, :, None]
-        ages[:, :, :EARLY] *= np.clip((along - 0.65) / 0.2, 0, 1)[:, :, None]
+        ages[:, :, :EARLY] *= ((along - 0.65) / 0.2).clip(0, 1)[:, :, None]
         line = _ratio(pauses.sum(2), PAUSE_PRIOR, PAUSE_WEIGHT)[:, None]
         pause_factors = _ratio(pauses, line, PAUSE_WEIGHT)
         pause_factors[..., 0] = 1
@@ -135,11 +142,11 @@ class Links:
 
         Returns how many halts each halt would have set off, if its signal were an average one.
         """
-        parent, seconds = halts.machine[pairs.halt], running[pairs.moment]
-        opposite = roles[pairs.halt, :OWN].T[::-1, :, None]
+        parent, seconds = halts.machine[pairs.halt], running.take(pairs.moment, 0)
+        opposite = roles.T[OWN - 1 :: -1].take(pairs.halt, 1)[..., None]
         begun = (pairs.age >= EARLY)[:, None]
-        pause, effect = rates.pauses[:, parent, pairs.pause], effects[pairs.halt]
-        exposed = (1 - opposite + opposite * begun * rates.turns[:, parent]) * seconds
+        pause, effect = look_up(rates.pauses, parent, pairs.pause), effects[pairs.halt]
+        exposed = (1 - opposite + opposite * begun * rates.turns.take(parent, 1)) * seconds
         ages, weight = rates.ages[:, parent, pairs.age], (pause * effect)[..., None]
         expected = np.einsum("wpc,wpc->wp", exposed, ages)
         _add_rows(self.tables["ages"][1], parent * len(AGES) + pairs.age, exposed * weight)

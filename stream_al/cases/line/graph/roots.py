@@ -5,7 +5,7 @@ import numpy as np
 from stream_al.arrays import Matrix
 from stream_al.cases.line.graph.explanation import Explanation
 from stream_al.cases.line.graph.halts import OWN
-from stream_al.cases.line.graph.links import pause_bins
+from stream_al.cases.line.graph.links import look_up, pause_bins
 
 NOBODY_STANDS = 0.02  # Against the strength of a link whose parent stands.
 SKEW = 3.0  # Seconds by which a halt may be stamped too late.
@@ -37,7 +37,8 @@ def trace_roots(explanation: Explanation, halt: int, time: float) -> Matrix:
     turned = (steps @ across[..., None])[..., 0].transpose(0, 2, 1)
     ends[:, :, :OWN] += turned
     ends[:, :, BEYOND:] += turned
-    system = -0.999 * (steps * (1 - across[:, :, None])).sum(1).transpose(0, 2, 1) + np.eye(count)
+    steps *= 1 - across[:, :, None]
+    system = np.eye(count) - 0.999 * (steps[:, 0] + steps[:, 1]).transpose(0, 2, 1)
     start = np.zeros((2, count, 1))
     start[:, halt] = 1
     roots: Matrix = ends * np.maximum(np.linalg.solve(system, start), 0)
@@ -48,13 +49,14 @@ def trace_roots(explanation: Explanation, halt: int, time: float) -> Matrix:
 def _standing_neighbours(explanation: Explanation, time: float) -> tuple[np.ndarray, Matrix]:
     """Each machine's latest halt; and by wave, halt and latest halt, how well that one holds up this one."""
     halts, rates, pairs = explanation.halts, explanation.rates, explanation.pairs
-    latest = np.flatnonzero((halts.start <= time + SKEW) & (halts.following() > time + SKEW))
+    latest = ((halts.start <= time + SKEW) & (halts.following() > time + SKEW)).nonzero()[0]
     parent, machines = halts.machine[latest], len(rates.base)
-    pauses = rates.pauses[:, parent, pause_bins(time, halts, latest)] * explanation.effects[latest]
-    opposite = explanation.roles[latest, :OWN].T[::-1, :, None]
-    weights = rates.strength[:, parent] * pauses[..., None] * (1 - opposite * (1 - rates.turns[:, parent]))
+    pauses = look_up(rates.pauses, parent, pause_bins(time, halts, latest)) * explanation.effects[latest]
+    opposite = explanation.roles.T[OWN - 1 :: -1].take(latest, 1)[..., None]
+    weights = rates.strength.take(parent, 1) * pauses[..., None]
+    weights *= 1 - opposite * (1 - rates.turns.take(parent, 1))
     # The trace does not turn back to the machine that it came from.
     cells = pairs.moment * machines + halts.machine[pairs.halt]
     set_off_by = np.bincount(cells, explanation.shares.sum(0), len(halts) * machines).reshape(-1, machines)
-    weights *= np.maximum(1 - set_off_by[latest], 0.01)
-    return latest, weights.transpose(0, 2, 1)[:, halts.machine]
+    weights *= np.maximum(1 - set_off_by.take(latest, 0), 0.01)
+    return latest, weights.transpose(0, 2, 1).take(halts.machine, 1)

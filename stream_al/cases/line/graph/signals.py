@@ -49,19 +49,19 @@ class Signals:
 
     def likelihoods(self, halts: Halts, rows: Indices) -> Matrix:
         """For each halt and role, the chance that the machine sends this signal in that role."""
-        of_state, of_code = self._by_state[halts.machine, halts.state], self._table[rows, :3]
-        state = of_state + STATE_WEIGHT * STATE_PRIOR[halts.state]
-        state /= self._by_state.sum(1)[halts.machine] + STATE_WEIGHT
+        of_state, of_code = self._by_state[halts.machine, halts.state], self._table.take(rows, 0)[:, :3]
+        state = of_state + STATE_WEIGHT * STATE_PRIOR.take(halts.state, 0)
+        state /= self._by_state.sum(1).take(halts.machine, 0) + STATE_WEIGHT
         usual = (of_code.sum(1) + 0.3) / (of_state.sum(1) + 1)
         likelihoods: Matrix = state * (of_code + CODE_WEIGHT * usual[:, None]) / (of_state + CODE_WEIGHT)
         return likelihoods
 
     def waiting(self, halts: Halts, rows: Indices) -> Matrix:
         """For each halt and wave, from 0 to 1: whether this is the signal with which the machine waits."""
-        counts = self._table[rows]
-        prior = np.array([0.1 if code else 1.0 for code in halts.codes])[:, None] * SAYS_WAVE[halts.state]
+        counts, says = self._table.take(rows, 0), SAYS_WAVE.take(halts.state, 0)
+        prior = np.array([0.1 if code else 1.0 for code in halts.codes])[:, None] * says
         shares = (counts[:, EXPLAINED] + prior) / (counts[:, : OWN + 1].sum(1, keepdims=True) + 1)
-        odds = (shares / ENOUGH_EXPLAINED[halts.state]) ** 3
+        odds = (shares / ENOUGH_EXPLAINED.take(halts.state, 0)) ** 3
         waiting: Matrix = odds / (1 + odds.sum(1, keepdims=True))
         return waiting
 
@@ -72,7 +72,7 @@ class Signals:
 
     def effects(self, rows: Indices) -> Vector:
         """How often each signal holds up other machines, against the average one. A warning never does."""
-        counts = self._table[rows]
+        counts = self._table.take(rows, 0)
         effects: Vector = (counts[:, FOLLOWED] + EFFECT_WEIGHT) / (counts[:, EXPECTED] + EFFECT_WEIGHT)
         return effects
 
