@@ -95,12 +95,15 @@ class CauseModel:
         ]
         odds = (suspects.chances() * fits).tolist()
         total = sum(odds) + UNEXPLAINED
-        shares = [(suspect, each / total) for suspect, each in zip(suspects.items, odds, strict=True)]
-        shares = [(suspect, share) for suspect, share in shares if share > 0.05]
+        shares = [
+            (suspect, self._own_name(suspect), each / total)
+            for suspect, each in zip(suspects.items, odds, strict=True)
+            if each > 0.05 * total
+        ]
         self.place_names.learn(shares, place, is_machine=is_machine)
-        for suspect, share in shares:
+        for suspect, own_name, share in shares:
             # A code has meaning only with its machine.
-            if not is_machine or place == self._own_name(suspect) or suspect.side:
+            if not is_machine or place == own_name or suspect.side:
                 named = Named(reason, share, suspects.product, suspect.state, suspect.start)
                 self._reasons.learn(place, suspect, named)
         if reason:

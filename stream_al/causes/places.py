@@ -41,7 +41,7 @@ class PlaceNames:
                 total = sum(counts.values()) + weight
                 names = {name: chance * weight / total for name, chance in names.items()}
                 for name, count in counts.items():
-                    names[name] = names.get(name, 0.0) + count / total
+                    names[name or own_name] = names.get(name or own_name, 0.0) + count / total
         return names
 
     def fit(self, suspect: Suspect, own_name: str, name: str, *, is_machine: bool) -> float:
@@ -58,16 +58,18 @@ class PlaceNames:
         """How many there are for its machine or gap."""
         return sum(self._counts.get(site(suspect), {}).values())
 
-    def learn(self, shares: list[tuple[Suspect, float]], name: str, *, is_machine: bool) -> None:
-        """`shares` has each suspect's chance of being the one that the label means."""
-        for suspect, share in shares:
+    def learn(self, shares: list[tuple[Suspect, str, float]], label: str, *, is_machine: bool) -> None:
+        """`shares` has each suspect with its own name, and its chance of being the one that is meant."""
+        for suspect, own_name, share in shares:
+            # One gap can point to either of its machines, so "" counts that the own name was right.
+            name = "" if label == own_name else label
             for key in (site(suspect), signal(suspect)):
                 counts = self._counts[key]
                 for other in counts:
                     counts[other] *= KEPT**share
                 counts[name] = counts.get(name, 0.0) + share
         # A name for a gap says nothing of whether machines go by their own names.
-        if is_machine or not any(suspect.side and share > 0.5 for suspect, share in shares):
+        if is_machine or not any(suspect.side and share > 0.5 for suspect, _, share in shares):
             self._labels += 1
             self._machine_labels += is_machine
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from stream_al import Stream
 from stream_al.config import StreamSettings
 from stream_al.drivers.replay import replay
 from stream_al.engine import Inspection, Streams
@@ -15,6 +16,7 @@ from stream_al.simulation import MACHINES
 from stream_al.storage.records import FORMAT
 from stream_al.storage.state_file import read_state, write_state
 from tests.engine.driving import Driver
+from tests.engine.line import FLOW, Line
 from tests.samples import CENTRES
 
 FIXTURES = Path(__file__).parent / "formats"
@@ -22,6 +24,7 @@ SETTINGS = {
     "rows": {"recent_cases": 50},
     "adapter": {"learner": "sklearn:LogisticRegression", "selector": "variable-uncertainty"},
     "line": {"lead": "fill", "machines": MACHINES, "shift": "4", "shift_strategy": "deal"},
+    "plant": {"lead": "fill", "flow": FLOW, "budget": "0%", "warm_up": 0, "ask_above": "10m"},
 }
 
 
@@ -77,3 +80,21 @@ def test_a_replay_takes_up_the_labels_of_its_waiting_stops(folder):
     write_state(folder / "state.jsonl", {"line": read_state(folder)["line"]})
     replay([], lambda _: StreamSettings(**SETTINGS["line"]), state=folder)
     assert b'"known":{"s:fill:' in read_state(folder)["line"]["replay"]
+
+
+@pytest.mark.parametrize("folder", range(2, FORMAT + 1), indirect=True)
+def test_a_plant_keeps_its_codes_parts_and_renamed_causes(folder):
+    assert [part.label for part in restored(folder, "plant").engine.verdicts()[3].parts] == [
+        "label1 / glue",
+        "fill / valve",
+    ]
+    line = Line(**SETTINGS["plant"])
+    write_state(folder / "plant", {line.stream.status().stream: read_state(folder)["plant"]})
+    line.stream = Stream.load(folder / "plant", **line.settings)
+    line.now = line.stream.status().timestamp.timestamp()
+    line.play([(second, "pack", "lack") for second in range(100, 800, 100)])
+    assert len(line.sent(LabelRequest)) == 1  # Its question was waiting.
+    line.play([(800, machine, "productive") for machine in ("fill", "wash", "pack")])
+    line.now += 800
+    assert line.stop("label2", "E7").label == "label2 / glue"
+    assert line.verdict(line.stop("wash", "E1", label="wash / jma")).label == "wash / jam"

@@ -21,7 +21,7 @@ from stream_al.layout import Layout
 LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
 LEARNED = 700.0  # Seconds before a stop that are learned from. The rest only supplies their causes.
 MEMORY = (20, 1000)  # In stops, at first and at most. What was counted early rests on poor guesses.
-WELL_KNOWN, MOST_SKIPPED = 300, 4  # Stops.
+WELL_KNOWN, MOST_SKIPPED = 200, 6  # Stops.
 SHORTEST_PHASE = 60.0  # Seconds.
 SETTLING = 60.0  # Seconds that a restart may take to reach the lead.
 MOST_PHASES = 4
