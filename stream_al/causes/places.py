@@ -35,13 +35,10 @@ class PlaceNames:
 
     def of(self, suspect: Suspect, own_name: str) -> Counts:
         """The chance of each name."""
-        names = {own_name: 1.0}
+        names = own = self._own_names(suspect, own_name)
         for key, weight in ((site(suspect), self._weight(suspect)), (signal(suspect), SIGNAL_WEIGHT)):
             if counts := self._counts.get(key):
-                total = sum(counts.values()) + weight
-                names = {name: chance * weight / total for name, chance in names.items()}
-                for name, count in counts.items():
-                    names[name or own_name] = names.get(name or own_name, 0.0) + count / total
+                names = _updated(names, weight, counts, own)
         return names
 
     def fit(self, suspect: Suspect, own_name: str, name: str, *, is_machine: bool) -> float:
@@ -62,7 +59,8 @@ class PlaceNames:
         """`shares` has each suspect with its own name, and its chance of being the one that is meant."""
         for suspect, own_name, share in shares:
             # One gap can point to either of its machines, so "" counts that the own name was right.
-            name = "" if label == own_name else label
+            own = self._own_names(suspect, own_name)
+            name = "" if label == max(own, key=own.__getitem__) else label
             for key in (site(suspect), signal(suspect)):
                 counts = self._counts[key]
                 for other in counts:
@@ -82,10 +80,30 @@ class PlaceNames:
     def _new_at_machine(self) -> float:
         return max(NEW_AT_MACHINE, 1 - self._trust, 0.2 / (1 + self._labels))
 
-    def _weight(self, suspect: Suspect) -> float:
+    @property
+    def _machine_weight(self) -> float:
         least, most = MACHINE_WEIGHT
-        return GAP_WEIGHT if suspect.side else least + (most - least) * self._trust**3
+        return least + (most - least) * self._trust**3
+
+    def _weight(self, suspect: Suspect) -> float:
+        return GAP_WEIGHT if suspect.side else self._machine_weight
+
+    def _own_names(self, suspect: Suspect, own_name: str) -> Counts:
+        """A gap that points to a machine goes by the names that labels have given to that machine."""
+        own = {own_name: 1.0}
+        if suspect.side and self._trust < 0.5 and (counts := self._counts.get(suspect.place)):
+            return _updated(own, self._machine_weight, counts, own)
+        return own
 
     def _untaught(self, suspect: Suspect) -> float:
         weight = self._weight(suspect)
         return weight / (weight + self.labels(suspect))
+
+
+def _updated(prior: Counts, weight: float, counts: Counts, own: Counts) -> Counts:
+    total = sum(counts.values()) + weight
+    names = {name: chance * weight / total for name, chance in prior.items()}
+    for counted, count in counts.items():
+        for name, share in ({counted: 1.0} if counted else own).items():
+            names[name] = names.get(name, 0.0) + share * count / total
+    return names

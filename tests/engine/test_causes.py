@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from stream_al import StreamALError, limits
+from stream_al.cases.suspects import Suspect
+from stream_al.causes.places import PlaceNames
 from stream_al.causes.reasons import ReasonTable
 from stream_al.cli import main
 from stream_al.layout import Layout
@@ -180,3 +182,12 @@ def test_alarm_lists_leave_room_for_the_causes_that_labels_name(monkeypatch):
     assert (labels[0], labels[-1]) == ("wash / alarm 0", "wash")
     line.stop("wash", "E80", label="wash / alarm 8")
     assert line.stop("wash", "E80").label == "wash / alarm 8"
+
+
+def test_a_label_for_one_side_of_a_gap_does_not_rename_the_other():
+    names = PlaceNames()
+    beyond, own = (Suspect(place, "pack", "after", "tailback", "", 0.0) for place in ("pal", "pack"))
+    names.learn([(beyond, "pal", 1.0)], "pal", is_machine=True)
+    assert names.of(own, "pack") == pytest.approx({"pack": 1})
+    names.learn([(beyond, "pal", 1.0)] * 3, "belt", is_machine=False)
+    assert names.of(own, "pack")["belt"] > 0.5

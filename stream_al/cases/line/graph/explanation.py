@@ -7,7 +7,7 @@ from stream_al.cases.line.graph.halts import OWN, Halts
 from stream_al.cases.line.graph.links import Links, Pairs, Rates, look_up
 from stream_al.cases.line.graph.signals import COLUMNS, EXPECTED, EXPLAINED, FOLLOWED, Signals
 
-ROUNDS = 2
+ROUNDS = 1  # A second round of messages costs time, and finds no more causes.
 NEGLIGIBLE = 1e-7  # A hazard, for each second.
 PROBES = 16  # The moments at which a stretch of time is looked at, to measure exposure.
 GOLDEN = 0.6180339887
