@@ -8,9 +8,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn import config_context
 from sklearn.svm import SVC
-from sklearn.tree._criterion import Gini
-from sklearn.tree._splitter import BestSplitter
-from sklearn.tree._tree import DepthFirstTreeBuilder, Tree
+from sklearn.tree import DecisionTreeRegressor
 
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.adapters.adapter import Adapter
@@ -61,7 +59,7 @@ cubic_svm = partial(Svm, lambda some, others: (1 + some @ others.T / some.shape[
 class Forest(Adapter):
     """A random forest of scikit-learn's trees, for `eer`, which refits it many thousand times.
 
-    `RandomForestClassifier` spends nine tenths of such a fit on checks. Here a row's count in a tree's sample
+    `RandomForestClassifier` spends most of such a fit on checks. Here a row's count in a tree's sample
     is also fixed by its position (Oza and Russell 2001), so a tree whose sample lacks the new row is kept.
     """
 
@@ -87,16 +85,11 @@ class Forest(Adapter):
         return trees
 
     def _grow(self, rows: Matrix, labels: Indices, classes: int, sample: Vector, number: int) -> Any:
-        """As `DecisionTreeClassifier(max_features="sqrt")` does."""
-        sizes, tried = np.array([classes], np.intp), int(rows.shape[1] ** 0.5)
+        """Squared error on one-hot labels is the Gini impurity, and a regressor makes fewer checks."""
         random = np.random.RandomState(np.random.PCG64([number, *self._counts[number, :16].tolist()]))
-        tree, splitter = (
-            Tree(rows.shape[1], sizes, 1),
-            BestSplitter(Gini(1, sizes), tried, 1, 0, random, None),
-        )
-        builder = DepthFirstTreeBuilder(splitter, 2, 1, 0, CAPACITY, 0)
-        builder.build(tree, rows, labels[:, None].astype(np.float64), sample)
-        return tree
+        tree = DecisionTreeRegressor(max_features="sqrt", random_state=random)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return tree.fit(rows, np.eye(classes)[labels], sample, check_input=False)
 
     def _update(self, model: Any, features: Matrix, labels: Indices, weights: Vector) -> None:
         raise NotImplementedError("a forest is always trained anew")
@@ -104,5 +97,5 @@ class Forest(Adapter):
     def _probabilities(self, model: Any, features: Matrix, classes: int) -> Matrix:
         rows, votes = features.astype(np.float32), np.zeros((len(features), classes))
         for tree in model:
-            votes[:, : tree.max_n_classes] += tree.predict(rows)
+            votes[:, : tree.n_outputs_] += tree.predict(rows, check_input=False)
         return votes
