@@ -15,6 +15,7 @@ from stream_al.labels.causes import join_cause, split_cause
 from stream_al.names import fold
 
 NEGLIGIBLE = 0.005
+LATEST_LABELS = 10
 REFIT = 0.04  # The ranking is fitted again when the labels have grown by this share.
 
 
@@ -138,6 +139,11 @@ class CauseModel:
         place = max(totals, key=totals.__getitem__)
         best = max((index for index, each in enumerate(places) if each == place), key=chances.__getitem__)
         return self.name(place, self._alarms.get(place, {}).get(fold(suspects.items[best].code), ""))
+
+    def share_without_reason(self) -> float:
+        """The chance that the next answer names only a place."""
+        latest = self.labelled_stops[-LATEST_LABELS:]
+        return (sum(not split_cause(stop.label)[1] for stop in latest) + 0.01) / (len(latest) + 0.02)
 
     def name(self, place: str, reason: str = "") -> str:
         return join_cause(self.spellings[place], reason and self.spellings[reason])

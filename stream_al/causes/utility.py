@@ -56,6 +56,5 @@ def _why(model: CauseModel, kind: str, belief: Belief, seconds: float) -> dict[s
 
 
 def _gives_reason(model: CauseModel) -> float:
-    """The chance that an answer will name a reason."""
-    latest = model.labelled_stops[-10:]
-    return min(1.0, 2 * (sum(" / " in stop.label for stop in latest) + 0.01) / (len(latest) + 0.01))
+    """Whether answers will name reasons. Half of them are enough to teach the codes."""
+    return min(1.0, 2 * (1 - model.share_without_reason()))

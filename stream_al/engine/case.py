@@ -36,6 +36,15 @@ class StopPart(NamedTuple):
     suspects: Suspects
 
 
+class Agreement(NamedTuple):
+    """For each guess about a stop, the chance that a person's answer will agree with it."""
+
+    cause: float
+    place: float
+    baseline_cause: float
+    baseline_place: float
+
+
 Likeliest = list[tuple[int, float]]  # The likeliest few classes with their probabilities, best first.
 
 
@@ -65,6 +74,11 @@ class Case:
     likeliest: Likeliest | None = None  # The model's latest. It is revised until a person labels the stop.
     codes: dict[str, str] | None = None
     parts: list[StopPart] | None = None
+    agreement: Agreement | None = None
+
+    @property
+    def chance_right(self) -> float:
+        return self.agreement.cause if self.agreement else self.confidence
 
     @property
     def timestamp(self) -> datetime | None:
@@ -103,7 +117,7 @@ _SAVED_AS = {
     for name in (
         *("id", "number", "time", "hint", "suggestion", "confidence", "chance", "duration", "chain", "draft"),
         *("request", "expires", "human", "answered", "channel", "rule", "periods"),
-        *("suspects", "baseline", "likeliest", "codes", "parts"),
+        *("suspects", "baseline", "likeliest", "codes", "parts", "agreement"),
     )
 } | {"trained": "lesson"}
 
@@ -135,6 +149,7 @@ def unpack(snapshot: Snapshot) -> list[Case]:
         case.human = case.human and Answer(*case.human)
         case.rule = case.rule and Answer(*case.rule)
         case.trained = case.trained and TrainingLabel(*case.trained)
+        case.agreement = case.agreement and Agreement(*case.agreement)
     for case, saved in zip(cases, snapshot.get("suspects", ()), strict=False):
         case.suspects = saved and Suspects.restore(saved)
         case.likeliest = case.likeliest and [(label, chance) for label, chance in case.likeliest]

@@ -31,7 +31,7 @@ class Confusion:
     def count(self, case: Case) -> None:
         sums = self._strata[_stratum(case)]
         sums[0] += 1
-        sums[1] += case.confidence
+        sums[1] += case.chance_right
 
     def add(self, case: Case, label: int, sign: int) -> None:
         """Note an answer to a request, or with the sign -1 take it back."""

@@ -1,10 +1,10 @@
 """All that a stream estimates about itself from the answers to its requests."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from stream_al.arrays import Snapshot
-from stream_al.engine.case import Case
+from stream_al.engine.case import Agreement, Case
 from stream_al.engine.class_estimates import Confusion
 from stream_al.engine.estimate import AccuracyEstimate
 from stream_al.engine.model import Model
@@ -14,7 +14,7 @@ from stream_al.messages import ClassEstimate, Comparison, Estimate
 from stream_al.names import fold
 
 # For stops, these are estimated too. The baseline is the guess that needs no labels.
-COMPARED = ("place", "baseline_cause", "baseline_place")
+COMPARED = Agreement._fields[1:]
 LEAST_RECALL = 1 / 3  # A class whose interval of recall reaches below this may be missed.
 
 
@@ -32,15 +32,15 @@ class Evaluation:
 
     def count(self, case: Case, asked: bool) -> None:
         """Note each case once, when its chance of being asked is final."""
-        self.accuracy.count(case.number, case.confidence, case.chance, asked)
+        if self._compared or self._baseline(case) is not None:
+            self._compared = self._compared or {name: AccuracyEstimate(case.number) for name in COMPARED}
+            case.agreement = self._agreement(case)
+            for name, estimate in self._compared.items():
+                estimate.count(case.number, getattr(case.agreement, name), case.chance, asked)
+        self.accuracy.count(case.number, case.chance_right, case.chance, asked)
         self._confusion.count(case)
         if self._figures:
             self._figures = {}
-        if not self._compared and self._baseline(case) is None:
-            return
-        self._compared = self._compared or {name: AccuracyEstimate(case.number) for name in COMPARED}
-        for estimate, _, confidence, _ in self._guesses(case):
-            estimate.count(case.number, confidence, case.chance, asked)
 
     def answer(self, case: Case, label: int) -> None:
         """Note a person's answer to a request, however late."""
@@ -104,22 +104,39 @@ class Evaluation:
         self, case: Case, label: int, add: Callable[[AccuracyEstimate, int, float, float, bool], None]
     ) -> None:
         self._figures = {}
-        add(self.accuracy, case.number, case.confidence, case.chance, label == case.suggestion)
-        for estimate, guess, confidence, part in self._guesses(case) if self._compared else ():
-            if case.number >= estimate.first:  # A state saved by an earlier release did not count it.
-                right = guess == part(self._model.classes.names[label])
-                add(estimate, case.number, confidence, case.chance, right)
+        add(self.accuracy, case.number, case.chance_right, case.chance, label == case.suggestion)
+        if case.agreement:  # A case that an earlier release counted has none.
+            answer, ours, baseline = (
+                self._name(label),
+                self._name(case.suggestion),
+                self._baseline(case) or "",
+            )
+            agrees = (
+                _place(ours) == _place(answer),
+                fold(baseline) == fold(answer),
+                _place(baseline) == _place(answer),
+            )
+            for name, chance, right in zip(COMPARED, case.agreement[1:], agrees, strict=True):
+                add(self._compared[name], case.number, chance, case.chance, right)
 
-    def _guesses(self, case: Case) -> Iterator[tuple[AccuracyEstimate, str, float, Callable[[str], str]]]:
-        """For each compared figure: its guess, the chance of that guess, and what it reads of a label."""
-        ours = "" if case.suggestion is None else self._model.classes.names[case.suggestion]
-        baseline, doubt = self._baseline(case) or "", (1 - case.confidence) / 2
-        # Only the confidence in the suggestion is kept. Half of the rest is taken to be on a given rival.
-        in_place = case.confidence + doubt * (_place(ours) != fold(ours))
-        guesses = (ours, _place, in_place), (baseline, fold, case.confidence), (baseline, _place, in_place)
-        for name, (guess, part, confidence) in zip(COMPARED, guesses, strict=True):
-            chance = confidence if part(guess) == part(ours) else max(doubt, 0.01)
-            yield self._compared[name], part(guess), chance if guess else 0.0, part
+    def _agreement(self, case: Case) -> Agreement:
+        """A guess without a reason agrees with an answer only if that has none either."""
+        chances = {self._name(label): chance for label, chance in case.likeliest or ()}
+        ours, baseline = self._name(case.suggestion), self._baseline(case) or ""
+        chances[ours] = case.confidence
+        alone = self._model.stops.causes.share_without_reason()
+
+        def of(guess: str) -> tuple[float, float]:
+            if not guess:
+                return 0.0, 0.0
+            place = sum(chance for cause, chance in chances.items() if _place(cause) == _place(guess))
+            cause = chances.get(guess, 0.0) if split_cause(guess)[1] else alone * place
+            return round(min(max(cause, 0.01), 1), 3), round(min(max(place, 0.01), 1), 3)
+
+        return Agreement(*of(ours), *of(baseline))
+
+    def _name(self, label: int | None) -> str:
+        return "" if label is None else self._model.classes.names[label]
 
     def _baseline(self, case: Case) -> str | None:
         if case.baseline:

@@ -16,8 +16,9 @@ CAUSES = ["wash", "fill", "wash / jam", "wash / heat", "fill / foam"]
 WASH, FILL, JAM, HEAT, FOAM = range(5)
 
 
-def evaluation(expected=()):
+def evaluation(expected=(), without_reason=0.5):
     model = SimpleNamespace(classes=Classes((), CAUSES), version=0, expected_classes=lambda: set(expected))
+    model.stops = SimpleNamespace(causes=SimpleNamespace(share_without_reason=lambda: without_reason))
     return Evaluation(model)
 
 
@@ -57,9 +58,21 @@ def test_the_baseline_is_not_blamed_for_being_asked_about_where_it_fails():
     assert baseline.low < np.mean(right) < baseline.high < baseline.low + 0.15
 
 
+def test_sure_guesses_without_a_reason_do_not_lower_the_estimate_of_those_with_one():
+    judged = evaluation(without_reason=0.0)
+    for number in range(400):
+        named = number >= 10  # The first answers are about guesses that had no reason yet.
+        case = stop(number, JAM if named else WASH, WASH, 0.09, 0.97)
+        judged.count(case, asked := not named or not number % 11)
+        if asked:
+            judged.answer(case, JAM)
+    assert judged.figures()["estimate"].accuracy > 0.88
+
+
 def test_an_answer_from_before_an_upgrade_stays_out_of_the_comparison():
     judged = evaluation()
     judged.count(early := stop(0, JAM, WASH), True)
+    early.agreement = None
     saved, judged = judged.accuracy.snapshot(), evaluation()
     judged.restore(saved)
     judged.count(later := stop(1, JAM, WASH), True)
