@@ -41,7 +41,10 @@ QUICK = (
     "test_",
     "web/test_console_state.py",
 )
-SLOW = ("engine/test_invariants.py::test_batches_and_restarts_change_nothing",)
+SLOW = (
+    "engine/test_invariants.py::test_batches_and_restarts_change_nothing",
+    "test_docs.py::test_the_walkthrough_runs",
+)
 OTHER_PROGRAMS = {"make_cluster", "browser"}  # The fixtures that start Kafka and Chromium.
 
 
