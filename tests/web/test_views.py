@@ -152,3 +152,15 @@ def test_the_catalogue_has_every_word_in_every_language_and_no_other(brewery, vi
     assert set(re.findall(r'\b(?:t|rich)\(\s*"([^"]+)"', code)) <= catalogue.keys()
     families = tuple(re.findall(r"`([\w.]+\.)\$\{", code))  # Such as t(`state.${name}`).
     assert [key for key in catalogue if f'"{key}"' not in code and not key.startswith(families)] == []
+
+
+@pytest.mark.parametrize("size", [{"width": 760, "height": 360}, {"width": 320, "height": 640}])
+def test_a_sideways_or_narrow_phone_opens_each_question_at_its_suggestion(brewery, visit, size):
+    page = visit(brewery, size, locale="de")
+    on_screen(page)
+    assert page.evaluate(MISFITS) == []
+    expect(page.locator(".suggestion")).to_be_in_viewport(ratio=0.99)
+    page.get_by_role("button", name="Weiß nicht").tap()
+    on_screen(page, other_than=stop_id(3))
+    expect(page.locator(".suggestion")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#note")).to_be_in_viewport(ratio=0.99)

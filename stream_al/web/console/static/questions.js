@@ -81,7 +81,7 @@ export class Questions {
     [this.#wanted, this.#card] = [question.case, card];
     this.#current.inert = true;
     this.#current.replaceChildren(card.element);
-    this.#current.scrollTop = 0;
+    this.#current.scrollTop = document.documentElement.scrollTop = 0;
     await settle();
     if (card !== this.#card) return;
     this.#current.inert = false;
