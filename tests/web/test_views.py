@@ -164,3 +164,16 @@ def test_a_sideways_or_narrow_phone_opens_each_question_at_its_suggestion(brewer
     on_screen(page, other_than=stop_id(3))
     expect(page.locator(".suggestion")).to_be_in_viewport(ratio=0.99)
     expect(page.locator("#note")).to_be_in_viewport(ratio=0.99)
+
+
+def test_the_card_says_when_its_tools_cover_answers(brewery, visit):
+    brewery.publish(status(places=KNOWN | {"Druckluft": []}))
+    page = visit(brewery, DESKTOP)
+    on_screen(page)
+    hint, cause = page.get_by_text("More below"), page.locator('[data-label="Druckluft"]')
+    expect(hint).to_be_hidden()
+    page.set_viewport_size(DESKTOP | {"height": 520})
+    expect(hint).to_be_visible()
+    page.locator("#current").evaluate("panel => (panel.scrollTop = panel.scrollHeight)")
+    expect(hint).to_be_hidden()
+    expect(cause).to_be_in_viewport()

@@ -35,6 +35,8 @@ export class Card {
   #drafts = new Map();
   #lasted = h("span", { class: "lasted" });
   #remark = h("div", { role: "status" });
+  #end = h("div", { class: "end" });
+  #below = h("small", { class: "below", "aria-hidden": "true", hidden: "" }, t("card.below"));
 
   // `onDone` is called once the operator has finished with the case.
   constructor(asked, page, { readOnly = false, onDone }) {
@@ -47,6 +49,8 @@ export class Card {
     } catch {
       this.element = this.#draw({ ...question, context: {} }); // A damaged request must not block the others.
     }
+    // The bar of other answers can cover the last rows, and a touch screen shows no scroll bar.
+    new IntersectionObserver((seen) => (this.#below.hidden = seen.at(-1).isIntersecting)).observe(this.#end);
     this.update(this.#seen);
     this.remark(this.news(this.#seen));
   }
@@ -115,9 +119,11 @@ export class Card {
           { class: "choices" },
           others.map((option) => this.#choice(option, "choice")),
         ),
+      this.#end,
       h(
         "div",
         { class: "tools" },
+        this.#below,
         picture?.legend(),
         picture?.zoom(),
         !this.readOnly && this.#otherAnswers(item),

@@ -134,6 +134,7 @@ export const CONSOLE = {
     "Your answer was taken back. Choose again.",
     "Ihre Antwort wurde zurückgenommen. Wählen Sie neu.",
   ],
+  "card.below": ["↓ More below", "↓ Weitere unten"],
   "card.next": ["Next question", "Nächste Frage"],
   "card.chain": ["The states pointed this way: {chain}", "Die Zustände wiesen diesen Weg: {chain}"],
   "card.noEvidence": [
