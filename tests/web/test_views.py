@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from stream_al import Stream
-from stream_al.messages import Comparison, DoubtedLabel, Estimate
+from stream_al.messages import Comparison, DoubtedLabel, Estimate, moment
 from stream_al.web.console.app import STATIC
 from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, context, serving_brewery, stop_id
-from tests.web.messages import request, status, verdict
+from tests.web.messages import START, request, status, verdict
 from tests.web.site import DESKTOP, PHONE, on_screen
 
 # What is cut off, too small to read, or sticks out to the side. Lists that are meant to scroll may.
@@ -177,3 +177,10 @@ def test_the_card_says_when_its_tools_cover_answers(brewery, visit):
     page.locator("#current").evaluate("panel => (panel.scrollTop = panel.scrollHeight)")
     expect(hint).to_be_hidden()
     expect(cause).to_be_in_viewport()
+
+
+def test_two_stops_in_one_minute_of_an_earlier_day_are_told_apart(brewery, visit):
+    brewery.stop(2, request="open", timestamp=moment(START + 3 * 60 + 25))
+    page = visit(brewery)
+    expect(page.locator("#queue b")).to_have_count(3)
+    assert len(set(page.locator("#queue b").all_inner_texts())) == 3

@@ -3,12 +3,9 @@
 import { LOCALES, t } from "./words.js";
 
 const TIME = new Intl.DateTimeFormat(LOCALES, { timeStyle: "medium" });
-const DAY_AND_TIME = new Intl.DateTimeFormat(LOCALES, {
-  day: "numeric",
-  month: "short",
-  hour: "numeric",
-  minute: "2-digit",
-});
+const TO_THE_MINUTE = { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" };
+const DAY_AND_TIME = new Intl.DateTimeFormat(LOCALES, TO_THE_MINUTE);
+const DAY_AND_SECOND = new Intl.DateTimeFormat(LOCALES, { ...TO_THE_MINUTE, second: "2-digit" });
 const PERCENT = new Intl.NumberFormat(LOCALES, { style: "percent" });
 // No digit before the point is rounded away, as the number may be a serial number.
 const VALUE = new Intl.NumberFormat(LOCALES, {
@@ -43,9 +40,11 @@ export const ownId = ({ stream, id }) => (id.startsWith(`${stream}:`) ? "" : id)
 export const caseName = (item) => `${item.stream}, ${ownId(item) || when(item.timestamp)}`;
 export const quoted = (label) => t("quoted", { text: label ?? t("cantTell") });
 
+// To the second, as a line can stop twice in a minute.
 export function when(timestamp) {
+  if (!timestamp) return t("noTime");
   const time = new Date(timestamp);
-  return time.toDateString() === new Date().toDateString() ? TIME.format(time) : dayAndTime(timestamp);
+  return time.toDateString() === new Date().toDateString() ? TIME.format(time) : DAY_AND_SECOND.format(time);
 }
 
 export function ago(timestamp) {
