@@ -184,3 +184,14 @@ def test_two_stops_in_one_minute_of_an_earlier_day_are_told_apart(brewery, visit
     page = visit(brewery)
     expect(page.locator("#queue b")).to_have_count(3)
     assert len(set(page.locator("#queue b").all_inner_texts())) == 3
+
+
+def test_the_explanation_and_the_shares_agree_with_the_picture(brewery, visit):
+    evidence = context(5) | {"places": {WASHER: 0.76}}
+    washer = evidence["machines"][1]
+    washer["states"] = [washer["states"][-1] | {"start": evidence["start"]}]
+    brewery.ask(5, context=evidence)
+    page = visit(brewery)
+    expect(page.locator(".explanation")).to_contain_text(f"Over 10 min before the stop, {WASHER} reported")
+    expect(page.locator(".suggestion")).to_contain_text("77%")
+    expect(page.locator(".suggested .chance")).to_have_text("★ 77%")

@@ -202,9 +202,10 @@ export class Card {
 
   #choice(option, kind, title = h("span", { class: "name" }, option.name)) {
     const choices = this.#choices;
-    const { suggestion } = this.#seen;
+    const { suggestion, confidence } = this.#seen;
     const suggested = suggestion !== null && sameName(choices.split(suggestion)[0], option.name);
-    const chance = choices.chance(option.name);
+    // The two figures are scaled apart, but a place is never less likely than one of its causes.
+    const chance = Math.max(choices.chance(option.name), suggested ? confidence : 0);
     const answer = (label) => this.#answer(label);
     const onclick = () =>
       choices.asksReason ? askForReason(option, choices, this.#drafts, answer) : answer(option.name);

@@ -43,6 +43,9 @@ function byHalt(item, context, place, code) {
   const name = quoted(stateName(halt.state));
   const state = halt.code ? t("because.coded", { state: name, code: halt.code }) : name;
   const ahead = seconds(item.timestamp) - seconds(halt.start);
+  // The picture's window cuts off a halt that began earlier.
+  if (halt.start === context.start && ahead >= 60)
+    return t("because.earlier", { place, state, time: `${Math.floor(ahead / 60)}\u00a0min` });
   if (ahead >= 1) return t("because.before", { place, state, time: duration(ahead) });
   return t(sameName(place, context.lead) ? "because.own" : "because.during", { place, state });
 }

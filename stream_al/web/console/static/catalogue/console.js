@@ -163,6 +163,10 @@ export const CONSOLE = {
     "{place} itself reported {state} when it stopped.",
     "{place} meldete beim Stopp selbst {state}.",
   ],
+  "because.earlier": [
+    "Over {time} before the stop, {place} reported {state}.",
+    "{place} meldete über {time} vor dem Stopp {state}.",
+  ],
   "because.before": [
     "{time} before the stop, {place} reported {state}.",
     "{place} meldete {time} vor dem Stopp {state}.",
