@@ -272,3 +272,19 @@ def test_the_keyboard_reaches_the_card_first_and_the_list_follows(brewery, visit
         page.keyboard.press("ArrowDown")
     expect(page.locator(".card")).to_have_attribute("data-id", stop_id(29))
     expect(page.locator(f'#queue [data-id="{stop_id(29)}"]')).to_be_in_viewport()
+
+
+def test_a_slash_or_a_dash_makes_no_new_place_or_reason(brewery, visit):
+    page = visit(brewery)
+    typed = [("verschliesser/Kork fehlt", ""), (f"{BELT} /", "-"), ("Ein/Auslauf", "Stau")]
+    for number, (place, reason) in zip((3, 2, 1), typed, strict=True):
+        on_screen(page, other_than=stop_id(number + 1))
+        page.get_by_role("button", name="New cause").click()
+        field = page.locator("#naming").get_by_label("Place")
+        field.fill("- \u200b")
+        assert not field.evaluate("input => input.checkValidity()")
+        field.fill(place)
+        page.get_by_label("Reason, if you know it").fill(reason)
+        page.get_by_role("button", name="Save").click()
+    expect(page.locator("#current")).to_contain_text("To correct an earlier case")
+    assert [sent.label for sent in brewery.sent] == [f"{CAPPER} / Kork fehlt", BELT, "Ein/Auslauf / Stau"]

@@ -35,7 +35,18 @@ function form(fields, save) {
   );
 }
 
-const REQUIRED = { required: "", pattern: ".*\\S.*" };
+const REQUIRED = { required: "", pattern: ".*[^\\s\\p{Cf}].*" };
+// People type "-" or "?" for "none". That must not become a place or a reason.
+const WORD = /[^\p{P}\s\p{Cf}]/u;
+const NAMED = { required: "", pattern: `.*${WORD.source}.*`, title: t("naming.needsWord") };
+
+// "wash/nozzle" is a reason of the place "wash". Any other name may hold a slash.
+function stopCause(choices, name, reason) {
+  const [head, ...rest] = name.split("/");
+  const place = !choices.find(name) && choices.find(head);
+  const reasons = [place ? rest.join("/").trim() : "", reason].filter((text) => WORD.test(text));
+  return reasons.reduce(joinCause, place ? place.name : name);
+}
 
 export function askForReason({ name: place, reasons, alone }, choices, drafts, answer) {
   const give = (reason) => {
@@ -58,7 +69,7 @@ export function askForReason({ name: place, reasons, alone }, choices, drafts, a
     drafts,
     `reason ${place}`,
     {
-      ...REQUIRED,
+      ...NAMED,
       "aria-keyshortcuts": "n",
       onclick: (event) => event.target.focus(),
     },
@@ -78,13 +89,13 @@ export function askForReason({ name: place, reasons, alone }, choices, drafts, a
 }
 
 export function askForCause(choices, drafts, answer) {
-  const first = { ...REQUIRED, autofocus: "" };
+  const first = { ...(choices.isStop ? NAMED : REQUIRED), autofocus: "" };
   const fields = choices.isStop
     ? [field(t("naming.place"), drafts, "place", first), field(t("naming.reason"), drafts, "reason", {})]
     : field(t("naming.cause"), drafts, "cause", first);
   const save = (name, reason) => {
     dialog.close();
-    answer(joinCause(name, reason));
+    answer(choices.isStop ? stopCause(choices, name, reason) : name);
   };
   const dialog = openDialog({ id: "naming", class: "small" }, t("naming.title"), form(fields, save));
 }

@@ -151,6 +151,7 @@ export const CONSOLE = {
   ],
   "naming.title": ["New cause", "Neue Ursache"],
   "naming.cause": ["Name the cause", "Ursache benennen"],
+  "naming.needsWord": ["Use at least one letter or digit.", "Mindestens ein Buchstabe oder eine Ziffer."],
   "naming.place": ["Place", "Ort"],
   "naming.reason": ["Reason, if you know it", "Grund, falls bekannt"],
   "reasons.title": ["{place}: what was the reason?", "{place}: Was war der Grund?"],
