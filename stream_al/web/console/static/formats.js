@@ -16,6 +16,8 @@ const VALUE = new Intl.NumberFormat(LOCALES, {
 });
 
 export const percent = (share) => PERCENT.format(share);
+export const finePercent = (share) =>
+  share.toLocaleString(LOCALES, { style: "percent", minimumFractionDigits: 1 });
 export const whole = (number) => Math.round(number).toLocaleString(LOCALES);
 export const decimal = (number, digits = 1) =>
   number.toLocaleString(LOCALES, { minimumFractionDigits: digits, maximumFractionDigits: digits });

@@ -15,9 +15,9 @@ import {
   problemPanel,
   selection,
 } from "./filters.js";
-import { decimal, duration, percent, whole } from "./formats.js";
+import { decimal, duration, finePercent, percent, whole } from "./formats.js";
 import { chooseLine } from "./lines.js";
-import { t } from "./words.js";
+import { LOCALES, t } from "./words.js";
 
 const DEFAULT_PERIOD = "30-days";
 const GROUPINGS = [
@@ -41,7 +41,7 @@ const BAR_NAMES = {
 };
 
 const minutes = (number) => (number >= 100 || number === 0 ? whole(number) : decimal(number));
-const availability = (share) => (share === null ? "–" : `${decimal(100 * share)}\u00a0%`);
+const availability = (share) => (share === null ? "–" : finePercent(share));
 const width = (share) => `${100 * share}%`;
 const muted = (...text) => h("p", { class: "muted" }, text);
 const panel = (kind, title, ...children) =>
@@ -49,7 +49,7 @@ const panel = (kind, title, ...children) =>
 const grouping = (by) => by.map((name) => t(`by.${name}`)).join(" / ");
 // The line's own clock, whatever the browser's zone.
 const lineTime = (text, options) =>
-  new Date(`${text.slice(0, 16)}${text.length > 10 ? "Z" : ""}`).toLocaleString([], {
+  new Date(`${text.slice(0, 16)}${text.length > 10 ? "Z" : ""}`).toLocaleString(LOCALES, {
     ...options,
     timeZone: "UTC",
   });
@@ -112,11 +112,11 @@ export class Report {
 
 function totals(report) {
   const figure = (title, value) => h("div", {}, h("dt", { class: "muted" }, title), h("dd", {}, value));
-  const { running, low, high } = report;
+  const { running, low, high, timezone } = report;
   return h(
     "div",
     { class: "panel totals" },
-    muted(t("report.span", { start: dateAndTime(report.start), end: dateAndTime(report.end) })),
+    muted(t("report.span", { start: dateAndTime(report.start), end: dateAndTime(report.end), timezone })),
     h(
       "dl",
       {},

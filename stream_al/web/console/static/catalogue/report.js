@@ -77,7 +77,7 @@ export const REPORT = {
   "export.failed": ["The export failed: {cause}", "Der Export ist fehlgeschlagen: {cause}"],
 
   "report.by": ["Group by", "Gruppieren nach"],
-  "report.span": ["{start} up to {end}", "{start} bis {end}"],
+  "report.span": ["{start} up to {end} ({timezone})", "{start} bis {end} ({timezone})"],
   "report.availability": ["Availability", "Verfügbarkeit"],
   "report.lost": ["Lost minutes", "Verlorene Minuten"],
   "report.stops": ["Stops", "Stopps"],
