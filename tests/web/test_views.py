@@ -195,3 +195,11 @@ def test_the_explanation_and_the_shares_agree_with_the_picture(brewery, visit):
     expect(page.locator(".explanation")).to_contain_text(f"Over 10 min before the stop, {WASHER} reported")
     expect(page.locator(".suggestion")).to_contain_text("77%")
     expect(page.locator(".suggested .chance")).to_have_text("★ 77%")
+
+
+def test_the_overview_judges_no_answers_before_there_are_any(brewery, visit):
+    page = visit(brewery, path="/#overview")
+    expect(page.locator(".accuracy")).to_be_visible()
+    expect(page.locator(".doubts")).to_have_count(0)
+    brewery.publish(status(labels=1))
+    expect(page.locator(".doubts")).to_contain_text("None so far")

@@ -34,7 +34,7 @@ export class Overview {
       status && [estimated ? accuracy : noAccuracy, estimated && status],
       status && [budget, status],
       estimated && status.recent_comparison && [gain, status.recent_comparison, status.labels],
-      status && [this.#doubts, stream, status.doubted],
+      status?.labels > 0 && [this.#doubts, stream, status.doubted],
       [causes, pareto],
       refusals.length > 0 && [refused, refusals],
     ];

@@ -295,7 +295,7 @@ export const CONSOLE = {
     "Mit dem Budget {name} bleiben fast alle Fälle ungefragt. Erhöhen Sie es, um schneller zu lernen.",
   ],
   "doubts.title": ["Answers that the model doubts", "Antworten, die das Modell bezweifelt"],
-  "doubts.none": ["None: the answers agree with each other.", "Keine: Die Antworten passen zueinander."],
+  "doubts.none": ["None so far.", "Bisher keine."],
   "doubts.row": [
     "Answered {label}, but the other answers point to {other} ({share})",
     "Antwort {label}, aber die anderen Antworten sprechen für {other} ({share})",
