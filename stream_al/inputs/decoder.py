@@ -1,10 +1,12 @@
 """From a Kafka record to events or a label."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from typing import Any, Self
 
 from stream_al.errors import IgnoreReason, Reason, RefusedError
+from stream_al.inputs.account import EXPLANATIONS
 from stream_al.inputs.births import SparkplugMessage
 from stream_al.inputs.formats import sparkplug
 from stream_al.inputs.formats.registry import Registry, framed
@@ -12,10 +14,13 @@ from stream_al.inputs.message_reader import MessageReader
 from stream_al.inputs.records import Ignored, Outcome, RawRecord, Record, ZoneOf
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.shapes import read_label
+from stream_al.inputs.sources import SourceReader
 from stream_al.inputs.states import TABLES
 from stream_al.inputs.times import TimeReader
 from stream_al.inputs.values import parse_json
 from stream_al.messages import Event, Label
+
+PATIENCE = 1_000  # Records that a source may ignore, before its first event, without a warning.
 
 
 class Decoder:
@@ -31,6 +36,8 @@ class Decoder:
         self._plain_event = self.messages.shapes.plain_event
         self._registry = Registry(settings) if settings.schema_registry_url else None
         self._has_sources = bool(settings.sources)
+        self._working: set[SourceReader] = set()  # Those that have given an event.
+        self._in_vain: Counter[SourceReader] = Counter()
         self.topics = list(dict.fromkeys(topic for source in settings.sources for topic in source.topic))
         self.topic_patterns = [source.topic_pattern for source in settings.sources if source.topic_pattern]
 
@@ -57,7 +64,10 @@ class Decoder:
         except RefusedError as error:
             return [error]
         if message is not None:
-            return messages.read(message, record)
+            outcomes = messages.read(message, record)
+            if sources:
+                self._watch(sources[0], record.topic, outcomes)
+            return outcomes
         expected = any(reader.source.ignore_tombstones for reader in sources)
         return [Ignored(IgnoreReason.DELETED) if expected else _tombstone()]
 
@@ -80,6 +90,23 @@ class Decoder:
         return read_label(
             message, self._with_plain_key(record, self._registry) if self._registry else record, self._times
         )
+
+    def _watch(self, source: SourceReader, topic: str, outcomes: list[Outcome]) -> None:
+        """A wrong tag name or filter ignores a whole feed, and nothing is dead-lettered."""
+        if source in self._working:
+            return
+        ignored = [outcome for outcome in outcomes if isinstance(outcome, Ignored)]
+        if any(not isinstance(outcome, Ignored | RefusedError) for outcome in outcomes):
+            self._working.add(source)
+        elif ignored:
+            self._in_vain[source] += 1
+            if self._in_vain[source] == PATIENCE:
+                reason = ignored[0].reason
+                self.messages.warn(
+                    f"the source of topic {topic!r}",
+                    f"its first {PATIENCE:,} records were all ignored ({reason}: {EXPLANATIONS[reason]}). "
+                    "If some should have been used, `stream-al check` shows how they are read",
+                )
 
     def _parse(self, data: bytes, record: Record, *, may_be_sparkplug: bool = True) -> Any:
         if self._registry and (message := framed(data, record, "__value_schema_id")):

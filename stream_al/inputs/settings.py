@@ -145,6 +145,12 @@ class Source(Section):
             raise ValueError("fields.features needs a whole row in each item, but fields.tag gives one value")
         return self
 
+    def sets_path(self, field: str) -> bool:
+        """Whether the user chose where this field is read, and not the preset or the default."""
+        usual = Fields(**PRESETS[self.preset]["fields"]) if self.preset else Fields()
+        is_fixed = field == "stream" and self.stream
+        return not is_fixed and getattr(self.fields, field) not in ((), getattr(usual, field))
+
     def table(self, default: TableName | None) -> StateTable:
         return TABLES[self.state_table or default].overridden(self.codes, self.planned_modes)
 

@@ -29,6 +29,13 @@ Signals = dict[str, Any]
 SPARKPLUG_KIND = FieldPath.parse("$sparkplug[2]")
 COMMIT_TIME = FieldPath.parse("$message.source.ts_ms")  # When Debezium's database wrote the row.
 ZONE_TOLERANCE = 300  # Seconds.
+# What happens without a field. None of it is an error, so a mistyped path would go unnoticed.
+WITHOUT = {
+    "quality": "all count as good",
+    "timestamp": "the Kafka record's time is used",
+    "stream": f"all go to the stream {DEFAULT_STREAM!r}",
+    "id": "repeated rows are not recognised",
+}
 FILTERED, NO_VALUE = Ignored(IgnoreReason.FILTERED), Ignored(IgnoreReason.NO_VALUE)
 
 
@@ -49,7 +56,7 @@ class SourceReader:
         self._stream, self._timestamp = _paths(fields.stream), _paths(fields.timestamp)
         self._tag, self._value = _paths(fields.tag), _paths(fields.value)
         self._quality, self._id = _paths(fields.quality), _paths(fields.id)
-        self._quality_unseen = bool(fields.quality) and not source.preset
+        self._unchecked = {field for field in WITHOUT if source.sets_path(field)}
         self._features = _paths(fields.features)
         self._machine_paths = fields.machine or (() if fields.tag else ("machine", "unit"))
         self._machine = _paths(self._machine_paths)
@@ -190,14 +197,22 @@ class SourceReader:
         event = self._state_event(scope, signals, machine)
         return NO_VALUE if says_nothing(event) else event
 
+    def _check_paths(self, scope: Scope, *fields: str) -> None:
+        """Warn if the first item that needs one of the user's own paths has nothing there."""
+        for field in fields:
+            if field in self._unchecked:
+                self._unchecked.remove(field)
+                texts = getattr(self.source.fields, field)
+                if first(_paths(texts), scope) is ABSENT:
+                    self._warn(
+                        f"the {field} at {' or '.join(texts)}",
+                        f"no record so far has it, so {WITHOUT[field]}; "
+                        f"the keys are {shown(list(scope.item))}",
+                    )
+
     def _is_bad(self, scope: Scope) -> bool:
+        self._check_paths(scope, "quality")
         quality = first(self._quality, scope)
-        if self._quality_unseen and quality is ABSENT:
-            self._warn(
-                f"the quality at {' or '.join(self.source.fields.quality)}",
-                f"no record so far has it, so all count as good; the keys are {shown(list(scope.item))}",
-            )
-        self._quality_unseen = False
         if quality is ABSENT or quality is None or quality == "":
             return False
         return not (self._good.match(code_of(quality)) if self._good else is_good(quality, self._standard))
@@ -216,6 +231,7 @@ class SourceReader:
         if time is None:
             paths = " or ".join(self.source.fields.timestamp)
             raise RefusedError(Reason.BAD_TIME, f"{no_time()}; nothing at {paths}")
+        self._check_paths(scope, "stream", "timestamp")
         get = signals.get
         event = StateEvent(
             stream=stream,
@@ -279,6 +295,7 @@ class SourceReader:
             row = {key: value for key, value in only.items() if key != "label"}
         if self.source.decimals or self.source.preset == "debezium":
             row = {column: self._number(column, value) for column, value in row.items()}
+        self._check_paths(scope, "stream", "timestamp", "id")
         stream = self.stream_of(scope)
         return [
             FeatureEvent(

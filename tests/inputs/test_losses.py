@@ -295,3 +295,42 @@ def test_of_two_machines_either_clock_may_be_wrong_and_a_first_halt_has_no_start
     replayed(write("\n".join(map(json.dumps, events))), "--lead", "fill")
     assert "and those of 'wash', which may be behind" in caplog.text
     assert "begins with its lead in lack" in caplog.text
+
+
+KEPWARE = {"values": [{"id": "L2.Filler.State", "v": "lack", "q": False, "t": T}]}
+READING = {"tags": {"part": "p-1"}, "fields": {"temp": 1}, "timestamp": T}
+
+
+@pytest.mark.parametrize(
+    ("message", "source", "field", "right", "consequence"),
+    [
+        (KEPWARE, {"preset": "kepware"}, "quality", "q", "all count as good"),
+        (KEPWARE, {"preset": "kepware"}, "timestamp", "t", "the Kafka record's time is used"),
+        (KEPWARE, {"preset": "kepware"}, "stream", "id[0]", "all go to the stream 'default'"),
+        (READING, {"fields": {"features": "fields"}}, "id", "tags.part", "repeated rows are not recognised"),
+    ],
+)
+def test_a_mistyped_path_gets_a_warning(caplog, message, source, field, right, consequence):
+    def read_with(fields):
+        event(message, {"sources": [source | {"fields": source.get("fields", {}) | fields}]})
+
+    read_with({})
+    read_with({field: right})
+    assert not caplog.text
+    read_with({field: "typo"})
+    assert f"the {field} at typo: no record so far has it, so {consequence}" in caplog.text
+
+
+def test_a_source_that_finds_nothing_in_a_live_feed_says_so(caplog):
+    source = {"preset": "kepware", "topic": "plant"}
+    working = decoder(sources=[source])
+    working.read(record(KEPWARE, topic="plant"))
+    for _ in range(1000):
+        working.read(record({"values": [{"id": "L2.Filler.Oil", "v": 1}]}, topic="plant"))
+    assert not caplog.text
+    mistyped = decoder(sources=[source | {"fields": {"state": "Zustand"}}])
+    for _ in range(2500):
+        mistyped.read(record(KEPWARE, topic="plant"))
+    (warning,) = caplog.messages
+    assert warning.startswith("the source of topic 'plant': its first 1,000 records were all ignored")
+    assert "other-tag" in warning
