@@ -20,6 +20,7 @@ from stream_al.inputs.times import TimeReader
 from stream_al.inputs.values import parse_json
 from stream_al.messages import Event, Label
 
+HOST_STATES = (b"ONLINE", b"OFFLINE")  # Before Sparkplug 3, STATE is plain text.
 PATIENCE = 1_000  # Records that a source may ignore, before its first event, without a warning.
 
 
@@ -50,6 +51,8 @@ class Decoder:
         """For a record, or each item of its batch: its event, or why it is refused or ignored."""
         data, messages = record.value, self.messages
         sources = messages.sources_of(record.topic) if self._has_sources else ()
+        if sources and data in HOST_STATES and messages.sparkplug_sources(record.topic):
+            return [Ignored(IgnoreReason.COMMAND)]
         try:
             if self._registry:
                 record = self._with_plain_key(record, self._registry)

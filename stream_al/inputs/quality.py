@@ -13,6 +13,8 @@ VERDICT = re.compile(
     r"(?:^|[^a-z]|status|statuscode|quality)(not.?good|bad|uncertain|stale|good|ok(?=ay|[^a-z]|$))"
 )
 NUMBER = re.compile(r"(?:0x|16#)([0-9a-f]{1,8})|(-?[0-9]{1,10})")
+# Eight hex digits without a prefix. No status of OPC UA begins like this in decimal.
+BARE_HEX = re.compile(r"[048]0[0-9a-f]{6}")
 PARTS = ("value", "_value", "code", "symbol", "name", "statuscode", "quality")
 UA_SEVERITY, UA_INFO = 0xC000_0000, 0x400
 DA_GOOD = 0xC0
@@ -34,7 +36,7 @@ def _judge(text: str, standard: QualityStandard) -> bool:
         return True
     if word := VERDICT.search(text):
         return word[1] in ("good", "ok")
-    if not (number := NUMBER.fullmatch(text)):
+    if not (number := NUMBER.fullmatch(f"0x{text}" if BARE_HEX.fullmatch(text) else text)):
         return False
     code = int(number[1], 16) if number[1] else int(number[2])
     only_ua = not 0 <= code <= 0xFFFF or len(number[1] or "") == 8

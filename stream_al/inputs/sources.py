@@ -47,6 +47,12 @@ def _wildcards(patterns: Iterable[object]) -> re.Pattern[str]:
     return re.compile("|".join(translate(code_of(pattern)) for pattern in patterns))
 
 
+def _is_deletion(message: dict[str, Any]) -> bool:
+    """A truncation may have no `after`, and Debezium's flattening marks a deleted row in a column."""
+    truncates = message.get("op") == "t" and "source" in message
+    return truncates or ("__deleted" in message and message["__deleted"] in (True, "true"))
+
+
 class SourceReader:
     def __init__(self, source: Source, table: StateTable, times: TimeReader, warn: WarnOnce) -> None:
         self.source = source
@@ -91,6 +97,9 @@ class SourceReader:
         # A Sparkplug command holds a requested state, not the actual one.
         if kind in ("NCMD", "DCMD", "NDEATH", "DDEATH"):
             yield Ignored(IgnoreReason.COMMAND)
+            return
+        if self.source.preset == "debezium" and _is_deletion(message):
+            yield Ignored(IgnoreReason.DELETED)
             return
         batch = first(self._batch, scope, message)
         if batch is None or batch == []:

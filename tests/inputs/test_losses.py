@@ -26,6 +26,7 @@ GOOD = [
         "Okay",
     ),
     *("OK (0x0)", "StatusCode(Good)", "OPC_QUALITY_GOOD", "Good (0x00000000)", {"symbol": "Good"}, {}),
+    *("002F0000", "00A20000", "00000000"),
     "StatusCode{name=Good, value=0x00000000, quality=good}",
 ]
 NOT_GOOD = [
@@ -45,6 +46,7 @@ NOT_GOOD = [
         0x40920000,
         0x800000C0,
     ),
+    *("80340000", "40920000", "800A0000"),
     *("Bad", "BadNoCommunication", "Uncertain_LastUsableValue", "not good", "stale", "token expired", [0]),
     *(
         {"value": 0x80000000},
@@ -334,3 +336,28 @@ def test_a_source_that_finds_nothing_in_a_live_feed_says_so(caplog):
     (warning,) = caplog.messages
     assert warning.startswith("the source of topic 'plant': its first 1,000 records were all ignored")
     assert "other-tag" in warning
+
+
+@pytest.mark.parametrize("text", [b"ONLINE", b"OFFLINE"])
+def test_a_sparkplug_hosts_state_as_plain_text_is_no_dead_letter(text):
+    (outcome,) = decoder(sources=[{"preset": "sparkplug"}]).read(record(text, key=b"STATE/scada"))
+    assert outcome.reason == "command"
+    assert decoder(sources=[{"preset": "kepware"}]).read(record(text))[0].reason == "malformed"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"op": "t", "source": {"ts_ms": T}, "ts_ms": T},
+        {"machine": "filler", "state": "failure", "since": T, "__deleted": "true"},
+        {"machine": "filler", "state": None, "since": None, "__deleted": True},
+    ],
+)
+def test_debeziums_other_ways_to_delete(message):
+    (outcome,) = decoder(sources=[{"preset": "debezium"}]).read(record(message))
+    assert outcome.reason == "deleted"
+
+
+def test_a_flattened_debezium_row_that_is_not_deleted():
+    row = {"machine": "filler", "state": "failure", "since": T, "op": "t", "__deleted": "false"}
+    assert event(row, {"sources": [{"preset": "debezium"}]}).state == "failure"
