@@ -1,5 +1,6 @@
 """How to read a plant's own messages, and files that can be read in more than one way."""
 
+import difflib
 import re
 import tomllib
 from importlib.resources import files
@@ -53,6 +54,21 @@ def _checked_pattern(text: str) -> str:
     return text
 
 
+def _checked_topic(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
+        raise ValueError(
+            f"{name!r} cannot be a Kafka topic, whose name has only letters, digits, '.', '_' and '-'. "
+            "For several topics, give a list or a topic_pattern"
+        )
+    return name
+
+
+def _checked_sources(sources: Any) -> Any:
+    if isinstance(sources, dict):
+        raise ValueError("write each source as [[sources]], with two brackets")
+    return sources
+
+
 def _checked_url(url: str) -> str:
     if not re.fullmatch(r"(?i)https?://[!-~]+", url := url.strip()) or not urlsplit(url).hostname:
         raise ValueError("expected an address such as https://registry:8081")
@@ -101,7 +117,7 @@ class Source(Section):
     """One shape of message that a plant sends."""
 
     preset: Preset | None = None
-    topic: Annotated[tuple[Name, ...], OneOrMore] = ()
+    topic: Annotated[tuple[Annotated[Name, AfterValidator(_checked_topic)], ...], OneOrMore] = ()
     """without this or a pattern, the source reads the events topic"""
     topic_pattern: Annotated[str, AfterValidator(_checked_pattern)] | None = None
     """a regular expression for the whole name of a topic"""
@@ -130,6 +146,30 @@ class Source(Section):
     rename: dict[str, Name] = Field(default_factory=dict)
     """the name to use for each of the plant's machine names"""
     ignore_tombstones: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = [*cls.model_fields, *(f"fields.{name}" for name in Fields.model_fields)]
+        fields = given["fields"] if isinstance(given.get("fields"), dict) else {}
+        for key in [*given, *(f"fields.{name}" for name in fields)]:
+            if key in known:
+                continue
+            meant = (
+                [f"fields.{key}"]
+                if key in Fields.model_fields
+                else difflib.get_close_matches(key, known, 1, 0.8)
+            )
+            # In TOML, a line that is added at the end of the file belongs to its last table.
+            advice = (
+                f"is it {meant[0]!r}?"
+                if meant
+                else "if it is a general one, move it above the first [[sources]]"
+            )
+            raise ValueError(f"a source has no setting {key!r}; {advice}")
+        return given
 
     @model_validator(mode="before")
     @classmethod
@@ -193,7 +233,7 @@ class RegistrySettings(Section):
 class InputSettings(RegistrySettings):
     """How records and files are read."""
 
-    sources: tuple[Source, ...] = ()
+    sources: Annotated[tuple[Source, ...], BeforeValidator(_checked_sources)] = ()
     """the plant's own message shapes, as [[sources]] tables"""
     state_table: TableName | None = None
     """what numeric machine states mean"""

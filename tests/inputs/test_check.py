@@ -1,6 +1,7 @@
 import json
 import uuid
 
+import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 
 from stream_al.cli import main
@@ -55,3 +56,22 @@ def test_a_topic_is_shown_and_nothing_is_written(broker, write, capsys):
     assert "-> ignored" in output
     assert "  \\x1b[2J\\xff\n  -> refused (malformed)" in output
     assert "it needs --lead" in output
+
+
+@pytest.mark.parametrize(
+    ("config", "advice"),
+    [
+        ('[sources]\npreset = "kepware"', "write each source as [[sources]], with two brackets"),
+        ('[[sources]]\npreset = "kepware"\nlead = "fill"', "move it above the first [[sources]]"),
+        ('[[sources]]\ntopics = "plant"', "a source has no setting 'topics'; is it 'topic'?"),
+        ('[[sources]]\nquality = "q"', "is it 'fields.quality'?"),
+        ('[[sources]]\nfields.time_stamp = "t"', "is it 'fields.timestamp'?"),
+        ('[[sources]]\ntopic = "spBv1.0/#"', "'spBv1.0/#' cannot be a Kafka topic"),
+        ('[[sources]]\ntopic = "plant.*"', "topic_pattern"),
+    ],
+)
+def test_usual_mistakes_in_a_source_are_explained(tmp_path, capsys, config, advice):
+    (tmp_path / "plant.toml").write_text(config)
+    (tmp_path / "log.csv").write_text("timestamp,machine,state\n2026-03-10T09:00:00Z,fill,lack\n")
+    assert main(["check", str(tmp_path / "log.csv"), "--config", str(tmp_path / "plant.toml")]) == 2
+    assert advice in capsys.readouterr().err
