@@ -64,6 +64,7 @@ class SourceReader:
         self._quality, self._id = _paths(fields.quality), _paths(fields.id)
         self._unchecked = {field for field in WITHOUT if source.sets_path(field)}
         self._features = _paths(fields.features)
+        self._is_first_row = True
         self._machine_paths = fields.machine or (() if fields.tag else ("machine", "unit"))
         self._machine = _paths(self._machine_paths)
         self._batch = _paths([source.batch] if source.batch else [])
@@ -299,6 +300,14 @@ class SourceReader:
             return []
         if not self._wanted(scope):
             return [FILTERED]
+        if self._is_first_row and (
+            lacking := [text for text in self.source.fields.features if text not in row]
+        ):
+            self._warn(
+                f"the features at {', '.join(lacking)}",
+                f"the first row has nothing there; the keys are {shown(list(scope.item))}",
+            )
+        self._is_first_row = False
         only = next(iter(row.values()))
         if len(self._features) == 1 and isinstance(only, dict) and not decimals.has_own_scale(only):
             row = {key: value for key, value in only.items() if key != "label"}

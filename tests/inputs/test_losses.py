@@ -361,3 +361,16 @@ def test_debeziums_other_ways_to_delete(message):
 def test_a_flattened_debezium_row_that_is_not_deleted():
     row = {"machine": "filler", "state": "failure", "since": T, "op": "t", "__deleted": "false"}
     assert event(row, {"sources": [{"preset": "debezium"}]}).state == "failure"
+
+
+def test_a_mistyped_feature_gets_a_warning(caplog):
+    reader = decoder(sources=[{"fields": {"features": ["temp", "torqe"]}}])
+    reader.read(record({"temp": 1, "torque": 2}))
+    assert caplog.messages == [
+        "the features at torqe: the first row has nothing there; the keys are ['temp', 'torque']"
+    ]
+    caplog.clear()
+    reader = decoder(sources=[{"fields": {"features": ["temp", "torque"]}}])
+    for row in ({"temp": 1, "torque": 2}, {"temp": 1}):
+        reader.read(record(row))
+    assert not caplog.messages
