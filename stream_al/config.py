@@ -1,7 +1,7 @@
 """Settings. Each field is at once a flag, a STREAM_AL_* variable and a key of the config file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import time
 from pathlib import Path
@@ -237,6 +237,14 @@ class StreamSettings(Section):
     @property
     def layout(self) -> Layout:
         return Layout.parse(self.flow) if self.flow else Layout.chain(self.machines)
+
+    @field_validator("timezone", mode="wrap")
+    @classmethod
+    def _check_timezone(cls, name: object, parse: Callable[[object], ZoneInfo]) -> ZoneInfo:
+        try:
+            return parse(name)
+        except ValidationError:
+            raise ValueError(f"{name!r} is no time zone: write a name such as Europe/Berlin or UTC") from None
 
     @field_validator("flow")
     @classmethod

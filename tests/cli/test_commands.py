@@ -73,6 +73,7 @@ def test_repeated_budgets_all_hold(requests):
     ("flags", "config", "message"),
     [
         (["--budget", "0.05"], "", "--budget: '0.05' is neither a share"),
+        (["--timezone", "CEST"], "", "is no time zone: write a name such as Europe/Berlin"),
         (["--selector", "best"], "", "uncertainty"),
         (["--learner", "sklearn:Nothing"], "", "Nothing"),
         (["--label-delay", "soon"], "", "--label-delay: 'soon' is not a duration"),
