@@ -131,6 +131,7 @@ def _account(items: list[Item], options: Options) -> Account:
             log.warning("%d rows have the id %r: only the first is used", count, case)
             account.rejected += count - 1
     for line in lines.values():
+        line.count_untrusted()
         account.unused += line.unused.counts
     return account
 

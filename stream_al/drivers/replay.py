@@ -172,7 +172,7 @@ class _Replay:
         report = self._report
         report.seconds, account = seconds, self._account
         for engine in self._streams.engines.values():
-            account.unused += engine.take_unused()
+            account.unused += engine.take_unused(at_end=not self.warm_start)
         report.records, report.used, report.repeats = account.records, account.used, account.repeats
         report.ignored, report.rejected = account.ignored, account.rejected
         if judged := report.cases - report.unlabelled:

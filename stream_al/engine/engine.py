@@ -162,8 +162,10 @@ class Engine:
         """For a history that lacks some answers: those cases are not asked about, and spend no budget."""
         self._state.requester.answerable = answerable
 
-    def take_unused(self) -> Counter[IgnoreReason]:
+    def take_unused(self, *, at_end: bool = False) -> Counter[IgnoreReason]:
         """How many machine states changed nothing since the last call, and why."""
+        if at_end:
+            self._state.line.count_untrusted()
         unused = self._state.line.unused
         counts, unused.counts = unused.counts, Counter()
         return counts

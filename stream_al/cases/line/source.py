@@ -175,6 +175,11 @@ class LineSource:
                 self.unused.note_ahead(history, history.times[-1], self._clock.time, "are not used so far")
         return news
 
+    def count_untrusted(self) -> None:
+        """Call once, at the end of a file: its reports that are still far ahead have not been used."""
+        for history in self._histories.values():
+            self.unused.count_ahead(history, self.latest_trusted)
+
     def snapshot(self) -> dict[str, Snapshot]:
         """In parts, so that one report does not have the whole line written again."""
         stoppages = self._stoppages

@@ -44,12 +44,13 @@ class UnusedReports:
 
     def note_dropped(self, history: StateHistory, limit: float, now: float | None) -> None:
         """Call before the history drops its reports after `limit`."""
-        place = bisect_right(history.times, limit)
-        self.counts[IgnoreReason.CLOCK_AHEAD] += sum(
-            history.state(index) != "unknown" for index in range(place, len(history.times))
-        )
-        if place < len(history.times):
+        self.count_ahead(history, limit)
+        if (place := bisect_right(history.times, limit)) < len(history.times):
             self.note_ahead(history, history.times[place], now, "are dropped")
+
+    def count_ahead(self, history: StateHistory, limit: float) -> None:
+        later = range(bisect_right(history.times, limit), len(history.times))
+        self.counts[IgnoreReason.CLOCK_AHEAD] += sum(history.state(index) != "unknown" for index in later)
 
     def note_ahead(
         self, history: StateHistory, stamp: float, now: float | None, effect: str, behind: Sequence[str] = ()
