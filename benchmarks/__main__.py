@@ -5,11 +5,22 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import accuracy, costs, estimate, life, machines, speed, streams
+from benchmarks import accuracy, costs, estimate, false_alarms, life, machines, shifts, speed, streams
 from benchmarks.peers import PeerRuns
 from benchmarks.tables import Table
 
-PARTS = ("accuracy", "held-out", "streams", "machines", "costs", "life", "estimate", "speed")
+PARTS = (
+    "accuracy",
+    "held-out",
+    "streams",
+    "machines",
+    "costs",
+    "life",
+    "false-alarms",
+    "shifts",
+    "estimate",
+    "speed",
+)
 
 
 def main() -> None:
@@ -49,6 +60,8 @@ def main() -> None:
         "held-out": lambda: accuracy.measure("Held out", list(accuracy.held_out()), seeds, peers, peer_seeds),
         "costs": lambda: costs.measure([*tables, *ordered], seeds),
         "life": lambda: life.measure(tables, seeds),
+        "false-alarms": lambda: false_alarms.measure(tables),
+        "shifts": lambda: shifts.measure(tables, seeds),
         "estimate": lambda: estimate.measure(tables, seeds),
         "speed": lambda: speed.measure(paths, tables),
     }
