@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,6 +16,7 @@ from stream_al.engine import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.python import plain, python_features
 from stream_al.inputs.shapes import with_reason
+from stream_al.inputs.values import name as read_name
 from stream_al.learners.adapters.objects import adapt
 from stream_al.messages import (
     DEFAULT_STREAM,
@@ -31,7 +32,7 @@ from stream_al.messages import (
     Status,
     adapter,
 )
-from stream_al.storage.state_file import merged, read_state, write_state
+from stream_al.storage.state_file import FILE_NAME, merged, read_state, write_state
 
 Input = TypeVar("Input", FeatureEvent, StateEvent, Label)
 
@@ -58,6 +59,9 @@ class Stream:
             if "cost" in settings:
                 raise StreamALError("give costs or cost, not both: they are one setting")
             settings["cost"] = settings.pop("costs") or ()
+        for key, value in settings.items():
+            if isinstance(value, timedelta):
+                settings[key] = value.total_seconds()
         estimator = None
         if not isinstance(learner := settings.get("learner", ""), str) and learner is not None:
             estimator, settings["learner"] = learner, type(learner).__name__
@@ -67,6 +71,12 @@ class Stream:
             path, problem = first_problem(error)
             raise StreamALError(": ".join([*path[:1], problem])) from None
         own = None if estimator is None else partial(adapt, estimator, chosen.max_labels, chosen.seed)
+        if not chosen.classes and (parameter := _parameter_by_class(estimator)):
+            warnings.warn(
+                f"the learner's {parameter} may reach the wrong classes: it sees them as 0, 1, ... in the "
+                "order of their first labels. Give `classes` to fix that order, or use `costs`",
+                stacklevel=2,
+            )
         self._name, self._streams = name, Streams(lambda _: chosen, new_learner=own)
         self._records: dict[str, bytes] = {}
         self._engine = self._streams.engine(name)
@@ -129,9 +139,11 @@ class Stream:
         answer.label = with_reason(answer.id, answer.label, reason)
         return self._hand_over(self._engine.label(answer))
 
-    def rename(self, old: str, new: str) -> list[Published]:
+    def rename(self, old: str | float, new: str | float) -> list[Published]:
         """Rename a class with its labels, or merge it into one that exists. A place keeps its reasons."""
-        return self._hand_over(self._engine.rename(old, new))
+        return self._hand_over(
+            self._engine.rename(read_name(plain(old), "old"), read_name(plain(new), "new"))
+        )
 
     def flush(self) -> list[Published]:
         """No more events are coming: decide the stops that wait, and end the shift."""
@@ -141,9 +153,13 @@ class Stream:
         return self._engine.status()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the labels, the model and the open requests to one file."""
+        """Write the labels, the model and the open requests to one file, or to a `replay --state` folder."""
+        file, others = Path(path), {}
+        if file.is_dir():  # It may hold further streams, which must not be lost.
+            file /= FILE_NAME
+            others = read_state(file) if file.exists() else {}
         self._records = merged(self._records, self._streams.save(self._name))
-        write_state(Path(path), {self._name: self._records})
+        write_state(file, {**others, self._name: self._records})
 
     def _observe(self, event: FeatureEvent | StateEvent) -> list[Published]:
         if isinstance(result := next(self._engine.observe([event])), RefusedError):
@@ -166,3 +182,14 @@ class Stream:
         if time := message.timestamp:
             message.timestamp = time.replace(tzinfo=time.tzinfo or self._settings.timezone)
         return message
+
+
+def _parameter_by_class(estimator: Any) -> str | None:
+    """A parameter of a scikit-learn model that gives each class a value of its own."""
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        return None
+    for name, value in estimator.get_params().items():
+        by_class = name.rpartition("__")[2] in ("class_weight", "class_prior", "priors")
+        if by_class and value is not None and not isinstance(value, str):
+            return str(name)
+    return None

@@ -190,3 +190,15 @@ def test_the_public_classes_have_examples_that_run(name):
     failed, tried = doctest.DocTestRunner().run(example)
     assert tried
     assert not failed
+
+
+def test_weights_by_class_get_a_warning_unless_the_order_of_the_classes_is_fixed():
+    model = make_pipeline(StandardScaler(), LogisticRegression(class_weight={0: 1, 1: 1000}))
+    with pytest.warns(UserWarning, match="logisticregression__class_weight may reach the wrong classes"):
+        Stream(learner=model)
+    with warnings.catch_warnings(action="error"):
+        Stream(learner=LogisticRegression(class_weight="balanced"))
+        stream = Stream(learner=model, classes=["ok", "defect"], budget="100%", selector="random")
+    for number, noise in enumerate(np.random.default_rng(0).normal(size=30)):
+        stream.label(stream.row({"a": noise})[0].id, "ok" if number % 2 else "defect")
+    assert stream.predict({"a": 0}).probabilities["defect"] > 0.9

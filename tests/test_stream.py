@@ -1,10 +1,11 @@
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 import numpy as np
 import pytest
 
 import stream_al
-from stream_al import LabelRequest, Prediction, Stream, StreamALError
+from stream_al import KernelClassifier, LabelRequest, Prediction, RefusedError, Stream, StreamALError
 from tests.samples import blobs
 
 
@@ -52,3 +53,50 @@ def test_mistakes_are_named():
 
 def test_every_offered_name_can_be_imported():
     assert all(getattr(stream_al, name) for name in stream_al.__all__)
+
+
+def test_features_may_be_arrays_tuples_and_decimals():
+    row = {"a": np.array([1.0, 2.0]), "b": (np.int64(3),), "c": Decimal("4.5"), "d": {"e": np.float32(6)}}
+    (request,) = (message for message in Stream().row(row) if isinstance(message, LabelRequest))
+    assert request.features == {"a.0": 1, "a.1": 2, "b.0": 3, "c": 4.5, "d.e": 6}
+
+
+@pytest.mark.parametrize(
+    "take", [Stream().row, Stream().predict, lambda x: KernelClassifier().learn_one(x, 1)]
+)
+def test_a_feature_that_cannot_be_used_is_refused_by_its_name(take):
+    with pytest.raises(RefusedError, match="feature 'made': expected a number or text, got a datetime"):
+        take({"heat": 1, "made": datetime(2026, 3, 2)})
+    endless = []
+    endless.append(endless)
+    with pytest.raises(RefusedError):
+        take({"heat": endless})
+
+
+def test_a_class_is_renamed_by_the_number_that_labelled_it():
+    stream = Stream()
+    stream.label(stream.row({"a": 1})[0].id, 0)
+    assert [verdict.label for verdict in stream.rename(np.int64(0), "good")] == ["good"]
+    with pytest.raises(RefusedError, match="new: missing"):
+        stream.rename("good", None)
+
+
+def test_a_duration_may_be_a_timedelta():
+    stream, start = Stream(lead="fill", min_stop=timedelta(minutes=1)), datetime(2026, 3, 2)
+    states = {0: "productive", 10: "failure", 60: "productive", 100: "failure", 170: "productive"}
+    for second, state in states.items():
+        stream.report("fill", state, start + timedelta(seconds=second))
+    stream.flush()
+    assert stream.status().cases == 1
+
+
+def test_saving_to_a_folder_keeps_its_other_streams(tmp_path):
+    for name in ("oven", "press"):
+        stream = Stream(name)
+        stream.label(stream.row({"a": 1})[0].id, "scarp")
+        stream.save(tmp_path)
+    stream = Stream.load(tmp_path, "oven")
+    stream.rename("scarp", "scrap")
+    stream.save(tmp_path)
+    assert Stream.load(tmp_path, "oven").status().classes == ["scrap"]
+    assert Stream.load(tmp_path, "press").status().classes == ["scarp"]
