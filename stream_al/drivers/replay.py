@@ -64,6 +64,8 @@ class ReplayReport:
     per_class: list[ClassScore] = field(default_factory=list)
     cost: float | None = None  # Of this run's mistakes, if `cost` is set.
     saturated: bool = False
+    starved_by: str | None = None  # These two are as in the status, of the first stream that has one.
+    learner_failure: str | None = None
     seconds: float = 0.0
 
 
@@ -150,6 +152,10 @@ class _Replay:
                 "--lead is set, but the file has no `machine` and `state` columns: it was read as a table"
             )
         warnings = [*self._seen.about_labels(report.cases, report.cases - report.unlabelled)]
+        if engines and all(engine.silences() for engine in engines):
+            warnings += self._seen.about_places(name for engine in engines for name in engine.silences())
+        if any(engine.settings.ask_above is not None and not engine.settings.lead for engine in engines):
+            warnings.append("--ask-above applies to a line's stops: feature rows have no length")
         warnings += (text for oracle in self._oracles.values() for text in oracle.stops.warnings())
         if not report.cases and any(engine.cases for engine in engines):
             warnings.append("the file had no case that is new to the saved state")
@@ -183,6 +189,8 @@ class _Replay:
             report.estimate = pool([(status.cases, status.estimate) for status in statuses])
             report.comparison = _pool_comparisons([(s.cases, s.comparison) for s in statuses if s.comparison])
             report.saturated = all(status.saturated for status in statuses)
+            report.starved_by = next(filter(None, (s.starved_by for s in statuses)), None)
+            report.learner_failure = next(filter(None, (s.learner_failure for s in statuses)), None)
             report.per_class = self._outcomes.scores(statuses)
             report.cost = self._outcomes.cost(lambda stream: self._streams.engines[stream].settings)
         return report

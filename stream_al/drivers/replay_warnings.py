@@ -1,13 +1,14 @@
 """Why a replay that raised no error may not be what the user meant."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stream_al.engine import Engine
 from stream_al.errors import IgnoreReason
 from stream_al.inputs import Account
 from stream_al.inputs.account import explained
 from stream_al.inputs.values import shown
+from stream_al.labels.causes import split_cause
 from stream_al.names import fold
 
 DISTINCT_LABELS, FEWEST_LABELS = 10_000, 20
@@ -35,7 +36,7 @@ class Observations:
             )
         elif labelled < cases and self.labels > 2 * labelled:
             yield (
-                f"only {labelled:,} stops got one of the {self.labels:,} labels: a label stands on "
+                f"only {labelled:,} of the stops got one of the {self.labels:,} labels: a label stands on "
                 "the row that stops the lead, or on the row of the halt that caused the stop"
             )
         seen, classes = min(self.labels, DISTINCT_LABELS), len(set(map(fold, self._classes)))
@@ -44,6 +45,22 @@ class Observations:
                 f"nearly every label is a new class ({classes:,} among {seen:,} labels), such as "
                 f"{shown(next(iter(self._classes)))}, so nothing can be learned. "
                 "The label column must hold only the name of the class; see --label-column"
+            )
+
+    def about_places(self, machines: Iterable[str]) -> Iterator[str]:
+        """A label may name any place, so one that is not meant as a place raises no error."""
+        known = set(map(fold, machines))
+        places = {label: split_cause(label)[0] for label in self._classes}
+        strange = [label for label, place in places.items() if fold(place) not in known]
+        if joined := [label for label in strange if fold(places[label].partition("/")[0]) in known]:
+            yield (
+                f"the label {shown(joined[0])} is read as a place of its own. "
+                "For a place and its reason, write a space on each side of the slash"
+            )
+        elif strange and len(strange) == len(places):
+            yield (
+                f"note: no label names a machine, so each, such as {shown(strange[0])}, is read as a place. "
+                "If they are the reasons of their rows' machines, name their column with --reason-column"
             )
 
     def about_first_stop(self, stream: str) -> str | None:

@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from stream_al.config import StreamSettings
 from stream_al.drivers.oracle import Delay, Teaching
@@ -13,6 +14,7 @@ from stream_al.simulation.playback import record
 from stream_al.storage.records import StateError
 from tests.samples import blobs
 
+BROKEN = LogisticRegression(C=-1)
 ROWS = [
     Entry(n, FeatureEvent(stream=f"s{n % 2}", features=f), label) for n, (f, label) in enumerate(blobs(600))
 ]
@@ -127,3 +129,35 @@ def test_a_state_that_cannot_be_read_is_refused_and_left_alone(tmp_path, spoil, 
     with pytest.raises(StateError, match=message):
         run(ROWS[50:], state=tmp_path)
     assert file.read_text() == spoiled
+
+
+@pytest.mark.parametrize(
+    ("relabel", "message"),
+    [
+        (lambda label: label, None),
+        (lambda label: f"{label} / jam/tilt", None),
+        (lambda label: label if label == LEAD else "belt in/out", None),
+        (lambda label: f"{label}/jam", "write a space on each side of the slash"),
+        (lambda label: "jam", "no label names a machine, so each, such as 'jam', is read as a place"),
+    ],
+)
+def test_labels_that_are_not_meant_as_places_get_a_warning(caplog, relabel, message):
+    run([Entry(line, event, label and relabel(label)) for line, event, label in LINE])
+    assert message in caplog.text if message else "read as a place" not in caplog.text
+
+
+def test_ask_above_on_feature_rows_gets_a_warning(caplog):
+    run(LINE, ask_above="10m")
+    assert "--ask-above" not in caplog.text
+    run(ROWS[:20], lead=None, ask_above="10m")
+    assert "--ask-above applies to a line's stops" in caplog.text
+
+
+def test_the_report_names_a_starving_rate_and_a_failing_learner():
+    report, _ = run(ROWS[:100], lead=None)
+    assert report.starved_by is report.learner_failure is None
+    at = datetime(2026, 3, 2, tzinfo=UTC)
+    fast = [Entry(0, FeatureEvent(timestamp=at, features=row), label) for row, label in blobs(900)]
+    assert run(fast, lead=None, budget="12/h")[0].starved_by == "12/h"
+    report, _ = run(ROWS[:160], lead=None, budget="100%", learner=f"python:{__name__}.BROKEN")
+    assert "InvalidParameterError" in report.learner_failure
