@@ -10,6 +10,10 @@ from stream_al.studies.curves import TARGET
 from stream_al.studies.plan import Option, Plan
 
 SIGNIFICANCE = 0.05
+REASONS_COUNT = (
+    "The right place with a wrong or missing reason counts as wrong. "
+    "At 0%, only an alarm list gives reasons; `replay` shows how often the place is right."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +114,7 @@ def of_plan(result: Plan) -> Findings:
         legend=[
             "Costs are summed over the shifts. The excess over the cheapest comes with its standard error.",
             "0% has no label at all. Every other share starts with one shift that is labelled whole.",
+            *([REASONS_COUNT] if result.has_reasons else []),
         ],
         conclusion=_advice(result, cheapest),
     )

@@ -14,6 +14,7 @@ from pydantic import Field
 from stream_al.arrays import Vector
 from stream_al.config import Budget, StreamSettings
 from stream_al.errors import StreamALError
+from stream_al.labels.causes import split_cause
 from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY
 from stream_al.selection.pool.names import parse
 from stream_al.studies.dataset import Dataset
@@ -88,6 +89,7 @@ class Plan:
     seed: int
     cases: int
     cases_in_8_hours: int | None  # If the file has times.
+    has_reasons: bool  # Whether labels name reasons, which a diagnosis must then get right too.
     options: list[Option]
 
 
@@ -151,6 +153,7 @@ def plan(
         seed=settings.seed,
         cases=len(data),
         cases_in_8_hours=data.shift_size,
+        has_reasons=bool(settings.lead) and any(split_cause(name)[1] for name in data.class_names),
         options=options,
     )
 

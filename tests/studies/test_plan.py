@@ -114,3 +114,13 @@ def test_a_short_file_gets_fewer_shifts_or_a_refusal(tmp_path, capsys, caplog):
 @pytest.mark.parametrize("flags", [("--strategy", "best"), ("--label-cost", "-1"), ("--error-cost", "nan")])
 def test_wrong_flags_are_explained(iris, capsys, flags):
     assert flags[0].strip("-") in output(capsys, "plan", iris, *flags, status=2)
+
+
+def test_the_plan_says_when_a_right_place_is_not_enough(capsys, tmp_path, line):
+    path, *flags = line
+    assert "missing reason" not in output(capsys, "plan", *line)
+    header, *rows = path.read_text().splitlines()
+    assert header.endswith(",label")
+    rows = [row if row.endswith(",") else f"{row} / jam" for row in rows]
+    (tmp_path / "reasons.csv").write_text("\n".join([header, *rows]))
+    assert "missing reason counts as wrong" in output(capsys, "plan", tmp_path / "reasons.csv", *flags)
