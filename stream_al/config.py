@@ -71,6 +71,10 @@ class Budget:
             return cls(text, float(share[1]) / 100)
         if rate := re.fullmatch(r"(\d+)/([1-9]\d*)?(s|min|m|h|d)", text):
             return cls(text, int(rate[1]), int(rate[2] or 1) * UNIT_SECONDS[rate[3]])
+        if text.isdecimal():
+            raise ValueError(
+                f"{value!r} has no unit: write a share such as 5% or 0.05, or a rate such as 12/h"
+            )
         raise ValueError(f"{value!r} is neither a share from 0% to 100% nor a rate such as 12/h or 20/8h")
 
 

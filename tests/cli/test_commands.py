@@ -39,6 +39,8 @@ def test_replay_prints_only_the_report_and_names_a_row_it_cannot_read(table, tmp
         "label": None,
         "probabilities": {},
         "asked": True,
+        "place": None,
+        "reason": None,
     }
     assert sum(prediction["asked"] for prediction in predictions) == report["requests"] <= 20
 
@@ -72,7 +74,8 @@ def test_repeated_budgets_all_hold(requests):
 @pytest.mark.parametrize(
     ("flags", "config", "message"),
     [
-        (["--budget", "0.05"], "", "--budget: '0.05' is neither a share"),
+        (["--budget", "105%"], "", "--budget: '105%' is neither a share"),
+        (["--budget", "5"], "", "--budget: '5' has no unit: write a share such as 5% or 0.05"),
         (["--timezone", "CEST"], "", "is no time zone: write a name such as Europe/Berlin"),
         (["--selector", "best"], "", "uncertainty"),
         (["--learner", "sklearn:Nothing"], "", "Nothing"),
