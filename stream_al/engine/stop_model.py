@@ -56,6 +56,9 @@ class StopModel:
         """For every class. None if the suspects point to no class that is allowed."""
         if not (chances := self.chances(belief, number_of)):
             return None
+        if len(self.classes.in_use()) == 1:  # A lone class would be certain, so name its rivals.
+            for machine in self.causes.machines:
+                number_of(self.causes.name(machine))
         others = [number for number in self.classes.in_use() if number not in chances] or list(chances)
         probabilities = [0.0] * len(self.classes.names)
         rest = (1 - sum(chances.values())) / len(others)

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from stream_al import StreamALError, limits
+from stream_al import Stream, StreamALError, limits
 from stream_al.cases.suspects import Suspect
 from stream_al.causes.places import PlaceNames
 from stream_al.causes.reasons import ReasonTable
 from stream_al.cli import main
 from stream_al.layout import Layout
+from stream_al.messages import moment
+from tests.engine.driving import START
 from tests.engine.line import WAVES, Line
 
 
@@ -68,6 +70,14 @@ def test_one_label_gives_no_certainty_and_leaves_other_places_alone(tmp_path):
     line.stop("label1", "E1", label="label1 / magazine empty")
     assert line.stop("fill", "E1").label == "fill"
     assert line.stop("label1", "E1").probabilities["label1 / magazine empty"] < 0.95
+
+
+def test_the_only_suspect_of_a_first_stop_is_not_certain():
+    stream = Stream(lead="fill")
+    reports = [(0, "wash", "productive"), (0, "fill", "productive"), (600, "wash", "failure")]
+    for second, machine, state in [*reports, (630, "fill", "lack")]:
+        stream.report(machine, state, moment(START + second))
+    assert stream.flush()[0].probabilities == {"wash": 0.99, "fill": 0.01}
 
 
 @pytest.mark.parametrize("flow", [{}, {"flow": ()}])
@@ -161,7 +171,9 @@ def test_a_renamed_place_keeps_its_reasons():
     assert line.verdict(labelled).label == line.stop("wash", "E1").label == "Washer / jam"
 
 
-@pytest.mark.parametrize(("old", "new", "problem"), [("wosh", "wash", "no class"), ("wash", " ", "new name")])
+@pytest.mark.parametrize(
+    ("old", "new", "problem"), [("wosh", "wash", "no class"), ("wash", " ", "new: blank")]
+)
 def test_a_rename_that_cannot_be_meant_is_refused(old, new, problem):
     line = Line()
     line.stop("wash", label="wash")
