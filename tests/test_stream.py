@@ -41,7 +41,7 @@ def test_a_stream_names_the_cause_of_a_stop():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(StreamALError, match="budget: '5' is neither"):
+    with pytest.raises(StreamALError, match="budget: '5' has no unit"):
         Stream(budget="5")
     with pytest.raises(StreamALError, match="no recent or asked case 'nobody'"):
         Stream().label("nobody", "wash")

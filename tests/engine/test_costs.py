@@ -38,12 +38,14 @@ def cost(predictions, truth):
 
 def test_rare_defects_cost_less_and_more_of_them_are_asked_about():
     events, truth = parts(2500)
-    plain, aware = play(events, truth), play(events, truth, cost=COST)
+    seeds = range(3)  # One run asks about too few defects to compare.
+    plain = [p for seed in seeds for p in play(events, truth, seed=seed)]
+    aware = [p for seed in seeds for p in play(events, truth, seed=seed, cost=COST)]
     assert cost(aware, truth) < 0.7 * cost(plain, truth)
-    assert cost(aware, truth) < 0.3 * 20 * list(truth.values()).count("defect")
+    assert cost(aware, truth) < 0.3 * 20 * len(seeds) * list(truth.values()).count("defect")
     found = [sum(p.asked and truth[p.id] == "defect" for p in each) for each in (plain, aware)]
     assert found[1] > 1.3 * found[0]
-    assert np.mean([p.probabilities["Defect"] for p in aware[500:]]) == pytest.approx(0.04, abs=0.025)
+    assert np.mean([p.probabilities["Defect"] for p in aware[-2000:]]) == pytest.approx(0.04, abs=0.025)
 
 
 @pytest.mark.parametrize(("share", "costs"), [(0.04, COST), (0.5, COST), (0.3, {"defect": 0.2, "other": 3})])

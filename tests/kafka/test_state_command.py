@@ -31,7 +31,9 @@ def test_labels_are_listed_taken_back_and_outlive_a_reset(plant):
     assert "no class 'wosh'" in plant.state("rename", "oven", "wosh", "washer", status=2).stderr
     plant.state("rename", "oven", "wash", "washer")
     assert {label["label"] for label in labels(plant, "oven").values()} == {"washer"}
-    assert [verdict["label"] for verdict in plant.read("verdicts")[-8:]][:6] == ["washer"] * 6
+    eventually(lambda: sum(verdict["label"] == "washer" for verdict in plant.read("verdicts")) >= 6)
+    latest = {verdict["id"]: verdict["label"] for verdict in plant.read("verdicts")}
+    assert [latest[f"part-{n}"] for n in range(6)] == ["washer"] * 6
 
     assert "done" in plant.state("take-back", "oven", "--labeller", "Night").stdout
     eventually(lambda: plant.status("oven")["labels"] == 4)
