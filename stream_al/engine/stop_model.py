@@ -58,7 +58,7 @@ class StopModel:
             return None
         if len(self.classes.in_use()) == 1:  # A lone class would be certain, so name its rivals.
             for machine in self.causes.machines:
-                number_of(self.causes.name(machine))
+                number_of(machine)
         others = [number for number in self.classes.in_use() if number not in chances] or list(chances)
         probabilities = [0.0] * len(self.classes.names)
         rest = (1 - sum(chances.values())) / len(others)

@@ -74,10 +74,10 @@ def test_one_label_gives_no_certainty_and_leaves_other_places_alone(tmp_path):
 
 def test_the_only_suspect_of_a_first_stop_is_not_certain():
     stream = Stream(lead="fill")
-    reports = [(0, "wash", "productive"), (0, "fill", "productive"), (600, "wash", "failure")]
+    reports = [(0, "Wash", "productive"), (0, "fill", "productive"), (600, "Wash", "failure")]
     for second, machine, state in [*reports, (630, "fill", "lack")]:
         stream.report(machine, state, moment(START + second))
-    assert stream.flush()[0].probabilities == {"wash": 0.99, "fill": 0.01}
+    assert stream.flush()[0].probabilities == {"Wash": 0.99, "fill": 0.01}
 
 
 @pytest.mark.parametrize("flow", [{}, {"flow": ()}])
