@@ -81,7 +81,6 @@ class Suspects:
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "Suspects":
         items = tuple(Suspect._make((*map(intern, item[:-1]), item[-1])) for item in snapshot["items"])
-        features = np.frombuffer(bytes.fromhex(snapshot["features"]), np.float16).reshape(
-            len(items), len(FEATURES)
-        )
-        return cls(items, features, snapshot["lead"], snapshot["product"])
+        flat, product = np.frombuffer(bytes.fromhex(snapshot["features"]), np.float16), snapshot["product"]
+        features = flat.reshape(len(items), len(FEATURES)).copy()  # A view would need twice the memory.
+        return cls(items, features, intern(snapshot["lead"]), product and intern(product))

@@ -7,7 +7,7 @@ from stream_al.arrays import Vector
 from stream_al.cases import NewCase, Prior
 from stream_al.cases.columns import stack
 from stream_al.cases.suspects import Suspects
-from stream_al.engine.case import Case
+from stream_al.engine.case import Case, shared
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
 from stream_al.engine.stop_model import likeliest_of
@@ -84,7 +84,8 @@ class Intake:
         case.suspects, case.codes = suspects, stops.codes(belief) or None
         case.baseline = model.classes.spelled(stops.causes.baseline(suspects))
         case.likeliest = None if guess.label is None else likeliest_of(enumerate(guess.probabilities))
-        case.chain = new.evidence.chain if new.evidence else None
+        if new.evidence and new.evidence.chain is not None:
+            case.chain = list(map(shared, new.evidence.chain))
         stops.split(case, new.phases)
         return case, guess
 
