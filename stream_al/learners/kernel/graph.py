@@ -50,5 +50,5 @@ def _closeness(points: Matrix, anchors: Matrix) -> Matrix:
     near, far = ordered[:, 1:2], ordered[:, NEIGHBOURS : NEIGHBOURS + 1]
     squares -= near
     squares *= -2 / (far - near + 1)
-    closeness: Matrix = np.exp(np.minimum(np.maximum(squares, -20, out=squares), 0, out=squares), out=squares)
+    closeness: Matrix = np.exp(squares.clip(-20, 0, out=squares), out=squares)
     return closeness

@@ -41,10 +41,10 @@ class Scales:
         """Columns that came after these scales were made are left out."""
         wide = features[:, : len(self.centre)] - self.centre
         wide *= self.scale
-        scores = np.minimum(np.maximum(wide, -1e30, out=wide), 1e30, out=wide).astype(np.float32)
+        scores = wide.clip(-1e30, 1e30, out=wide).astype(np.float32)
         scores[np.isnan(scores)] = 0
         ranks = self._ranks(scores)
-        np.minimum(np.maximum(scores, -FARTHEST, out=scores), FARTHEST, out=scores)
+        scores.clip(-FARTHEST, FARTHEST, out=scores)
         scores += ranks * RANK_UNIT
         return scores
 
