@@ -56,18 +56,21 @@ class CaseRows:
         return self._pending[1]
 
     def rows(self, cases: Iterable[Case]) -> Rows:
-        cases, width = list(cases), len(self.columns.columns)
-        vectors = [case.features for case in cases]
-        if sum(map(len, vectors)) < width * len(cases):
-            vectors = list(map(self.columns.pad, vectors))
+        cases = list(cases)
         return Rows(
-            np.array(vectors).reshape(len(cases), width),
+            self._features(cases),
             np.array([case.number for case in cases], np.int64),
             np.array([case.hint for case in cases], np.int64),
         )
 
     def _features_of(self, numbers: Iterable[int]) -> Matrix:
-        return self.rows(self._store.kept[number] for number in numbers).features
+        return self._features([self._store.kept[number] for number in numbers])
+
+    def _features(self, cases: list[Case]) -> Matrix:
+        vectors, width = [case.features for case in cases], len(self.columns.columns)
+        if sum(map(len, vectors)) < width * len(cases):
+            vectors = list(map(self.columns.pad, vectors))
+        return np.array(vectors).reshape(len(cases), width)
 
     def _example(self, case: Case, trained: TrainingLabel) -> Example:
         features = self.columns.pad(case.features)

@@ -73,10 +73,7 @@ class RulePool:
         if self._until_regrow <= 0 or len(self.labels) == 1 or not self._rule_model:
             self._regrow()
         else:
-            leaves = self._lookahead.apply(
-                self._rule_model.forest.leaves, number, self._features_of([number])
-            )
-            self._rule_model.add(number, leaves[0].copy(), label)
+            self._rule_model.add(number, self._leaves_of(self._rule_model, number), label)
 
     def remove(self, number: int) -> None:
         del self.labels[number]
@@ -94,6 +91,8 @@ class RulePool:
         if replaced or self._until_calibration <= 0:
             self._recalibrate()
         elif self._rule_model:
+            if trusted:
+                self._trusted_leaves[number] = self._leaves_of(self._rule_model, number)
             self._count_votes(self._rule_model)
             self._save_calibration()
 
@@ -164,6 +163,11 @@ class RulePool:
             "witnesses": list(self.trusted_labels.items()),
             "patience": self._until_calibration,
         }
+
+    def _leaves_of(self, rule_model: RuleModel, number: int) -> Indices:
+        """Those of a case that was just predicted are still known."""
+        leaves = self._lookahead.apply(rule_model.forest.leaves, number, self._features_of([number]))
+        return np.array(leaves[0])
 
     def _count_votes(self, rule_model: RuleModel) -> tuple[Indices, Indices]:
         """Returns the leaves and the labels of the cases that people labelled."""

@@ -13,6 +13,7 @@ from stream_al.learners.lookahead import Lookahead
 from stream_al.noisy_labels.rule_calibration import unbiased
 
 RULE_CONFIDENCE = 0.8  # The probability given to the rule's answer before the first label.
+SCORED_AHEAD = 32  # Few, because each label from a person makes the rest stale.
 
 
 class Scorer:
@@ -20,7 +21,8 @@ class Scorer:
 
     def __init__(self, learner: Learner, rules: RulePool, classes: Classes) -> None:
         self._learner, self._rules, self._classes = learner, rules, classes
-        self._by_people = Lookahead[Matrix]()  # The learner's probabilities, which outlast a rule's label.
+        # The learner's probabilities, which outlast a rule's label.
+        self._by_people = Lookahead[Matrix](SCORED_AHEAD)
         self._learned: set[int] = set()
 
     def learned_classes(self) -> set[int]:
@@ -40,10 +42,9 @@ class Scorer:
 
     def joint_scores(self, rows: Rows, taught: set[int]) -> Scores:
         """For a pool that has labels. Only a taught class or a row's hint is possible."""
-        possible = np.zeros((len(rows), len(self._classes.names)))
-        possible[:, list(taught)] = 1
-        possible[rows.hints != NO_HINT, rows.hints[rows.hints != NO_HINT]] = 1
-        probabilities = self._rules.judge(rows, self._learner_probabilities(rows)) * possible
+        probabilities = self._rules.judge(rows, self._learner_probabilities(rows))
+        for label in set(range(len(self._classes.names))) - taught:
+            probabilities[rows.hints != label, label] = 0
         probabilities /= probabilities.sum(1, keepdims=True)
         ordered = np.sort(probabilities, axis=1).round(8)
         return Scores(probabilities, ordered[:, :-1].max(1, initial=0) - ordered[:, -1])
@@ -75,7 +76,7 @@ class Scorer:
 
     def _learner_probabilities(self, rows: Rows) -> Matrix:
         classes, first = len(self._classes.names), int(rows.numbers[0])
-        if rows.hints.max() != NO_HINT:
+        if set(rows.hints.tolist()) != {NO_HINT}:
             return self._unbiased(rows)
         return self._by_people.apply(
             lambda features: self._unbiased(Rows.consecutive(features, first)), first, rows.features, classes

@@ -24,9 +24,11 @@ def grow(
 
     rows, columns = features.shape
     tried = max(round(columns**0.5), min((columns + 1) // 2, 16))
+    state = np.random.RandomState()  # Seeding it again is ten times as quick as making one for each tree.
     for _ in range(count):
         bag = random.permutation(rows) < min(max(round(BAG * rows), 1), MOST_IN_A_BAG)
-        tree = ExtraTreeClassifier(min_samples_leaf=leaf, max_features=tried, random_state=draw_seed(random))
+        state.seed(draw_seed(random))
+        tree = ExtraTreeClassifier(min_samples_leaf=leaf, max_features=tried, random_state=state)
         with config_context(skip_parameter_validation=True):
             tree.fit(features[bag], labels[bag], check_input=False)
         yield tree.tree_, bag
