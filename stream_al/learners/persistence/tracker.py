@@ -1,6 +1,7 @@
 """Follows a stream's state from its last label on, as far as the labels have shown that states last."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -100,13 +101,13 @@ class StateTracker:
         number, recent = example.number, self._history.recent
         if not self._active or number not in recent:
             return
-        earlier = sorted((e.number, e.label) for e in self._history.learner.examples if e.number < number)
+        earlier = [each for each in self._in_order() if each.number < number]
         first = number
         if earlier:
             track = self._now() if number == recent[-1] else None
             self._rate(track or self._replay(earlier, number), example.label)
-            if earlier[-1][1] == example.label:
-                first = max(earlier[-1][0] + 1, number - HORIZON, recent.start)
+            if earlier[-1].label == example.label:
+                first = max(earlier[-1].number + 1, number - HORIZON, recent.start)
         rows = self._history.recent_rows(first, number + 1)
         self._profiles = self._profiles.with_rows(rows.features, example.label)
 
@@ -120,13 +121,13 @@ class StateTracker:
     def restart(self) -> None:
         """Go on from the latest label."""
         self._track, recent = None, self._history.recent
-        labels = sorted((example.number, example.label) for example in self._history.learner.examples)
-        if labels and recent and recent.stop >= self._next_review:
-            self._review(np.array([label for _, label in labels[-REVIEWED_LABELS:]]))
+        has_labels = bool(self._history.learner.examples and recent)
+        if has_labels and recent.stop >= self._next_review:
+            self._review(np.array([example.label for example in self._in_order()[-REVIEWED_LABELS:]]))
         self._weigh()
         # Filters without weight need not follow each row: `judge` goes over the rows when a label comes.
-        if labels and recent and self._active and self._weight:
-            self._track = self._replay(labels, recent[-1])
+        if has_labels and self._active and self._weight:
+            self._track = self._replay(self._in_order(), recent[-1])
 
     def learned(self) -> Snapshot:
         """What changes only with a label."""
@@ -155,6 +156,9 @@ class StateTracker:
         self._track = Track(**track) if track else None
         self._weigh()
 
+    def _in_order(self) -> list[Example]:
+        return sorted(self._history.learner.examples, key=attrgetter("number"))
+
     def _now(self) -> Track | None:
         return self._track.at(self._history.recent.stop - 1) if self._track else None
 
@@ -181,10 +185,10 @@ class StateTracker:
         total = min(float(self._weights.sum()), 1.0)
         self._weight = total if total >= LEAST_WEIGHT else 0.0
 
-    def _replay(self, labels: list[tuple[int, int]], last: int) -> Track:
-        """From the last of these numbered labels to the case `last`, with the learner as it is now."""
-        labelled, history = labels[-1][0], self._history
-        sequence = np.array([label for _, label in labels])
+    def _replay(self, examples: list[Example], last: int) -> Track:
+        """From the last of these examples to the case `last`, with the learner as it is now."""
+        labelled, history = examples[-1].number, self._history
+        sequence = np.array([example.label for example in examples])
         classes = np.flatnonzero(np.bincount(sequence))
         sequence = classes.searchsorted(sequence)
         first = min(max(labelled, last - HORIZON, history.recent.start), last)
