@@ -185,7 +185,8 @@ class _Replay:
             right = (count for (_, guess, truth), count in self._outcomes.items() if same_name(guess, truth))
             report.accuracy = sum(right) / judged
         report.measured = self._scores.mean
-        if statuses := [engine.status() for engine in self._streams.engines.values() if engine.cases]:
+        engines = (engine for engine in self._streams.engines.values() if engine.cases)
+        if statuses := [engine.status(history=False) for engine in engines]:
             report.estimate = pool([(status.cases, status.estimate) for status in statuses])
             report.comparison = _pool_comparisons([(s.cases, s.comparison) for s in statuses if s.comparison])
             report.saturated = all(status.saturated for status in statuses)

@@ -9,6 +9,7 @@ from functools import partial
 from stream_al.arrays import Snapshot
 from stream_al.cases import CaseEnd, NewCase, row_case, row_context
 from stream_al.config import StreamSettings
+from stream_al.engine.accuracy_history import PendingMilestone
 from stream_al.engine.case import Case
 from stream_al.engine.intake import MOST_AHEAD
 from stream_al.engine.lost_minutes import lost_minutes
@@ -27,7 +28,6 @@ from stream_al.learners import Learner
 from stream_al.messages import (
     Event,
     Label,
-    Milestone,
     Notice,
     Output,
     Prediction,
@@ -115,10 +115,8 @@ class Engine:
             self._state.requester.note_answer(case)
         self._state.note_change()
         if self._state.history.is_due(labels := self._state.labels.count):
-            estimate = self._state.requester.estimate.accuracy.recent()
-            self._state.history.add(
-                Milestone(timestamp=self.time, cases=self.cases, labels=labels, estimate=estimate)
-            )
+            estimate = self._state.requester.estimate.accuracy.recent_for_later()
+            self._state.history.add(PendingMilestone(self.time, self.cases, labels, estimate))
         if not is_new:
             return []
         changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
@@ -186,7 +184,8 @@ class Engine:
         guesses = self._state.intake.preview(list(cases)) if cases else []
         return list(map(self._state.messages.preview, cases, guesses))
 
-    def status(self) -> Status:
+    def status(self, *, history: bool = True) -> Status:
+        """The `history` of the accuracy takes time to work out, so a caller may do without it."""
         requester = self._state.requester
         return Status(
             stream=self.stream,
@@ -203,7 +202,7 @@ class Engine:
             doubted=self._state.messages.doubted_labels(),
             places=self._state.model.places(self._state.line.places()),
             renamed=dict(self._state.model.classes.renamed),
-            history=list(self._state.history.milestones),
+            history=self._state.history.milestones() if history else [],
             periods=self._state.periods.latest(),
             timezone=self.settings.timezone.key,
             roster=str(self.settings.named_shifts),

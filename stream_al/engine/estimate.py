@@ -1,7 +1,9 @@
 """How often the model is right, from the few cases that were asked about."""
 
 from bisect import bisect_right, insort
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from operator import sub
 
 import numpy as np
@@ -78,7 +80,11 @@ class AccuracyEstimate:
 
     def recent(self) -> Estimate:
         """Over the cases since about the 70th latest request."""
-        return confidence_bands.accuracy(*self._since(-RECENT_PERIODS))
+        return self.recent_for_later()()
+
+    def recent_for_later(self) -> Callable[[], Estimate]:
+        """A function that gives what `recent` would give now."""
+        return partial(confidence_bands.accuracy, *self._since(-RECENT_PERIODS))
 
     @property
     def unchecked_share(self) -> float:

@@ -24,6 +24,16 @@ def test_the_saved_state_does_not_depend_on_queries():
     assert [milestone.labels for milestone in status.history] == list(range(1, status.labels + 1))
 
 
+def test_the_history_is_the_same_however_late_it_is_read():
+    early, late = Driver(), Driver()
+    for event in EVENTS[:150]:
+        for driver in (early, late):
+            driver.feed([event], TRUTH)
+        early.engine.status()
+    assert late.engine.status(history=False).history == []
+    assert late.engine.status().history == early.engine.status().history != []
+
+
 def test_predict_says_what_the_next_prediction_would_be():
     driver = Driver()
     assert driver.engine.predict([row_case(EVENTS[0])])[0].label is None
