@@ -1,12 +1,14 @@
 """The halts that may have caused a stop, each with the evidence against it."""
 
+from array import array
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from sys import intern
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_al.arrays import Matrix, Snapshot, Vector
+from stream_al.interning import interned
 
 # What is measured of each suspect, and its weight in the log-odds before any label is known.
 FEATURES = {
@@ -39,9 +41,28 @@ class Suspect(NamedTuple):
     start: float
 
 
+class SuspectList:
+    """A stop's suspects in little memory. All but their starts repeat from stop to stop, and are shared."""
+
+    __slots__ = "_names", "_starts"
+
+    def __init__(self, suspects: Sequence[Sequence[Any]]) -> None:
+        self._names = tuple([interned(tuple(suspect[:-1])) for suspect in suspects])
+        self._starts = array("d", [suspect[-1] for suspect in suspects])
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, index: int) -> Suspect:
+        return Suspect._make((*self._names[index], self._starts[index]))
+
+    def __iter__(self) -> Iterator[Suspect]:
+        return map(self.__getitem__, range(len(self._names)))
+
+
 @dataclass(slots=True, frozen=True, eq=False)
 class Suspects:
-    items: tuple[Suspect, ...]
+    items: SuspectList
     features: Matrix  # A row for each suspect.
     lead_state: str
     product: str | None
@@ -76,11 +97,16 @@ class Suspects:
 
     def snapshot(self) -> Snapshot:
         features = self.features.tobytes().hex()
-        return {"items": self.items, "features": features, "lead": self.lead_state, "product": self.product}
+        return {
+            "items": tuple(self.items),
+            "features": features,
+            "lead": self.lead_state,
+            "product": self.product,
+        }
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "Suspects":
-        items = tuple(Suspect._make((*map(intern, item[:-1]), item[-1])) for item in snapshot["items"])
-        flat, product = np.frombuffer(bytes.fromhex(snapshot["features"]), np.float16), snapshot["product"]
+        items = SuspectList(snapshot["items"])
+        flat = np.frombuffer(bytes.fromhex(snapshot["features"]), np.float16)
         features = flat.reshape(len(items), len(FEATURES)).copy()  # A view would need twice the memory.
-        return cls(items, features, intern(snapshot["lead"]), product and intern(product))
+        return cls(items, features, interned(snapshot["lead"]), interned(snapshot["product"]))

@@ -4,24 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_al.arrays import Snapshot, Vector
 from stream_al.cases.suspects import Suspects
 from stream_al.engine.periods import LeadSpan
+from stream_al.interning import interned
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import RequestState, moment
-
-Value = TypeVar("Value")
-_first_seen = lru_cache(maxsize=32768, typed=True)(lambda value: value)
-
-
-def shared(value: Value) -> Value:
-    """One object for equal values. Copies of names and rounded chances would cost a line 1.5 MB."""
-    return cast(Value, _first_seen(value))
 
 
 class Answer(NamedTuple):
@@ -157,16 +149,16 @@ def unpack(snapshot: Snapshot) -> list[Case]:
         case.human = case.human and Answer(*case.human)
         case.rule = case.rule and Answer(*case.rule)
         case.trained = case.trained and TrainingLabel(*case.trained)
-        case.agreement = case.agreement and Agreement(*map(shared, case.agreement))
-        case.chain = case.chain and [shared((machine, state)) for machine, state in case.chain]
-        case.baseline = shared(case.baseline)
-        case.codes = case.codes and {shared(place): shared(code) for place, code in case.codes.items()}
+        case.agreement = case.agreement and Agreement(*map(interned, case.agreement))
+        case.chain = case.chain and [interned((machine, state)) for machine, state in case.chain]
+        case.baseline = interned(case.baseline)
+        case.codes = case.codes and {interned(place): interned(code) for place, code in case.codes.items()}
         case.periods = case.periods and [
-            (shared(state), start, end, shared(product)) for state, start, end, product in case.periods
+            (interned(state), start, end, interned(product)) for state, start, end, product in case.periods
         ]
     for case, saved in zip(cases, snapshot.get("suspects", ()), strict=False):
         case.suspects = saved and Suspects.restore(saved)
-        case.likeliest = case.likeliest and [(label, shared(chance)) for label, chance in case.likeliest]
+        case.likeliest = case.likeliest and [(label, interned(chance)) for label, chance in case.likeliest]
     for case, saved in zip(cases, snapshot.get("parts", ()), strict=False):
         case.parts = saved and [
             StopPart(offset, label, Suspects.restore(each)) for offset, label, each in saved

@@ -15,7 +15,7 @@ from stream_al.storage.records import Changes, section
 def _size(case: Case) -> int:
     """Roughly, in saved bytes."""
     lineups = [case.suspects, *(part.suspects for part in case.parts or ())] if case.suspects else ()
-    suspects = sum(300 + len(str(each.items)) for each in lineups)
+    suspects = sum(300 + len(str(tuple(each.items))) for each in lineups)
     return 200 + 11 * len(case.features) + suspects + (len(str(case.draft)) if case.draft else 0)
 
 

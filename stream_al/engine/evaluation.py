@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stream_al.arrays import Snapshot
-from stream_al.engine.case import Agreement, Case, shared
+from stream_al.engine.case import Agreement, Case
 from stream_al.engine.class_estimates import Confusion
 from stream_al.engine.estimate import AccuracyEstimate
 from stream_al.engine.model import Model
+from stream_al.interning import interned
 from stream_al.labels.causes import split_cause
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import ClassEstimate, Comparison, Estimate
@@ -133,7 +134,7 @@ class Evaluation:
             cause = chances.get(guess, 0.0) if split_cause(guess)[1] else alone * place
             return round(min(max(cause, 0.01), 1), 3), round(min(max(place, 0.01), 1), 3)
 
-        return Agreement(*map(shared, (*of(ours), *of(baseline))))
+        return Agreement(*map(interned, (*of(ours), *of(baseline))))
 
     def _name(self, label: int | None) -> str:
         return "" if label is None else self._model.classes.names[label]

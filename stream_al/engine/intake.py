@@ -7,11 +7,12 @@ from stream_al.arrays import Vector
 from stream_al.cases import NewCase, Prior
 from stream_al.cases.columns import stack
 from stream_al.cases.suspects import Suspects
-from stream_al.engine.case import Case, shared
+from stream_al.engine.case import Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
 from stream_al.engine.stop_model import likeliest_of
 from stream_al.errors import Reason, RefusedError
+from stream_al.interning import interned
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import Value
 
@@ -85,7 +86,7 @@ class Intake:
         case.baseline = model.classes.spelled(stops.causes.baseline(suspects))
         case.likeliest = None if guess.label is None else likeliest_of(enumerate(guess.probabilities))
         if new.evidence and new.evidence.chain is not None:
-            case.chain = list(map(shared, new.evidence.chain))
+            case.chain = list(map(interned, new.evidence.chain))
         stops.split(case, new.phases)
         return case, guess
 

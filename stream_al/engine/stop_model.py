@@ -10,8 +10,9 @@ from stream_al.cases import Phase
 from stream_al.cases.suspects import Suspects
 from stream_al.causes import Belief, CauseModel, LabelledStop, utility
 from stream_al.config import StreamSettings
-from stream_al.engine.case import Case, Likeliest, StopPart, shared
+from stream_al.engine.case import Case, Likeliest, StopPart
 from stream_al.engine.case_store import CaseStore
+from stream_al.interning import interned
 from stream_al.labels.causes import split_cause
 from stream_al.labels.classes import Classes
 from stream_al.names import fold
@@ -255,4 +256,4 @@ class StopModel:
 
 def likeliest_of(chances: Iterable[tuple[int, float]]) -> Likeliest:
     best = sorted(chances, key=lambda item: -item[1])[:SHOWN_CAUSES]
-    return [(label, shared(math.floor(chance * 1e4) / 1e4)) for label, chance in best if chance >= 0.005]
+    return [(label, interned(math.floor(chance * 1e4) / 1e4)) for label, chance in best if chance >= 0.005]

@@ -10,7 +10,7 @@ from stream_al.cases.line.graph.explanation import Explanation
 from stream_al.cases.line.graph.halts import HALTED, OWN
 from stream_al.cases.line.graph.roots import BEYOND, trace_roots
 from stream_al.cases.line.graph.topology import Topology
-from stream_al.cases.suspects import Suspect, Suspects
+from stream_al.cases.suspects import Suspect, SuspectList, Suspects
 
 MOST_SUSPECTS = 6
 UNTRACED = 0.001  # The chance that a fault is to blame although no trace leads to it.
@@ -86,7 +86,7 @@ def find_suspects(
         _add_blames(
             items, features, shares, dict(zip(topology.names, chain.blames, strict=True)), chain.trust
         )
-    return Suspects(tuple(items), np.array(features, np.float16), HALTED[halts.state[first]], product)
+    return Suspects(SuspectList(items), np.array(features, np.float16), HALTED[halts.state[first]], product)
 
 
 def _gaps(
