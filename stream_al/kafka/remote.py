@@ -9,7 +9,7 @@ from stream_al.kafka.clients import Clients
 from stream_al.kafka.envelopes import COMMAND, Command, PartitionKey
 from stream_al.kafka.group import group_name
 from stream_al.kafka.ownership import partition_of
-from stream_al.kafka.state_topic import SLOT, SlotState, StateTopic
+from stream_al.kafka.state_topic import SLOT, StateTopic
 from stream_al.kafka.topics import Topics
 from stream_al.messages import Verdict, adapter, to_json
 
@@ -27,12 +27,12 @@ class Remote:
             )
         self._slots = slots
 
-    def read(self, stream: str | None = None) -> SlotState:
+    def read(self, stream: str | None = None) -> dict[str, dict[str, bytes]]:
         """The committed records of one stream, or of all, with their archives."""
         slots = range(self._slots) if stream is None else [partition_of(stream, self._slots)]
         states = self._state.read(slots, archive=True).values()
         return {
-            n: records
+            n: dict(records)
             for state in states
             for n, records in state.items()
             if n != SLOT and stream in (None, n)

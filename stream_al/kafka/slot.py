@@ -42,10 +42,10 @@ class Slot:
         faults: Faults | None = None,
         beat: Callable[[], None] = lambda: None,
     ) -> None:
-        """`beat` is called now and then during long work."""
+        """`state` is emptied, to free its memory. `beat` is called now and then during long work."""
         self.number = number
         self.names = set(state) - {SLOT}  # The streams that have an engine.
-        self.unreadable: SlotState = {}  # Those that could not be restored, with their records.
+        self.unreadable: dict[str, dict[str, bytes]] = {}  # Streams that could not be restored.
         self.merges: dict[str, Merge] = {}
         self.early = EarlyLabels()
         self.changed: set[str] = set()
@@ -66,7 +66,7 @@ class Slot:
             self.merges[stream] = Merge(stream)
             self.merges[stream].restore(own, now)
         for stream in sorted(self.names):
-            self._restore(stream, state[stream])
+            self._restore(stream, dict(state.pop(stream)))
             beat()
 
     def is_aside(self, stream: str) -> bool:

@@ -15,7 +15,7 @@ import base64
 import json
 import re
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -111,18 +111,34 @@ class StateWriter:
 
 @dataclass(slots=True)
 class _Stored:
-    value: bytes
+    compressed: bytearray  # Or all streams' JSON would be in memory at once, beside the restored engines.
     pieces: list[bytes]
     patches: list[bytes]
 
     def record(self) -> bytes:
         try:
-            record = b"".join(map(_unwrap, self.pieces)) if self.pieces else self.value
+            record = b"".join(map(_unwrap, self.pieces)) or zstandard.decompress(self.compressed)
             for patch in self.patches:
                 record = zstandard.ZstdDecompressor(dict_data=_dictionary(record)).decompress(_unwrap(patch))
         except (zstandard.ZstdError, ValueError, LookupError, TypeError):
             return b"its pieces or patches do not fit"  # Whoever decodes this reports it as damaged.
         return record
+
+
+class StoredStream(Mapping[str, bytes]):
+    """A stream's records by name. Each is put together when it is asked for."""
+
+    def __init__(self) -> None:
+        self.stored: dict[str, _Stored] = {}
+
+    def __getitem__(self, name: str) -> bytes:
+        return self.stored[name].record()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.stored)
+
+    def __len__(self) -> int:
+        return len(self.stored)
 
 
 class StateReader:
@@ -132,6 +148,7 @@ class StateReader:
         self.parts: dict[tuple[str, str, str], int] = {}
         self._stored: dict[Name, _Stored] = {}
         self._pieces: dict[tuple[str, str, int], bytes] = {}
+        self._compressor = zstandard.ZstdCompressor(level=1)
 
     def take(self, stream: str, name: str, record: Inbound) -> None:
         if part := _PART.fullmatch(name):
@@ -141,14 +158,14 @@ class StateReader:
         else:
             count = int(dict(record.headers).get(PIECES_HEADER, 0))
             pieces = [self._pieces.pop((stream, name, n), b"") for n in range(count)]
-            self._stored[stream, name] = _Stored(record.value, pieces, [])
+            # Copied, because the compressor's result keeps the room of the whole record.
+            compressed = bytearray(self._compressor.compress(record.value))
+            self._stored[stream, name] = _Stored(compressed, pieces, [])
 
-    def streams(self, beat: Callable[[], None] = lambda: None) -> dict[str, dict[str, bytes]]:
-        streams: dict[str, dict[str, bytes]] = defaultdict(dict)
+    def streams(self) -> dict[str, Mapping[str, bytes]]:
+        streams: dict[str, StoredStream] = defaultdict(StoredStream)
         for (stream, name), stored in self._stored.items():
-            streams[stream][name] = stored.record()
-            if stored.patches:
-                beat()
+            streams[stream].stored[name] = stored
         return dict(streams)
 
     def _take_part(self, stream: str, name: str, kind: str, number: int, value: bytes | None) -> None:

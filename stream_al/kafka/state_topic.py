@@ -1,7 +1,7 @@
 """Reading the state topic. A slot's own records belong to a stream whose name is empty."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 
 from stream_al.kafka.clients import Admin, Clients
@@ -11,7 +11,7 @@ from stream_al.storage.records import ARCHIVE, StateError, decode, encode
 
 SLOT = ""
 LAYOUT = "layout"
-SlotState = dict[str, dict[str, bytes]]  # Stream, then record name.
+SlotState = dict[str, Mapping[str, bytes]]  # Stream, then record name.
 
 
 class StateTopic:
@@ -60,7 +60,7 @@ class StateTopic:
         if writer:
             for reader in readers.values():
                 writer.take_over(reader)
-        return {slot: reader.streams(on_batch) for slot, reader in readers.items()}
+        return {slot: reader.streams() for slot, reader in readers.items()}
 
     def _parse_key(self, record: Inbound) -> tuple[str, str]:
         try:
