@@ -23,10 +23,10 @@ class CaseStore:
     def __init__(self, recent_cases: int) -> None:
         self.recent = ChunkedQueue[Case]("recent", pack, _size)
         self.kept: dict[int, Case] = {}
-        self.open: dict[int, Case] = {}
+        self.open: dict[int, Case] = {}  # The oldest first.
         self.open_version = 0  # Grows whenever `open` changes.
         self.by_id: dict[str, Case] = {}
-        self.next_expiry = math.inf
+        self.next_expiry = math.inf  # No request expires before this time.
         self.tidy_at = limits.ANSWERED_CASES  # With this many kept cases, `retire` is due.
         self._recent_cases = recent_cases
         self._changed: set[int] = set()
@@ -73,12 +73,15 @@ class CaseStore:
     def open_request(self, case: Case, expires: float | None) -> list[Case]:
         """Returns the requests that expire to make room."""
         case.request, case.expires = "open", expires
+        latest = next(reversed(self.open), -1)
         self.open[case.number] = case
+        if case.number < latest:
+            self.open = dict(sorted(self.open.items()))
         self.open_version += 1
         self.keep(case)
         if expires is not None:
             self.next_expiry = min(self.next_expiry, expires)
-        return self.expire([self.open[min(self.open)]]) if len(self.open) > limits.OPEN_REQUESTS else []
+        return self._close([next(iter(self.open.values()))]) if len(self.open) > limits.OPEN_REQUESTS else []
 
     def answer_request(self, case: Case) -> None:
         case.request = "answered"
@@ -90,20 +93,23 @@ class CaseStore:
         case.request = "expired"
         if len(self.open) < limits.OPEN_REQUESTS:
             self.open_request(case, case.expires)
-            self.open = dict(sorted(self.open.items()))  # The order that a restore gives.
 
     def due(self, now: float) -> list[Case]:
         return [case for case in self.open.values() if case.expires is not None and case.expires <= now]
 
     def expire(self, cases: list[Case]) -> list[Case]:
+        self._close(cases)
+        self.next_expiry = min(
+            (c.expires for c in self.open.values() if c.expires is not None), default=math.inf
+        )
+        return cases
+
+    def _close(self, cases: list[Case]) -> list[Case]:
         for case in cases:
             case.request = "expired"
             del self.open[case.number]
             self.keep(case)
         self.open_version += 1
-        self.next_expiry = min(
-            (c.expires for c in self.open.values() if c.expires is not None), default=math.inf
-        )
         return cases
 
     def expire_all(self) -> list[Case]:
