@@ -28,16 +28,14 @@ AT_CAP = 2000  # Cases that fill the model, at the 30% budget of the soak.
 
 
 def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
-    ours = sum(replay_seconds(path, 0) for path in paths)
-    forest, neighbours = (
-        sum(_time(partial(PEERS[name], t, 0)) for t in tables) for name in (FOREST, NEIGHBOURS)
-    )
+    ours, forest, neighbours = np.sum(list(map(_replays, paths, tables)), 0)
     table = Table("", *make_classification(11 * AT_CAP, 20, n_informative=10, n_classes=4, random_state=0))
     batched, river = _per_case(table)
     boxes = (table.features[:, :2] > 0) @ [1, 2]  # Classes for which the kernel keeps its forest.
     boxed, boxed_river = _per_case(Table("", table.features, boxes))
     closed, refitted = _eer(table)
-    with_rule, without_rule = (_with_rule_labels(table, rule) for rule in (True, False))
+    rounds = [[_with_rule_labels(table, rule) for rule in (True, False)] for _ in range(5)]
+    with_rule, without_rule = np.median(rounds, 0)
     (early, early_peak, _), (late, late_peak, pause) = _soak(table)
     show(
         "Times",
@@ -73,6 +71,15 @@ def _time(work: Callable[[], object]) -> float:
     started = process_time()
     work()
     return process_time() - started
+
+
+def _replays(path: Path, table: Table) -> tuple[float, float, float]:
+    """Ours runs before, between and after the peers, so that a change in the machine's speed meets all."""
+    ours, peers = [replay_seconds(path, 0)], []
+    for name in (FOREST, NEIGHBOURS):
+        peers.append(_time(partial(PEERS[name], table, 0)))
+        ours.append(replay_seconds(path, 0))
+    return float(np.mean(ours)), *peers
 
 
 def _rows(table: Table, first: int, count: int) -> Rows:

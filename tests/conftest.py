@@ -43,7 +43,10 @@ QUICK = (
 )
 SLOW = (
     "engine/test_invariants.py::test_batches_and_restarts_change_nothing",
+    "engine/test_stop_requests.py::test_choosing_the_questions",
+    "report/test_command.py::test_the_intervals_hold",
     "test_docs.py::test_the_walkthrough_runs",
+    "test_own_model.py::test_the_classifier_passes_rivers_checks",
 )
 OTHER_PROGRAMS = {"make_cluster", "browser"}  # The fixtures that start Kafka and Chromium.
 
