@@ -44,7 +44,8 @@ class Slot:
     ) -> None:
         """`state` is emptied, to free its memory. `beat` is called now and then during long work."""
         self.number = number
-        self.names = set(state) - {SLOT}  # The streams that have an engine.
+        records = dict(state.pop(SLOT, {}))
+        self.names = set(state)  # The streams that have an engine.
         self.unreadable: dict[str, dict[str, bytes]] = {}  # Streams that could not be restored.
         self.merges: dict[str, Merge] = {}
         self.early = EarlyLabels()
@@ -52,10 +53,10 @@ class Slot:
         self.removed: list[str] = []  # For the session to take out of its metrics.
         self._streams, self._faults, self._beat = streams, faults or Faults(), beat
         self._heard = dict.fromkeys(self.names, now)
-        self._stored = StoredRecords(state.get(SLOT, {}))
+        self._stored = StoredRecords(records)
         self._changes: Changes = {}
 
-        own = {name: decode(name, record) for name, record in state.get(SLOT, {}).items()}
+        own = {name: decode(name, record) for name, record in records.items()}
         self.offsets: dict[PartitionKey, int] = {
             (t, p): o for t, p, o in own.get("offsets", {}).get("offsets", [])
         }

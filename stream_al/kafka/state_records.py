@@ -117,7 +117,10 @@ class _Stored:
 
     def record(self) -> bytes:
         try:
-            record = b"".join(map(_unwrap, self.pieces)) or zstandard.decompress(self.compressed)
+            if self.pieces:
+                record = b"".join(map(_unwrap, self.pieces))
+            else:
+                record = zstandard.decompress(self.compressed)
             for patch in self.patches:
                 record = zstandard.ZstdDecompressor(dict_data=_dictionary(record)).decompress(_unwrap(patch))
         except (zstandard.ZstdError, ValueError, LookupError, TypeError):
