@@ -40,7 +40,7 @@ def _levels(data: Dataset, chosen: StreamSettings) -> list[float]:
     run, levels = EngineRun(data, chosen, learner_of(chosen)), list[float]()
     for _ in run.play():
         if run.labels > len(levels):
-            levels.append(run._engine.status().drift)
+            levels.append(run._engine.status(history=False).drift)
     return levels
 
 
