@@ -8,10 +8,10 @@ from benchmarks.output import show
 from benchmarks.reproduce.line import simulated_stops
 from benchmarks.tables import Table, settings
 from stream_al.config import StreamSettings
-from stream_al.simulation import LEAD
-from stream_al.studies.dataset import Dataset
-from stream_al.studies.engine_run import EngineRun
-from stream_al.studies.trials import learner_of
+from stream_al.offline.simulation import LEAD
+from stream_al.offline.studies.dataset import Dataset
+from stream_al.offline.studies.engine_run import EngineRun
+from stream_al.offline.studies.trials import learner_of
 
 ROWS, STOPS, LINES = 5000, 2000, 5
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from statistics import mean
 
 from benchmarks.other_lines import PLANTS, START
-from stream_al.cases import LineSource, NewCase
 from stream_al.config import StreamSettings
-from stream_al.drivers.replay import replay
+from stream_al.engine.new_case import NewCase
 from stream_al.inputs import Entry
+from stream_al.lines.source import LineSource
 from stream_al.messages import StateEvent, stop_id
-from stream_al.simulation import LEAD, MACHINES, LineSettings, simulate
+from stream_al.offline.replay.replay import replay
+from stream_al.offline.simulation import LEAD, MACHINES, LineSettings, simulate
 
 STOPS = 2000
 COLUMNS = ("rule alone", "most blamed", "--machines", "no order", "other names")

@@ -1,4 +1,4 @@
-"""Lines that share no code and few constants with stream_al.simulation, to show what carries over."""
+"""Lines that share no code and few constants with stream_al.offline.simulation, to show what carries over."""
 
 import math
 from collections.abc import Iterator

@@ -16,11 +16,11 @@ from sklearn.ensemble import RandomForestClassifier
 
 from stream_al.config import StreamSettings
 from stream_al.inputs import InputSettings, read_file
-from stream_al.studies.compare import CompareSettings, pool_protocol
-from stream_al.studies.curves import areas
-from stream_al.studies.dataset import Dataset, load
-from stream_al.studies.pool_trial import PoolProtocol, pool_trial
-from stream_al.studies.trials import Curve, learner_of, repeat, trial_seeds
+from stream_al.offline.studies.compare import CompareSettings, pool_protocol
+from stream_al.offline.studies.curves import areas
+from stream_al.offline.studies.dataset import Dataset, load
+from stream_al.offline.studies.pool_trial import PoolProtocol, pool_trial
+from stream_al.offline.studies.trials import Curve, learner_of, repeat, trial_seeds
 
 STRATEGIES = ("random", "margin")
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from benchmarks.tables import Flags, Floats, Ints, Table
 from stream_al.config import StreamSettings
-from stream_al.engine import Engine
+from stream_al.engine.engine import Engine
 from stream_al.messages import FeatureEvent, Label, LabelRequest, NumericRow, Prediction, Status, moment
 
 ROWS = 2000

@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.output import show, with_spread
 from benchmarks.plants import FAMILIES, STREAM, PlantLog, record
 from stream_al.config import StreamSettings
-from stream_al.engine import Engine
+from stream_al.engine.engine import Engine
 from stream_al.errors import RefusedError
-from stream_al.history import Database, Feed, StreamHistory
-from stream_al.labels.causes import join_cause
 from stream_al.messages import Label, LabelRequest, Status, Verdict
+from stream_al.names import join_cause
 from stream_al.report.downtime import Downtime, downtime
+from stream_al.report.history import Database, Feed, StreamHistory
 from stream_al.report.selection import Filters, Selection, calendar_of
 
 LARGEST = 10

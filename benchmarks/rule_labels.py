@@ -8,12 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from stream_al.arrays import Indices, Matrix
-from stream_al.cases.columns import Columns
 from stream_al.config import StreamSettings
-from stream_al.engine import Engine
+from stream_al.engine.engine import Engine
 from stream_al.inputs import InputSettings, read_table
+from stream_al.learners.columns import Columns
 from stream_al.messages import FeatureEvent, Label, NumericRow
-from stream_al.noisy_labels import correct_labels, correction_factor, falsify
+from stream_al.offline.noisy_labels import correct_labels, correction_factor, falsify
 
 ROWS = 2500
 TRUSTED = 100

@@ -24,14 +24,14 @@ from sklearn.datasets import make_classification
 
 from scripts.broker import Cluster, free_ports
 from stream_al.config import StreamSettings
-from stream_al.engine import Streams
+from stream_al.engine.storage.records import encode
+from stream_al.engine.streams import Streams
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_records import state_key
 from stream_al.kafka.state_topic import LAYOUT, SLOT
 from stream_al.messages import FeatureEvent, Label, LabelRequest, stop_id
-from stream_al.simulation import LEAD, LineSettings
-from stream_al.simulation.playback import record
-from stream_al.storage.records import encode
+from stream_al.offline.simulation import LEAD, LineSettings
+from stream_al.offline.simulation.playback import record
 
 PARTITIONS = 2
 STREAMS = ("oven-1", "oven-2")  # One on each partition.

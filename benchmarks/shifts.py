@@ -8,10 +8,10 @@ from benchmarks.output import show, with_spread
 from benchmarks.reproduce.line import simulated_stops
 from benchmarks.tables import Floats, Table, settings
 from stream_al.config import StreamSettings
-from stream_al.simulation import LEAD
-from stream_al.studies.dataset import Dataset
-from stream_al.studies.stream_trial import CHUNK_PREFIX, StreamProtocol, stream_trial
-from stream_al.studies.trials import learner_of
+from stream_al.offline.simulation import LEAD
+from stream_al.offline.studies.dataset import Dataset
+from stream_al.offline.studies.stream_trial import CHUNK_PREFIX, StreamProtocol, stream_trial
+from stream_al.offline.studies.trials import learner_of
 
 STRATEGIES = ("random", "deal", "margin", "auto")
 CASES, BUDGET = 1000, "10%"

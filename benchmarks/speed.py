@@ -15,10 +15,10 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.output import show
 from benchmarks.peers import FOREST, NEIGHBOURS, PEERS
 from benchmarks.tables import Table, replay_seconds, settings
-from stream_al.engine import Engine
+from stream_al.engine.engine import Engine
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.messages import Label, LabelRequest, Prediction
-from stream_al.noisy_labels import falsify
+from stream_al.offline.noisy_labels import falsify
 from stream_al.selection.base import Candidate
 
 LABELS, BATCH, BATCHES = 500, 256, 20

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from sklearn.feature_extraction import DictVectorizer
 
 from stream_al.config import StreamSettings
-from stream_al.drivers.oracle import Delay
-from stream_al.drivers.replay import ReplayReport, replay
 from stream_al.inputs import Entry, InputSettings, Rejected, read_file
 from stream_al.messages import FeatureEvent, NumericRow, Prediction
+from stream_al.offline.replay.oracle import Delay
+from stream_al.offline.replay.replay import ReplayReport, replay
 
 SHARE, WARM_UP = 0.05, 10
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stream_al.classifier import KernelClassifier as KernelClassifier
+    from stream_al.engine.storage.records import StateError as StateError
     from stream_al.errors import RefusedError as RefusedError
     from stream_al.errors import StreamALError as StreamALError
     from stream_al.messages import ClassEstimate as ClassEstimate
@@ -17,12 +18,11 @@ if TYPE_CHECKING:
     from stream_al.messages import Prediction as Prediction
     from stream_al.messages import Status as Status
     from stream_al.messages import Verdict as Verdict
-    from stream_al.noisy_labels import Correction as Correction
-    from stream_al.noisy_labels import correct_labels as correct_labels
-    from stream_al.noisy_labels import correction_factor as correction_factor
-    from stream_al.noisy_labels import falsify as falsify
+    from stream_al.offline.noisy_labels import Correction as Correction
+    from stream_al.offline.noisy_labels import correct_labels as correct_labels
+    from stream_al.offline.noisy_labels import correction_factor as correction_factor
+    from stream_al.offline.noisy_labels import falsify as falsify
     from stream_al.selection.pool import ActivePool as ActivePool
-    from stream_al.storage.records import StateError as StateError
     from stream_al.stream import Stream as Stream
 
 # Imported on first use, so that a command starts quickly and can set up numpy's threads first.
@@ -30,20 +30,20 @@ _MODULES = {
     "ActivePool": "selection.pool",
     "ClassEstimate": "messages",
     "Comparison": "messages",
-    "Correction": "noisy_labels",
+    "Correction": "offline.noisy_labels",
     "Estimate": "messages",
     "KernelClassifier": "classifier",
     "LabelRequest": "messages",
     "Prediction": "messages",
     "RefusedError": "errors",
-    "StateError": "storage.records",
+    "StateError": "engine.storage.records",
     "Status": "messages",
     "Stream": "stream",
     "StreamALError": "errors",
     "Verdict": "messages",
-    "correct_labels": "noisy_labels",
-    "correction_factor": "noisy_labels",
-    "falsify": "noisy_labels",
+    "correct_labels": "offline.noisy_labels",
+    "correction_factor": "offline.noisy_labels",
+    "falsify": "offline.noisy_labels",
 }
 __all__ = list(_MODULES)
 

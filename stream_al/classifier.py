@@ -9,11 +9,11 @@ from river import base
 
 from stream_al import limits
 from stream_al.arrays import Vector
-from stream_al.cases.columns import Columns, stack
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.python import python_features
 from stream_al.learners import make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows
+from stream_al.learners.columns import Columns, stack
 
 SEEN_ROWS = 256  # The latest rows, from which the learner takes the features' scales.
 

@@ -3,6 +3,8 @@
 import unicodedata
 from typing import Any
 
+SEPARATOR = " / "  # Between the place and the reason of a cause.
+
 # Characters that nobody sees: PLCs pad text with NUL, and copied text brings zero-width spaces with it.
 _INVISIBLE = dict.fromkeys(
     code
@@ -59,3 +61,13 @@ def read_name(value: Any) -> Any:
 def read_id(value: Any) -> Any:
     """Like `read_name`, for ids and streams. These are compared exactly, so their text is not changed."""
     return value if (text := as_text(value)) is None else text
+
+
+def split_cause(label: str) -> tuple[str, str | None]:
+    """A stop's label is a place, or `place / reason`. A reason may itself hold the separator."""
+    place, _, reason = " ".join(label.split()).partition(SEPARATOR)
+    return place, reason or None
+
+
+def join_cause(place: str, reason: str | None) -> str:
+    return f"{place}{SEPARATOR}{reason}" if reason else place

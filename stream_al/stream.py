@@ -10,9 +10,9 @@ from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from stream_al.cases import row_case
 from stream_al.config import StreamSettings, first_problem
-from stream_al.engine import Streams
+from stream_al.engine.storage.state_file import FILE_NAME, merged, read_state, write_state
+from stream_al.engine.streams import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.python import plain, python_features
 from stream_al.inputs.shapes import with_reason
@@ -32,7 +32,7 @@ from stream_al.messages import (
     Status,
     adapter,
 )
-from stream_al.storage.state_file import FILE_NAME, merged, read_state, write_state
+from stream_al.rows.source import row_case
 
 Input = TypeVar("Input", FeatureEvent, StateEvent, Label)
 

@@ -27,17 +27,15 @@ IMPATIENT = {
 
 # `make quick` runs the tests under tests/ whose names start with one of QUICK, but with none of SLOW.
 QUICK = (
-    "cases/",
-    "drivers/",
+    "lines/",
+    "offline/replay/",
+    "offline/simulation/",
     "engine/",
     "inputs/",
-    "labels/",
     "learners/",
     "release/",
     "report/",
     "selection/",
-    "simulation/",
-    "storage/",
     "test_",
     "web/test_console_state.py",
 )

@@ -7,8 +7,8 @@ from jsonschema import validate
 
 from scripts.schemas import FOLDER, OUTPUTS, schemas
 from stream_al.messages import to_json
-from stream_al.simulation import LEAD, MACHINES, LineSettings
-from stream_al.simulation.playback import record
+from stream_al.offline.simulation import LEAD, MACHINES, LineSettings
+from stream_al.offline.simulation.playback import record
 from tests.engine.driving import Driver
 
 

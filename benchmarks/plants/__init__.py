@@ -10,11 +10,11 @@ from benchmarks.plants.designs import random_design
 from benchmarks.plants.ticks import TickPlant
 from benchmarks.plants.waves import WavePlant
 from stream_al.messages import StateEvent, stop_id
-from stream_al.simulation.plant.brewery import brewery
-from stream_al.simulation.plant.buffers import BufferedPlant
-from stream_al.simulation.plant.design import Change, Design
-from stream_al.simulation.plant.habits import Reporting
-from stream_al.simulation.plant.reporter import Reporter, TrueStop
+from stream_al.offline.simulation.plant.brewery import brewery
+from stream_al.offline.simulation.plant.buffers import BufferedPlant
+from stream_al.offline.simulation.plant.design import Change, Design
+from stream_al.offline.simulation.plant.habits import Reporting
+from stream_al.offline.simulation.plant.reporter import Reporter, TrueStop
 
 START = datetime(2026, 3, 2, 6, tzinfo=UTC)
 STREAM = "line-1"

@@ -10,11 +10,12 @@ from matplotlib.ticker import PercentFormatter
 
 from benchmarks.output import show, with_spread
 from benchmarks.plants import STREAM, PlantLog, record
-from stream_al.cases import CaseEnd, LineSource, NewCase
 from stream_al.config import StreamSettings
-from stream_al.engine import Engine
-from stream_al.labels.causes import split_cause
+from stream_al.engine.engine import Engine
+from stream_al.engine.new_case import CaseEnd, NewCase
+from stream_al.lines.source import LineSource
 from stream_al.messages import Label, LabelRequest, Prediction
+from stream_al.names import split_cause
 
 BUDGETS = ("0%", "1%", "2%", "5%", "10%", "20%")
 SELECTORS = {"auto": "#0072b2", "random": "#d55e00"}

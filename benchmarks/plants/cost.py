@@ -10,12 +10,13 @@ from river import forest
 
 from benchmarks.output import show
 from benchmarks.plants import STREAM, PlantLog, record
-from stream_al.cases import LineSource, NewCase
 from stream_al.config import StreamSettings
-from stream_al.drivers.replay import replay
-from stream_al.engine import Streams
+from stream_al.engine.new_case import NewCase
+from stream_al.engine.storage.state_file import read_state
+from stream_al.engine.streams import Streams
 from stream_al.inputs import Entry
-from stream_al.storage.state_file import read_state
+from stream_al.lines.source import LineSource
+from stream_al.offline.replay.replay import replay
 
 LINES = 200
 REPEATS = 3

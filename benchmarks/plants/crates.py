@@ -11,7 +11,7 @@ from itertools import count
 from random import Random
 
 from stream_al.messages import State
-from stream_al.simulation.plant.design import Change, Design, Fault, Incident
+from stream_al.offline.simulation.plant.design import Change, Design, Fault, Incident
 
 CYCLE = 12.0  # Seconds that the lead takes for a crate.
 RESTART = 2  # Crates, or free places.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from random import Random
 
-from stream_al.simulation.plant.design import Design, Fault, Stage
+from stream_al.offline.simulation.plant.design import Design, Fault, Stage
 
 REASONS = ("jam", "sensor", "drive", "temperature", "pressure", "guide rail", "vacuum", "timing")
 PRODUCTS = ("P1", "P2", "P3", "P4")

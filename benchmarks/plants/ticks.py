@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from stream_al.messages import State
-from stream_al.simulation.plant.design import Change, Design, Fault, Stage
+from stream_al.offline.simulation.plant.design import Change, Design, Fault, Stage
 
 RESTART = 12.0  # Goods, or free places, that a halted stage waits for.
 SLOWEST = 0.75  # A stage slows down to this speed, and then halts.

@@ -9,7 +9,7 @@ from itertools import count
 from random import Random
 
 from stream_al.messages import State
-from stream_al.simulation.plant.design import Change, Design, Fault, Incident, Stage
+from stream_al.offline.simulation.plant.design import Change, Design, Fault, Incident, Stage
 
 RECOVERY = 150.0  # Seconds. A wave crosses a link faster if another has just done so.
 STUTTER = 0.1  # The chance that a wave has a short echo after the restart.

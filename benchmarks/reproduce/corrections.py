@@ -19,11 +19,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.reproduce.line import simulated_stops
 from stream_al.arrays import Indices, Matrix
-from stream_al.noisy_labels import correct_labels, correction_factor, falsify
-from stream_al.noisy_labels.pool import LabelPool
-from stream_al.noisy_labels.thesis.adaptive_weights import AdaptiveWeightMLP
-from stream_al.noisy_labels.thesis.dictionary import encode, learn_atoms
-from stream_al.simulation import MACHINES
+from stream_al.offline.noisy_labels import correct_labels, correction_factor, falsify
+from stream_al.offline.noisy_labels.pool import LabelPool
+from stream_al.offline.noisy_labels.thesis.adaptive_weights import AdaptiveWeightMLP
+from stream_al.offline.noisy_labels.thesis.dictionary import encode, learn_atoms
+from stream_al.offline.simulation import MACHINES
 
 METHODS = ("nnc", "ade", "cc", "bcc", "auto")
 SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)

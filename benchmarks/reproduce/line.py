@@ -9,11 +9,11 @@ from benchmarks.reproduce.pools import LEGEND, accuracy_at, cell
 from benchmarks.reproduce.setups import Effort, print_table, whole_pool
 from stream_al.config import StreamSettings
 from stream_al.inputs import Entry
-from stream_al.simulation import LEAD, LineSettings, simulate
-from stream_al.studies.dataset import Dataset, load
-from stream_al.studies.plan import Option, PlanSettings, price, shift_trial
-from stream_al.studies.pool_trial import pool_trial
-from stream_al.studies.trials import repeat
+from stream_al.offline.simulation import LEAD, LineSettings, simulate
+from stream_al.offline.studies.dataset import Dataset, load
+from stream_al.offline.studies.plan import Option, PlanSettings, price, shift_trial
+from stream_al.offline.studies.pool_trial import pool_trial
+from stream_al.offline.studies.trials import repeat
 
 STOPS = 342
 STRATEGIES = ("random", "entropy", "nearest-neighbour", "deal:entropy+nearest-neighbour")

@@ -10,8 +10,8 @@ from benchmarks.reproduce.classifiers import Forest, linear_svm
 from benchmarks.reproduce.pools import accuracy_at
 from benchmarks.reproduce.setups import Effort, Setup, benchmark_sets, print_table
 from stream_al.config import StreamSettings
-from stream_al.studies.engine_run import EngineRun
-from stream_al.studies.trials import Curve, MakeLearner, repeat
+from stream_al.offline.studies.engine_run import EngineRun
+from stream_al.offline.studies.trials import Curve, MakeLearner, repeat
 
 COINS = {
     "everything": {"selector": "random", "weights": "none"},

@@ -10,13 +10,13 @@ import numpy as np
 
 from benchmarks.reproduce.classifiers import Forest, linear_svm, rbf_svm
 from benchmarks.reproduce.setups import Effort, Setup, benchmark_sets, print_table, whole_pool
+from stream_al.offline.simulation.toys import Spread, circle, xor
+from stream_al.offline.studies.curves import TARGET, labels_to_reach, summarise
+from stream_al.offline.studies.dataset import Dataset
+from stream_al.offline.studies.pool_trial import pool_trial
+from stream_al.offline.studies.trials import Curve, MakeLearner, repeat
 from stream_al.selection.pool.base import Pool
 from stream_al.selection.pool.strategy import Strategy
-from stream_al.simulation.toys import Spread, circle, xor
-from stream_al.studies.curves import TARGET, labels_to_reach, summarise
-from stream_al.studies.dataset import Dataset
-from stream_al.studies.pool_trial import pool_trial
-from stream_al.studies.trials import Curve, MakeLearner, repeat
 
 BANDITS = ("albl:random+entropy", "deal:random+entropy")
 STRATEGIES = ("random", "entropy", "cluster-margin", "mean-distance", *BANDITS)

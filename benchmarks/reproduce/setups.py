@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.datasets import load_iris, load_wine
 
-from stream_al.studies.dataset import Dataset
-from stream_al.studies.pool_trial import PoolProtocol
-from stream_al.studies.trials import trial_seeds
+from stream_al.offline.studies.dataset import Dataset
+from stream_al.offline.studies.pool_trial import PoolProtocol
+from stream_al.offline.studies.trials import trial_seeds
 
 
 @dataclass(frozen=True, kw_only=True)

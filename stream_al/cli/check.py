@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from stream_al.cases import LineSource
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
@@ -19,6 +18,7 @@ from stream_al.inputs.births import Births, InMemory
 from stream_al.inputs.files import read_items
 from stream_al.inputs.logs import Item
 from stream_al.inputs.records import Interval
+from stream_al.lines.source import LineSource
 from stream_al.messages import Event, FeatureEvent, StateEvent, Value
 from stream_al.names import fold
 

@@ -13,10 +13,10 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.config import Names, Section, StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings, read_table
-from stream_al.noisy_labels import correct_labels
-from stream_al.noisy_labels.methods import NAMES, find_method
-from stream_al.studies.clean import TRUSTED, CleanReport, clean
-from stream_al.studies.clean_files import listed, relabelled, write
+from stream_al.offline.noisy_labels import correct_labels
+from stream_al.offline.noisy_labels.methods import NAMES, find_method
+from stream_al.offline.studies.clean import TRUSTED, CleanReport, clean
+from stream_al.offline.studies.clean_files import listed, relabelled, write
 
 STREAM_FLAGS = ("lead", "machines", "flow", "wait", "min_stop", "merge_gap", "timezone", "seed")
 SHOWN = 10

@@ -4,8 +4,8 @@ from stream_al.cli import study
 from stream_al.cli.options import Options
 from stream_al.cli.progress import progress
 from stream_al.errors import StreamALError
-from stream_al.studies.compare import CompareSettings, check_names, compare
-from stream_al.studies.findings import of_comparison
+from stream_al.offline.studies.compare import CompareSettings, check_names, compare
+from stream_al.offline.studies.findings import of_comparison
 
 COIN_FLAGS = ("budget", "warm_up", "bias", "floor", "weights", "ask_above")
 MODE_FLAGS = {

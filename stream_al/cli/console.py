@@ -6,10 +6,10 @@ from stream_al.cli.lifecycle import log_as_json, stop_on_signal
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.health import Health
-from stream_al.history import HistorySettings
 from stream_al.inputs import Decoder, InputSettings
 from stream_al.kafka.console_backend import KafkaBackend
 from stream_al.kafka.history_reader import open_history
+from stream_al.report.history import HistorySettings
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app, console_parts
 from stream_al.web.console.settings import ConsoleSettings, ListenSettings

@@ -14,15 +14,15 @@ from rich.text import Text
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import StreamSettings, WebSettings, first_problem
-from stream_al.drivers.demo import WINDOW, Demo, DemoSettings, ScoredStop
-from stream_al.engine import Engine
+from stream_al.engine.engine import Engine
 from stream_al.errors import StreamALError
 from stream_al.health import Health
-from stream_al.history import Database
 from stream_al.messages import Status
 from stream_al.names import fold
-from stream_al.simulation import LEAD, LineSettings
-from stream_al.simulation.plant.brewery import BREWERY
+from stream_al.offline.demo import WINDOW, Demo, DemoSettings, ScoredStop
+from stream_al.offline.simulation import LEAD, LineSettings
+from stream_al.offline.simulation.plant.brewery import BREWERY
+from stream_al.report.history import Database
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app, console_parts
 from stream_al.web.console.settings import ConsoleSettings

@@ -20,10 +20,10 @@ from stream_al.config import (
     first_problem,
     parse_duration,
 )
-from stream_al.engine import Engine
+from stream_al.engine.engine import Engine
 from stream_al.errors import StreamALError
-from stream_al.history import HistorySettings
 from stream_al.inputs import InputSettings
+from stream_al.report.history import HistorySettings
 from stream_al.web.console.settings import ConsoleSettings
 
 PREFIX = "STREAM_AL_"

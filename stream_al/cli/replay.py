@@ -11,15 +11,15 @@ from pydantic import PlainValidator
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
-from stream_al.drivers.class_scores import ClassScore
-from stream_al.drivers.oracle import Delay, Teaching
-from stream_al.drivers.replay import ReplayReport, replay
+from stream_al.engine.storage.state_file import FILE_NAME
 from stream_al.errors import StreamALError
-from stream_al.history.warm_start import PastStops
 from stream_al.inputs import Account, InputSettings, in_time_order, read_file
 from stream_al.inputs.account import explained
 from stream_al.messages import Estimate, Prediction, Status, Verdict, to_json
-from stream_al.storage.state_file import FILE_NAME
+from stream_al.offline.replay.class_scores import ClassScore
+from stream_al.offline.replay.oracle import Delay, Teaching
+from stream_al.offline.replay.replay import ReplayReport, replay
+from stream_al.report.history.warm_start import PastStops
 
 SHOWN_CLASSES = 20
 

@@ -15,13 +15,20 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import KafkaSettings, first_problem
 from stream_al.errors import StreamALError
-from stream_al.history import Database, Feed, HistoryError, HistorySettings, StreamHistory, stream_names
 from stream_al.inputs import Decoder, InputSettings
 from stream_al.inputs.account import explained
 from stream_al.kafka.history_reader import open_history, update_history
 from stream_al.report.calendar import Calendar, NamedPeriod
 from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, Downtime, dimensions, downtime
 from stream_al.report.formats import FORMATS, for_terminal
+from stream_al.report.history import (
+    Database,
+    Feed,
+    HistoryError,
+    HistorySettings,
+    StreamHistory,
+    stream_names,
+)
 from stream_al.report.selection import Filters, Selection, calendar_of, dates_of
 
 PIPED_WIDTH = 200

@@ -15,11 +15,11 @@ from stream_al.cli.progress import progress
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import connected
-from stream_al.kafka.simulated import next_start, play
 from stream_al.kafka.topics import create_topics
 from stream_al.messages import StateEvent
-from stream_al.simulation import LineSettings
-from stream_al.simulation.playback import Playback, PlaybackSettings, as_sent, record
+from stream_al.offline.simulation import LineSettings
+from stream_al.offline.simulation.playback import Playback, PlaybackSettings, as_sent, record
+from stream_al.offline.simulation.sender import next_start, play
 
 FILE_STOPS = 2000
 FILE_START = datetime(2026, 3, 2, 6, tzinfo=UTC)  # Fixed, so that a seed always gives the same file.

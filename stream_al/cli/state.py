@@ -11,17 +11,18 @@ from rich.text import Text
 
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, parse_duration
-from stream_al.drivers.replay import ORACLE_RECORD
-from stream_al.engine import Inspection, StateSummary, Streams
+from stream_al.engine.inspection import Inspection, StateSummary
+from stream_al.engine.storage.records import NewerStateError, StateError
+from stream_al.engine.storage.state_file import FILE_NAME, read_state, write_state
+from stream_al.engine.streams import Streams
 from stream_al.errors import StreamALError
-from stream_al.history.warm_start import PastStops
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import Remote, history_commands, import_commands
 from stream_al.messages import moment
 from stream_al.names import fold
-from stream_al.storage.records import NewerStateError, StateError
-from stream_al.storage.state_file import FILE_NAME, read_state, write_state
+from stream_al.offline.replay.replay import ORACLE_RECORD
+from stream_al.report.history.warm_start import PastStops
 
 TIMEOUT_SECONDS = 30
 LABELS_PER_COMMAND = 500

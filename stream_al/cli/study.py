@@ -13,11 +13,11 @@ from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings, in_time_order, read_file
-from stream_al.studies.compare import Comparison
-from stream_al.studies.dataset import Dataset, load
-from stream_al.studies.findings import Findings
-from stream_al.studies.plan import Plan
-from stream_al.studies.trials import StudySettings
+from stream_al.offline.studies.compare import Comparison
+from stream_al.offline.studies.dataset import Dataset, load
+from stream_al.offline.studies.findings import Findings
+from stream_al.offline.studies.plan import Plan
+from stream_al.offline.studies.trials import StudySettings
 
 STREAM_FLAGS = {"learner", "max_labels", "classes", "seed", "timezone"}
 LINE_FLAGS = {"lead", "machines", "flow", "wait", "min_stop", "merge_gap"}
@@ -58,7 +58,7 @@ def show(args: argparse.Namespace, result: Comparison | Plan, findings: Findings
         console = Console(width=WIDEST, markup=False, emoji=False, highlight=False)
         console.print(findings.setup, "", table, "", *findings.legend, "", findings.conclusion, sep="\n")
     if args.report:
-        from stream_al.studies import page, plots  # matplotlib is slow to import.
+        from stream_al.offline.studies import page, plots  # matplotlib is slow to import.
 
         if isinstance(result, Plan):
             title, figures = "What to label", plots.of_plan(result)

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from stream_al.arrays import Snapshot
+from stream_al.engine.storage.records import Changes
 from stream_al.messages import Estimate, Milestone, adapter
-from stream_al.storage.records import Changes
 
 MILESTONES = 60
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_al.arrays import Snapshot, Vector
-from stream_al.cases.suspects import Suspects
-from stream_al.engine.periods import LeadSpan
 from stream_al.interning import interned
 from stream_al.learners.base import NO_HINT
+from stream_al.lines.periods import LeadSpan
+from stream_al.lines.suspects import Suspects
 from stream_al.messages import RequestState, moment
 
 

@@ -6,10 +6,10 @@ from itertools import islice
 import numpy as np
 
 from stream_al.arrays import Matrix
-from stream_al.cases.columns import Columns
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
 from stream_al.learners.base import Example, Rows
+from stream_al.learners.columns import Columns
 
 SEEN_CASES, PENDING_CASES = 1000, 64
 

@@ -8,8 +8,8 @@ import numpy as np
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case, pack, unpack
-from stream_al.storage.chunked_queue import ChunkedQueue
-from stream_al.storage.records import Changes, section
+from stream_al.engine.storage.chunked_queue import ChunkedQueue
+from stream_al.engine.storage.records import Changes, section
 
 
 def _size(case: Case) -> int:

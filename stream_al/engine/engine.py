@@ -7,13 +7,12 @@ from datetime import datetime
 from functools import partial
 
 from stream_al.arrays import Snapshot
-from stream_al.cases import CaseEnd, NewCase, row_case, row_context
 from stream_al.config import StreamSettings
 from stream_al.engine.accuracy_history import PendingMilestone
 from stream_al.engine.case import Case
 from stream_al.engine.intake import MOST_AHEAD
-from stream_al.engine.lost_minutes import lost_minutes
 from stream_al.engine.model import Guess
+from stream_al.engine.new_case import CaseEnd, NewCase
 from stream_al.engine.requester import Answerable
 from stream_al.engine.settings_warnings import (
     EVENTS_BEFORE_CHECK,
@@ -23,8 +22,10 @@ from stream_al.engine.settings_warnings import (
     running_warnings,
 )
 from stream_al.engine.state import EngineState
+from stream_al.engine.storage.records import Changes
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.learners import Learner
+from stream_al.lines.lost_minutes import lost_minutes
 from stream_al.messages import (
     Event,
     Label,
@@ -36,7 +37,7 @@ from stream_al.messages import (
     Verdict,
     moment,
 )
-from stream_al.storage.records import Changes
+from stream_al.rows.source import row_case, row_context
 
 Input = Event | NewCase | CaseEnd  # A study reads a file's cases once, and gives them to many engines.
 

@@ -9,10 +9,9 @@ from stream_al.engine.class_estimates import Confusion
 from stream_al.engine.estimate import AccuracyEstimate
 from stream_al.engine.model import Model
 from stream_al.interning import interned
-from stream_al.labels.causes import split_cause
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import ClassEstimate, Comparison, Estimate
-from stream_al.names import fold
+from stream_al.names import fold, split_cause
 
 # For stops, these are estimated too. The baseline is the guess that needs no labels.
 COMPARED = Agreement._fields[1:]

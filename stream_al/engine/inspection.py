@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stream_al.arrays import Snapshot
-from stream_al.cases.columns import Columns
 from stream_al.engine.case import unpack
+from stream_al.engine.classes import Classes
 from stream_al.engine.message_builder import archive_name, labelled
-from stream_al.labels.classes import Classes
-from stream_al.storage.records import ARCHIVE, Records, decode, encode, section
+from stream_al.engine.storage.records import ARCHIVE, Records, decode, encode, section
+from stream_al.learners.columns import Columns
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from stream_al import limits
 from stream_al.arrays import Vector
-from stream_al.cases import NewCase, Prior
-from stream_al.cases.columns import stack
-from stream_al.cases.suspects import Suspects
 from stream_al.engine.case import Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
-from stream_al.engine.stop_model import likeliest_of
+from stream_al.engine.new_case import NewCase, Prior
 from stream_al.errors import Reason, RefusedError
 from stream_al.interning import interned
 from stream_al.learners.base import NO_HINT
+from stream_al.learners.columns import stack
+from stream_al.lines.stop_model import likeliest_of
+from stream_al.lines.suspects import Suspects
 from stream_al.messages import Value
 
 # Cases are scored ahead in batches. A label makes the rest of a batch stale, so batches start small and grow.

@@ -4,8 +4,8 @@ from stream_al.engine.case import Answer, Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.evaluation import Evaluation
 from stream_al.engine.model import Model
+from stream_al.engine.precedence import awaits_answer, conflict, fits, is_outdated, is_repeat, reopens
 from stream_al.errors import Reason, RefusedError
-from stream_al.labels.precedence import awaits_answer, conflict, fits, is_outdated, is_repeat, reopens
 from stream_al.messages import Label
 from stream_al.selection import Coin
 

@@ -6,20 +6,20 @@ from hashlib import blake2b
 from typing import Any
 
 from stream_al.arrays import Snapshot
-from stream_al.cases import NewCase
-from stream_al.cases.columns import Columns
-from stream_al.causes.neighbours import doubted, similar
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Answer, Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.model import Guess, Model
-from stream_al.engine.periods import as_period
-from stream_al.engine.unusual_values import UnusualValues
-from stream_al.labels.causes import split_cause
-from stream_al.labels.parts import parts_of
-from stream_al.labels.precedence import standing
+from stream_al.engine.new_case import NewCase
+from stream_al.engine.precedence import standing
+from stream_al.engine.storage.records import ARCHIVE, Changes, encode
+from stream_al.learners.columns import Columns
+from stream_al.lines.causes.neighbours import doubted, similar
+from stream_al.lines.parts import parts_of
+from stream_al.lines.periods import as_period
 from stream_al.messages import DoubtedLabel, LabelRequest, Part, Prediction, Verdict, moment
-from stream_al.storage.records import ARCHIVE, Changes, encode
+from stream_al.names import split_cause
+from stream_al.rows.unusual_values import UnusualValues
 
 SIMILAR_CASES = 3
 DOUBTED_LABELS = 10

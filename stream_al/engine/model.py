@@ -6,24 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_al.arrays import Matrix, Snapshot
-from stream_al.cases.columns import Columns
-from stream_al.causes import Belief
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_rows import CaseRows
 from stream_al.engine.case_store import CaseStore
-from stream_al.engine.costs import Costs
+from stream_al.engine.classes import Classes
 from stream_al.engine.drift import DriftMonitor
 from stream_al.engine.rule_pool import CAPACITY, RulePool
 from stream_al.engine.scorer import Scorer
-from stream_al.engine.stop_model import NumberOf, StopModel
-from stream_al.labels.classes import Classes
+from stream_al.engine.storage.records import Changes, section
 from stream_al.learners import Learner, make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
+from stream_al.learners.columns import Columns
 from stream_al.learners.kernel import KernelLearner
-from stream_al.learners.persistence import StateTracker
+from stream_al.lines.causes import Belief
+from stream_al.lines.stop_model import NumberOf, StopModel
 from stream_al.messages import Value
-from stream_al.storage.records import Changes, section
+from stream_al.rows.costs import Costs
+from stream_al.rows.persistence import StateTracker
 
 
 class Guess(NamedTuple):

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix, Snapshot
+from stream_al.engine.storage.records import Changes
 from stream_al.learners.base import Rows
 from stream_al.learners.lookahead import Lookahead
-from stream_al.noisy_labels.rule_calibration import RuleCalibration, RuleEvidence
-from stream_al.noisy_labels.rule_model import RuleModel
-from stream_al.noisy_labels.trees import RuleForest, tally
-from stream_al.storage.records import Changes
+from stream_al.learners.rules.calibration import RuleCalibration, RuleEvidence
+from stream_al.learners.rules.model import RuleModel
+from stream_al.learners.rules.trees import RuleForest, tally
 
 CAPACITY = 2_000
 TRUSTED_LABELS = 300

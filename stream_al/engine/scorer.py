@@ -6,11 +6,11 @@ import numpy as np
 
 from stream_al.arrays import Matrix
 from stream_al.engine.case import Case
+from stream_al.engine.classes import Classes
 from stream_al.engine.rule_pool import TRUSTED_LABELS, RulePool, TrustedLabel
-from stream_al.labels.classes import Classes
 from stream_al.learners.base import NO_HINT, Learner, Rows, Scores
 from stream_al.learners.lookahead import Lookahead
-from stream_al.noisy_labels.rule_calibration import unbiased
+from stream_al.learners.rules.calibration import unbiased
 
 RULE_CONFIDENCE = 0.8  # The probability given to the rule's answer before the first label.
 SCORED_AHEAD = 32  # Few, because each label from a person makes the rest stale.

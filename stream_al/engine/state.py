@@ -3,20 +3,20 @@
 from collections.abc import Callable, Mapping
 
 from stream_al.arrays import Snapshot
-from stream_al.cases import LineSource
 from stream_al.config import StreamSettings
 from stream_al.engine.accuracy_history import AccuracyHistory
 from stream_al.engine.case_store import CaseStore
-from stream_al.engine.clock import RowClock
 from stream_al.engine.intake import Intake
 from stream_al.engine.label_handler import LabelHandler
 from stream_al.engine.message_builder import MessageBuilder
 from stream_al.engine.model import Model
-from stream_al.engine.periods import LeadPeriods
 from stream_al.engine.requester import Requester
+from stream_al.engine.storage.records import Changes, StateError, section
 from stream_al.learners import Learner
+from stream_al.lines.periods import LeadPeriods
+from stream_al.lines.source import LineSource
 from stream_al.messages import Output
-from stream_al.storage.records import Changes, StateError, section
+from stream_al.rows.clock import RowClock
 
 
 class EngineState:

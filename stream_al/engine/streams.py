@@ -6,10 +6,10 @@ from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.engine import Engine
+from stream_al.engine.storage.records import ARCHIVE, Changes, Records, StoredRecords, decode
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
 from stream_al.messages import Output
-from stream_al.storage.records import ARCHIVE, Changes, Records, StoredRecords, decode
 
 SettingsOf = Callable[[str], StreamSettings]
 

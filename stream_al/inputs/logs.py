@@ -14,8 +14,8 @@ from stream_al.inputs.records import Entry, Ignored, Interval, Record, Rejected
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.shapes import cause_of
 from stream_al.inputs.values import NOT_AVAILABLE, file_label, invalid, shown
-from stream_al.labels.causes import split_cause
 from stream_al.messages import StateEvent, Value
+from stream_al.names import split_cause
 
 Item = Entry | Rejected | Ignored
 

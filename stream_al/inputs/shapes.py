@@ -16,9 +16,8 @@ from stream_al.inputs.states import OWN_STATES, StateTable, flag
 from stream_al.inputs.tags import DETAILS
 from stream_al.inputs.times import EPOCH, LATEST, TimeReader
 from stream_al.inputs.values import features, invalid, key_text, name, optional_name, scalar, shown
-from stream_al.labels.causes import join_cause, split_cause
 from stream_al.messages import DEFAULT_STREAM, UNSTATED, Event, FeatureEvent, Label, StateEvent, Value, moment
-from stream_al.names import same_name
+from stream_al.names import join_cause, same_name, split_cause
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
 STOP_ID = re.compile(r":[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z$")

@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 
 from stream_al.config import KafkaSettings
+from stream_al.engine.precedence import RecordPosition
 from stream_al.errors import StreamALError
 from stream_al.health import Health
-from stream_al.history import Feed, HistoryError, HistorySettings
 from stream_al.inputs import Decoder
 from stream_al.kafka.clients import AuthorizationError, Clients, KafkaError, Producer, explain
 from stream_al.kafka.history_reader import HistoryReader, stamped
 from stream_al.kafka.topics import Topics, create_topics
-from stream_al.labels.precedence import RecordPosition
 from stream_al.messages import Label, to_json
+from stream_al.report.history import Feed, HistoryError, HistorySettings
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
+from stream_al.engine.storage.records import Changes, section
 from stream_al.kafka.envelopes import Inbound, pack_record, unpack_record
 from stream_al.messages import Label, from_json, to_json
-from stream_al.storage.records import Changes, section
 
 CaseKey = tuple[str, str]  # A stream and a case id.
 

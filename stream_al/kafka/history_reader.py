@@ -13,13 +13,13 @@ from pydantic_core import from_json as parse_json
 
 from stream_al.config import KafkaSettings
 from stream_al.errors import RefusedError, StreamALError
-from stream_al.history import Bookmark, Database, Feed, HistoryError, HistorySettings, open_database
 from stream_al.inputs import Decoder
 from stream_al.kafka.clients import Admin, Consumer, connected
 from stream_al.kafka.envelopes import Inbound, PartitionKey
 from stream_al.kafka.outbox import CONTEXT_HEADER
 from stream_al.kafka.topics import DAY_MS, Topics
 from stream_al.messages import Label, LabelRequest, Prediction, Status, Verdict, from_json, moment
+from stream_al.report.history import Bookmark, Database, Feed, HistoryError, HistorySettings, open_database
 
 log = logging.getLogger(__name__)
 

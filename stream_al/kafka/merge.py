@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
+from stream_al.engine.storage.chunked_queue import ChunkedQueue
+from stream_al.engine.storage.records import Changes
 from stream_al.kafka.envelopes import Inbound, PartitionKey, pack_record, unpack_record
 from stream_al.kafka.progress import Watermark
 from stream_al.messages import Event, StateEvent, adapter
-from stream_al.storage.chunked_queue import ChunkedQueue
-from stream_al.storage.records import Changes
 
 Arrival = tuple[Event, Inbound]
 

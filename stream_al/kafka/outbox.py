@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from pydantic_core import to_json
 
+from stream_al.engine.storage.records import Records
 from stream_al.errors import IgnoreReason, Reason, RefusedError, UnavailableError
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
@@ -17,7 +18,6 @@ from stream_al.kafka.state_records import FRAME_BYTES, StateWriter
 from stream_al.kafka.topics import Topics
 from stream_al.messages import LabelRequest, Notice, Output, Prediction, Status, Verdict, adapter
 from stream_al.metrics import WorkCounts
-from stream_al.storage.records import Records
 
 log = logging.getLogger(__name__)
 

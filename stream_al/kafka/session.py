@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from stream_al.engine import SettingsOf, Streams
+from stream_al.engine.streams import SettingsOf, Streams
 from stream_al.errors import StreamALError, UnavailableError
 from stream_al.health import Health
 from stream_al.inputs import Decoder

@@ -5,7 +5,17 @@ import math
 from collections.abc import Callable, Sequence
 
 from stream_al import limits
-from stream_al.engine import Streams, salvage_labels
+from stream_al.engine.inspection import salvage_labels
+from stream_al.engine.storage.records import (
+    Changes,
+    NewerStateError,
+    SavedSection,
+    StateError,
+    StoredRecords,
+    decode,
+    section,
+)
+from stream_al.engine.streams import Streams
 from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, PartitionKey
@@ -15,15 +25,6 @@ from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.state_topic import SLOT, SlotState
 from stream_al.messages import Label, Output, Prediction, StateEvent
-from stream_al.storage.records import (
-    Changes,
-    NewerStateError,
-    SavedSection,
-    StateError,
-    StoredRecords,
-    decode,
-    section,
-)
 
 log = logging.getLogger(__name__)
 

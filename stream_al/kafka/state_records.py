@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 import zstandard
 
+from stream_al.engine.storage.records import Records
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import Inbound
-from stream_al.storage.records import Records
 
 PIECE, PATCH = "piece", "patch"
 PARTS_FORMAT = 2  # The first format that has them.

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 
+from stream_al.engine.storage.records import ARCHIVE, StateError, decode, encode
 from stream_al.kafka.clients import Admin, Clients
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.state_records import StateReader, StateWriter, state_key
-from stream_al.storage.records import ARCHIVE, StateError, decode, encode
 
 SLOT = ""
 LAYOUT = "layout"

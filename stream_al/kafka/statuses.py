@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from stream_al.engine import Streams
+from stream_al.engine.streams import Streams
 from stream_al.kafka.faults import blaming
 from stream_al.kafka.outbox import Outbox
 from stream_al.messages import Status

@@ -12,8 +12,8 @@ from rich.text import Text
 from stream_al.report import wording
 from stream_al.report.downtime import Downtime
 from stream_al.report.page import page
+from stream_al.report.spreadsheets import inert
 from stream_al.report.workbook import workbook
-from stream_al.studies.spreadsheets import inert
 
 BYTE_ORDER_MARK = "\ufeff".encode()  # It tells Excel the encoding.
 

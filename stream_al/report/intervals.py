@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.special import betaincinv
 
 from stream_al.arrays import Indices, Matrix, Vector
-from stream_al.history.attributions import Booked
+from stream_al.report.history.attributions import Booked
 
 TAIL = 0.05
 MODEL_WEIGHT = 4.0  # Within a group, the model's probabilities count as this many answers.

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_al.arrays import Indices
-from stream_al.history.attributions import UNKNOWN, folded
-from stream_al.history.recorder import GUESSES
 from stream_al.messages import PERIOD_STATES
 from stream_al.report.calendar import Pieces, cut
+from stream_al.report.history.attributions import UNKNOWN, folded
+from stream_al.report.history.recorder import GUESSES
 from stream_al.report.intervals import UNNAMED, Beliefs, Guesses
 from stream_al.report.selection import Selection
 

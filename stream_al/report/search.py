@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from stream_al.errors import Reason, RefusedError
-from stream_al.history.attributions import Attribution, Booked, folded
+from stream_al.report.history.attributions import Attribution, Booked, folded
 from stream_al.report.selection import Filters, Selection, Text
 
 FEW_IDS = 10_000

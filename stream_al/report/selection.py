@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from stream_al import limits
 from stream_al.config import Roster, StreamSettings
 from stream_al.errors import Reason, RefusedError
-from stream_al.history import StreamHistory
-from stream_al.history.attributions import Booked, folded
 from stream_al.report.calendar import Calendar, NamedPeriod
+from stream_al.report.history import StreamHistory
+from stream_al.report.history.attributions import Booked, folded
 
 NONE = "-"  # As a filter: the stops that have no place, reason or product.
 NAMES_SHOWN = 20

@@ -5,7 +5,7 @@ import re
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from stream_al.labels.causes import join_cause
+from stream_al.names import join_cause
 from stream_al.report.downtime import Downtime, ReportRow
 
 MISSING = {"place": "(unknown)", "reason": "(no reason yet)", "product": "(no product)"}

@@ -6,10 +6,10 @@ import openpyxl
 import pytest
 
 from stream_al.cli import main
-from stream_al.noisy_labels import falsify
-from stream_al.simulation import LEAD
-from stream_al.studies.clean import LabelChange
-from stream_al.studies.clean_files import listed
+from stream_al.offline.noisy_labels import falsify
+from stream_al.offline.simulation import LEAD
+from stream_al.offline.studies.clean import LabelChange
+from stream_al.offline.studies.clean_files import listed
 
 HEADER = ["id", "size", "colour", "source", "label"]
 

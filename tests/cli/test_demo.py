@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from stream_al.simulation import MACHINES
+from stream_al.offline.simulation import MACHINES
 from tests.tools import STREAM_AL, eventually, stream_al
 from tests.web.site import Site
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from stream_al import Stream, StreamALError, limits
-from stream_al.cases.suspects import Suspect
-from stream_al.causes.places import PlaceNames
-from stream_al.causes.reasons import ReasonTable
 from stream_al.cli import main
 from stream_al.layout import Layout
+from stream_al.lines.causes.places import PlaceNames
+from stream_al.lines.causes.reasons import ReasonTable
+from stream_al.lines.suspects import Suspect
 from stream_al.messages import moment
 from tests.engine.driving import START
 from tests.engine.line import WAVES, Line

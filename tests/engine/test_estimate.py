@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from stream_al.engine.drift import DriftMonitor
 from stream_al.engine.estimate import AccuracyEstimate
+from stream_al.engine.storage.records import decode, encode
 from stream_al.messages import Estimate
-from stream_al.storage.records import decode, encode
 
 TRIALS = st.lists(
     st.tuples(st.floats(0.01, 1), st.sampled_from([0.01, 0.3, 1.0]), st.booleans()), min_size=1, max_size=300

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from stream_al.engine.case import Case
+from stream_al.engine.classes import Classes
 from stream_al.engine.evaluation import Evaluation
-from stream_al.labels.classes import Classes
+from stream_al.engine.storage.records import decode, encode
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import Notice
-from stream_al.storage.records import decode, encode
 from tests.engine.driving import Driver
 
 CAUSES = ["wash", "fill", "wash / jam", "wash / heat", "fill / foam"]

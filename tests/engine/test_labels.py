@@ -3,7 +3,7 @@
 import pytest
 
 from stream_al import limits
-from stream_al.engine import Inspection
+from stream_al.engine.inspection import Inspection
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import LabelRequest, Verdict
 from tests.engine.driving import Driver

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from stream_al.cases import row_case
 from stream_al.messages import FeatureEvent, LabelRequest, Notice, Prediction
+from stream_al.rows.source import row_case
 from tests.engine.driving import Driver
 
 STATES = "idle", "run", "jam"

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al.config import StreamSettings
-from stream_al.engine import Streams
-from stream_al.engine.periods import MOST_PERIODS
+from stream_al.engine.storage.state_file import merged
+from stream_al.engine.streams import Streams
+from stream_al.lines.periods import MOST_PERIODS
 from stream_al.messages import Prediction, StateEvent, Verdict, moment
-from stream_al.storage.state_file import merged
 
 START = 1_772_431_200
 KINDS = {"productive": "productive", "planned": "planned", "failure": "halted", "lack": "halted"}

@@ -2,9 +2,10 @@
 
 import pytest
 
-from stream_al.cases import NewCase, row_case
+from stream_al.engine.new_case import NewCase
 from stream_al.engine.settings_warnings import EVENTS_BEFORE_CHECK
 from stream_al.messages import Notice, Prediction
+from stream_al.rows.source import row_case
 from tests.engine.driving import Driver
 from tests.samples import blob_events
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from stream_al import limits
 from stream_al.engine import model, rule_pool
+from stream_al.learners.rules.trees import RuleForest
 from stream_al.messages import FeatureEvent, LabelRequest, Prediction
-from stream_al.noisy_labels import falsify
-from stream_al.noisy_labels.trees import RuleForest
+from stream_al.offline.noisy_labels import falsify
 from tests.engine.driving import Driver
 
 COUNT = 600

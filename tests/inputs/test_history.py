@@ -15,9 +15,9 @@ from stream_al.cli import main
 from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.inputs import in_time_order
-from stream_al.simulation import LEAD, LineSettings
-from stream_al.simulation.playback import record
-from stream_al.studies.case_reader import CaseReader
+from stream_al.offline.simulation import LEAD, LineSettings
+from stream_al.offline.simulation.playback import record
+from stream_al.offline.studies.case_reader import CaseReader
 from tests.inputs.reading import CASES, read, rejected
 
 ALL = ("--budget", "100%", "--selector", "random")

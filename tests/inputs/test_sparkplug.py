@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_al import limits
+from stream_al.engine.storage.records import SavedSection, decode, encode
 from stream_al.errors import RefusedError
 from stream_al.inputs import Ignored
 from stream_al.inputs.births import Births, InMemory
 from stream_al.kafka.aliases import Aliases, is_waiting
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.progress import Watermark
-from stream_al.storage.records import SavedSection, decode, encode
 from tests.inputs.reading import at, decoder, read, record
 from tests.inputs.sparkplug import STATE, T, birth, data, payload, topic
 from tests.inputs.test_fuzz import assert_safe

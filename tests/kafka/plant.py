@@ -27,13 +27,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from scripts.broker import free_ports
 from stream_al.config import KafkaSettings, StreamSettings
-from stream_al.engine import Streams
+from stream_al.engine.storage.state_file import read_state
+from stream_al.engine.streams import Streams
 from stream_al.inputs.shapes import STOP_ID
 from stream_al.kafka.clients import Clients
 from stream_al.messages import stop_id
-from stream_al.simulation import LineSettings
-from stream_al.simulation.playback import as_sent, record
-from stream_al.storage.state_file import read_state
+from stream_al.offline.simulation import LineSettings
+from stream_al.offline.simulation.playback import as_sent, record
 from tests.samples import blobs
 from tests.tools import STREAM_AL, eventually, stream_al
 

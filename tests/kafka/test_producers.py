@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from stream_al.kafka.ownership import partition_of
-from stream_al.simulation import MACHINES
+from stream_al.offline.simulation import MACHINES
 from tests.tools import eventually, stream_al
 
 STREAMS = tuple(f"oven-{n}" for n in range(4))

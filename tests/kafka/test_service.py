@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from stream_al.simulation import LineSettings
+from stream_al.offline.simulation import LineSettings
 from tests.tools import eventually, stream_al
 
 

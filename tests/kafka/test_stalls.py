@@ -5,7 +5,9 @@ import json
 import pytest
 
 from stream_al.config import KafkaSettings, StreamSettings
-from stream_al.engine import Inspection, Streams
+from stream_al.engine.inspection import Inspection
+from stream_al.engine.storage.state_file import read_state
+from stream_al.engine.streams import Streams
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
@@ -15,7 +17,6 @@ from stream_al.kafka.state_records import StateWriter, state_key
 from stream_al.kafka.throttle import FIRST_STEP_BYTES, Throttle
 from stream_al.kafka.topics import Topics
 from stream_al.messages import FeatureEvent
-from stream_al.storage.state_file import read_state
 from tests.tools import eventually
 
 FAULTY = """

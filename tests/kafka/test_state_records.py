@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al.config import StreamSettings
-from stream_al.engine import Streams
+from stream_al.engine.storage.records import StateError, decode, encode
+from stream_al.engine.storage.state_file import merged
+from stream_al.engine.streams import Streams
 from stream_al.kafka import state_records
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.state_records import StateReader, StateWriter
 from stream_al.messages import FeatureEvent, Label, LabelRequest, moment
-from stream_al.storage.records import StateError, decode, encode
-from stream_al.storage.state_file import merged
 
 LARGEST = 3000
 NUMBERS = np.random.default_rng(0).random(2000)

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_al import limits
+from stream_al.engine.storage.records import decode, encode
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.merge import Held, Merge
 from stream_al.kafka.progress import Committed, Progress, Watermark
 from stream_al.messages import StateEvent, moment
-from stream_al.storage.records import decode, encode
 
 A, B, C, ROUTED = ("events", 0), ("events", 1), ("events", 2), ("routed", 0)
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from stream_al.engine.storage.records import decode, encode
 from stream_al.learners import make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows
-from stream_al.storage.records import decode, encode
 
 LEARNERS = [
     "kernel",

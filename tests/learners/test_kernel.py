@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_al.engine.storage.records import decode, encode
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.kernel import KernelLearner
 from stream_al.learners.kernel.exact import as_anchors, as_points, squared_distances
@@ -13,7 +14,6 @@ from stream_al.learners.kernel.forest import grow
 from stream_al.learners.kernel.prequential import PrequentialScores
 from stream_al.learners.kernel.training_set import contradiction
 from stream_al.learners.kernel.tuning import tune
-from stream_al.storage.records import decode, encode
 
 CLASSES = 4
 

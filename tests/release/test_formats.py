@@ -7,14 +7,15 @@ import pytest
 
 from stream_al import Stream
 from stream_al.config import StreamSettings
-from stream_al.drivers.replay import replay
-from stream_al.engine import Inspection, Streams
+from stream_al.engine.inspection import Inspection
+from stream_al.engine.storage.records import FORMAT
+from stream_al.engine.storage.state_file import read_state, write_state
+from stream_al.engine.streams import Streams
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import SLOT
 from stream_al.messages import LabelRequest, Prediction
-from stream_al.simulation import MACHINES
-from stream_al.storage.records import FORMAT
-from stream_al.storage.state_file import read_state, write_state
+from stream_al.offline.replay.replay import replay
+from stream_al.offline.simulation import MACHINES
 from tests.engine.driving import Driver
 from tests.engine.line import FLOW, Line
 from tests.samples import CENTRES

@@ -4,11 +4,11 @@ from datetime import datetime, timedelta
 from itertools import count
 
 from stream_al.config import StreamSettings
-from stream_al.history import Database, Feed, StreamHistory
-from stream_al.labels.causes import split_cause
-from stream_al.labels.parts import parts_of
+from stream_al.lines.parts import parts_of
 from stream_al.messages import Label, Period, Verdict, moment, stop_id
+from stream_al.names import split_cause
 from stream_al.report.downtime import dimensions, downtime
+from stream_al.report.history import Database, Feed, StreamHistory
 from stream_al.report.selection import Filters, Selection, calendar_of
 
 SETTINGS = StreamSettings(timezone="Europe/Berlin", roster="early=06:00,late=14:00,night=22:00")

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from stream_al.errors import StreamALError
-from stream_al.history import Bookmark, Database, Feed, HistoryError, open_database, stream_names
 from stream_al.messages import Label, Prediction, moment
 from stream_al.report.downtime import downtime
+from stream_al.report.history import Bookmark, Database, Feed, HistoryError, open_database, stream_names
 from stream_al.report.selection import Filters
 from stream_al.web.console.app import console_parts
 from stream_al.web.console.state import ConsoleState
@@ -97,7 +97,7 @@ def test_of_two_labels_the_later_record_stands_whatever_the_clocks_say(console, 
 
 
 def test_a_label_that_was_taken_back_stays_away_and_blocks_no_correction(console, monkeypatch):
-    monkeypatch.setattr("stream_al.history.feed.RECALLED_OF_A_STREAM", 1)
+    monkeypatch.setattr("stream_al.report.history.feed.RECALLED_OF_A_STREAM", 1)
     plant, state = console
     plant.take(one := stop(0, 1, "wash"), stop(5, 1, "lab"))
     plant.label(one, "pal")

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al.config import Budget
+from stream_al.engine.storage.records import decode, encode
 from stream_al.selection import Budgets
-from stream_al.storage.records import decode, encode
 from tests.selection.stage import Stage, cases, coin, flips
 
 HOUR, YEAR, NOW = 3600.0, 365 * 86400.0, 1.77e9

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from stream_al.engine.storage.records import decode, encode
 from stream_al.errors import StreamALError
 from stream_al.selection.online import SELECTORS
-from stream_al.storage.records import decode, encode
 from tests.selection.stage import ORIGIN, Stage, case, cases, coin, flips, rows
 
 

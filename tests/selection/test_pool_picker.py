@@ -4,13 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al import limits
+from stream_al.engine.storage.records import decode, encode
 from stream_al.errors import StreamALError
 from stream_al.learners import make_learner
+from stream_al.offline.studies.dataset import Dataset
 from stream_al.selection.pool import DEFAULT_SHIFT_STRATEGY, BatchPicker
 from stream_al.selection.pool.names import COMBINERS, SCORERS
 from stream_al.selection.pool.strategy import Strategy
-from stream_al.storage.records import decode, encode
-from stream_al.studies.dataset import Dataset
 from tests.selection.pools import blobs, pool_of
 
 DATA = Dataset.of(*blobs(200))

@@ -12,8 +12,8 @@ import pytest
 from stream_al.config import StreamSettings, WebSettings
 from stream_al.errors import StreamALError
 from stream_al.health import Health
-from stream_al.history import Database
 from stream_al.messages import moment
+from stream_al.report.history import Database
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app, console_parts
 from stream_al.web.console.settings import ConsoleSettings

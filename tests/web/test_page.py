@@ -7,7 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from stream_al.simulation import MACHINES
+from stream_al.offline.simulation import MACHINES
 from tests.tools import eventually
 from tests.web.site import DESKTOP, TABLET, UPRIGHT, on_screen
 

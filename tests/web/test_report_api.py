@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stream_al.config import WebSettings
 from stream_al.health import Health
-from stream_al.history import Database
+from stream_al.report.history import Database
 from stream_al.report.search import CaseFilters
 from stream_al.web.console import export as export_module
 from stream_al.web.console.access import Access

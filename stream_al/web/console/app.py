@@ -13,8 +13,8 @@ from fastapi.staticfiles import StaticFiles
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.health import Health
-from stream_al.history import Database, Feed
 from stream_al.metrics import Metrics
+from stream_al.report.history import Database, Feed
 from stream_al.web.console.access import CHALLENGE, HEADERS, Access
 from stream_al.web.console.api import ConsoleBackend, api_routes
 from stream_al.web.console.history_views import HistoryViews

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import IO
 
-from stream_al.history.attributions import Booked
 from stream_al.report.formats import BYTE_ORDER_MARK, csv_lines
+from stream_al.report.history.attributions import Booked
 from stream_al.report.search import CaseFilters, Position, Search
 from stream_al.report.selection import Selection
 from stream_al.report.wording import file_name

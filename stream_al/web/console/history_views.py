@@ -10,8 +10,8 @@ from itertools import islice, repeat
 
 from stream_al.config import StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.history import Database, HistoryError, StoredCase, StreamHistory, stream_names
 from stream_al.messages import LabelRequest, Verdict
+from stream_al.report.history import Database, HistoryError, StoredCase, StreamHistory, stream_names
 from stream_al.report.search import CaseFilters, Position, Search
 from stream_al.report.selection import Filters, Selection, calendar_of
 from stream_al.web.console.views import CaseView, Refusal, blinded

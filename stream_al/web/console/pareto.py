@@ -2,8 +2,8 @@
 
 import math
 
-from stream_al.history import StreamHistory
 from stream_al.messages import moment
+from stream_al.report.history import StreamHistory
 from stream_al.web.console.views import Cause, Pareto
 
 MOST_CASES = 5_000  # The overview is asked for often. A report has no such limit.

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from stream_al import limits
-from stream_al.cases.line import timeline_machines
+from stream_al.engine.classes import Classes
+from stream_al.engine.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
 from stream_al.errors import Reason, RefusedError
-from stream_al.labels.classes import Classes
-from stream_al.labels.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
+from stream_al.lines.evidence import timeline_machines
 from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
 from stream_al.web.console.stream_state import StreamState, TimedVerdict
 from stream_al.web.console.views import (

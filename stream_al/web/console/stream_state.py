@@ -5,10 +5,9 @@ from dataclasses import fields
 from typing import NamedTuple
 
 from stream_al import limits
-from stream_al.labels.causes import join_cause, split_cause
-from stream_al.labels.precedence import SentLabel, apply_labels, human_answer, in_order, reopens
+from stream_al.engine.precedence import SentLabel, apply_labels, human_answer, in_order, reopens
 from stream_al.messages import LabelRequest, Status, Verdict, to_json
-from stream_al.names import fold
+from stream_al.names import fold, join_cause, split_cause
 from stream_al.web.console.bounded_cache import BoundedCache
 from stream_al.web.console.views import CaseView, Refusal
 

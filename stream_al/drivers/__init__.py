@@ -1,1 +1,0 @@
-"""Run engines without Kafka: on a recorded file, or on the simulated line."""

@@ -1,5 +1,0 @@
-"""States that last: follows a learner's probabilities through time. docs/learning.md explains it."""
-
-from stream_al.learners.persistence.tracker import StateTracker
-
-__all__ = ["StateTracker"]

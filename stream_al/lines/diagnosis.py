@@ -1,0 +1,145 @@
+"""From the machines' histories to a stop's suspects, features, prior and evidence."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from stream_al.arrays import Snapshot
+from stream_al.config import StreamSettings
+from stream_al.engine.new_case import NewCase, Phase, Prior
+from stream_al.lines.chain.model import ChainModel
+from stream_al.lines.chain.window import StopWindow
+from stream_al.lines.evidence import StopEvidence
+from stream_al.lines.graph.order import Order
+from stream_al.lines.graph.tracer import LOOK_BACK, Tracer
+from stream_al.lines.machines.history import STOPPED, Span, StateHistory
+from stream_al.lines.rule import trace
+from stream_al.names import fold
+
+HALTS = 3  # Of one machine, the latest that the blame weighs.
+
+
+class Diagnosis:
+    """Examines each stop, and learns from it how the line is built. It never sees a label."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        self._wait = settings.wait
+        self._lead = fold(settings.lead or "")
+        self._layout = settings.layout
+        self._order = Order()
+        self._chain = ChainModel(self._layout)
+        self._tracer = Tracer(self._layout, self._order)
+
+    def examine(
+        self,
+        machines: dict[str, StateHistory],
+        case_id: str,
+        halt: Span,
+        duration: float | None,
+        product: str | None,
+    ) -> NewCase:
+        """`machines` has them by their folded names, as they appeared; `halt` is the lead's."""
+        _, time, _ = halt
+        histories, lead = list(machines.values()), list(machines).index(self._lead)
+        topology = self._tracer.topology(histories)
+        spans = [history.spans(time - LOOK_BACK, time + self._wait) for history in histories]
+        halts = [[span for span in each if span[0] in STOPPED][-HALTS:] for each in spans]
+        order = topology.order or self._learn_order(histories, lead, halts, time)
+
+        view = None
+        if self._chain.is_tried():
+            names, its_halts = [topology.names[n] for n in order], [halts[n] for n in order]
+            window = StopWindow(time=time, names=names, halts=its_halts, lead=order.index(lead), halt=halt)
+            view = self._chain.view(window, order, len(histories))
+        suspects = self._tracer.trace(histories, spans, lead, time, view, product)
+        if view and self._chain.in_use:
+            blames = view.blames
+        else:
+            by_place = suspects.by_place()
+            blames = [by_place.get(name, 0.0) for name in topology.names]
+        if view:
+            self._chain.compare(agreed=suspects.most_traced() == topology.names[int(np.argmax(view.blames))])
+
+        features: dict[str, float] = {}
+        for name, chance, each in zip(topology.names, blames, halts, strict=True):
+            features |= self._features(name, chance, each, time)
+        sources = topology.sources if self._layout else _chain(order)
+        chain = [(topology.names[number], state) for number, state in trace(halts, sources, lead, halt)]
+        shown = list(dict.fromkeys([*order, *range(len(histories))]))
+        prior = Prior(
+            probabilities={topology.names[number]: blames[number] for number in shown},
+            by_rule=chain[-1][0],
+            listed=self._layout.places,
+        )
+        evidence = StopEvidence(
+            time=time,
+            chain=chain if self._layout else None,
+            lead=topology.names[lead],
+            layout=self._layout,
+            product=product,
+            machines=[(histories[number], spans[number]) for number in shown],
+        )
+        return NewCase(case_id, time, features, prior, evidence, duration, suspects)
+
+    def phases(
+        self, machines: dict[str, StateHistory], start: float, duration: float, product: str | None
+    ) -> tuple[Phase, ...]:
+        """The long stretches of a stop that has ended."""
+        lead = list(machines).index(self._lead)
+        return self._tracer.phases(list(machines.values()), lead, start, start + duration, product)
+
+    def snapshot(self) -> dict[str, Snapshot]:
+        chain = {"order": self._order.snapshot(), **self._chain.snapshot()}
+        return {"diagnosis": chain} | self._tracer.snapshot()
+
+    def restore(self, parts: Mapping[str, Snapshot]) -> None:
+        self._order.restore(parts["diagnosis"]["order"])
+        self._chain.restore(parts["diagnosis"])
+        self._tracer = Tracer(self._layout, self._order)
+        if "tracer" in parts:  # A state of format 1 has none, so its links are learned from now on.
+            self._tracer.restore(parts)
+
+    def _learn_order(
+        self, histories: list[StateHistory], lead: int, halts: list[list[Span]], time: float
+    ) -> list[int]:
+        if not self._tracer.learns_next and len(self._order.machines) == len(halts):
+            return self._order.machines
+        recent = time - 2 * self._chain.delays.lag
+        moments = [[each[-1][0] if each and each[-1][2] >= recent else "productive" for each in halts]]
+        # The waves have spread furthest just before a restart, and the last one is known by now.
+        earlier = histories[lead].spans(time - 4 * LOOK_BACK, time - 0.001, 2)
+        if len(earlier) > 1:
+            _, restart, _ = earlier[-1]
+            moments.append([history.state_at(restart - 1) for history in histories])
+        self._tracer.learn_order(moments)
+        return self._order.machines
+
+    def _features(self, name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
+        """Only three for each machine: a hundred labels are too few to learn from many features."""
+        failure = standstill = 0.0
+        for state, start, end in halts:
+            if state == "failure":
+                failure = self._chain.delays.lingering(time - end)
+            if start <= time <= end:
+                standstill = math.log1p((time - start) / 10)
+        return {
+            f"{name}.blame": round(chance, 3),
+            f"{name}.failure": round(failure, 3),
+            f"{name}.standstill": round(standstill, 3),
+        }
+
+
+def product_at(time: float, lead: StateHistory, histories: list[StateHistory]) -> str | None:
+    """The lead's product or, if it names none, the one that most others name."""
+    if product := lead.readings.products.at(time):
+        return product
+    products = Counter(filter(None, (history.readings.products.at(time) for history in histories)))
+    return products.most_common(1)[0][0] if products else None
+
+
+def _chain(order: list[int]) -> list[list[list[int]]]:
+    """By wave and machine, the machine that it waits for."""
+    positions = sorted(range(len(order)), key=order.__getitem__)
+    return [[order[max(at - 1, 0) : at] for at in positions], [order[at + 1 : at + 2] for at in positions]]

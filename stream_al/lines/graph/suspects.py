@@ -1,0 +1,125 @@
+"""From the traces of a stop to its few suspects."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_al.lines.graph.explanation import Explanation
+from stream_al.lines.graph.halts import HALTED, OWN
+from stream_al.lines.graph.roots import BEYOND, trace_roots
+from stream_al.lines.graph.topology import Topology
+from stream_al.lines.suspects import Suspect, SuspectList, Suspects
+
+MOST_SUSPECTS = 6
+UNTRACED = 0.001  # The chance that a fault is to blame although no trace leads to it.
+LEAST_CHANCE = 2e-4
+SIDES = ("before", "after")
+LINKED = 0.05  # The strength from which a learned link counts.
+
+
+class ChainView(NamedTuple):
+    """What the model of a plain chain says."""
+
+    blames: list[float]  # By machine.
+    trust: float  # From 0 to 1: whether this line is a plain chain.
+
+
+def find_suspects(
+    explanation: Explanation,
+    topology: Topology,
+    lead: int,
+    time: float,
+    product: str | None,
+    chain: ChainView | None,
+) -> Suspects:
+    halts = explanation.halts
+    first = halts.of_machine_at(lead, time)
+    roots = trace_roots(explanation, first, time)
+    pauses = np.maximum(time - halts.end, 0)
+    faults = explanation.roles[:, OWN] * (1 - explanation.waiting.sum(1))
+    traced = roots.sum(0) / 2
+    chances = traced[:, :BEYOND].copy()
+    lately = (halts.start < time + 30) / (1 + pauses / 60)
+    chances[:, OWN] += UNTRACED * faults * lately
+    if chain:
+        chances[:, OWN] += 0.02 * chain.trust * np.array(chain.blames)[halts.machine] * lately**2
+    # For each machine and wave: whether it waits, or has just done so.
+    waits, recent = np.zeros((len(topology.names), 2)), (pauses < 20) & (halts.start < time + 60)
+    waits[halts.machine[recent]] = explanation.waiting[recent]
+
+    items, features, shares = list[Suspect](), list[list[float]](), list[float]()
+    for cell in (-chances).argsort(axis=None, kind="stable")[:MOST_SUSPECTS].tolist():
+        halt, side = divmod(cell, BEYOND)
+        if (chance := chances.item(cell)) < LEAST_CHANCE and items:
+            break
+        machine, state, start = halts.machine.item(halt), halts.state.item(halt), halts.start.item(halt)
+        name, code, own = topology.names[machine], halts.codes[halt], side == OWN
+        places = [(name, "", 0.0)]
+        if not own:
+            beyond = traced.item(halt, BEYOND + side) > traced.item(halt, side) / 2
+            places = _gaps(explanation, topology, machine, side, waits[:, 1 - side].tolist(), beyond=beyond)
+        by_starts, by_states = (roots.item(trace, halt, side) / len(places) for trace in (0, 1))
+        for place, gap, far_side_waits in places:
+            items.append(Suspect(place, name, gap, HALTED[state], code, start))
+            shares.append(chance)
+            features.append(  # In the order of FEATURES.
+                [
+                    math.log(by_starts + 2 * UNTRACED),
+                    math.log(by_states + 2 * UNTRACED),
+                    math.log((by_starts + by_states) / 2 + UNTRACED),
+                    0.0,
+                    bool(gap),
+                    not own and not gap,
+                    far_side_waits,
+                    math.log1p(pauses.item(halt) / 10),
+                    math.log1p(max(min(halts.end.item(halt), time) - start, 0) / 10),
+                    own and bool(code),
+                    own and machine == lead,
+                    math.log(explanation.effects.item(halt)),
+                    state >= OWN,
+                    faults.item(halt),
+                ]
+            )
+    if chain:
+        _add_blames(
+            items, features, shares, dict(zip(topology.names, chain.blames, strict=True)), chain.trust
+        )
+    return Suspects(SuspectList(items), np.array(features, np.float16), HALTED[halts.state[first]], product)
+
+
+def _gaps(
+    explanation: Explanation,
+    topology: Topology,
+    machine: int,
+    wave: int,
+    opposite: list[float],
+    *,
+    beyond: bool,
+) -> list[tuple[str, str, float]]:
+    """The places on one side of a machine, each with whether the machine beyond waits the other way."""
+    if silent := topology.silent[wave][machine]:
+        return [(name, "", max((opposite[each] for each in far), default=0)) for name, far in silent]
+    strengths = explanation.rates.strength[wave, :, machine]
+    neighbour = int(strengths.argmax())
+    if strengths[neighbour] < LINKED:
+        return [(topology.names[machine], SIDES[wave], 0.0)]
+    # Either the neighbour did not report its fault, or the machine called its own fault a wait.
+    return [(topology.names[neighbour if beyond else machine], SIDES[wave], opposite[neighbour])]
+
+
+def _add_blames(
+    items: list[Suspect],
+    features: list[list[float]],
+    shares: list[float],
+    blames: dict[str, float],
+    trust: float,
+) -> None:
+    """The feature is how much likelier the blame finds a suspect than the traces do."""
+    totals = defaultdict[str, float](float)
+    for suspect, share in zip(items, shares, strict=True):
+        totals[suspect.place] += share + 1e-9
+    for suspect, row, share in zip(items, features, shares, strict=True):
+        blame = blames.get(suspect.place, 0.0) * share / totals[suspect.place]
+        row[3] = trust * (math.log(blame + UNTRACED) - row[2])

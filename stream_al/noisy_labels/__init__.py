@@ -1,6 +1,0 @@
-"""Labels that rules have made: many, cheap and partly wrong. docs/rule-labels.md is the manual."""
-
-from stream_al.noisy_labels.correction import Correction, correct_labels
-from stream_al.noisy_labels.damage import correction_factor, falsify
-
-__all__ = ["Correction", "correct_labels", "correction_factor", "falsify"]

@@ -1,0 +1,1 @@
+"""What runs on files and simulations, and never in the service."""

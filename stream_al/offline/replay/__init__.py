@@ -1,0 +1,1 @@
+"""The engine on a recorded file, whose labels answer its requests."""

@@ -1,0 +1,135 @@
+"""A recording's own labels, playing the oracle."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.config import Commas, Section, parse_duration
+from stream_al.engine.engine import Engine
+from stream_al.messages import Label, Prediction
+from stream_al.names import fold, same_name
+from stream_al.offline.replay.stop_labels import StopLabels
+from stream_al.selection.hashed_random import HashedRandom
+
+Trigger = Literal["error", "state-change", "time", "user"]
+KNOWN_CASES = 2 * limits.SHIFT_CASES  # A case can be asked about until its shift ends.
+
+
+@dataclass(frozen=True, slots=True)
+class Delay:
+    """How long an answer takes: a number of cases, or of seconds of event time."""
+
+    amount: float = 0
+    in_seconds: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}{'s' * self.in_seconds}"
+
+    @classmethod
+    def parse(cls, value: Any) -> "Delay":
+        if isinstance(value, Delay):
+            return value
+        text = str(value).strip()
+        return cls(int(text)) if text.isdecimal() else cls(parse_duration(text), in_seconds=True)
+
+
+class Teaching(Section):
+    teach: Annotated[tuple[Trigger, ...], Commas] = ()
+    """the oracle also volunteers labels, outside the budget: on error, state-change, time or user"""
+    teach_every: int = Field(default=10, ge=1)
+    """`time` fires on every such case, and `user` as often by chance"""
+
+
+class RecordedOracle:
+    """Knows the labels of one stream, and hands over only those that are asked for or triggered."""
+
+    def __init__(self, engine: Engine, delay: Delay, teaching: Teaching) -> None:
+        self.engine, self.delay, self._teaching = engine, delay, teaching
+        self._random = HashedRandom(engine.settings.seed, engine.stream, "teacher")
+        self.stops = StopLabels(engine.settings.wait)
+        self.next_row: str | None = None  # The label of the row that the engine is about to take.
+        self._known: dict[str, str | None] = {}
+        self._previous: str | None = None
+        self._cases = engine.cases
+        self._answers: deque[tuple[int, float, str, str | None]] = deque()
+
+    def know(self, case_id: str, label: str | None) -> None:
+        self._known.pop(case_id, None)
+        self._known[case_id] = label
+        if len(self._known) > 2 * KNOWN_CASES:
+            self._known = dict(list(self._known.items())[KNOWN_CASES:])
+
+    def know_stop(self, case_id: str, start: float) -> None:
+        """Look up the label of a stop that has become a case."""
+        if case_id not in self._known:
+            found = self.stops.take(case_id, start)
+            self.know(case_id, found.label if found else None)
+
+    def can_answer(self, case_id: str, start: float | None) -> bool:
+        """`start` is None for a row."""
+        if start is not None:
+            self.know_stop(case_id, start)
+        elif case_id not in self._known or not self.engine.knows(case_id):
+            return self.next_row is not None
+        return self.truth(case_id) is not None
+
+    def truth(self, case_id: str) -> str | None:
+        return self._known.get(case_id)
+
+    def ask(self, case_id: str) -> None:
+        self._answers.append((self.engine.cases, self._now, case_id, self.truth(case_id)))
+
+    def volunteers(self, prediction: Prediction, truth: str | None) -> bool:
+        """Machine teaching (Tegen 2021): whether a trigger makes the oracle label this case unasked.
+
+        Call it for every prediction, in order.
+        """
+        self._cases += 1
+        if truth is None or not self._teaching.teach:
+            return False
+        truth, every = fold(truth), self._teaching.teach_every
+        fired = {
+            "error": not same_name(prediction.label, truth),
+            "state-change": truth != self._previous,
+            "time": self._cases % every == 0,
+            "user": self._random.uniform(prediction.id) < 1 / every,
+        }
+        self._previous = truth
+        return not prediction.asked and any(fired[trigger] for trigger in self._teaching.teach)
+
+    def due(self, *, everything: bool = False) -> Iterator[Label]:
+        engine, delay = self.engine, self.delay
+        while self._answers:
+            cases, time, case_id, label = self._answers[0]
+            waited = self._now - time if delay.in_seconds else engine.cases - cases
+            if waited < delay.amount and not everything:
+                return
+            self._answers.popleft()
+            yield Label(stream=engine.stream, id=case_id, label=label)
+
+    @property
+    def _now(self) -> float:
+        return time.timestamp() if (time := self.engine.time) else 0.0
+
+    def snapshot(self) -> Snapshot:
+        """Only the labels that can still be needed: of undecided stops, and of the running shift."""
+        labels = self._known | {case_id: found.label for case_id, found in self.stops.own.items()}
+        latest = list(labels.items())[-KNOWN_CASES:]
+        known = {case_id: label for case_id, label in latest if self.engine.may_ask(case_id)}
+        return {
+            "known": known,
+            "previous": self._previous,
+            "answers": list(self._answers),
+            "stops": self.stops.snapshot(),
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._known, self._previous = snapshot["known"], snapshot["previous"]
+        self._answers = deque(map(tuple, snapshot["answers"]))
+        if "stops" in snapshot:
+            self.stops.restore(snapshot["stops"])

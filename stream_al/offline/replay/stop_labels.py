@@ -1,0 +1,123 @@
+"""Which of a log's labels belongs to which stop. Replay and the studies both follow this rule."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.messages import StateEvent
+from stream_al.names import fold, split_cause
+
+BUFFER_SECONDS = 180  # A halt that has ended can still stop the lead, as its gap travels along the line.
+HALTS, STOPS = 4 * limits.MACHINES, 2 * limits.SHIFT_CASES
+WAITING = ("lack", "tailback", "suspended")
+
+
+class LabelAt(NamedTuple):
+    label: str
+    line: int
+
+
+@dataclass(slots=True)
+class LabelledHalt:
+    machine: str
+    label: str
+    line: int
+    waits: bool  # It waited for another machine, and so is less likely the cause.
+    start: float
+    end: float | None = None
+    used: bool = False
+
+
+class StopLabels:
+    """A stop's label is on one of the lead's rows in it, or else on the row of the halt that caused it."""
+
+    def __init__(self, wait: float) -> None:
+        self.own: dict[str, LabelAt] = {}  # On the lead's rows, by the id of the stop.
+        self._ambiguous = 0  # Stops for which several halts with different labels were candidates.
+        self._placeless: LabelledHalt | None = None  # One whose label may be only a reason.
+        self._wait = wait
+        self._stop: str | None = None  # The lead's stop that is going on.
+        self._failures: deque[str] = deque(maxlen=HALTS)  # Stops that began with the lead's own failure.
+        self._halts: deque[LabelledHalt] = deque(maxlen=HALTS)
+        self._running: dict[str, LabelledHalt] = {}
+
+    def note(self, event: StateEvent, label: str | None, line: int, stop: str | None) -> None:
+        """Take every report, in order. `stop` is the id of the stop that a report of the lead would begin."""
+        if stop is None:
+            if label is not None or self._running:
+                self._note_other(event, label, line)
+            return
+        if event.state in ("productive", "planned"):
+            self._stop = None
+        elif event.state not in (None, "unknown"):
+            self._stop = self._stop or stop
+            if event.state == "failure":
+                self._failures.append(stop)
+        if label is not None:
+            self.own[stop] = LabelAt(label, line)
+            self.own.setdefault(self._stop or stop, self.own[stop])
+            while len(self.own) > STOPS:
+                del self.own[next(iter(self.own))]
+
+    def take(self, stop: str, start: float) -> LabelAt | None:
+        """The label of a stop that has just become a case."""
+        if stop in self.own or stop in self._failures:
+            return self.own.pop(stop, None)
+        ranked = [(rank, halt) for halt in self._halts if (rank := self._rank(halt, start))]
+        if not ranked:
+            return None
+        best = max(rank for rank, _ in ranked)
+        halts = [halt for rank, halt in ranked if rank == best]
+        self._ambiguous += len({fold(halt.label) for halt in halts}) > 1
+        halt = min(halts, key=lambda halt: abs(halt.start - start))
+        halt.used = True
+        if not halt.waits and not split_cause(halt.label)[1] and fold(halt.label) != halt.machine:
+            self._placeless = halt
+        return LabelAt(halt.label, halt.line)
+
+    def warnings(self) -> Iterator[str]:
+        if count := self._ambiguous:
+            yield f"stops that began during several labelled halts got the nearest label: {count:,}"
+        if halt := self._placeless:
+            yield (
+                f"line {halt.line}: the label {halt.label!r} stands on a fault of {halt.machine!r}, "
+                "and is read as another place. If its column holds reasons, name it with --reason-column"
+            )
+
+    def snapshot(self) -> Snapshot:
+        return {
+            "stop": self._stop,
+            "failures": list(self._failures),
+            "halts": list(map(astuple, self._halts)),
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._stop = snapshot["stop"]
+        self._failures.extend(snapshot["failures"])
+        self._halts.extend(LabelledHalt(*halt) for halt in snapshot["halts"])
+        self._running = {halt.machine: halt for halt in self._halts if halt.end is None}
+
+    def _note_other(self, event: StateEvent, label: str | None, line: int) -> None:
+        machine, time = fold(event.machine), event.timestamp.timestamp()
+        halt = self._running.get(machine)
+        if halt and time >= halt.start and (event.state == "productive" or label is not None):
+            if label == halt.label and event.state != "productive":
+                return  # The same halt, reported again.
+            self._running.pop(machine).end = time
+        if label is not None and event.state != "productive" and machine not in self._running:
+            self._running[machine] = LabelledHalt(machine, label, line, event.state in WAITING, time)
+            self._halts.append(self._running[machine])
+
+    def _rank(self, halt: LabelledHalt, start: float) -> tuple[bool, ...] | None:
+        """None if this halt cannot have caused a stop that began at `start`."""
+        end = math.inf if halt.end is None else halt.end
+        goes_on = end > start
+        if halt.start > start + self._wait or not (
+            goes_on or (end >= start - BUFFER_SECONDS and not halt.used)
+        ):
+            return None
+        return halt.start <= start, goes_on, not halt.waits

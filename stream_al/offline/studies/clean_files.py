@@ -1,0 +1,75 @@
+"""Writes a file again with some labels replaced, and the list of those changes."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, fields
+from pathlib import Path
+from zipfile import is_zipfile
+
+from stream_al.inputs import InputSettings, Rejected, Table
+from stream_al.inputs.files import JSON_LINE
+from stream_al.inputs.grids import LINES_IN_A_CELL, sheet_grid
+from stream_al.offline.studies.clean import LabelChange, label_column
+from stream_al.report.spreadsheets import inert
+
+
+def relabelled(path: Path, table: Table, settings: InputSettings, labels: Mapping[int, str]) -> bytes:
+    """The file as CSV, with these labels on these lines. A CSV file keeps every other character."""
+    column = label_column(table)
+    if is_zipfile(path):
+        with path.open("rb") as file:
+            grid = sheet_grid(file, settings.sheet)
+            rows = {row[0]: grid.cells(row[1]) for row in grid.rows if not isinstance(row, Rejected)}
+        return _converted(table.header, rows, column, labels)
+    data = path.read_bytes()
+    text = (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode(
+        settings.encoding, "surrogateescape"
+    )
+    lines = io.StringIO(text, newline="").readlines()
+    if any(JSON_LINE.match(line.removeprefix("\ufeff")) for line in lines[:5]):
+        rows = {line: [lines[line - 1].rstrip("\r\n")] for line, _ in table.rejected}
+        return _converted(table.header, rows | {row.line: row.cells for row in table.rows}, column, labels)
+    for line, label in labels.items():
+        _replace_cell(lines, line - 1, column, table.delimiter, label)
+    return "".join(lines).encode(settings.encoding, "surrogateescape")
+
+
+def listed(changes: Iterable[LabelChange]) -> bytes:
+    rows = ([str(value) for value in astuple(change)] for change in changes)
+    return _as_csv([[field.name for field in fields(LabelChange)], *rows])
+
+
+def write(path: Path, data: bytes) -> None:
+    path.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+
+
+def _replace_cell(lines: list[str], first: int, column: int, delimiter: str, text: str) -> None:
+    """A quoted cell may span lines. The record is left in the first of them, and the others empty."""
+    mark = re.escape(delimiter)
+    cell = rf'(?> *"(?:[^"]|"")*+"|[^{mark}\r\n]*)'
+    record = "".join(lines[first : first + LINES_IN_A_CELL + 1])
+    found = re.match(rf"(\ufeff?(?:{cell}{mark}){{{column}}})({cell})", record)
+    assert found, "the row was read with a label in this column"
+    if found[2].lstrip().startswith('"') or re.search(rf'[{mark}"\r\n]', text):
+        text = '"' + text.replace('"', '""') + '"'
+    count = 1 + len(re.findall(r"\r\n?|\n", found[0]))
+    rest = "".join(lines[first : first + count])[found.end() :]
+    lines[first : first + count] = [found[1] + text + rest] + [""] * (count - 1)
+
+
+def _converted(
+    header: list[str], rows: Mapping[int, list[str]], column: int, labels: Mapping[int, str]
+) -> bytes:
+    padded = {line: rows[line] + [""] * (len(header) - len(rows[line])) for line in sorted(rows)}
+    for line, label in labels.items():
+        padded[line][column] = label
+    return _as_csv([header, *padded.values()])
+
+
+def _as_csv(rows: Iterable[Sequence[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(inert, row) for row in rows)
+    return text.getvalue().encode("utf-8", "surrogateescape")

@@ -1,0 +1,64 @@
+"""The labels that a verdict does not show: those that the service has yet to read, or read too late."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from stream_al.engine.precedence import RecordPosition, SentLabel, apply_labels
+from stream_al.errors import RefusedError
+from stream_al.lines.parts import parts_of
+from stream_al.messages import Verdict, stop_id
+from stream_al.names import split_cause
+
+
+class StoredLabel(NamedTuple):
+    sent: SentLabel
+    old: bool  # If the service refused it, its dead letter has expired.
+
+
+class Correction(NamedTuple):
+    verdict: Verdict
+    pending: bool  # The service has yet to read the label that it shows.
+    conflicts: dict[RecordPosition, RefusedError]  # Of the labels that came too late.
+
+
+def is_stop(verdict: Verdict) -> bool:
+    """Earlier releases wrote no `place`. A stop of theirs is known by its id, which ends with its time."""
+    if verdict.timestamp is None:
+        return False
+    if verdict.place is not None or verdict.duration_seconds is not None:
+        return True
+    return verdict.id.endswith(id_ending(verdict.timestamp))
+
+
+def id_ending(start: datetime) -> str:
+    return stop_id("", "", start)[1:]
+
+
+def corrected(verdict: Verdict, answered: float, labels: Sequence[StoredLabel]) -> Correction:
+    """Only a stop's label counts if the service will never take it in."""
+    old = {each.sent.position for each in labels if each.old}
+    outcome = apply_labels(
+        verdict, answered, (sent for sent, is_old in labels if is_stop(verdict) or not is_old)
+    )
+    if outcome.last is None:
+        return Correction(verdict, False, outcome.conflicts)
+    label, source, labeller = outcome.standing
+    pending = not outcome.last.too_late and outcome.last.position not in old
+    # The service cannot ask again about a stop that it has forgotten.
+    request = "expired" if outcome.request == "open" != verdict.request and not pending else outcome.request
+    result = replace(verdict, label=label, source=source, labeller=labeller, request=request)
+    if is_stop(verdict):
+        result = with_cause(result, label)
+    if verdict.parts and label:
+        first, *later = verdict.parts
+        guess = first.label if verdict.source == "model" else next(iter(verdict.probabilities), label)
+        stretches = [(guess, first.seconds), *((part.label, part.seconds) for part in later)]
+        result.parts = parts_of(stretches, label if source == "human" else None)
+    return Correction(result, pending, outcome.conflicts)
+
+
+def with_cause(verdict: Verdict, label: str | None) -> Verdict:
+    place, reason = split_cause(label) if label else (None, None)
+    return replace(verdict, label=label, place=place, reason=reason)

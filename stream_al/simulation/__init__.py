@@ -1,7 +1,0 @@
-"""Simulated bottling lines whose root causes are known, and an oracle that plays the operator."""
-
-from stream_al.simulation.bottling import LEAD, MACHINES
-from stream_al.simulation.oracle import Oracle
-from stream_al.simulation.reports import LineSettings, simulate
-
-__all__ = ["LEAD", "MACHINES", "LineSettings", "Oracle", "simulate"]
