@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file docker/Dockerfile --tag stream-al:0.1.0 .
+# From the repository's root: docker build --file docker/Dockerfile --tag stream-al:0.2.0 .
 FROM python:3.11-slim AS build
 # Only to make this empty folder.
 WORKDIR /var/lib/stream-al
