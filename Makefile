@@ -12,11 +12,12 @@ quick: .venv/installed-test
 test: .venv/installed-test
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-lint: .venv/installed-test
+lint: .venv/installed-test node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
+	npm run --silent lint
 
 broker: .venv/installed
 	$(BIN)/python -m scripts.broker
@@ -34,3 +35,7 @@ soak: .venv/installed-test
 .venv/installed-test: .venv/installed
 	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test]'
 	@touch $@
+
+node_modules/.package-lock.json: package.json package-lock.json
+	@command -v npm >/dev/null || { echo "make lint needs Node.js 18.18 or later, with npm" >&2; exit 2; }
+	@npm ci --ignore-scripts --no-audit --no-fund --loglevel error
