@@ -7,8 +7,8 @@ from statistics import mean
 
 from benchmarks.other_lines import PLANTS, START
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import NewCase
 from stream_al.inputs import Entry
+from stream_al.lines.new_stop import NewStop
 from stream_al.lines.source import LineSource
 from stream_al.messages import StateEvent, stop_id
 from stream_al.offline.replay.replay import replay
@@ -36,7 +36,7 @@ def without_labels(log: Log, settings: StreamSettings) -> tuple[float, float]:
     """The accuracy of the rule's suspect, and of the machine with the highest blame."""
     line = LineSource("line", settings)
     news = [*(item for event, _ in log for item in line.observe(event)), *line.flush()]
-    stops = [item for item in news if isinstance(item, NewCase)]
+    stops = [item for item in news if isinstance(item, NewStop)]
     causes = {stop_id("line", event.machine, event.timestamp): cause for event, cause in log if cause}
     return (
         mean(stop.prior.by_rule == causes[stop.id] for stop in stops),

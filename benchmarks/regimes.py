@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from benchmarks.tables import Flags, Floats, Ints, Table
 from stream_al.config import StreamSettings
-from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.messages import FeatureEvent, Label, LabelRequest, NumericRow, Prediction, Status, moment
 
 ROWS = 2000
@@ -26,7 +26,7 @@ class Scenario:
 
     def play(self, seed: int) -> tuple[Ints, Status]:
         """Each case's predicted class, or -1, and the status at the end."""
-        engine = Engine("s", StreamSettings(seed=seed, **self.settings), explain=False, persistent=False)
+        engine = new_engine("s", StreamSettings(seed=seed, **self.settings), explain=False, persistent=False)
         names, step = tuple(map(str, range(self.table.features.shape[1]))), self.seconds_apart
         events = [
             FeatureEvent(

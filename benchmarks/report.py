@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.output import show, with_spread
 from benchmarks.plants import FAMILIES, STREAM, PlantLog, record
 from stream_al.config import StreamSettings
-from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.errors import RefusedError
 from stream_al.messages import Label, LabelRequest, Status, Verdict
 from stream_al.names import join_cause
@@ -42,7 +42,7 @@ def play(plant: PlantLog, **changes: object) -> Iterator[Verdict | Status]:
     settings = StreamSettings(
         **{"lead": plant.design.lead, "flow": plant.design.flow, "budget": "5%"} | changes
     )
-    engine = Engine(STREAM, settings, explain=False, persistent=False)
+    engine = new_engine(STREAM, settings, explain=False, persistent=False)
 
     def follow(outputs):
         yield from (output for output in outputs if isinstance(output, Verdict))

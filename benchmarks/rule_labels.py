@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from stream_al.arrays import Indices, Matrix
 from stream_al.config import StreamSettings
-from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.inputs import InputSettings, read_table
 from stream_al.learners.columns import Columns
 from stream_al.messages import FeatureEvent, Label, NumericRow
@@ -65,7 +65,7 @@ def streaming(features: Matrix, truth: Indices) -> dict[str, str]:
     ]
 
     def accuracy(rule: Indices | None) -> float:
-        engine, right = Engine("table", StreamSettings(budget=BUDGET), explain=False), 0
+        engine, right = new_engine("table", StreamSettings(budget=BUDGET), explain=False), 0
         for case, (prediction, *_) in enumerate(engine.observe(events)):
             right += prediction.label == str(truth[case])
             if rule is not None:

@@ -25,7 +25,7 @@ from sklearn.datasets import make_classification
 from scripts.broker import Cluster, free_ports
 from stream_al.config import StreamSettings
 from stream_al.engine.storage.records import encode
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_records import state_key
 from stream_al.kafka.state_topic import LAYOUT, SLOT

@@ -16,6 +16,7 @@ from benchmarks.output import show
 from benchmarks.peers import FOREST, NEIGHBOURS, PEERS
 from benchmarks.tables import Table, replay_seconds, settings
 from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.messages import Label, LabelRequest, Prediction
 from stream_al.offline.noisy_labels import falsify
@@ -88,9 +89,9 @@ def _rows(table: Table, first: int, count: int) -> Rows:
 
 
 def _taught(table: Table, labels: int) -> Engine:
-    engine = Engine("speed", settings(0))
+    engine = new_engine("speed", settings(0))
     examples = [Example(n, table.features[n], int(table.labels[n])) for n in range(labels)]
-    engine._state.model.learner.fit(examples, _rows(table, 0, 1000))
+    engine._state.predictor.learner.fit(examples, _rows(table, 0, 1000))
     return engine
 
 
@@ -101,11 +102,11 @@ def _per_case(table: Table) -> tuple[float, float]:
         peer.learn_one(dict(enumerate(row)), label)
 
     def decide(rows: Rows) -> None:
-        scores = engine._state.model.learner.predict(rows, 4)
+        scores = engine._state.predictor.learner.predict(rows, 4)
         each = rows.numbers.tolist(), rows.features, scores.probabilities.tolist(), scores.utility.tolist()
         for number, row, chances, utility in zip(*each, strict=True):
             engine._state.requester.coin.flip(
-                Candidate(str(number), number, None, row, NO_HINT, chances, utility), engine._state.model
+                Candidate(str(number), number, None, row, NO_HINT, chances, utility), engine._state.predictor
             )
 
     ours, theirs = [], []
@@ -119,7 +120,7 @@ def _per_case(table: Table) -> tuple[float, float]:
 
 def _eer(table: Table) -> tuple[float, float]:
     """What one case costs: the gauge pool's probabilities after each label that each of them might get."""
-    learner, pool = _taught(table, EER_LABELS)._state.model.learner, _rows(table, EER_LABELS, GAUGES)
+    learner, pool = _taught(table, EER_LABELS)._state.predictor.learner, _rows(table, EER_LABELS, GAUGES)
 
     def closed() -> None:
         learner.predict(pool, 4)
@@ -136,7 +137,7 @@ def _eer(table: Table) -> tuple[float, float]:
 
 def _with_rule_labels(table: Table, rule: bool) -> float:
     """Time a case, where people answer the requests and a rule, wrong one time in five, labels each case."""
-    engine, truth = Engine("rule", settings(0), explain=False), table.labels[:RULE_CASES]
+    engine, truth = new_engine("rule", settings(0), explain=False), table.labels[:RULE_CASES]
     events = [entry.event for entry in islice(table.entries(), RULE_CASES)]
     ruled, started = falsify(truth, 0.2), process_time()
     for number, outputs in enumerate(engine.observe(events)):
@@ -152,7 +153,7 @@ def _with_rule_labels(table: Table, rule: bool) -> float:
 def _soak(table: Table) -> list[tuple[float, int, float]]:
     """Time a case, peak memory and longest pause, over the first tenth and all of the cases past the cap."""
     engine, events = (
-        Engine("soak", settings(0, budget="30%"), explain=False),
+        new_engine("soak", settings(0, budget="30%"), explain=False),
         [e.event for e in table.entries()],
     )
 

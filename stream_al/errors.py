@@ -19,6 +19,7 @@ class Reason(StrEnum):
     TOMBSTONE = "tombstone"
     LIMIT = "limit"
     NO_LEAD = "no-lead"
+    OTHER_KIND = "other-kind"
     BAD_TIME = "bad-time"
     DUPLICATE_CASE = "duplicate-case"
     UNKNOWN_CASE = "unknown-case"

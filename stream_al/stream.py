@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from stream_al.config import StreamSettings, first_problem
 from stream_al.engine.storage.state_file import FILE_NAME, merged, read_state, write_state
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.python import plain, python_features
 from stream_al.inputs.shapes import with_reason

@@ -74,7 +74,7 @@ def test_machines_and_categories_that_look_alike_are_one():
     driver = Driver(lead=DECOMPOSED, budget="100%")
     for name in LOOK_ALIKES:
         driver.row(recipe=name)
-    assert len(driver.engine._state.model.columns.columns) == 1
+    assert len(driver.engine._state.predictor.columns.columns) == 1
     stream = Stream(lead=DECOMPOSED)
     for second, (name, state) in enumerate(zip(LOOK_ALIKES[2:], ["productive", "failure"] * 2, strict=True)):
         stream.report(name, state, moment(START + second))

@@ -11,8 +11,8 @@ from matplotlib.ticker import PercentFormatter
 from benchmarks.output import show, with_spread
 from benchmarks.plants import STREAM, PlantLog, record
 from stream_al.config import StreamSettings
-from stream_al.engine.engine import Engine
-from stream_al.engine.new_case import CaseEnd, NewCase
+from stream_al.engines import new_engine
+from stream_al.lines.new_stop import NewStop, StopEnd
 from stream_al.lines.source import LineSource
 from stream_al.messages import Label, LabelRequest, Prediction
 from stream_al.names import split_cause
@@ -37,18 +37,18 @@ class Stops:
         self._settings = {"lead": plant.design.lead, "flow": flow}
         self._causes = {key: stop.cause for key, stop in plant.stops.items()}
         line = LineSource(STREAM, StreamSettings(**self._settings))
-        self._news: list[NewCase | CaseEnd] = [each for event, _ in plant.log for each in line.observe(event)]
+        self._news: list[NewStop | StopEnd] = [each for event, _ in plant.log for each in line.observe(event)]
         self._news += line.flush()
 
     def by_rule(self) -> float:
-        stops = (each for each in self._news if isinstance(each, NewCase) and each.id in self._causes)
+        stops = (each for each in self._news if isinstance(each, NewStop) and each.id in self._causes)
         return np.mean([stop.prior.by_rule == split_cause(self._causes[stop.id])[0] for stop in stops])
 
     def run(self, budget: str, selector: str = "auto", seed: int = 0) -> Run:
         """Each request is answered at once, and rightly."""
         warm_up = {"warm_up": 0} if budget == "0%" else {}
         settings = StreamSettings(**self._settings, budget=budget, selector=selector, seed=seed, **warm_up)
-        engine, right = Engine(STREAM, settings, explain=False, persistent=False), []
+        engine, right = new_engine(STREAM, settings, explain=False, persistent=False), []
         for outputs in engine.observe(self._news):
             for output in outputs:
                 if isinstance(output, LabelRequest):

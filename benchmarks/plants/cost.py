@@ -11,10 +11,10 @@ from river import forest
 from benchmarks.output import show
 from benchmarks.plants import STREAM, PlantLog, record
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import NewCase
 from stream_al.engine.storage.state_file import read_state
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.inputs import Entry
+from stream_al.lines.new_stop import NewStop
 from stream_al.lines.source import LineSource
 from stream_al.offline.replay.replay import replay
 
@@ -62,7 +62,7 @@ def _river(plant: PlantLog, settings: StreamSettings):
     stops = [
         (each.features, plant.stops[each.id].cause)
         for each in news
-        if isinstance(each, NewCase) and each.id in plant.stops
+        if isinstance(each, NewStop) and each.id in plant.stops
     ]
 
     def work() -> None:

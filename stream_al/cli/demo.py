@@ -14,7 +14,7 @@ from rich.text import Text
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import StreamSettings, WebSettings, first_problem
-from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.messages import Status
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     settings = options.stream(line.stream)
     if settings.machines and not options.said("plant"):
         line = line.model_copy(update={"plant": False})
-    engine = Engine(line.stream, _for_line(settings, line), persistent=False)
+    engine = new_engine(line.stream, _for_line(settings, line), persistent=False)
     for notice in engine.check_settings():
         print(f"stream-al: {notice.text}", file=sys.stderr)
     console_state, history, feed = console_parts(

@@ -20,7 +20,7 @@ from stream_al.config import (
     first_problem,
     parse_duration,
 )
-from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings
 from stream_al.report.history import HistorySettings
@@ -89,7 +89,7 @@ class Options:
     def check_streams(self) -> list[str]:
         """Fail now on what would fail at a stream's first event. Returns the engines' warnings."""
         streams = [None, *self._file.get("streams", {})]
-        engines = [Engine(name or "", self.stream(name)) for name in streams]
+        engines = [new_engine(name or "", self.stream(name)) for name in streams]
         return sorted({notice.text for engine in engines for notice in engine.check_settings()})
 
     def _place(self, path: list[str], stream: str | None) -> str:

@@ -14,7 +14,7 @@ from stream_al.config import KafkaSettings, parse_duration
 from stream_al.engine.inspection import Inspection, StateSummary
 from stream_al.engine.storage.records import NewerStateError, StateError
 from stream_al.engine.storage.state_file import FILE_NAME, read_state, write_state
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command

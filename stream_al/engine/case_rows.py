@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -17,29 +18,29 @@ SEEN_CASES, PENDING_CASES = 1000, 64
 class CaseRows:
     """Every row has today's columns, also that of a case from before some of them."""
 
-    def __init__(self, store: CaseStore) -> None:
+    def __init__(self, store: CaseStore[Any]) -> None:
         self.columns = Columns()
-        self._store = store
+        self.store: CaseStore[Case] = store
         self._pending: tuple[tuple[int, int], Rows] | None = None
 
     @property
     def recent(self) -> range:
-        return range(self._store.recent.first, self._store.recent.end)
+        return range(self.store.recent.first, self.store.recent.end)
 
     def recent_rows(self, first: int, end: int) -> Rows:
         """Those of these cases that are still known."""
-        recent = self._store.recent
+        recent = self.store.recent
         return self.rows(
             recent.items[number - recent.first] for number in range(max(first, recent.first), end)
         )
 
     def seen(self) -> Rows:
-        recent = self._store.recent.items
+        recent = self.store.recent.items
         return self.rows(islice(recent, max(0, len(recent) - SEEN_CASES), None))
 
     def unasked(self, count: int) -> Rows:
         cases = []
-        for case in reversed(self._store.recent.items):
+        for case in reversed(self.store.recent.items):
             if not case.request:
                 cases.append(case)
                 if len(cases) == count:
@@ -47,11 +48,11 @@ class CaseRows:
         return self.rows(cases[::-1])
 
     def pending(self) -> Rows:
-        key = self._store.open_version, len(self.columns.columns)
+        key = self.store.open_version, len(self.columns.columns)
         if self._pending is None or self._pending[0] != key:
             self._pending = (
                 key,
-                self.rows(list(islice(reversed(self._store.open.values()), PENDING_CASES))[::-1]),
+                self.rows(list(islice(reversed(self.store.open.values()), PENDING_CASES))[::-1]),
             )
         return self._pending[1]
 
@@ -64,7 +65,7 @@ class CaseRows:
         )
 
     def _features_of(self, numbers: Iterable[int]) -> Matrix:
-        return self._features([self._store.kept[number] for number in numbers])
+        return self._features([self.store.kept[number] for number in numbers])
 
     def _features(self, cases: list[Case]) -> Matrix:
         vectors, width = [case.features for case in cases], len(self.columns.columns)

@@ -2,36 +2,33 @@
 
 import math
 from collections.abc import Container, Mapping
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
-from stream_al.engine.case import Case, pack, unpack
+from stream_al.engine.case import Case
 from stream_al.engine.storage.chunked_queue import ChunkedQueue
 from stream_al.engine.storage.records import Changes, section
 
-
-def _size(case: Case) -> int:
-    """Roughly, in saved bytes."""
-    lineups = [case.suspects, *(part.suspects for part in case.parts or ())] if case.suspects else ()
-    suspects = sum(300 + len(str(tuple(each.items))) for each in lineups)
-    return 200 + 11 * len(case.features) + suspects + (len(str(case.draft)) if case.draft else 0)
+Kind = TypeVar("Kind", bound=Case)
 
 
-class CaseStore:
-    def __init__(self, recent_cases: int) -> None:
-        self.recent = ChunkedQueue[Case]("recent", pack, _size)
-        self.kept: dict[int, Case] = {}
-        self.open: dict[int, Case] = {}  # The oldest first.
+class CaseStore(Generic[Kind]):
+    def __init__(self, kind: type[Kind], recent_cases: int) -> None:
+        self.recent = ChunkedQueue[Kind]("recent", kind.pack, kind.size)
+        self.kept: dict[int, Kind] = {}
+        self.open: dict[int, Kind] = {}  # The oldest first.
         self.open_version = 0  # Grows whenever `open` changes.
-        self.by_id: dict[str, Case] = {}
+        self.by_id: dict[str, Kind] = {}
+        self.earlier_cases = 0  # Before a reset or an import: their ids must not come again.
         self.next_expiry = math.inf  # No request expires before this time.
         self.tidy_at = limits.ANSWERED_CASES  # With this many kept cases, `retire` is due.
-        self._recent_cases = recent_cases
+        self._kind, self._recent_cases = kind, recent_cases
         self._changed: set[int] = set()
 
-    def add(self, case: Case) -> None:
+    def add(self, case: Kind) -> None:
         self.recent.items.append(case)
         self.by_id[case.id] = case
         while len(self.recent.items) > self._recent_cases:
@@ -39,26 +36,26 @@ class CaseStore:
             if old.number not in self.kept:
                 del self.by_id[old.id]
 
-    def keep(self, case: Case) -> None:
+    def keep(self, case: Kind) -> None:
         """Hold a case beyond the recent ones, or note that a held one has changed."""
         if case.number not in self.kept:
             case.features = case.features.copy()  # A view would keep its whole batch in memory.
             self.kept[case.number] = case
         self._changed.add(case.number)
 
-    def touch(self, case: Case) -> None:
+    def touch(self, case: Kind) -> None:
         self.recent.touch(case.number)
         if case.number in self.kept:
             self._changed.add(case.number)
 
-    def merge_classes(self, into: Mapping[int, int]) -> list[Case]:
+    def merge_classes(self, into: Mapping[int, int]) -> list[Kind]:
         """Returns the cases that had one of these classes."""
         changed = [case for case in self.by_id.values() if case.merge_classes(into)] if into else []
         for case in changed:
             self.touch(case)
         return changed
 
-    def rename_ambiguous(self, live: "CaseStore", prefix: str) -> None:
+    def rename_ambiguous(self, live: "CaseStore[Any]", prefix: str) -> None:
         """Rename imported cases, so that a late answer for a live case cannot label the wrong one."""
         for case in list(self.by_id.values()):
             if twin := live.by_id.get(case.id):
@@ -70,7 +67,7 @@ class CaseStore:
                 case.id = prefix + case.id
                 self.touch(case)
 
-    def open_request(self, case: Case, expires: float | None) -> list[Case]:
+    def open_request(self, case: Kind, expires: float | None) -> list[Kind]:
         """Returns the requests that expire to make room."""
         case.request, case.expires = "open", expires
         latest = next(reversed(self.open), -1)
@@ -83,28 +80,28 @@ class CaseStore:
             self.next_expiry = min(self.next_expiry, expires)
         return self._close([next(iter(self.open.values()))]) if len(self.open) > limits.OPEN_REQUESTS else []
 
-    def answer_request(self, case: Case) -> None:
+    def answer_request(self, case: Kind) -> None:
         case.request = "answered"
         self.open.pop(case.number, None)
         self.open_version += 1
 
-    def reopen_request(self, case: Case) -> None:
+    def reopen_request(self, case: Kind) -> None:
         """Its answer was undone. If the list is full, it counts as expired, and so still takes an answer."""
         case.request = "expired"
         if len(self.open) < limits.OPEN_REQUESTS:
             self.open_request(case, case.expires)
 
-    def due(self, now: float) -> list[Case]:
+    def due(self, now: float) -> list[Kind]:
         return [case for case in self.open.values() if case.expires is not None and case.expires <= now]
 
-    def expire(self, cases: list[Case]) -> list[Case]:
+    def expire(self, cases: list[Kind]) -> list[Kind]:
         self._close(cases)
         self.next_expiry = min(
             (c.expires for c in self.open.values() if c.expires is not None), default=math.inf
         )
         return cases
 
-    def _close(self, cases: list[Case]) -> list[Case]:
+    def _close(self, cases: list[Kind]) -> list[Kind]:
         for case in cases:
             case.request = "expired"
             del self.open[case.number]
@@ -112,14 +109,14 @@ class CaseStore:
         self.open_version += 1
         return cases
 
-    def expire_all(self) -> list[Case]:
+    def expire_all(self) -> list[Kind]:
         return self.expire(list(self.open.values()))
 
     @property
     def full(self) -> bool:
         return len(self.kept) >= self.tidy_at
 
-    def retire(self, needed: Container[int]) -> list[Case]:
+    def retire(self, needed: Container[int]) -> list[Kind]:
         """Remove cases above the limits: first those that only a rule labelled, then the oldest."""
         spare = [
             case for number, case in self.kept.items() if number not in needed and number not in self.open
@@ -143,7 +140,7 @@ class CaseStore:
     def changes(self) -> Changes:
         changes = self.recent.changes()
         for number in sorted(self._changed):
-            changes[f"case/{number}"] = pack([self.kept[number]]) if number in self.kept else None
+            changes[f"case/{number}"] = self._kind.pack([self.kept[number]]) if number in self.kept else None
         self._changed.clear()
         return changes
 
@@ -152,12 +149,12 @@ class CaseStore:
 
     def restore(self, snapshots: Mapping[str, Snapshot], first_recent: int, tidy_at: int) -> None:
         self.tidy_at = tidy_at
-        kept = (unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())
+        kept = (self._kind.unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())
         self.kept = {case.number: case for case in sorted(kept, key=lambda case: case.number)}
         self.recent.restore(
             snapshots,
             first_recent,
-            lambda chunk: [self.kept.get(case.number, case) for case in unpack(chunk)],
+            lambda chunk: [self.kept.get(case.number, case) for case in self._kind.unpack(chunk)],
         )
         self.by_id = {case.id: case for case in (*self.kept.values(), *self.recent.items)}
         self.open = {number: case for number, case in self.kept.items() if case.request == "open"}

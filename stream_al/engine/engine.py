@@ -1,18 +1,16 @@
 """One stream: events and labels in; predictions, requests, verdicts and notices out."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.accuracy_history import PendingMilestone
-from stream_al.engine.case import Case
-from stream_al.engine.intake import MOST_AHEAD
-from stream_al.engine.model import Guess
-from stream_al.engine.new_case import CaseEnd, NewCase
+from stream_al.engine.case import Case, NewCase
+from stream_al.engine.message_builder import MakeContext
+from stream_al.engine.model import Arrival, Cutoff, Input, Model, News
+from stream_al.engine.predictor import Guess
 from stream_al.engine.requester import Answerable
 from stream_al.engine.settings_warnings import (
     EVENTS_BEFORE_CHECK,
@@ -22,24 +20,21 @@ from stream_al.engine.settings_warnings import (
     running_warnings,
 )
 from stream_al.engine.state import EngineState
-from stream_al.engine.storage.records import Changes
-from stream_al.errors import IgnoreReason, Reason, RefusedError
+from stream_al.engine.storage.records import Changes, StateError
+from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
-from stream_al.lines.lost_minutes import lost_minutes
 from stream_al.messages import (
-    Event,
     Label,
     Notice,
     Output,
     Prediction,
-    StateEvent,
     Status,
     Verdict,
     moment,
 )
-from stream_al.rows.source import row_case, row_context
 
-Input = Event | NewCase | CaseEnd  # A study reads a file's cases once, and gives them to many engines.
+# Names the kind of model for the first input, for saved records, or for a stream that has neither yet.
+ChooseModel = Callable[[StreamSettings, Input | Mapping[str, Snapshot] | None], type[Model]]
 
 
 class Engine:
@@ -52,6 +47,7 @@ class Engine:
         self,
         stream: str,
         settings: StreamSettings,
+        choose_model: ChooseModel,
         *,
         learner: Learner | None = None,
         explain: bool = True,
@@ -63,13 +59,14 @@ class Engine:
         An engine that is not `persistent` cannot be saved, and so need not hold what waits to be stored.
         """
         self.stream, self.settings = stream, settings
-        self._explain = explain
-        self._state = state = EngineState(stream, settings, learner, self._warn, persistent=persistent)
+        self._choose_model, self._learner = choose_model, learner
+        self._explain, self._persistent = explain, persistent
+        self._state = state = self._start(None)
         self._notices: list[Notice] = []  # They leave with the next outputs.
         self._checked = False
         self._warned: set[str] = set()
         self._events = 0
-        self._warn(*learner_warnings(settings, state.model.learner, state.requester.coin))
+        self._warn(*learner_warnings(settings, state.predictor.learner, state.requester.coin))
 
     # What a driver does.
 
@@ -78,30 +75,22 @@ class Engine:
         index = 0
         while index < len(inputs):
             try:
-                if isinstance(first := inputs[index], StateEvent):
-                    yield self._result(self._observe_state(first))
-                    index += 1
-                    continue
-                if isinstance(first, CaseEnd) or (isinstance(first, NewCase) and first.suspects):
-                    yield self._result(self._take_from_line([first]))
-                    index += 1
-                    continue
-                cases = _leading_cases(inputs[index : index + MOST_AHEAD])
-                for new, case, guess in self._state.intake.take(next(cases), cases):
-                    now = None if case.time is None else self._state.clock.follow(case.time)
-                    yield self._result(self._decide(new, case, guess, now))
+                if not self.model.takes(inputs[index]):
+                    self._change_kind(inputs[index])
+                for news in self.model.observe(inputs, index):
+                    yield self._result(self._advance(self._take(news) if news else []))
                     index += 1
             except RefusedError as refusal:
                 yield refusal
                 index += 1
 
     def on_idle(self, seconds: float = math.inf) -> Sequence[Output]:
-        """No event has come for this long, or ever will: decide waiting stops, and end a finished shift."""
-        outputs = self._take_from_line(self._state.line.flush())
-        if (time := self._state.clock.time or 0) + seconds >= self._state.requester.due:
+        """No event has come for this long, or ever will: decide what waits, and end a finished shift."""
+        outputs = self._take(self.model.flush())
+        if (time := self.model.time or 0) + seconds >= self._state.requester.due:
             outputs += self._settle(time if seconds == math.inf else self._state.requester.due)
         if (shift := self._state.requester.shift) and seconds >= self._until_shift_ends:
-            now = self._state.clock.time if shift.ends == math.inf else shift.ends
+            now = self.model.time if shift.ends == math.inf else shift.ends
             outputs += self._end_shift(now, last=seconds == math.inf)
         return [*outputs, *self._take_notices()]
 
@@ -121,7 +110,7 @@ class Engine:
         if not is_new:
             return []
         changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
-        revised = self._state.model.revise(case, trained) if changed and case.suspects else []
+        revised = self.model.revise(case, trained) if changed else []
         return list(
             map(self._state.messages.verdict, [case, *(each for each in revised if each is not case)])
         )
@@ -130,11 +119,11 @@ class Engine:
         """Rename a class, or merge it into another, with its labels. Raises RefusedError."""
         estimate, store = self._state.requester.estimate, self._state.store
         answers = [(case, case.human.label) for case in store.kept.values() if case.request and case.human]
-        self._state.model.classes.check_rename(old, new)
+        self._state.predictor.classes.check_rename(old, new)
         for case, label in answers:  # A prediction that was only misspelt was right.
             estimate.retract(case, label)
-        changed = self._state.model.rename(old, new)
-        duplicates = self._state.model.classes.duplicates()
+        changed = self._state.predictor.rename(old, new)
+        duplicates = self._state.predictor.classes.duplicates()
         estimate.merge_classes(duplicates)
         for case, label in answers:
             estimate.answer(case, duplicates.get(label, label))
@@ -153,7 +142,7 @@ class Engine:
 
     def freeze(self, frozen: bool) -> None:
         """A frozen stream predicts, but neither asks nor learns. Labels wait until it is unfrozen."""
-        self._state.model.frozen = frozen
+        self._state.predictor.frozen = frozen
         self._state.labels.train_all()
         self._state.note_change()
 
@@ -161,20 +150,12 @@ class Engine:
         """For a history that lacks some answers: those cases are not asked about, and spend no budget."""
         self._state.requester.answerable = answerable
 
-    def take_unused(self, *, at_end: bool = False) -> Counter[IgnoreReason]:
-        """How many machine states changed nothing since the last call, and why."""
-        if at_end:
-            self._state.line.count_untrusted()
-        unused = self._state.line.unused
-        counts, unused.counts = unused.counts, Counter()
-        return counts
-
     def check_settings(self) -> list[Notice]:
         """The notices not yet given, with one for each setting that does not fit the events so far."""
         if self._events and not self._checked:
             self._checked = True
-            self._warn(*self._state.line.settings_warnings())
-            self._warn(*budget_warnings(self.settings, timed=self._state.clock.time is not None))
+            self._warn(*self.model.warnings())
+            self._warn(*budget_warnings(self.settings, timed=self.model.time is not None))
         self._check_running()
         return self._take_notices()
 
@@ -182,8 +163,7 @@ class Engine:
 
     def predict(self, cases: Sequence[NewCase]) -> list[Prediction]:
         """What each case would be predicted as, if it came next."""
-        guesses = self._state.intake.preview(list(cases)) if cases else []
-        return list(map(self._state.messages.preview, cases, guesses))
+        return self.model.predict(cases) if cases else []
 
     def status(self, *, history: bool = True) -> Status:
         """The `history` of the accuracy takes time to work out, so a caller may do without it."""
@@ -195,21 +175,20 @@ class Engine:
             requests=requester.requests,
             labels=self._state.labels.count,
             open_requests=len(self._state.store.open),
-            classes=self._state.model.class_names(),
-            classes_fixed=bool(self._state.model.classes.allowed),
+            classes=self._state.predictor.class_names(),
+            classes_fixed=bool(self._state.predictor.classes.allowed),
             budget_use=requester.coin.budget.use(),
-            drift=self._state.model.drift,
-            frozen=self._state.model.frozen,
+            drift=self._state.predictor.drift,
+            frozen=self._state.predictor.frozen,
             doubted=self._state.messages.doubted_labels(),
-            places=self._state.model.places(self._state.line.places()),
-            renamed=dict(self._state.model.classes.renamed),
+            renamed=dict(self._state.predictor.classes.renamed),
             history=self._state.history.milestones() if history else [],
-            periods=self._state.periods.latest(),
             timezone=self.settings.timezone.key,
             roster=str(self.settings.named_shifts),
             starved_by=requester.coin.budget.starved_by(),
-            learner_failure=self._state.model.learner.failure,
+            learner_failure=self._state.predictor.learner.failure,
             **requester.estimate.figures(),
+            **self.model.status(),
         )
 
     def verdicts(self) -> list[Verdict]:
@@ -217,17 +196,21 @@ class Engine:
         cases = sorted(self._state.store.by_id.values(), key=lambda case: case.number)
         return list(map(self._state.messages.verdict, cases))
 
-    def lost_minutes(self) -> dict[tuple[str, str], float]:
-        """By place and reason, over the last 24 hours of a line's time."""
-        if (now := self._state.line.time) is None:
-            return {}
-        return lost_minutes(map(self._state.messages.verdict, reversed(self._state.store.recent.items)), now)
+    @property
+    def model(self) -> Model:
+        """Drivers ask it what only its kind of stream knows."""
+        return self._state.model
 
     @property
-    def since(self) -> float:
-        """The earliest event time that the stream has told of, as far as it remembers."""
-        times = [self._state.periods.first, *(case.time for case in self._state.store.by_id.values())]
-        return min((time for time in times if time is not None), default=math.inf)
+    def first_time(self) -> float | None:
+        """That of the earliest case that the stream remembers."""
+        return min(
+            (case.time for case in self._state.store.by_id.values() if case.time is not None), default=None
+        )
+
+    @property
+    def latest_id(self) -> str:
+        return self._state.store.recent.items[-1].id
 
     @property
     def cases(self) -> int:
@@ -236,35 +219,25 @@ class Engine:
     @property
     def time(self) -> datetime | None:
         """The stream's own time, as its events tell it."""
-        return None if self._state.clock.time is None else moment(self._state.clock.time)
-
-    @property
-    def end_time(self) -> datetime | None:
-        """The stream's time if no event follows: a line then trusts its last report."""
-        last = self._state.line.last_report
-        return self.time if last is None else moment(last)
+        return None if self.model.time is None else moment(self.model.time)
 
     @property
     def has_waiting_cases(self) -> bool:
         """Whether `on_idle` would give out a case, or the end of one."""
-        return self._state.line.waiting
+        return self.model.idle_timeout < math.inf
 
     @property
     def idle_timeout(self) -> float:
         """The seconds without an event after which `on_idle` has something to do."""
-        if self._state.line.waiting:
-            return self._state.line.idle_timeout
-        return min(self._until_shift_ends, self._state.requester.due - (self._state.clock.time or 0))
+        if (timeout := self.model.idle_timeout) < math.inf:
+            return timeout
+        return min(self._until_shift_ends, self._state.requester.due - (self.model.time or 0))
 
     @property
     def _until_shift_ends(self) -> float:
-        if self._state.requester.shift and self._state.clock.time is not None:
-            return self._state.requester.shift_ends - self._state.clock.time
+        if self._state.requester.shift and self.model.time is not None:
+            return self._state.requester.shift_ends - self.model.time
         return math.inf
-
-    def silences(self) -> dict[str, float]:
-        """For each machine that has reported, the seconds of the stream's time since it last did."""
-        return self._state.line.silences()
 
     def knows(self, case_id: str) -> bool:
         """Whether this case can take a label."""
@@ -277,14 +250,6 @@ class Engine:
             return True
         return shift is not None and case.number >= shift.first
 
-    def case_id(self, event: Event) -> str | None:
-        """The id of the case made from the event just observed. A label in that row belongs to it."""
-        return (
-            self._state.line.case_id(event)
-            if isinstance(event, StateEvent)
-            else self._state.store.recent.items[-1].id
-        )
-
     # Saved state.
 
     def changes(self) -> Changes:
@@ -293,51 +258,70 @@ class Engine:
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         """Make a new engine go on where the saved one was. Raises StateError."""
-        self._state.restore(snapshots)
+        try:
+            self._state = self._start(snapshots)
+            self._state.restore(snapshots)
+        except (LookupError, TypeError, ValueError) as error:
+            raise StateError(f"the saved state of {self.stream!r} is damaged: {error!r}") from error
 
     def take_over(self, old: "Engine") -> list[Output]:
         """Replace a live engine, after a reset or an import."""
         return self._state.take_over(old._state)  # noqa: SLF001
 
+    def _start(self, first: Input | Mapping[str, Snapshot] | None) -> EngineState:
+        model = self._choose_model(self.settings, first)(
+            self.stream, self.settings, self._learner, self._warn
+        )
+        return EngineState(self.stream, self.settings, model, persistent=self._persistent)
+
+    def _change_kind(self, first: Input) -> None:
+        """The same settings can serve streams of several kinds, so a stream's first event decides."""
+        if not self.model.is_blank:
+            raise RefusedError(
+                Reason.OTHER_KIND,
+                f"the stream {self.stream!r} has had events of another kind: "
+                "give machine states and feature rows different stream names",
+            )
+        blank, self._state = self._state, self._start(first)
+        self._state.take_over(blank)
+        self._state.predictor.frozen = blank.predictor.frozen
+        self._state.requester.answerable = blank.requester.answerable
+
     # From an event to its outputs.
 
-    def _observe_state(self, event: StateEvent) -> Sequence[Output]:
-        news = self._state.line.observe(event)
-        self._state.periods.follow(event)
-        now = self._state.clock.time = self._state.line.time
-        shift = self._state.requester.shift
-        due = self._state.requester.due
-        if not news and not shift and (now or 0) < self._state.store.next_expiry and (now or 0) < due:
-            return ()  # Most reports end here.
-        outputs = self._take_from_line(news)
-        if now is not None and now >= self._state.requester.due:
-            outputs += self._settle(now)
-        if now is not None and now >= self._state.requester.shift_ends and not self._state.line.waiting:
-            outputs += self._end_shift(now)
-        return outputs + self._state.requester.expire(now)
-
-    def _take_from_line(self, news: Sequence[NewCase | CaseEnd]) -> list[Output]:
+    def _take(self, news: Iterable[News]) -> list[Output]:
         outputs: list[Output] = []
         for item in news:
-            known = self._state.store.by_id.get(item.id or "")
-            if isinstance(item, NewCase) and not known:
-                waiting = self._state.requester.undecided
-                is_late = waiting and (item.time or 0) < (waiting.time or 0)  # It does not end that stop.
-                outputs += self._settle(self._state.line.time if is_late else item.time)
-                outputs += self._decide_stop(item)
-            elif isinstance(item, CaseEnd) and known:
-                known.duration = item.duration
-                self._state.model.stops.split(known, item.phases)
-                self._state.store.touch(known)
-                self._state.note_change()
-                if known is self._state.requester.undecided:
-                    outputs += self._settle((known.time or 0) + item.duration)
-                else:
-                    outputs.append(self._state.messages.verdict(known))
+            if isinstance(item, Arrival):
+                outputs += self._decide(*item)
+            elif isinstance(item, Cutoff):
+                outputs += self._settle(item.now)
+            else:
+                outputs += self._end(item.case)
         return outputs
 
+    def _advance(self, outputs: list[Output]) -> list[Output]:
+        """Add what falls due with the stream's time."""
+        requester, now = self._state.requester, self._state.model.time
+        if now is None or (
+            not requester.shift and now < requester.due and now < self._state.store.next_expiry
+        ):
+            return outputs  # Most events end here.
+        if now >= requester.due:
+            outputs += self._settle(now)
+        if now >= requester.shift_ends and not self.has_waiting_cases:
+            outputs += self._end_shift(now)
+        return outputs + requester.expire(now)
+
+    def _end(self, case: Case) -> list[Output]:
+        self._state.store.touch(case)
+        self._state.note_change()
+        if case is self._state.requester.undecided:
+            return self._settle((case.time or 0) + (case.duration or 0))
+        return [self._state.messages.verdict(case)]
+
     def _settle(self, now: float | None) -> list[Output]:
-        """Decide about the stop whose question waits, if there is one."""
+        """Decide about the case whose question waits, if there is one."""
         if (case := self._state.requester.undecided) is None:
             return []
         request = self._state.requester.settle(now)
@@ -345,29 +329,11 @@ class Engine:
         self._state.note_change()
         return outputs
 
-    def _decide_stop(self, stop: NewCase) -> list[Output]:
-        try:
-            _, case, guess = next(self._state.intake.take(stop))
-        except RefusedError as refusal:  # No single record is at fault, so there is none to refuse.
-            self._warn(f"the stop {stop.id} is left out: {refusal}")
-            return []
-        case.periods = self._state.periods.take(stop.time or 0)
-        outputs = self._decide(stop, case, guess, min(stop.time or 0, self._state.line.time or math.inf))
-        for output in outputs if self._explain and stop.evidence else ():
-            if isinstance(output, Prediction) and not output.asked and stop.evidence:
-                output.context = stop.evidence.context()
-        return outputs
-
-    def _decide(self, new: NewCase, case: Case, guess: Guess, now: float | None) -> list[Output]:
+    def _decide(self, case: Case, guess: Guess, now: float | None, context: MakeContext) -> list[Output]:
         outputs = self._state.requester.expire(now)
         if now is not None and (shift := self._state.requester.shift) and now >= shift.ends:
             outputs += self._end_shift(now)
-        context = (
-            (new.evidence.context if new.evidence else partial(row_context, new))
-            if self._explain
-            else _no_context
-        )
-        outputs += self._state.requester.decide(case, guess, now, context)
+        outputs += self._state.requester.decide(case, guess, now, context if self._explain else _no_context)
         self._state.note_change()
         return outputs
 
@@ -385,7 +351,7 @@ class Engine:
         return [*outputs, *self._take_notices()] if self._notices else outputs
 
     def _check_running(self) -> None:
-        warnings = running_warnings(self.settings, self._state.model, self._state.requester.coin)
+        warnings = running_warnings(self._state.predictor, self._state.requester.coin)
         self._warn(*(text for kind, text in warnings.items() if kind not in self._warned))
         self._warned.update(warnings)
 
@@ -395,14 +361,6 @@ class Engine:
     def _take_notices(self) -> list[Notice]:
         notices, self._notices = self._notices, []
         return notices
-
-
-def _leading_cases(inputs: Sequence[Input]) -> Iterator[NewCase]:
-    """The rows up to the first input of a line. They are known ahead, so they can be scored together."""
-    for item in inputs:
-        if isinstance(item, StateEvent | CaseEnd) or (isinstance(item, NewCase) and item.suspects):
-            return
-        yield item if isinstance(item, NewCase) else row_case(item)
 
 
 def _no_context() -> None:

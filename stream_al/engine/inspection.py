@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from stream_al.arrays import Snapshot
-from stream_al.engine.case import unpack
+from stream_al.engine.case import Case
 from stream_al.engine.classes import Classes
 from stream_al.engine.message_builder import archive_name, labelled
 from stream_al.engine.storage.records import ARCHIVE, Records, decode, encode, section
@@ -28,7 +28,7 @@ class Inspection:
         self._stream = stream
         self._saved = {name: decode(name, record) for name, record in records.items()}
         self.exists = "engine" in self._saved  # Of a removed stream, only the archive is left.
-        self._kept = [unpack(snapshot)[0] for snapshot in section(self._saved, "case/").values()]
+        self._kept = [Case.unpack(snapshot)[0] for snapshot in section(self._saved, "case/").values()]
 
     def labels(self) -> dict[str, Snapshot]:
         """Every person's label that stands, with its features, by its name in the archive; oldest first."""
@@ -67,7 +67,7 @@ def salvage_labels(records: Mapping[str, bytes]) -> tuple[Records, int]:
         return archive, len(cases)
     for name in cases:
         try:
-            if (case := unpack(decode(name, records[name]))[0]).human:
+            if (case := Case.unpack(decode(name, records[name]))[0]).human:
                 label = labelled(case, case.human, columns, classes)
                 archive[archive_name(label)] = encode(label)
         except Exception:

@@ -1,8 +1,6 @@
 """What a label does: to its case, to the model and to the accuracy estimate."""
 
 from stream_al.engine.case import Answer, Case, TrainingLabel
-from stream_al.engine.case_store import CaseStore
-from stream_al.engine.evaluation import Evaluation
 from stream_al.engine.model import Model
 from stream_al.engine.precedence import awaits_answer, conflict, fits, is_outdated, is_repeat, reopens
 from stream_al.errors import Reason, RefusedError
@@ -11,15 +9,16 @@ from stream_al.selection import Coin
 
 
 class LabelHandler:
-    def __init__(self, model: Model, store: CaseStore, coin: Coin, estimate: Evaluation) -> None:
+    def __init__(self, model: Model, coin: Coin) -> None:
         self.count = 0  # People's labels that stand.
-        self._model, self._store, self._coin, self._estimate = model, store, coin, estimate
+        self._predictor, self._store = model.predictor, model.predictor.store
+        self._coin, self._estimate = coin, model.evaluation
 
     def take(self, case: Case, label: Label, partition: int | None) -> bool:
         """Returns whether the label said anything new."""
         former = case.rule if label.source == "rule" else case.human
         current, labeller = (
-            (self._model.classes.names[former.label], former.labeller) if former else (None, None)
+            (self._predictor.classes.names[former.label], former.labeller) if former else (None, None)
         )
         if is_repeat(label, current, labeller):
             return False
@@ -28,7 +27,9 @@ class LabelHandler:
         given = label.timestamp.timestamp() if label.timestamp and label.source == "human" else None
         outdated = is_outdated(given, partition, case.answered, case.channel)
         answer = (
-            None if label.label is None else Answer(self._model.classes.number(label.label), label.labeller)
+            None
+            if label.label is None
+            else Answer(self._predictor.classes.number(label.label), label.labeller)
         )
         if outdated and answer == case.human:
             return False
@@ -59,16 +60,16 @@ class LabelHandler:
         answer, trained = case.human or case.rule, case.trained
         if answer and trained and (trained.label, trained.trusted) == (answer.label, bool(case.human)):
             return
-        if answer and not self._model.frozen:
-            self._model.train(case, TrainingLabel(answer.label, self._weight(case), bool(case.human)))
+        if answer and not self._predictor.frozen:
+            self._predictor.train(case, TrainingLabel(answer.label, self._weight(case), bool(case.human)))
         elif trained:  # Even a frozen model forgets an answer that no longer stands.
-            self._model.train(case, None)
+            self._predictor.train(case, None)
 
     def _weight(self, case: Case) -> float:
         if not case.human:
             return 1.0  # The pool of rule labels is weighed as a whole.
         chance = case.chance if case.request else 0.0
-        return self._coin.weight(self._model.columns.pad(case.features), chance, self._model)
+        return self._coin.weight(self._predictor.columns.pad(case.features), chance, self._predictor)
 
     def _score_prediction(self, case: Case, answer: Answer | None) -> None:
         """Only an answer that was asked for has a known chance, so only it counts in the estimate."""
@@ -80,4 +81,4 @@ class LabelHandler:
         if answer:
             self._estimate.answer(case, answer.label)
         if answer and case.request != "answered":
-            self._model.monitor.answer(*trial, answer.label == case.suggestion)
+            self._predictor.monitor.answer(*trial, answer.label == case.suggestion)

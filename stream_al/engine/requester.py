@@ -1,6 +1,6 @@
 """Which cases the oracle is asked about, and when: by the coin, or at the end of a shift.
 
-The question about a stop waits until its length is known, since a long stop is worth more.
+The question about a case that lasts waits until its length is known, since a long one is worth more.
 """
 
 import math
@@ -10,38 +10,35 @@ from typing import Any
 from stream_al.arrays import Snapshot
 from stream_al.config import DEFAULT_SHARE, StreamSettings
 from stream_al.engine.case import Case
-from stream_al.engine.case_store import CaseStore
-from stream_al.engine.evaluation import Evaluation
-from stream_al.engine.message_builder import MessageBuilder
-from stream_al.engine.model import Guess, Model
+from stream_al.engine.message_builder import MakeContext
+from stream_al.engine.model import Model
+from stream_al.engine.predictor import Guess
 from stream_al.engine.shift import Shift
 from stream_al.learners.base import Example
-from stream_al.messages import Output, Prediction
+from stream_al.messages import Output
 from stream_al.selection import Coin
 from stream_al.selection.base import Candidate, Flip
 
 NOT_ASKED, SURELY_ASKED = Flip(False, 0.0), Flip(True, 1.0)
-LONGEST_WAIT = 1800.0  # Seconds. A stop that lasts so long is long enough to decide about.
-MakeContext = Callable[[], dict[str, Any] | None]
-Answerable = Callable[[str, float | None], bool]  # Takes a case's id and, if it is a stop, its start.
+LONGEST_WAIT = 1800.0  # Seconds. A case that lasts so long is long enough to decide about.
+Answerable = Callable[[str, float | None], bool]  # Takes a case's id and, if it lasts, its start.
 
 
 class Requester:
-    def __init__(
-        self, stream: str, settings: StreamSettings, model: Model, store: CaseStore, messages: MessageBuilder
-    ) -> None:
+    def __init__(self, stream: str, settings: StreamSettings, model: Model) -> None:
+        store = model.predictor.store
         self.shift = None
         if settings.shift:
             self.shift = Shift(stream, settings, store)
             settings = settings.model_copy(update={"budget": settings.shares or (DEFAULT_SHARE,)})
         self.coin = Coin(settings, stream)
-        self.estimate = Evaluation(model)
+        self.estimate = model.evaluation
         self.requests = 0
         self.answerable: Answerable | None = None
-        self.undecided: Case | None = None  # The stop whose question waits.
+        self.undecided: Case | None = None  # The case whose question waits.
         self.due = math.inf  # The time at which it waits no longer.
         self._stream, self._settings = stream, settings
-        self._model, self._store, self._messages = model, store, messages
+        self._predictor, self._store, self._messages = model.predictor, store, model.messages
 
     def decide(self, case: Case, guess: Guess, now: float | None, context: MakeContext) -> list[Output]:
         """Enter a new case. Its prediction comes first among the outputs."""
@@ -54,31 +51,22 @@ class Requester:
             self.shift.join(now)
             if self._may_ask(case):
                 self.coin.budget.count(None)
-        if self.shift or case.suspects:
+        if self.shift or case.lasts:
             case.draft = {"probabilities": probabilities, "context": context()}
             self._store.add(case)
-            request = self._hold(case, guess, now) if case.suspects else []
+            request = self._hold(case, guess, now) if case.lasts else []
         else:
             asked, case.chance = self._flip(case, guess.probabilities, guess.utility)
             self.estimate.count(case, asked)
             self._store.add(case)
             request = self._ask(case, probabilities, now, context()) if asked else []
         verdict = self._messages.verdict(case)
-        prediction = Prediction(
-            stream=self._stream,
-            id=case.id,
-            timestamp=verdict.timestamp,
-            label=verdict.suggestion,
-            probabilities=probabilities,
-            asked=bool(request),
-        )
-        if case.suspects:
-            prediction.place, prediction.reason = self._messages.halves(case, case.suggestion)
+        prediction = self._messages.prediction(case, verdict, probabilities, context, asked=bool(request))
         return [prediction, *request, verdict, *self.end_full_shift(now)]
 
     @property
     def shift_ends(self) -> float:
-        """A shift waits for its last stop, or that one would have no chance to be asked about."""
+        """A shift waits for its last case, or that one would have no chance to be asked about."""
         if self.shift is None:
             return math.inf
         return max(self.shift.ends, self.due) if self.undecided else self.shift.ends
@@ -87,7 +75,7 @@ class Requester:
         return self.end_shift(now) if self.shift and self.shift.full and not self.undecided else []
 
     def settle(self, now: float | None) -> list[Output]:
-        """Decide about the stop whose question waits. Returns the request, if there is one."""
+        """Decide about the case whose question waits. Returns the request, if there is one."""
         case, due = self.undecided, self.due
         self.undecided, self.due = None, math.inf
         if case is None or case.draft is None:
@@ -95,7 +83,8 @@ class Requester:
         self._store.touch(case)
         seconds = max((now or 0) - (case.time or 0), 0) if case.duration is None else case.duration
         # Past the wait, the length that is known depends on when the next report happens to come.
-        worth, why = self._model.stops.worth(case, min(seconds, due - (case.time or 0)))
+        probabilities, utility = case.draft["guess"]
+        worth, why = self._predictor.worth(case, utility, min(seconds, due - (case.time or 0)))
         budget, draft, above = self.coin.budget, case.draft, self._settings.ask_above
         is_long = above is not None and seconds >= above and self._may_ask(case)
         if is_long:
@@ -105,9 +94,8 @@ class Requester:
         elif self.shift:
             return []
         else:
-            probabilities, utility = draft["guess"]
-            probabilities = probabilities + [0.0] * (len(self._model.classes.names) - len(probabilities))
-            flip = self._flip(case, probabilities, worth if self._by_worth else utility)
+            probabilities = probabilities + [0.0] * (len(self._predictor.classes.names) - len(probabilities))
+            flip = self._flip(case, probabilities, worth)
             why = {"kind": "warm-up"} if budget.warming_up else why
         (asked, case.chance), case.draft = flip, None
         self.estimate.count(case, asked)
@@ -144,9 +132,7 @@ class Requester:
             draft, case.draft = case.draft or {}, None
             self._store.touch(case)
             if asked:
-                context = (
-                    _with_why(draft["context"], {"kind": "shift"}) if case.suspects else draft["context"]
-                )
+                context = _with_why(draft["context"], {"kind": "shift"}) if case.lasts else draft["context"]
                 outputs += self._ask(case, draft["probabilities"], now, context)
                 outputs.append(self._messages.verdict(case))
         return outputs
@@ -154,9 +140,9 @@ class Requester:
     def note_answer(self, case: Case) -> None:
         """A request has had its first answer, which rewards the strategies that chose the case."""
         if self.shift and case.human:
-            features = self._model.columns.pad(case.features)
+            features = self._predictor.columns.pad(case.features)
             example = Example(case.number, features, case.human.label, hint=case.hint)
-            self.shift.picker.answer(self._model.learner, example, case.human.label == case.suggestion)
+            self.shift.picker.answer(self._predictor.learner, example, case.human.label == case.suggestion)
 
     def snapshot(self) -> Snapshot:
         return {
@@ -176,15 +162,10 @@ class Requester:
         if case := self._store.by_id.get(snapshot.get("undecided") or ""):
             self._await_end(case)
 
-    @property
-    def _by_worth(self) -> bool:
-        """Whether the line's learner says which stops are worth asking about."""
-        return self._settings.selector == "auto" and self._model.general_share < 1
-
     def _may_ask(self, case: Case) -> bool:
-        if self.answerable and not self.answerable(case.id, case.time if case.suspects else None):
+        if self.answerable and not self.answerable(case.id, case.time if case.lasts else None):
             return False
-        return not self._model.frozen
+        return not self._predictor.frozen
 
     def _flip(self, case: Case, probabilities: list[float], utility: float) -> Flip:
         if not self._may_ask(case):
@@ -192,17 +173,19 @@ class Requester:
         candidate = Candidate(
             case.id, case.number, case.time, case.features, case.hint, probabilities, utility
         )
-        return self.coin.flip(candidate, self._model)
+        return self.coin.flip(candidate, self._predictor)
 
     def _hold(self, case: Case, guess: Guess, now: float | None) -> list[Output]:
-        """Let a stop's question wait, unless its length is known or can change nothing."""
+        """Let a case's question wait, unless its length is known or can change nothing."""
         assert case.draft is not None
         case.draft["guess"] = guess[1:]
         self._await_end(case)
         settings, budget = self._settings, self.coin.budget
         warming_up = not self.shift and budget.cases < settings.warm_up and budget.allows(case.time)
         limited = any(each.period or each.amount < 1 for each in settings.budget)
-        matters = settings.ask_above is not None or (self._by_worth and limited and not self.shift)
+        matters = settings.ask_above is not None or (
+            self._predictor.values_length and limited and not self.shift
+        )
         return [] if case.duration is None and matters and not warming_up else self.settle(now)
 
     def _await_end(self, case: Case) -> None:
@@ -211,7 +194,7 @@ class Requester:
         self.undecided, self.due = case, (case.time or 0) + longest + settings.wait + settings.merge_gap
 
     def _pick(self, shift: Shift, cases: list[Case]) -> dict[int, Flip]:
-        if self._model.frozen:
+        if self._predictor.frozen:
             return {}
         budget, count = self.coin.budget, 0
         unlabelled = [case for case in cases if not case.human and self._may_ask(case)]
@@ -220,8 +203,10 @@ class Requester:
             count += 1
         if not count:
             return {}
-        model = self._model
-        flips = shift.picker.pick(model.learner, model.rows(unlabelled), len(model.classes.names), count)
+        predictor = self._predictor
+        flips = shift.picker.pick(
+            predictor.learner, predictor.rows(unlabelled), len(predictor.classes.names), count
+        )
         return {case.number: flip for case, flip in zip(unlabelled, flips, strict=True)}
 
     def _ask(
@@ -236,5 +221,5 @@ class Requester:
         ]
 
 
-def _with_why(context: dict[str, Any] | None, why: dict[str, Any]) -> dict[str, Any] | None:
+def _with_why(context: dict[str, Any] | None, why: dict[str, Any] | None) -> dict[str, Any] | None:
     return None if context is None else context | {"why": why}

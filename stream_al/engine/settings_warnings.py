@@ -1,13 +1,12 @@
 """Warnings about settings that have no effect, or do harm."""
 
 from stream_al.config import StreamSettings
-from stream_al.engine.model import Model
+from stream_al.engine.predictor import Predictor
 from stream_al.learners import Learner
 from stream_al.selection import Coin
 
-EVENTS_BEFORE_CHECK = 1000  # By then, every machine of a line has had time to report.
+EVENTS_BEFORE_CHECK = 1000  # By then, every sender has had time to report.
 EVENTS_BETWEEN_CHECKS = 50  # For what can change while a stream runs.
-LABELS_BEFORE_CHECK = 60
 
 
 def learner_warnings(settings: StreamSettings, learner: Learner, coin: Coin) -> list[str]:
@@ -28,7 +27,7 @@ def budget_warnings(settings: StreamSettings, *, timed: bool) -> list[str]:
     return [f"the budget {rates[0]} does not apply: {why}"]
 
 
-def running_warnings(settings: StreamSettings, model: Model, coin: Coin) -> dict[str, str]:
+def running_warnings(predictor: Predictor, coin: Coin) -> dict[str, str]:
     """What can go wrong while a stream runs, by kind."""
     warnings = {}
     if rate := coin.budget.starved_by():
@@ -36,22 +35,4 @@ def running_warnings(settings: StreamSettings, model: Model, coin: Coin) -> dict
             f"the budget {rate} leaves nearly all cases unasked, because they come so fast: the model learns "
             "little, and its accuracy is hardly known. Raise the rate, or give only a share such as 5%"
         )
-    if model.learner.failure:
-        warnings["failure"] = (
-            f"the learner {settings.learner} keeps failing, with {len(model.learner.examples)} labels; "
-            f"while it does, the classes' shares are the prediction. {model.learner.failure}"
-        )
-    if model.learner.row_failure:
-        warnings["row failure"] = (
-            f"the learner {settings.learner} fails on some rows: it does not learn from them, and the "
-            f"classes' shares are their prediction. {model.learner.row_failure}"
-        )
-    if settings.cost and settings.lead:
-        warnings["cost"] = "the setting cost applies to feature rows, not to a line's stops"
-    elif settings.cost and len(model.learner.examples) >= min(LABELS_BEFORE_CHECK, 0.9 * settings.max_labels):
-        taught = model.taught_classes()
-        for name in (name for name, _ in settings.cost if model.classes.find(name) not in taught):
-            warnings[f"cost of {name}"] = (
-                f"{name!r} has a cost, but no label has named it yet: is it misspelt?"
-            )
-    return warnings
+    return warnings | predictor.warnings()

@@ -15,7 +15,7 @@ LONGEST_DAY = 26 * 3600
 
 
 class Shift:
-    def __init__(self, stream: str, settings: StreamSettings, store: CaseStore) -> None:
+    def __init__(self, stream: str, settings: StreamSettings, store: CaseStore[Case]) -> None:
         self.picker = BatchPicker(settings.shift_strategy or DEFAULT_SHIFT_STRATEGY, settings.seed, stream)
         self.first = 0  # The number of the first case that waits to be ranked.
         self._began = 0  # The running shift's first case. Above `first` if cases were carried over.

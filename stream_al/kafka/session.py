@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from stream_al.engine.streams import SettingsOf, Streams
+from stream_al.engines import SettingsOf, Streams
 from stream_al.errors import StreamALError, UnavailableError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
@@ -25,6 +25,7 @@ from stream_al.kafka.state_topic import StateTopic
 from stream_al.kafka.statuses import Statuses
 from stream_al.kafka.throttle import STEP_SECONDS, Throttle
 from stream_al.kafka.topics import Topics, check_topics, create_topics
+from stream_al.lines.model import as_line
 from stream_al.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -240,8 +241,8 @@ class Session:
         self._group.note_commit(moved)
         for stream, counts in outbox.counts.items():
             self._metrics.count(stream, counts)
-            if engine := self._streams.engines.get(stream):
-                outbox.ignored.update(engine.take_unused())
+            if (engine := self._streams.engines.get(stream)) and (line := as_line(engine.model)):
+                outbox.ignored.update(line.take_unused())
         for why, count in outbox.ignored.items():
             self._metrics.ignored.labels(why).inc(count)
         self._metrics.forwarded.inc(outbox.forwarded)

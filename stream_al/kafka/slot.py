@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from stream_al import limits
+from stream_al.engine.engine import Engine
 from stream_al.engine.inspection import salvage_labels
 from stream_al.engine.storage.records import (
     Changes,
@@ -15,7 +16,7 @@ from stream_al.engine.storage.records import (
     decode,
     section,
 )
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.errors import Reason, RefusedError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, PartitionKey
@@ -24,6 +25,7 @@ from stream_al.kafka.merge import Arrival, Merge
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.state_topic import SLOT, SlotState
+from stream_al.lines.model import as_line
 from stream_al.messages import Label, Output, Prediction, StateEvent
 
 log = logging.getLogger(__name__)
@@ -276,7 +278,7 @@ class Slot:
         """Where the live stream has its own verdicts, they stay: people may have labelled those stops."""
         engine = self._streams.engines.get(command.stream)
         if engine or not self.is_aside(command.stream):
-            since = engine.since if engine else math.inf
+            since = _since(engine) if engine else math.inf
             outbox.publish(v for v in command.verdicts if v.timestamp and v.timestamp.timestamp() < since)
 
     def _gather(self, command: Command) -> dict[str, bytes] | None:
@@ -306,3 +308,10 @@ class Slot:
             outbox.save(self.number, stream, dict.fromkeys(old) | labels)
             if lost:
                 log.error("LABELS LOST: %d cases could not be read", lost, extra={"stream": stream})
+
+
+def _since(engine: Engine) -> float:
+    """The earliest event time that the stream has told of, as far as it remembers."""
+    line = as_line(engine.model)
+    times = engine.first_time, line.since if line else None
+    return min((time for time in times if time is not None), default=math.inf)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.kafka.faults import blaming
 from stream_al.kafka.outbox import Outbox
+from stream_al.lines.model import as_line
 from stream_al.messages import Status
 from stream_al.metrics import Metrics
 
@@ -33,10 +34,10 @@ class Statuses:
             self._stale.remove(stream)
             with blaming(stream):
                 engine = self._streams.engines[stream]
-                status = engine.status()
-                self._metrics.show(status, engine.silences())
+                status, line = engine.status(), as_line(engine.model)
+                self._metrics.show(status, line.source.silences() if line else {})
                 if former is None or _is_news(status, former):
-                    self._metrics.show_lost_minutes(stream, engine.lost_minutes())
+                    self._metrics.show_lost_minutes(stream, line.lost_minutes() if line else {})
                     outbox.publish([former := status])
                     written.append(stream)
                 self._latest[stream] = now, former

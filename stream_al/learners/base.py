@@ -61,6 +61,7 @@ class Learner(ABC):
     """
 
     takes_weights: bool
+    is_users_own = False  # Another library's model, which the user has chosen.
     examples: list[Example]  # What the model holds now: never more than its capacity.
     failure: str | None = None  # Why another library's model cannot be used, though it has labels enough.
     row_failure: str | None = None  # What it last raised for a single row, if it works on others.

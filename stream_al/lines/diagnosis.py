@@ -8,13 +8,13 @@ import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import NewCase, Phase, Prior
 from stream_al.lines.chain.model import ChainModel
 from stream_al.lines.chain.window import StopWindow
 from stream_al.lines.evidence import StopEvidence
 from stream_al.lines.graph.order import Order
 from stream_al.lines.graph.tracer import LOOK_BACK, Tracer
 from stream_al.lines.machines.history import STOPPED, Span, StateHistory
+from stream_al.lines.new_stop import NewStop, Phase, Prior
 from stream_al.lines.rule import trace
 from stream_al.names import fold
 
@@ -39,7 +39,7 @@ class Diagnosis:
         halt: Span,
         duration: float | None,
         product: str | None,
-    ) -> NewCase:
+    ) -> NewStop:
         """`machines` has them by their folded names, as they appeared; `halt` is the lead's."""
         _, time, _ = halt
         histories, lead = list(machines.values()), list(machines).index(self._lead)
@@ -81,7 +81,7 @@ class Diagnosis:
             product=product,
             machines=[(histories[number], spans[number]) for number in shown],
         )
-        return NewCase(case_id, time, features, prior, evidence, duration, suspects)
+        return NewStop(case_id, time, features, prior, evidence, duration, suspects)
 
     def phases(
         self, machines: dict[str, StateHistory], start: float, duration: float, product: str | None

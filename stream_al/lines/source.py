@@ -10,13 +10,13 @@ import numpy as np
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import CaseEnd, NewCase, Phase
 from stream_al.errors import Reason, RefusedError
 from stream_al.lines.diagnosis import Diagnosis, product_at
 from stream_al.lines.graph.tracer import LOOK_BACK
 from stream_al.lines.machines.clock import MONTH, LineClock
 from stream_al.lines.machines.history import CAPACITY, UNTIDY, StateHistory
 from stream_al.lines.machines.unused import UnusedReports
+from stream_al.lines.new_stop import NewStop, Phase, StopEnd
 from stream_al.lines.stoppages import Stoppages
 from stream_al.messages import StateEvent, moment, stop_id
 from stream_al.names import fold, spelling
@@ -121,7 +121,7 @@ class LineSource:
             if history.times
         }
 
-    def observe(self, event: StateEvent) -> Sequence[NewCase | CaseEnd]:
+    def observe(self, event: StateEvent) -> Sequence[NewStop | StopEnd]:
         """Take one report. After a RefusedError the line is unchanged."""
         if not self._lead_key:
             raise RefusedError(Reason.NO_LEAD, "machine states need --lead, the machine whose stops count")
@@ -164,10 +164,10 @@ class LineSource:
             news += self._tidy(history)
         return news
 
-    def flush(self) -> Sequence[NewCase | CaseEnd]:
+    def flush(self) -> Sequence[NewStop | StopEnd]:
         """No more reports are to be expected for now: hand over the waiting stops."""
         limit = self.latest_trusted
-        news: list[NewCase | CaseEnd] = [*self._restarts(limit)]
+        news: list[NewStop | StopEnd] = [*self._restarts(limit)]
         while self._has_stop_until(limit):
             news += self._judge(limit)
         for history in self._histories.values():
@@ -261,8 +261,8 @@ class LineSource:
             self._stoppages.drop_after(time)
             self._due = -math.inf
 
-    def _tidy(self, history: StateHistory) -> list[NewCase | CaseEnd]:
-        news: list[NewCase | CaseEnd] = []
+    def _tidy(self, history: StateHistory) -> list[NewStop | StopEnd]:
+        news: list[NewStop | StopEnd] = []
         waiting, time = self._stoppages.waiting, self._clock.time
         if history is self._lead and len(history.times) > CAPACITY:
             # Too many reports: decide the stop early, before the reports that it needs are removed.
@@ -271,25 +271,25 @@ class LineSource:
         history.tidy(min([-math.inf if time is None else time, *waiting[:1]]) - LOOK_BACK)
         return news
 
-    def _hand_over(self, time: float) -> list[NewCase | CaseEnd]:
+    def _hand_over(self, time: float) -> list[NewStop | StopEnd]:
         stoppages = self._stoppages
-        news: list[NewCase | CaseEnd] = [*self._restarts(time)]
+        news: list[NewStop | StopEnd] = [*self._restarts(time)]
         while stoppages.due() <= time:
             news += self._judge(time)
         ends = (stoppages.end(start)[0] + self._settings.merge_gap for start in stoppages.unfinished)
         self._due = min([stoppages.due(), *ends])
         return news
 
-    def _restarts(self, time: float) -> list[CaseEnd]:
+    def _restarts(self, time: float) -> list[StopEnd]:
         restarts = []
         for start in list(self._stoppages.unfinished):
             if (duration := self._duration(start, time)) is not None:
                 self._stoppages.unfinished.remove(start)
                 phases = self._phases(start, duration)
-                restarts.append(CaseEnd(id=self._id(start), duration=duration, phases=phases))
+                restarts.append(StopEnd(id=self._id(start), duration=duration, phases=phases))
         return restarts
 
-    def _judge(self, time: float) -> list[NewCase]:
+    def _judge(self, time: float) -> list[NewStop]:
         halt = self._stoppages.take()
         if halt is None:
             return []

@@ -7,12 +7,12 @@ from typing import Any
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.engine.case import Case, Likeliest, StopPart
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.classes import Classes
-from stream_al.engine.new_case import Phase
 from stream_al.interning import interned
 from stream_al.lines.causes import Belief, CauseModel, LabelledStop, utility
+from stream_al.lines.new_stop import Phase
+from stream_al.lines.stop import Likeliest, Stop, StopPart
 from stream_al.lines.suspects import Suspects
 from stream_al.names import fold, split_cause
 
@@ -28,7 +28,7 @@ EVICTED = 0.1  # The share of a full model that goes at once.
 
 
 class StopModel:
-    def __init__(self, settings: StreamSettings, store: CaseStore, classes: Classes) -> None:
+    def __init__(self, settings: StreamSettings, store: CaseStore[Stop], classes: Classes) -> None:
         self.classes = classes
         self.causes = CauseModel(settings, classes.current_name)
         self.general_edge = 0.0  # The log-odds by which the general learner has predicted the answers better.
@@ -76,7 +76,7 @@ class StopModel:
                 codes.setdefault(self.classes.spelled(self.causes.name(place)), suspect.code)
         return {place: code for place, code in codes.items() if code}
 
-    def worth(self, case: Case, seconds: float) -> tuple[float, dict[str, Any]]:
+    def worth(self, case: Stop, seconds: float) -> tuple[float, dict[str, Any]]:
         """Count a stop of this length. Returns what its answer would be worth, and why."""
         assert case.suspects
         belief = self.causes.believe(case.suspects)
@@ -87,7 +87,7 @@ class StopModel:
         cases = (self._store.kept[stop.number] for stop in self.causes.labelled_stops)
         return {case.trained.label for case in cases if case.trained}
 
-    def compare(self, case: Case, label: int, general_chance: float) -> None:
+    def compare(self, case: Stop, label: int, general_chance: float) -> None:
         """Before a label is learned: note which learner gave it the better chance."""
         assert case.suspects
         ours = self.chances(self.causes.believe(case.suspects), self.classes.find).get(label, 0.0)
@@ -99,7 +99,7 @@ class StopModel:
         share = 1 / (1 + math.exp(-self.general_edge - HEAD_START * (1 if knows_more else -1)))
         return share if share > 0.2 else 0.0
 
-    def learn(self, case: Case, label: int) -> None:
+    def learn(self, case: Stop, label: int) -> None:
         self.causes.learn(
             self._labelled_stop(case, label, len(self.causes.machines), self.part_meant(case, label))
         )
@@ -112,7 +112,7 @@ class StopModel:
             by_rank = sorted(ranks, key=lambda number: (-ranks[number], number))
             self._keep_without(set(by_rank[: int(EVICTED * len(labelled_stops))]))
 
-    def part_meant(self, case: Case, label: int) -> int:
+    def part_meant(self, case: Stop, label: int) -> int:
         """A label is about the stop's first part, unless it names the place of a later one."""
         if not (case.parts and case.likeliest):
             return 0
@@ -122,11 +122,11 @@ class StopModel:
         place = self.classes.place_of(label)
         return places.index(place) if place in places else 0
 
-    def forget(self, case: Case) -> None:
+    def forget(self, case: Stop) -> None:
         if any(stop.number == case.number for stop in self.causes.labelled_stops):
             self._keep_without({case.number})
 
-    def split(self, case: Case, phases: Sequence[Phase]) -> None:
+    def split(self, case: Stop, phases: Sequence[Phase]) -> None:
         """Note where another cause took over a stop that has ended."""
         if not case.suspects or not phases:
             return
@@ -142,7 +142,7 @@ class StopModel:
                 current = suspect
         case.parts = parts or None
 
-    def revise(self, taught: Case, labels: list[int]) -> list[Case]:
+    def revise(self, taught: Stop, labels: list[int]) -> list[Stop]:
         """Judge again the recent stops that this one's label bears on. Returns those that changed.
 
         They are the unlabelled stops at the same places, with the same code or with no clear cause.
@@ -162,7 +162,7 @@ class StopModel:
             if chance > 0.05
         }
 
-        def is_concerned(case: Case) -> bool:
+        def is_concerned(case: Stop) -> bool:
             if case.human or not (case.likeliest and case.suspects):
                 return False
             (label, chance), *others = case.likeliest
@@ -222,7 +222,7 @@ class StopModel:
             if case.trained
         )
 
-    def _revise(self, case: Case) -> bool:
+    def _revise(self, case: Stop) -> bool:
         assert case.suspects
         belief = self.causes.believe(case.suspects)
         likeliest = likeliest_of(self.chances(belief, self.classes.add_guessed).items())
@@ -244,7 +244,7 @@ class StopModel:
         chances = self.chances(self.causes.believe(suspects), self.classes.add_guessed)
         return max(chances, key=chances.__getitem__, default=None)
 
-    def _labelled_stop(self, case: Case, label: int, machines: int, part: int) -> LabelledStop:
+    def _labelled_stop(self, case: Stop, label: int, machines: int, part: int) -> LabelledStop:
         suspects = case.parts[part - 1].suspects if part and case.parts else case.suspects
         assert suspects
         return LabelledStop(case.number, suspects, self.classes.names[label], machines, part)

@@ -12,6 +12,7 @@ from pydantic import Field
 from stream_al.config import Duration
 from stream_al.engine.engine import Engine
 from stream_al.errors import RefusedError
+from stream_al.lines.model import as_line
 from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Published, Verdict
 from stream_al.metrics import Metrics, WorkCounts
 from stream_al.offline.replay.scores import Score
@@ -158,5 +159,6 @@ class Demo:
     def _show_status(self) -> None:
         self.status, self._status_time = self._engine.status(), time.monotonic()
         self._publish(self.status, time.time())
-        self.metrics.show(self.status, self._engine.silences())
-        self.metrics.show_lost_minutes(self._engine.stream, self._engine.lost_minutes())
+        if line := as_line(self._engine.model):
+            self.metrics.show(self.status, line.source.silences())
+            self.metrics.show_lost_minutes(self._engine.stream, line.lost_minutes())

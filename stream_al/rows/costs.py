@@ -1,19 +1,16 @@
 """What `--cost` changes: a costly class's probability, the label that is chosen, and what is asked."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_al.arrays import Indices, Matrix, Snapshot, Vector
 from stream_al.config import StreamSettings
+from stream_al.engine.predictor import Predictor
 from stream_al.engine.storage.records import Changes
 from stream_al.learners.base import Example, Rows, Scores
 from stream_al.rows.rare import RareDetector
-
-if TYPE_CHECKING:
-    from stream_al.engine.model import Model
 
 FEWEST_CASES, SAMPLED_CASES = 10, 400
 GROWTH = 0.15  # The detector is fitted again when the labels have grown by this share.
@@ -25,8 +22,8 @@ SUSPICION, ODDNESS = 0.5, 0.3  # How much these raise the logarithm of a row's u
 class Costs:
     """For feature rows. The classes whose miss costs more than 1 are looked for as one rare class."""
 
-    def __init__(self, settings: StreamSettings, model: "Model") -> None:
-        self._costs, self._seed, self._model = dict(settings.cost), settings.seed, model
+    def __init__(self, settings: StreamSettings, predictor: Predictor) -> None:
+        self._costs, self._seed, self._predictor = dict(settings.cost), settings.seed, predictor
         self._detector: RareDetector | None = None
         self._views: dict[int, float] = {}  # For each label's case: the learner's view before the label.
         self._until_fit = 0
@@ -41,7 +38,7 @@ class Costs:
         if not self._detector or not self._detector.say:
             return scores
         costly, probabilities = self._vector() > 1, scores.probabilities.astype(np.float64).round(8)
-        views, persistence = _total(probabilities, costly), self._model.persistence
+        views, persistence = _total(probabilities, costly), self._predictor.persistence
         chances, oddness = self._detector.judge(rows.features, views)
         blend = chances + min(persistence / LASTING, 1) * (views - chances)
         for part, total in ((costly, blend), (~costly, 1 - blend)):
@@ -59,7 +56,10 @@ class Costs:
 
     def note(self, example: Example) -> None:
         """Call before the learner learns a label, and `learn` after."""
-        row, known = Rows.consecutive(example.features[None], example.number), self._model.learner.examples
+        row, known = (
+            Rows.consecutive(example.features[None], example.number),
+            self._predictor.learner.examples,
+        )
         self._views[example.number] = float(self._view(row)[0]) if known else 0.0
 
     def learn(self, label: int) -> None:
@@ -70,7 +70,7 @@ class Costs:
             self.fit()
 
     def fit(self) -> None:
-        examples, seen = self._model.learner.examples, self._model.seen()
+        examples, seen = self._predictor.learner.examples, self._predictor.seen()
         rare = np.isin([example.label for example in examples], self.costly)
         former, self._detector, self._detector_saved = self._detector, None, False
         self._saved = False
@@ -118,11 +118,11 @@ class Costs:
     def _add_classes(self) -> None:
         """So that an odd row can raise the alarm before the class has a label."""
         for name in self._costs:
-            self._model.classes.add_if_possible(name)
+            self._predictor.classes.add_if_possible(name)
 
     def _vector(self) -> Vector:
         """Each class's cost of a miss."""
-        classes = self._model.classes
+        classes = self._predictor.classes
         vector = np.ones(len(classes.names))
         for name, cost in self._costs.items():
             if (label := classes.find(name)) is not None:
@@ -130,7 +130,9 @@ class Costs:
         return vector
 
     def _view(self, rows: Rows) -> Vector:
-        return _total(self._model.score(rows).probabilities.astype(np.float64).round(8), self._vector() > 1)
+        return _total(
+            self._predictor.score(rows).probabilities.astype(np.float64).round(8), self._vector() > 1
+        )
 
 
 def _total(probabilities: Matrix, classes: NDArray[np.bool_]) -> Vector:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stream_al.engine.new_case import NewCase
+from stream_al.engine.case import NewCase
 from stream_al.messages import FeatureEvent, NumericRow
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from stream_al.arrays import Vector
 from stream_al.engine.case import Case
-from stream_al.engine.case_store import CaseStore
-from stream_al.engine.model import Model
+from stream_al.engine.predictor import Predictor
 from stream_al.messages import Value
 
 SHOWN = 8
@@ -16,8 +15,8 @@ FEWEST_OTHERS, MOST_OTHERS = 5, 200
 
 
 class UnusualValues:
-    def __init__(self, model: Model, store: CaseStore, recent_cases: int) -> None:
-        self._model, self._store = model, store
+    def __init__(self, predictor: Predictor, recent_cases: int) -> None:
+        self._predictor, self._store = predictor, predictor.store
         self._step = recent_cases // 2
         self._usual: tuple[tuple[int, int], Vector, Vector] | None = None
 
@@ -25,7 +24,7 @@ class UnusualValues:
         """The numbers farthest from their usual values, in standard deviations."""
         if self._store.recent.end <= FEWEST_OTHERS:
             return []
-        columns, values = self._model.columns.columns, self._model.columns.pad(case.features)
+        columns, values = self._predictor.columns.columns, self._predictor.columns.pad(case.features)
         usual, spread = self._baseline()
         # The small terms let a change in a constant stand out, without a division by zero.
         deviations = (values - usual) / (spread + 1e-3 * np.abs(values - usual) + 1e-12)
@@ -45,10 +44,12 @@ class UnusualValues:
         recent = self._store.recent
         end = recent.end - 1
         end -= end % self._step if end > self._step else 0
-        key = end, len(self._model.columns.columns)
+        key = end, len(self._predictor.columns.columns)
         if self._usual is None or self._usual[0] != key:
             start = max(end - min(self._step, MOST_OTHERS), recent.first)
-            others = self._model.rows(islice(recent.items, start - recent.first, max(0, end - recent.first)))
+            others = self._predictor.rows(
+                islice(recent.items, start - recent.first, max(0, end - recent.first))
+            )
             with warnings.catch_warnings(action="ignore"):  # A feature may have had no value at all.
                 self._usual = key, np.nanmean(others.features, 0), np.nanstd(others.features, 0)
         return self._usual[1:]

@@ -1,7 +1,7 @@
 """Driving an engine by hand."""
 
 from stream_al.config import StreamSettings
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.errors import RefusedError
 from stream_al.messages import FeatureEvent, Label, LabelRequest, Prediction, moment
 

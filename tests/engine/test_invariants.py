@@ -131,7 +131,7 @@ def test_limits_refuse_new_features_but_only_ignore_new_categories(monkeypatch):
     driver = Driver()
     for number in range(6):
         driver.row(x=number, serial=f"S{number}")
-    assert len(driver.engine._state.model.columns.columns) == 1 + 3
+    assert len(driver.engine._state.predictor.columns.columns) == 1 + 3
     assert "more count as missing" in driver.sent(Notice)[0].text
     driver.row(x=1, y=2)
     assert driver.outputs[-1] is Reason.LIMIT

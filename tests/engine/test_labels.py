@@ -32,7 +32,7 @@ def test_late_labels_in_any_order_teach_new_classes(driver):
 def test_a_label_given_twice_is_learned_once(driver):
     assert driver.label("c0", "wash").source == "human"
     assert driver.label("c0", "wash") is None
-    assert len(driver.engine._state.model.learner.examples) == driver.engine.status().labels == 1
+    assert len(driver.engine._state.predictor.learner.examples) == driver.engine.status().labels == 1
 
 
 def test_case_and_spacing_make_no_new_class(driver):

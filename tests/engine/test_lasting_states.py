@@ -59,7 +59,7 @@ def test_a_shuffled_stream_gets_the_learners_own_probabilities():
     driver = Driver(budget="10%")
     driver.feed(events[:300], truth)
     driver.feed(events[300:])
-    model = driver.engine._state.model
+    model = driver.engine._state.predictor
     own = model.score(model.recent_rows(300, 320)).probabilities.round(8)
     assert [list(p.probabilities.values()) for p in driver.sent(Prediction)[300:]] == own.tolist()
 
@@ -84,7 +84,7 @@ def test_a_preview_says_what_the_next_case_gets_and_changes_nothing():
     preview = watched.engine.predict([row_case(events[0]), row_case(events[480])])[1]
     for driver in watched, plain:
         driver.feed(events[480:], truth)
-    assert watched.engine._state.model.persistence > 0.9
+    assert watched.engine._state.predictor.persistence > 0.9
     assert preview.probabilities == watched.sent(Prediction)[480].probabilities
     assert watched.outputs == plain.outputs
 
@@ -106,7 +106,7 @@ def test_batches_and_restarts_change_nothing_with_late_corrected_and_rule_labels
             driver.label(str(start + 66), None if start % 3 else "idle")
             if start > 250:
                 driver.label(str(start + 60), "setup", source="rule")
-        assert driver.engine._state.model.persistence
+        assert driver.engine._state.predictor.persistence
         return [output for output in driver.outputs if not isinstance(output, Notice)]
 
     assert play(size, restart=True) == play(70, restart=False)

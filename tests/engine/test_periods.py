@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from stream_al.config import StreamSettings
 from stream_al.engine.storage.state_file import merged
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.lines.periods import MOST_PERIODS
 from stream_al.messages import Prediction, StateEvent, Verdict, moment
 

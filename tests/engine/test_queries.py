@@ -2,7 +2,7 @@
 
 import pytest
 
-from stream_al.engine.new_case import NewCase
+from stream_al.engine.case import NewCase
 from stream_al.engine.settings_warnings import EVENTS_BEFORE_CHECK
 from stream_al.messages import Notice, Prediction
 from stream_al.rows.source import row_case

@@ -26,11 +26,11 @@ def asked(cases=3):
 def test_a_label_whose_sender_has_not_seen_the_current_one_changes_nothing(label, replaces):
     driver = asked()
     driver.label("c0", "wash", labeller="anna", replaces=None)
-    before = driver.engine.status(), list(driver.engine._state.model.classes.names)
+    before = driver.engine.status(), list(driver.engine._state.predictor.classes.names)
     with pytest.raises(RefusedError, match="anna has answered 'wash'") as refusal:
         driver.label("c0", label, labeller="bob", replaces=replaces)
     assert refusal.value.reason == Reason.CONFLICT
-    assert (driver.engine.status(), driver.engine._state.model.classes.names) == before
+    assert (driver.engine.status(), driver.engine._state.predictor.classes.names) == before
 
 
 def test_a_repeat_does_nothing_and_names_are_compared_as_everywhere():

@@ -109,8 +109,8 @@ def test_the_pool_is_bounded_seldom_refitted_and_takes_no_room_from_people(monke
     engine = play(RULES["slips"], 300, max_labels=40).engine
     assert max(sizes) == 100
     assert len(sizes) < 40
-    assert min(engine._state.model.rules.labels) > 170
-    assert len(engine._state.model.learner.examples) == engine.status().labels > 20
+    assert min(engine._state.predictor.rules.labels) > 170
+    assert len(engine._state.predictor.learner.examples) == engine.status().labels > 20
 
 
 def test_a_full_case_store_keeps_the_cases_of_the_pool(monkeypatch):
@@ -120,7 +120,7 @@ def test_a_full_case_store_keeps_the_cases_of_the_pool(monkeypatch):
     monkeypatch.setattr(rule_pool, "TREES", 3)
     engine = play(RULES["slips"], 200, budget="50%", max_labels=20).engine
     assert 100 < len(engine._state.store.kept) < 170  # People's labels stay while their cases are recent.
-    assert engine._state.model.rules.labels.keys() <= engine._state.store.kept.keys()
+    assert engine._state.predictor.rules.labels.keys() <= engine._state.store.kept.keys()
 
 
 STEPS = st.lists(

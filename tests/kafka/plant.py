@@ -28,7 +28,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from scripts.broker import free_ports
 from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.engine.storage.state_file import read_state
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.inputs.shapes import STOP_ID
 from stream_al.kafka.clients import Clients
 from stream_al.messages import stop_id
@@ -307,7 +307,7 @@ class Plant:
             engine = self.engine(stream)
             learned = [
                 engine._state.store.kept[example.number].id
-                for example in engine._state.model.learner.examples
+                for example in engine._state.predictor.learner.examples
             ]
             assert sorted(learned) == sorted(case for name, case in self.answered if name == stream)
             assert (engine.cases, engine._state.requester.requests) == (seen[stream], asked[stream])

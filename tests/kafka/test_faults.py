@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from stream_al.config import KafkaSettings, StreamSettings
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.kafka.clients import Clients, KafkaError, Membership
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_records import state_key

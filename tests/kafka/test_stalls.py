@@ -7,7 +7,7 @@ import pytest
 from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.engine.inspection import Inspection
 from stream_al.engine.storage.state_file import read_state
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
@@ -51,9 +51,9 @@ def test_a_state_larger_than_its_topics_records_is_saved_restored_and_imported(p
     plant.start("--budget", "5%").ready()
     plant.send("events", plant.wide_rows(3, "wide"))
     plant.settle()
-    assert len(plant.engine("wide")._state.model.columns.columns) == 3900
+    assert len(plant.engine("wide")._state.predictor.columns.columns) == 3900
     assert "done" in plant.state("import", "copy", plant.folder / "export.jsonl").stdout
-    assert len(plant.engine("copy")._state.model.columns.columns) == 3900
+    assert len(plant.engine("copy")._state.predictor.columns.columns) == 3900
     assert not plant.raw("dead-letters")
 
 

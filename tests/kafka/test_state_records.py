@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stream_al.config import StreamSettings
 from stream_al.engine.storage.records import StateError, decode, encode
 from stream_al.engine.storage.state_file import merged
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.kafka import state_records
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.state_records import StateReader, StateWriter

@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.other_lines import PLANTS
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import NewCase
 from stream_al.engine.storage.records import decode, encode
+from stream_al.lines.new_stop import NewStop
 from stream_al.lines.source import LineSource
 from stream_al.messages import StateEvent, stop_id
 
@@ -103,7 +103,7 @@ def test_order_and_causes_are_found_on_a_strange_line_without_labels(name, liste
         if cause:
             truths[stop_id("line", plant.lead, event.timestamp)] = cause
         news = line.observe(event)
-        stops += [item for item in news if isinstance(item, NewCase)]
+        stops += [item for item in news if isinstance(item, NewStop)]
         if restored:
             assert restored.observe(event) == news
         elif len(stops) >= 300:

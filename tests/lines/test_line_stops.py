@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from stream_al import limits
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import CaseEnd, NewCase
 from stream_al.engine.storage.records import decode, encode
 from stream_al.errors import Reason, RefusedError
+from stream_al.lines.new_stop import NewStop, StopEnd
 from stream_al.lines.source import LineSource
 from stream_al.messages import StateEvent, stop_id
 
@@ -42,10 +42,10 @@ def running_line(**options):
 
 def durations(news):
     """Each stop's duration by its start. No stop may come twice, and none may end twice."""
-    stops = [item for item in news if isinstance(item, NewCase)]
+    stops = [item for item in news if isinstance(item, NewStop)]
     known = {stop.id: stop.duration for stop in stops}
     assert len(known) == len(stops)
-    for restart in (item for item in news if isinstance(item, CaseEnd)):
+    for restart in (item for item in news if isinstance(item, StopEnd)):
         assert known[restart.id] is None
         known[restart.id] = restart.duration
     return {round(stop.time - START.timestamp(), 3): known[stop.id] for stop in stops}
@@ -72,7 +72,7 @@ def test_a_stop_closes_when_the_wait_is_over_and_ends_later():
     assert stop.id == stop_id("line", "fill", START + timedelta(seconds=20))
     assert stop.duration is None
     assert not line.waiting
-    assert feed(line, [(65, "fill", "productive")]) == [CaseEnd(id=stop.id, duration=45)]
+    assert feed(line, [(65, "fill", "productive")]) == [StopEnd(id=stop.id, duration=45)]
 
 
 @pytest.mark.parametrize(

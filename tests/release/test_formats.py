@@ -10,7 +10,7 @@ from stream_al.config import StreamSettings
 from stream_al.engine.inspection import Inspection
 from stream_al.engine.storage.records import FORMAT
 from stream_al.engine.storage.state_file import read_state, write_state
-from stream_al.engine.streams import Streams
+from stream_al.engines import Streams
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import SLOT
 from stream_al.messages import LabelRequest, Prediction
@@ -56,7 +56,7 @@ def test_rule_labels_and_open_requests_are_whole(folder):
     driver = restored(folder, "rows")
     cases = driver.engine._state.store.kept.values()
     assert sum(bool(case.rule) for case in cases) == 25
-    assert driver.engine._state.model.rules.labels.keys() == {
+    assert driver.engine._state.predictor.rules.labels.keys() == {
         c.number for c in cases if c.rule and not c.human
     }
     assert driver.label("open", "wash").request == "answered"

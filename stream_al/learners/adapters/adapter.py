@@ -33,6 +33,8 @@ class Adapter(Learner):
     A row on which it fails affects no other row, in a prediction or in training.
     """
 
+    is_users_own = True
+
     _incremental: bool
     _takes_counts: bool
     _by_name = False  # Whether the model gets the features as they came, through `_decode`.

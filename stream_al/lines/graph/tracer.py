@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from stream_al.arrays import Snapshot
-from stream_al.engine.new_case import Phase
 from stream_al.layout import Layout
 from stream_al.lines.graph.explanation import Explanation
 from stream_al.lines.graph.halts import Halts
@@ -16,6 +15,7 @@ from stream_al.lines.graph.signals import Signals
 from stream_al.lines.graph.suspects import ChainView, find_suspects
 from stream_al.lines.graph.topology import Topology
 from stream_al.lines.machines.history import Span, StateHistory
+from stream_al.lines.new_stop import Phase
 from stream_al.lines.suspects import Suspects
 
 LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.

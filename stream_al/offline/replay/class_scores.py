@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stream_al import limits
-from stream_al.engine.streams import SettingsOf
+from stream_al.engines import SettingsOf
 from stream_al.messages import Estimate, Status
 from stream_al.names import fold
 

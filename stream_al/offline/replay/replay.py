@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import islice
@@ -12,9 +12,10 @@ from pathlib import Path
 from stream_al.engine.engine import Engine
 from stream_al.engine.storage.records import decode, encode
 from stream_al.engine.storage.state_file import FILE_NAME, SavedStreams, merged, read_state, write_state
-from stream_al.engine.streams import SettingsOf, Streams
-from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.engines import SettingsOf, Streams
+from stream_al.errors import IgnoreReason, Reason, RefusedError, StreamALError
 from stream_al.inputs import Account, Entry, Implied, Rejected
+from stream_al.lines.model import as_line
 from stream_al.messages import (
     Comparison,
     Estimate,
@@ -98,7 +99,8 @@ def replay(
     run.warn()
     if on_status:
         for engine in streams.engines.values():
-            on_status(replace(engine.status(), timestamp=engine.end_time))
+            line = as_line(engine.model)
+            on_status(replace(engine.status(), timestamp=line.end_time if line else engine.time))
     if state:
         run.save(state, saved)
     return report
@@ -148,13 +150,13 @@ class _Replay:
         report, engines = self._report, self._streams.engines.values()
         for engine in engines:
             self._follow(self._oracle(engine.stream), engine.check_settings())
-        if engines and all(engine.settings.lead and not engine.silences() for engine in engines):
+        if engines and all(engine.settings.lead and not _machines(engine) for engine in engines):
             log.warning(
                 "--lead is set, but the file has no `machine` and `state` columns: it was read as a table"
             )
         warnings = [*self._seen.about_labels(report.cases, report.cases - report.unlabelled)]
-        if engines and all(engine.silences() for engine in engines):
-            warnings += self._seen.about_places(name for engine in engines for name in engine.silences())
+        if engines and all(_machines(engine) for engine in engines):
+            warnings += self._seen.about_places(name for engine in engines for name in _machines(engine))
         if any(engine.settings.ask_above is not None and not engine.settings.lead for engine in engines):
             warnings.append("--ask-above applies to a line's stops: feature rows have no length")
         warnings += (text for oracle in self._oracles.values() for text in oracle.stops.warnings())
@@ -179,7 +181,7 @@ class _Replay:
         report = self._report
         report.seconds, account = seconds, self._account
         for engine in self._streams.engines.values():
-            account.unused += engine.take_unused(at_end=not self.warm_start)
+            account.unused += _take_unused(engine, at_end=not self.warm_start)
         report.records, report.used, report.repeats = account.records, account.used, account.repeats
         report.ignored, report.rejected = account.ignored, account.rejected
         if judged := report.cases - report.unlabelled:
@@ -230,7 +232,7 @@ class _Replay:
         oracle = self._oracles.get(event.stream)
         if oracle and isinstance(event, StateEvent):
             # Before the engine takes the report, which may make its stop a case at once.
-            oracle.stops.note(event, label, line, stop := oracle.engine.case_id(event))
+            oracle.stops.note(event, label, line, stop := _stop_id(oracle.engine, event))
             if stop:
                 self._seen.lead_states[event.stream][event.state] += 1
         elif oracle:
@@ -246,7 +248,7 @@ class _Replay:
         if label is not None:
             self._seen.note_label(label)
         if not isinstance(event, StateEvent):
-            oracle.know(oracle.engine.case_id(event) or "", label)
+            oracle.know(oracle.engine.latest_id, label)
         self._follow(oracle, result)
         self._answer(oracle)
 
@@ -255,9 +257,9 @@ class _Replay:
         self._has_intervals = True
         self._account.records -= 1
         if oracle := self._oracles.get(entry.event.stream):
-            self._account.unused += oracle.engine.take_unused()
+            self._account.unused += _take_unused(oracle.engine)
             self._step(entry, results)
-            oracle.engine.take_unused()
+            _take_unused(oracle.engine)
 
     def _follow(self, oracle: RecordedOracle, outputs: Sequence[Output]) -> None:
         for output in outputs:
@@ -318,3 +320,16 @@ def _pool_comparisons(lines: list[tuple[int, Comparison]]) -> Comparison | None:
         return None
     names = [figure.name for figure in fields(Comparison)]
     return Comparison(**{name: pool([(n, getattr(its, name)) for n, its in lines]) for name in names})
+
+
+def _machines(engine: Engine) -> list[str]:
+    """Those that have reported."""
+    return list(line.source.silences()) if (line := as_line(engine.model)) else []
+
+
+def _take_unused(engine: Engine, *, at_end: bool = False) -> Counter[IgnoreReason]:
+    return line.take_unused(at_end=at_end) if (line := as_line(engine.model)) else Counter()
+
+
+def _stop_id(engine: Engine, event: StateEvent) -> str | None:
+    return line.source.case_id(event) if (line := as_line(engine.model)) else None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import CaseEnd, NewCase
+from stream_al.engine.case import CaseEnd, NewCase
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry
 from stream_al.lines.source import LineSource

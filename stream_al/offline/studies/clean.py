@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix
-from stream_al.engine.streams import SettingsOf
+from stream_al.engines import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected, Row, Table, in_time_order
 from stream_al.inputs.grids import role_of

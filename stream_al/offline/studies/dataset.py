@@ -10,13 +10,14 @@ from typing import Self
 import numpy as np
 
 from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.engine.case import CaseEnd, NewCase
 from stream_al.engine.classes import Classes
-from stream_al.engine.new_case import CaseEnd, NewCase
-from stream_al.engine.streams import SettingsOf
+from stream_al.engines import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.columns import Columns, stack
+from stream_al.lines.new_stop import NewStop
 from stream_al.messages import DEFAULT_STREAM, NumericRow
 from stream_al.offline.studies.case_reader import CaseReader, LabelledCase
 from stream_al.offline.studies.stop_features import features_of
@@ -60,7 +61,9 @@ class Dataset:
     def minutes(self) -> Vector:
         """How long each case lasted. 0 for a feature row, and for a stop that the file does not see end."""
         ended = (self.ends.get(case.id or "", case) for case in self.cases)
-        return np.array([(case.duration or 0.0) / 60 for case in ended])
+        return np.array(
+            [(case.duration or 0) / 60 if isinstance(case, NewStop | CaseEnd) else 0.0 for case in ended]
+        )
 
     @property
     def shift_size(self) -> int | None:
@@ -117,14 +120,15 @@ def _dataset(stream: str, found: list[LabelledCase], classes: Classes) -> Datase
         except RefusedError as refusal:
             log.warning("line %s: %s", entry.line, refusal)
             continue
-        cases.append(replace(case, evidence=None))  # Nobody looks at it, and each trial would get a copy.
+        # Nobody looks at a stop's evidence, and each trial would get a copy.
+        cases.append(replace(case, evidence=None) if isinstance(case, NewStop) else case)
         vectors.append(vector)
         labels.append(number)
     if len(cases) < FEWEST_CASES:
         raise StreamALError(f"a study needs {FEWEST_CASES} cases with a `label`; the file has {len(cases)}")
     if len(set(labels)) == 1:
         raise StreamALError(f"a study needs two classes; every label is {classes.names[labels[0]]!r}")
-    likeliest = (classes.find(case.prior.likeliest) if case.prior else None for case in cases)
+    likeliest = (classes.find(case.prior.likeliest) if isinstance(case, NewStop) else None for case in cases)
     hints = np.array([NO_HINT if hint is None else hint for hint in likeliest])
     rows = Rows(stack(list(map(columns.pad, vectors))), np.arange(len(cases)), hints)
     return Dataset(cases, rows, np.array(labels), classes.names, stream)

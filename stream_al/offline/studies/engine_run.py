@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from stream_al.config import Shifts, StreamSettings
-from stream_al.engine.engine import Engine
-from stream_al.engine.new_case import CaseEnd, NewCase
+from stream_al.engine.case import CaseEnd, NewCase
+from stream_al.engines import new_engine
 from stream_al.errors import RefusedError
 from stream_al.messages import Label, LabelRequest, Output, Prediction
 from stream_al.names import same_name
@@ -24,7 +24,7 @@ class EngineRun:
         self.labels = self.right = 0
         self._data, self._truth = data, dict[str, str]()
         learner = make(seed=settings.seed)
-        self._engine = Engine(data.stream, settings, learner=learner, explain=False, persistent=False)
+        self._engine = new_engine(data.stream, settings, learner=learner, explain=False, persistent=False)
 
     def play(self) -> Iterator[int]:
         """Yields after each case how many have passed. A case that the engine refuses counts as wrong."""

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from stream_al.engine.new_case import NewCase
+from stream_al.engine.case import NewCase
+from stream_al.lines.new_stop import NewStop
 from stream_al.messages import Value
 
 MOST_ADDED = 200
@@ -26,7 +27,7 @@ def features_of(cases: Sequence[NewCase]) -> list[Mapping[str, Value]]:
 def _evidence(case: NewCase) -> Counter[str]:
     """The chance, before any label, that each code and each silent place caused the stop."""
     evidence = Counter[str]()
-    if case.suspects:
+    if isinstance(case, NewStop):
         for suspect, chance in zip(case.suspects.items, case.suspects.chances().tolist(), strict=True):
             if suspect.place != suspect.machine and not suspect.side:
                 evidence[f"{suspect.place}.silent"] += chance

@@ -12,7 +12,7 @@ import pytest
 from benchmarks.plants import FAMILIES, START, STREAM, record
 from stream_al.cli import main
 from stream_al.config import StreamSettings
-from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.messages import Verdict
 from stream_al.offline.simulation import LineSettings, Oracle, simulate
 from stream_al.offline.simulation.plant.brewery import BREWERY
@@ -59,7 +59,7 @@ class TestEveryKindOfPhysics:
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_truth_fits_the_stops_that_the_engine_finds(family):
     plant = recorded(family)
-    engine = Engine(STREAM, StreamSettings(lead=plant.design.lead), explain=False, persistent=False)
+    engine = new_engine(STREAM, StreamSettings(lead=plant.design.lead), explain=False, persistent=False)
     results = [*engine.observe([event for event, _ in plant.log]), engine.on_idle()]
     verdicts = {out.id: out for outputs in results for out in outputs if isinstance(out, Verdict)}
     assert list(verdicts) == list(plant.stops)

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from stream_al.config import StreamSettings
-from stream_al.engine.new_case import NewCase
+from stream_al.lines.new_stop import NewStop
 from stream_al.lines.source import LineSource
 from stream_al.messages import stop_id
 from stream_al.offline.simulation import LEAD, MACHINES, LineSettings, Oracle, bottling, simulate
@@ -53,7 +53,7 @@ def test_causes_stand_on_exactly_the_stops():
     events = reports(25_000, stream="east")
     line = LineSource("east", StreamSettings(lead=LEAD, machines=MACHINES))
     news = [*(item for event, _ in events for item in line.observe(event)), *line.flush()]
-    stops = [item for item in news if isinstance(item, NewCase)]
+    stops = [item for item in news if isinstance(item, NewStop)]
     causes = {
         stop_id(event.stream, event.machine, event.timestamp): cause for event, cause in events if cause
     }

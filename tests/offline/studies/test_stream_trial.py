@@ -8,7 +8,7 @@ import pytest
 
 from stream_al.cli import main
 from stream_al.config import StreamSettings
-from stream_al.engine.engine import Engine
+from stream_al.engines import new_engine
 from stream_al.inputs import InputSettings, read_file
 from stream_al.learners import make_learner
 from stream_al.messages import Verdict
@@ -65,7 +65,7 @@ def test_a_long_stop_has_the_same_chance_whether_its_end_is_known_or_not(files):
     data = load(entries, lambda _: settings)
 
     def chances(inputs):
-        engine = Engine(data.stream, settings, explain=False, persistent=False)
+        engine = new_engine(data.stream, settings, explain=False, persistent=False)
         outputs = chain(*engine.observe(inputs))
         return {out.id: out.query_probability for out in outputs if isinstance(out, Verdict)}
 

@@ -1,4 +1,4 @@
-"""The engines of one process, and the records that they are saved in."""
+"""Gives each stream its engine, with the model for its kind, and keeps the records that it is saved in."""
 
 from collections.abc import Callable, Mapping
 
@@ -6,12 +6,36 @@ from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.engine import Engine
+from stream_al.engine.model import Input, Model
 from stream_al.engine.storage.records import ARCHIVE, Changes, Records, StoredRecords, decode
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
+from stream_al.lines.model import LineModel
 from stream_al.messages import Output
+from stream_al.rows.model import RowModel
 
 SettingsOf = Callable[[str], StreamSettings]
+
+
+def choose_model(settings: StreamSettings, first: Input | Mapping[str, Snapshot] | None) -> type[Model]:
+    if first is None:
+        is_line = bool(settings.lead)
+    elif isinstance(first, Mapping):
+        is_line = "line/machine/0" in first or bool(settings.lead and not first["engine"]["cases"])
+    else:
+        is_line = LineModel.takes(first)
+    return LineModel if is_line else RowModel
+
+
+def new_engine(
+    stream: str,
+    settings: StreamSettings,
+    *,
+    learner: Learner | None = None,
+    explain: bool = True,
+    persistent: bool = True,
+) -> Engine:
+    return Engine(stream, settings, choose_model, learner=learner, explain=explain, persistent=persistent)
 
 
 class Streams:
@@ -82,7 +106,9 @@ class Streams:
 
     def _load(self, stream: str, snapshots: Mapping[str, Snapshot]) -> Engine:
         settings, learner = self._settings_of(stream), self._new_learner() if self._new_learner else None
-        engine = Engine(stream, settings, learner=learner, explain=self._explain, persistent=self._persistent)
+        engine = new_engine(
+            stream, settings, learner=learner, explain=self._explain, persistent=self._persistent
+        )
         if snapshots:
             engine.restore(snapshots)
         return engine

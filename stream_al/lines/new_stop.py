@@ -1,11 +1,11 @@
-"""What a source of cases gives out. A source never sees a label."""
+"""What the source of a line gives out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from stream_al.engine.case import CaseEnd, NewCase
 from stream_al.lines.suspects import Suspects
-from stream_al.messages import Value
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -43,21 +43,14 @@ class Phase:
 
 
 @dataclass(slots=True)
-class NewCase:
-    id: str | None  # Without one, the engine numbers the case.
-    time: float | None  # Event time in seconds.
-    features: Mapping[str, Value]
-    prior: Prior | None = None
-    evidence: Evidence | None = None  # Without any, a person is shown which features are unusual.
-    duration: float | None = None  # If the case lasts for a time, and has ended already.
-    suspects: Suspects | None = None  # Of a stop.
-    phases: tuple[Phase, ...] = ()  # Of a stop that has ended already.
+class NewStop(NewCase):
+    prior: Prior
+    evidence: Evidence | None
+    duration: float | None  # If it has ended already.
+    suspects: Suspects
+    phases: tuple[Phase, ...] = ()  # If it has ended already.
 
 
 @dataclass(slots=True, kw_only=True)
-class CaseEnd:
-    """A case that was given out earlier has ended."""
-
-    id: str
-    duration: float
+class StopEnd(CaseEnd):
     phases: tuple[Phase, ...] = ()

@@ -1,0 +1,182 @@
+"""A production line: each stop of the lead is one case."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from stream_al.arrays import Snapshot
+from stream_al.config import StreamSettings
+from stream_al.engine.case import Case, NewCase, TrainingLabel
+from stream_al.engine.intake import Intake
+from stream_al.engine.model import Arrival, Cutoff, Ending, Input, Model, News, Warn
+from stream_al.engine.predictor import Guess
+from stream_al.engine.storage.records import section
+from stream_al.errors import IgnoreReason, RefusedError
+from stream_al.interning import interned
+from stream_al.learners import Learner
+from stream_al.learners.base import NO_HINT
+from stream_al.learners.columns import stack
+from stream_al.lines.evaluation import StopEvaluation
+from stream_al.lines.lost_minutes import lost_minutes
+from stream_al.lines.message_builder import StopMessages
+from stream_al.lines.new_stop import NewStop, StopEnd
+from stream_al.lines.periods import LeadPeriods
+from stream_al.lines.predictor import StopPredictor
+from stream_al.lines.source import LineSource
+from stream_al.lines.stop import Stop, as_stop
+from stream_al.lines.stop_model import likeliest_of
+from stream_al.messages import Prediction, StateEvent, moment
+
+
+class LineModel:
+    def __init__(self, stream: str, settings: StreamSettings, learner: Learner | None, warn: Warn) -> None:
+        self.source = LineSource(stream, settings, warn)
+        self.predictor = StopPredictor(settings, learner)
+        self.messages = StopMessages(stream, self.predictor)
+        self.evaluation = StopEvaluation(self.predictor)
+        self._periods, self._intake = LeadPeriods(self.source), Intake(self.predictor, warn)
+        self._store, self._warn = self.predictor.stop_store, warn
+
+    @property
+    def time(self) -> float | None:
+        return self.source.time
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self._store.recent.end or self.source.silences() or "machine/0" in self.source.snapshot())
+
+    @property
+    def idle_timeout(self) -> float:
+        return self.source.idle_timeout if self.source.waiting else math.inf
+
+    @staticmethod
+    def takes(item: Input) -> bool:
+        return isinstance(item, StateEvent | NewStop | StopEnd)
+
+    def observe(self, inputs: Sequence[Input], first: int) -> Iterator[Iterable[News]]:
+        for index in range(first, len(inputs)):
+            if isinstance(item := inputs[index], StateEvent):
+                stops = self.source.observe(item)
+                self._periods.follow(item)
+                yield self._news(stops) if stops else ()
+            elif isinstance(item, NewStop | StopEnd):
+                yield self._news([item])
+            else:
+                return
+
+    def flush(self) -> Iterable[News]:
+        return self._news(self.source.flush())
+
+    def predict(self, cases: Sequence[NewCase]) -> list[Prediction]:
+        return [self.messages.preview(case, self._preview(case)) for case in cases]
+
+    def revise(self, case: Case, former: TrainingLabel | None) -> list[Case]:
+        if not (stop := as_stop(case)).suspects or self.predictor.general_share:
+            return []
+        return [*self.predictor.stops.revise(stop, [each.label for each in (former, stop.trained) if each])]
+
+    def status(self) -> dict[str, Any]:
+        known, predictor = self.source.places(), self.predictor
+        places = predictor.stops.places(known, predictor.taught_classes()) if known else {}
+        return {"places": places, "periods": self._periods.latest()}
+
+    def warnings(self) -> list[str]:
+        return self.source.settings_warnings()
+
+    def snapshot(self) -> dict[str, Snapshot]:
+        line = {f"line/{name}": part for name, part in self.source.snapshot().items()}
+        return line | {"periods": self._periods.snapshot()}
+
+    def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
+        if parts := section(snapshots, "line/"):
+            self.source.restore(parts)
+        self._periods.restore(snapshots.get("periods"))
+
+    def take_over(self, live: Model) -> None:
+        if isinstance(live, LineModel) and live.time is not None:
+            self.restore(live.snapshot())  # The live stream knows better what the machines are doing now.
+        else:
+            self._periods.interrupt()
+
+    # What drivers ask of a line.
+
+    @property
+    def since(self) -> float | None:
+        """Where the lead's first period began."""
+        return self._periods.first
+
+    @property
+    def end_time(self) -> datetime | None:
+        """The line's time if no event follows: it then trusts its last report."""
+        last = self.source.last_report
+        return None if last is None else moment(last)
+
+    def lost_minutes(self) -> dict[tuple[str, str], float]:
+        """By place and reason, over the last 24 hours of the line's time."""
+        if (now := self.time) is None:
+            return {}
+        return lost_minutes(map(self.messages.verdict, reversed(self._store.recent.items)), now)
+
+    def take_unused(self, *, at_end: bool = False) -> Counter[IgnoreReason]:
+        """How many machine states changed nothing since the last call, and why."""
+        if at_end:
+            self.source.count_untrusted()
+        counts, self.source.unused.counts = self.source.unused.counts, Counter()
+        return counts
+
+    def _news(self, stops: Sequence[NewStop | StopEnd]) -> Iterator[News]:
+        for item in stops:
+            known = self._store.by_id.get(item.id or "")
+            if isinstance(item, NewStop) and not known:
+                yield from self._begin(item)
+            elif isinstance(item, StopEnd) and known:
+                known.duration = item.duration
+                self.predictor.stops.split(known, item.phases)
+                yield Ending(known)
+
+    def _begin(self, new: NewStop) -> Iterator[News]:
+        start, latest = new.time or 0, self._store.recent.items
+        is_late = latest and start < (latest[-1].time or 0)  # It does not end that stop.
+        yield Cutoff(self.time if is_late else start)
+        try:
+            stop, guess = self._judge(new)
+        except RefusedError as refusal:  # No single record is at fault, so there is none to refuse.
+            self._warn(f"the stop {new.id} is left out: {refusal}")
+            return
+        stop.periods = self._periods.take(start)
+        yield Arrival(
+            stop, guess, min(start, self.time or math.inf), new.evidence.context if new.evidence else dict
+        )
+
+    def _judge(self, new: NewStop) -> tuple[Stop, Guess]:
+        predictor, stops, classes = self.predictor, self.predictor.stops, self.predictor.classes
+        stop_id, vector = self._intake.case_id(new), self._intake.encode(new.features)
+        hint = predictor.hint(new.prior, classes.add_if_possible)
+        stop = Stop(stop_id, self._store.recent.end, new.time, vector, hint, duration=new.duration)
+        stops.causes.meet([*new.prior.probabilities, *new.prior.listed])
+        belief = stops.causes.believe(new.suspects)
+        guess = predictor.guess_stop(vector[None], hint, belief, classes.add_guessed)
+        stop.suspects, stop.codes = new.suspects, stops.codes(belief) or None
+        stop.baseline = classes.spelled(stops.causes.baseline(new.suspects))
+        stop.likeliest = None if guess.label is None else likeliest_of(enumerate(guess.probabilities))
+        if new.evidence and new.evidence.chain is not None:
+            stop.chain = list(map(interned, new.evidence.chain))
+        stops.split(stop, new.phases)
+        return stop, guess
+
+    def _preview(self, case: NewCase) -> Guess:
+        predictor = self.predictor
+        features = stack([predictor.columns.encode_known(case.features)])
+        if not isinstance(case, NewStop):
+            return predictor.guess_each(features, [NO_HINT])[0]
+        hint, belief = (
+            predictor.hint(case.prior, predictor.classes.find),
+            predictor.stops.causes.believe(case.suspects),
+        )
+        return predictor.guess_stop(features, hint, belief, predictor.classes.find)
+
+
+def as_line(model: Model) -> LineModel | None:
+    return model if isinstance(model, LineModel) else None
