@@ -4,11 +4,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from stream_al.engine.case import Case
 from stream_al.engine.classes import Classes
-from stream_al.engine.evaluation import Evaluation
 from stream_al.engine.storage.records import decode, encode
 from stream_al.learners.base import NO_HINT
+from stream_al.lines.evaluation import StopEvaluation
+from stream_al.lines.stop import Stop
 from stream_al.messages import Notice
 from tests.engine.driving import Driver
 
@@ -19,11 +19,11 @@ WASH, FILL, JAM, HEAT, FOAM = range(5)
 def evaluation(expected=(), without_reason=0.5):
     model = SimpleNamespace(classes=Classes((), CAUSES), version=0, expected_classes=lambda: set(expected))
     model.stops = SimpleNamespace(causes=SimpleNamespace(share_without_reason=lambda: without_reason))
-    return Evaluation(model)
+    return StopEvaluation(model)
 
 
 def stop(number, suggestion, baseline, chance=1.0, confidence=0.8):
-    case = Case(str(number), number, None, np.zeros(0), suggestion=suggestion, confidence=confidence)
+    case = Stop(str(number), number, None, np.zeros(0), suggestion=suggestion, confidence=confidence)
     case.hint, case.chance = baseline, chance
     return case
 

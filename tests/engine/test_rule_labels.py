@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al import limits
-from stream_al.engine import model, rule_pool
+from stream_al.engine import predictor, rule_pool
 from stream_al.learners.rules.trees import RuleForest
 from stream_al.messages import FeatureEvent, LabelRequest, Prediction
 from stream_al.offline.noisy_labels import falsify
@@ -102,7 +102,7 @@ def test_a_frozen_stream_learns_rule_labels_when_it_thaws():
 
 def test_the_pool_is_bounded_seldom_refitted_and_takes_no_room_from_people(monkeypatch):
     sizes, grown = [], RuleForest.grown
-    monkeypatch.setattr(model, "CAPACITY", 100)
+    monkeypatch.setattr(predictor, "CAPACITY", 100)
     monkeypatch.setattr(
         RuleForest, "grown", lambda rows, *rest: sizes.append(len(rows)) or grown(rows, *rest)
     )
@@ -115,7 +115,7 @@ def test_the_pool_is_bounded_seldom_refitted_and_takes_no_room_from_people(monke
 
 def test_a_full_case_store_keeps_the_cases_of_the_pool(monkeypatch):
     monkeypatch.setattr(limits, "ANSWERED_CASES", 20)
-    monkeypatch.setattr(model, "CAPACITY", 30)
+    monkeypatch.setattr(predictor, "CAPACITY", 30)
     monkeypatch.setattr(rule_pool, "TRUSTED_LABELS", 10)
     monkeypatch.setattr(rule_pool, "TREES", 3)
     engine = play(RULES["slips"], 200, budget="50%", max_labels=20).engine
@@ -152,7 +152,7 @@ def test_restarts_change_nothing(steps):
         return driver.outputs
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(model, "CAPACITY", 6)
+        patch.setattr(predictor, "CAPACITY", 6)
         patch.setattr(rule_pool, "TREES", 3)
         assert run(restarts=True) == run(restarts=False)
 
