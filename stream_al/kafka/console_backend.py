@@ -9,7 +9,7 @@ from stream_al.engine.precedence import RecordPosition
 from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
-from stream_al.kafka.clients import AuthorizationError, Clients, KafkaError, Producer, explain
+from stream_al.kafka.clients import Clients, KafkaError, Producer, explain
 from stream_al.kafka.history_reader import HistoryReader, stamped
 from stream_al.kafka.topics import Topics, create_topics
 from stream_al.messages import Label, to_json
@@ -32,7 +32,6 @@ class KafkaBackend:
     ) -> None:
         self._settings, self._decoder, self._feed, self._health = settings, decoder, feed, health
         self._topics, self._keep_timelines = Topics.of(settings), history.keep_timelines
-        self._reads_timelines = True
         self._producer: Producer | None = None
 
     def follow(self, stopping: Callable[[], bool]) -> None:
@@ -47,8 +46,6 @@ class KafkaBackend:
                 except HistoryError as error:
                     self._wait(str(error))
                 except KafkaError as error:
-                    if isinstance(error, AuthorizationError) and self._topics.predictions in str(error):
-                        self._do_without_timelines()
                     self._wait(f"waiting for Kafka: {explain(error)}")
                 finally:
                     self._producer = None
@@ -70,13 +67,11 @@ class KafkaBackend:
         topics, admin = self._topics, clients.admin(WRITE_SECONDS)
         # Verdicts come first: they tell which streams and requests are worth keeping.
         stages = [topics.verdicts, topics.status], [topics.label_requests, topics.labels, topics.dead_letters]
-        names = [name for stage in stages for name in stage]
+        names = [name for stage in stages for name in stage] + [topics.predictions]
         counts = admin.partition_counts()
         if not counts.keys() >= set(names):
             counts = create_topics(admin, self._settings)
-        if topics.predictions not in counts:
-            self._do_without_timelines()
-        counts = {name: counts[name] for name in names + [topics.predictions] * self._reads_timelines}
+        counts = {name: counts[name] for name in names}
         reader = HistoryReader(topics, self._decoder, self._feed, clients.consumer())
         reader.start(admin, counts)
         self._producer = clients.producer(WRITE_SECONDS)
@@ -107,12 +102,3 @@ class KafkaBackend:
         self._health.beat()
         self._health.waiting_for = cause
         log.warning("%s", cause)
-
-    def _do_without_timelines(self) -> None:
-        """Earlier releases did not need the right to read the predictions."""
-        if self._reads_timelines:
-            self._reads_timelines = False
-            log.warning(
-                "stops that nobody is asked about get no timeline: for those, let the console read %s",
-                self._topics.predictions,
-            )

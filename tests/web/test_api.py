@@ -1,4 +1,3 @@
-import hmac
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -101,8 +100,6 @@ def test_consoles_on_one_host_keep_their_sign_ins_apart(console):
     cookies.update(two.post("/api/session", json={"token": "another"}).cookies)
     one.cookies = two.cookies = cookies
     assert one.get("/api/streams").status_code == two.get("/api/streams").status_code == 200
-    one.cookies = {"stream-al-console": hmac.new(TOKEN.encode(), b"stream-al-console", "sha256").hexdigest()}
-    assert one.get("/api/streams").status_code == 200  # The cookie of the first release.
 
 
 def test_bad_labels_are_refused_with_their_reason(console):

@@ -11,8 +11,6 @@ from confluent_kafka.admin import (
 )
 
 from stream_al.cli import main
-from stream_al.messages import to_json
-from tests.report.stops import stop
 from tests.tools import eventually
 
 FLAGS = ["--lead", "fill", "--budget", "5%", "--recent-cases", "50", "--timezone", "Europe/Berlin"]
@@ -77,7 +75,7 @@ def _config(folder):
     return folder / "line.toml"
 
 
-def test_a_console_that_may_not_read_the_predictions_does_without(make_cluster, make_plant, start):
+def test_a_console_that_may_not_read_the_predictions_says_so(make_cluster, make_plant, start):
     authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
     cluster = make_cluster(
         settings={"authorizer.class.name": authorizer, "allow.everyone.if.no.acl.found": "true"}
@@ -93,7 +91,6 @@ def test_a_console_that_may_not_read_the_predictions_does_without(make_cluster, 
         done.result(60)
     plant.create("predictions", 1)
     plant.send("predictions", [b"{}"])
-    site = start("console", *plant.flags, "--partitions", "1").ready()
-    plant.send("verdicts", [json.loads(to_json(stop(0, 5)))])
-    eventually(lambda: site.get("cases")["cases"])
-    assert "get no timeline" in site.stop()
+    site = start("console", *plant.flags, "--partitions", "1")
+    eventually(lambda: "lists the rights needed" in (site.get("streams")["waiting_for"] or ""))
+    assert plant.topic("predictions") in site.stop()

@@ -16,7 +16,6 @@ from stream_al.errors import StreamALError
 from stream_al.kafka.clients.admin import Admin, RefusedSettingError
 from stream_al.kafka.clients.consumer import MOST_POLLED, Consumer
 from stream_al.kafka.clients.errors import (
-    AuthorizationError,
     KafkaError,
     NoAnswerError,
     SlowCommitError,
@@ -41,7 +40,6 @@ __all__ = [
     "TRANSACTION_SECONDS",
     "Admin",
     "Assignor",
-    "AuthorizationError",
     "Clients",
     "Consumer",
     "KafkaError",

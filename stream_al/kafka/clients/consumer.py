@@ -61,13 +61,6 @@ class Consumer(Client):
         """They stop at the first open transaction."""
         return dict(self._client.end_offsets(_places(partitions), NO_LIMIT_MS))
 
-    def offsets_at(self, partitions: Iterable[PartitionKey], milliseconds: int) -> dict[PartitionKey, int]:
-        """Of the first record written at this time or later; the end, where there is none."""
-        places = _places(partitions)
-        ends = self.end_offsets(places)
-        found = self._client.offsets_for_times(dict.fromkeys(places, milliseconds), NO_LIMIT_MS)
-        return ends | {place: at.offset for place, at in found.items() if at}
-
     def read_until(self, ends: Mapping[PartitionKey, int]) -> Iterator[list[Inbound]]:
         """Batches of records, some empty, from where the consumer stands up to `ends` or a little further.
 

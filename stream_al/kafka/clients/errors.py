@@ -4,7 +4,7 @@ import re
 
 from kafka.errors import AuthorizationError, KafkaError
 
-__all__ = ["AuthorizationError", "KafkaError", "NoAnswerError", "SignInError", "SlowCommitError", "explain"]
+__all__ = ["KafkaError", "NoAnswerError", "SignInError", "SlowCommitError", "explain"]
 
 
 class NoAnswerError(KafkaError):  # type: ignore[misc]

@@ -65,7 +65,7 @@ class Access:
 
     def admits(self, request: Request) -> bool:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-        cookie = request.cookies.get(self._cookie_name) or request.cookies.get(COOKIE, "")  # Its former name.
+        cookie = request.cookies.get(self._cookie_name, "")
         return (
             self._token is None
             or (scheme.lower() == "bearer" and hmac.compare_digest(offered.encode("latin-1"), self._token))
