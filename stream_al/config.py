@@ -65,7 +65,7 @@ class Budget:
         if isinstance(value, Budget):
             return value
         text = str(value).replace(" ", "").lower()
-        if re.fullmatch(r"0?\.\d+|1\.0+|\de-\d+", text):  # A fraction. A whole number could mean a count.
+        if re.fullmatch(r"0|0?\.\d+|1\.0+|\de-\d+", text):  # A fraction. 1 and above could be counts.
             text = f"{100 * float(text):.10f}".rstrip("0").rstrip(".") + "%"
         if (share := re.fullmatch(r"(\d+(?:\.\d+)?)%", text)) and float(share[1]) <= 100:
             return cls(text, float(share[1]) / 100)

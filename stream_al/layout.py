@@ -49,8 +49,6 @@ class Layout:
         for source, target in links:
             if source == target:
                 raise ValueError(f"{source!r} cannot feed itself")
-            if (target, source) in links:
-                raise ValueError(f"the goods cannot go from {source!r} to {target!r} and straight back")
         silent = frozenset(name for name, is_silent in known.values() if is_silent)
         if len(known) - len(silent) > limits.MACHINES:
             raise ValueError(f"a line has at most {limits.MACHINES} machines that report")

@@ -17,6 +17,7 @@ from stream_al.inputs.account import EXPLANATIONS, explained
 from stream_al.inputs.births import Births, InMemory
 from stream_al.inputs.files import read_items
 from stream_al.inputs.logs import Item
+from stream_al.inputs.readings import Reading
 from stream_al.inputs.records import Interval
 from stream_al.lines.source import LineSource
 from stream_al.messages import Event, FeatureEvent, StateEvent, Value
@@ -51,8 +52,9 @@ def run(args: argparse.Namespace) -> None:
     count = options.section(CheckSettings).count
     say: Say = (lambda _: None) if args.json else _say
     unread: dict[str, None] = {}
+    readings: list[Reading] = []
     if args.file:
-        items = list(_check_file(args.file, options, count, unread, say))
+        items = list(_check_file(args.file, options, count, unread, readings, say))
     else:
         items = list(_check_topics(options, count, unread, say))
     account, events = _account(items, options), [item.event for item in items if isinstance(item, Entry)]
@@ -60,7 +62,10 @@ def run(args: argparse.Namespace) -> None:
         counts = {
             name: getattr(account, name) for name in ("records", "used", "repeats", "ignored", "rejected")
         }
-        print(json.dumps(counts | {"ignored_fields": list(unread)}))
+        choices = [reading._asdict() for reading in readings]
+        print(
+            json.dumps(counts | {"ignored_fields": list(unread)} | ({"readings": choices} if choices else {}))
+        )
         return
     print()
     _say(f"{len(events)} understood, {sum(isinstance(item, Rejected) for item in items)} refused")
@@ -72,12 +77,19 @@ def run(args: argparse.Namespace) -> None:
         _say(f"ignored fields: {', '.join(repr(name[:100]) for name in islice(unread, SHOWN_FIELDS))}{more}")
     for line in _describe_lines(events, options):
         _say(line)
+    for reading in readings:
+        print()
+        _say(f"{reading.chosen}.")
+        _say(f"  {reading.otherwise}, put in the config file:")
+        for line in reading.config:
+            _say(f"    {line}")
 
 
 def _check_file(
-    path: Path, options: Options, count: int, unread: dict[str, None], say: Say
+    path: Path, options: Options, count: int, unread: dict[str, None], readings: list[Reading], say: Say
 ) -> Iterator[Item]:
-    for item in islice(read_items(path, options.section(InputSettings), options.zone, unread=unread), count):
+    items = read_items(path, options.section(InputSettings), options.zone, unread=unread, readings=readings)
+    for item in islice(items, count):
         say(f"line {item.line}: {_meaning(item)}")
         yield item
 

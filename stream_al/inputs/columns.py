@@ -11,25 +11,36 @@ from stream_al.inputs.values import shown
 
 Places = dict[str, str]  # For each role, its column.
 
-OF_WHAT = r"(?:downtime|down|stop|event|fault|state|interval)?"
-WHEN = r"(?:time|timestamp|datetime|at|ts)?(?:utc|local)?"
-UNITS = {"ms": "ms|millis(?:econds)?", "s": "s|secs?|seconds", "m": "m|mins?|minutes", "h": "h|hrs?|hours"}
+OF_WHAT = r"(?:downtime|down|stop|stoppage|delay|breakdown|outage|failure|event|fault|state|interval)?"
+WHEN = r"(?:time|timestamp|datetime|at|ts)?(?:hh:mm(?::ss)?)?(?:utc|local)?"
+UNITS = {
+    "ms": "ms|millis(?:econds)?",
+    "s": "s|secs?|seconds",
+    "m": "m|mins?|minutes?|m?m:ss",
+    "h": "h|hrs?|hours?|h?h:mm",
+}
 UNIT = "|".join(f"(?P<{unit}>{words})" for unit, words in UNITS.items())
-DURATION = re.compile(rf"(?:{OF_WHAT}duration|downtime|(?=minutes|seconds))(?:in)?(?:{UNIT})?")
+LENGTH = (
+    rf"(?:total)?(?:{OF_WHAT}duration|downtime|losttime|timelost|(?:lost|{OF_WHAT})(?=mins|minutes|seconds))"
+)
+DURATION = re.compile(rf"{LENGTH}(?:in)?(?:{UNIT}|h?h:mm:ss)?(?:lost)?")
 # Other names that exports use. A column that has the role's own name goes first.
 USUAL = {
     "timestamp": "time|ts|datetime|timeofday",
-    "start": rf"{OF_WHAT}(?:start|started|begin){WHEN}",
-    "end": rf"{OF_WHAT}(?:end|ended|finish|finished){WHEN}|until",
+    "start": rf"{OF_WHAT}(?:start|started|begin){WHEN}|timestart(?:ed)?",
+    "end": rf"{OF_WHAT}(?:end|ended|finish|finished|restart|restarted|resumed){WHEN}|until|timeend",
     "date": f"{OF_WHAT}(?:start|begin)?date",
     "end_date": f"{OF_WHAT}enddate",
     "duration": DURATION.pattern,
     "code": "(?:fault|alarm|error|failure)(?:code|number|no|id)",
-    "reason": "(?:downtime|stop|fault|failure)reason",
+    "reason": rf"(?:root|{OF_WHAT})(?:reason|cause)(?:name|text|description)?",
 }
 # These could be anything in a table of features, so they count only beside a start and an end.
-USUAL_WITH_INTERVALS = {"machine": "(?:machine|equipment|asset)(?:name|id)?", "state": "status"}
-STOP = {"stop": "stop|stoptime|stoppedat"}  # The end, but only beside a start.
+USUAL_WITH_INTERVALS = {
+    "machine": "(?:machine|equipment|asset)(?:name|id)?",
+    "state": "(?:machine)?(?:status|state)",
+}
+STOP = {"stop": rf"stop(?:ped)?{WHEN}|timestop(?:ped)?"}  # The end beside a start, else the start.
 PATTERNS = {role: re.compile(names) for role, names in (USUAL | USUAL_WITH_INTERVALS | STOP).items()}
 OWN = {role.replace("_", ""): role for role in get_args(Role)}
 
@@ -39,15 +50,22 @@ def squeezed(column: str) -> str:
     return re.sub(r"[\s_()\[\]-]", "", unicodedata.normalize("NFKC", column)).casefold()
 
 
-def renamed(header: Sequence[str], named: Mapping[Role, str], *, strict: bool = True) -> list[str]:
-    """The header with our names for the columns that the settings name. One that had such a name loses it."""
-    roles = {squeezed(column): role for role, column in named.items() if column}
+def roles_by_column(named: Mapping[Role, str]) -> dict[str, Role]:
+    """A column that also gives the label or reason, as a state can, takes the name of its other role."""
+    ordered = sorted(named, key=lambda role: role not in ("label", "reason"))
+    return {squeezed(named[role]): role for role in ordered if named[role]}
+
+
+def check_present(header: Sequence[str], wanted: Sequence[str]) -> None:
     present = set(map(squeezed, header))
-    if strict and (
-        missing := [column for column in named.values() if column and squeezed(column) not in present]
-    ):
+    if missing := [column for column in wanted if column and squeezed(column) not in present]:
         columns = ", ".join(shown(column) for column in header[:30] if column.strip())
         raise StreamALError(f"no column is named {shown(missing[0])}; there are {columns}")
+
+
+def renamed(header: Sequence[str], named: Mapping[Role, str]) -> list[str]:
+    """The header with our names for the columns that the settings name. One that had such a name loses it."""
+    roles = roles_by_column(named)
     return [
         roles.get(squeezed(column)) or ("" if OWN.get(squeezed(column)) in named else column)
         for column in header
@@ -68,9 +86,11 @@ def log_columns(header: Sequence[str], named: Mapping[Role, str]) -> Places:
                 places.setdefault(role, free[0])
 
     look_for(*USUAL)
-    if "start" in places and "end" not in places:
+    has_length = "end" in places or "duration" in places
+    if ("end" not in places) if "start" in places else (has_length and "timestamp" not in places):
         look_for("stop")
-        places |= {"end": places.pop("stop")} if "stop" in places else {}
+        if "stop" in places:
+            places["end" if "start" in places else "start"] = places.pop("stop")
     if "timestamp" not in places and {"from", "to"} <= set(words.values()):  # Else they may be two states.
         places |= {
             {"from": "start", "to": "end"}[w]: column for column, w in words.items() if w in ("from", "to")

@@ -6,7 +6,7 @@ import json
 import logging
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -19,17 +19,22 @@ from stream_al.errors import StreamALError
 from stream_al.inputs.account import Account, explained
 from stream_al.inputs.ambiguity import FileTimes, cell_reader, check_time_unit
 from stream_al.inputs.births import Births, InMemory
-from stream_al.inputs.columns import renamed, squeezed
-from stream_al.inputs.grids import Grid, role_of, sheet_grid, text_grid
+from stream_al.inputs.clocks import ClockReader
+from stream_al.inputs.columns import check_present, renamed, squeezed
+from stream_al.inputs.grids import Grid, GridRow, role_of, sheet_grid, text_grid
 from stream_al.inputs.json_lines import FileMessage, MessageFile, parsed
 from stream_al.inputs.logs import Item, LogRows
 from stream_al.inputs.message_reader import MessageReader
+from stream_al.inputs.odd_rows import OddRows
 from stream_al.inputs.order import SAMPLE, is_newest_first
-from stream_al.inputs.records import Entry, Ignored, Rejected, Row, ZoneOf
+from stream_al.inputs.readings import Chooser, Reading, config_line
+from stream_al.inputs.records import NO_RECORD, Entry, Ignored, Rejected, Row, ZoneOf
 from stream_al.inputs.settings import InputSettings
+from stream_al.inputs.spans import Spans
 from stream_al.inputs.states import TABLES
 from stream_al.inputs.tables import LogReader, RowReader, number
 from stream_al.inputs.values import scalar
+from stream_al.messages import Value
 from stream_al.names import as_text
 
 log = logging.getLogger(__name__)
@@ -38,6 +43,7 @@ Content = Grid | Iterator[FileMessage | Rejected]
 
 JSON_LINE = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
 JSON_DOCUMENT = re.compile(r"\s*(?:\[|\{|\[\s*\{.*[^\]\s])\s*")
+UNDECODED = re.compile("[\ud800-\udfff]")
 PROGRESS_ROWS = 500
 
 
@@ -80,9 +86,11 @@ def read_items(
     *,
     progress: Callable[[float], None] | None = None,
     unread: dict[str, None] | None = None,
+    readings: list[Reading] | None = None,
 ) -> Iterator[Item]:
-    """What each record is. `unread` collects the fields that are not used."""
+    """What each record is. `unread` collects the fields that are not used, and `readings` the choices."""
     with _named(path), _opened(path, settings) as (content, share):
+        settings = _chosen(content, path, settings, readings)
         for count, item in enumerate(_entries(content, path, settings, zone_of, unread), 1):
             yield item if isinstance(item, Rejected | Ignored) else item[0]
             if progress and count % PROGRESS_ROWS == 0:
@@ -121,6 +129,36 @@ def _spread(message: Any) -> dict[str, str]:
     return {key: as_text(value) or "" for key, value in values.items() if key != "features"}
 
 
+def _chosen(
+    content: Content, path: Path, settings: InputSettings, readings: list[Reading] | None
+) -> InputSettings:
+    """The settings with the file's own choices. Without `readings`, doubtful ones get a warning."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for row in _rows_again(path, settings, content):
+            if isinstance(row, FileMessage):
+                is_flat = isinstance(row.message, dict) and "features" not in row.message
+                yield row.message if is_flat and row.record is NO_RECORD else {}
+            elif isinstance(content, Grid):
+                yield dict(zip(content.header, content.cells(row[1]), strict=False))
+
+    keys = (key for row in islice(rows(), 20) for key in row)
+    header = content.header if isinstance(content, Grid) else list(dict.fromkeys(keys))
+    clocks = ClockReader(lambda: (str(value) for row in rows() for value in row.values()))
+    chooser = Chooser(header, rows, settings, clocks)
+    chooser.choose()
+    if readings is None:
+        for reading in chooser.warnings:
+            log.warning("%s", reading)
+    else:
+        if isinstance(content, Grid) and (others := content.sheets[1:]):
+            chosen = f"the sheet {content.sheets[0]!r} is read, and not {', '.join(map(repr, others))}"
+            readings.append(Reading(chosen, "For another", [config_line("sheet", others[0])]))
+        readings += chooser.warnings + chooser.readings
+    _with_names(content, chooser.settings)
+    return chooser.settings
+
+
 def _entries(
     content: Content,
     path: Path,
@@ -135,23 +173,32 @@ def _entries(
     tables = (source.table(settings.state_table) for source in settings.sources)
     table = next((table for table in tables if table.codes), TABLES[settings.state_table])
     messages = MessageReader(settings, times, table)
+    odd, clocks = OddRows(settings.lead), ClockReader(texts)
+
+    def log_rows(header: Sequence[str], number: Callable[[Any], Value] = scalar) -> LogRows:
+        return LogRows(header, settings, messages, Spans(settings, times, clocks, number, odd), odd)
+
     if isinstance(content, Grid):
         cells = cell_reader(content, settings, texts)
         header = [name.strip() for name in content.names]
-        rows = LogRows(header, settings, messages, times, lambda cell: number(cell, cells))
+        rows = log_rows(header, lambda cell: number(cell, cells))
         reader = LogReader(content, rows, cells)
         is_log = reader.fits(messages)
+        if not is_log and len(settings.columns_of("label")) > 1:
+            raise StreamALError("only a log's label can be made of several columns, and this is a table")
         time = rows.places.get("date") or rows.places.get("timestamp") if is_log else None
         for place, name in enumerate(header):
             if settings.time_unit == "auto" and (name == time or role_of(name) == "timestamp"):
                 _check_time_unit(content, place, path, settings)
         items = reader.entries() if is_log else RowReader(content, cells, times).entries()
     else:
-        file = MessageFile(settings, messages, lambda keys: LogRows(keys, settings, messages, times, scalar))
+        file = MessageFile(settings, messages, log_rows)
         items = file.entries(file.sample(content))
     times.restart()  # The sample has been read once already.
     messages.births, messages.unread = Births(InMemory()), unread
     yield from items
+    for warning in odd.warnings():
+        log.warning("%s", warning)
     for day in times.undecided_days():
         log.warning(
             "the clocks went back on %s, and the rows' order does not tell which of the two hours "
@@ -179,19 +226,23 @@ def _is_newest_first(path: Path, settings: InputSettings, first: Content) -> boo
         return is_newest_first([item[0] for item in items if not isinstance(item, Rejected | Ignored)])
 
 
-def _again(path: Path, settings: InputSettings, first: Content) -> Iterator[tuple[int, list[str]]]:
-    """Read the texts of each line again. A pipe cannot be read twice, so it gives only its first rows."""
+def _rows_again(path: Path, settings: InputSettings, first: Content) -> Iterator[GridRow | FileMessage]:
+    """A pipe cannot be read twice, so it gives only its first rows."""
     if not path.is_file():
         yield from first.sample if isinstance(first, Grid) else ()
         return
     with _opened(path, settings) as (content, _):
-        if isinstance(content, Grid):
-            yield from (
-                (row[0], content.cells(row[1])) for row in content.rows if not isinstance(row, Rejected)
-            )
-        else:
-            messages = (each for each in content if not isinstance(each, Rejected))
-            yield from ((each.number, json.dumps(each.message).split('"')) for each in messages)
+        rows = content.rows if isinstance(content, Grid) else content
+        yield from (row for row in rows if not isinstance(row, Rejected))
+
+
+def _again(path: Path, settings: InputSettings, first: Content) -> Iterator[tuple[int, list[str]]]:
+    """Read the texts of each line again."""
+    for row in _rows_again(path, settings, first):
+        if isinstance(row, FileMessage):
+            yield row.number, json.dumps(row.message).split('"')
+        elif isinstance(first, Grid):
+            yield row[0], first.cells(row[1])
 
 
 @contextmanager
@@ -230,7 +281,9 @@ def _opened(path: Path, settings: InputSettings) -> Iterator[tuple[Content, Call
 
 def _with_names(content: Content, settings: InputSettings) -> Content:
     if isinstance(content, Grid):
-        content.names = renamed(content.header, settings.named_columns)
+        named = settings.named_columns
+        check_present(content.header, [column for role in named for column in settings.columns_of(role)])
+        content.names = renamed(content.header, named)
     return content
 
 
@@ -244,7 +297,13 @@ def _text_content(lines: Iterator[str], named: set[str]) -> Content:
 
 def _lines(text: io.TextIOBase) -> Iterator[str]:
     """Lines without their line endings. A line that is too long is cut just past the limit."""
+    number = 0
     while line := text.readline(limits.MESSAGE_BYTES + 2):
+        number += 1
+        if (not line.isascii() and UNDECODED.search(line)) or (number == 1 and "\0" in line[:2]):
+            raise StreamALError(
+                f"line {number}: the text is in another encoding; set --encoding, such as cp1252 or utf-16"
+            )
         yield line.removesuffix("\n").removeprefix("\ufeff")
         while line and not line.endswith("\n"):
             line = text.readline(limits.MESSAGE_BYTES)

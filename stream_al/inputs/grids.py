@@ -23,7 +23,6 @@ ROLES = (*ROW_ROLES, "machine", "state", *FLAG_ROLES)
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 60  # The header is among these.
 LINES_IN_A_CELL = 50
-UNDECODED = re.compile("[\ud800-\udfff]")
 
 # A line number with its cells. A line without quotes stays whole, for numpy to split if it is all numbers.
 GridRow = tuple[int, str | list[str]]
@@ -41,6 +40,7 @@ class Grid:
     rows: Iterator[GridRow | Rejected]
     delimiter: str | None  # None for a worksheet.
     names: list[str] = field(default_factory=list)  # The header, with our names where the settings give one.
+    sheets: list[str] = field(default_factory=list)  # This worksheet, then the others that hold a table.
 
     def cells(self, row: str | list[str]) -> list[str]:
         return row.split(self.delimiter) if isinstance(row, str) else row
@@ -54,20 +54,13 @@ def role_of(column: str) -> str | None:
 
 def unreadable(line: str) -> str | None:
     """Why a line of a text file cannot be used, if it cannot."""
-    if len(line) > limits.MESSAGE_BYTES:
-        return f"the line is longer than {limits.MESSAGE_BYTES} characters"
-    if not line.isascii() and UNDECODED.search(line):
-        return "the text is in another encoding; set --encoding, such as cp1252 or utf-16"
-    return None
+    too_long = len(line) > limits.MESSAGE_BYTES
+    return f"the line is longer than {limits.MESSAGE_BYTES} characters" if too_long else None
 
 
 def text_grid(lines: Iterator[str], named: Collection[str] = ()) -> Grid:
     """`named` holds the columns that the settings name, squeezed. They help to find the header."""
     head = list(islice(lines, HEAD_ROWS))
-    if head and (head[0].startswith(("\udcff\udcfe", "\udcfe\udcff")) or "\0" in head[0][:2]):
-        raise StreamALError(
-            "line 1: the file is not UTF-8 text; if it is text, set --encoding, such as utf-16"
-        )
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
     if declared:
         head[0] = ""
@@ -158,7 +151,10 @@ def _roles(names: list[str], named: Collection[str]) -> int:
 
 
 def _has_intervals(words: set[str]) -> bool:
-    return all(any(map(PATTERNS[role].fullmatch, words)) for role in ("start", "end"))
+    roles = {
+        role for role in ("start", "stop", "end", "duration") if any(map(PATTERNS[role].fullmatch, words))
+    }
+    return len(roles) > 1
 
 
 def is_number(cell: str) -> bool:
@@ -189,6 +185,7 @@ def sheet_grid(file: IO[bytes], wanted: str | None, named: Collection[str] = ())
     choice = with_named or ours or [title for title in grids if _has_intervals(words[title])] or list(grids)
     if len(choice) > 1:
         raise StreamALError(f"several sheets hold a table ({', '.join(choice)}); name one with --sheet")
+    grids[choice[0]].sheets = list(dict.fromkeys([*choice, *grids]))
     return grids[choice[0]]
 
 
@@ -206,11 +203,21 @@ def _sheet_rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # Some programs state a wrong size, and rows past it would be dropped.
     line = 0
     try:
-        for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            if any(value is not None for value in values):
+        for line, values in enumerate(_quietly(sheet.iter_rows(values_only=True)), 1):
+            if any(value is not None and value != "" for value in values):
                 yield line, [_cell_text(value) for value in values]
     except Exception as error:
         raise StreamALError(f"sheet {shown(sheet.title)} is damaged after row {line} ({error})") from None
+
+
+def _quietly(rows: Iterator[Any]) -> Iterator[Any]:
+    """openpyxl warns of drop-down lists and the like as it reads. A bad cell comes as #VALUE! anyway."""
+    while True:
+        with warnings.catch_warnings(action="ignore"):
+            row = next(rows, None)
+        if row is None:
+            return
+        yield row
 
 
 def _cell_text(value: Any) -> str:

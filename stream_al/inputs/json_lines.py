@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from stream_al.errors import IgnoreReason, RefusedError, StreamALError
-from stream_al.inputs.columns import renamed
+from stream_al.inputs.columns import renamed, roles_by_column
 from stream_al.inputs.grids import ROW_ROLES, unreadable
 from stream_al.inputs.logs import Item, LogRows
 from stream_al.inputs.message_reader import MessageReader
@@ -78,7 +78,7 @@ class MessageFile:
         self, lines: Iterator[FileMessage | Rejected]
     ) -> Iterator[tuple[Entry, Any] | Rejected | Ignored]:
         """Each entry with the message that it came from."""
-        unseen = {role: column for role, column in self._named.items() if column}
+        unseen = {role: self._named[role] for role in roles_by_column(self._named).values()}
         for line in lines:
             if isinstance(line, Rejected):
                 yield line
@@ -98,7 +98,7 @@ class MessageFile:
     def _renamed(self, line: FileMessage | Rejected) -> FileMessage | Rejected:
         if isinstance(line, Rejected) or not isinstance(line.message, dict):
             return line
-        keys = renamed(list(line.message), self._named, strict=False)
+        keys = renamed(list(line.message), self._named)
         return line._replace(
             message={k: value for k, value in zip(keys, line.message.values(), strict=True) if k}
         )
@@ -117,7 +117,7 @@ class MessageFile:
             }
         rows = self._log_rows(("label",) if "features" in message else tuple(message))
         if self._downtimes:
-            rows.assume_downtimes()
+            rows.assume_the_rest()
         return rows.read(number, rows.message(message), record)
 
     def _has_no_shape(self, line: FileMessage) -> bool:
@@ -126,9 +126,10 @@ class MessageFile:
             return False
         found = self._reader.by_sources(line.message, line.record)
         stateless = all(
-            isinstance(each, Ignored) or (isinstance(each, StateEvent) and not each.state) for each in found
+            isinstance(each, Ignored | RefusedError) or (isinstance(each, StateEvent) and not each.state)
+            for each in found
         )
         return line.record is NO_RECORD and (not found or (stateless and self._is_downtime(line)))
 
     def _is_downtime(self, line: FileMessage) -> bool:
-        return self._log_rows(tuple(line.message)).lists_downtimes
+        return self._log_rows(tuple(line.message)).is_partial_log

@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from importlib.resources import files
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, model_validator
@@ -83,6 +83,13 @@ def _checked_encoding(name: str) -> str:
     except LookupError:
         raise ValueError(f"{name!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
     return name
+
+
+def _checked_columns(columns: dict[Role, Any]) -> dict[Role, Any]:
+    for role, named in columns.items():
+        if not isinstance(named, str) and role not in ("label", "reason"):
+            raise ValueError(f"{role} takes one column; only label and reason take a list")
+    return columns
 
 
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -247,8 +254,10 @@ class InputSettings(RegistrySettings):
     """the column that holds the labels, if it is not called label"""
     reason_column: str | None = None
     """in a log, the column that holds the reason of a machine's fault, if it is not called reason"""
-    columns: dict[Role, str] = Field(default_factory=dict)
-    """what a file calls each of our columns"""
+    columns: Annotated[dict[Role, str | tuple[str, ...]], AfterValidator(_checked_columns)] = Field(
+        default_factory=dict
+    )
+    """what a file calls each of our columns; a log's label or reason may be a list of columns"""
     duration_unit: Literal["ms", "s", "m", "h", "d"] | None = None
     """the unit of a log's durations, where neither they nor their column's name tell it"""
     lead: Name | None = Field(default=None, exclude=True)
@@ -258,7 +267,12 @@ class InputSettings(RegistrySettings):
     encoding: Annotated[str, AfterValidator(_checked_encoding)] = "utf-8"
     """the encoding of a text file, such as cp1252 or utf-16"""
 
+    def columns_of(self, role: Role) -> tuple[str, ...]:
+        flag = {"label": self.label_column, "reason": self.reason_column}.get(role)
+        named = flag or self.columns.get(role, ())
+        return (named,) if isinstance(named, str) else named
+
     @property
     def named_columns(self) -> dict[Role, str]:
-        flags: dict[Role, str | None] = {"label": self.label_column, "reason": self.reason_column}
-        return self.columns | {role: column for role, column in flags.items() if column}
+        """Of several columns for one role, the first."""
+        return {role: columns[0] for role in get_args(Role) if (columns := self.columns_of(role))}

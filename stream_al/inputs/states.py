@@ -40,10 +40,14 @@ class StateTable:
         state = self.codes.get(code) or OWN_STATES.get(code)
         if state is None and self.unlisted and code.isdecimal() and len(code) < 20:
             state = self.unlisted(int(code), self.codes)
-        if state is not None:
+        if state := state or (self.codes.get("*") if code else None):
             return state
         if self.codes:
-            raise invalid("state", f"{shown(value)} is not in the state table; add it to the source's codes")
+            raise invalid(
+                "state", f"{shown(value)} is not in the state table; add it, or '*', to the source's codes"
+            )
+        if code in ("true", "false"):  # A run signal. 1 and 0 could also be two of many codes.
+            return "productive" if TRUTH[code] else "other"
         if code.isdecimal():
             raise invalid("state", f"{shown(value)} is a code, and no state table is set (--state-table)")
         raise invalid(

@@ -25,6 +25,7 @@ from stream_al.messages import DEFAULT_STREAM, FeatureEvent, NumericRow, StateEv
 log = logging.getLogger(__name__)
 
 TOTAL = re.compile(r"[,;\s|]*(?:(?:grand |sub)?totals?|sum|summe|gesamt):? *(?:[,;\t|]|$)", re.IGNORECASE)
+UNFILLED = re.compile(r"(?:1899-12-3[01]|1900-01-00|0?[01][./]0?[01][./]1900)?[-–T0:., ]*|#[A-Z/0]+[!?]?")
 BLOCK_ROWS = 128
 
 # An entry with the row that it came from.
@@ -86,8 +87,8 @@ class LogReader(_TableReader):
         found = (event for message in sample for event in messages.by_sources(message, NO_RECORD))
         if any(isinstance(event, StateEvent) and has_state(event) for event in found):
             return True
-        if self._rows.lists_downtimes:
-            self._rows.assume_downtimes()
+        if self._rows.is_partial_log:
+            self._rows.assume_the_rest()
         elif "machine" not in places or "state" not in places:
             self._rows.note_unread_intervals()
             return False
@@ -110,8 +111,20 @@ class LogReader(_TableReader):
         row.pop("features", None)
         return row
 
+    def _is_unfilled(self, row: dict[str, Any]) -> bool:
+        """A row of a form that nobody has filled in. Its formulas give zeros, errors or a week's number."""
+        places = self._rows.places
+        if "timestamp" not in places or not UNFILLED.fullmatch(row.get(places["timestamp"], "")):
+            return False
+        roles = ["date", "end", "duration", "state", "code", "label", "reason"]
+        roles += ["machine"] * (not self._rows.are_intervals and row.get(places["timestamp"]) == "0")
+        return all(UNFILLED.fullmatch(row.get(places[role], "")) for role in roles if role in places)
+
     def _read(self, line: int, cells: list[str]) -> list[Item]:
         row = self._row(cells)
+        if self._is_unfilled(row):
+            return []
+        self._rows.fill_date(line, row)
         if "state" in self._rows.places and not row.keys() & self._signals:
             raise _refusal("state: missing")
         if self._speed in row:

@@ -94,7 +94,6 @@ def test_a_bad_row_costs_only_itself(write):
         b'p,"1,2,x',
         b"p,1,2,x",
         b'p,1,2,"two\nlines"',
-        b"p,1,2,caf\xe9",
         b"p,1,2," + b"x" * 2 * limits.MESSAGE_BYTES,
         b"p,1,2,x",
         b"Total,4,8,",
@@ -105,9 +104,8 @@ def test_a_bad_row_costs_only_itself(write):
         4: "3 cells",
         5: "5 cells",
         6: "quoted",
-        10: "--encoding",
-        11: "longer",
-        13: "totals",
+        10: "longer",
+        12: "totals",
     }
     assert rejected(items).keys() == expected.keys()
     assert all(word in rejected(items)[line] for line, word in expected.items())

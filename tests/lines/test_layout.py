@@ -32,7 +32,6 @@ def test_goods_may_go_round():
         (["wash > (belt 1|belt 2) > fill"], "brackets go around one whole place"),
         (["wash < fill > pack"], "no name of a place"),
         (["wash > fill > fill"], "cannot feed itself"),
-        (["wash > fill", "fill > wash"], "straight back"),
         (["fill > label|Label"], "side by side with itself"),
         (["(belt) > fill", "belt > pack"], "once with brackets and once without"),
         (["wash > pack"], "'fill' is not in the flow"),
