@@ -1,9 +1,12 @@
 """Rows of a machine whose states last."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from stream_al.messages import FeatureEvent, LabelRequest, Notice, Prediction
+from stream_al.rows.persistence.tracker import StateTracker, Track
 from stream_al.rows.source import row_case
 from tests.engine.driving import Driver
 
@@ -126,3 +129,13 @@ def test_a_class_that_was_merged_or_renamed_is_not_predicted_again(new, cost):
     driver.feed(events[last + 10 :], truth)
     assert driver.sent(Prediction)[last].label == new
     assert not any("jam" in each.probabilities for each in driver.sent(Prediction)[last:])
+
+
+def test_a_tracker_of_format_2_keeps_the_weights_and_beliefs_of_the_filters_that_remain():
+    tracker, fits = StateTracker(SimpleNamespace(recent=range(10))), -np.arange(48.0)
+    beliefs = np.array([[np.arange(47) / 100, 1 - np.arange(47) / 100]])
+    track = Track(5, np.arange(2), np.eye(2), np.ones(2), 9, beliefs, np.full((1, 2), 0.5))
+    tracker.restore({"learned": tracker.learned() | {"fits": fits}, "position": {"track": track._asdict()}})
+    assert tracker.learned()["fits"].tolist() == [0, -11, -16, -21, -28, -45, -47]
+    assert tracker.position()["track"]["beliefs"][0, 0].tolist() == [0, 0.11, 0.16, 0.21, 0.28, 0.45]
+    assert tracker.persistence > 0.9

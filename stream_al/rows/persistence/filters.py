@@ -3,7 +3,6 @@
 Beliefs have one row a class and one column a filter.
 """
 
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +15,16 @@ LEARNER, PROFILES = range(2)  # Whose probabilities are the evidence.
 # A filter's hazard is the rate at which states end. Its trust is the power to which it raises each row's
 # evidence: less than 1, because neighbouring rows repeat each other's errors. At 0, it keeps the last label.
 _BANK = [
-    *product([0.0002, 0.003, 0.016], [0.0], [STEADY], [LEARNER]),
-    *product([0.003, 0.016, 0.08, 0.3], [0.0, 0.1, 0.3, 0.8], [JUMP, SWING], [LEARNER]),
-    *product([0.003, 0.016], [0.15, 0.4, 1.0], [STEADY, JUMP], [PROFILES]),
+    (0.0002, 0.0, STEADY, LEARNER),
+    (0.016, 0.0, JUMP, LEARNER),
+    (0.016, 0.3, SWING, LEARNER),
+    (0.08, 0.1, JUMP, LEARNER),
+    (0.3, 0.0, SWING, LEARNER),
+    (0.016, 1.0, STEADY, PROFILES),
 ]
 HAZARD, TRUST, TRIGGER, SOURCE = map(np.array, zip(*_BANK, strict=True))
 COUNT = len(_BANK)
+FORMAT_2_COLUMNS = [0, 11, 16, 21, 28, 45]  # Where these filters are among the 47 that format 2 stored.
 LEAST_CHANCE = 0.01  # So that no single row rules out a class.
 
 

@@ -147,13 +147,14 @@ class StateTracker:
         if not parts:
             return
         learned, track = parts["learned"], parts["position"]["track"]
-        self._fits, self._profiles, self._steps = (
-            learned["fits"],
-            Profiles(learned["profiles"]),
-            learned["steps"],
-        )
+        self._fits, self._steps = learned["fits"], learned["steps"]
+        self._profiles = Profiles(learned["profiles"])
         self._ordered, self._active, self._next_review = learned["review"]
         self._track = Track(**track) if track else None
+        if len(self._fits) > filters.COUNT + 1:
+            self._fits = self._fits[[*filters.FORMAT_2_COLUMNS, -1]]
+        if self._track and self._track.beliefs.shape[2] > filters.COUNT:
+            self._track = self._track._replace(beliefs=self._track.beliefs.take(filters.FORMAT_2_COLUMNS, 2))
         self._weigh()
 
     def _in_order(self) -> list[Example]:
