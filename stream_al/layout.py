@@ -23,11 +23,6 @@ class Layout:
     def __bool__(self) -> bool:
         return bool(self.places)
 
-    @property
-    def is_chain(self) -> bool:
-        """Whether all places report, one after the other."""
-        return not self.silent and self.links == tuple(pairwise(self.places))
-
     @classmethod
     def chain(cls, machines: Sequence[str]) -> "Layout":
         return cls(tuple(machines), links=tuple(pairwise(machines)))

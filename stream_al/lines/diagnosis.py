@@ -4,12 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
-import numpy as np
-
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.lines.chain.model import ChainModel
-from stream_al.lines.chain.window import StopWindow
 from stream_al.lines.evidence import StopEvidence
 from stream_al.lines.graph.order import Order
 from stream_al.lines.graph.tracer import LOOK_BACK, Tracer
@@ -18,7 +14,8 @@ from stream_al.lines.new_stop import NewStop, Phase, Prior
 from stream_al.lines.rule import trace
 from stream_al.names import fold
 
-HALTS = 3  # Of one machine, the latest that the blame weighs.
+HALTS = 3  # Of one machine, the latest that the rule and the features look at.
+RECENT = 60.0  # Seconds. A halt that ended so shortly before a stop still tells of the machines' order.
 
 
 class Diagnosis:
@@ -29,7 +26,6 @@ class Diagnosis:
         self._lead = fold(settings.lead or "")
         self._layout = settings.layout
         self._order = Order()
-        self._chain = ChainModel(self._layout)
         self._tracer = Tracer(self._layout, self._order)
 
     def examine(
@@ -48,23 +44,13 @@ class Diagnosis:
         halts = [[span for span in each if span[0] in STOPPED][-HALTS:] for each in spans]
         order = topology.order or self._learn_order(histories, lead, halts, time)
 
-        view = None
-        if self._chain.is_tried():
-            names, its_halts = [topology.names[n] for n in order], [halts[n] for n in order]
-            window = StopWindow(time=time, names=names, halts=its_halts, lead=order.index(lead), halt=halt)
-            view = self._chain.view(window, order, len(histories))
-        suspects = self._tracer.trace(histories, spans, lead, time, view, product)
-        if view and self._chain.in_use:
-            blames = view.blames
-        else:
-            by_place = suspects.by_place()
-            blames = [by_place.get(name, 0.0) for name in topology.names]
-        if view:
-            self._chain.compare(agreed=suspects.most_traced() == topology.names[int(np.argmax(view.blames))])
+        suspects = self._tracer.trace(histories, spans, lead, time, product)
+        by_place = suspects.by_place()
+        blames = [by_place.get(name, 0.0) for name in topology.names]
 
         features: dict[str, float] = {}
         for name, chance, each in zip(topology.names, blames, halts, strict=True):
-            features |= self._features(name, chance, each, time)
+            features |= _features(name, chance, each, time)
         sources = topology.sources if self._layout else _chain(order)
         chain = [(topology.names[number], state) for number, state in trace(halts, sources, lead, halt)]
         shown = list(dict.fromkeys([*order, *range(len(histories))]))
@@ -91,12 +77,10 @@ class Diagnosis:
         return self._tracer.phases(list(machines.values()), lead, start, start + duration, product)
 
     def snapshot(self) -> dict[str, Snapshot]:
-        chain = {"order": self._order.snapshot(), **self._chain.snapshot()}
-        return {"diagnosis": chain} | self._tracer.snapshot()
+        return {"diagnosis": {"order": self._order.snapshot()}} | self._tracer.snapshot()
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         self._order.restore(parts["diagnosis"]["order"])
-        self._chain.restore(parts["diagnosis"])
         self._tracer = Tracer(self._layout, self._order)
         if "tracer" in parts:  # A state of format 1 has none, so its links are learned from now on.
             self._tracer.restore(parts)
@@ -106,7 +90,7 @@ class Diagnosis:
     ) -> list[int]:
         if not self._tracer.learns_next and len(self._order.machines) == len(halts):
             return self._order.machines
-        recent = time - 2 * self._chain.delays.lag
+        recent = time - RECENT
         moments = [[each[-1][0] if each and each[-1][2] >= recent else "productive" for each in halts]]
         # The waves have spread furthest just before a restart, and the last one is known by now.
         earlier = histories[lead].spans(time - 4 * LOOK_BACK, time - 0.001, 2)
@@ -116,19 +100,20 @@ class Diagnosis:
         self._tracer.learn_order(moments)
         return self._order.machines
 
-    def _features(self, name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
-        """Only three for each machine: a hundred labels are too few to learn from many features."""
-        failure = standstill = 0.0
-        for state, start, end in halts:
-            if state == "failure":
-                failure = self._chain.delays.lingering(time - end)
-            if start <= time <= end:
-                standstill = math.log1p((time - start) / 10)
-        return {
-            f"{name}.blame": round(chance, 3),
-            f"{name}.failure": round(failure, 3),
-            f"{name}.standstill": round(standstill, 3),
-        }
+
+def _features(name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
+    """Only three for each machine: a hundred labels are too few to learn from many features."""
+    failure = standstill = 0.0
+    for state, start, end in halts:
+        if state == "failure":
+            failure = 1.0 if end >= time else 0.1 / (1 + (time - end) / 30) ** 2
+        if start <= time <= end:
+            standstill = math.log1p((time - start) / 10)
+    return {
+        f"{name}.blame": round(chance, 3),
+        f"{name}.failure": round(failure, 3),
+        f"{name}.standstill": round(standstill, 3),
+    }
 
 
 def product_at(time: float, lead: StateHistory, histories: list[StateHistory]) -> str | None:

@@ -15,7 +15,6 @@ FEATURES = {
     "traced by starts": 0.15,
     "traced by states": 0.15,
     "traced either way": 0.7,
-    "blame": 0.7,
     "is a gap": 0.0,
     "is a silent place": 0.0,
     "far side waits": 1.0,
@@ -28,6 +27,7 @@ FEATURES = {
     "own fault": 0.0,
 }
 PRIOR_WEIGHTS = np.array(list(FEATURES.values()))
+FORMAT_2_COLUMNS = 14
 
 
 class Suspect(NamedTuple):
@@ -92,9 +92,6 @@ class Suspects:
         features[:, 0] = features[:, 2] = features[:, 1]
         return replace(self, features=features)
 
-    def most_traced(self) -> str:
-        return self.items[int(self.features[:, 2].argmax())].place
-
     def snapshot(self) -> Snapshot:
         features = self.features.tobytes().hex()
         return {
@@ -107,6 +104,10 @@ class Suspects:
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "Suspects":
         items = SuspectList(snapshot["items"])
-        flat = np.frombuffer(bytes.fromhex(snapshot["features"]), np.float16)
-        features = flat.reshape(len(items), len(FEATURES)).copy()  # A view would need twice the memory.
+        stored = np.frombuffer(bytes.fromhex(snapshot["features"]), np.float16).reshape(len(items), -1)
+        features = stored.copy()  # A view would need twice the memory.
+        if stored.shape[1] == FORMAT_2_COLUMNS:
+            # Column 3 was a correction to column 2, with the same weight. Adding it keeps the chances.
+            features = np.delete(stored, 3, axis=1)
+            features[:, 2] += stored[:, 3]
         return cls(items, features, interned(snapshot["lead"]), interned(snapshot["product"]))

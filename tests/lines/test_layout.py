@@ -11,7 +11,6 @@ def test_twins_loops_and_silent_places():
     assert layout.twins("label2") == ["label1"]
     assert layout.neighbours("pack", upstream=True) == ["label1", "label2", "cratewash"]
     assert layout.neighbours("unpack", upstream=False) == ["wash", "cratewash"]
-    assert not layout.is_chain
 
 
 def test_a_plain_flow_is_the_same_as_machines():

@@ -3,6 +3,7 @@
 import math
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from benchmarks.other_lines import PLANTS
@@ -10,6 +11,7 @@ from stream_al.config import StreamSettings
 from stream_al.engine.storage.records import decode, encode
 from stream_al.lines.new_stop import NewStop
 from stream_al.lines.source import LineSource
+from stream_al.lines.suspects import Suspects
 from stream_al.messages import StateEvent, stop_id
 
 START = datetime(2026, 3, 2, 6, tzinfo=UTC)
@@ -116,3 +118,15 @@ def test_order_and_causes_are_found_on_a_strange_line_without_labels(name, liste
     assert len({tuple(stop.features) for stop in stops}) == 1
     assert all(math.isfinite(value) for stop in stops for value in stop.features.values())
     assert sum(most_blamed(stop) == truths[stop.id] for stop in stops[-300:]) >= least * 300
+
+
+def test_suspects_of_format_2_keep_their_chances():
+    weights = np.array([0.15, 0.15, 0.7, 0.7, 0, 0, 1, -0.1, 0.1, 0, 0, 0, 0, 0])  # Of its 14 columns.
+    stored = np.random.default_rng(0).normal(size=(3, 14)).astype(np.float16)
+    items = [(name, name, "", "failure", "", 0.0) for name in MACHINES[:3]]
+    suspects = Suspects.restore(
+        {"items": items, "features": stored.tobytes().hex(), "lead": "lack", "product": None}
+    )
+    odds = np.exp(stored @ weights)
+    assert suspects.chances() == pytest.approx(odds / odds.sum(), abs=0.001)
+    assert Suspects.restore(suspects.snapshot()) == suspects

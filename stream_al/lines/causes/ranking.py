@@ -14,7 +14,7 @@ from stream_al.lines.causes.places import signal, site
 from stream_al.lines.suspects import FEATURES, PRIOR_WEIGHTS, Suspects
 
 # The prior standard deviations.
-FEATURE_SPREADS = np.array([0.25 if name.startswith(("traced", "blame")) else 0.4 for name in FEATURES])
+FEATURE_SPREADS = np.array([0.25 if name.startswith("traced") else 0.4 for name in FEATURES])
 HABIT_SPREADS = (0.7, 1.0, 0.5, 0.4)
 UNEXPLAINED = 0.002  # The chance of a label that fits no suspect, so that a wrong one does little harm.
 STEPS = 12

@@ -1,8 +1,6 @@
 """From the traces of a stop to its few suspects."""
 
 import math
-from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,20 +17,8 @@ SIDES = ("before", "after")
 LINKED = 0.05  # The strength from which a learned link counts.
 
 
-class ChainView(NamedTuple):
-    """What the model of a plain chain says."""
-
-    blames: list[float]  # By machine.
-    trust: float  # From 0 to 1: whether this line is a plain chain.
-
-
 def find_suspects(
-    explanation: Explanation,
-    topology: Topology,
-    lead: int,
-    time: float,
-    product: str | None,
-    chain: ChainView | None,
+    explanation: Explanation, topology: Topology, lead: int, time: float, product: str | None
 ) -> Suspects:
     halts = explanation.halts
     first = halts.of_machine_at(lead, time)
@@ -43,16 +29,14 @@ def find_suspects(
     chances = traced[:, :BEYOND].copy()
     lately = (halts.start < time + 30) / (1 + pauses / 60)
     chances[:, OWN] += UNTRACED * faults * lately
-    if chain:
-        chances[:, OWN] += 0.02 * chain.trust * np.array(chain.blames)[halts.machine] * lately**2
     # For each machine and wave: whether it waits, or has just done so.
     waits, recent = np.zeros((len(topology.names), 2)), (pauses < 20) & (halts.start < time + 60)
     waits[halts.machine[recent]] = explanation.waiting[recent]
 
-    items, features, shares = list[Suspect](), list[list[float]](), list[float]()
+    items, features = list[Suspect](), list[list[float]]()
     for cell in (-chances).argsort(axis=None, kind="stable")[:MOST_SUSPECTS].tolist():
         halt, side = divmod(cell, BEYOND)
-        if (chance := chances.item(cell)) < LEAST_CHANCE and items:
+        if chances.item(cell) < LEAST_CHANCE and items:
             break
         machine, state, start = halts.machine.item(halt), halts.state.item(halt), halts.start.item(halt)
         name, code, own = topology.names[machine], halts.codes[halt], side == OWN
@@ -63,13 +47,11 @@ def find_suspects(
         by_starts, by_states = (roots.item(trace, halt, side) / len(places) for trace in (0, 1))
         for place, gap, far_side_waits in places:
             items.append(Suspect(place, name, gap, HALTED[state], code, start))
-            shares.append(chance)
             features.append(  # In the order of FEATURES.
                 [
                     math.log(by_starts + 2 * UNTRACED),
                     math.log(by_states + 2 * UNTRACED),
                     math.log((by_starts + by_states) / 2 + UNTRACED),
-                    0.0,
                     bool(gap),
                     not own and not gap,
                     far_side_waits,
@@ -82,10 +64,6 @@ def find_suspects(
                     faults.item(halt),
                 ]
             )
-    if chain:
-        _add_blames(
-            items, features, shares, dict(zip(topology.names, chain.blames, strict=True)), chain.trust
-        )
     return Suspects(SuspectList(items), np.array(features, np.float16), HALTED[halts.state[first]], product)
 
 
@@ -107,19 +85,3 @@ def _gaps(
         return [(topology.names[machine], SIDES[wave], 0.0)]
     # Either the neighbour did not report its fault, or the machine called its own fault a wait.
     return [(topology.names[neighbour if beyond else machine], SIDES[wave], opposite[neighbour])]
-
-
-def _add_blames(
-    items: list[Suspect],
-    features: list[list[float]],
-    shares: list[float],
-    blames: dict[str, float],
-    trust: float,
-) -> None:
-    """The feature is how much likelier the blame finds a suspect than the traces do."""
-    totals = defaultdict[str, float](float)
-    for suspect, share in zip(items, shares, strict=True):
-        totals[suspect.place] += share + 1e-9
-    for suspect, row, share in zip(items, features, shares, strict=True):
-        blame = blames.get(suspect.place, 0.0) * share / totals[suspect.place]
-        row[3] = trust * (math.log(blame + UNTRACED) - row[2])

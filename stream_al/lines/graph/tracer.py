@@ -12,7 +12,7 @@ from stream_al.lines.graph.halts import Halts
 from stream_al.lines.graph.links import Links, Rates
 from stream_al.lines.graph.order import Order
 from stream_al.lines.graph.signals import Signals
-from stream_al.lines.graph.suspects import ChainView, find_suspects
+from stream_al.lines.graph.suspects import find_suspects
 from stream_al.lines.graph.topology import Topology
 from stream_al.lines.machines.history import Span, StateHistory
 from stream_al.lines.new_stop import Phase
@@ -60,12 +60,11 @@ class Tracer:
         spans: Sequence[list[Span]],
         lead: int,
         time: float,
-        chain: ChainView | None,
         product: str | None,
     ) -> Suspects:
         """The suspects of the stop that began at this time."""
         explanation = self._explain(histories, Halts.of(histories, spans, lead))
-        suspects = find_suspects(explanation, self._topology, lead, time, product, chain)
+        suspects = find_suspects(explanation, self._topology, lead, time, product)
         start = time - LEARNED
         if self._learned_until is not None and self._learned_until < time + LOOK_BACK:
             start = max(start, self._learned_until)
@@ -105,7 +104,7 @@ class Tracer:
                 Phase(
                     offset=round(float(edges[index]) - start, 3),
                     suspects=find_suspects(
-                        explanation, self._topology, lead, time, product, None
+                        explanation, self._topology, lead, time, product
                     ).by_states_alone(),
                     standing=frozenset(zip((names[each] for each in machines), starts, strict=True)),
                     lead=names[lead],

@@ -1,1 +1,0 @@
-"""The model of a line that is one plain chain."""
