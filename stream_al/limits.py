@@ -16,6 +16,7 @@ CLASSES = 100
 CAUSES = 500  # A line's classes: its places, and each `place / reason`.
 GUESSED_CAUSES = 300  # Above this many, only a label adds a cause. So alarm lists cannot fill the rest.
 CODES = 2_000  # Pairs of machine and code whose meaning is learned. The rarest makes room for a new one.
+PARTS = 1_000  # In one label.
 ALARMS = 20_000  # Entries of the vendors' alarm lists.
 OPEN_REQUESTS = 1_000
 UNANSWERED_CASES = 5_000  # Expired requests that can still take their answer.

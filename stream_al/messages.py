@@ -4,11 +4,12 @@ They are plain dataclasses, cheap to make; pydantic checks them only at the edge
 """
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum
 from functools import cache
+from itertools import accumulate
 from typing import Annotated, Any, Final, Literal, TypeVar, get_args
 
 from pydantic import BeforeValidator, Field, StringConstraints, TypeAdapter
@@ -109,6 +110,14 @@ OmittedIfFalse = Annotated[bool, _OMITTED_IF_EMPTY]
 Reopen = Annotated[bool | None, Field(exclude_if=lambda value: value is None)]
 
 
+@dataclass(slots=True, frozen=True, kw_only=True)
+class LabelPart:
+    """A stretch of a stop, as a person splits it. A null label leaves its cause to the model."""
+
+    label: Name | None
+    seconds: Annotated[float, Field(gt=0, le=limits.MAGNITUDE)] | None = None  # The last lasts to the end.
+
+
 @dataclass(slots=True, kw_only=True)
 class Label:
     """The oracle's answer. A null label means "can't tell", and takes back an earlier answer."""
@@ -121,6 +130,8 @@ class Label:
     timestamp: datetime | None = None  # When it was given.
     replaces: Replaces = UNSTATED  # The label of the same source that its sender saw; None for none.
     reopen: Reopen = None  # Whether a null label opens the request again. By default, if it `replaces` one.
+    # In order. They replace the model's split of the stop, and one of them has `label`.
+    parts: Annotated[list[LabelPart] | None, Field(max_length=limits.PARTS), _OMITTED_IF_EMPTY] = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -165,7 +176,9 @@ class Part:
     label: str
     place: str
     reason: str | None
-    seconds: float
+    seconds: float | None  # None for the last part of a stop that goes on.
+    code: Annotated[str | None, _OMITTED_IF_EMPTY] = None
+    answered: OmittedIfFalse = False  # A person has named its cause.
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -317,6 +330,11 @@ def from_json(kind: type[Message], data: bytes | str) -> Message:
 
 def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
+
+
+def offsets(parts: Sequence[Part | LabelPart]) -> list[float]:
+    """The seconds from a stop's start at which each of its parts begins."""
+    return list(accumulate((part.seconds or 0.0 for part in parts), initial=0.0))[:-1]
 
 
 def stop_id(stream: str, machine: str, time: datetime) -> str:

@@ -15,7 +15,7 @@ from stream_al.engine.storage.state_file import FILE_NAME, merged, read_state, w
 from stream_al.engines import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.python import plain, python_features
-from stream_al.inputs.shapes import with_reason
+from stream_al.inputs.shapes import read_parts, with_reason
 from stream_al.inputs.values import name as read_name
 from stream_al.learners.adapters.objects import adapt
 from stream_al.messages import (
@@ -133,10 +133,12 @@ class Stream:
         reason: str | None = None,
         labeller: str | None = None,
         source: LabelSource = "human",
+        parts: list[dict[str, Any]] | None = None,
     ) -> list[Published]:
         """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
         answer = self._checked(Label, id=id, label=plain(label), labeller=labeller, source=source)
         answer.label = with_reason(answer.id, answer.label, reason)
+        answer.parts = read_parts(parts, answer.id, answer.label, source)
         return self._hand_over(self._engine.label(answer))
 
     def rename(self, old: str | float, new: str | float) -> list[Published]:

@@ -35,6 +35,9 @@ class Answer(NamedTuple):
     labeller: str | None
 
 
+AnswerParts = list[tuple[float, int | None]]  # Each part's seconds from the case's start, and its class.
+
+
 class TrainingLabel(NamedTuple):
     """The label that the model was trained with. A restore trains it with the same one."""
 
@@ -60,6 +63,7 @@ class Case:
     request: RequestState | None = None
     expires: float | None = None
     human: Answer | None = None
+    human_parts: AnswerParts | None = None  # If the person has split the case's duration.
     answered: float | None = None  # When a person last sent a label, even "can't tell".
     channel: int | None = None  # The partition on which that label came.
     rule: Answer | None = None
@@ -81,22 +85,26 @@ class Case:
 
     def merge_classes(self, into: Mapping[int, int]) -> bool:
         """Replace class numbers. Returns whether any was replaced."""
-        before = self.hint, self.suggestion, self.human, self.rule, self.trained
+        before = self.hint, self.suggestion, self.human, self.human_parts, self.rule, self.trained
         self.hint = into.get(self.hint, self.hint)
         if self.suggestion is not None:
             self.suggestion = into.get(self.suggestion, self.suggestion)
         for name in ("human", "rule", "trained"):
             if (given := getattr(self, name)) and given.label in into:
                 setattr(self, name, given._replace(label=into[given.label]))
-        return before != (self.hint, self.suggestion, self.human, self.rule, self.trained)
+        if parts := self.human_parts:
+            self.human_parts = [(at, None if each is None else into.get(each, each)) for at, each in parts]
+        return before != (self.hint, self.suggestion, self.human, self.human_parts, self.rule, self.trained)
 
     def labels(self) -> set[int | None]:
         """The classes that its verdict names."""
-        return {self.suggestion, *(answer.label for answer in (self.human, self.rule) if answer)}
+        answers = (answer.label for answer in (self.human, self.rule) if answer)
+        return {self.suggestion, *answers, *(label for _, label in self.human_parts or ())}
 
     def size(self) -> int:
         """Roughly, in saved bytes."""
-        return 200 + 11 * len(self.features) + (len(str(self.draft)) if self.draft else 0)
+        parts = 30 * len(self.human_parts or ())
+        return 200 + 11 * len(self.features) + parts + (len(str(self.draft)) if self.draft else 0)
 
     @classmethod
     def pack(cls, cases: list[Self]) -> Snapshot:
@@ -115,6 +123,7 @@ class Case:
         cases = [cls(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
         for case in cases:
             case.human = case.human and Answer(*case.human)
+            case.human_parts = case.human_parts and [(offset, label) for offset, label in case.human_parts]
             case.rule = case.rule and Answer(*case.rule)
             case.trained = case.trained and TrainingLabel(*case.trained)
         return cases

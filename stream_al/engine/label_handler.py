@@ -1,10 +1,10 @@
 """What a label does: to its case, to the model and to the accuracy estimate."""
 
-from stream_al.engine.case import Answer, Case, TrainingLabel
+from stream_al.engine.case import Answer, AnswerParts, Case, TrainingLabel
 from stream_al.engine.model import Model
 from stream_al.engine.precedence import awaits_answer, conflict, fits, is_outdated, is_repeat, reopens
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import Label
+from stream_al.messages import Label, offsets
 from stream_al.selection import Coin
 
 
@@ -31,22 +31,24 @@ class LabelHandler:
             if label.label is None
             else Answer(self._predictor.classes.number(label.label), label.labeller)
         )
-        if outdated and answer == case.human:
+        parts = self._parts(case, label, answer)
+        if outdated and (answer, parts) == (case.human, case.human_parts):
             return False
         if outdated:
             raise RefusedError(Reason.SUPERSEDED, "a label that was given later stands for this case")
         if label.source == "rule":
             news, case.rule = answer != case.rule, answer
         else:
-            before = case.human, case.request
+            before = case.human, case.human_parts, case.request
             self._score_prediction(case, answer)
             self.count += bool(answer) - bool(case.human)
             case.human, case.answered, case.channel = answer, given or case.answered, partition
+            case.human_parts = parts
             if awaits_answer(case.request) and not reopens(label):
                 self._store.answer_request(case)
             elif case.request == "answered" and reopens(label):
                 self._store.reopen_request(case)
-            news = (case.human, case.request) != before
+            news = (case.human, case.human_parts, case.request) != before
         self._store.keep(case)
         self._train(case)
         return news
@@ -55,6 +57,14 @@ class LabelHandler:
         """Give the model the labels that came while it was frozen."""
         for number in sorted(self._store.kept):
             self._train(self._store.kept[number])
+
+    def _parts(self, case: Case, label: Label, answer: Answer | None) -> AnswerParts | None:
+        """The same answer again, without parts, leaves the parts as they are."""
+        if not (answer and label.parts and case.lasts):
+            return case.human_parts if answer and case.human and answer.label == case.human.label else None
+        number = self._predictor.classes.number
+        classes = [None if part.label is None else number(part.label) for part in label.parts]
+        return list(zip(offsets(label.parts), classes, strict=True))
 
     def _train(self, case: Case) -> None:
         answer, trained = case.human or case.rule, case.trained

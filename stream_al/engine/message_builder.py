@@ -21,6 +21,7 @@ MakeContext = Callable[[], dict[str, Any] | None]
 
 def labelled(case: Case, answer: Answer, columns: Columns, classes: list[str]) -> Snapshot:
     """A person's label in a form that needs nothing else of the stream to be understood."""
+    parts = [[offset, None if each is None else classes[each]] for offset, each in case.human_parts or ()]
     return {
         "id": case.id,
         "time": case.time,
@@ -28,7 +29,7 @@ def labelled(case: Case, answer: Answer, columns: Columns, classes: list[str]) -
         "labeller": answer.labeller,
         "given": case.answered,
         "features": columns.decode(case.features),
-    }
+    } | ({"parts": parts} if parts else {})
 
 
 def archive_name(label: Snapshot) -> str:

@@ -133,7 +133,8 @@ def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel])
             conflicts[sent.position] = conflict(current, labeller)
     if awaits_answer(request) == awaits_answer(verdict.request):
         request = verdict.request
-    if same_label(current, given) and (given is None or labeller == verdict.labeller):
+    has_new_parts = last and last.too_late and last.label.parts
+    if same_label(current, given) and (given is None or labeller == verdict.labeller) and not has_new_parts:
         unchanged = Standing(verdict.label, verdict.source, verdict.labeller)
         return Outcome(unchanged, request, last if request != verdict.request else None, conflicts)
     human = None if current is None else (current, labeller)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from stream_al.inputs.records import Entry, Implied, Interval
 from stream_al.messages import StateEvent
-from stream_al.names import fold
+from stream_al.names import fold, same_name
 
 log = logging.getLogger(__name__)
 
@@ -61,22 +61,32 @@ def _with_ends(periods: list[Period]) -> list[Period]:
 
 
 def _of_machine(periods: list[Period]) -> Iterator[Entry]:
-    """Where intervals overlap, the one that began later holds, and then the other goes on."""
+    """Where intervals overlap, the one that began later holds, and then the other goes on.
+
+    Between two rows of a list of downtimes, the machine restarts for no time, so that they are two stops.
+    """
     running: list[Period] = []
     overlaps = []
     for period in periods:
         yield from _ends_before(period.start, running)
+        is_copy = bool(running) and _same(running[-1], period)
+        if running and period.entry.is_stop and not is_copy:
+            yield _productive(running[-1], period.start)
         running = [other for other in running if period.start < other.end < NEVER]
-        if running and running[-1].event.state != "productive" and running[-1][:3] != period[:3]:
+        if running and running[-1].event.state != "productive" and not is_copy:
             overlaps.append(period.entry.line)
         running.append(period)
         yield period.entry
     yield from _ends_before(NEVER, running)
     if overlaps:
         log.warning(
-            "machine %r: %d intervals begin within an earlier one, and count as one stop with it (%s)",
+            "machine %r: %d intervals begin within an earlier one, which does not count meanwhile (%s)",
             *(periods[0].event.machine, len(overlaps), _lines(overlaps)),
         )
+
+
+def _same(one: Period, other: Period) -> bool:
+    return one[:3] == other[:3] and same_name(one.entry.label or "", other.entry.label or "")
 
 
 def _ends_before(time: datetime, running: list[Period]) -> Iterator[Entry]:
@@ -86,7 +96,10 @@ def _ends_before(time: datetime, running: list[Period]) -> Iterator[Entry]:
         while running and running[-1].end <= ended.end:
             running.pop()
         if running:
-            yield Implied(running[-1].entry.line, replace(running[-1].event, timestamp=ended.end), None)
+            _, _, event, entry = running[-1]
+            if entry.is_stop:
+                yield _productive(ended, ended.end)
+            yield Implied(entry.line, replace(event, timestamp=ended.end), entry.label)
         elif ended.event.state != "productive" or ended.event.planned:
             yield _productive(ended, ended.end)
 

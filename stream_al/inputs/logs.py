@@ -7,7 +7,7 @@ from stream_al.errors import RefusedError
 from stream_al.inputs.columns import log_columns, roles_by_column, squeezed
 from stream_al.inputs.message_reader import MessageReader
 from stream_al.inputs.odd_rows import OddRows
-from stream_al.inputs.records import Entry, Ignored, Interval, Record, Rejected
+from stream_al.inputs.records import Entry, Ignored, Interval, Record, Rejected, WaitingReason
 from stream_al.inputs.settings import InputSettings, Role
 from stream_al.inputs.shapes import cause_of
 from stream_al.inputs.spans import Spans
@@ -121,6 +121,7 @@ class LogRows:
                 if self.are_intervals:
                     items.append(interval := Interval(line, outcome, cause))
                     interval.end = self._spans.read(line, outcome, message, self.places)
+                    interval.is_stop = "state" in self._defaults
                 else:
                     items.append(Entry(line, outcome, cause))
         if (unread := self._messages.unread) is not None:
@@ -148,9 +149,5 @@ class LogRows:
         if label is not None:
             return label if split_cause(label)[1] else cause_of(label, reason)
         if event.state in ("lack", "tailback", "suspended"):
-            self.warn(
-                "a reason beside lack or tailback",
-                "it names no place, so it is not used as a label; write it as `place / reason`",
-            )
-            return None
+            return WaitingReason(cause_of(event.machine, reason))
         return None if event.state == "productive" else cause_of(event.machine, reason)

@@ -49,6 +49,13 @@ class Interval(Entry):
     """An entry whose state lasts until `end`, or without one until the machine's next row."""
 
     end: datetime | None = None
+    is_stop = False  # A row of a list of downtimes, which is a stop of its own.
+
+
+class WaitingReason(str):
+    """A label made of the reason on a row of lack or tailback. Another machine's fault may explain it."""
+
+    __slots__ = ()
 
 
 class Implied(Entry):

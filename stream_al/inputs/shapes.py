@@ -16,7 +16,17 @@ from stream_al.inputs.states import OWN_STATES, StateTable, flag
 from stream_al.inputs.tags import DETAILS
 from stream_al.inputs.times import EPOCH, LATEST, TimeReader
 from stream_al.inputs.values import features, invalid, key_text, name, optional_name, scalar, shown
-from stream_al.messages import DEFAULT_STREAM, UNSTATED, Event, FeatureEvent, Label, StateEvent, Value, moment
+from stream_al.messages import (
+    DEFAULT_STREAM,
+    UNSTATED,
+    Event,
+    FeatureEvent,
+    Label,
+    LabelPart,
+    StateEvent,
+    Value,
+    moment,
+)
 from stream_al.names import join_cause, same_name, split_cause
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
@@ -147,7 +157,32 @@ def read_label(message: Any, record: Record, times: TimeReader) -> Label:
         timestamp=time_of(message.get("timestamp"), record, stream, times),
         replaces=optional_name(message["replaces"], "replaces") if "replaces" in message else UNSTATED,
         reopen=flag(message.get("reopen"), "reopen"),
+        parts=read_parts(message.get("parts"), case_id, label, source),
     )
+
+
+def read_parts(items: Any, case_id: str, label: str | None, source: str) -> list[LabelPart] | None:
+    if items in (None, []):
+        return None
+    if source == "rule" or not STOP_ID.search(case_id):
+        raise invalid("parts", "only a person's label for a stop can have them")
+    if not isinstance(items, list) or len(items) > limits.PARTS:
+        raise invalid("parts", f"expected a list of at most {limits.PARTS:,} parts")
+    parts = []
+    for number, item in enumerate(items, 1):
+        if not isinstance(item, dict) or "label" not in item:
+            raise invalid("parts", f"part {number} needs a label, or null; got {shown(item)}")
+        seconds = item.get("seconds") if number < len(items) else None
+        if number < len(items) and not (
+            type(seconds) in (int, float) and 0 < (seconds or 0) <= limits.MAGNITUDE
+        ):
+            raise invalid("parts", f"part {number} needs its seconds, above 0; got {shown(seconds)}")
+        cause = optional_name(item["label"], "parts")
+        cause = cause and cause_of(cause, optional_name(item.get("reason"), "reason"))
+        parts.append(LabelPart(label=cause, seconds=seconds))
+    if label is None or not any(same_name(part.label, label) for part in parts):
+        raise invalid("parts", f"one of them must have the message's label, {shown(label)}")
+    return parts
 
 
 def with_reason(case_id: str, label: str | None, reason: Any) -> str | None:

@@ -17,8 +17,9 @@ def lost_minutes(newest_first: Iterable[Verdict], now: float) -> dict[tuple[str,
         duration = verdict.duration_seconds
         if duration is None:
             duration = 0 if number else now - start
-        parts: list[tuple[str | None, float]] = [(part.label, part.seconds) for part in verdict.parts or ()]
-        for label, seconds in parts or [(verdict.label, duration)]:
+        parts: list[tuple[str | None, float | None]] = [(p.label, p.seconds) for p in verdict.parts or ()]
+        for label, length in parts or [(verdict.label, None)]:
+            seconds = began + duration - start if length is None else length
             if (counted := min(seconds, start + seconds - (now - WINDOW))) > 0:
                 place, reason = split_cause(label or "")
                 minutes[place, reason or ""] += counted / 60

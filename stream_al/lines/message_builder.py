@@ -8,12 +8,13 @@ from stream_al.engine.message_builder import SIMILAR_CASES, Doubt, MakeContext, 
 from stream_al.engine.precedence import standing
 from stream_al.engine.predictor import Guess
 from stream_al.lines.causes.neighbours import doubted, similar
-from stream_al.lines.parts import parts_of
+from stream_al.lines.parts import Stretch, parts_of
 from stream_al.lines.periods import as_period
 from stream_al.lines.predictor import StopPredictor
 from stream_al.lines.stop import Stop, as_stop
+from stream_al.lines.suspects import Suspects
 from stream_al.messages import LabelRequest, Part, Prediction, Verdict
-from stream_al.names import split_cause
+from stream_al.names import same_name, split_cause
 
 Message = TypeVar("Message", Prediction, LabelRequest, Verdict)
 
@@ -52,17 +53,20 @@ class StopMessages(MessageBuilder):
             verdict.product, verdict.codes = stop.suspects.product, dict(stop.codes or {})
             verdict.probabilities = {classes.names[each]: chance for each, chance in stop.likeliest or ()}
             verdict.baseline = stop.baseline and classes.current_name(stop.baseline)
-        if stop.parts and (label := standing(stop.human, stop.rule, stop.predicted)[0]) is not None:
+        label = standing(stop.human, stop.rule, stop.predicted)[0]
+        if (stop.parts or stop.human_parts) and label is not None:
             verdict.parts = self._parts(stop, label)
         return _with_cause(verdict, verdict.label)
 
     def _parts(self, stop: Stop, label: int) -> list[Part] | None:
         names = self._predictor.classes.names
         first = stop.likeliest[0][0] if stop.human and stop.likeliest else label
-        starts = [(0.0, first), *((part.offset, part.label) for part in stop.parts or ())]
-        ends = [*(offset for offset, _ in starts[1:]), stop.duration or 0.0]
-        stretches = [(names[each], end - start) for (start, each), end in zip(starts, ends, strict=True)]
-        return parts_of(stretches, names[label] if stop.human else None)
+        guessed = [
+            Stretch(offset, names[each], _code(suspects, names[each]))
+            for offset, each, suspects in [(0.0, first, stop.suspects), *(stop.parts or ())]
+        ]
+        given = [(at, None if each is None else names[each]) for at, each in stop.human_parts or ()]
+        return parts_of(guessed, stop.duration, names[label] if stop.human else None, given)
 
     @property
     def _by_signals(self) -> bool:
@@ -89,6 +93,12 @@ class StopMessages(MessageBuilder):
             if stop.suggestion is not None and (parts := self._parts(stop, stop.suggestion)):
                 context["parts"] = list(map(asdict, parts))
         return context | ({"chain": stop.chain} if stop.chain else {})
+
+
+def _code(suspects: Suspects | None, label: str) -> str | None:
+    """That of the likeliest suspect at the label's place."""
+    place, items = split_cause(label)[0], suspects.items if suspects else ()
+    return next((each.code or None for each in items if same_name(each.place, place)), None)
 
 
 def _with_cause(message: Message, label: str | None) -> Message:

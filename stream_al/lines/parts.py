@@ -2,28 +2,75 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from operator import itemgetter
+from typing import NamedTuple
 
 from stream_al.messages import Part
-from stream_al.names import fold, split_cause
+from stream_al.names import fold, same_name, split_cause
 
 
-def parts_of(stretches: Sequence[tuple[str, float]], answer: str | None = None) -> list[Part] | None:
-    """From each stretch's cause and seconds. Neighbours of one cause are one part, and one part is none.
+class Stretch(NamedTuple):
+    """It lasts until the next one begins, or the stop ends."""
 
-    A person's `answer` holds for every stretch at its place or, if there is none, for the first.
+    offset: float  # Seconds from the stop's start.
+    label: str
+    code: str | None = None
+    answered: bool = False
+
+
+def parts_of(
+    guessed: Sequence[Stretch],
+    duration: float | None,
+    answer: str | None = None,
+    given: Sequence[tuple[float, str | None]] | None = None,
+) -> list[Part] | None:
+    """Neighbours that are alike are one part, and one part is none.
+
+    `guessed` is the model's split. `answer` is a person's label, and `given` its parts by their offsets.
     """
-    if answer:
-        meant = [n for n, (label, _) in enumerate(stretches) if _place(label) == _place(answer)] or [0]
-        stretches = [
-            (answer if n in meant else label, seconds) for n, (label, seconds) in enumerate(stretches)
-        ]
+    stretches = _as_given(guessed, given) if given else _answered(guessed, answer) if answer else guessed
+    within = (each for each in stretches if duration is None or not each.offset or each.offset < duration)
+    firsts = [next(run) for _, run in groupby(within, _kind)]
+    ends = [*(each.offset for each in firsts[1:]), duration]
     parts = [
-        Part(label=label, place=place, reason=reason, seconds=round(sum(seconds for _, seconds in run), 3))
-        for label, run in groupby(stretches, itemgetter(0))
+        Part(
+            label=label,
+            place=place,
+            reason=reason,
+            seconds=None if end is None else round(end - offset, 3),
+            code=code,
+            answered=answered,
+        )
+        for (offset, label, code, answered), end in zip(firsts, ends, strict=True)
         for place, reason in [split_cause(label)]
     ]
-    return parts if len(parts) > 1 else None
+    # A lone part stays if the answer is about another, which would have begun after the stop's end.
+    is_whole = len(parts) == 1 and (not answer or (parts[0].answered and same_name(parts[0].label, answer)))
+    return None if is_whole else parts
+
+
+def _answered(guessed: Sequence[Stretch], answer: str) -> list[Stretch]:
+    """It holds for the first stretch at its place, or else the very first, and for those like that one."""
+    meant = next((each for each in guessed if _place(each.label) == _place(answer)), guessed[0])
+    return [
+        each._replace(label=answer, code=meant.code, answered=True)
+        if _place(each.label) == _place(meant.label) and each.code in (None, meant.code or each.code)
+        else each
+        for each in guessed
+    ]
+
+
+def _as_given(guessed: Sequence[Stretch], given: Sequence[tuple[float, str | None]]) -> list[Stretch]:
+    stretches = []
+    for offset, label in given:
+        guess = next(each for each in reversed(guessed) if each.offset <= offset + 1e-3)
+        stretches.append(
+            Stretch(offset, label, answered=True) if label else Stretch(offset, guess.label, guess.code)
+        )
+    return stretches
+
+
+def _kind(stretch: Stretch) -> tuple[object, ...]:
+    return fold(stretch.label), stretch.answered, stretch.code
 
 
 def _place(label: str) -> str:

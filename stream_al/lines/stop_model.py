@@ -116,6 +116,8 @@ class StopModel:
         """A label is about the stop's first part, unless it names the place of a later one."""
         if not (case.parts and case.likeliest):
             return 0
+        if given := [offset for offset, each in case.human_parts or () if each == label]:
+            return sum(part.offset <= given[0] for part in case.parts)
         places = list(
             map(self.classes.place_of, (case.likeliest[0][0], *(part.label for part in case.parts)))
         )

@@ -102,14 +102,14 @@ class Stoppages:
         return False
 
     def _continues(self, place: int) -> bool:
-        """Whether the stop before this one ended less than `merge_gap` ago."""
+        """Whether a stop that began earlier ended less than `merge_gap` ago."""
         lead = self.lead
         restart = lead.times[place]
         for earlier in range(place - 1, -1, -1):
             state = lead.state(earlier)
             if state == "productive":
                 restart = lead.times[earlier]
-            elif state != "unknown":
+            elif state != "unknown" and (state == "planned" or lead.times[earlier] < lead.times[place]):
                 return state in STOPPED and lead.times[place] - restart < self.settings.merge_gap
         return False
 

@@ -58,11 +58,12 @@ class Ledger:
 
         bookings, periods = self._read_bookings(), self._read_periods()
         self.running = bookings["verdict"] == (history.running[0] if history.running else -1)
+        self.running &= bookings["seconds"] < 0  # Its earlier parts have ended.
         answered = np.flatnonzero(bookings["chance"] >= 0)
         self.labelled = np.zeros(len(bookings), bool)  # An answer counts once, though it names two parts.
         self.labelled[answered[np.unique(bookings["verdict"][answered], return_index=True)[1]]] = True
         self.unmeasured = (bookings["seconds"] < 0) & ~self.running
-        seconds = np.where(self.running, history.now - bookings["start"], np.maximum(bookings["seconds"], 0))
+        seconds = np.maximum(np.where(self.running, history.now - bookings["start"], bookings["seconds"]), 0)
         starts = np.concatenate([bookings["start"], periods["start"]])
         ends = starts + np.concatenate([seconds, periods["seconds"]])
 

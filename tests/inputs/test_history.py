@@ -113,10 +113,10 @@ def test_doubtful_intervals_are_named(write, replayed, caplog):
         "2026-03-02 11:00,x",
     ]
     report, verdicts = replayed(write("\n".join(["start,end", *rows])), "--lead", "fill")
-    assert (report["cases"], report["rejected"], stops(verdicts)[1][1]) == (21, 2, 1200)
+    assert (report["cases"], report["rejected"], stops(verdicts)[1][1]) == (22, 2, 600)
     for warning in (
         "check their year (line 22)",
-        "one stop with it (line 23)",
+        "does not count meanwhile (line 23)",
         "before its start",
         "end: 'x' is not",
     ):

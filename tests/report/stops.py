@@ -1,10 +1,10 @@
 """A history of made-up stops, and reports of it."""
 
 from datetime import datetime, timedelta
-from itertools import count
+from itertools import accumulate, count
 
 from stream_al.config import StreamSettings
-from stream_al.lines.parts import parts_of
+from stream_al.lines.parts import Stretch, parts_of
 from stream_al.messages import Label, Period, Verdict, moment, stop_id
 from stream_al.names import split_cause
 from stream_al.report.downtime import dimensions, downtime
@@ -47,7 +47,8 @@ def answered(time, minutes, label, code=None, **changes):
 
 def parts(*stretches):
     """From pairs of a cause and its minutes."""
-    return parts_of([(label, 60 * minutes) for label, minutes in stretches])
+    *starts, end = accumulate((60 * minutes for _, minutes in stretches), initial=0)
+    return parts_of([Stretch(start, label) for start, (label, _) in zip(starts, stretches, strict=True)], end)
 
 
 def period(state, start, end=None, product=None):

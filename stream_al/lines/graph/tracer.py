@@ -91,8 +91,11 @@ class Tracer:
         lengths = np.diff(edges)
         # After the last fault, the lead may only be waiting for the restart to reach it.
         lengths[-1] -= SETTLING * (edges[-2] not in halts.start[telling])
-        longest = np.sort(np.argsort(-lengths, kind="stable")[:MOST_PHASES])
-        long = [index for index in longest.tolist() if index and lengths[index] >= SHORTEST_PHASE]
+        longest = np.argsort(-lengths, kind="stable")[:MOST_PHASES].tolist()
+        # Each of the lead's codes may name another reason, however many there are.
+        coded = halts.start[(halts.machine == lead) & np.array(halts.codes, object).astype(bool)]
+        chosen = sorted({*longest, *np.flatnonzero(np.isin(edges[:-1], coded)).tolist()})
+        long = [index for index in chosen if index and lengths[index] >= SHORTEST_PHASE]
         if not long:
             return ()
         explanation, names, phases = self._explain(histories, halts), self.topology(histories).names, []

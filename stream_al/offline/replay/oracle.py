@@ -11,7 +11,7 @@ from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.config import Commas, Section, parse_duration
 from stream_al.engine.engine import Engine
-from stream_al.messages import Label, Prediction
+from stream_al.messages import Label, LabelPart, Prediction, Verdict
 from stream_al.names import fold, same_name
 from stream_al.offline.replay.stop_labels import StopLabels
 from stream_al.selection.hashed_random import HashedRandom
@@ -54,6 +54,9 @@ class RecordedOracle:
         self.stops = StopLabels(engine.settings.wait)
         self.next_row: str | None = None  # The label of the row that the engine is about to take.
         self._known: dict[str, str | None] = {}
+        self._parts: dict[str, list[LabelPart]] = {}  # Of the stops whose rows have split them.
+        self._running: dict[str, Verdict | None] = {}  # The stops that go on, with their latest verdicts.
+        self._amended: list[str] = []
         self._previous: str | None = None
         self._cases = engine.cases
         self._answers: deque[tuple[int, float, str, str | None]] = deque()
@@ -63,17 +66,57 @@ class RecordedOracle:
         self._known[case_id] = label
         if len(self._known) > 2 * KNOWN_CASES:
             self._known = dict(list(self._known.items())[KNOWN_CASES:])
+            self._parts = {known: parts for known, parts in self._parts.items() if known in self._known}
 
     def know_stop(self, case_id: str, start: float) -> None:
         """Look up the label of a stop that has become a case."""
         if case_id not in self._known:
             found = self.stops.take(case_id, start)
             self.know(case_id, found.label if found else None)
+        self._running.setdefault(case_id)
+
+    def follow(self, verdict: Verdict) -> None:
+        """Take every verdict. A stop's later labels are known only when it has ended."""
+        if verdict.id in self._running:
+            self._running[verdict.id] = verdict
+            if verdict.duration_seconds is not None:
+                self._complete(verdict)
+
+    def finish(self) -> None:
+        """No row follows, so the stops that go on have all their labels."""
+        for verdict in list(filter(None, self._running.values())):
+            self._complete(verdict)
+
+    def _complete(self, verdict: Verdict) -> None:
+        del self._running[verdict.id]
+        former, start = self.truth(verdict.id), verdict.timestamp.timestamp() if verdict.timestamp else 0.0
+        parts = self.stops.parts(start, verdict.duration_seconds, former)
+        if (label := next(filter(None, (part.label for part in parts)), None)) is None:
+            return
+        self.know(verdict.id, label)
+        if len(parts) > 1 or (verdict.parts and self.stops.lists_downtimes):
+            self._parts[verdict.id] = parts
+        if verdict.source == "human":
+            if verdict.id in self._parts or not same_name(former, label):
+                self._amended.append(verdict.id)
+        elif former is None and verdict.request:
+            self.ask(verdict.id)
+
+    def amendments(self) -> Iterator[Label]:
+        """The answers that were given while their stops went on, again with all their parts."""
+        while self._amended:
+            yield self._label(case_id := self._amended.pop(0), self.truth(case_id))
+
+    def _label(self, case_id: str, label: str | None) -> Label:
+        parts = self._parts.get(case_id)
+        label = self.truth(case_id) or label
+        return Label(stream=self.engine.stream, id=case_id, label=label, parts=parts)
 
     def can_answer(self, case_id: str, start: float | None) -> bool:
         """`start` is None for a row."""
         if start is not None:
-            self.know_stop(case_id, start)
+            if case_id not in self._known:
+                self.know_stop(case_id, start)
         elif case_id not in self._known or not self.engine.knows(case_id):
             return self.next_row is not None
         return self.truth(case_id) is not None
@@ -110,7 +153,7 @@ class RecordedOracle:
             if waited < delay.amount and not everything:
                 return
             self._answers.popleft()
-            yield Label(stream=engine.stream, id=case_id, label=label)
+            yield self._label(case_id, label)
 
     @property
     def _now(self) -> float:
@@ -120,9 +163,20 @@ class RecordedOracle:
         """Only the labels that can still be needed: of undecided stops, and of the running shift."""
         labels = self._known | {case_id: found.label for case_id, found in self.stops.own.items()}
         latest = list(labels.items())[-KNOWN_CASES:]
-        known = {case_id: label for case_id, label in latest if self.engine.may_ask(case_id)}
+        unsettled = {*self._running, *(answer[2] for answer in self._answers)}
+        known = {
+            case_id: label and str(label)
+            for case_id, label in latest
+            if case_id in unsettled or self.engine.may_ask(case_id)
+        }
         return {
             "known": known,
+            "running": list(self._running),
+            "parts": {
+                case_id: [(part.label, part.seconds) for part in parts]
+                for case_id, parts in self._parts.items()
+                if case_id in known
+            },
             "previous": self._previous,
             "answers": list(self._answers),
             "stops": self.stops.snapshot(),
@@ -131,5 +185,10 @@ class RecordedOracle:
     def restore(self, snapshot: Snapshot) -> None:
         self._known, self._previous = snapshot["known"], snapshot["previous"]
         self._answers = deque(map(tuple, snapshot["answers"]))
+        self._running = dict.fromkeys(snapshot.get("running", ()))
+        self._parts = {
+            case_id: [LabelPart(label=label, seconds=seconds) for label, seconds in parts]
+            for case_id, parts in snapshot.get("parts", {}).items()
+        }
         if "stops" in snapshot:
             self.stops.restore(snapshot["stops"])

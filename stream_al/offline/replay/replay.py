@@ -15,11 +15,13 @@ from stream_al.engine.storage.state_file import FILE_NAME, SavedStreams, merged,
 from stream_al.engines import SettingsOf, Streams
 from stream_al.errors import IgnoreReason, Reason, RefusedError, StreamALError
 from stream_al.inputs import Account, Entry, Implied, Rejected
+from stream_al.inputs.records import Interval
 from stream_al.lines.model import as_line
 from stream_al.messages import (
     Comparison,
     Estimate,
     Event,
+    Label,
     LabelRequest,
     Notice,
     Output,
@@ -175,6 +177,8 @@ class _Replay:
         for oracle in map(self._oracle, self._streams.engines):
             if not goes_on or self._has_intervals:
                 self._follow(oracle, oracle.engine.on_idle(0 if goes_on else math.inf))
+                if not goes_on:
+                    oracle.finish()
                 self._answer(oracle, everything=not goes_on)
 
     def report(self, seconds: float) -> ReplayReport:
@@ -234,6 +238,7 @@ class _Replay:
             # Before the engine takes the report, which may make its stop a case at once.
             oracle.stops.note(event, label, line, stop := _stop_id(oracle.engine, event))
             if stop:
+                oracle.stops.lists_downtimes |= isinstance(entry, Interval) and entry.is_stop
                 self._seen.lead_states[event.stream][event.state] += 1
         elif oracle:
             oracle.next_row = label
@@ -281,6 +286,7 @@ class _Replay:
                     oracle.ask(output.id)
             elif isinstance(output, Verdict):
                 self._scores.take(output)
+                oracle.follow(output)
                 if self._on_verdict:
                     self._on_verdict(output)
             elif isinstance(output, Notice):
@@ -301,11 +307,18 @@ class _Replay:
 
     def _answer(self, oracle: RecordedOracle, *, everything: bool = False) -> None:
         for label in oracle.due(everything=everything):
-            try:
-                self._follow(oracle, oracle.engine.label(label))
-                self._report.labels += label.label is not None
-            except RefusedError as refusal:
-                self._reject(f"the label of case {label.id}", str(refusal))
+            self._report.labels += self._send(oracle, label) and label.label is not None
+        for label in oracle.amendments():
+            self._send(oracle, label)
+
+    def _send(self, oracle: RecordedOracle, label: Label) -> bool:
+        """Returns whether the engine took the label."""
+        try:
+            self._follow(oracle, oracle.engine.label(label))
+        except RefusedError as refusal:
+            self._reject(f"the label of case {label.id}", str(refusal))
+            return False
+        return True
 
     def _reject(self, place: str, reason: str) -> None:
         self._account.rejected += 1

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
-from stream_al.messages import StateEvent
+from stream_al.inputs.records import WaitingReason
+from stream_al.messages import LabelPart, StateEvent
 from stream_al.names import fold, split_cause
+from stream_al.offline.replay.stop_parts import LeadRow, label_parts
 
 BUFFER_SECONDS = 180  # A halt that has ended can still stop the lead, as its gap travels along the line.
 HALTS, STOPS = 4 * limits.MACHINES, 2 * limits.SHIFT_CASES
@@ -37,6 +39,9 @@ class StopLabels:
 
     def __init__(self, wait: float) -> None:
         self.own: dict[str, LabelAt] = {}  # On the lead's rows, by the id of the stop.
+        self.lists_downtimes = False  # Then a row's label holds for all of its time.
+        self._rows: deque[LeadRow] = deque(maxlen=STOPS)  # The lead's, in the stops that have yet to end.
+        self._unused_reason: int | None = None  # The line of a reason why another machine waited.
         self._ambiguous = 0  # Stops for which several halts with different labels were candidates.
         self._placeless: LabelledHalt | None = None  # One whose label may be only a reason.
         self._wait = wait
@@ -48,15 +53,24 @@ class StopLabels:
     def note(self, event: StateEvent, label: str | None, line: int, stop: str | None) -> None:
         """Take every report, in order. `stop` is the id of the stop that a report of the lead would begin."""
         if stop is None:
+            if isinstance(label, WaitingReason):
+                label, self._unused_reason = None, self._unused_reason or line
             if label is not None or self._running:
                 self._note_other(event, label, line)
             return
+        rows, time, was_stopped = self._rows, event.timestamp.timestamp(), bool(self._stop)
         if event.state in ("productive", "planned"):
             self._stop = None
         elif event.state not in (None, "unknown"):
+            while not was_stopped and rows and rows[-1].time == time:  # It replaces a stop of no length.
+                rows.pop()
+                self.own.pop(stop, None)
             self._stop = self._stop or stop
             if event.state == "failure":
                 self._failures.append(stop)
+        row = LeadRow(time, event.state, event.code, label and str(label))
+        if self._stop and any(row[1:]) and not (was_stopped and rows and rows[-1][1:] == row[1:]):
+            rows.append(row)
         if label is not None:
             self.own[stop] = LabelAt(label, line)
             self.own.setdefault(self._stop or stop, self.own[stop])
@@ -65,11 +79,13 @@ class StopLabels:
 
     def take(self, stop: str, start: float) -> LabelAt | None:
         """The label of a stop that has just become a case."""
-        if stop in self.own or stop in self._failures:
-            return self.own.pop(stop, None)
-        ranked = [(rank, halt) for halt in self._halts if (rank := self._rank(halt, start))]
+        own = self.own.pop(stop, None)
+        if (own and not isinstance(own.label, WaitingReason)) or stop in self._failures:
+            return own and LabelAt(str(own.label), own.line)
+        causes = (halt for halt in self._halts if not (own and halt.waits))
+        ranked = [(rank, halt) for halt in causes if (rank := self._rank(halt, start))]
         if not ranked:
-            return None
+            return own and LabelAt(str(own.label), own.line)
         best = max(rank for rank, _ in ranked)
         halts = [halt for rank, halt in ranked if rank == best]
         self._ambiguous += len({fold(halt.label) for halt in halts}) > 1
@@ -79,7 +95,20 @@ class StopLabels:
             self._placeless = halt
         return LabelAt(halt.label, halt.line)
 
+    def parts(self, start: float, duration: float | None, label: str | None) -> list[LabelPart]:
+        """Call once for each stop, in order, when it or the file has ended. `label` is what `take` gave."""
+        start -= 1e-6  # A stop's times are cut to whole milliseconds.
+        end = math.inf if duration is None else start + duration
+        rows = sorted((row for row in self._rows if start <= row.time < end), key=lambda row: row.time)
+        self._rows = deque((row for row in self._rows if row.time >= end), STOPS)
+        return label_parts(rows, end, label)
+
     def warnings(self) -> Iterator[str]:
+        if line := self._unused_reason:
+            yield (
+                f"line {line}: a reason beside lack or tailback is used only on the lead's rows; "
+                "for another machine, write it as `place / reason`"
+            )
         if count := self._ambiguous:
             yield f"stops that began during several labelled halts got the nearest label: {count:,}"
         if halt := self._placeless:
@@ -93,10 +122,12 @@ class StopLabels:
             "stop": self._stop,
             "failures": list(self._failures),
             "halts": list(map(astuple, self._halts)),
+            "rows": list(map(tuple, self._rows)),
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         self._stop = snapshot["stop"]
+        self._rows.extend(LeadRow(*row) for row in snapshot.get("rows", ()))
         self._failures.extend(snapshot["failures"])
         self._halts.extend(LabelledHalt(*halt) for halt in snapshot["halts"])
         self._running = {halt.machine: halt for halt in self._halts if halt.end is None}

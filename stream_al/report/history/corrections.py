@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from stream_al.engine.precedence import RecordPosition, SentLabel, apply_labels
 from stream_al.errors import RefusedError
-from stream_al.lines.parts import parts_of
-from stream_al.messages import Verdict, stop_id
+from stream_al.lines.parts import Stretch, parts_of
+from stream_al.messages import Verdict, offsets, stop_id
 from stream_al.names import split_cause
 
 
@@ -51,12 +51,21 @@ def corrected(verdict: Verdict, answered: float, labels: Sequence[StoredLabel]) 
     result = replace(verdict, label=label, source=source, labeller=labeller, request=request)
     if is_stop(verdict):
         result = with_cause(result, label)
-    if verdict.parts and label:
-        first, *later = verdict.parts
-        guess = first.label if verdict.source == "model" else next(iter(verdict.probabilities), label)
-        stretches = [(guess, first.seconds), *((part.label, part.seconds) for part in later)]
-        result.parts = parts_of(stretches, label if source == "human" else None)
+    if label and ((sent := outcome.last.label.parts) or verdict.parts):
+        given = list(zip(offsets(sent), (part.label for part in sent), strict=True)) if sent else None
+        answer = label if source == "human" else None
+        result.parts = parts_of(_guessed(verdict, label), verdict.duration_seconds, answer, given)
     return Correction(result, pending, outcome.conflicts)
+
+
+def _guessed(verdict: Verdict, fallback: str) -> list[Stretch]:
+    """The model's split, as far as a verdict shows it. A former answer gives way to the likeliest cause."""
+    guess = verdict.label if verdict.source == "model" else next(iter(verdict.probabilities), None)
+    guess, parts = guess or fallback, verdict.parts or []
+    return [
+        Stretch(offset, guess if part.answered or not offset else part.label, part.code)
+        for offset, part in zip(offsets(parts), parts, strict=True)
+    ] or [Stretch(0.0, guess)]
 
 
 def with_cause(verdict: Verdict, label: str | None) -> Verdict:

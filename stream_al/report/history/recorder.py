@@ -198,26 +198,28 @@ class Recorder:
     def _book(self, stream: int, time: float, number: int, verdict: Verdict) -> None:
         stop, product, start = is_stop(verdict), self._product(stream, verdict.product), time
 
-        def attribution(label: str | None, *origin: str | None) -> int:
+        def attribution(label: str | None, part: int, *origin: str | None) -> int:
             source, labeller, request = origin or ("model", None, None)
-            code = _code(verdict, label) if label and verdict.codes else None
+            code = _code(verdict, label, part) if label else None
             return self._attribution(
                 stream, Attribution(label, code, source or "model", labeller, request, stop)
             )
 
         for part, (label, seconds) in enumerate(_parts(verdict)):
             chance = None
-            if verdict.source == "human" and label == verdict.label:
-                given = attribution(label, "human", verdict.labeller, verdict.request)
+            if _is_answered(verdict, part):
+                given = attribution(label, part, "human", verdict.labeller, verdict.request)
                 was_asked = not part and verdict.request and 0 < verdict.query_probability <= 1
                 chance = verdict.query_probability if was_asked else 0
             elif part or verdict.source == "human":
                 given = attribution(
-                    label, "model", None, None if verdict.source == "human" else verdict.request
+                    label, part, "model", None, None if verdict.source == "human" else verdict.request
                 )
             else:
-                given = attribution(label, verdict.source, verdict.labeller, verdict.request)
-            likeliest = [(attribution(name), share) for name, share in _guesses(verdict, label, part) if stop]
+                given = attribution(label, part, verdict.source, verdict.labeller, verdict.request)
+            likeliest = [
+                (attribution(name, part), share) for name, share in _guesses(verdict, label, part) if stop
+            ]
             guesses = b"".join(GUESS.pack(*guess) for guess in likeliest).ljust(GUESSES * GUESS.size, b"\0")
             self._execute(
                 "INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -290,8 +292,19 @@ def _guesses(verdict: Verdict, label: str | None, part: int) -> Iterator[tuple[s
     return islice(((name, chance) for name, chance in guesses.items() if 0 <= chance <= 1), GUESSES)
 
 
-def _code(verdict: Verdict, label: str) -> str | None:
+def _is_answered(verdict: Verdict, part: int) -> bool:
+    if verdict.source != "human" or not verdict.parts:
+        return verdict.source == "human"
+    if any(each.answered for each in verdict.parts):
+        return verdict.parts[part].answered
+    return verdict.parts[part].label == verdict.label  # Earlier releases did not mark the parts.
+
+
+def _code(verdict: Verdict, label: str, part: int) -> str | None:
+    """The verdict's codes are those of the stop's start, so a later part's own code goes first."""
     place = folded(split_cause(label)[0])
+    if part and verdict.parts and ((later := verdict.parts[part]).code or later.answered):
+        return later.code if folded(later.place) == place else None
     return next((code for name, code in verdict.codes.items() if folded(name) == place), None)
 
 

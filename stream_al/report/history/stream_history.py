@@ -3,12 +3,13 @@
 import math
 import sqlite3
 import zlib
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from stream_al.engine.precedence import RecordPosition, SentLabel, in_order
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import Label, LabelRequest, Part, Status, Verdict, from_json
+from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json
 from stream_al.report.history.attributions import UNKNOWN, Attribution, Booked, Bookkeeper, folded
 from stream_al.report.history.corrections import with_cause
 
@@ -114,7 +115,8 @@ class StreamHistory:
         given = [self.attributions[attribution] for (attribution,) in booked]
         if given[0].is_stop:
             causes = list(map(self.bookkeeper.booked, given))
-            named = next((n for n, each in enumerate(given) if each.source == "human"), 0)
+            answered = [n for n, each in enumerate(given) if each.source == "human"] or [0]
+            named = next((n for n in answered if given[n].label == verdict.label), answered[0])
             verdict = _as_booked(verdict, causes[named], causes)
         running = self.now - time if self.running == (number, time) else None
         refused = self._refused(verdict.id)
@@ -162,7 +164,7 @@ def _as_booked(verdict: Verdict, cause: Booked, causes: list[Booked]) -> Verdict
         verdict = with_cause(verdict, cause.label)
     if verdict.parts:
         verdict.parts = [
-            Part(label=its.label or "", place=its.place or "", reason=its.reason, seconds=part.seconds)
+            replace(part, label=its.label or "", place=its.place or "", reason=its.reason)
             for part, its in zip(verdict.parts, causes, strict=True)
         ]
     return verdict

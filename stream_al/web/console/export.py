@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import IO
 
+from stream_al.messages import Part, offsets
 from stream_al.report.formats import BYTE_ORDER_MARK, csv_lines
 from stream_al.report.history.attributions import Booked
 from stream_al.report.search import CaseFilters, Position, Search
@@ -47,13 +48,13 @@ def export(
 def _case(case: ListedCase, _selection: Selection) -> Iterator[list[object]]:
     cells = {name: getattr(case, name) for name in COLUMNS}
     cells["timestamp"] = case.timestamp and _text(case.timestamp)
-    cells["parts"] = " | ".join(f"{part.label}: {part.seconds:.15g}" for part in case.parts or ())
+    cells["parts"] = " | ".join(f"{part.label}: {seconds:.15g}" for part, seconds in _parts(case))
     yield list(cells.values())
 
 
 def _causes(case: ListedCase, selection: Selection) -> Iterator[list[object]]:
     """With the minutes that the report counts under the same filters."""
-    parts = [(Booked(part.place, part.reason), part.seconds) for part in case.parts or ()]
+    parts = [(Booked(part.place, part.reason), seconds) for part, seconds in _parts(case)]
     whole = Booked(case.place, case.reason), case.duration_seconds or case.running_seconds or 0
     if (start := case.timestamp) is None:
         return
@@ -62,6 +63,12 @@ def _causes(case: ListedCase, selection: Selection) -> Iterator[list[object]]:
         if counted is not None and selection.admits(cause):
             yield [case.stream, case.id, _text(start), *cause, case.product, round(counted / 60, 5)]
         start += timedelta(seconds=seconds)
+
+
+def _parts(case: ListedCase) -> Iterator[tuple[Part, float]]:
+    """With their seconds. The last part of a stop that goes on counts up to now."""
+    for part, offset in zip(case.parts or (), offsets(case.parts or ()), strict=True):
+        yield part, max((case.running_seconds or 0) - offset, 0) if part.seconds is None else part.seconds
 
 
 def _text(moment: datetime) -> str:

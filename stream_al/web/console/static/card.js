@@ -235,7 +235,8 @@ export class Card {
 
 function changeOfCause(parts) {
   if (!(parts?.length > 1)) return null;
-  const [first, ...later] = parts.map(({ label, seconds }) => [h("b", {}, label), ` (${duration(seconds)})`]);
+  const length = (seconds) => (seconds === null ? "" : ` (${duration(seconds)})`);
+  const [first, ...later] = parts.map(({ label, seconds }) => [h("b", {}, label), length(seconds)]);
   const then = later.map((part) => rich("card.laterPart", { part }));
   return h("p", { class: "parts" }, rich("card.parts", { parts: [first, then] }));
 }
