@@ -33,15 +33,17 @@ USUAL = {
     "end_date": f"{OF_WHAT}enddate",
     "duration": DURATION.pattern,
     "code": "(?:fault|alarm|error|failure)(?:code|number|no|id)",
-    "reason": rf"(?:root|{OF_WHAT})(?:reason|cause)(?:name|text|description)?",
+    "reason": rf"{OF_WHAT}reason(?:name|text|description)?",
 }
 # These could be anything in a table of features, so they count only beside a start and an end.
 USUAL_WITH_INTERVALS = {
     "machine": "(?:machine|equipment|asset)(?:name|id)?",
     "state": "(?:machine)?(?:status|state)",
 }
+# Among a line's states, a cause may name another machine, so it is a reason only in a list of downtimes.
+CAUSE = {"cause": rf"(?:root|{OF_WHAT})cause(?:name|text|description)?"}
 STOP = {"stop": rf"stop(?:ped)?{WHEN}|timestop(?:ped)?"}  # The end beside a start, else the start.
-PATTERNS = {role: re.compile(names) for role, names in (USUAL | USUAL_WITH_INTERVALS | STOP).items()}
+PATTERNS = {role: re.compile(names) for role, names in (USUAL | USUAL_WITH_INTERVALS | CAUSE | STOP).items()}
 OWN = {role.replace("_", ""): role for role in get_args(Role)}
 
 
@@ -103,6 +105,9 @@ def log_columns(header: Sequence[str], named: Mapping[Role, str]) -> Places:
         places.pop("duration", None)
     if is_interval := "end" in places or "duration" in places:
         look_for(*USUAL_WITH_INTERVALS)
+    if is_interval and not {"state", "reason", "label"} & {*places, *named}:
+        look_for("cause")
+        places |= {"reason": places.pop("cause")} if "cause" in places else {}
     if (start := places.pop("start", None)) and (is_interval or "timestamp" not in places):
         places["timestamp"] = start
     if "timestamp" not in places and "date" in places:

@@ -135,7 +135,9 @@ def _chosen(
     """The settings with the file's own choices. Without `readings`, doubtful ones get a warning."""
 
     def rows() -> Iterator[dict[str, Any]]:
-        for row in _rows_again(path, settings, content):
+        sample = content.sample if isinstance(content, Grid) else []  # A workbook is slow to open again.
+        rest = islice(_rows_again(path, settings, content), len(sample), None)
+        for row in chain(sample, rest):
             if isinstance(row, FileMessage):
                 is_flat = isinstance(row.message, dict) and "features" not in row.message
                 yield row.message if is_flat and row.record is NO_RECORD else {}

@@ -16,7 +16,7 @@ from stream_al.names import as_text, same_name
 
 Rows = Callable[[], Iterator[Mapping[str, Any]]]  # Reads the file again, with the columns' own names.
 
-SAMPLE, SHOWN_CODES, MOST = 60, 12, 0.95
+SAMPLE, SHOWN_CODES, MOST = 40, 12, 0.95
 RUN_SIGNAL = re.compile("(?:is|machine|line)?(?:run|running|producing)(?:signal|state|status|flag|bit)?")
 STOP_SIGNAL = re.compile("(?:is|machine|line)?(?:stopped|down|fault|faulted)(?:signal|flag|bit)?")
 ON, OFF = {"1", "true", "yes", "on"}, {"0", "false", "no", "off"}
@@ -99,8 +99,8 @@ class Chooser:
         words = {column: squeezed(column) for column in self._header}
         return [column for column, word in words.items() if word not in taken and pattern.fullmatch(word)]
 
-    def _values(self, column: str) -> Iterator[str]:
-        texts = (as_text(row.get(column)) or "" for row in self._rows())
+    def _values(self, column: str, rows: int | None = None) -> Iterator[str]:
+        texts = (as_text(row.get(column)) or "" for row in islice(self._rows(), rows))
         return (text for text in texts if text.lower() not in NOT_AVAILABLE)
 
     def _find_states(self) -> None:
@@ -121,14 +121,15 @@ class Chooser:
         return any(squeezed(column).endswith(("statecurrent", "wscurstate")) for column in self._header)
 
     def _is_signal(self, column: str) -> bool:
-        codes = set(map(code_of, islice(self._values(column), SAMPLE)))
+        codes = set(map(code_of, self._values(column, SAMPLE)))
         return bool(codes) and codes <= ON | OFF | RUNS | STANDS
 
     def _choose_codes(self, column: str) -> None:
         settings = self.settings
         if settings.state_table or any(source.state_table or source.codes for source in settings.sources):
             return
-        if all(code_of(text) in OWN_STATES for text in islice(self._values(column), SAMPLE)):
+        first = set(map(code_of, self._values(column, SAMPLE)))
+        if "productive" in first or first <= OWN_STATES.keys():
             return
         counts = Counter(map(code_of, self._values(column)))
         signal = [code for code in counts if code in ON | OFF | RUNS | STANDS]
@@ -217,7 +218,7 @@ class Chooser:
         if {*self._places(), *self.settings.named_columns} & {"label", "reason"}:
             return
         for column in self._free(re.compile(".+"))[:SAMPLE]:
-            texts = list(islice(self._values(column), SAMPLE))
+            texts = list(self._values(column, SAMPLE))
             if any(text[0].isalpha() for text in texts) and 1 < len(set(texts)) < max(len(texts), 10):
                 lines = self._columns_config(reason=column)
                 self.readings.append(Reading("no column gives the reason", f"If {shown(column)} does", lines))

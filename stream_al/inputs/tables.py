@@ -83,7 +83,8 @@ class LogReader(_TableReader):
 
     def fits(self, messages: MessageReader) -> bool:
         places = self._rows.places
-        sample = (self._rows.message(self._row(cells)) for _, cells in self._grid.sample)
+        rows = self._grid.sample if messages.sources_of("") else []
+        sample = (self._rows.message(self._row(cells)) for _, cells in rows)
         found = (event for message in sample for event in messages.by_sources(message, NO_RECORD))
         if any(isinstance(event, StateEvent) and has_state(event) for event in found):
             return True

@@ -114,6 +114,11 @@ def test_columns_that_hold_the_cause(write, columns, labels):
     assert [(item.event.machine, item.label) for item in items] == [("mill", label) for label in labels]
 
 
+def test_a_cause_column_in_a_list_of_downtimes(write):
+    (item,) = read(write("start,minutes,Root cause\n2026-03-02 08:00,5,jam"), lead="mill")
+    assert item.label == "mill / jam"
+
+
 def test_a_list_of_columns_is_checked(write):
     with pytest.raises(StreamALError, match="no column is named 'zone'"):
         read(write(CAUSES), lead="mill", columns={"label": ["area", "zone"]})
