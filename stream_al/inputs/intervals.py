@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
+from stream_al.inputs.odd_rows import named_lines
 from stream_al.inputs.records import Entry, Implied, Interval
 from stream_al.messages import StateEvent
 from stream_al.names import fold, same_name
@@ -52,7 +53,7 @@ def _with_ends(periods: list[Period]) -> list[Period]:
         return periods
     log.warning(
         "machine %r: %d downtimes have no end, and count as stops of no length (%s)",
-        *(periods[0].event.machine, len(unended), _lines(unended)),
+        *(periods[0].event.machine, len(unended), named_lines(unended)),
     )
     return [
         *(each._replace(end=each.start) if each.end == NEVER else each for each in periods[:-1]),
@@ -81,7 +82,7 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
     if overlaps:
         log.warning(
             "machine %r: %d intervals begin within an earlier one, which does not count meanwhile (%s)",
-            *(periods[0].event.machine, len(overlaps), _lines(overlaps)),
+            *(periods[0].event.machine, len(overlaps), named_lines(overlaps)),
         )
 
 
@@ -123,11 +124,5 @@ def _warn_of_strays(periods: list[Period]) -> None:
                 len(strays),
                 strays[0].start.date(),
                 (after.start - before.start).days,
-                _lines([stray.entry.line for stray in strays]),
+                named_lines([stray.entry.line for stray in strays]),
             )
-
-
-def _lines(lines: list[int]) -> str:
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)[:5]))}" + ", ..." * (
-        len(lines) > 5
-    )

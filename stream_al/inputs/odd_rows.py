@@ -2,27 +2,24 @@
 
 import difflib
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from stream_al.inputs.values import shown
 from stream_al.names import fold, same_name
 
-SHOWN_LINES = 20
+SHOWN_LINES = 50
 RARE, SIMILAR, MOST_NAMES = 2, 0.75, 500
 
 
 class OddRows:
     def __init__(self, lead: str | None) -> None:
         self._lead = lead
-        self._counts: Counter[str] = Counter()
         self._lines: defaultdict[str, list[int]] = defaultdict(list)
         self._machines: dict[str, list[int]] = {}  # The first lines of each.
 
     def note(self, line: int, problem: str) -> None:
-        self._counts[problem] += 1
-        if self._counts[problem] <= SHOWN_LINES:
-            self._lines[problem].append(line)
+        self._lines[problem].append(line)
 
     def note_machine(self, line: int, machine: str) -> None:
         if machine not in self._machines and len(self._machines) < MOST_NAMES:
@@ -32,8 +29,7 @@ class OddRows:
 
     def warnings(self) -> Iterator[str]:
         for problem, lines in self._lines.items():
-            more = self._counts[problem] - len(lines)
-            yield f"{_named(lines)}{f' and {more:,} more' if more else ''}: {problem}"
+            yield f"{named_lines(lines)}: {problem}"
         machines: dict[str, tuple[str, list[int]]] = {}
         for machine, lines in self._machines.items():
             machines.setdefault(fold(machine), (machine, []))[1].extend(lines)
@@ -44,14 +40,15 @@ class OddRows:
                 is_usual = len(its_lines) > len(lines) or same_name(other, self._lead)
                 if is_usual and _are_similar(key, other_key):
                     yield (
-                        f"{_named(lines)}: the machine {shown(machine)} occurs nowhere else, and counts as "
+                        f"{named_lines(lines)}: the machine {shown(machine)} occurs nowhere else, and counts as "
                         f"one of its own. If it is {shown(other)} mistyped, correct it: the minutes are wrong"
                     )
                     break
 
 
-def _named(lines: list[int]) -> str:
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)))}"
+def named_lines(lines: list[int]) -> str:
+    more = f" and {len(lines) - SHOWN_LINES:,} more" if len(lines) > SHOWN_LINES else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, sorted(lines)[:SHOWN_LINES]))}{more}"
 
 
 def _are_similar(one: str, other: str) -> bool:

@@ -21,6 +21,7 @@ from tests.engine.line import FLOW, Line
 from tests.samples import CENTRES
 
 FIXTURES = Path(__file__).parent / "formats"
+RELEASED = sorted(int(path.name.split(".")[0]) for path in FIXTURES.iterdir())
 SETTINGS = {
     "rows": {"recent_cases": 50},
     "adapter": {"learner": "sklearn:LogisticRegression", "selector": "variable-uncertainty"},
@@ -29,7 +30,7 @@ SETTINGS = {
 }
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
+@pytest.fixture(params=RELEASED)
 def folder(request, tmp_path):
     (tmp_path / "state.jsonl").write_bytes(
         gzip.decompress((FIXTURES / f"{request.param}.jsonl.gz").read_bytes())
@@ -83,7 +84,7 @@ def test_a_replay_takes_up_the_labels_of_its_waiting_stops(folder):
     assert b'"known":{"s:fill:' in read_state(folder)["line"]["replay"]
 
 
-@pytest.mark.parametrize("folder", range(2, FORMAT + 1), indirect=True)
+@pytest.mark.parametrize("folder", RELEASED[1:], indirect=True)
 def test_a_plant_keeps_its_codes_parts_and_renamed_causes(folder):
     assert [part.label for part in restored(folder, "plant").engine.verdicts()[3].parts] == [
         "label1 / glue",
@@ -99,3 +100,7 @@ def test_a_plant_keeps_its_codes_parts_and_renamed_causes(folder):
     line.now += 800
     assert line.stop("label2", "E7").label == "label2 / glue"
     assert line.verdict(line.stop("wash", "E1", label="wash / jma")).label == "wash / jam"
+
+
+def test_only_the_format_in_the_making_lacks_a_fixture():
+    assert RELEASED in (list(range(1, FORMAT)), list(range(1, FORMAT + 1)))

@@ -10,7 +10,7 @@ import numpy as np
 from stream_al.arrays import Snapshot
 from stream_al.errors import StreamALError
 
-FORMAT = 2  # Earlier formats are read as they are: each part fills in the keys that they lack.
+FORMAT = 3  # Earlier formats are read as they are: each part fills in the keys that they lack.
 ARCHIVE = "archive/"  # Labels that no engine loads again, kept for export.
 _ARRAY = " array"  # No name begins with a space, so no user's text can pass for an array.
 

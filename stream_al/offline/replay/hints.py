@@ -56,7 +56,7 @@ class Observations:
                 f"the label {shown(joined[0])} is read as a place of its own. "
                 "For a place and its reason, write a space on each side of the slash"
             )
-        elif strange and len(strange) == len(places):
+        elif strange and len(strange) == len(places) and not any(split_cause(each)[1] for each in strange):
             yield (
                 f"note: no label names a machine, so each, such as {shown(strange[0])}, is read as a place. "
                 "If they are the reasons of their rows' machines, name their column with --reason-column"
