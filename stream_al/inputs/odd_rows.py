@@ -40,8 +40,9 @@ class OddRows:
                 is_usual = len(its_lines) > len(lines) or same_name(other, self._lead)
                 if is_usual and _are_similar(key, other_key):
                     yield (
-                        f"{named_lines(lines)}: the machine {shown(machine)} occurs nowhere else, and counts as "
-                        f"one of its own. If it is {shown(other)} mistyped, correct it: the minutes are wrong"
+                        f"{named_lines(lines)}: the machine {shown(machine)} occurs nowhere else, and "
+                        f"counts as one of its own. If it is {shown(other)} mistyped, correct it: "
+                        "the minutes are wrong"
                     )
                     break
 
