@@ -17,6 +17,7 @@ from pydantic import (
     PlainValidator,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -25,6 +26,7 @@ from stream_al import limits
 from stream_al.layout import Layout
 from stream_al.messages import Name
 from stream_al.names import fold
+from stream_al.schedule import Reasons, Schedule
 
 UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
@@ -44,8 +46,8 @@ def split_commas(value: Any) -> Any:
     return [part for item in items for part in (item.split(",") if isinstance(item, str) else [item])]
 
 
-def split_flows(value: Any) -> Any:
-    """A variable holds one text, so several flows may also be joined by semicolons."""
+def split_semicolons(value: Any) -> Any:
+    """A variable holds one text, so entries that may have commas are joined by semicolons."""
     return [part for part in value.split(";") if part.strip()] if isinstance(value, str) else value
 
 
@@ -157,6 +159,7 @@ Upper = BeforeValidator(lambda value: str(value).upper())
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(ge=0, le=366 * 86400)]
 BudgetList = Annotated[tuple[Annotated[Budget, PlainValidator(Budget.parse)], ...], Commas]
 Names = Annotated[tuple[Name, ...], Commas]
+Entries = Annotated[tuple[str, ...], BeforeValidator(split_semicolons)]
 CostList = Annotated[
     tuple[tuple[Name, Annotated[float, Field(gt=0, le=1e6)]], ...], BeforeValidator(parse_costs)
 ]
@@ -209,7 +212,7 @@ class StreamSettings(Section):
     """the machine whose stops are the cases; needed for machine states"""
     machines: Names = Field(default=(), max_length=limits.MACHINES)
     """the machines in line order, as A,B,C"""
-    flow: Annotated[tuple[str, ...], BeforeValidator(split_flows)] = ()
+    flow: Entries = ()
     """the way of the goods, as "wash > (silent belt) > fill > label1|label2"; may be repeated"""
     alarms: dict[Name, dict[Name, Name]] = {}
     """for each machine, the reason that its vendor gives for each code"""
@@ -225,6 +228,14 @@ class StreamSettings(Section):
     """the time zone for timestamps without one, such as Europe/Berlin"""
     roster: Annotated[Roster, PlainValidator(Roster.parse)] = Roster()
     """names the shifts in reports, as early=06:00,late=14:00,night=22:00"""
+    schedule: Entries = Field(default=(), max_length=limits.SCHEDULE_ENTRIES)
+    """when the line is meant to work, as "mon-fri 06:00-22:00" or "2026-04-03 off"; may be repeated"""
+    breaks: Entries = Field(default=(), max_length=limits.SCHEDULE_ENTRIES)
+    """scheduled breaks, as 09:00-09:15 or "fri 12:00-12:30"; may be repeated"""
+    planned_reasons: Names = Field(default=(), max_length=limits.CAUSES)
+    """the reasons whose stops are planned time and no loss, as A,B,C"""
+    categories: dict[Name, Names] = {}
+    """for each category, its reasons"""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """fixes every random choice"""
 
@@ -237,6 +248,14 @@ class StreamSettings(Section):
     def named_shifts(self) -> Roster:
         """Without a roster, the times of shift mode serve as one."""
         return self.roster or Roster.parse([f"{end:%H:%M}" for end in set(self.shift.ends)])
+
+    @property
+    def working_time(self) -> Schedule:
+        return Schedule(self.schedule, self.breaks, self.timezone)
+
+    @property
+    def reasons(self) -> Reasons:
+        return Reasons(self.planned_reasons, self.categories)
 
     @property
     def layout(self) -> Layout:
@@ -255,6 +274,20 @@ class StreamSettings(Section):
     def _check_flow(cls, flows: tuple[str, ...]) -> tuple[str, ...]:
         Layout.parse(flows)
         return flows
+
+    @field_validator("schedule", "breaks")
+    @classmethod
+    def _check_schedule(cls, entries: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        Schedule(entries) if info.field_name == "schedule" else Schedule(breaks=entries)
+        return entries
+
+    @field_validator("categories")
+    @classmethod
+    def _check_categories(cls, categories: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        if len(categories) + sum(map(len, categories.values())) > limits.CATEGORY_NAMES:
+            raise ValueError(f"the categories and their reasons are more than {limits.CATEGORY_NAMES} names")
+        Reasons(categories=categories)
+        return categories
 
     @field_validator("alarms")
     @classmethod

@@ -298,8 +298,12 @@ class Status:
     places: dict[str, list[str]] = field(default_factory=dict)  # A line's known places, and their reasons.
     renamed: dict[str, str] = field(default_factory=dict)  # Former names of classes, and their names now.
     periods: list[Period] = field(default_factory=list)  # A line's, since its latest stop began.
-    timezone: str | None = None  # These two settings of the stream, for its reports.
+    timezone: str | None = None  # From here on, the stream's settings that its reports need.
     roster: str | None = None
+    schedule: Annotated[list[str], _OMITTED_IF_EMPTY] = field(default_factory=list)
+    breaks: Annotated[list[str], _OMITTED_IF_EMPTY] = field(default_factory=list)
+    planned_reasons: Annotated[list[str], _OMITTED_IF_EMPTY] = field(default_factory=list)
+    categories: Annotated[dict[str, list[str]], _OMITTED_IF_EMPTY] = field(default_factory=dict)
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def configure(parser: argparse.ArgumentParser) -> None:
     for section in (ConsoleSettings, ListenSettings, HistorySettings, KafkaSettings):
         add_flags(parser, section)
-    add_flags(parser, StreamSettings, only=["timezone", "roster"])
+    add_flags(parser, StreamSettings, only=["timezone", "roster", "schedule", "breaks", "planned_reasons"])
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,7 +1,7 @@
 """A line's days, weeks and shifts. They follow its clock, so a day can have 23 or 25 hours."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -12,6 +12,7 @@ from stream_al.arrays import Indices, Vector
 from stream_al.config import Roster
 from stream_al.errors import Reason, RefusedError
 from stream_al.names import fold
+from stream_al.schedule import Reasons, Schedule
 
 NamedPeriod = Literal[
     "shift",
@@ -54,8 +55,12 @@ class Pieces(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Calendar:
+    """The settings by which a report reads a line's time."""
+
     zone: ZoneInfo
     roster: Roster
+    schedule: Schedule = field(default_factory=Schedule)
+    reasons: Reasons = field(default_factory=Reasons)
 
     def local(self, seconds: float) -> datetime:
         return datetime.fromtimestamp(min(max(seconds, EARLIEST), LATEST), self.zone)

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from stream_al import limits
-from stream_al.config import Roster, StreamSettings
+from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
 from stream_al.report.calendar import Calendar, NamedPeriod
 from stream_al.report.history import StreamHistory
@@ -38,14 +37,14 @@ class Filters(BaseModel):
 
 
 def calendar_of(history: StreamHistory, settings: StreamSettings) -> Calendar:
-    """The zone and roster that the settings give, or else those that the line's service runs with."""
-    zone, roster = settings.timezone, settings.named_shifts
-    if status := history.status:
-        with suppress(ValueError, KeyError, OSError):
-            roster = roster or Roster.parse(status.roster or "none")
-            if "timezone" not in settings.model_fields_set:
-                zone = ZoneInfo(status.timezone or zone.key)
-    return Calendar(zone, roster)
+    """Each setting as it is given, or else as the line's service runs with it."""
+    given = settings.model_fields_set | ({"roster"} if settings.named_shifts else set())
+    for name in ("timezone", "roster", "schedule", "breaks", "planned_reasons", "categories"):
+        if name not in given and (told := getattr(history.status, name, None)):
+            with suppress(ValueError):
+                parsed = getattr(StreamSettings.model_validate({name: told}), name)
+                settings = settings.model_copy(update={name: parsed})
+    return Calendar(settings.timezone, settings.named_shifts, settings.working_time, settings.reasons)
 
 
 class Selection:
