@@ -4,7 +4,14 @@ from enum import StrEnum
 
 
 class StreamALError(Exception):
-    """A problem that the user can fix. Commands print it and exit with status 2."""
+    """A problem that the user can fix. Commands print it and exit with status 2.
+
+    The console words it in the reader's language from `code` and `facts`: see its catalogue/errors.js.
+    """
+
+    def __init__(self, detail: str, code: str = "fault", **facts: str | int) -> None:
+        super().__init__(detail)
+        self.code, self.facts = code, facts
 
 
 class UnavailableError(StreamALError):
@@ -33,8 +40,8 @@ class Reason(StrEnum):
 class RefusedError(StreamALError):
     """One record cannot be used. Whatever raised this is unchanged and can take the next record."""
 
-    def __init__(self, reason: Reason, detail: str) -> None:
-        super().__init__(detail)
+    def __init__(self, reason: Reason, detail: str, code: str | None = None, **facts: str | int) -> None:
+        super().__init__(detail, code or reason.value, **facts)
         self.reason = reason
 
 

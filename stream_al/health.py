@@ -8,7 +8,12 @@ SLOW_SECONDS, STUCK_SECONDS = 10.0, 120.0
 class Health:
     def __init__(self) -> None:
         self.waiting_for: str | None = "starting"  # None when ready.
+        self.waiting_code = "kafka"  # The same as an error's code and facts, for the console's page.
+        self.waiting_facts: dict[str, str | int] = {}
         self._beat = time.monotonic()
+
+    def wait(self, cause: str, code: str, **facts: str | int) -> None:
+        self.waiting_for, self.waiting_code, self.waiting_facts = cause, code, facts
 
     def beat(self) -> None:
         """Record that the main loop ran. Waiting for a broker is healthy: a restart would not help."""

@@ -44,9 +44,9 @@ class KafkaBackend:
                         if stopping():
                             return
                 except HistoryError as error:
-                    self._wait(str(error))
+                    self._wait(str(error), "fault")
                 except KafkaError as error:
-                    self._wait(f"waiting for Kafka: {explain(error)}")
+                    self._wait(f"waiting for Kafka: {explain(error)}", "kafka")
                 finally:
                     self._producer = None
             time.sleep(PAUSE_SECONDS)
@@ -54,11 +54,11 @@ class KafkaBackend:
     def send(self, label: Label) -> None:
         """Returns once the brokers have acknowledged the label."""
         if (producer := self._producer) is None:
-            raise StreamALError(self._health.waiting_for or "not connected to Kafka")
+            raise StreamALError(self._health.waiting_for or "not connected to Kafka", "kafka")
         try:
             (receipt,) = producer.send([(self._topics.labels, label.stream.encode(), to_json(label))])
         except KafkaError as error:
-            raise StreamALError(f"Kafka did not confirm the label: {explain(error)}") from error
+            raise StreamALError(f"Kafka did not confirm the label: {explain(error)}", "kafka") from error
         label, position = stamped(label, receipt.timestamp), RecordPosition(receipt.partition, receipt.offset)
         self._feed.apply(lambda: self._feed.take_label(label, position))
 
@@ -77,9 +77,8 @@ class KafkaBackend:
         self._producer = clients.producer(WRITE_SECONDS)
         for number, stage in enumerate(stages):
             for share in reader.catch_up(stage):
-                self._health.waiting_for = (
-                    f"reading the topics: {0.8 + 0.2 * share if number else 0.8 * share:.0%}"
-                )
+                done = 0.8 + 0.2 * share if number else 0.8 * share
+                self._health.wait(f"reading the topics: {done:.0%}", "reading", percent=round(100 * done))
                 yield
         limit = time.monotonic() + TIMELINE_SECONDS
         for _ in reader.catch_up([topics.predictions]):
@@ -98,7 +97,7 @@ class KafkaBackend:
                 reader.poll(0.1)
                 yield
 
-    def _wait(self, cause: str) -> None:
+    def _wait(self, cause: str, code: str) -> None:
         self._health.beat()
-        self._health.waiting_for = cause
+        self._health.wait(cause, code)
         log.warning("%s", cause)

@@ -74,7 +74,7 @@ class Calendar:
             detail = (
                 f"{name}: {text[:40]!r} is not a date such as 2026-03-01, or a time such as 2026-03-01T06:00"
             )
-            raise RefusedError(Reason.INVALID, detail)
+            raise RefusedError(Reason.INVALID, detail, "bad-date", text=text[:40])
         return given.replace(tzinfo=given.tzinfo or self.zone).timestamp()
 
     def period(self, name: NamedPeriod, now: float) -> tuple[float, float]:
@@ -108,7 +108,10 @@ class Calendar:
         first, last = self.local(start).date(), self.local(end).date()
         if (last - first).days > MOST_DAYS:
             raise RefusedError(
-                Reason.LIMIT, f"from {first} to {last} is over {MOST_DAYS:,} days: give from and to"
+                Reason.LIMIT,
+                f"from {first} to {last} is over {MOST_DAYS:,} days: give from and to",
+                "too-many-days",
+                most=MOST_DAYS,
             )
         shift = self.roster.shifts[-1][0] if self.roster else None  # The last one runs past midnight.
         segments: dict[float, Segment] = {}
@@ -136,12 +139,13 @@ class Calendar:
         names = [shift for shift, _ in self.roster.shifts]
         if found := next((shift for shift in names if fold(shift) == fold(name)), None):
             return found
-        raise RefusedError(Reason.INVALID, f"there is no shift {name!r}; the roster has {', '.join(names)}")
+        detail = f"there is no shift {name!r}; the roster has {', '.join(names)}"
+        raise RefusedError(Reason.INVALID, detail, "unknown-shift", name=name)
 
     def need_roster(self) -> None:
         if not self.roster:
             detail = "shifts need a roster, such as --roster early=06:00,late=14:00,night=22:00"
-            raise RefusedError(Reason.INVALID, detail)
+            raise RefusedError(Reason.INVALID, detail, "no-roster")
 
     def _shifts(self, day: date) -> list[tuple[float, str]]:
         return sorted((self._at(day, start), name) for name, start in self.roster.shifts)

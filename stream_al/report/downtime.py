@@ -91,7 +91,7 @@ def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
     history, calendar = selection.history, selection.calendar
     if history.attributions and not history.is_line:
         detail = f"the cases of {history.name!r} are feature rows: only a line's stops have minutes to report"
-        raise RefusedError(Reason.INVALID, detail)
+        raise RefusedError(Reason.INVALID, detail, "not-a-line")
     if "shift" in by:
         calendar.need_roster()
     whole_shifts = "shift" in by or selection.shift is not None
@@ -292,5 +292,7 @@ def _minutes(seconds: float) -> float:
 
 def _too_many() -> RefusedError:
     return RefusedError(
-        Reason.LIMIT, "the report would have too many rows: group by less, or choose fewer days"
+        Reason.LIMIT,
+        "the report would have too many rows: group by less, or choose fewer days",
+        "too-many-rows",
     )

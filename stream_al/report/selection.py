@@ -117,14 +117,14 @@ class Selection:
 
 def dates_of(filters: Filters, calendar: Calendar, now: float) -> tuple[float, float]:
     if filters.period and (filters.start or filters.end):
-        raise RefusedError(Reason.INVALID, "give either a period, or from and to")
+        raise RefusedError(Reason.INVALID, "give either a period, or from and to", "period-and-dates")
     if filters.period:
         return calendar.period(filters.period, now)
     start = calendar.read("from", filters.start) if filters.start else -math.inf
     end = calendar.read("to", filters.end) if filters.end else math.inf
     if end <= start:
         detail = f"to ({filters.end}) must be later than from ({filters.start}), as it is not included"
-        raise RefusedError(Reason.INVALID, detail)
+        raise RefusedError(Reason.INVALID, detail, "dates-reversed")
     return start, end
 
 
@@ -136,4 +136,5 @@ def _check(kind: str, wanted: str, known: Iterable[str]) -> None:
     names = list(known)
     if wanted != NONE and folded(wanted) not in map(folded, names):
         listed = ", ".join(names[:NAMES_SHOWN]) + ", …" * (len(names) > NAMES_SHOWN)
-        raise RefusedError(Reason.INVALID, f"there is no {kind} {wanted!r}; known so far: {listed or 'none'}")
+        detail = f"there is no {kind} {wanted!r}; known so far: {listed or 'none'}"
+        raise RefusedError(Reason.INVALID, detail, f"unknown-{kind}", name=wanted)

@@ -69,7 +69,10 @@ def test_a_label_succeeds_only_if_the_backend_took_it(console):
     ]
     http.backend.broken = True
     failure = http.post("/api/labels", json=ANSWER)
-    assert (failure.status_code, failure.json()) == (503, {"detail": "no broker"})
+    assert (failure.status_code, failure.json()) == (
+        503,
+        {"detail": "no broker", "code": "fault", "facts": {}},
+    )
 
 
 def test_of_answers_that_come_at_once_one_is_sent_and_the_others_get_409(console):
@@ -125,7 +128,8 @@ def test_bad_labels_are_refused_with_their_reason(console):
 
 def test_nothing_is_listed_from_half_read_topics(console):
     http = console()
-    http.health.waiting_for = "reading the topics: 40%"
+    http.health.wait("reading the topics: 40%", "reading", percent=40)
+    assert http.get("/api/requests").json()["facts"] == {"percent": 40}
     assert http.get("/api/requests").status_code == http.get("/readyz").status_code == 503
     assert http.get("/api/streams").json()["waiting_for"] == "reading the topics: 40%"
 
@@ -206,6 +210,6 @@ def test_any_address_but_loopback_needs_a_token_or_a_proxy(tmp_path):
 def test_every_route_is_documented(console):
     manual = (Path(__file__).parents[2] / "docs/console.md").read_text()
     paths = console().get("/api/openapi.json").json()["paths"]
-    assert set(re.findall(r"^\| `((?:GET|POST) /api/[\w.]+)", manual, re.MULTILINE)) == {
+    assert set(re.findall(r"^\| `((?:GET|POST|DELETE) /api/[\w.]+)", manual, re.MULTILINE)) == {
         f"{method.upper()} {path}" for path, methods in paths.items() for method in methods
     }

@@ -55,14 +55,12 @@ def test_the_list_is_paged_and_searched_and_says_what_went_wrong(visit):
         expect(rows).to_have_text([re.compile("Leim.*Anna")])
         expect(page).to_have_url(re.compile(r"/\?search=e77#verdicts$"))
 
-        page.route(
-            "**/export.csv*", lambda route: route.fulfill(status=503, json={"detail": "the disk is full"})
-        )
+        page.route("**/export.csv*", lambda route: route.fulfill(status=503, json={"code": "no-room"}))
         page.get_by_role("button", name="Export CSV").click()
-        expect(page.locator(".downloads")).to_contain_text("The export failed: the disk is full")
+        expect(page.locator(".downloads")).to_contain_text("The export failed: the console’s disk is full")
 
         page.goto(f"{console.url}/?from=March#verdicts")
-        expect(page.locator(".pager")).to_contain_text("'March' is not a date")
+        expect(page.locator(".pager")).to_contain_text("“March” is not a date")
         expect(page.get_by_role("button", name="Export CSV")).to_be_disabled()
         page.locator(".pager").get_by_role("button", name="Clear filters").click()
         expect(rows).to_have_count(100)

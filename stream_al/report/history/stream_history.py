@@ -39,7 +39,9 @@ class StreamHistory:
         self.name, self.blind, self.execute = name, blind, connection.execute
         found = self.execute("SELECT number, longest, status, written FROM streams WHERE name = ?", (name,))
         if not (row := found.fetchone()):
-            raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {name!r}")
+            raise RefusedError(
+                Reason.UNKNOWN_CASE, f"there is no stream {name!r}", "unknown-stream", name=name
+            )
         self.number: int = row[0]
         self.longest: float = row[1]
         self.status = from_json(Status, row[2]) if row[2] else None

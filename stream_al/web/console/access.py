@@ -5,16 +5,16 @@ from hashlib import sha256
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from fastapi import HTTPException, Request, Response
+from fastapi import Request, Response
 
 from stream_al.config import secret
 from stream_al.errors import StreamALError
+from stream_al.web.console.errors import HttpError
 from stream_al.web.console.settings import ConsoleSettings
 
 BODY_BYTES = 16_384
 COOKIE = "stream-al-console"
 COOKIE_SECONDS = 400 * 86400  # The most that browsers allow: a tablet on the wall should stay signed in.
-CHALLENGE = {"WWW-Authenticate": "Bearer"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -45,23 +45,29 @@ class Access:
         # Browsers share cookies between the ports of a host, so each token's cookie has a name of its own.
         self._cookie_name = f"{COOKIE}-{sha256(self._cookie.encode()).hexdigest()[:8]}"
 
+    @property
+    def has_token(self) -> bool:
+        return self._token is not None
+
     def screen(self, request: Request) -> None:
-        """Raises HTTPException for a request that nobody may make, signed in or not."""
+        """Raises HttpError for a request that nobody may make, signed in or not."""
         headers = request.headers
         host = _host_name(f"//{headers.get('host', '')}")
         if not (self._any_host or host == "localhost" or host in self._hosts or _is_address(host)):
-            raise HTTPException(421, "the console does not answer to this name: see --allowed-hosts")
+            raise HttpError(
+                421, "the console does not answer to this name: see --allowed-hosts", "wrong-host"
+            )
         if request.method in ("GET", "HEAD"):
             return
         if self._is_cross_site(request):
-            raise HTTPException(403, "other sites may not post to the console")
+            raise HttpError(403, "other sites may not post to the console", "other-site")
         # Another site needs a CORS preflight to send this type, and we allow none.
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-            raise HTTPException(415, "send Content-Type: application/json")
+            raise HttpError(415, "send Content-Type: application/json", "bad-request")
         if "content-length" not in headers or "transfer-encoding" in headers:
-            raise HTTPException(411, "send a Content-Length")
+            raise HttpError(411, "send a Content-Length", "bad-request")
         if int(headers["content-length"]) > BODY_BYTES:
-            raise HTTPException(413, f"the body is larger than {BODY_BYTES} bytes")
+            raise HttpError(413, f"the body is larger than {BODY_BYTES} bytes", "too-large")
 
     def admits(self, request: Request) -> bool:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")
@@ -74,11 +80,14 @@ class Access:
 
     def sign_in(self, token: str, request: Request, response: Response) -> None:
         if self._token and not hmac.compare_digest(token.strip().encode(), self._token):
-            raise HTTPException(401, "that is not the token", CHALLENGE)
+            raise HttpError(401, "that is not the token", "wrong-token")
         secure = request.headers.get("origin", "").startswith("https:")
         response.set_cookie(
             self._cookie_name, self._cookie, COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
         )
+
+    def sign_out(self, response: Response) -> None:
+        response.delete_cookie(self._cookie_name, httponly=True, samesite="strict")
 
     def _is_cross_site(self, request: Request) -> bool:
         if site := request.headers.get("sec-fetch-site"):

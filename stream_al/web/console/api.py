@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable
 from typing import Annotated, Protocol
 
-from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, ConfigDict
 
+from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.messages import UNSTATED, CaseId, Label, Name, OmittedIfFalse, Reopen, Replaces, StreamName
 from stream_al.web.console.history_views import HistoryViews
@@ -50,11 +51,13 @@ def api_routes(
     backend: ConsoleBackend,
     health: Health,
     on_view: Callable[[str], object],
+    *,
+    has_token: bool,
 ) -> APIRouter:
     def caught_up() -> None:
         """Half a topic would show requests that were answered long ago."""
         if health.waiting_for:
-            raise HTTPException(503, health.waiting_for)
+            raise StreamALError(health.waiting_for, health.waiting_code, **health.waiting_facts)
 
     router, ready = APIRouter(), [Depends(caught_up)]
     case_locks = [threading.Lock() for _ in range(64)]
@@ -64,6 +67,9 @@ def api_routes(
         """The streams, and what the console is waiting for, if anything."""
         return ConsoleSummary(
             waiting_for=health.waiting_for,
+            waiting_code=health.waiting_for and health.waiting_code,
+            waiting_facts=health.waiting_facts if health.waiting_for else {},
+            has_token=has_token,
             hide_suggestions=console_state.hide_suggestions,
             streams=console_state.streams(),
         )

@@ -5,18 +5,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Body, FastAPI, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi import Body, FastAPI, Request, Response
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from stream_al.config import StreamSettings
-from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.health import Health
 from stream_al.metrics import Metrics
 from stream_al.report.history import Database, Feed
-from stream_al.web.console.access import CHALLENGE, HEADERS, Access
+from stream_al.web.console.access import HEADERS, Access
 from stream_al.web.console.api import ConsoleBackend, api_routes
+from stream_al.web.console.errors import CHALLENGE, HttpError, error_response, handle_errors
 from stream_al.web.console.history_views import HistoryViews
 from stream_al.web.console.state import ConsoleState
 from stream_al.web.monitoring import monitoring_routes
@@ -44,8 +43,12 @@ def console_app(
         docs_url=None,  # These two pages load scripts from the internet.
         redoc_url=None,
     )
+    handle_errors(app)
     app.include_router(monitoring_routes(health, metrics))
-    app.include_router(api_routes(console_state, history, backend, health, on_view), prefix="/api")
+    app.include_router(
+        api_routes(console_state, history, backend, health, on_view, has_token=access.has_token),
+        prefix="/api",
+    )
     app.mount("/static", StaticFiles(directory=STATIC))
     index = (STATIC / "index.html").read_bytes()
 
@@ -60,6 +63,11 @@ def console_app(
         """Trade the token for a cookie."""
         access.sign_in(token, request, response)
 
+    @app.delete("/api/session", status_code=204)
+    async def sign_out(response: Response) -> None:
+        """Remove the cookie."""
+        access.sign_out(response)
+
     @app.middleware("http")
     async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
         path = request.scope["path"]
@@ -67,25 +75,12 @@ def console_app(
             if path not in PROBES:
                 access.screen(request)
                 if not (path in PUBLIC_PATHS or path.startswith("/static/") or access.admits(request)):
-                    raise HTTPException(401, "sign in, or send Authorization: Bearer TOKEN", CHALLENGE)
+                    raise HttpError(401, "sign in, or send Authorization: Bearer TOKEN", "signed-out")
             response = await call_next(request)
-        except HTTPException as error:
-            response = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
+        except HttpError as error:
+            response = error_response(error)
         response.headers.update(HEADERS)
         return response
-
-    @app.exception_handler(StreamALError)
-    async def failed(_request: Request, error: StreamALError) -> Response:
-        if not isinstance(error, RefusedError):
-            return JSONResponse({"detail": str(error)}, 503)
-        status = {Reason.UNKNOWN_CASE: 404, Reason.CONFLICT: 409}.get(error.reason, 422)
-        return JSONResponse({"detail": str(error), "reason": error.reason}, status)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_request: Request, error: RequestValidationError) -> Response:
-        problem = error.errors()[0]
-        detail = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-        return JSONResponse({"detail": detail, "reason": Reason.INVALID}, 422)
 
     return app
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import IO, Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
@@ -19,6 +19,7 @@ from stream_al.report.formats import FORMATS
 from stream_al.report.search import CaseFilters, Position
 from stream_al.report.selection import Filters, Text
 from stream_al.report.wording import file_name
+from stream_al.web.console.errors import HttpError
 from stream_al.web.console.export import export
 from stream_al.web.console.history_views import CasePage, HistoryViews
 
@@ -81,7 +82,7 @@ def report_routes(views: HistoryViews) -> APIRouter:
     def export_csv(query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
         """The cases that match. The file is written whole first, so that a failure cannot cut it short."""
         if not exporting.acquire(blocking=False):
-            raise HTTPException(429, "another export is being read: try again when it has finished")
+            raise HttpError(429, "another export is being read: try again when it has finished", "busy")
         try:
             with ExitStack() as stack:
                 file = stack.enter_context(tempfile.SpooledTemporaryFile(40 * CHUNK_BYTES))
@@ -89,7 +90,9 @@ def report_routes(views: HistoryViews) -> APIRouter:
                 headers = _attachment(name) | {"Content-Length": str(file.seek(0, os.SEEK_END))}
                 stack.pop_all()
         except OSError as error:
-            raise StreamALError(f"the export needs room in a temporary folder (TMPDIR): {error}") from error
+            raise StreamALError(
+                f"the export needs room in a temporary folder (TMPDIR): {error}", "no-room"
+            ) from error
         finally:
             exporting.release()
         return StreamingResponse(_chunks(file), media_type="text/csv", headers=headers)

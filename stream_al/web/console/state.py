@@ -157,7 +157,9 @@ class ConsoleState:
 
     def _stream_state(self, stream: str) -> StreamState:
         if stream not in self._streams:
-            raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {stream!r}")
+            raise RefusedError(
+                Reason.UNKNOWN_CASE, f"there is no stream {stream!r}", "unknown-stream", name=stream
+            )
         return self._streams[stream]
 
     def _chosen(self, stream: str | None) -> list[StreamState]:

@@ -85,6 +85,9 @@ class StreamSummary:
 @dataclass(slots=True, kw_only=True)
 class ConsoleSummary:
     waiting_for: str | None
+    waiting_code: str | None  # With the facts, as in an error.
+    waiting_facts: dict[str, str | int]
+    has_token: bool
     hide_suggestions: bool
     streams: list[StreamSummary]
 

@@ -6,7 +6,7 @@
 //      ▼    ► conflict or refused
 //   unconfirmed ──► saved, conflict or refused
 
-import { getQuestion, humanLabel, post, refusalText } from "./api.js";
+import { getQuestion, humanLabel, post, refusalText, troubleText } from "./api.js";
 import { sameName } from "./formats.js";
 
 const RETRY_MS = 1000;
@@ -35,7 +35,7 @@ export class Answer {
         await this.#send();
       } catch (error) {
         if (error.status >= 400 && error.status < 500 && !PASSING.includes(error.status))
-          return this.#refuse(error.reason, error.message);
+          return this.#refuse(troubleText(error), error.message);
         this.state = "unconfirmed";
         onUnconfirmed();
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
@@ -51,7 +51,7 @@ export class Answer {
     const refused =
       now?.refusal && sameName(now.refusal.label, this.label) && now.refusal.reason !== "conflict";
     if (refused && (this.label === null || !this.standsIn(now)))
-      this.#refuse(now.refusal.reason, now.refusal.detail);
+      this.#refuse(refusalText(now.refusal.reason, now.refusal.detail), now.refusal.detail);
   }
 
   standsIn(item) {
@@ -75,8 +75,8 @@ export class Answer {
     this.other = now;
   }
 
-  #refuse(reason, detail) {
+  #refuse(text, detail) {
     this.state = "refused";
-    this.problem = { text: refusalText(reason, detail), detail };
+    this.problem = { text, detail };
   }
 }

@@ -6,10 +6,9 @@ const READ_MS = 15_000;
 const WRITE_MS = 10_000; // A little longer than the console waits for Kafka.
 
 export class ApiError extends Error {
-  constructor(status, message, reason) {
-    super(message);
-    this.status = status;
-    this.reason = reason;
+  constructor(status, { detail, code, facts }) {
+    super(detail);
+    Object.assign(this, { status, code, facts });
   }
 }
 
@@ -24,17 +23,17 @@ async function call(target, patience, options) {
     body = response.status === 204 ? null : await response.json();
   } catch {
     // This includes a proxy's sign-in page, whose status must not be mistaken for "saved".
-    throw new ApiError(0, "the console cannot be reached");
+    throw new ApiError(0, { code: "unreachable" });
   }
-  if (!response.ok) throw new ApiError(response.status, body.detail, body.reason);
+  if (!response.ok) throw new ApiError(response.status, body);
   return body;
 }
 
 export const get = (route, query) => call(url(route, query), READ_MS);
 
-export const post = (route, body) =>
+export const post = (route, body, method = "POST") =>
   call(`api/${route}`, WRITE_MS, {
-    method: "POST",
+    method,
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   });
@@ -54,16 +53,9 @@ export const same = (one, other) =>
 
 export const humanLabel = (item) => (item.source === "human" ? item.label : null);
 
-// Why the service or the console refused a label, in the reader's language where we have the words.
-export const refusalText = (reason, detail) =>
-  hasWords(`refusal.${reason}`) ? t(`refusal.${reason}`) : detail;
+// An error in the reader's language. Its own text is for engineers, and stands in only for a code without words.
+export const troubleText = ({ code = "fault", facts, message }) =>
+  hasWords(`error.${code}`) ? t(`error.${code}`, facts) : message;
 
-// The cause of an error, for an operator. Its own text is for engineers.
-export function troubleText({ status, message }) {
-  if (status === 0) return t("trouble.unreachable");
-  if (status === 401) return t("trouble.signedOut");
-  if (status !== 503) return status < 500 ? message : t("trouble.fault");
-  const share = message.match(/\d+%$/)?.[0];
-  if (share) return t("trouble.reading", { share });
-  return t(/Kafka|^starting$/.test(message) ? "trouble.kafka" : "trouble.fault");
-}
+// Why the service refused a label.
+export const refusalText = (reason, detail) => troubleText({ code: reason, message: detail });

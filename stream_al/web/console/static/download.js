@@ -1,6 +1,6 @@
 // Saves a file from the API. A plain link would save an error message under the file's name.
 
-import { ApiError, url } from "./api.js";
+import { ApiError, troubleText, url } from "./api.js";
 import { button, h } from "./dom.js";
 import { t } from "./words.js";
 
@@ -12,13 +12,13 @@ async function save(target) {
     response = await fetch(target);
     content = await (response.ok ? response.blob() : response.json());
   } catch {
-    throw new ApiError(0, t("trouble.unreachable"));
+    throw new ApiError(0, { code: "unreachable" });
   }
-  if (!response.ok) throw new ApiError(response.status, content.detail);
+  if (!response.ok) throw new ApiError(response.status, content);
   const names = /filename="(.*?)"(?:; filename\*=UTF-8''(.*))?/.exec(
     response.headers.get("Content-Disposition"),
   );
-  if (!names) throw new ApiError(401, t("trouble.signedOut")); // A proxy's sign-in page.
+  if (!names) throw new ApiError(401, { code: "signed-out" }); // A proxy's sign-in page.
   const href = URL.createObjectURL(content);
   h("a", { href, download: decodeURIComponent(names[2] ?? names[1]) }).click();
   setTimeout(() => URL.revokeObjectURL(href), KEEP_MS);
@@ -49,7 +49,7 @@ export class Downloads {
     try {
       await save(url(route, { ...this.query, ...more }));
     } catch (error) {
-      this.#error.textContent = t("export.failed", { cause: error.message });
+      this.#error.textContent = t("export.failed", { cause: troubleText(error) });
     }
     pressed.ariaBusy = "false";
   }

@@ -1,6 +1,7 @@
 // The filters that the report and the list of verdicts share. Their values live in the address.
 
 import { address, go } from "./address.js";
+import { troubleText } from "./api.js";
 import { button, h, sync } from "./dom.js";
 import { t } from "./words.js";
 
@@ -36,7 +37,7 @@ export async function orProblem(request) {
     return { data: await request };
   } catch (error) {
     if (error.status !== 422) throw error;
-    return { problem: error.message };
+    return { problem: troubleText(error) };
   }
 }
 

@@ -8,7 +8,7 @@ import { listenForKeys } from "./keys.js";
 import { UnknownLine } from "./lines.js";
 import { showTrouble } from "./notices.js";
 import { review } from "./review.js";
-import { askForToken } from "./sign-in.js";
+import { askForToken, signOut } from "./sign-in.js";
 import { TABS } from "./tabs.js";
 import { LANGUAGE, t } from "./words.js";
 
@@ -57,7 +57,9 @@ async function poll() {
   clearTimeout(timer);
   try {
     const summary = await get("streams");
-    if (summary.waiting_for) throw new ApiError(503, summary.waiting_for);
+    const { waiting_for: detail, waiting_code: code, waiting_facts: facts } = summary;
+    byId("sign-out").hidden = !summary.has_token;
+    if (detail) throw new ApiError(503, { detail, code, facts });
     byId("sign-in")?.close();
     if (isLatest()) await showTab(summary, isLatest);
     if (isLatest()) await page.answers.follow();
@@ -120,6 +122,8 @@ function buildFrame() {
     go({ line: stream.value });
     stream.blur(); // Else the next key would choose a line, not an answer.
   });
+  byId("sign-out").append(t("signOut"));
+  byId("sign-out").addEventListener("click", signOut);
   byId("undo").append(h("kbd", { "aria-hidden": "true" }, "U"), t("undo"));
   byId("undo").ariaKeyShortcuts = "u";
   byId("undo").addEventListener("click", undo);

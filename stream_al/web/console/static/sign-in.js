@@ -3,7 +3,19 @@
 import { post, troubleText } from "./api.js";
 import { openDialog } from "./dialogs.js";
 import { byId, h } from "./dom.js";
+import { say } from "./notices.js";
 import { t } from "./words.js";
+
+// The reload leaves nothing on the screen, and no name or Undo for the next person.
+export async function signOut() {
+  try {
+    await post("session", {}, "DELETE");
+    localStorage.removeItem("labeller");
+    location.reload();
+  } catch (error) {
+    say(t("signOut.failed", { cause: troubleText(error) }), "bad");
+  }
+}
 
 export function askForToken() {
   if (byId("sign-in")) return;

@@ -17,6 +17,8 @@ export const CONSOLE = {
   ],
   "signIn.title": ["Sign in", "Anmelden"],
   "signIn.token": ["Access token", "Zugangsschlüssel"],
+  signOut: ["Sign out", "Abmelden"],
+  "signOut.failed": ["Not signed out: {cause}", "Nicht abgemeldet: {cause}"],
   "signIn.wrong": ["That is not the token.", "Das ist nicht der Zugangsschlüssel."],
 
   // Lines.
@@ -35,20 +37,6 @@ export const CONSOLE = {
 
   // Errors.
   "trouble.stale": ["Not up to date: {cause}. Trying again…", "Nicht aktuell: {cause}. Neuer Versuch läuft…"],
-  "trouble.unreachable": ["the console cannot be reached", "die Konsole ist nicht erreichbar"],
-  "trouble.kafka": ["waiting for Kafka", "Kafka antwortet nicht"],
-  "trouble.reading": ["the console is reading its data ({share})", "die Konsole liest ihre Daten ({share})"],
-  "trouble.signedOut": ["you are not signed in", "Sie sind nicht angemeldet"],
-  "trouble.fault": ["something went wrong in the console", "in der Konsole ist ein Fehler aufgetreten"],
-  "refusal.unknown-case": [
-    "the service no longer knows this case",
-    "der Dienst kennt diesen Fall nicht mehr",
-  ],
-  "refusal.unknown-class": ["this answer is not allowed here", "diese Antwort ist hier nicht erlaubt"],
-  "refusal.conflict": ["somebody else answered first", "jemand anderes hat zuerst geantwortet"],
-  "refusal.superseded": ["a later answer stands", "eine spätere Antwort gilt"],
-  "refusal.limit": ["there is no room for another name", "für einen weiteren Namen ist kein Platz"],
-  "refusal.invalid": ["the name is empty or too long", "der Name ist leer oder zu lang"],
 
   // Names and times.
   quoted: ["“{text}”", "„{text}“"],

@@ -1,7 +1,8 @@
 // All words of the page. Each entry has one text for each language, in this order.
 
 import { CONSOLE } from "./console.js";
+import { ERRORS } from "./errors.js";
 import { REPORT } from "./report.js";
 
 export const LANGUAGES = ["en", "de"];
-export const CATALOGUE = { ...CONSOLE, ...REPORT };
+export const CATALOGUE = { ...CONSOLE, ...ERRORS, ...REPORT };
