@@ -57,6 +57,7 @@ console:
   tokenKey: token
   # No token: a proxy does the sign-in. Let networkPolicy.consoleFrom admit that proxy alone.
   behindProxy: false
+  allowAnyPod: false # Accept behindProxy without networkPolicy, as where a service mesh keeps pods out.
 
 # For the pods of both.
 podAnnotations: {}
@@ -81,6 +82,7 @@ ingress:
   className: ""
   host: ""
   tlsSecret: ""
+  allowPlainHttp: false # Accept an ingress without tlsSecret, as where a load balancer ends TLS.
   annotations: {}
 
 networkPolicy:
@@ -88,8 +90,11 @@ networkPolicy:
   # NetworkPolicy peers. The default is every pod of this namespace; an empty list admits nobody.
   consoleFrom: [{ podSelector: {} }]
   metricsFrom: [{ podSelector: {} }]
-  # Egress rules besides DNS. Empty: the ports of kafka.bootstrapServers, at any address.
+  # Egress rules for the brokers. Empty: the ports of kafka.bootstrapServers, at any address.
   kafkaEgress: []
+  # Those for the schema registry and the OAuth server. Empty: the ports of their addresses
+  # in `config` or extraEnv, at any address. Set it if a Service maps such a port to another.
+  httpEgress: []
 
 # These two need the Prometheus Operator. Their labels are those that your Prometheus selects.
 serviceMonitor:

@@ -49,7 +49,9 @@ def test_pods_restart_for_a_new_config_and_not_otherwise():
         assert pod(first, component) == pod(same, component) != pod(other, component)
 
 
-@pytest.mark.parametrize("choice", ["existingSecret=mine", "behindProxy=true", "enabled=false"])
+@pytest.mark.parametrize(
+    "choice", ["existingSecret=mine", "behindProxy=true,console.allowAnyPod=true", "enabled=false"]
+)
 def test_no_token_is_made_where_none_is_needed(choice):
     assert "stream-al-token" not in str(render("--set", f"console.{choice}"))
 
@@ -65,6 +67,41 @@ def test_a_network_policy_without_peers_admits_nobody_and_lets_kafka_be_reached(
     assert {port["port"] for rule in policy["egress"] for port in rule["ports"]} == {53, 1, 2}
 
 
+ADDRESSES = """
+# schema_registry_url = "http://old.example:1"
+schema-registry-url = [
+    "https://registry.example:8081/apis", # Not http://old.example:2
+    'http://[::1]',
+]
+oauth_token_url = "https://sign-in.example/token"
+oauth_scope = "https://scope.example:3"
+"""
+FROM_A_VARIABLE = [{"name": "STREAM_AL_SCHEMA_REGISTRY_URL", "value": "http://a:81,http://b:82"}]
+
+
+@pytest.mark.parametrize(
+    ("values", "policy", "service", "console"),
+    [
+        ({"config": ADDRESSES}, {}, {8081, 80, 443}, {443}),
+        ({"service": {"extraEnv": FROM_A_VARIABLE}}, {}, {81, 82}, set()),
+        ({"config": ADDRESSES}, {"httpEgress": [{"ports": [{"port": 7}]}]}, {7}, {7}),
+    ],
+)
+def test_a_network_policy_lets_the_registry_and_the_sign_in_be_reached(values, policy, service, console):
+    objects = render("--set-json", json.dumps(values | {"networkPolicy": policy | {"enabled": True}}))
+    for component, expected in (("service", service), ("console", console)):
+        rules = objects["NetworkPolicy", component]["spec"]["egress"]
+        assert {port["port"] for rule in rules for port in rule["ports"]} == {53, 9092} | expected
+
+
+def test_a_proxy_behind_a_network_policy_and_plain_http_that_is_meant_are_accepted():
+    values = "console.behindProxy=true,networkPolicy.enabled=true"
+    objects = render(
+        "--set", values, "--set", "ingress.enabled=true,ingress.host=a,ingress.allowPlainHttp=true"
+    )
+    assert "tls" not in objects["Ingress", "console"]["spec"]
+
+
 @pytest.mark.parametrize(
     ("values", "named"),
     [
@@ -74,7 +111,14 @@ def test_a_network_policy_without_peers_admits_nobody_and_lets_kafka_be_reached(
         ("kafka.sasl.enabled=true,kafka.sasl.existingSecret=user", "kafka.sasl.username"),
         ("kafka.tls.caSecret=ca", "kafka.tls.enabled"),
         ("console.history.persistent=true,console.replicas=2", "console.replicas=1"),
-        ("ingress.enabled=true", "ingress.host"),
+        ("ingress.enabled=true,ingress.tlsSecret=tls", "ingress.host"),
+        ("ingress.enabled=true,ingress.host=labels.example", "ingress.allowPlainHttp"),
+        ("console.behindProxy=true", "networkPolicy.enabled"),
+        (
+            "networkPolicy.enabled=true,service.extraEnv[0].name=STREAM_AL_OAUTH_TOKEN_URL,"
+            "service.extraEnv[0].valueFrom.secretKeyRef.key=url",
+            "networkPolicy.httpEgress",
+        ),
         ("prometheusRule.enabled=true", "serviceMonitor.enabled"),
         ("autoscaling.enabled=true,serviceMonitor.enabled=true", "autoscaling.prometheusUrl"),
     ],

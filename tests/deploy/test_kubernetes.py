@@ -176,6 +176,7 @@ def test_the_pods_work_with_sasl_tls_the_token_and_the_config(request, make_clus
 
 def test_the_console_starts_without_a_token_behind_a_proxy(request, broker, tmp_path):
     values = (
+        "console.allowAnyPod=true,ingress.allowPlainHttp=true,"
         "console.behindProxy=true,ingress.enabled=true,ingress.host=labels.example,kafka.topicPrefix=proxied"
     )
     objects = render("--set", f"{values},kafka.bootstrapServers={broker}")

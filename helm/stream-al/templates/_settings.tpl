@@ -49,3 +49,22 @@ console-token-file:
   value: {{ required "SASL needs kafka.sasl.username" $kafka.sasl.username | quote }}
 {{- end }}
 {{- end }}
+
+{{/* The ports of the OAuth server and, for the service, of the schema registry. Takes (list $ COMPONENT). */}}
+{{- define "stream-al.httpPorts" -}}
+{{- $values := (first .).Values }}
+{{- $names := eq (last .) "service" | ternary "(oauth.token.url|schema.registry.url)" "oauth.token.url" }}
+{{- $config := regexReplaceAll `(?m)(^|\s)#.*$` $values.config "" }}
+{{- $settings := regexFindAll (printf `%s["']?\s*=([\[\s,]|"[^"]*"|'[^']*')*` $names) $config -1 }}
+{{- range (index $values (last .)).extraEnv }}
+{{- if regexMatch (printf "(?i)^STREAM_AL_%s$" $names) .name }}
+{{- if .valueFrom }}
+{{- fail (printf "the chart cannot see the address in %s: allow it in networkPolicy.httpEgress" .name) }}
+{{- end }}
+{{- $settings = append $settings (.value | default "") }}
+{{- end }}
+{{- end }}
+{{- range regexFindAll `https?://[^/\s,"']+` (join " " $settings | lower) -1 }}
+{{- print " " (regexFind ":[0-9]+$" . | trimPrefix ":" | default (hasPrefix "https" . | ternary 443 80)) }}
+{{- end }}
+{{- end }}

@@ -3,6 +3,9 @@
 {{- if not $.Values.console.enabled }}
 {{- fail "the ingress needs console.enabled" }}
 {{- end }}
+{{- if not (or .tlsSecret .allowPlainHttp) }}
+{{- fail "the ingress would carry the sign-in in the clear: set ingress.tlsSecret, or ingress.allowPlainHttp if TLS ends before it" }}
+{{- end }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

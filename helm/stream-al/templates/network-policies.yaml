@@ -28,5 +28,15 @@ spec:
         - port: {{ trimAll ":," . }}
         {{- end }}
     {{- end }}
+    {{- with $policy.httpEgress }}
+    {{- toYaml . | nindent 4 }}
+    {{- else }}
+    {{- with include "stream-al.httpPorts" (list $ $component) | trim }}
+    - ports:
+        {{- range splitList " " . | uniq }}
+        - port: {{ . }}
+        {{- end }}
+    {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}
