@@ -112,7 +112,7 @@ class Decoder:
                 )
 
     def _parse(self, data: bytes, record: Record, *, may_be_sparkplug: bool = True) -> Any:
-        if self._registry and (message := framed(data, record, "__value_schema_id")):
+        if self._registry and (message := framed(data, record, "value")):
             return self._registry.decode(message)
         is_binary = may_be_sparkplug and self.messages.reads_sparkplug and data[:1] in sparkplug.FIRST_BYTES
         return (
@@ -123,7 +123,7 @@ class Decoder:
 
     def _with_plain_key(self, record: Record, registry: Registry) -> Record:
         """Most keys are not needed, so one that cannot be read is refused only when it is used."""
-        if record.key and (message := framed(record.key, record, "__key_schema_id")):
+        if record.key and (message := framed(record.key, record, "key")):
             with suppress(RefusedError):
                 key = json.dumps(registry.decode(message)).encode()
                 return RawRecord(record.value, key, record.topic, record.headers, record.timestamp)

@@ -215,6 +215,10 @@ class RegistrySettings(Section):
     schema_registry_token: SecretStr | None = None
     schema_registry_token_file: FilePath | None = None
     """holds a bearer token; or set STREAM_AL_SCHEMA_REGISTRY_TOKEN"""
+    schema_registry_cluster: str | None = Field(default=None, pattern=r"^[!-~]+$")
+    """with a token for Confluent Cloud: the registry's logical cluster, such as lsrc-abc123"""
+    schema_registry_identity_pool: str | None = Field(default=None, pattern=r"^[!-~]+$")
+    """with a token for Confluent Cloud: the identity pool, such as pool-Ab1"""
     schema_registry_ca_file: FilePath | None = None
     """the certificates to trust; without it, the system's"""
     schema_registry_cert_file: FilePath | None = None

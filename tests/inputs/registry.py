@@ -5,7 +5,7 @@ import ssl
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -27,6 +27,7 @@ class MockRegistry:
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 registry.requests.append(self.path)
+                registry.headers = self.headers
                 if registry.fault == "hang up":
                     return
                 status, answer = registry.fault or registry.answer(self, body and json.loads(body))
@@ -77,6 +78,10 @@ class MockRegistry:
                 return 200, ["JSON", "PROTOBUF", "AVRO"]
             case ["schemas", route, wanted] if route in self.routes:
                 found = [entry for entry in self.schemas if wanted in (str(entry["id"]), entry["guid"])]
+                if subject := parse_qs(urlsplit(request.path).query).get("subject"):
+                    found = [entry for entry in found if entry["subject"].rpartition(":")[2] in subject]
+                else:  # Only the default context is searched.
+                    found = [entry for entry in found if not entry["subject"].startswith(":.")]
                 return (200, found[0]) if found else (404, {"error_code": 40403})
         return 404, {"error_code": 404}
 

@@ -172,7 +172,7 @@ def test_a_schema_is_fetched_once_and_json_needs_none(registry):
     registry.requests.clear()
     for value in (data, data, STATE, b"\0\0\0\0\x63" + json.dumps(STATE).encode()):
         assert reader.events(record(value)) == [LACK]
-    assert registry.requests == ["/schemas/ids/1"]
+    assert registry.requests == ["/schemas/ids/1?subject=events-value", "/schemas/ids/1"]
 
 
 def test_a_schema_that_the_registry_does_not_have(url):
@@ -318,3 +318,31 @@ def test_an_avro_file_of_states(write, replayed):
     assert replayed(write(data), "--lead", "wash")[0]["cases"] == 9
     with pytest.raises(StreamALError, match=r"the Avro file cannot be read after 1\d records"):
         read(write(data[:-20]))
+
+
+def avro_bytes(schema, message):
+    fastavro.schemaless_writer(body := io.BytesIO(), schema, message)
+    return b"\0\0\0\0\1" + body.getvalue()
+
+
+def test_one_id_means_another_schema_in_each_context(registry):
+    turned = avro_record("State", dict(reversed(STATE_FIELDS.items())))
+    schemas = {"events-value": STATE_SCHEMA, ":.north:north-value": turned}
+    reader = decoder(schema_registry_url=registry.url)
+    for subject, schema in schemas.items():
+        registry.add(subject, {"schema": json.dumps(schema)})["id"] = 1
+    for topic, schema in zip(("events", "north"), schemas.values(), strict=True):
+        assert reader.events(record(avro_bytes(schema, STATE), topic=topic)) == [LACK]
+
+
+def test_local_time_in_nanoseconds_and_confluents_headers(registry):
+    nanos = {"type": "long", "logicalType": "local-timestamp-nanos"}
+    registry.add(
+        "events-value", {"schema": json.dumps(avro_record("S", STATE_FIELDS | {"timestamp": nanos}))}
+    )
+    given = {"url": registry.url, "token": "t", "cluster": "lsrc-1", "identity_pool": "pool-2"}
+    reader = decoder("Europe/Berlin", **{f"schema_registry_{name}": value for name, value in given.items()})
+    an_hour_ahead = STATE | {"timestamp": (T + 3_600_000) * 10**6}
+    assert reader.events(record(avro_bytes(STATE_SCHEMA, an_hour_ahead))) == [LACK]
+    sent = registry.headers["target-sr-cluster"], registry.headers["Confluent-Identity-Pool-Id"]
+    assert sent == ("lsrc-1", "pool-2")

@@ -4,7 +4,7 @@ import base64
 import io
 import json
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import IO, Any
 
@@ -14,6 +14,12 @@ from stream_al import limits
 from stream_al.errors import StreamALError
 
 PRIMITIVES = (str, int, float, type(None))
+
+# fastavro leaves this type a plain number, which would be read as UTC.
+fastavro.read.LOGICAL_READERS.setdefault(
+    "long-local-timestamp-nanos",
+    lambda nanos, *_: datetime(1970, 1, 1) + timedelta(microseconds=nanos // 1000),
+)
 
 
 def message_reader(text: str, referenced: Sequence[str]) -> Callable[[bytes], Any]:

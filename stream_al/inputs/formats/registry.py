@@ -2,11 +2,13 @@
 
 import base64
 import json
+import re
 import ssl
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPException
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
@@ -24,20 +26,23 @@ Reader = Callable[[bytes], Any]
 TIMEOUT_SECONDS = 3
 REFUSAL_SECONDS = 10  # A schema that is missing now may be there soon, so a refusal is not kept for long.
 SCHEMAS, REFERENCES, SCHEMA_BYTES = 1_000, 100, 5_000_000
+CONTEXT = re.compile(r":\.[^:]*:")  # Begins the name of a subject outside the default context.
 NOT_REGISTERED = (40401, 40402, 40403)  # No such subject, version or schema.
 
 
 class Framed(NamedTuple):
     schema: str  # Its path in the registry, below /schemas/.
     body: bytes
+    subject: str = ""  # Each context of a registry counts its own ids. The subject tells the context.
 
 
-def framed(data: bytes, record: Record, header: str) -> Framed | None:
+def framed(data: bytes, record: Record, part: Literal["key", "value"]) -> Framed | None:
     """The schema's id stands before the body or, from newer clients, in a header."""
+    header = f"__{part}_schema_id"
     prefix = next((value for name, value in record.headers if name == header and value), b"")
     data = prefix + data
     if data[:1] == b"\0" and len(data) >= 5 and data[1] < 128:  # An id is not negative.
-        return Framed(f"ids/{int.from_bytes(data[1:5])}", data[5:])
+        return Framed(f"ids/{int.from_bytes(data[1:5])}", data[5:], f"{record.topic}-{part}")
     if prefix[:1] == b"\1" and len(prefix) >= 17:  # Only in a header: a hashed key may begin so too.
         return Framed(f"guids/{UUID(bytes=data[1:17])}", data[17:])
     return None
@@ -49,8 +54,8 @@ class Registry:
     def __init__(self, settings: RegistrySettings) -> None:
         self._settings = settings
         self._urls = [url.rstrip("/") for url in settings.schema_registry_url]
-        self._readers: dict[str, Reader] = {}
-        self._refusals: dict[str, tuple[float, str]] = {}
+        self._readers: dict[tuple[str, str], Reader] = {}
+        self._refusals: dict[tuple[str, str], tuple[float, str]] = {}
         try:
             self._tls = ssl.create_default_context(cafile=settings.schema_registry_ca_file)
             if settings.schema_registry_cert_file:
@@ -68,7 +73,8 @@ class Registry:
                 return parse_json(message.body)
             except RefusedError:
                 pass
-        read = self._readers.get(message.schema) or self._reader(message.schema)
+        key = message.schema, message.subject
+        read = self._readers.get(key) or self._reader(key)
         try:
             return read(message.body)
         except RefusedError:
@@ -77,21 +83,27 @@ class Registry:
             problem = f"the bytes do not fit the schema {message.schema}: {error!r:.200}"
             raise RefusedError(Reason.MALFORMED, problem) from None
 
-    def _reader(self, schema: str) -> Reader:
-        until, problem = self._refusals.get(schema, (0.0, ""))
+    def _reader(self, key: tuple[str, str]) -> Reader:
+        until, problem = self._refusals.get(key, (0.0, ""))
         if time.monotonic() >= until:
             for kept in (self._readers, self._refusals):
                 if len(kept) >= SCHEMAS:
                     del kept[next(iter(kept))]
             try:
-                self._readers[schema] = self._build(self._get(f"schemas/{schema}"))
-                return self._readers[schema]
+                self._readers[key] = self._build(self._entry(*key))
+                return self._readers[key]
             except UnavailableError:
                 raise
             except Exception as error:
-                problem = f"the schema {schema} cannot be used: {error!s:.300}"
-                self._refusals[schema] = time.monotonic() + REFUSAL_SECONDS, problem
+                problem = f"the schema {key[0]} cannot be used: {error!s:.300}"
+                self._refusals[key] = time.monotonic() + REFUSAL_SECONDS, problem
         raise RefusedError(Reason.MALFORMED, problem)
+
+    def _entry(self, schema: str, subject: str) -> dict[str, Any]:
+        if subject:
+            with suppress(LookupError):  # A producer may name its subjects after records, not topics.
+                return self._get(f"schemas/{schema}?subject={quote(subject, safe='')}")
+        return self._get(f"schemas/{schema}")
 
     def _build(self, entry: dict[str, Any]) -> Reader:
         # The libraries are imported here, as most runs need neither.
@@ -111,7 +123,10 @@ class Registry:
             if depth > limits.NESTING or len(referenced) >= REFERENCES:
                 raise ValueError("it has too many references")
             if reference["name"] not in referenced:
-                version = f"{quote(reference['subject'], safe='')}/versions/{int(reference['version'])}"
+                subject, context = reference["subject"], CONTEXT.match(entry.get("subject") or "")
+                if context and not CONTEXT.match(subject):
+                    subject = context[0] + subject
+                version = f"{quote(subject, safe='')}/versions/{int(reference['version'])}"
                 # Old records still need a version that has been soft-deleted.
                 other = self._get(f"subjects/{version}?deleted=true")
                 self._collect(other, referenced, depth + 1)
@@ -146,6 +161,10 @@ class Registry:
         request = Request(url, headers={"Accept": "application/vnd.schemaregistry.v1+json, application/json"})
         if authorization := self._authorization():
             request.add_unredirected_header("Authorization", authorization)
+        if cluster := self._settings.schema_registry_cluster:
+            request.add_unredirected_header("target-sr-cluster", cluster)
+        if pool := self._settings.schema_registry_identity_pool:
+            request.add_unredirected_header("Confluent-Identity-Pool-Id", pool)
         with urlopen(request, timeout=TIMEOUT_SECONDS, context=self._tls) as response:
             return bytes(response.read(SCHEMA_BYTES))
 
