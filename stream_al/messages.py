@@ -29,11 +29,10 @@ Code = Annotated[str, StringConstraints(max_length=limits.NAME_LENGTH), BeforeVa
 Speed = Annotated[float, Field(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Value = float | str | None
 State = Literal["productive", "lack", "tailback", "failure", "planned", "other"]
-# "unknown" is a report of bad quality. "suspended" is lack or tailback, whichever the flags say.
-ReportedState = State | Literal["unknown", "suspended"]
+ReportedState = State | Literal["unknown", "suspended", "off", "offline"]
 LabelSource = Literal["human", "rule"]
 RequestState = Literal["open", "answered", "expired"]
-PeriodState = Literal["productive", "halted", "planned"]
+PeriodState = Literal["productive", "halted", "planned", "off", "no_data"]
 
 PERIOD_STATES: tuple[PeriodState, ...] = get_args(PeriodState)
 DEFAULT_STREAM = "default"
@@ -45,6 +44,18 @@ class StateEvent:
 
     The code belongs to the state: a state that comes without a code has none. A report without
     a state changes only what it carries, and there the code "" clears the code.
+
+    Besides the plain states, a decoder sends:
+
+    - "suspended": lack or tailback, whichever the flags say.
+    - "off": stopped or idle, with no fault named (PackML's Stopped, Idle and Complete). It is a stop
+      like "other", unless it lasts for hours on a line without a schedule.
+    - "unknown": the value has bad quality, or says that there is no data (UMH's 30000).
+    - "offline": the connection is lost (Sparkplug's DDEATH). For an NDEATH, send one for each machine
+      of the node. Its time is when the death was noticed, never the older time in an MQTT will.
+
+    The last two hold until the machine's next state. `historical` marks a report that was stored during
+    an outage and forwarded later, with its own time. It cancels the "offline" before it.
     """
 
     stream: StreamName = DEFAULT_STREAM
@@ -57,6 +68,7 @@ class StateEvent:
     code: Code | None = None  # The vendor's fault or alarm code.
     product: Name | None = None
     speed: Speed | None = None
+    historical: Annotated[bool, Field(exclude_if=operator.not_)] = False
 
 
 class NumericRow(Mapping[str, Value]):
@@ -183,7 +195,17 @@ class Part:
 
 @dataclass(slots=True, frozen=True, kw_only=True)
 class Period:
-    """A stretch of the lead's time. "halted" is any state but productive and planned."""
+    """A stretch of the lead's time. A line's periods follow each other without gap or overlap.
+
+    - "halted": it stands. What no stop covers of this time was too brief to be a stop.
+    - "off": it stands, and that is no stop: outside the stream's schedule, in one of its breaks or,
+      without a schedule, switched off for hours. Where a report's schedule has working time instead,
+      this is a loss whose cause is not known.
+    - "no_data": its state is unknown, or its reports have ceased.
+
+    A late report can change periods that were published. The verdicts that carry them are then sent
+    again, and their periods replace all earlier ones for the same time.
+    """
 
     state: PeriodState
     start: datetime
@@ -217,6 +239,11 @@ class Verdict:
     parts: list[Part] | None = None  # If the cause changed during the stop.
     baseline: str | None = None  # The cause that was guessed without any label.
     periods: Annotated[list[Period] | None, _OMITTED_IF_EMPTY] = None  # From the stop before to this one.
+    # Where the stop was interrupted, as by a break, and then went on. Its duration and its parts
+    # leave this time out: `stretches` gives their times on the clock.
+    pauses: Annotated[list[Period] | None, _OMITTED_IF_EMPTY] = None
+    # A late report has shown that this was no stop. It has no duration, and only its periods count.
+    withdrawn: OmittedIfFalse = False
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -298,6 +325,9 @@ class Status:
     places: dict[str, list[str]] = field(default_factory=dict)  # A line's known places, and their reasons.
     renamed: dict[str, str] = field(default_factory=dict)  # Former names of classes, and their names now.
     periods: list[Period] = field(default_factory=list)  # A line's, since its latest stop began.
+    # The machines of which there is no data, and since when: offline, of bad quality, or fallen silent.
+    silent_machines: Annotated[dict[str, datetime], _OMITTED_IF_EMPTY] = field(default_factory=dict)
+    feed_silent: OmittedIfFalse = False  # No machine is heard any more. The figures end at `timestamp`.
     timezone: str | None = None  # From here on, the stream's settings that its reports need.
     roster: str | None = None
     schedule: Annotated[list[str], _OMITTED_IF_EMPTY] = field(default_factory=list)
@@ -339,6 +369,23 @@ def moment(seconds: float) -> datetime:
 def offsets(parts: Sequence[Part | LabelPart]) -> list[float]:
     """The seconds from a stop's start at which each of its parts begins."""
     return list(accumulate((part.seconds or 0.0 for part in parts), initial=0.0))[:-1]
+
+
+def stretches(verdict: Verdict, offset: float, seconds: float | None) -> list[tuple[float, float | None]]:
+    """The start and length of each piece of a stop's time from `offset` on, between its pauses.
+
+    `seconds` is the length of the stop or of one of its parts, and None while that goes on.
+    """
+    start = (verdict.timestamp.timestamp() if verdict.timestamp else 0.0) + offset
+    pieces: list[tuple[float, float | None]] = []
+    for pause in verdict.pauses or ():
+        begins, ends = pause.start.timestamp(), (pause.end or pause.start).timestamp()
+        if (before := round(begins - start, 3)) <= 0:
+            start += ends - begins
+        elif seconds is None or before < seconds:
+            pieces.append((start, before))
+            start, seconds = ends, seconds and seconds - before
+    return [*pieces, (start, seconds)]
 
 
 def stop_id(stream: str, machine: str, time: datetime) -> str:

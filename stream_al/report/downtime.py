@@ -220,7 +220,7 @@ class _Totals:
 
 
 def _figures(column: list[float], *, with_clock: bool) -> ReportRow:
-    stops, seconds, labelled, labelled_seconds, running, low, high, productive, halted, planned = column
+    stops, seconds, labelled, labelled_seconds, running, low, high, productive, halted, planned, *_ = column
     figures = {
         "stops": int(stops),
         "minutes": _minutes(seconds),

@@ -23,7 +23,14 @@ LEAST_KEPT = 64  # However old, so that a late report can still find its place.
 UNTIDY = 32  # `tidy` runs after this many reports, and leaves this many of the latest untouched.
 
 # A report is one small number: four bits for the state and two for each flag, 0 for a part not sent.
-REPORTED: tuple[ReportedState | None, ...] = (None, *get_args(State), "unknown", "suspended")
+REPORTED: tuple[ReportedState | None, ...] = (
+    None,
+    *get_args(State),
+    "unknown",
+    "suspended",
+    "off",
+    "offline",
+)
 FLAG = (None, False, True)
 CODES: dict[tuple[ReportedState | None, bool | None, bool | None, bool | None], int] = {
     (state, starved, blocked, planned): (
@@ -41,7 +48,7 @@ def _meaning(state: str | None, starved: bool | None, blocked: bool | None, plan
         return "planned"
     if state == "suspended":
         return "lack" if starved else "tailback" if blocked else "other"
-    return state or "unknown"
+    return {"off": "other", "offline": "unknown", None: "unknown"}.get(state, state or "")
 
 
 MEANINGS = {code: _meaning(*parts) for parts, code in CODES.items()}

@@ -11,7 +11,7 @@ from stream_al.inputs.values import shown
 from stream_al.names import fold, split_cause
 
 DISTINCT_LABELS, FEWEST_LABELS = 10_000, 20
-STOPPED = {"lack", "tailback", "failure", "other", "suspended"}
+STOPPED = {"lack", "tailback", "failure", "other", "suspended", "off"}
 
 
 class Observations:

@@ -61,7 +61,7 @@ class StopLabels:
         rows, time, was_stopped = self._rows, event.timestamp.timestamp(), bool(self._stop)
         if event.state in ("productive", "planned"):
             self._stop = None
-        elif event.state not in (None, "unknown"):
+        elif event.state not in (None, "unknown", "offline"):
             while not was_stopped and rows and rows[-1].time == time:  # It replaces a stop of no length.
                 rows.pop()
                 self.own.pop(stop, None)
