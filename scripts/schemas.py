@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from stream_al.messages import Event, Label, LabelRequest, Prediction, Status, Verdict, adapter
+from stream_al.messages import Event, Label, LabelRequest, Prediction, Rename, Status, Verdict, adapter
 
 FOLDER = Path(__file__).parents[1] / "docs" / "schemas"
-INPUTS = {"events": Event, "labels": Label}
+INPUTS = {"events": Event, "labels": Label, "renames": Rename}
 OUTPUTS = {"predictions": Prediction, "label-requests": LabelRequest, "verdicts": Verdict, "status": Status}
 
 

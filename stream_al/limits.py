@@ -3,6 +3,7 @@
 MESSAGE_BYTES = 1_000_000
 NESTING = 32
 NAME_LENGTH = 256  # Streams, machines, features, categories, classes and labellers.
+COMMENT_LENGTH = 2_000
 ID_LENGTH = 600  # A stop's id holds two names and a time.
 MAGNITUDE = 1e18  # A larger number is a sensor's error code, and counts as missing.
 

@@ -119,7 +119,9 @@ Replaces = Annotated[
 ]
 _OMITTED_IF_EMPTY = Field(exclude_if=operator.not_)
 OmittedIfFalse = Annotated[bool, _OMITTED_IF_EMPTY]
-Reopen = Annotated[bool | None, Field(exclude_if=lambda value: value is None)]
+_OMITTED_IF_NONE = Field(exclude_if=lambda value: value is None)
+Reopen = Annotated[bool | None, _OMITTED_IF_NONE]
+Comment = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.COMMENT_LENGTH)]
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -142,8 +144,23 @@ class Label:
     timestamp: datetime | None = None  # When it was given.
     replaces: Replaces = UNSTATED  # The label of the same source that its sender saw; None for none.
     reopen: Reopen = None  # Whether a null label opens the request again. By default, if it `replaces` one.
-    # In order. They replace the model's split of the stop, and one of them has `label`.
-    parts: Annotated[list[LabelPart] | None, Field(max_length=limits.PARTS), _OMITTED_IF_EMPTY] = None
+    # In order. They replace the model's split of the stop, and one of them has `label`. [] undoes that.
+    parts: Annotated[list[LabelPart] | None, Field(max_length=limits.PARTS), _OMITTED_IF_NONE] = None
+    suggestion_shown: OmittedIfFalse = False  # The model's answer was in view when this one was given.
+    batch: Annotated[Name | None, _OMITTED_IF_NONE] = None  # The same for all labels of one correction.
+    comment: Annotated[Comment | None, _OMITTED_IF_NONE] = None  # None keeps the comment, and "" removes it.
+    dismiss: Annotated[bool | None, _OMITTED_IF_NONE] = None  # True dismisses a doubt, and False undoes that.
+    keep_answer: OmittedIfFalse = False  # Only `comment` and `dismiss` count. `label` must be None.
+
+
+@dataclass(slots=True, kw_only=True)
+class Rename:
+    """Renames a class, place or cause, or merges it into one that exists. It travels with the labels."""
+
+    stream: StreamName = DEFAULT_STREAM
+    rename: Name
+    to: Name
+    undo: OmittedIfFalse = False  # Takes this rename back. It must be the latest one that stands.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -227,6 +244,13 @@ class Verdict:
     confidence: float | None
     request: RequestState | None = None
     duration_seconds: float | None = None
+    comment: Annotated[str | None, _OMITTED_IF_EMPTY] = None
+    # Of a person's answer. The first two are as in its label.
+    suggestion_shown: OmittedIfFalse = False
+    batch: Annotated[str | None, _OMITTED_IF_EMPTY] = None
+    trust: Annotated[float | None, _OMITTED_IF_NONE] = None  # The chance that it is right. None counts as 1.
+    dismissed: OmittedIfFalse = False  # Somebody has dismissed the doubt about it.
+    hand_split: OmittedIfFalse = False  # Its label had `parts`.
     chain: list[tuple[str, str]] | None = None  # (machine, state), from the lead to the rule's suspect.
     # The rest is for stops only.
     place: str | None = None  # The two halves of `label`.
@@ -282,8 +306,19 @@ class DoubtedLabel:
     id: str
     timestamp: datetime | None
     label: str
-    suggestion: str
+    suggestion: str  # What the model says today, which may differ from the verdict's `suggestion`.
     confidence: float
+    labeller: str | None = None
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Labeller:
+    """How well one person's answers fit the other labels."""
+
+    name: str | None  # None for all answers without a name.
+    answers: int
+    reliability: Estimate  # The share of their answers that are right.
+    unreliable: bool
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -324,6 +359,9 @@ class Status:
     learner_failure: str | None = None  # What the user's own model raises, while it cannot be used.
     places: dict[str, list[str]] = field(default_factory=dict)  # A line's known places, and their reasons.
     renamed: dict[str, str] = field(default_factory=dict)  # Former names of classes, and their names now.
+    renames: list[tuple[str, str]] = field(default_factory=list)  # Those that can be undone, the latest last.
+    labellers: list[Labeller] = field(default_factory=list)
+    marked_answers: int = 0  # Answers to requests that were given with a suggestion in view.
     periods: list[Period] = field(default_factory=list)  # A line's, since its latest stop began.
     # The machines of which there is no data, and since when: offline, of bad quality, or fallen silent.
     silent_machines: Annotated[dict[str, datetime], _OMITTED_IF_EMPTY] = field(default_factory=dict)
@@ -352,7 +390,7 @@ Message = TypeVar("Message")
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def to_json(message: Event | Label | Published) -> bytes:
+def to_json(message: Event | Label | Rename | Published) -> bytes:
     return adapter(type(message)).serializer.to_json(message)
 
 

@@ -115,8 +115,10 @@ class Engine:
             map(self._state.messages.verdict, [case, *(each for each in revised if each is not case)])
         )
 
-    def rename(self, old: str, new: str) -> list[Output]:
+    def rename(self, old: str, new: str, *, undo: bool = False) -> list[Output]:
         """Rename a class, or merge it into another, with its labels. Raises RefusedError."""
+        if undo:
+            raise RefusedError(Reason.CONFLICT, f"{old!r} to {new!r} is not a rename that can be undone")
         estimate, store = self._state.requester.estimate, self._state.store
         answers = [(case, case.human.label) for case in store.kept.values() if case.request and case.human]
         self._state.predictor.classes.check_rename(old, new)

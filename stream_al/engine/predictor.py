@@ -72,6 +72,10 @@ class Predictor(CaseRows):
         """Call once for each case. `utility` is that of its guess, and it has lasted `seconds`."""
         return Worth(utility)
 
+    def trust(self, case: Case) -> float:
+        """The chance that the case's standing human label is right."""
+        return 1.0
+
     def warnings(self) -> dict[str, str]:
         """What can go wrong while a stream runs, by kind."""
         warnings, name = {}, self._settings.learner

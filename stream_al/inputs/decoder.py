@@ -18,7 +18,7 @@ from stream_al.inputs.sources import SourceReader
 from stream_al.inputs.states import TABLES
 from stream_al.inputs.times import TimeReader
 from stream_al.inputs.values import parse_json
-from stream_al.messages import Event, Label
+from stream_al.messages import Event, Label, Rename
 
 HOST_STATES = (b"ONLINE", b"OFFLINE")  # Before Sparkplug 3, STATE is plain text.
 PATIENCE = 1_000  # Records that a source may ignore, before its first event, without a warning.
@@ -85,7 +85,7 @@ class Decoder:
                 return self.messages.sparkplug(self._parse(record.value, record), record)
         return None
 
-    def label(self, record: Record) -> Label:
+    def label(self, record: Record) -> Label | Rename:
         """Raises RefusedError."""
         if record.value is None:
             raise _tombstone()

@@ -23,11 +23,12 @@ from stream_al.messages import (
     FeatureEvent,
     Label,
     LabelPart,
+    Rename,
     StateEvent,
     Value,
     moment,
 )
-from stream_al.names import join_cause, same_name, split_cause
+from stream_al.names import as_text, join_cause, same_name, split_cause
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
 STOP_ID = re.compile(r":[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z$")
@@ -135,17 +136,28 @@ class ShapeReader:
         return event
 
 
-def read_label(message: Any, record: Record, times: TimeReader) -> Label:
+def read_label(message: Any, record: Record, times: TimeReader) -> Label | Rename:
     if not isinstance(message, dict):
         raise not_an_object(message)
-    if "label" not in message:
+    if "rename" in message and "id" not in message:
+        return Rename(
+            stream=_stream_of(message, record),
+            rename=name(message["rename"], "rename"),
+            to=name(message.get("to"), "to"),
+            undo=bool(flag(message.get("undo"), "undo")),
+        )
+    comment, dismiss = read_comment(message.get("comment")), flag(message.get("dismiss"), "dismiss")
+    keep_answer = bool(flag(message.get("keep_answer"), "keep_answer"))
+    if "label" not in message and not keep_answer:
         raise invalid("label", 'missing; send null for "can\'t tell"')
+    if keep_answer and message.get("label") is not None:
+        raise invalid("label", "must be null with keep_answer")
     source = (optional_name(message.get("source"), "source") or "human").lower()
     if source not in ("human", "rule"):
         raise invalid("source", f"expected human or rule, got {shown(source)}")
     stream = _stream_of(message, record)
     case_id = name(message.get("id"), "id", limits.ID_LENGTH)
-    label = None if message["label"] is None else name(message["label"], "label")
+    label = None if message.get("label") is None else name(message["label"], "label")
     if message.get("reason") is not None:
         label = with_reason(case_id, label, message["reason"])
     return Label(
@@ -158,12 +170,25 @@ def read_label(message: Any, record: Record, times: TimeReader) -> Label:
         replaces=optional_name(message["replaces"], "replaces") if "replaces" in message else UNSTATED,
         reopen=flag(message.get("reopen"), "reopen"),
         parts=read_parts(message.get("parts"), case_id, label, source),
+        suggestion_shown=bool(flag(message.get("suggestion_shown"), "suggestion_shown")),
+        batch=optional_name(message.get("batch"), "batch"),
+        comment=comment,
+        dismiss=dismiss,
+        keep_answer=keep_answer,
     )
+
+
+def read_comment(value: Any) -> str | None:
+    if value is None:
+        return None
+    if (text := as_text(value)) is None or len(text) > limits.COMMENT_LENGTH:
+        raise invalid("comment", f"expected a text of at most {limits.COMMENT_LENGTH:,} characters")
+    return text
 
 
 def read_parts(items: Any, case_id: str, label: str | None, source: str) -> list[LabelPart] | None:
     if items in (None, []):
-        return None
+        return None if items is None else []
     if source == "rule" or not STOP_ID.search(case_id):
         raise invalid("parts", "only a person's label for a stop can have them")
     if not isinstance(items, list) or len(items) > limits.PARTS:

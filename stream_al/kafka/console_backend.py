@@ -12,7 +12,7 @@ from stream_al.inputs import Decoder
 from stream_al.kafka.clients import Clients, KafkaError, Producer, explain
 from stream_al.kafka.history_reader import HistoryReader, stamped
 from stream_al.kafka.topics import Topics, create_topics
-from stream_al.messages import Label, to_json
+from stream_al.messages import Label, Rename, to_json
 from stream_al.report.history import Feed, HistoryError, HistorySettings
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class KafkaBackend:
                     self._producer = None
             time.sleep(PAUSE_SECONDS)
 
-    def send(self, label: Label) -> None:
+    def send(self, label: Label | Rename) -> None:
         """Returns once the brokers have acknowledged the label."""
         if (producer := self._producer) is None:
             raise StreamALError(self._health.waiting_for or "not connected to Kafka", "kafka")
@@ -59,8 +59,12 @@ class KafkaBackend:
             (receipt,) = producer.send([(self._topics.labels, label.stream.encode(), to_json(label))])
         except KafkaError as error:
             raise StreamALError(f"Kafka did not confirm the label: {explain(error)}", "kafka") from error
-        label, position = stamped(label, receipt.timestamp), RecordPosition(receipt.partition, receipt.offset)
-        self._feed.apply(lambda: self._feed.take_label(label, position))
+        if isinstance(label, Label):
+            sent, position = (
+                stamped(label, receipt.timestamp),
+                RecordPosition(receipt.partition, receipt.offset),
+            )
+            self._feed.apply(lambda: self._feed.take_label(sent, position))
 
     def _read(self, clients: Clients) -> Iterator[None]:
         """Yields after each step. Ends if the topics' partitions change."""

@@ -124,14 +124,16 @@ class HistoryReader:
         return {key: Bookmark(at, self._identities.get(key[0]), skipped[key]) for key, at in offsets.items()}
 
     def _take_label(self, record: Inbound) -> None:
+        headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers}
+        if record.topic != self._topics.labels and headers["topic"] != self._topics.labels:
+            return
+        if not isinstance(given := self._decoder.label(record), Label):
+            return  # A rename reaches the history through the status and the verdicts.
+        label = stamped(given, record.timestamp)
         if record.topic == self._topics.labels:
-            label = stamped(self._decoder.label(record), record.timestamp)
             old = record.timestamp <= time.time() * 1000 - LABEL_AGE_MS
             self._feed.take_label(label, (record.partition, record.offset), old=old)
-            return
-        headers = {name: (value or b"").decode() for name, value in record.headers}
-        if headers["topic"] == self._topics.labels:
-            label = stamped(self._decoder.label(record), record.timestamp)
+        else:
             place = int(headers["partition"]), int(headers["offset"])
             self._feed.take_refusal(label, place, headers["reason"], headers["detail"])
 

@@ -18,7 +18,7 @@ from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.topics import Topics
-from stream_al.messages import Label, moment
+from stream_al.messages import Label, Rename, moment
 
 log = logging.getLogger(__name__)
 
@@ -146,15 +146,17 @@ class Router:
             with self._outbox.refusing(record):
                 self._deliver(self._decoder.label(record), record, slot)
 
-    def _deliver(self, label: Label, record: Inbound, slot: int) -> None:
-        # Labels are ordered by when they were written; a clock that runs ahead must not block corrections.
-        label.timestamp = moment(
-            min(record.timestamp / 1000, self._now) if record.timestamp > 0 else self._now
-        )
-        if (owner := partition_of(label.stream, self._count)) == slot:
-            self._slots[slot].take_label(label, record, self._now, self._outbox)
-        else:
+    def _deliver(self, label: Label | Rename, record: Inbound, slot: int) -> None:
+        if (owner := partition_of(label.stream, self._count)) != slot:
             self._forward(record, owner)
+        elif isinstance(label, Rename):
+            self._slots[slot].take_rename(label, self._outbox)
+        else:
+            # Labels are ordered by when they were written. A clock that is ahead must not block corrections.
+            label.timestamp = moment(
+                min(record.timestamp / 1000, self._now) if record.timestamp > 0 else self._now
+            )
+            self._slots[slot].take_label(label, record, self._now, self._outbox)
 
     def _forward(self, record: Inbound, slot: int) -> None:
         if len(record.key or b"") + sum(len(value) for _, value in record.headers) > limits.MESSAGE_BYTES:

@@ -26,7 +26,7 @@ from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.progress import Progress
 from stream_al.kafka.state_topic import SLOT, SlotState
 from stream_al.lines.model import as_line
-from stream_al.messages import Label, Output, Prediction, StateEvent
+from stream_al.messages import Label, Output, Prediction, Rename, StateEvent
 
 log = logging.getLogger(__name__)
 
@@ -119,6 +119,15 @@ class Slot:
             self.early.add(Early(label, record.abridged(), now))
         else:
             self._learn(label, record, outbox)
+
+    def take_rename(self, message: Rename, outbox: Outbox) -> None:
+        self._check_working(message.stream)
+        if message.stream not in self.names:
+            raise RefusedError(Reason.UNKNOWN_CLASS, f"there is no stream {message.stream!r}")
+        outbox.publish(
+            self._streams.engines[message.stream].rename(message.rename, message.to, undo=message.undo)
+        )
+        self.changed.add(message.stream)
 
     def take_command(self, command: Command, record: Inbound, now: float, outbox: Outbox) -> None:
         stream = command.stream

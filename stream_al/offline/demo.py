@@ -13,7 +13,7 @@ from stream_al.config import Duration
 from stream_al.engine.engine import Engine
 from stream_al.errors import RefusedError
 from stream_al.lines.model import as_line
-from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Published, Verdict
+from stream_al.messages import Label, LabelRequest, Notice, Output, Prediction, Published, Rename, Verdict
 from stream_al.metrics import Metrics, WorkCounts
 from stream_al.offline.replay.scores import Score
 from stream_al.offline.simulation import LineSettings
@@ -91,11 +91,14 @@ class Demo:
                 self._show_status()
             return outcomes
 
-    def send(self, label: Label) -> None:
+    def send(self, label: Label | Rename) -> None:
         """A person's label. Raises RefusedError."""
         with self._lock:
-            self._learn(label)
-            self.answers["people"] += 1
+            if isinstance(label, Rename):
+                self._pass_on(self._engine.rename(label.rename, label.to, undo=label.undo), WorkCounts())
+            else:
+                self._learn(label)
+                self.answers["people"] += not label.keep_answer
             self._show_status()
 
     def was_asked(self, case_id: str) -> bool:
