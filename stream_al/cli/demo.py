@@ -3,6 +3,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
 from pydantic import ValidationError
 from rich.console import Group
@@ -13,13 +14,15 @@ from rich.text import Text
 
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
+from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings, WebSettings, first_problem
+from stream_al.engine.engine import Engine
 from stream_al.engines import new_engine
 from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.messages import Status
 from stream_al.names import fold
-from stream_al.offline.demo import WINDOW, Demo, DemoSettings, ScoredStop
+from stream_al.offline.demo import WINDOW, Demo, DemoPlant, DemoSettings, ScoredStop
 from stream_al.offline.simulation import LEAD, LineSettings
 from stream_al.offline.simulation.plant.brewery import BREWERY
 from stream_al.report.history import Database
@@ -46,37 +49,52 @@ def run(args: argparse.Namespace) -> None:
     stopping, options = stop_on_signal(), Options(args)
     line, console = options.section(DemoLineSettings), options.section(ConsoleSettings)
     web = options.section(WebSettings)
-    settings = options.stream(line.stream)
-    if settings.machines and not options.said("plant"):
+    if options.stream(line.stream).machines and not options.said("plant"):
         line = line.model_copy(update={"plant": False})
-    engine = new_engine(line.stream, _for_line(settings, line), persistent=False)
-    for notice in engine.check_settings():
-        print(f"stream-al: {notice.text}", file=sys.stderr)
+
+    def engine_of(stream: str) -> Engine:
+        engine = new_engine(stream, _for_line(options.stream(stream), line), persistent=False)
+        for notice in engine.check_settings():
+            print(f"stream-al: {notice.text}", file=sys.stderr)
+        return engine
+
     console_state, history, feed = console_parts(
         Database(), options.stream, hide_suggestions=console.hide_suggestions
     )
     feed.recall()
     health = Health()
-    demo = Demo(engine, line, options.section(DemoSettings), feed.publish)
+    plant = DemoPlant(engine_of, line, options.section(DemoSettings), feed.publish)
     app = console_app(
         console_state,
         history,
-        demo,
+        plant,
         Access(console, web.host),
         health,
-        metrics=demo.metrics,
-        on_view=demo.hold,
+        metrics=plant.metrics,
+        on_view=plant.hold,
     )
-    health.waiting_for = None
     with serving(app, web) as url:
-        print(f"Play the operator of a simulated bottling line at {url}")
+        lines = list(plant.lines.values())
+        what = f"{len(lines)} simulated bottling lines" if lines[1:] else "a simulated bottling line"
+        print(f"Play the operator of {what} at {url}")
+        if plant.repair:
+            name, day = plant.repair[0], plant.repair[1].date()
+            print(f"{name} had a repair on {day}. Did it help? {url}/?compare_at={day}#report")
         print(f"Metrics are at {url}/metrics and Ctrl-C ends the demo.\n", flush=True)
-        with _display(demo) as show:
-            while demo.running and not stopping():
+        with progress("playing the past") as show_share:
+            for share in takewhile(lambda _: not stopping(), plant.catch_up()):
                 health.beat()
-                show(demo.step())
+                health.wait(f"playing the past: {share:.0%}", "reading", percent=round(100 * share))
+                show_share(share)
+        health.waiting_for = None
+        with _display(lines[0]) as show:
+            while any(each.running for each in lines) and not stopping():
+                health.beat()
+                outcomes, *_ = (each.step() for each in lines)  # The terminal follows the first line.
+                show(outcomes)
                 time.sleep(STEP_SECONDS)
-    print(_summary(demo))
+    for name, each in plant.lines.items():
+        print(f"{name}: " * (len(lines) > 1) + _summary(each))
 
 
 def _for_line(settings: StreamSettings, line: LineSettings) -> StreamSettings:

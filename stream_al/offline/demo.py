@@ -1,11 +1,12 @@
-"""A simulated line and its engine in one process, for people and a simulated operator to label."""
+"""Simulated lines and their engines in one process, for people and a simulated operator to label."""
 
 import logging
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 from pydantic import Field
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 WINDOW = 25  # The latest stops, over which the true accuracy is shown.
 HOLD_SECONDS = 3  # The simulated operator leaves a case alone for this long after somebody has looked at it.
 STATUS_SECONDS = 0.5
+PAST_DAYS = 14
 
 
 class DemoSettings(PlaybackSettings):
@@ -33,6 +35,14 @@ class DemoSettings(PlaybackSettings):
     """real time that the simulated operator takes to answer"""
     oracle: bool = True
     """let a simulated operator answer the requests that nobody is looking at"""
+    lines: int = Field(default=1, ge=1, le=9)
+    """how many lines to run; with several, the second had a repair halfway through its past"""
+    past: Duration | None = None
+    """how long the lines have run already; default: 14d for several lines, and nothing for one"""
+
+    @property
+    def past_seconds(self) -> float:
+        return PAST_DAYS * 86400 * (self.lines > 1) if self.past is None else self.past
 
 
 @dataclass(slots=True, frozen=True)
@@ -44,22 +54,63 @@ class ScoredStop:
     score: Score
 
 
-class Demo:
-    """One thread calls `step`; others may call `send` and `hold`."""
+class DemoPlant:
+    """The console's backend. The lines differ in their seeds, and so in their weak spots."""
 
     def __init__(
         self,
-        engine: Engine,
+        engine_of: Callable[[str], Engine],
         line: LineSettings,
         settings: DemoSettings,
         publish: Callable[[Published, float], None],
     ) -> None:
         self.metrics = Metrics()
+        self.lines: dict[str, Demo] = {}
+        self.repair: tuple[str, datetime] | None = None  # Of which line, and when.
+        past = timedelta(seconds=settings.past_seconds)
+        start = datetime.now(UTC).replace(microsecond=0) - past
+        for number in range(settings.lines):
+            name = f"{line.stream.removesuffix('-1')}-{number + 1}" if settings.lines > 1 else line.stream
+            engine, own = engine_of(name), line.model_copy(update={"stream": name})
+            if number == 1 and line.plant and past and line.repair_after is None:
+                # At midnight, so that its date is enough to compare at.
+                moment = (start + past / 2).astimezone(engine.settings.timezone)
+                self.repair = name, max(moment.replace(hour=0, minute=0, second=0), start)
+                own = own.model_copy(update={"repair_after": (self.repair[1] - start).total_seconds()})
+            playback = Playback(own, settings, engine.settings.seed + number, start, past.total_seconds())
+            self.lines[name] = Demo(engine, playback, self.metrics, publish, oracle=settings.oracle)
+
+    def catch_up(self) -> Iterator[float]:
+        """Play the past. Yields the share that is done."""
+        while (last := min(self.lines.values(), key=lambda line: line.caught_up)).caught_up < 1:
+            last.step()
+            yield last.caught_up
+
+    def send(self, label: Label) -> None:
+        self.lines[label.stream].send(label)
+
+    def hold(self, case_id: str) -> None:
+        for line in self.lines.values():
+            line.hold(case_id)
+
+
+class Demo:
+    """One line. One thread calls `step`; others may call `send` and `hold`."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        playback: Playback,
+        metrics: Metrics,
+        publish: Callable[[Published, float], None],
+        *,
+        oracle: bool,
+    ) -> None:
+        self.metrics, self._playback = metrics, playback
         self.latest = deque[ScoredStop](maxlen=WINDOW)
         self._total = Score()
         self.answers = Counter[str]()  # By "people" and "simulated".
-        self._engine, self._oracle, self._publish = engine, settings.oracle, publish
-        self._playback = Playback(line, settings, engine.settings.seed)
+        self._engine, self._oracle, self._publish = engine, oracle, publish
         self._verdicts: dict[str, Verdict] = {}
         self._held: dict[str, float] = {}
         self._lock = threading.Lock()
@@ -68,6 +119,10 @@ class Demo:
     @property
     def running(self) -> bool:
         return self._playback.running
+
+    @property
+    def caught_up(self) -> float:
+        return self._playback.caught_up
 
     @property
     def score(self) -> Score:
@@ -87,7 +142,8 @@ class Demo:
                 results.append(self._engine.on_idle())
             outcomes = self._pass_on([output for result in results for output in result], counts)
             self._play_operator()
-            if outcomes or not self.running or time.monotonic() - self._status_time > STATUS_SECONDS:
+            news = self.caught_up == 1 and (outcomes or not self.running)
+            if news or time.monotonic() - self._status_time > STATUS_SECONDS:
                 self._show_status()
             return outcomes
 

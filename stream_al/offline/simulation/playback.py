@@ -56,9 +56,15 @@ def record(
 
 class Playback:
     def __init__(
-        self, line: LineSettings, settings: PlaybackSettings, seed: int, start: datetime | None = None
+        self,
+        line: LineSettings,
+        settings: PlaybackSettings,
+        seed: int,
+        start: datetime | None = None,
+        past: float = 0,
     ) -> None:
-        self.stops = 0
+        """The first `past` seconds are due at once, and so are the answers about them."""
+        self.stops, self._past = 0, past
         self.causes: dict[str, str] = {}
         self._start, self._began = start or datetime.now(UTC).replace(microsecond=0), time.monotonic()
         self._settings, self._stream = settings, line.stream
@@ -75,9 +81,18 @@ class Playback:
     def owes_answers(self) -> bool:
         return bool(self._questions)
 
+    @property
+    def caught_up(self) -> float:
+        """The share of the past that has been played."""
+        if not (self._next and self._past):
+            return 1
+        return min((self._next[0].timestamp - self._start).total_seconds() / self._past, 1)
+
     def reports(self, most: int = 1000) -> list[StateEvent]:
         """The reports that are due by now."""
-        elapsed = (time.monotonic() - self._began) * self._settings.speed
+        if self.caught_up < 1:
+            self._began = time.monotonic()
+        elapsed = self._past + (time.monotonic() - self._began) * self._settings.speed
         events: list[StateEvent] = []
         while (
             self._next
@@ -95,7 +110,8 @@ class Playback:
 
     def ask(self, case_id: str) -> None:
         if case_id in self.causes:
-            self._questions.append((time.monotonic() + self._settings.oracle_delay, case_id))
+            delay = self._settings.oracle_delay if self.caught_up == 1 else 0
+            self._questions.append((time.monotonic() + delay, case_id))
 
     def answers(self) -> Iterator[Label]:
         """The answers that are due by now."""

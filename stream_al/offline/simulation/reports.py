@@ -1,5 +1,6 @@
 """What the simulated line's machines report: late, sometimes wrong, and with breaks."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from random import Random
@@ -7,12 +8,13 @@ from random import Random
 from pydantic import Field
 
 from stream_al.config import Duration, Section
+from stream_al.errors import StreamALError
 from stream_al.messages import Name, State, StateEvent
 from stream_al.offline.simulation.bottling import LEAD, MACHINES, BottlingLine
-from stream_al.offline.simulation.plant.brewery import BREWERY, brewery, swap_weak_spots
+from stream_al.offline.simulation.plant.brewery import BREWERY, brewery, repaired, swap_weak_spots
 from stream_al.offline.simulation.plant.buffers import BufferedPlant
 from stream_al.offline.simulation.plant.habits import Reporting
-from stream_al.offline.simulation.plant.reporter import Reporter
+from stream_al.offline.simulation.plant.reporter import Reporter, TrueStop
 
 STOPPED: tuple[State, ...] = ("lack", "tailback", "failure", "other")
 BREAK_EVERY = 8 * 3600.0
@@ -33,6 +35,8 @@ class LineSettings(Section):
     """how late, on average, the machines other than the filler stamp their reports"""
     drift_at: int | None = Field(default=None, ge=1)
     """after this many stops, other machines fail most often, and two report their failures as other"""
+    repair_after: Duration | None = None
+    """on the plant, after this long, the fault that has cost most becomes a quarter as frequent"""
 
     @property
     def causes(self) -> Sequence[str]:
@@ -50,6 +54,8 @@ def simulate(
     settings: LineSettings, *, seed: int, start: datetime
 ) -> Iterator[tuple[StateEvent, str | None]]:
     """Reports without end, in order of arrival. Those that stop the lead come with the true root cause."""
+    if settings.repair_after is not None and not settings.plant:
+        raise StreamALError("--repair-after needs --plant: the plain chain has no faults to repair")
     return (_plant if settings.plant else _chain)(settings, seed, start)
 
 
@@ -60,9 +66,15 @@ def _plant(settings: LineSettings, seed: int, start: datetime) -> Iterator[tuple
     reporter = Reporter(
         design, reporting, Random(f"brewery:reports:{seed}"), stream=settings.stream, start=start
     )
-    stops = 0
+    stops, repair_after, earlier = 0, settings.repair_after, list[TrueStop]()
     for event, stop in reporter.reports(plant.changes()):
         yield event, stop.cause if stop else None
+        if stop and repair_after is not None:
+            if earlier and (event.timestamp - start).total_seconds() > repair_after:
+                [(worst, _)] = sum((Counter(each.seconds) for each in earlier), Counter[str]()).most_common(1)
+                plant.change_faults(design := repaired(design, worst), random)
+                repair_after = None
+            earlier.append(stop)
         if stop and (stops := stops + 1) == settings.drift_at:
             plant.change_faults(swap_weak_spots(design), random)
             for machine in VAGUE_AFTER_DRIFT:

@@ -13,6 +13,7 @@ from benchmarks.plants import FAMILIES, START, STREAM, record
 from stream_al.cli import main
 from stream_al.config import StreamSettings
 from stream_al.engines import new_engine
+from stream_al.errors import StreamALError
 from stream_al.messages import Verdict
 from stream_al.offline.simulation import LineSettings, Oracle, simulate
 from stream_al.offline.simulation.plant.brewery import BREWERY
@@ -121,3 +122,17 @@ def test_the_printed_command_learns_the_plant(tmp_path, capsys, name):
     report = json.loads(capsys.readouterr().out)
     assert (report["cases"], report["rejected"], report["unlabelled"]) == (60, 0, 0)
     assert all(word in (tmp_path / name).read_text() for word in ("code", "pils-050", " / "))
+
+
+def test_a_repair_takes_most_stops_from_the_fault_that_cost_most():
+    def causes(**repair):
+        reports = simulate(LineSettings(plant=True, **repair), seed=1, start=START)
+        reports = takewhile(lambda report: (report[0].timestamp - START).days < 8, reports)
+        return Counter(((event.timestamp - START).days < 3, cause) for event, cause in reports if cause)
+
+    steady, mended = causes(), causes(repair_after="3d")
+    assert all(mended[key] == count for key, count in steady.items() if key[0])
+    [((_, worst), _)] = (steady - mended).most_common(1)
+    assert mended[False, worst] < steady[False, worst] / 2
+    with pytest.raises(StreamALError, match="needs --plant"):
+        simulate(LineSettings(repair_after="3d"), seed=1, start=START)

@@ -6,6 +6,7 @@ from random import Random
 from stream_al.offline.simulation.plant.design import Design, Fault
 
 LABELLERS = ("label1", "label2")
+LEFT_BY_REPAIR = 0.25  # The share of a fault's incidents that go on after its repair.
 
 BREWERY = Design(
     paths=[
@@ -57,6 +58,13 @@ def brewery(random: Random) -> Design:
     """With its own weak spots."""
     faults = [replace(f, per_day=f.per_day * random.lognormvariate(0, 0.35)) for f in BREWERY.faults]
     return replace(BREWERY, faults=faults)
+
+
+def repaired(design: Design, cause: str) -> Design:
+    faults = [
+        replace(f, per_day=f.per_day * LEFT_BY_REPAIR) if f.cause == cause else f for f in design.faults
+    ]
+    return replace(design, faults=faults)
 
 
 def swap_weak_spots(design: Design) -> Design:
