@@ -39,6 +39,7 @@ FILTERS = {
     "end": ("--to", "DATE", "likewise; it is not included"),
     "place": ("--place", "NAME", "only this place"),
     "reason": ("--reason", "NAME", "only this reason"),
+    "category": ("--category", "NAME", "only this category of reasons"),
     "product": ("--product", "NAME", "only this product"),
     "shift": ("--in-shift", "NAME", "only this shift of the roster"),
 }

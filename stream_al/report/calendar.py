@@ -1,6 +1,6 @@
 """A line's days, weeks and shifts. They follow its clock, so a day can have 23 or 25 hours."""
 
-import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Literal, NamedTuple
@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from stream_al.arrays import Indices, Vector
 from stream_al.config import Roster
 from stream_al.errors import Reason, RefusedError
 from stream_al.names import fold
@@ -44,15 +43,6 @@ class Segment(NamedTuple):
         return f"{self.day:%G-W%V}"
 
 
-class Pieces(NamedTuple):
-    """Spans, cut where a segment ends."""
-
-    span: Indices
-    segment: Indices
-    seconds: Vector
-    first: Indices  # 1 for the piece with which its span begins.
-
-
 @dataclass(frozen=True, slots=True)
 class Calendar:
     """The settings by which a report reads a line's time."""
@@ -61,6 +51,18 @@ class Calendar:
     roster: Roster
     schedule: Schedule = field(default_factory=Schedule)
     reasons: Reasons = field(default_factory=Reasons)
+
+    @property
+    def day_starts(self) -> time:
+        """With a roster, days, weeks and months begin with the first shift, so that nights stay whole."""
+        return self.roster.shifts[0][1] if self.roster else time.min
+
+    def day_of(self, seconds: float) -> date:
+        day = self.local(seconds).date()
+        return day if seconds >= self.start_of(day) else day - DAY
+
+    def start_of(self, day: date) -> float:
+        return self._at(day, self.day_starts)
 
     def local(self, seconds: float) -> datetime:
         return datetime.fromtimestamp(min(max(seconds, EARLIEST), LATEST), self.zone)
@@ -75,11 +77,13 @@ class Calendar:
                 f"{name}: {text[:40]!r} is not a date such as 2026-03-01, or a time such as 2026-03-01T06:00"
             )
             raise RefusedError(Reason.INVALID, detail, "bad-date", text=text[:40])
+        with suppress(ValueError):
+            return self.start_of(date.fromisoformat(text.strip()))
         return given.replace(tzinfo=given.tzinfo or self.zone).timestamp()
 
     def period(self, name: NamedPeriod, now: float) -> tuple[float, float]:
         """The start and end of a period such as "last-week", as seen at `now`."""
-        today = self.local(now).date()
+        today = self.day_of(now)
         if name in ("shift", "last-shift"):
             self.need_roster()
             starts = [start for days in range(-3, 3) for start, _ in self._shifts(today + days * DAY)]
@@ -96,15 +100,10 @@ class Calendar:
             "7-days": (today - 6 * DAY, today + DAY),
             "30-days": (today - 29 * DAY, today + DAY),
         }[name]
-        return self._at(start), self._at(end)
+        return self.start_of(start), self.start_of(end)
 
-    def segments(
-        self, start: float, end: float, *, hourly: bool = False, whole_shifts: bool = False
-    ) -> list[Segment]:
-        """They cover the time from `start` to `end`. The first begins at `start`.
-
-        With `whole_shifts`, the hours of a shift after midnight belong to the day on which it began.
-        """
+    def segments(self, start: float, end: float, *, hourly: bool = False) -> list[Segment]:
+        """They cover the time from `start` to `end`. The first begins at `start`."""
         first, last = self.local(start).date(), self.local(end).date()
         if (last - first).days > MOST_DAYS:
             raise RefusedError(
@@ -120,7 +119,7 @@ class Calendar:
             changes: dict[float, str | None] = {midnight: None}
             if hourly:
                 changes = dict.fromkeys(np.arange(midnight, next_midnight, 3600).tolist())
-            booked = day - DAY if whole_shifts else day
+            booked = day - DAY if self.roster else day
             for at, name in sorted((changes | dict(self._shifts(day))).items()):
                 if name:
                     shift, booked = name, day
@@ -152,16 +151,3 @@ class Calendar:
 
     def _at(self, day: date, clock: time = time.min) -> float:
         return datetime.combine(day, clock, self.zone).timestamp()
-
-
-def cut(starts: Vector, ends: Vector, segments: list[Segment], end: float = math.inf) -> Pieces:
-    """Cut spans at the segments' starts. What lies before the first segment, or after `end`, is left out."""
-    edges = np.array([*(segment.start for segment in segments), end])
-    inside = np.flatnonzero((starts < end) & ((ends > edges[0]) | (starts >= edges[0])))
-    first = np.maximum(np.searchsorted(edges, starts[inside], "right") - 1, 0)
-    last = np.clip(np.searchsorted(edges, ends[inside], "left") - 1, first, len(segments) - 1)
-    counts = last - first + 1
-    span = np.repeat(inside, counts)
-    segment = np.arange(len(span)) - np.repeat(np.cumsum(counts) - counts - first, counts)
-    seconds = np.minimum(ends[span], edges[segment + 1]) - np.maximum(starts[span], edges[segment])
-    return Pieces(span, segment, seconds, (starts[span] >= edges[segment]).astype(int))

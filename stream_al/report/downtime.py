@@ -1,22 +1,28 @@
 """The downtime report: stops and minutes, added up by cause, time or product."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import PERIOD_STATES, adapter
+from stream_al.messages import adapter
 from stream_al.report.calendar import Segment
-from stream_al.report.intervals import Unanswered, bounds
-from stream_al.report.ledger import Ledger, numbered
+from stream_al.report.history.attributions import Booked
+from stream_al.report.history.bookings import Bookings
+from stream_al.report.intervals import Stops, bounds
+from stream_al.report.ledger import Key, Ledger, numbered
 from stream_al.report.selection import Selection
 
-Dimension = Literal["place", "reason", "shift", "product", "day", "week"]
+Dimension = Literal["place", "reason", "category", "shift", "product", "day", "week"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+OF_CAUSE = frozenset({"place", "reason", "category"})
 DEFAULT_DIMENSIONS = "place,reason"
 ReportRow = dict[str, Any]  # The keys that it is grouped by, then its figures.
 
@@ -47,14 +53,18 @@ class Downtime:
     by: list[Dimension]
     stops: int
     minutes: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     labelled: int
     labelled_minutes: float
     availability: float | None
     producing_minutes: float
     planned_minutes: float
     other_minutes: float
+    unscheduled_minutes: float
+    no_data_minutes: float
+    off_minutes: float  # The line was off: set aside without a schedule, and lost in its working time.
+    has_schedule: bool
     unmeasured: int
     running: RunningStop | None
     rows: list[ReportRow]
@@ -67,12 +77,12 @@ class Downtime:
     @property
     def columns(self) -> list[str]:
         """The keys of each row."""
-        return [*self.by, *_figures([0.0] * 10, with_clock=not {"place", "reason"} & set(self.by))]
+        return [*self.by, *_figures([0.0] * 14, with_clock=OF_CAUSE.isdisjoint(self.by))]
 
     @property
     def is_measured(self) -> bool:
         """Whether no row depends on a cause, so that none needs an interval."""
-        return not {"place", "reason"} & {*self.by, *self.filters}
+        return OF_CAUSE.isdisjoint([*self.by, *self.filters])
 
     def to_json(self) -> bytes:
         return adapter(Downtime).dump_json(self)
@@ -94,8 +104,7 @@ def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
         raise RefusedError(Reason.INVALID, detail, "not-a-line")
     if "shift" in by:
         calendar.need_roster()
-    whole_shifts = "shift" in by or selection.shift is not None
-    ledger = Ledger(selection, whole_shifts=whole_shifts)
+    ledger = Ledger(selection)
     totals = _Totals(selection, ledger)
     (total,) = totals.rows([], lambda _: ())
     timed = [name for name in by if name in ("shift", "day", "week")]
@@ -103,24 +112,26 @@ def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
     choices = selection.choices()
     rows.sort(key=lambda row: _order(row, by, choices["shift"]))
     trend_by, bar = _trend(selection, ledger)
-    stops, (start, end) = ledger.stops, selection.dates(ledger.start, ledger.end)
+    bookings, lost = ledger.bookings, ledger.lost
+    selected = lost.booking[ledger.admitted[ledger.cause[lost.booking]]]
     return Downtime(
         stream=history.name,
-        start=start,
-        end=end,
+        start=calendar.local(ledger.start),
+        end=calendar.local(ledger.end),
         timezone=calendar.zone.key,
-        day_starts=f"{calendar.roster.shifts[0][1]:%H:%M}" if whole_shifts else "00:00",
+        day_starts=f"{calendar.day_starts:%H:%M}",
         filters={name: value for name in DIMENSIONS if (value := getattr(selection.filters, name, None))},
         by=list(by),
-        **{name: total[name] for name in ("stops", "minutes", "low", "high", "labelled", "availability")},
-        **{name: total[name] for name in ("labelled_minutes", "producing_minutes", "planned_minutes")},
-        other_minutes=_minutes(max(totals.seconds_in("halted") - stops.seconds.sum(), 0)),
-        unmeasured=int(ledger.unmeasured[stops.span[totals.selected]].sum()),
-        running=_running(selection) if ledger.running[stops.span[totals.selected]].any() else None,
+        **{name: total[name] for name in ("stops", "low", "high", "labelled", "labelled_minutes")},
+        **{name: total[name] for name in ("availability", *(key.column for key in Key))},
+        off_minutes=_minutes(ledger.off_seconds),
+        has_schedule=bool(calendar.schedule),
+        unmeasured=int(bookings.unmeasured[selected].sum()),
+        running=_running(selection) if bookings.running[selected].any() else None,
         rows=rows,
         places=sorted(totals.rows(["place"], lambda _: ()), key=lambda row: -row["minutes"]),
         trend_by=trend_by,
-        trend=totals.rows([], lambda segment: (("start", bar(segment)),), exact=True),
+        trend=totals.rows([], lambda segment: (("start", bar(segment)),), intervals=False),
         choices=choices,
     )
 
@@ -128,74 +139,77 @@ def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
 class _Totals:
     def __init__(self, selection: Selection, ledger: Ledger) -> None:
         self._selection, self._ledger = selection, ledger
-        self._admitted = np.array([selection.admits(cause) for cause in ledger.causes])
-        self.selected = self._admitted[ledger.cause[ledger.stops.span]]
-
-    def seconds_in(self, state: str) -> float:
-        times = self._ledger.times
-        return float(
-            times.seconds[self._ledger.periods["state"][times.span] == PERIOD_STATES.index(state)].sum()
-        )
 
     def rows(
-        self, by: Sequence[Dimension], when: Callable[[Segment], Hashable], *, exact: bool = False
+        self, by: Sequence[Dimension], when: Callable[[Segment], Hashable], *, intervals: bool = True
     ) -> list[ReportRow]:
-        """`when` gives a segment's keys and their values. `exact` rows need no interval."""
-        ledger, stops, times = self._ledger, self._ledger.stops, self._ledger.times
-        slices, stop_slice, time_slice = self._slices(when, by_product="product" in by)
-        # A reason has meaning only with its place, but can be added up across places on request.
-        named = [name for name in ("place", "reason") if name in by]
-        keys, target = numbered(
-            tuple((name, getattr(cause, name)) for name in named) for cause in ledger.causes
-        )
-        target[~self._admitted] = -1
+        """`when` gives a segment's keys and their values. A row is a slice of time, and some causes."""
+        ledger, pieces, bookings = self._ledger, self._ledger.pieces, self._ledger.bookings
+        slices, of_piece = self._slices(when, by_product="product" in by)
+        named = [name for name in by if name in OF_CAUSE]
+        keys, target = numbered(self._keys(cause, named) for cause in ledger.causes)
         if len(slices) * len(keys) > MOST_CELLS:
             raise _too_many()
+        admitted = np.flatnonzero(ledger.admitted)
+        members = csr_array((np.ones(len(admitted)), (admitted, target[admitted])), (len(target), len(keys)))
 
-        span = stops.span[self.selected]
-        cell = stop_slice[self.selected] * len(keys) + target[ledger.cause[span]]
-        begins = stops.first[self.selected] * (ledger.bookings["part"][span] == 0)
-        answered, seconds = ledger.bookings["chance"][span] >= 0, stops.seconds[self.selected]
-        columns = (
-            begins,
-            seconds,
-            stops.first[self.selected] * ledger.labelled[span],
-            seconds * answered,
-            ledger.running[span],
-            np.ones(len(span)),
+        lost, of_lost = ledger.lost, of_piece[pieces.key == Key.LOST]
+        by_booking = csr_array((lost.seconds, (of_lost, lost.booking)), (len(slices), len(ledger.cause)))
+        seconds = (by_booking @ (ledger.shares @ members)).toarray().ravel()
+        # Minutes are shared among causes, but a stop is counted under its label alone.
+        cause = ledger.cause[lost.booking]
+        counts = (
+            lost.first,
+            lost.first_answered,
+            lost.seconds * bookings.answered[lost.booking],
+            bookings.running[lost.booking],
         )
-        sums = np.array([np.bincount(cell, column, len(slices) * len(keys)) for column in columns], float)
-        states = len(PERIOD_STATES)
-        clock = np.bincount(
-            time_slice * states + ledger.periods["state"][times.span], times.seconds, len(slices) * states
+        cell = of_lost * len(keys) + target[cause]
+        sums = np.array(
+            [seconds, *(np.bincount(cell, each * ledger.admitted[cause], len(seconds)) for each in counts)]
         )
         # Without a cause, a day or product that had no stop still has a row.
-        shown = np.flatnonzero(sums[-1]) if named else np.arange(len(slices))
+        shown = np.flatnonzero(sums.max(axis=0) > 1e-3) if named else np.arange(len(slices))
         if len(shown) > MOST_ROWS:
             raise _too_many()
         sums, where = sums[:, shown], np.divmod(shown, len(keys))
-        low = high = sums[1]
-        if (named or self._selection.by_cause) and not exact:
-            least, most = bounds(ledger.beliefs, self._unanswered(stop_slice), target, where)
-            low, high = np.minimum(low, sums[3] + np.maximum(least, 0)), np.maximum(high, sums[3] + most)
-        figures: Matrix = np.vstack([sums[:-1], low, high, clock.reshape(-1, states)[where[0]].T])
+
+        low = high = sums[0]
+        if intervals and (named or self._selection.by_cause or ledger.planned.any()):
+            least, most = bounds(bookings, self._answers, self._stops(of_piece), members, where)
+            # The minutes that are not explained have no true value: they belong to other rows.
+            unexplained = (members.sum(axis=0) == ledger.admitted[0]) & (np.arange(len(keys)) == 0)
+            least[unexplained[where[1]] & ledger.admitted[0] & bool(named or self._selection.by_cause)] = (
+                np.nan
+            )
+            low, high = np.minimum(low, least), np.where(np.isnan(least), np.nan, np.maximum(high, most))
+        clock = np.bincount(of_piece * len(Key) + pieces.key, pieces.seconds, len(slices) * len(Key))
+        recorded = np.bincount(of_piece, pieces.state >= 0, len(slices))
+        clock = np.column_stack([clock.reshape(-1, len(Key)), recorded])
+        figures: Matrix = np.vstack([sums, low, high, clock[where[0]].T])
         rows = []
         for one, other, column in zip(*where, figures.T.tolist(), strict=True):
             values = slices[one] | dict(keys[other])
             rows.append({name: values[name] for name in by} | values | _figures(column, with_clock=not named))
         return rows
 
+    @cached_property
+    def _answers(self) -> Bookings:
+        return Bookings.requested(self._selection.history, self._ledger.end)
+
+    def _keys(self, cause: Booked, names: Sequence[str]) -> tuple[tuple[str, str | None], ...]:
+        """A reason has meaning only with its place, but can be added up across places on request."""
+        values = cause._asdict() | {"category": self._selection.calendar.reasons.category(*cause)}
+        return tuple((name, values[name]) for name in names)
+
     def _slices(
         self, when: Callable[[Segment], Hashable], *, by_product: bool
-    ) -> tuple[list[ReportRow], Indices, Indices]:
-        """Each slice's keys, and the slice of each piece of a stop and of a period."""
-        ledger, stops, times = self._ledger, self._ledger.stops, self._ledger.times
+    ) -> tuple[list[ReportRow], Indices]:
+        """Each slice's keys, and the slice of each piece."""
+        ledger = self._ledger
         keys: list[Any]
         keys, of_segment = numbered(map(when, ledger.segments))
-        pieces = of_segment[np.concatenate([stops.segment, times.segment])]
-        if by_product:
-            products = [ledger.bookings["product"][stops.span], ledger.periods["product"][times.span]]
-            pieces = pieces + len(keys) * np.concatenate(products)
+        pieces = of_segment[ledger.pieces.segment] + by_product * len(keys) * ledger.pieces.product
         wanted = [self._selection.shift in (None, segment.shift) for segment in ledger.segments]
         empty = [] if by_product else of_segment[wanted] if keys != [()] else [0]
         found = np.unique(np.concatenate([pieces, empty]).astype(int))
@@ -205,40 +219,43 @@ class _Totals:
             | ({"product": names.get(number // len(keys))} if by_product else {})
             for number in found.tolist()
         ]
-        numbers = np.searchsorted(found, pieces)
-        return slices, numbers[: len(stops.span)], numbers[len(stops.span) :]
+        return slices, np.searchsorted(found, pieces)
 
-    def _unanswered(self, stop_slice: Indices) -> Unanswered:
-        """The pieces of one stop in one slice have the same cause, so they are joined again."""
-        ledger, stops = self._ledger, self._ledger.stops
-        chosen = (ledger.bookings["chance"][stops.span] < 0) & (stops.seconds > 0)
-        slices = int(stop_slice.max(initial=0)) + 1
-        joined, piece = np.unique(stops.span[chosen] * slices + stop_slice[chosen], return_inverse=True)
-        span, of_slice = np.divmod(joined, slices)
-        seconds: Vector = np.bincount(piece, stops.seconds[chosen]).astype(float)
-        return Unanswered(ledger.guesses(ledger.bookings[span]), ledger.cause[span], of_slice, seconds)
+    def _stops(self, of_piece: Indices) -> Stops:
+        """The pieces of one stop in one slice have the same cause, so they are joined again.
+
+        A stop that was predicted as planned is among them, as it may truly be a loss.
+        """
+        pieces = self._ledger.pieces
+        chosen, slices = pieces.booking >= 0, int(of_piece.max(initial=0)) + 1
+        whole = self._ledger.bookings.whole[pieces.booking[chosen]]
+        joined, piece = np.unique(whole * slices + of_piece[chosen], return_inverse=True)
+        seconds: Vector = np.bincount(piece, pieces.seconds[chosen]).astype(float)
+        return Stops(*np.divmod(joined, slices), seconds)
 
 
 def _figures(column: list[float], *, with_clock: bool) -> ReportRow:
-    stops, seconds, labelled, labelled_seconds, running, low, high, productive, halted, planned, *_ = column
+    seconds, stops, labelled, labelled_seconds, running, low, high, *clock, recorded = column
+    producing = clock[Key.PRODUCING]
     figures = {
         "stops": int(stops),
         "minutes": _minutes(seconds),
-        "low": _minutes(low),
-        "high": _minutes(high),
+        "low": None if math.isnan(low) else _minutes(low),
+        "high": None if math.isnan(high) else _minutes(high),
         "labelled": int(labelled),
         "labelled_minutes": _minutes(labelled_seconds),
         "mean_minutes": _minutes(seconds / stops) if stops else None,
-        "minutes_between": _minutes(productive / stops) if stops and productive else None,
+        "minutes_between": _minutes(producing / stops) if stops and producing else None,
         "running": bool(running),
     }
     if not with_clock:
         return figures
-    return figures | {
-        "producing_minutes": _minutes(productive),
-        "planned_minutes": _minutes(planned),
-        "availability": round(productive / (productive + halted), 4) if productive + halted else None,
-    }
+    working = producing + clock[Key.LOST] + clock[Key.OTHER]
+    return (
+        figures
+        | {key.column: _minutes(clock[key]) for key in Key if key is not Key.LOST}
+        | {"availability": round(producing / working, 4) if working and recorded else None}
+    )
 
 
 def _order(row: ReportRow, by: Sequence[Dimension], shifts: list[str]) -> tuple[Any, ...]:
@@ -271,12 +288,13 @@ def _running(selection: Selection) -> RunningStop | None:
     if not history.running:
         return None
     number, start = history.running
-    verdict = history.case(number).verdict
-    hidden = history.blind and verdict.request is not None and verdict.source != "human"
+    case = history.case(number)
+    verdict = case.verdict
+    hidden = history.blind and verdict.request == "open" and verdict.source != "human"
     return RunningStop(
         id=verdict.id,
         start=selection.calendar.local(start),
-        minutes=_minutes(history.now - start),
+        minutes=_minutes(case.running_seconds or 0),
         place=None if hidden else verdict.place,
         reason=None if hidden else verdict.reason,
     )

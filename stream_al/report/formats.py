@@ -60,10 +60,8 @@ def for_terminal(report: Downtime) -> RenderableType:
             f"{row['planned_minutes']:,.1f}" if report.is_measured else wording.interval(row),
             f"{row['labelled']:,}" if last == "answered" else _percent(row["availability"]),
         )
-    summary = (
-        f"stops {report.stops:,}, lost minutes {report.minutes:,.1f}, planned minutes "
-        f"{report.planned_minutes:,.1f}, availability {_percent(report.availability)}"
-    )
+    split = ", ".join(f"{title.lower()} {minutes:,.1f}" for title, minutes in wording.split(report).items())
+    summary = f"stops {report.stops:,}, availability {_percent(report.availability)}\nminutes: {split}"
     remarks = wording.remarks(report)
     if report.running:
         remarks[0] = f"* {remarks[0]}"

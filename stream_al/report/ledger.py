@@ -1,154 +1,239 @@
-"""The selected stops and periods as arrays, cut at each midnight and each change of shift."""
+"""Books each second of the lead once: under one of six keys and, if it is lost, under its stop's causes."""
 
 import math
-from collections.abc import Hashable, Iterable
-from functools import cached_property
-from typing import Any, TypeVar
+from collections.abc import Hashable, Iterable, Iterator
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from stream_al.arrays import Indices
-from stream_al.messages import PERIOD_STATES
-from stream_al.report.calendar import Pieces, cut
-from stream_al.report.history.attributions import UNKNOWN, folded
-from stream_al.report.history.recorder import GUESSES
-from stream_al.report.intervals import UNNAMED, Beliefs, Guesses
+from stream_al.arrays import Indices, Vector
+from stream_al.messages import PERIOD_STATES, PeriodState
+from stream_al.report.history.attributions import Booked
+from stream_al.report.history.bookings import NO_STOP, Bookings, read_periods
 from stream_al.report.selection import Selection
 
-Key = TypeVar("Key", bound=Hashable)
+Name = TypeVar("Name", bound=Hashable)
 
 HOURLY_UP_TO = 2 * 86400 + 3600  # Seconds. A report this short has a trend by the hour.
-ANSWERS_BEFORE, ANSWERS_AFTER = 1500, 500  # Around a report's end: those that correct the model.
-
-_BOOKING_COLUMNS = (
-    "verdict, part, start, coalesce(seconds, -1), attribution, product, coalesce(chance, -1), guesses"
-)
-_GUESS = np.dtype([("attribution", "<i4"), ("probability", "<f4")])
-_BOOKING = np.dtype(
-    [
-        *(("verdict", int), ("part", int), ("start", float), ("seconds", float), ("attribution", int)),
-        *(("product", int), ("chance", float), ("guesses", bytes, GUESSES * _GUESS.itemsize)),
-    ]
-)
-_PERIOD = np.dtype([("start", float), ("seconds", float), ("state", int), ("product", int)])
+FAR = 400 * 86400  # A date this far from all that is on record stands for no limit.
 
 
-def numbered(keys: Iterable[Key]) -> tuple[list[Key], Indices]:
+class Key(IntEnum):
+    """What the lead does."""
+
+    PRODUCING = 0
+    LOST = 1
+    OTHER = 2
+    PLANNED = 3
+    UNSCHEDULED = 4
+    NO_DATA = 5
+
+    @property
+    def column(self) -> str:
+        return "minutes" if self is Key.LOST else f"{self.name.lower()}_minutes"
+
+
+KEY_OF_STATE: dict[PeriodState, Key] = {
+    "productive": Key.PRODUCING,
+    "halted": Key.OTHER,
+    "planned": Key.PLANNED,
+    "off": Key.UNSCHEDULED,
+    "no_data": Key.NO_DATA,
+}
+
+
+class Pieces(NamedTuple):
+    """Stretches of time in which nothing changes. Each is a position in all of these arrays."""
+
+    start: Vector
+    seconds: Vector
+    segment: Indices
+    product: Indices
+    key: Indices
+    booking: Indices  # The part of a stop that it belongs to. -1 for none, and outside working time.
+    state: Indices  # Among PERIOD_STATES, or -1 if none is on record.
+    first: NDArray[np.bool_]  # Its stop's lost time begins with it.
+    first_answered: NDArray[np.bool_]  # Likewise for the time that a person has answered for.
+
+    def where(self, chosen: NDArray[Any]) -> "Pieces":
+        return Pieces._make(column[chosen] for column in self)
+
+
+class Share(NamedTuple):
+    """The minutes that a report counts for one cause of one part of a stop, in one day and shift."""
+
+    verdict: int  # Its number in the history. NO_STOP if the line was off in working time.
+    start: float
+    cause: Booked
+    minutes: float
+
+
+def numbered(keys: Iterable[Name]) -> tuple[list[Name], Indices]:
     """The distinct keys in order of appearance, and each key's number among them."""
-    numbers: dict[Key, int] = {}
+    numbers: dict[Name, int] = {}
     indices = [numbers.setdefault(key, len(numbers)) for key in keys]
     return list(numbers), np.array(indices, int)
 
 
 class Ledger:
-    """It holds the stops of every cause, as any of them may truly belong to the selected one."""
+    """The selected dates, shift and product. It holds the stops of every cause, and `admitted` chooses."""
 
-    def __init__(self, selection: Selection, *, whole_shifts: bool) -> None:
-        self._selection, self._history = selection, selection.history
-        history = selection.history
-        known = sorted(history.attributions)
-        self._index = np.zeros(max(known, default=0) + 1, int)  # Of each attribution; 0 stands for none.
-        self._index[known] = range(1, len(known) + 1)
-        self.causes, self._cause = numbered([UNKNOWN, *(history.causes[number] for number in known)])
-        self.causes.append(UNNAMED)
-        codes = ["", *(folded(history.attributions[number].code or "") for number in known)]
-        self._groups, self._group = numbered(zip(self._cause.tolist(), codes, strict=True))
-        self._is_stop = np.array([False, *(history.attributions[number].is_stop for number in known)])
-
-        bookings, periods = self._read_bookings(), self._read_periods()
-        self.running = bookings["verdict"] == (history.running[0] if history.running else -1)
-        self.running &= bookings["seconds"] < 0  # Its earlier parts have ended.
-        answered = np.flatnonzero(bookings["chance"] >= 0)
-        self.labelled = np.zeros(len(bookings), bool)  # An answer counts once, though it names two parts.
-        self.labelled[answered[np.unique(bookings["verdict"][answered], return_index=True)[1]]] = True
-        self.unmeasured = (bookings["seconds"] < 0) & ~self.running
-        seconds = np.maximum(np.where(self.running, history.now - bookings["start"], bookings["seconds"]), 0)
-        starts = np.concatenate([bookings["start"], periods["start"]])
-        ends = starts + np.concatenate([seconds, periods["seconds"]])
-
-        first, last = (starts.min(), ends.max()) if len(starts) else (history.now, history.now)
-        self.end = float(min(max(last, selection.start), selection.end))
-        self.start = float(min(max(first, selection.start), self.end))
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        history, calendar = selection.history, selection.calendar
+        # Where the schedule has working time, a line that is off loses it.
+        bookings = Bookings.between(history, selection.start, selection.end, with_off=bool(calendar.schedule))
+        self.bookings = bookings
+        self.causes = bookings.causes
+        periods = read_periods(history, bookings.start.min(initial=selection.start), selection.end)
+        self.start, self.end = self._dates(
+            np.concatenate([bookings.start, periods["start"]]), np.concatenate([bookings.end, periods["end"]])
+        )
         self.hourly = self.end - self.start <= HOURLY_UP_TO
-        self.segments = selection.calendar.segments(
-            self.start, self.end, hourly=self.hourly, whole_shifts=whole_shifts
-        )
-        self.bookings, self.periods = bookings, periods
-        self.cause = self._cause[self._index[bookings["attribution"]]]
-        self.stops = self._pieces(bookings, ends[: len(bookings)])
-        self.times = self._pieces(periods, ends[len(bookings) :])
+        self.segments = calendar.segments(self.start, self.end, hourly=self.hourly)
 
-    @cached_property
-    def beliefs(self) -> Beliefs:
-        query = (
-            f"SELECT {_BOOKING_COLUMNS} FROM bookings INDEXED BY requested_answers "
-            "WHERE stream = ? AND chance > 0"
+        self.planned = np.array([calendar.reasons.is_planned(*cause) for cause in self.causes])
+        self.admitted = np.array([selection.admits(cause) for cause in self.causes]) & ~self.planned
+        # A second has one key, so a stop is planned as a whole or not at all. If it stays a loss,
+        # its chance of being planned speaks for no cause.
+        self._is_planned = bookings.probabilities @ self.planned.astype(float) > 0.5
+        shares = csr_array(bookings.probabilities.multiply(~self.planned))
+        rest, count = np.maximum(1 - shares.sum(axis=1), 0), len(bookings.start)
+        self.shares = shares + csr_array((rest, (np.arange(count), np.zeros(count, int))), shares.shape)
+        self.shares.eliminate_zeros()
+        self.cause = np.where(self.planned[bookings.cause], 0, bookings.cause)  # Where each stop is counted.
+
+        self.pieces = self._selected(self._cut(periods))
+        self.lost = self.pieces.where(self.pieces.key == Key.LOST)
+
+    @property
+    def off_seconds(self) -> float:
+        """How long the line was switched off, where no schedule foresaw it."""
+        pieces, key = self.pieces, Key.LOST if self._selection.calendar.schedule else Key.UNSCHEDULED
+        return float(pieces.seconds[(pieces.state == PERIOD_STATES.index("off")) & (pieces.key == key)].sum())
+
+    def counted_minutes(self) -> dict[int, float]:
+        """What each stop adds to the selection's minutes, by the number of its verdict.
+
+        To list a row's stops, give its keys as filters. A stop that counts in no figure is left out.
+        """
+        lost = self.lost
+        share = (self.shares @ self.admitted.astype(float))[lost.booking]
+        chosen = (share > 0) | self.admitted[self.cause[lost.booking]]
+        chosen &= self.bookings.verdict[lost.booking] != NO_STOP
+        verdicts, of_piece = np.unique(self.bookings.verdict[lost.booking[chosen]], return_inverse=True)
+        minutes = np.bincount(of_piece, (share * lost.seconds)[chosen] / 60, len(verdicts))
+        return dict(zip(verdicts.tolist(), minutes.tolist(), strict=True))
+
+    def counted_shares(self) -> Iterator[Share]:
+        """The same minutes by cause, in order of time."""
+        lost = self.lost.where(np.argsort(self.lost.start, kind="stable"))
+        segment = numbered((each.day, each.shift) for each in self.segments)[1][lost.segment]
+        begins = (np.diff(lost.booking, prepend=-1) != 0) | (np.diff(segment, prepend=-1) != 0)
+        seconds = np.bincount(np.cumsum(begins) - 1, lost.seconds)
+        booking, start = lost.booking[begins], lost.start[begins]
+        shares = self.shares[booking].tocoo()
+        chosen = self.admitted[shares.col]
+        piece, cause = shares.row[chosen], shares.col[chosen]
+        return map(
+            Share,
+            self.bookings.verdict[booking[piece]].tolist(),
+            start[piece].tolist(),
+            (self.causes[number] for number in cause.tolist()),
+            (shares.data[chosen] * seconds[piece] / 60).tolist(),
         )
-        around = self._history.number, self.end
-        answers = np.concatenate(
+
+    def _dates(self, starts: Vector, ends: Vector) -> tuple[float, float]:
+        """Those that were asked for, without the time that is yet to come."""
+        selection, history = self._selection, self._selection.history
+        start, end = selection.start, selection.end
+        first, last = starts.min(initial=min(history.now, end)), ends.max(initial=-math.inf)
+        last = max(last, history.now) if history.heard_until < history.now or not len(ends) else last
+        is_to_come = (selection.filters.period and end > history.now) or end > (history.wall or math.inf)
+        if is_to_come or end > max(last, start) + FAR:
+            end = min(end, max(last, start))
+        return float(start if start >= first - FAR else min(first, end)), float(end)
+
+    def _cut(self, periods: NDArray[Any]) -> Pieces:
+        """They begin with the first stop, as one that began before the dates is not counted again."""
+        bookings, schedule = self.bookings, self._selection.calendar.schedule
+        since = bookings.start.min(initial=self.start)
+        time_off = schedule.time_off(since, self.end + 1)
+        off_start, off_end = (np.array([span[side] for span in time_off], float) for side in (0, 1))
+        days = np.array([segment.start for segment in self.segments])
+        edges = np.concatenate(
             [
-                self._read(
-                    _BOOKING, f"{query} AND time <= ? ORDER BY time DESC LIMIT {ANSWERS_BEFORE}", around
-                ),
-                self._read(_BOOKING, f"{query} AND time > ? ORDER BY time LIMIT {ANSWERS_AFTER}", around),
+                *(bookings.start, bookings.end, periods["start"], periods["end"]),
+                *(off_start, off_end, days, [self.end]),
             ]
         )
-        asked, truth = self.guesses(answers), self._cause[self._index[answers["attribution"]]]
-        return Beliefs(self.causes, len(self._groups), asked, truth, answers["chance"])
+        edges = np.unique(edges.clip(since, self.end))
+        # A stop of no length still counts as one.
+        instants = np.flatnonzero((bookings.start == bookings.end) & (bookings.start < self._selection.end))
+        start = np.concatenate([edges[:-1], bookings.start[instants]])
+        seconds = np.concatenate([np.diff(edges), np.zeros(len(instants))])
+        booking = np.concatenate([_holding(bookings.start, bookings.end, edges[:-1]), instants])
+        period = _holding(periods["start"], periods["end"], start)
+        off = _pick(
+            np.array([Key.PLANNED if kind == "break" else Key.UNSCHEDULED for *_, kind in time_off], int),
+            _holding(off_start, off_end, start),
+        )
+        state = np.where(seconds > 0, _pick(periods["state"], period), -1)
+        told = _pick(np.array([KEY_OF_STATE[name] for name in PERIOD_STATES]), state)
 
-    def guesses(self, bookings: NDArray[Any]) -> Guesses:
-        guesses = bookings["guesses"].copy().view(_GUESS).reshape(-1, GUESSES)
-        guessed, probabilities = self._index[guesses["attribution"]], guesses["probability"].astype(float)
-        given = self._index[bookings["attribution"]]
-        probabilities[self._cause[given] == 0] = 0  # A hidden suggestion must not show in the intervals.
-        group = self._group[np.where(bookings["chance"] < 0, given, guessed[:, 0])]
-        return Guesses(group, self._cause[guessed], probabilities)
+        # A stop holds the short runs that --merge-gap joins to it. Release 0.1.0 told no periods at all.
+        in_stop = (booking >= 0) & np.isin(told, (-1, Key.OTHER, Key.PRODUCING))
+        in_stop |= (booking >= 0) & (told == Key.UNSCHEDULED) & bool(schedule)
+        works = in_stop & (off < 0)
+        key = np.select(
+            [
+                works & (_pick(self._is_planned, booking) == 1),
+                works,
+                told == Key.PRODUCING,
+                (told == Key.NO_DATA) | ((told < 0) & ~in_stop),
+                off >= 0,
+            ],
+            [Key.PLANNED, Key.LOST, Key.PRODUCING, Key.NO_DATA, off],
+            told,
+        )
+        product = np.where(in_stop, _pick(bookings.product, booking), _pick(periods["product"], period, 0))
+        verdict = np.where(key == Key.LOST, _pick(bookings.verdict, booking), -1)
+        answered = np.where(_pick(bookings.answered, booking) == 1, verdict, -1)
+        segment = np.searchsorted(days, start, "right") - 1
+        firsts = _firsts(verdict, start), _firsts(answered, start)
+        return Pieces(start, seconds, segment, product, key, np.where(works, booking, -1), state, *firsts)
 
-    def _pieces(self, spans: NDArray[Any], ends: NDArray[Any]) -> Pieces:
+    def _selected(self, pieces: Pieces) -> Pieces:
         selection = self._selection
-        pieces = cut(spans["start"], ends, self.segments, selection.end)
-        chosen = np.array([selection.shift in (None, segment.shift) for segment in self.segments])[
-            pieces.segment
-        ]
+        in_shift = np.array([selection.shift in (None, segment.shift) for segment in self.segments])
+        chosen = (pieces.segment >= 0) & in_shift[pieces.segment]
         if selection.products is not None:
-            chosen &= np.isin(spans["product"][pieces.span], selection.products)
-        return Pieces(
-            pieces.span[chosen], pieces.segment[chosen], pieces.seconds[chosen], pieces.first[chosen]
-        )
+            chosen &= np.isin(pieces.product, selection.products)
+        return pieces.where(chosen)
 
-    def _read_bookings(self) -> NDArray[Any]:
-        history, selection = self._history, self._selection
-        earliest = min(selection.start - history.longest, history.running[1] if history.running else math.inf)
-        bookings = self._read(
-            _BOOKING,
-            f"SELECT {_BOOKING_COLUMNS} FROM bookings WHERE stream = ? AND time >= ? AND time < ?",
-            (history.number, earliest, selection.end),
-        )
-        return bookings.compress(self._is_stop[self._index[bookings["attribution"]]])
 
-    def _read_periods(self) -> NDArray[Any]:
-        history, selection = self._history, self._selection
-        periods = self._read(
-            _PERIOD,
-            "SELECT start, seconds, state, product FROM periods WHERE stream = :stream AND start < :end "
-            "AND start >= coalesce("
-            "(SELECT max(start) FROM periods WHERE stream = :stream AND start <= :start), :start)",
-            {"stream": history.number, "start": selection.start, "end": selection.end},
-        )
-        # The periods since the latest stop began are in the status only. It may be older than that stop.
-        last = history.execute(
-            "SELECT start + seconds FROM periods WHERE stream = ? ORDER BY start DESC LIMIT 1",
-            (history.number,),
-        ).fetchone()
-        latest = []
-        for period in history.status.periods if history.status else ():
-            start = max(period.start.timestamp(), last[0] if last else -math.inf)
-            end = period.end.timestamp() if period.end else history.now if history.running else history.time
-            product = history.product_numbers(period.product or "") or [0]
-            if end > start:
-                latest.append((start, end - start, PERIOD_STATES.index(period.state), product[0]))
-        return np.concatenate([periods, np.array(latest, _PERIOD)])
+def _holding(starts: Vector, ends: Vector, moments: Vector) -> Indices:
+    """The span that holds each moment, or -1. Where spans overlap, the one that began last holds."""
+    order = np.lexsort((ends, starts))
+    ends = ends[order]
+    latest = np.searchsorted(starts[order], moments, "right") - 1
+    # Once that one has ended, the one that reaches furthest goes on.
+    furthest = np.maximum.accumulate(np.where(ends == np.maximum.accumulate(ends), np.arange(len(ends)), 0))
+    found = np.where(_pick(ends, latest, -math.inf) > moments, latest, _pick(furthest, latest))
+    return np.where(_pick(ends, found, -math.inf) > moments, _pick(order, found), -1)
 
-    def _read(self, kind: np.dtype[Any], query: str, parameters: Any) -> NDArray[Any]:
-        return np.fromiter(self._history.execute(query, parameters), kind)
+
+def _pick(values: NDArray[Any], positions: Indices, missing: float = -1) -> NDArray[Any]:
+    """The position -1 gives `missing`."""
+    picked: NDArray[Any] = np.append(values, missing)[positions]
+    return picked
+
+
+def _firsts(numbers: Indices, starts: Vector) -> NDArray[np.bool_]:
+    """Marks the earliest piece with each number but -1."""
+    order, first = np.argsort(starts, kind="stable"), np.zeros(len(numbers), bool)
+    first[order[np.unique(numbers[order], return_index=True)[1]]] = True
+    return first & (numbers >= 0)

@@ -58,7 +58,7 @@ def _finding(report: Downtime) -> str:
     rows = sorted(report.rows, key=lambda row: -row["minutes"])
     first = rows[0]
     text = f"Most time went to {wording.row_name(first, report.by)}: {_number(first['minutes'])} minutes"
-    text += f" (90% interval {wording.interval(first)})." if first["low"] < first["high"] else "."
+    text += f" (90% interval {wording.interval(first)})." if first["low"] != first["high"] else "."
     if len(rows) > 2 * LEADING:
         share = _share(sum(row["minutes"] for row in rows[:LEADING]), report)
         text += f" The largest {LEADING} of the {len(rows)} rows hold {share} of all lost time."
@@ -66,12 +66,12 @@ def _finding(report: Downtime) -> str:
 
 
 def _pareto(report: Downtime) -> str:
-    scale, total, lines = max((row["high"] for row in report.rows), default=0) or 1, 0.0, []
+    scale, total, lines = max((row["high"] or row["minutes"] for row in report.rows), default=0) or 1, 0.0, []
     timed = "availability" in report.columns
     for row in report.rows:
         total += row["minutes"]
         low, high, minutes, answered = (
-            row[name] / scale for name in ("low", "high", "minutes", "labelled_minutes")
+            (row[name] or 0) / scale for name in ("low", "high", "minutes", "labelled_minutes")
         )
         bar = f'<i class="all" style="width:{minutes:.2%}"></i>'
         bar += f'<i class="answered" style="width:{answered:.2%}"></i>'

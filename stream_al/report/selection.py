@@ -32,6 +32,7 @@ class Filters(BaseModel):
     period: NamedPeriod | None = Field(default=None, description="in place of from and to")
     place: Text | None = None
     reason: Text | None = None
+    category: Text | None = None
     product: Text | None = None
     shift: Text | None = None
 
@@ -63,13 +64,16 @@ class Selection:
             _check("place", filters.place, self._places())
         if filters.reason:
             _check("reason", filters.reason, self._reasons(None))
+        if filters.category:
+            _check("category", filters.category, calendar.reasons.categories)
 
     @property
     def by_cause(self) -> bool:
-        return bool(self.filters.place or self.filters.reason)
+        return bool(self.filters.place or self.filters.reason or self.filters.category)
 
     def admits(self, cause: Booked) -> bool:
-        return _matches(self.filters.place, cause.place) and _matches(self.filters.reason, cause.reason)
+        filters, category = self.filters, self.calendar.reasons.category(*cause)
+        return all(map(_matches, (filters.place, filters.reason, filters.category), (*cause, category)))
 
     def seconds_of(self, start: float, end: float) -> float | None:
         """How much of a span lies between the dates and in the shift. None if it does not reach them."""
@@ -99,6 +103,7 @@ class Selection:
         return {
             "place": self._places(),
             "reason": self._reasons(self.filters.place),
+            "category": list(self.calendar.reasons.categories),
             "product": sorted(self.history.products.values()),
             "shift": list(dict.fromkeys(name for name, _ in self.calendar.roster.shifts)),
         }

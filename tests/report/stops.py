@@ -34,7 +34,7 @@ def stop(time, minutes, label="wash / jam", code=None, **changes):
         "duration_seconds": None if minutes is None else minutes * 60,
         "place": place,
         "reason": reason,
-        "probabilities": {label: 0.9},
+        "probabilities": {label: 1.0},
         "query_probability": 0.1,
         "codes": {place: code} if code else {},
     }
@@ -81,11 +81,12 @@ class Plant:
         with self.database.use() as connection:
             return StreamHistory(connection, "line", **options)
 
-    def report(self, by="place,reason", settings=SETTINGS, history=None, **filters):
+    def selection(self, settings=SETTINGS, history=None, **filters):
         history = history or self.history()
-        return downtime(
-            Selection(history, calendar_of(history, settings), Filters(**filters)), dimensions(by)
-        )
+        return Selection(history, calendar_of(history, settings), Filters(**filters))
+
+    def report(self, by="place,reason", settings=SETTINGS, history=None, **filters):
+        return downtime(self.selection(settings, history, **filters), dimensions(by))
 
     def minutes(self, by="place,reason", **filters):
         rows = self.report(by, **filters).rows

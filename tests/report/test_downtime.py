@@ -9,7 +9,8 @@ from stream_al.config import Roster, StreamSettings
 from stream_al.errors import RefusedError
 from stream_al.messages import Verdict
 from stream_al.report.downtime import DIMENSIONS
-from tests.report.stops import Plant, answered, at, parts, period, stop
+from stream_al.report.ledger import Ledger
+from tests.report.stops import SETTINGS, Plant, answered, at, parts, period, stop
 from tests.web.messages import status, verdict
 
 
@@ -27,30 +28,35 @@ def test_rows_come_largest_first_and_say_how_often_and_how_long():
         ("wash", "jam", 2, 20, 1, 10, 60),
         ("pal", None, 1, 10, 0, 10, 120),
     ]
-    assert 16 <= report.rows[0]["low"] <= 20 <= report.rows[0]["high"] <= 30
 
 
-def test_a_stop_is_split_at_midnight_and_at_a_shifts_end_but_counted_once():
-    plant = Plant(stop("2026-03-01T21:30", 180))
+def test_a_stop_is_split_at_midnight_and_counted_once():
+    plant, settings = Plant(stop("2026-03-01T21:30", 180)), StreamSettings(timezone="Europe/Berlin")
+    weeks = plant.report("week", settings).rows
+    assert [(row["week"], row["stops"], row["minutes"]) for row in weeks] == [
+        ("2026-W09", 1, 150),
+        ("2026-W10", 0, 30),
+    ]
+    later = plant.report(settings=settings, start="2026-03-02")
+    assert (later.stops, later.minutes, later.day_starts) == (0, 30, "00:00")
+
+
+def test_with_a_roster_days_and_weeks_begin_with_the_first_shift():
+    plant = Plant(stop("2026-03-01T21:30", 540))
     assert plant.minutes("day,shift") == {
         "2026-03-01 / late": 30,
-        "2026-03-01 / night": 150,
+        "2026-03-01 / night": 480,
+        "2026-03-02 / early": 30,
     }
-    assert plant.minutes("week", shift="night") == {"2026-W09": 150}
-    assert (plant.report("day").day_starts, plant.report("day,shift").day_starts) == ("00:00", "06:00")
-    assert [(row["week"], row["stops"]) for row in plant.report("week").rows] == [
-        ("2026-W09", 1),
-        ("2026-W10", 0),
-    ]
-    later = plant.report(start="2026-03-02")
-    assert (later.stops, later.minutes) == (0, 30)
-    assert plant.report(shift="Night", end="2026-03-02").minutes == 120
+    assert plant.minutes("week") == {"2026-W09": 510, "2026-W10": 30}
+    assert [plant.report(start=day).minutes for day in ("2026-03-02", "2026-03-02T00:00")] == [30, 390]
+    assert plant.report(shift="Night", end="2026-03-02").minutes == 480
 
 
 @pytest.mark.parametrize(("day", "hours"), [("2026-03-29", 23), ("2026-10-25", 25)])
 def test_a_day_on_which_the_clock_changes(day, hours):
     plant = Plant(stop(f"{day}T00:00", 3 * 1440))
-    assert plant.minutes("day")[day] == 60 * hours
+    assert plant.minutes("day", settings=StreamSettings(timezone="Europe/Berlin"))[day] == 60 * hours
     assert plant.minutes("shift", end=f"{day}T14:00") == {"early": 480, "night": 60 * (hours - 18)}
     trend = plant.report(end=f"{day}T06:00").trend
     assert [bar["minutes"] for bar in trend] == [60] * (hours - 18)
@@ -65,13 +71,16 @@ def test_any_grouping_and_any_two_spans_add_up(seed, by, day):
     for _ in range(40):
         minutes, make = random.choice([0, 1, 30, 700]), random.choice([stop, stop, answered])
         label, product = random.choice(["a / x", "a / y", "b / x", "b"]), random.choice(["p", "q", None])
-        stops.append(make(time, minutes, label, random.choice(["E1", None]), product=product))
+        guesses = {"b / y": 0.25, label: 0.5}
+        stops.append(make(time, minutes, label, product=product, probabilities=guesses))
         time += minutes + random.choice([1, 960, 2000])
     plant, border = Plant(*stops), f"2026-03-{day:02}"
     rows = plant.report(",".join(by), end=border).rows + plant.report(",".join(by), start=border).rows
     assert sum(row["stops"] for row in rows) == 40
-    assert sum(row["minutes"] for row in rows) == pytest.approx(sum(s.duration_seconds for s in stops) / 60)
-    assert all(0 <= row["labelled_minutes"] <= row["low"] <= row["minutes"] <= row["high"] for row in rows)
+    assert sum(row["minutes"] for row in rows) == pytest.approx(
+        sum(s.duration_seconds for s in stops) / 60, abs=0.1
+    )
+    assert all(row["low"] is None or 0 <= row["low"] <= row["minutes"] <= row["high"] for row in rows)
 
 
 def test_a_running_stop_counts_up_to_now_and_is_marked():
@@ -100,25 +109,38 @@ def test_a_stop_whose_cause_changed_is_split():
 
 def test_a_persons_label_holds_for_every_part_at_its_place():
     split = parts(("lab", 1), ("fill / valve", 2), ("pal", 4), ("fill / door", 8))
-    others = [answered(100 + n, 0, "fill / valve", "E1") for n in range(3)]
-    plant = Plant(whole := stop(0, 15, "lab", parts=split, codes={"fill": "E1"}), *others)
-    assert [part.reason for part in plant.history().find(whole.id).verdict.parts] == [
-        None,
-        "valve",
-        None,
-        "valve",
-    ]
+    plant = Plant(whole := stop(0, 15, "lab", parts=split, codes={"fill": "E1"}))
     plant.label(whole, "fill / motor", refused="unknown-case")
-    assert plant.minutes() == {"fill / motor": 10, "pal / None": 4, "lab / None": 1, "fill / valve": 0}
+    assert plant.minutes() == {"fill / motor": 10, "pal / None": 4, "lab / None": 1}
     assert plant.history().find(whole.id).verdict.label == "fill / motor"
-    assert [plant.report().rows[0][key] for key in ("labelled", "labelled_minutes", "low")] == [1, 10, 10]
+    assert [plant.report().rows[0][key] for key in ("labelled", "labelled_minutes")] == [1, 10]
 
 
-@pytest.mark.parametrize("by", ["place", "reason", "place,reason"])
-def test_without_an_answer_even_a_lone_cause_is_not_certain(by):
-    sure = {"probabilities": {"fill": 0.99}}
-    (row,) = Plant(*(stop(20 * n, 10, "fill", **sure) for n in range(20))).report(by).rows
-    assert row["low"] < 180 < row["high"] == 200
+def test_minutes_follow_the_probabilities_and_the_rest_is_not_explained():
+    guesses = {"a / x": 0.5, "b / y": 0.3}
+    plant = Plant(
+        stop(0, 10, "a / x", probabilities=guesses),
+        answered(20, 100, "b / y", probabilities=guesses),
+        replace(stop(200, 1000, probabilities={}), label=None, place=None, reason=None),
+    )
+    keys = "place", "stops", "minutes", "labelled_minutes", "low", "high"
+    assert [tuple(row[key] for key in keys) for row in plant.report().rows] == [
+        (None, 1, 1002, 0, None, None),
+        ("b", 1, 103, 100, None, None),
+        ("a", 1, 5, 0, None, None),
+    ]
+
+
+def test_the_stops_of_each_row_add_up_to_it():
+    settings = SETTINGS.model_copy(update={"categories": {"Mechanical": ("x", "c / y")}})
+    guesses = {"a / x": 0.5, "b / y": 0.25, "c / y": 0.125}
+    plant = Plant(*(stop(500 * n, 10 + 90 * n, "a / x", probabilities=guesses) for n in range(5)))
+    assert plant.minutes("category", settings=settings) == {"Mechanical": 593.75, "None": 356.25}
+    for by in ("place,shift", "category", "reason"):
+        for row in plant.report(by, settings).rows:
+            ledger = Ledger(plant.selection(settings, **{name: row[name] or "-" for name in by.split(",")}))
+            assert sum(ledger.counted_minutes().values()) == pytest.approx(row["minutes"])
+            assert sum(share.minutes for share in ledger.counted_shares()) == pytest.approx(row["minutes"])
 
 
 def test_a_product_has_its_own_availability():
@@ -132,32 +154,9 @@ def test_a_product_has_its_own_availability():
     assert plant.report(product="ALE").stops == 0
 
 
-def test_an_answer_names_the_code_of_earlier_stops_but_overrules_no_person():
-    plant = Plant(
-        old := stop(0, 1, "wash", "E311"),
-        stop(10, 2, "wash / jam", "E311"),
-        stop(20, 4, "wash", "E312"),
-        stop(30, 8, "pal", "E311"),
-        answered(40, 16, "wash", "E311"),
-        naming := answered(50, 32, "wash / caustic", "e311"),
-    )
-    assert plant.minutes() == {"wash / caustic": 35, "wash / None": 20, "pal / None": 8}
-    shown = plant.history().find(old.id).verdict
-    assert (shown.label, shown.reason, shown.source, shown.suggestion) == (
-        "wash / caustic",
-        "caustic",
-        "model",
-        "wash",
-    )
-    plant.take(replace(naming, source="model", label="wash", reason=None))  # The answer is taken back.
-    assert "wash / caustic" not in plant.minutes()
-
-
-def test_a_code_that_stands_for_several_reasons_leaves_the_choice_to_the_model():
-    answers = [
-        answered(time, 0, label, "door") for time, label in enumerate(["a / x", "a / x", "a / y", "a / y"])
-    ]
-    assert Plant(*answers, stop(9, 5, "a / y", "door")).minutes() == {"a / y": 5, "a / x": 0}
+def test_an_answer_moves_no_other_stop_with_its_code():
+    plant = Plant(stop(0, 1, "wash / jam", "E311"), answered(50, 32, "wash / caustic", "E311"))
+    assert plant.minutes() == {"wash / caustic": 32, "wash / jam": 1}
 
 
 def test_old_stops_follow_a_renamed_cause():
@@ -174,35 +173,6 @@ def test_verdicts_of_the_first_release_count():
     report = Plant(*old, status(timestamp=at(30))).report("place")
     assert [(row["place"], row["minutes"]) for row in report.rows] == [("pal", 20), ("wash", 5)]
     assert report.availability is None
-    assert report.rows[0]["low"] < 20
-
-
-def test_answers_move_the_interval_by_their_chances():
-    def interval(*answers):
-        stops = [stop(10 * n, 1, "a / x", "E1") for n in range(200)]
-        guessed = {"probabilities": {"a / x": 0.9}, "codes": {"a": "E1"}}
-        stops += [
-            answered(-1 - n, 0, name, query_probability=p, **guessed) for n, (name, p) in enumerate(answers)
-        ]
-        row = Plant(*stops, stop(-99, 0, "b / y")).report().rows[0]
-        return row["low"], row["high"]
-
-    unknown, confirmed = interval(), interval(*[("a / x", 0.1)] * 30)
-    assert unknown[0] < 140 < 185 < confirmed[0] < confirmed[1] == 200
-    rarely_wrong = interval(*[("a / x", 0.1), ("b / y", 1)] * 15)
-    mostly_wrong = interval(*[("a / x", 1), ("b / y", 0.1)] * 15)
-    assert mostly_wrong[0] < 30 < 120 < rarely_wrong[0]
-
-
-def test_one_long_doubtful_stop_widens_both_rows_that_it_may_belong_to():
-    known = [answered(n, 1, label) for n, label in enumerate(["a / x", "b / y"] * 10)]
-    assert [row["high"] - row["low"] for row in Plant(*known).report().rows] == [0, 0]
-    plant = Plant(*known, stop(100, 600, "a / x", probabilities={"a / x": 0.6, "b / y": 0.4}))
-    first, second = plant.report().rows
-    assert first["low"] < 50
-    assert second["high"] > 500
-    chosen = plant.report("day", place="b")
-    assert (chosen.minutes, chosen.high) == (10, pytest.approx(second["high"], rel=0.05))
 
 
 def test_named_periods_are_seen_from_the_lines_time():

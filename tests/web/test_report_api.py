@@ -82,7 +82,7 @@ def test_pages_hold_every_case_once_while_new_ones_come(console):
         ({"reason": "-"}, 1),
         ({"source": "human"}, 1),
         ({"longer_than": 100}, 1),
-        ({"shift": "night", "to": "2026-03-03"}, 4),
+        ({"shift": "night", "to": "2026-03-03T00:00"}, 4),
         ({"from": "2026-03-02T08:30:30", "to": "2026-03-02T09:30"}, 2),
     ],
 )
@@ -121,7 +121,7 @@ def test_exports_hold_an_unread_correction_and_are_named_after_line_and_dates(co
     ],
 )
 def test_the_export_by_cause_adds_up_to_the_report(console, query):
-    split = parts(("lab", 5), ("fill", 60), ("pal / jam", 200))
+    split = parts(("lab", 5), ("fill / valve", 60), ("pal / jam", 200))
     http, _ = console(
         answered(0, 3, "fill / valve", "E1"),
         stop("2026-03-02T21:50", 265, "lab", parts=split, codes={"fill": "E1"}),

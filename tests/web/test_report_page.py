@@ -69,7 +69,7 @@ def test_the_list_is_paged_and_searched_and_says_what_went_wrong(visit):
 def test_the_report_names_its_clock_and_keeps_the_colour_of_answers_for_answers(visit):
     with served(stop(-30, 7, periods=[period("productive", -90, -30)]), *STOPS) as console:
         page = visit(console, PHONE, path="/?from=2026-03-02&to=2026-03-09#report")
-        expect(page.locator(".totals")).to_contain_text(f"9 Mar 2026, 00:00 ({SETTINGS.timezone})")
+        expect(page.locator(".totals")).to_contain_text(f"9 Mar 2026, 06:00 ({SETTINGS.timezone})")
         expect(page.locator(".totals dd").first).to_have_text(re.compile(r"^\d+\.\d%$"))
         colour = page.locator(".keys .answered").evaluate("key => getComputedStyle(key).backgroundColor")
         expect(page.locator(".columns i").first).not_to_have_css("background-color", colour)

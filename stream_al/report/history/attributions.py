@@ -1,6 +1,5 @@
-"""Under which place and reason a stop is booked today, after all that people have answered since."""
+"""The place and reason that a stop was given, under today's names."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,7 +11,7 @@ folded = lru_cache(maxsize=10_000)(fold)
 
 
 class Attribution(NamedTuple):
-    """Who named which cause for a case. `code` is the one that would name the reason."""
+    """Who named which cause for a case. `code` is the one that its place sent."""
 
     label: str | None
     code: str | None
@@ -39,41 +38,16 @@ UNKNOWN = Booked(None, None)
 class Bookkeeper:
     """Gives each attribution its cause. Names that fold alike get one spelling."""
 
-    def __init__(
-        self,
-        attributions: Mapping[int, Attribution],
-        answers: Mapping[int, int],
-        renamed: Mapping[str, str],
-        places: Mapping[str, Sequence[str]],
-    ) -> None:
-        """`answers` counts people's labels by attribution. `places` has the line's own spellings."""
+    def __init__(self, renamed: Mapping[str, str], places: Mapping[str, Sequence[str]]) -> None:
+        """`places` has the line's own spellings. Of others, the first that is asked about is kept."""
         self._classes = {is_stop: Classes((), causes=is_stop) for is_stop in (False, True)}
         for classes in self._classes.values():
             classes.restore((), renamed)
         self._places = {folded(place): place for place in places}
         self._reasons = {(p, folded(reason)): reason for p, reasons in places.items() for reason in reasons}
         self._named: dict[tuple[str, bool], Booked] = {}
-        self._votes: defaultdict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
-        for number, given in attributions.items():  # Oldest first, so that the first spelling is kept.
-            place, reason = self.named(given)
-            if given.code and reason and number in answers:
-                self._votes[place, folded(given.code)][reason] += answers[number]
 
     def booked(self, given: Attribution) -> Booked:
-        """The model's reason gives way to the one that most answers have given for the same code.
-
-        A code such as "door open" stands for several reasons. The model may choose among the usual ones.
-        """
-        place, reason = cause = self.named(given)
-        if given.source != "model" or not given.code:
-            return cause
-        if not (votes := self._votes.get((place, folded(given.code)))):
-            return cause
-        ((usual, most),) = votes.most_common(1)
-        return cause if 2 * votes[reason or ""] > most else Booked(place, usual)
-
-    def named(self, given: Attribution) -> Booked:
-        """The cause as it was given, under today's name."""
         if not given.label:
             return UNKNOWN
         if (key := (given.label, given.is_stop)) not in self._named:

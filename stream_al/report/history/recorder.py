@@ -3,9 +3,7 @@
 import sqlite3
 import struct
 import zlib
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from stream_al import limits
 from stream_al.engine.precedence import RecordPosition, SentLabel, human_answer
@@ -14,21 +12,26 @@ from stream_al.messages import (
     PERIOD_STATES,
     Label,
     LabelRequest,
+    Period,
     Prediction,
     Published,
     Status,
     Verdict,
     from_json,
+    stretches,
     to_json,
 )
 from stream_al.names import split_cause
 from stream_al.report.history.attributions import Attribution, folded
 from stream_al.report.history.corrections import Correction, StoredLabel, corrected, id_ending, is_stop
 
-GUESSES = 3  # The likeliest causes that are kept of a stop.
-GUESS = struct.Struct("<if")  # An attribution, or 0 for none, and its probability.
-UNSTATED_CONFIDENCE = 0.8  # In a cause that comes without a probability: a rule's, or that of a later part.
+GUESS = struct.Struct("<id")  # An attribution and its probability.
 LONGEST_STOP = 3650 * 86400  # Seconds. A longer one is nonsense, and counts as of unknown length.
+# Periods do not overlap, so only the last one that begins by `start` can reach beyond it.
+REACHING_PERIODS = (
+    "stream = :stream AND start < :end AND end > :start AND start >= "
+    "coalesce((SELECT max(start) FROM periods WHERE stream = :stream AND start <= :start), :start)"
+)
 
 
 class Recorder:
@@ -98,23 +101,18 @@ class Recorder:
         )
 
     def _take_verdict(self, stream: int, verdict: Verdict, written: float) -> Correction | None:
-        for period in verdict.periods or ():
-            if period.end is not None:
-                start, state = period.start.timestamp(), PERIOD_STATES.index(period.state)
-                row = (
-                    stream,
-                    start,
-                    period.end.timestamp() - start,
-                    state,
-                    self._product(stream, period.product),
-                )
-                self._execute("INSERT OR REPLACE INTO periods VALUES (?, ?, ?, ?, ?)", row)
         if verdict.periods:
+            self._keep_periods(stream, verdict.periods)
             verdict = replace(verdict, periods=None)
         former = self._execute(
             "SELECT number, time, answered, message FROM verdicts WHERE stream = ? AND id = ?",
             (stream, verdict.id),
         ).fetchone()
+        if verdict.withdrawn:
+            if former:
+                self._unbook(stream, former[1], former[0])
+                self._execute("DELETE FROM verdicts WHERE number = ?", former[:1])
+            return None
         number, time, answered = None, written, written
         if not former and not self._displaces_copy(stream, verdict):
             return None
@@ -131,6 +129,26 @@ class Recorder:
         correction = self._with_labels(stream, number or 0, verdict, answered)
         self._book(stream, time, number or 0, correction.verdict if correction else verdict)
         return correction
+
+    def _keep_periods(self, stream: int, periods: list[Period]) -> None:
+        """They replace all earlier ones for the same time."""
+        rows = [
+            (each.start.timestamp(), each.end.timestamp(), PERIOD_STATES.index(each.state), product)
+            for each in periods
+            if each.end is not None and each.end > each.start
+            for product in [self._product(stream, each.product)]
+        ]
+        if not rows:
+            return
+        first, last = min(row[0] for row in rows), max(row[1] for row in rows)
+        replaced = self._execute(
+            f"DELETE FROM periods WHERE {REACHING_PERIODS} RETURNING start, end, state, product",
+            {"stream": stream, "start": first, "end": last},
+        )
+        for start, end, state, product in replaced.fetchall():
+            rows += [(a, b, state, product) for a, b in ((start, first), (last, end)) if a < b]
+        for row in rows:
+            self._execute("INSERT OR REPLACE INTO periods VALUES (?, ?, ?, ?, ?)", (stream, *row))
 
     def _displaces_copy(self, stream: int, verdict: Verdict) -> bool:
         """A warm start can bring one of the line's own stops under another id. The line's own stays."""
@@ -196,7 +214,7 @@ class Recorder:
         )
 
     def _book(self, stream: int, time: float, number: int, verdict: Verdict) -> None:
-        stop, product, start = is_stop(verdict), self._product(stream, verdict.product), time
+        stop, product, offset, end = is_stop(verdict), self._product(stream, verdict.product), 0.0, time
 
         def attribution(label: str | None, part: int, *origin: str | None) -> int:
             source, labeller, request = origin or ("model", None, None)
@@ -217,18 +235,24 @@ class Recorder:
                 )
             else:
                 given = attribution(label, part, verdict.source, verdict.labeller, verdict.request)
-            likeliest = [
-                (attribution(name, part), share) for name, share in _guesses(verdict, label, part) if stop
-            ]
-            guesses = b"".join(GUESS.pack(*guess) for guess in likeliest).ljust(GUESSES * GUESS.size, b"\0")
-            self._execute(
-                "INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (stream, time, number, part, start, seconds, given, product, chance, guesses),
+            guesses = b"".join(
+                GUESS.pack(
+                    self._attribution(stream, Attribution(name, None, "model", None, None, True)), share
+                )
+                for name, share in (_guesses(verdict, label, part).items() if stop else ())
             )
-            start += seconds or 0
-        if start > time:
+            for piece, (start, length) in enumerate(
+                stretches(verdict, offset, seconds) if verdict.pauses else [(time + offset, seconds)]
+            ):
+                self._execute(
+                    "INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (stream, time, number, part, piece, start, length, given, product, chance, guesses),
+                )
+                end = start + (length or 0)
+            offset += seconds or 0
+        if end > time:
             update = "UPDATE streams SET longest = :seconds WHERE number = :stream AND longest < :seconds"
-            self._execute(update, {"seconds": start - time, "stream": stream})
+            self._execute(update, {"seconds": end - time, "stream": stream})
 
     def _keep_evidence(self, conflict: str, stream: int, request: LabelRequest, written: float) -> None:
         row = stream, request.id, written, zlib.compress(to_json(request), 1)
@@ -280,16 +304,16 @@ def _parts(verdict: Verdict) -> list[tuple[str | None, float | None]]:
     ]
 
 
-def _guesses(verdict: Verdict, label: str | None, part: int) -> Iterator[tuple[str, float]]:
-    """The likeliest causes without a person's answer. Earlier releases gave only the suggestion's chance."""
-    if label and (part or verdict.source == "rule"):
-        guesses = {label: UNSTATED_CONFIDENCE}
-    elif verdict.probabilities:
-        guesses = verdict.probabilities
-    else:
-        name = verdict.suggestion if verdict.source == "human" else label
-        guesses = {name: verdict.confidence or 0.0} if name else {}
-    return islice(((name, chance) for name, chance in guesses.items() if 0 <= chance <= 1), GUESSES)
+def _guesses(verdict: Verdict, label: str | None, part: int) -> dict[str, float]:
+    """The causes' probabilities without a person's answer. They sum to at most 1."""
+    if label and verdict.source == "rule" and not part:
+        return {label: 1.0}
+    guesses = verdict.probabilities if not part else {}
+    if not guesses and label and not _is_answered(verdict, part):  # Earlier releases gave the label alone.
+        return {label: 1.0}
+    guesses = {name: chance for name, chance in guesses.items() if name and 0 < chance <= 1}
+    total = max(sum(guesses.values()), 1)
+    return {name: chance / total for name, chance in guesses.items()}
 
 
 def _is_answered(verdict: Verdict, part: int) -> bool:

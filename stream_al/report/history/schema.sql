@@ -28,7 +28,7 @@ CREATE TABLE verdicts (
 );
 CREATE INDEX unsettled_verdicts ON verdicts (stream) WHERE open OR pending;
 
--- Who named which cause, with which code. Few differ, so a search or a new name for a code looks only here.
+-- Who named which cause, with which code. Few differ, so a search or a new name looks only here.
 CREATE TABLE attributions (
     number INTEGER PRIMARY KEY, stream INTEGER NOT NULL,
     label TEXT, code TEXT, source TEXT NOT NULL, labeller TEXT, request TEXT, is_stop INTEGER NOT NULL
@@ -43,20 +43,20 @@ CREATE TABLE products (
 -- What reports add up: a row for each case, or for each part of a stop whose cause changed.
 CREATE TABLE bookings (
     stream INTEGER, time REAL, verdict INTEGER, part INTEGER,
+    piece INTEGER,  -- A pause, such as a break, cuts a part into pieces.
     start REAL NOT NULL,
     seconds REAL,
     attribution INTEGER NOT NULL,
     product INTEGER NOT NULL,  -- 0 for none.
     chance REAL,  -- Null unless a person has answered; 0 if the chance of being asked is unknown.
-    guesses BLOB NOT NULL,  -- The likeliest attributions and their probabilities, packed to be read quickly.
-    PRIMARY KEY (stream, time, verdict, part)
+    guesses BLOB NOT NULL,  -- Attributions and their probabilities without an answer, packed to be read quickly.
+    PRIMARY KEY (stream, time, verdict, part, piece)
 ) WITHOUT ROWID;
-CREATE INDEX answers ON bookings (stream, attribution, chance) WHERE chance IS NOT NULL;
-CREATE INDEX requested_answers ON bookings (stream, time) WHERE chance > 0;
+CREATE INDEX requested_answers ON bookings (stream, time) WHERE chance > 0 AND piece = 0;
 
 -- The lead's states.
 CREATE TABLE periods (
-    stream INTEGER, start REAL, seconds REAL NOT NULL, state INTEGER NOT NULL, product INTEGER NOT NULL,
+    stream INTEGER, start REAL, end REAL NOT NULL, state INTEGER NOT NULL, product INTEGER NOT NULL,
     PRIMARY KEY (stream, start)
 ) WITHOUT ROWID;
 

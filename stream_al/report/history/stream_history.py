@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stream_al.engine.precedence import RecordPosition, SentLabel, in_order
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json
+from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json, moment
 from stream_al.report.history.attributions import UNKNOWN, Attribution, Booked, Bookkeeper, folded
 from stream_al.report.history.corrections import with_cause
 
@@ -45,7 +45,7 @@ class StreamHistory:
         self.number: int = row[0]
         self.longest: float = row[1]
         self.status = from_json(Status, row[2]) if row[2] else None
-        self._written, self._wall = row[3], wall
+        self._written, self.wall = row[3], wall
 
     @cached_property
     def attributions(self) -> dict[int, Attribution]:
@@ -54,13 +54,10 @@ class StreamHistory:
 
     @cached_property
     def bookkeeper(self) -> Bookkeeper:
-        answers = self.execute(
-            "SELECT attribution, count(*) FROM bookings INDEXED BY answers "
-            "WHERE stream = ? AND chance IS NOT NULL GROUP BY attribution",
-            (self.number,),
-        )
-        renamed, places = (self.status.renamed, self.status.places) if self.status else ({}, {})
-        return Bookkeeper(self.attributions, dict(answers), renamed, places)
+        keeper = Bookkeeper(*((self.status.renamed, self.status.places) if self.status else ({}, {})))
+        for given in self.attributions.values():  # Oldest first, so that the first spelling is kept.
+            keeper.booked(given)
+        return keeper
 
     @cached_property
     def causes(self) -> dict[int, Booked]:
@@ -93,17 +90,22 @@ class StreamHistory:
         if self.status and self.status.periods:
             told = max(told, self.status.periods[-1].start.timestamp())
         ended = self._latest[0] + (self._latest[2] or 0) if self._latest else -math.inf
-        return latest if (latest := max(told, ended)) > -math.inf else self._wall or 0.0
+        return latest if (latest := max(told, ended)) > -math.inf else self.wall or 0.0
 
     @cached_property
     def now(self) -> float:
         """Machines that stand still may report nothing. So on a live line, the wall clock counts."""
-        if self._wall is None or self._written is None or abs(self._written - self.time) > LIVE_SECONDS:
+        if self.wall is None or self._written is None or abs(self._written - self.time) > LIVE_SECONDS:
             return self.time
-        return min(max(self.time, self._wall), self.time + SILENT_SECONDS)
+        return min(max(self.time, self.wall), self.time + SILENT_SECONDS)
+
+    @property
+    def heard_until(self) -> float:
+        """How far a stop that has not ended is counted. A dead feed does not lengthen it."""
+        return self.time if self.status and self.status.feed_silent else self.now
 
     def hides(self, given: Attribution) -> bool:
-        return self.blind and given.request is not None and given.source != "human"
+        return self.blind and given.request == "open" and given.source != "human"
 
     def case(self, number: int) -> StoredCase:
         time, message, corrected, pending = self.execute(
@@ -111,7 +113,8 @@ class StreamHistory:
         ).fetchone()
         verdict = from_json(Verdict, corrected or message)
         booked = self.execute(
-            "SELECT attribution FROM bookings WHERE stream = ? AND time = ? AND verdict = ? ORDER BY part",
+            "SELECT attribution FROM bookings WHERE stream = ? AND time = ? AND verdict = ? AND piece = 0 "
+            "ORDER BY part",
             (self.number, time, number),
         )
         given = [self.attributions[attribution] for (attribution,) in booked]
@@ -120,7 +123,11 @@ class StreamHistory:
             answered = [n for n, each in enumerate(given) if each.source == "human"] or [0]
             named = next((n for n in answered if given[n].label == verdict.label), answered[0])
             verdict = _as_booked(verdict, causes[named], causes)
-        running = self.now - time if self.running == (number, time) else None
+        running = None
+        if self.running == (number, time):
+            until = self.heard_until
+            pauses = ((each.start, each.end or moment(until)) for each in verdict.pauses or ())
+            running = max(until - time - sum((end - start).total_seconds() for start, end in pauses), 0)
         refused = self._refused(verdict.id)
         return StoredCase(verdict, bool(pending), corrected is not None and not pending, running, refused)
 
@@ -154,7 +161,7 @@ class StreamHistory:
     def _latest(self) -> tuple[float, int, float | None, int] | None:
         row: tuple[float, int, float | None, int] | None = self.execute(
             "SELECT time, verdict, seconds + start - time, attribution FROM bookings WHERE stream = ? "
-            "ORDER BY time DESC, verdict DESC, part DESC LIMIT 1",
+            "ORDER BY time DESC, verdict DESC, part DESC, piece DESC LIMIT 1",
             (self.number,),
         ).fetchone()
         return row

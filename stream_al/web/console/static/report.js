@@ -138,7 +138,7 @@ function totals(report) {
 
 function pareto(report, query) {
   const rows = report.rows.slice(0, MOST_ROWS);
-  const scale = Math.max(...rows.map((row) => row.high)) || 1;
+  const scale = Math.max(...rows.map((row) => row.high ?? row.minutes)) || 1;
   const item = (row) =>
     h(
       "li",

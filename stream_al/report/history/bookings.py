@@ -1,0 +1,128 @@
+"""A line's stops and periods, read from the history as arrays."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from stream_al.messages import PERIOD_STATES, PeriodState
+from stream_al.report.history.attributions import UNKNOWN
+from stream_al.report.history.recorder import REACHING_PERIODS
+from stream_al.report.history.stream_history import StreamHistory
+
+NO_STOP = -1
+ANSWERS_BEFORE, ANSWERS_AFTER = 1500, 500  # Around a report's end: those by which the model is judged.
+
+_COLUMNS = "verdict, piece, start, coalesce(seconds, -1), attribution, product, coalesce(chance, -1), guesses"
+_BOOKING = np.dtype(
+    [
+        *(("verdict", int), ("piece", int), ("start", float), ("seconds", float), ("attribution", int)),
+        *(("product", int), ("chance", float), ("guesses", object)),
+    ]
+)
+_GUESS = np.dtype([("attribution", "<i4"), ("probability", "<f8")])
+_PERIOD = np.dtype([("start", float), ("end", float), ("state", int), ("product", int)])
+
+
+class Bookings:
+    """Stops, cut where their cause changed and at their pauses. A cause is its position in `causes`."""
+
+    def __init__(self, history: StreamHistory, rows: NDArray[Any]) -> None:
+        self.causes = list(dict.fromkeys([UNKNOWN, *history.causes.values()]))
+        positions = {cause: position for position, cause in enumerate(self.causes)}
+        cause_of = np.zeros(max(history.causes, default=0) + 1, int)
+        cause_of[list(history.causes)] = [positions[cause] for cause in history.causes.values()]
+
+        self.verdict, self.product, self.cause = (
+            rows["verdict"],
+            rows["product"],
+            cause_of[rows["attribution"]],
+        )
+        self.whole = np.arange(len(rows)) - rows["piece"]  # The first piece of the same part.
+        self.chance = rows["chance"]  # Of being asked: 0 if it is unknown, and -1 without an answer.
+        self.answered = self.chance >= 0
+        self.running = (rows["seconds"] < 0) & (self.verdict == (history.running or [0])[0])
+        self.unmeasured = (rows["seconds"] < 0) & ~self.running
+        seconds = np.maximum(np.where(self.running, history.heard_until - rows["start"], rows["seconds"]), 0)
+        # Whole milliseconds, so that one span ends just where the next begins.
+        self.start, self.end = rows["start"].round(3), (rows["start"] + seconds).round(3)
+
+        count, shape = len(rows), (len(rows), len(self.causes))
+        guesses = np.frombuffer(b"".join(rows["guesses"]), _GUESS)
+        row = np.repeat(np.arange(count), np.fromiter(map(len, rows["guesses"]), int) // _GUESS.itemsize)
+        hidden = [number for number, given in history.attributions.items() if history.hides(given)]
+        shown = guesses["probability"] * ~np.isin(rows["attribution"], hidden)[row]
+        # What the model believed without the stop's own answer. The rest of each row is not explained.
+        self.guesses = csr_array((shown, (row, cause_of[guesses["attribution"]])), shape)
+        answers = csr_array((self.answered.astype(float), (np.arange(count), self.cause)), shape)
+        self.probabilities = answers + csr_array(self.guesses.multiply(~self.answered[:, None]))
+
+    @classmethod
+    def between(cls, history: StreamHistory, start: float, end: float, *, with_off: bool) -> Self:
+        """All of each stop that reaches into this time.
+
+        `with_off` adds the periods in which the line was off, with the verdict NO_STOP and no cause.
+        """
+        earliest = min(start - history.longest, history.running[1] if history.running else math.inf)
+        rows = _read(
+            history,
+            "WHERE stream = ? AND time >= ? AND time < ? ORDER BY time, verdict, part, piece",
+            earliest,
+            end,
+        )
+        running = rows["verdict"] == (history.running or [0])[0]
+        reaches = (rows["start"] >= start) | (rows["start"] + rows["seconds"] > start) | running
+        stops = [number for number, given in history.attributions.items() if given.is_stop]
+        chosen = np.isin(rows["verdict"], rows["verdict"][reaches]) & np.isin(rows["attribution"], stops)
+        off = read_periods(history, start, end, "off").tolist() if with_off else []
+        unexplained = [
+            (NO_STOP, 0, first, last - first, 0, product, -1, b"") for first, last, _, product in off
+        ]
+        return cls(history, np.concatenate([rows[chosen], np.array(unexplained, _BOOKING)]))
+
+    @classmethod
+    def requested(cls, history: StreamHistory, around: float) -> Self:
+        """The answers to requests, whose chance of being asked is known."""
+        query = "INDEXED BY requested_answers WHERE stream = ? AND chance > 0 AND piece = 0 AND time"
+        before = _read(history, f"{query} <= ? ORDER BY time DESC LIMIT {ANSWERS_BEFORE}", around)
+        after = _read(history, f"{query} > ? ORDER BY time LIMIT {ANSWERS_AFTER}", around)
+        return cls(history, np.concatenate([before, after]))
+
+
+def read_periods(
+    history: StreamHistory, start: float, end: float, only: PeriodState | None = None
+) -> NDArray[Any]:
+    """The lead's states that reach into this time."""
+    state = f" AND state = {PERIOD_STATES.index(only)}" if only else ""
+    rows = history.execute(
+        f"SELECT start, end, state, product FROM periods WHERE {REACHING_PERIODS}{state}",
+        {"stream": history.number, "start": float(start), "end": end},
+    )
+    latest = [each for each in _latest_periods(history) if only in (None, PERIOD_STATES[each[2]])]
+    periods = np.concatenate([np.fromiter(rows, _PERIOD), np.array(latest, _PERIOD)])
+    periods["start"], periods["end"] = periods["start"].round(3), periods["end"].round(3)
+    return periods
+
+
+def _latest_periods(history: StreamHistory) -> list[tuple[float, float, int, int]]:
+    """Those since the latest stop began are in the status only. It may be older than that stop."""
+    last = history.execute(
+        "SELECT end FROM periods WHERE stream = ? ORDER BY start DESC LIMIT 1", (history.number,)
+    ).fetchone()
+    latest = []
+    for period in history.status.periods if history.status else ():
+        start = max(period.start.timestamp(), last[0] if last else -math.inf)
+        end = (
+            period.end.timestamp() if period.end else history.heard_until if history.running else history.time
+        )
+        product = history.product_numbers(period.product or "") or [0]
+        if end > start:
+            latest.append((start, end, PERIOD_STATES.index(period.state), product[0]))
+    return latest
+
+
+def _read(history: StreamHistory, condition: str, *values: float) -> NDArray[Any]:
+    rows = history.execute(f"SELECT {_COLUMNS} FROM bookings {condition}", (history.number, *values))
+    return np.fromiter(rows, _BOOKING)
