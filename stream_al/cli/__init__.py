@@ -21,7 +21,7 @@ COMMANDS = {
     "plan": "the cheapest share of stops to label in a shift",
     "clean": "correct rule-made labels, with a few trusted ones",
     "check": "show how a few records would be understood, writing nothing",
-    "state": "list, export, import, freeze, take back or reset what streams have learned",
+    "state": "back up and restore a plant; list, move, freeze, correct or reset what streams have learned",
 }
 
 

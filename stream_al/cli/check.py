@@ -95,11 +95,13 @@ def _check_file(
 
 
 def _check_topics(options: Options, count: int, unread: dict[str, None], say: Say) -> Iterator[Item]:
-    from stream_al.kafka.peek import peek  # A file is checked sooner without the Kafka client.
+    from stream_al.kafka.clients import connected  # A file is checked sooner without the Kafka client.
+    from stream_al.kafka.peek import peek
 
     decoder = Decoder(options.section(InputSettings), options.zone)
     decoder.messages.births, decoder.messages.unread = Births(InMemory()), unread
-    records = peek(options.section(KafkaSettings), decoder, count)
+    with connected(options.section(KafkaSettings)) as clients:
+        records = peek(clients, decoder, count)
     if not records:
         say("The event topics hold no records yet.")
     for record in records:

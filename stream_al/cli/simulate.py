@@ -2,8 +2,10 @@ import argparse
 import csv
 import gzip
 import json
+import logging
 import sys
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,13 +16,16 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import StreamALError
-from stream_al.kafka.clients import connected
+from stream_al.kafka.clients import Clients, KafkaError, connected, explain, may_pass
 from stream_al.kafka.topics import create_topics
 from stream_al.messages import StateEvent
 from stream_al.offline.simulation import LineSettings
 from stream_al.offline.simulation.playback import Playback, PlaybackSettings, as_sent, record
-from stream_al.offline.simulation.sender import next_start, play
+from stream_al.offline.simulation.sender import Sender, next_start
 
+log = logging.getLogger(__name__)
+
+PAUSE_SECONDS = 1
 FILE_STOPS = 2000
 FILE_START = datetime(2026, 3, 2, 6, tzinfo=UTC)  # Fixed, so that a seed always gives the same file.
 
@@ -54,20 +59,42 @@ def run(args: argparse.Namespace) -> None:
     start = settings.start and settings.start.replace(tzinfo=settings.start.tzinfo or UTC)
     if not args.output and options.said("bootstrap_servers"):
         stopping, kafka = stop_on_signal(), options.section(KafkaSettings)
-        with connected(kafka) as clients, progress("stops") as show:
-            create_topics(clients.admin(), kafka)
-            print(f"Sending {line.stream}; learn it with: stream-al run {line.flags}", file=sys.stderr)
-            live = Playback(line, playback, seed, start or next_start(kafka, line.stream))
-            for _ in play(live, clients, oracle=settings.oracle):
+        print(f"Sending {line.stream}; learn it with: stream-al run {line.flags}", file=sys.stderr)
+
+        def begin(clients: Clients) -> Sender:
+            live = Playback(line, playback, seed, start or next_start(clients, line.stream))
+            return Sender(live, oracle=settings.oracle)
+
+        with progress("stops") as show:
+            for stops in _send(kafka, begin):
                 if stopping():
                     return
                 if playback.stops:
-                    show(live.stops / playback.stops)
+                    show(stops / playback.stops)
     elif settings.oracle:
         raise StreamALError("--oracle answers in Kafka, so it needs --bootstrap-servers and no --output")
     else:
         stops = playback.stops or FILE_STOPS
         _write(args.output, line, record(line, seed, start or FILE_START, stops), stops)
+
+
+def _send(kafka: KafkaSettings, begin: Callable[[Clients], Sender]) -> Iterator[int]:
+    """Yields the stops so far after each step. It waits for absent brokers, as the service does."""
+    sender = None
+    while True:
+        with connected(kafka) as clients:
+            try:
+                create_topics(clients.admin(), kafka)
+                sender = sender or begin(clients)
+                for _ in sender.play(clients):
+                    yield sender.playback.stops
+                return
+            except KafkaError as error:
+                if not may_pass(error):
+                    raise
+                log.warning("waiting for Kafka: %s", explain(error))
+        time.sleep(PAUSE_SECONDS)
+        yield sender.playback.stops if sender else 0
 
 
 def _write(

@@ -16,6 +16,7 @@ from stream_al.engine.storage.records import NewerStateError, StateError
 from stream_al.engine.storage.state_file import FILE_NAME, read_state, write_state
 from stream_al.engines import Streams
 from stream_al.errors import StreamALError
+from stream_al.kafka.backup import back_up, restore
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import Remote, history_commands, import_commands
@@ -28,6 +29,8 @@ TIMEOUT_SECONDS = 30
 LABELS_PER_COMMAND = 500
 ACTIONS = {
     "list": "show every stream",
+    "backup": "save all of a plant to a file: models, labels, every stop and the time ledger",
+    "restore": "bring a plant back from a backup, into empty topics, before the service starts",
     "labels": "print a stream's labels with their features, as JSON Lines that `replay` reads",
     "export": "write a stream's labels and model to a file",
     "import": "start a stream from an exported file, or from the folder of `replay --state`",
@@ -46,9 +49,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == "list":
             action.add_argument("--json", action="store_true", help="print a JSON array")
-        else:
+        elif name not in ("backup", "restore"):
             action.add_argument("name", metavar="STREAM")
-        if name in ("export", "import"):
+        if name in ("backup", "restore", "export", "import"):
             action.add_argument("file", type=Path, metavar="FILE")
         if name == "import":
             action.add_argument("--from", dest="source", metavar="STREAM", help="which of the file's streams")
@@ -67,6 +70,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     options = Options(args)
     with connected(options.section(KafkaSettings)) as clients:
+        if args.action in ("backup", "restore"):
+            contents = (back_up if args.action == "backup" else restore)(clients, args.file)
+            print(f"{args.action} {args.file}: done; {contents}")
+            return
         remote = Remote(clients)
         if args.action == "list":
             inspections = (Inspection(*item) for item in sorted(remote.read().items()))

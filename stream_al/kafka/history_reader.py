@@ -104,7 +104,9 @@ class HistoryReader:
         for record in records:
             try:
                 if kind := self._kinds.get(record.topic):
-                    self._feed.take(_parse(kind, record), record.timestamp / 1000)
+                    message, written = _parse(kind, record), record.timestamp / 1000
+                    if self._is_latest(record, written):
+                        self._feed.take(message, written)
                 elif record.topic != self._topics.predictions:
                     with suppress(RefusedError):  # The service dead-letters it, with the reason.
                         self._take_label(record)
@@ -122,6 +124,12 @@ class HistoryReader:
             {key: self._feed.bookmarks[key].skipped for key in offsets.keys() & self._feed.bookmarks}
         )
         return {key: Bookmark(at, self._identities.get(key[0]), skipped[key]) for key, at in offsets.items()}
+
+    def _is_latest(self, record: Inbound, written: float) -> bool:
+        if record.key is None or record.topic == self._topics.label_requests:
+            return True
+        role = Topics._fields[self._topics.index(record.topic)]
+        return self._feed.is_latest(record.key, role, record.partition, written)
 
     def _take_label(self, record: Inbound) -> None:
         headers = {name: (value or b"").decode(errors="replace") for name, value in record.headers}

@@ -20,12 +20,7 @@ class Remote:
     def __init__(self, clients: Clients) -> None:
         self._clients, self._admin, self._topics = clients, clients.admin(), Topics.of(clients.settings)
         self._state = StateTopic(clients, self._admin, self._topics.state)
-        slots = self._state.slots() if self._topics.state in self._admin.partition_counts() else None
-        if slots is None:
-            raise StreamALError(
-                f"no service has run on {self._topics.state} yet: start `stream-al run` first"
-            )
-        self._slots = slots
+        self._slots = self._state.stored_slots()
 
     def read(self, stream: str | None = None) -> dict[str, dict[str, bytes]]:
         """The committed records of one stream, or of all, with their archives."""

@@ -58,7 +58,7 @@ class Session:
         self._topics, self._admin = Topics.of(clients.settings), clients.admin()
         self._partitions = create_topics(self._admin, clients.settings)
         self._state = StateTopic(clients, self._admin, self._topics.state)
-        self._largest = check_topics(self._admin, self._topics)
+        self._largest = check_topics(self._admin, clients.settings)
         self._writer = StateWriter(self._largest[self._topics.state])
         self._slot_count = self._lay_out()
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
@@ -282,7 +282,9 @@ class Session:
         self._topics_checked = time.monotonic()
         if event_sources(self._topics, self._setup.decoder, counts) != self._sources:
             return True
-        return any(counts.get(topic) != self._partitions[topic] for topic in self._topics)
+        if any(counts.get(topic) != self._partitions[topic] for topic in self._topics):
+            return True
+        return check_topics(self._admin, self._clients.settings) != self._largest
 
     def _beat(self) -> None:
         """During long work: we are neither stuck nor gone from the group."""

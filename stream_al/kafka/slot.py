@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from stream_al import limits
+from stream_al.arrays import Snapshot
 from stream_al.engine.engine import Engine
 from stream_al.engine.inspection import salvage_labels
 from stream_al.engine.storage.records import (
@@ -30,6 +31,7 @@ from stream_al.messages import Label, Output, Prediction, Rename, StateEvent
 
 log = logging.getLogger(__name__)
 
+OFFSETS = "offsets"
 BEAT_EVENTS = 500
 LABEL_GRACE_SECONDS = 2  # For a producer that sends a label a moment before its event.
 LABEL_TIMEOUT_SECONDS = 120  # For a stop that is still undecided on a line that is never idle.
@@ -60,9 +62,7 @@ class Slot:
         self._changes: Changes = {}
 
         own = {name: decode(name, record) for name, record in records.items()}
-        self.offsets: dict[PartitionKey, int] = {
-            (t, p): o for t, p, o in own.get("offsets", {}).get("offsets", [])
-        }
+        self.offsets = saved_offsets(own[OFFSETS]) if OFFSETS in own else {}
         self._imports = SavedSection("import/", own)
         self.inputs = SavedSection("input/", own)  # What the decoder has learned from earlier records.
         self.early.restore(own, now)
@@ -184,7 +184,7 @@ class Slot:
         changes |= self._imports.changes() | self.inputs.changes()
         if offsets:
             self.offsets |= offsets
-            changes["offsets"] = {"offsets": [[*source, offset] for source, offset in self.offsets.items()]}
+            changes[OFFSETS] = offsets_snapshot(self.offsets)
         while self.changed:
             with blaming(stream := self.changed.pop()):
                 outbox.save(self.number, stream, self._streams.save(stream))
@@ -317,6 +317,14 @@ class Slot:
             outbox.save(self.number, stream, dict.fromkeys(old) | labels)
             if lost:
                 log.error("LABELS LOST: %d cases could not be read", lost, extra={"stream": stream})
+
+
+def saved_offsets(snapshot: Snapshot) -> dict[PartitionKey, int]:
+    return {(topic, partition): offset for topic, partition, offset in snapshot["offsets"]}
+
+
+def offsets_snapshot(offsets: dict[PartitionKey, int]) -> Snapshot:
+    return {"offsets": [[*source, offset] for source, offset in offsets.items()]}
 
 
 def _since(engine: Engine) -> float:

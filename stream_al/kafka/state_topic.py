@@ -1,16 +1,16 @@
 """Reading the state topic. A slot's own records belong to a stream whose name is empty."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 
 from stream_al.engine.storage.records import ARCHIVE, StateError, decode, encode
-from stream_al.kafka.clients import Admin, Clients
-from stream_al.kafka.envelopes import Inbound
+from stream_al.kafka.clients import Admin, Clients, Consumer
+from stream_al.kafka.envelopes import Inbound, PartitionKey
 from stream_al.kafka.state_records import StateReader, StateWriter, state_key
 
 SLOT = ""
-LAYOUT = "layout"
+LAYOUT, RESTORING = "layout", "restoring"
 SlotState = dict[str, Mapping[str, bytes]]  # Stream, then record name.
 
 
@@ -20,18 +20,36 @@ class StateTopic:
 
     def slots(self) -> int | None:
         """The number of slots that the first start stored, in the first record."""
-        first = self._name, 0
+        first, restoring = (self._name, 0), False
         with closing(self._clients.consumer(max_partition_fetch_bytes=10_000)) as reader:
             reader.assign([first])
             for records in reader.read_until(self._admin.log_ends([first])):
                 for record in records:
                     if record.key == state_key(SLOT, LAYOUT):
                         return int(decode(LAYOUT, record.value or b"")["slots"])
+                    restoring |= record.key == state_key(SLOT, RESTORING)
+        if restoring:
+            raise StateError(
+                f"a restore into {self._name} has not finished. If it has failed, delete the topics that it "
+                "made, and run `stream-al state restore` again"
+            )
         return None
 
+    def stored_slots(self) -> int:
+        if self._name not in self._admin.partition_counts() or (slots := self.slots()) is None:
+            raise StateError(f"no service has run on {self._name} yet: start `stream-al run` first")
+        return slots
+
     def store_slots(self, slots: int) -> None:
+        self._store(LAYOUT, encode({"slots": slots}))
+
+    def begin_restore(self) -> None:
+        """From now until the number of slots is stored, no service starts on this topic."""
+        self._store(RESTORING, encode({}))
+
+    def _store(self, name: str, record: bytes) -> None:
         with closing(self._clients.producer()) as producer:
-            producer.send([(self._name, state_key(SLOT, LAYOUT), encode({"slots": slots}))], partition=0)
+            producer.send([(self._name, state_key(SLOT, name), record)], partition=0)
 
     def read(
         self,
@@ -43,7 +61,7 @@ class StateTopic:
     ) -> dict[int, SlotState]:
         """The slots' latest records, once every transaction that had written to them is over.
 
-        `writer` is made ready to go on from them.
+        `writer` is made ready to go on from them. Without it, their owner may be writing meanwhile.
         """
         if not (readers := {slot: StateReader() for slot in slots}):
             return {}
@@ -51,7 +69,7 @@ class StateTopic:
         fetching = {"fetch_max_wait_ms": 10, "max_partition_fetch_bytes": 4_000_000}
         with closing(self._clients.consumer(**fetching)) as consumer:
             consumer.assign(ends)
-            for records in consumer.read_until(ends):
+            for records in consumer.read_until(ends) if writer else _whole_transactions(consumer, ends):
                 on_batch()
                 for record in records:
                     stream, name = self._parse_key(record)
@@ -69,3 +87,11 @@ class StateTopic:
             place = f"{self._name} partition {record.partition} offset {record.offset}"
             raise StateError(f"{place} was not written by stream-al") from error
         return stream, name
+
+
+def _whole_transactions(consumer: Consumer, ends: Mapping[PartitionKey, int]) -> Iterator[list[Inbound]]:
+    """Read to `ends`, which may lie within a transaction, and on to the end of one."""
+    yield from consumer.read_until(ends)
+    ends = consumer.end_offsets(ends)  # A partition has one writer, so these lie between transactions.
+    for records in consumer.read_until(ends):
+        yield [record for record in records if record.offset < ends[record.topic, record.partition]]

@@ -14,14 +14,14 @@ log = logging.getLogger(__name__)
 DEFAULT_PARTITIONS = 6
 DAY_MS = 86_400_000
 
-_MONTH = {"retention.ms": str(30 * DAY_MS)}
+_MONTH = {"cleanup.policy": "delete", "retention.ms": str(30 * DAY_MS)}
 _COMPACT = {"cleanup.policy": "compact", "segment.bytes": "100000000"}
 _LARGE = {"max.message.bytes": str(LARGEST_RECORD)}
 CONFIGS = {
     "events": _MONTH,
     "predictions": _MONTH,
     "label_requests": _MONTH | _LARGE,
-    "labels": {"retention.ms": "-1"},
+    "labels": {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
     "verdicts": _COMPACT,
     "status": _COMPACT | {"segment.ms": str(DAY_MS // 24)},
     "dead_letters": _MONTH | _LARGE,
@@ -29,8 +29,6 @@ CONFIGS = {
     "routed": _MONTH | _LARGE,
 }
 
-# Managed services forbid some settings. We can do without these.
-OPTIONAL = ("segment.ms", "segment.bytes", "min.insync.replicas", "max.message.bytes", "retention.ms")
 USUAL_RECORD_BYTES = 1_000_000  # Assumed where the brokers do not say.
 
 
@@ -63,8 +61,11 @@ class Topics(NamedTuple):
         return topics
 
 
-def create_topics(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
-    """Create our topics where they are missing. Returns every topic's number of partitions."""
+def create_topics(admin: Admin, settings: KafkaSettings, sizes: Mapping[str, int] = {}) -> dict[str, int]:
+    """Create our topics where they are missing. Returns every topic's number of partitions.
+
+    `sizes` has the partitions for each role, in place of the settings.
+    """
     topics, counts = Topics.of(settings), admin.partition_counts()
     if counts.keys() >= set(topics):
         return counts
@@ -76,7 +77,7 @@ def create_topics(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     safety = {"min.insync.replicas": "2"} if replicas >= 3 else {}
     for role, name in topics._asdict().items():
         if name not in counts:
-            _create(admin, name, partitions, replicas, CONFIGS[role] | safety)
+            _create(admin, name, sizes.get(role, partitions), replicas, CONFIGS[role] | safety)
     for _ in range(100):  # Another broker may hear of the new topics a little later.
         if (counts := admin.partition_counts()).keys() >= set(topics):
             return counts
@@ -94,8 +95,8 @@ def _create(admin: Admin, name: str, partitions: int, replicas: int, wanted: Map
 
     allowed = dict(wanted)
     if refusal(wanted):
-        # A refusal need not name its cause, so each optional setting is tried by itself.
-        allowed = {key: value for key, value in wanted.items() if key not in OPTIONAL}
+        # Managed services forbid some settings, and need not say which. So each is tried by itself.
+        allowed = {key: value for key, value in wanted.items() if value == "compact"}
         if error := refusal(allowed):
             raise error
         for key in sorted(wanted.keys() - allowed.keys()):
@@ -110,14 +111,33 @@ def _create(admin: Admin, name: str, partitions: int, replicas: int, wanted: Map
             )
 
 
-def check_topics(admin: Admin, topics: Topics) -> dict[str, int]:
-    """Refuse a state topic that would lose labels. Returns the largest record that we may write to each."""
-    settings = admin.topic_settings(topics.written)
-    if (policy := settings[topics.state].get("cleanup.policy", "compact")) != "compact":
-        raise StreamALError(
-            f"the topic {topics.state} would lose labels with cleanup.policy={policy}: set it to compact"
-        )
+def check_topics(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
+    """Refuse topics that would delete what we need. Returns the largest record that we may write to each."""
+    topics = Topics.of(settings)
+    found = admin.topic_settings(topics)
+    changes = {name: _needed_change(role, found[name]) for role, name in topics._asdict().items()}
+    if mends := {name: change for name, change in changes.items() if change}:
+        tool = f"kafka-configs.sh --bootstrap-server {','.join(settings.bootstrap_servers)} --alter"
+        commands = (f"  {tool} --topic {name} --add-config {change}" for name, change in mends.items())
+        problem = f"Kafka would delete labels or stops from {', '.join(mends)}. Mend that, and start again:"
+        raise StreamALError("\n".join([problem, *commands]))
     return {
-        topic: min(int(its.get("max.message.bytes") or USUAL_RECORD_BYTES), LARGEST_RECORD)
-        for topic, its in settings.items()
+        topic: min(int(found[topic].get("max.message.bytes") or USUAL_RECORD_BYTES), LARGEST_RECORD)
+        for topic in topics.written
     }
+
+
+def _needed_change(role: str, found: Mapping[str, str]) -> str | None:
+    """The settings that a topic lacks. Those that the brokers do not show us count as right."""
+    if (policy := found.get("cleanup.policy")) is None:
+        return None
+    limited = "delete" in policy and any(
+        int(found.get(name) or -1) >= 0 for name in ("retention.ms", "retention.bytes")
+    )
+    if CONFIGS[role].get("cleanup.policy") == "compact":
+        # Every restore reads all of the state topic, so it must not merely keep everything.
+        return "cleanup.policy=compact" if limited or (role == "state" and policy != "compact") else None
+    # The others are keyed by stream, so compaction would leave one record of each stream.
+    if role == "labels" and (limited or "compact" in policy):
+        return "cleanup.policy=delete,retention.ms=-1,retention.bytes=-1"
+    return "cleanup.policy=delete" if role in ("label_requests", "routed") and "compact" in policy else None

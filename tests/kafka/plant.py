@@ -132,8 +132,31 @@ class Plant:
         return f"{self.prefix}.{role}"
 
     def create(self, role, partitions, config=None, prefix=""):
-        topic = NewTopic(prefix + self.topic(role), partitions, config=config or {})
+        config = config or ({"retention.ms": "-1"} if role == "labels" else {})
+        topic = NewTopic(prefix + self.topic(role), partitions, config=config)
         self.admin.create_topics([topic])[topic.topic].result(60)
+
+    def wipe(self, *roles):
+        """Delete these topics, or all that begin with the prefix."""
+
+        def left():
+            names = self.admin.list_topics(timeout=60).topics
+            return [
+                n
+                for n in names
+                if n.startswith(f"{self.prefix}.") and (not roles or n.split(".")[1] in roles)
+            ]
+
+        for deleted in self.admin.delete_topics(left()).values():
+            deleted.result(60)
+        eventually(lambda: not left())
+        self._producer = self.producer()
+        self.read_again()
+
+    def read_again(self):
+        if self._reader:
+            self._reader.close()
+        self._reader, self._seen = None, defaultdict(list)
 
     def set_quota(self, name, value, client="stream-al"):
         """None lifts it. librdkafka cannot set quotas."""

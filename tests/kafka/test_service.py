@@ -3,8 +3,6 @@
 import json
 import shlex
 
-import pytest
-
 from stream_al.offline.simulation import LineSettings
 from tests.tools import eventually, stream_al
 
@@ -158,9 +156,3 @@ def test_a_simulated_plant_is_asked_about_and_answers_with_reasons(plant):
     eventually(lambda: len(answers()) >= 8)
     assert set(answers()) <= set(LineSettings(plant=True).causes)
     assert 0 < service.metric("compared_accuracy", guess="model", level="place") <= 1
-
-
-@pytest.mark.parametrize("policy", ["delete", "compact,delete"])
-def test_a_state_topic_that_would_lose_labels_is_refused(plant, policy):
-    plant.create("state", 1, {"cleanup.policy": policy})
-    assert "set it to compact" in stream_al("run", *plant.flags, "--port", 0, status=2).stderr

@@ -20,6 +20,7 @@ from stream_al.kafka.clients.errors import (
     NoAnswerError,
     SlowCommitError,
     explain,
+    may_pass,
 )
 from stream_al.kafka.clients.member import REBALANCE_SECONDS, Assignor, Member, Membership
 from stream_al.kafka.clients.network import CALL_SECONDS, Client
@@ -54,6 +55,7 @@ __all__ = [
     "Transactions",
     "connected",
     "explain",
+    "may_pass",
     "murmur2",
 ]
 

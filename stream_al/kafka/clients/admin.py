@@ -8,12 +8,15 @@ from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import (
     InvalidConfigurationError,
     InvalidRequestError,
+    NoError,
     PolicyViolationError,
     RetriableError,
     TopicAlreadyExistsError,
     UnknownBrokerIdError,
+    UnknownMemberIdError,
     for_code,
 )
+from kafka.structs import OffsetAndMetadata
 
 from stream_al.kafka.clients.errors import KafkaError
 from stream_al.kafka.clients.network import Client
@@ -61,11 +64,23 @@ class Admin(Client):
         return {partition: end.offset for partition, end in found.items()}
 
     def group_offsets(
-        self, group: str, partitions: list[PartitionKey]
+        self, group: str, partitions: list[PartitionKey] | None
     ) -> dict[PartitionKey, tuple[int, str]]:
-        """The committed offsets, each with the note that was committed beside it."""
+        """The committed offsets of these partitions or of all, each with the note beside it."""
         found = self._ask(self._client._async_list_group_offsets, {group: partitions})[group]
         return {place: (at.offset, at.metadata or "") for place, at in found.items() if at.offset >= 0}
+
+    def set_group_offsets(self, group: str, offsets: Mapping[PartitionKey, int]) -> bool:
+        """Returns False if the group has members, which the brokers do not allow."""
+        wanted = {TopicPartition(*place): OffsetAndMetadata(at, "", -1) for place, at in offsets.items()}
+
+        async def alter() -> bool:
+            errors = {*(await self._client._async_alter_group_offsets(group, wanted)).values()} - {NoError}
+            for error in errors - {UnknownMemberIdError}:
+                raise error(group)
+            return not errors
+
+        return bool(self._ask(alter))
 
     def create_topic(
         self,

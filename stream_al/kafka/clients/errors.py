@@ -2,9 +2,9 @@
 
 import re
 
-from kafka.errors import AuthorizationError, KafkaError
+from kafka.errors import AuthorizationError, KafkaError, RetriableError
 
-__all__ = ["KafkaError", "NoAnswerError", "SignInError", "SlowCommitError", "explain"]
+__all__ = ["KafkaError", "NoAnswerError", "SignInError", "SlowCommitError", "explain", "may_pass"]
 
 
 class NoAnswerError(KafkaError):  # type: ignore[misc]
@@ -17,6 +17,11 @@ class SlowCommitError(KafkaError):  # type: ignore[misc]
 
 class SignInError(KafkaError):  # type: ignore[misc]
     """We have no token to sign in with."""
+
+
+def may_pass(error: Exception) -> bool:
+    """Whether the brokers were away or busy, and did not refuse."""
+    return isinstance(error, NoAnswerError | RetriableError)
 
 
 def explain(error: Exception) -> str:

@@ -12,7 +12,7 @@ from stream_al.kafka.clients.errors import KafkaError, SlowCommitError
 from stream_al.kafka.clients.member import Membership
 from stream_al.kafka.clients.network import CALL_SECONDS, CLOSE_SECONDS, Client
 from stream_al.kafka.clients.packing import Outgoing, fill
-from stream_al.kafka.envelopes import Headers, PartitionKey
+from stream_al.kafka.envelopes import Headers, Inbound, PartitionKey
 
 BATCH_BYTES = 500_000
 LARGEST_RECORD = 8_000_000
@@ -55,6 +55,16 @@ class Producer(Client):
         """Each record is a topic, a key and a value. Returns once the brokers have acknowledged them all."""
         sent = [self._client.send(topic, value, key, headers, partition) for topic, key, value in records]
         return [Receipt(each.partition, each.offset, each.timestamp) for each in self._flush(sent)]
+
+    def copy(self, records: list[Inbound]) -> list[int]:
+        """Write records to the partitions that they name, with their timestamps. Returns the new offsets."""
+        sent = [  # Library fault: it refuses a record with neither key nor value.
+            self._client.send(
+                topic, value, b"" if key is value is None else key, headers, partition, timestamp
+            )
+            for topic, partition, _, timestamp, key, value, headers in records
+        ]
+        return [each.offset for each in self._flush(sent)]
 
     def _flush(self, futures: list[Any]) -> list[Any]:
         """Library fault: a batch that has failed stops neither `flush` nor a commit."""

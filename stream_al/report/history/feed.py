@@ -72,6 +72,18 @@ class Feed:
             work()
         self.bookmarks |= read or {}
 
+    def is_latest(self, key: bytes, topic: str, partition: int, written: float) -> bool:
+        """Whether a record replaces those read so far. Added partitions move a key, and share no order."""
+        if not self._recorder:
+            return True
+        with self.database.use() as connection:
+            upsert = (
+                "INSERT INTO latest VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE "
+                "SET partition = excluded.partition, written = excluded.written "
+                "WHERE partition = excluded.partition OR written <= excluded.written"
+            )
+            return connection.execute(upsert, (key, topic, partition, written)).rowcount > 0
+
     def publish(self, message: Published, written: float) -> None:
         self.apply(lambda: self.take(message, written))
 

@@ -6,6 +6,12 @@ CREATE TABLE positions (
     PRIMARY KEY (topic, partition)
 ) WITHOUT ROWID;
 
+-- Where and when the latest record of each key in a compacted topic was written.
+CREATE TABLE latest (
+    key BLOB, topic TEXT, partition INTEGER NOT NULL, written REAL NOT NULL,
+    PRIMARY KEY (key, topic)
+) WITHOUT ROWID;
+
 CREATE TABLE streams (
     number INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,

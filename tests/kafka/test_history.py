@@ -1,0 +1,215 @@
+"""A plant's history outlasts administration: retention, more partitions, a lost broker, an upgrade."""
+
+import gzip
+import json
+import re
+from pathlib import Path
+
+import pytest
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
+
+from stream_al.cli import main
+from stream_al.kafka.clients import NoAnswerError, Producer
+from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.topics import CONFIGS
+from tests.tools import eventually
+
+FLAGS = ["--lead", "fill", "--budget", "10%"]
+QUICK_CHECKS = "from stream_al.kafka import session; session.TOPIC_CHECK_SECONDS = 0.5"
+
+
+@pytest.fixture
+def command(plant, capsys, tmp_path):
+    """Runs a command in this process, and gives what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        assert main([*map(str, arguments), *plant.flags]) == status, capsys.readouterr().err
+        return capsys.readouterr()[bool(status)]
+
+    return run
+
+
+@pytest.fixture
+def report(command, tmp_path_factory):
+    """The report of a console that starts from nothing."""
+
+    def read():
+        folder = tmp_path_factory.mktemp("history")
+        return json.loads(command("report", "--stream", "line-1", "--json", "--history-dir", folder))
+
+    return read
+
+
+def configure(plant, role, settings):
+    entries = [ConfigEntry(*each, incremental_operation=AlterConfigOpType.SET) for each in settings.items()]
+    resource = ConfigResource("topic", plant.topic(role), incremental_configs=entries)
+    plant.admin.incremental_alter_configs([resource])[resource].result(60)
+
+
+def test_topics_that_would_delete_the_history_are_refused_until_the_printed_command_is_run(plant):
+    wrong = {
+        "verdicts": {},
+        "labels": {"retention.ms": "-1", "cleanup.policy": "compact"},
+        "status": {"retention.ms": "-1", "retention.bytes": "1000000000"},
+        "state": {"retention.ms": "-1", "cleanup.policy": "compact,delete"},
+        "routed": {"cleanup.policy": "compact"},
+    }
+    for role, settings in wrong.items():
+        plant.create(role, 1, settings)
+
+    def mends(service):
+        assert service.process.wait(60) == 2
+        pattern = r"kafka-configs.sh --bootstrap-server \S+ --alter --topic \w+\.(\S+) --add-config (\S+)"
+        return dict(re.findall(pattern, service.log_file.read_text()))
+
+    printed = mends(plant.start())
+    assert printed.keys() == wrong.keys()
+    for role, settings in printed.items():
+        configure(plant, role, dict(each.split("=") for each in settings.split(",")))
+    service = plant.start_patched(QUICK_CHECKS).ready()
+    configure(plant, "labels", {"retention.ms": "604800000"})
+    assert mends(service).keys() == {"labels"}
+
+
+def test_the_latest_verdict_stands_on_whichever_partition(plant, report):
+    for role in ("verdicts", "status", "labels", "dead-letters"):
+        plant.create(role, 2)
+
+    def send(minute, label, partition, written):
+        time = f"2026-03-02T06:0{minute}:00.000Z"
+        verdict = {"stream": "line-1", "id": f"line-1:fill:{time}", "timestamp": time, "duration_seconds": 60}
+        verdict |= {"label": label, "place": label, "source": "human", "suggestion": None, "confidence": None}
+        plant.send(
+            "verdicts", [verdict], key="id", partition=partition, timestamp=1_772_440_000_000 + written
+        )
+
+    for minute in (0, 1):  # Whichever partition is read first, one old verdict comes after its successor.
+        send(2 * minute, "wash", minute, 0)
+        send(2 * minute, "pack", 1 - minute, 1)
+    send(4, "wash", 0, 9)
+    send(4, "pack", 0, 5)  # Within a partition the order decides, whatever the clocks say.
+    assert [(row["place"], row["minutes"]) for row in report()["rows"]] == [("pack", 3)]
+
+
+def test_a_plant_is_backed_up_wiped_and_restored_and_goes_on(plant, command, report, tmp_path):
+    events, backup = plant.line(90), tmp_path / "plant.backup"
+    half, flags = len(events) // 2, [*FLAGS, "--recent-cases", 50]
+    service = plant.start(*flags).ready()
+    plant.send("events", events[:half])
+    first, second = (each["id"] for each in plant.wait_for("label-requests", 2)[:2])
+    plant.answered |= {("line-1", first), ("line-1", second)}
+    # A transaction's markers take offsets, so the restored labels get other ones.
+    (producer := plant.producer(**{"transactional.id": plant.prefix})).init_transactions(60)
+    for case, label, more in (first, "wash", {}), (second, "pal", {"replaces": "lab"}), (second, "pack", {}):
+        producer.begin_transaction()
+        plant.send("labels", [{"stream": "line-1", "id": case, "label": label, **more}], producer=producer)
+        producer.commit_transaction(60)
+    plant.send("events", [None])
+    eventually(lambda: plant.status("line-1").get("labels") == 2 and len(plant.raw("dead-letters")) == 2)
+    command("state", "backup", backup)
+    assert "in use" in command("state", "restore", backup, status=2)
+    service.stop()
+    plant.send("events", events[half : half + 200])
+    assert "streams: 1, labels: 3," in (printed := command("state", "backup", backup))
+    assert "unread events: 200" in printed
+    before, labels = report(), command("state", "labels", "line-1")
+    predicted = [each["id"] for each in plant.read("predictions")]
+    assert before["stops"] > 30
+
+    plant.wipe()
+    (cut := tmp_path / "cut").write_bytes(backup.read_bytes()[:-20])
+    assert "not a whole file" in command("state", "restore", cut, status=2)
+    command("state", "restore", backup)
+    assert (report(), command("state", "labels", "line-1")) == (before, labels)
+    (conflict,) = (letter for letter in plant.dead_letters(2) if letter["reason"] == "conflict")
+    assert conflict["offset"] == "1"
+
+    service = plant.start(*flags).ready()
+    plant.send("events", events[half + 200 :])
+    eventually(lambda: plant.status("line-1").get("cases") == 90)
+    later = [each["id"] for each in plant.read("predictions")]
+    assert {*predicted, *later} == {case for _, case in plant.truth}
+    assert len(later) == len(set(later))
+    assert (report()["stops"], len(plant.raw("dead-letters"))) == (90, 2)
+    assert service.metric("lost_records_total") == service.metric("labels_total") == 0
+    service.stop()
+
+    # Only the state is lost. The other topics stay, and what came since the backup is handled again.
+    command("state", "backup", backup)
+    service = plant.start(*flags).ready()
+    plant.send("labels", [{"stream": "line-1", "id": later[-1], "label": "roof"}])
+    eventually(lambda: plant.status("line-1")["labels"] == 3)
+    service.stop()
+    plant.wipe("state")
+    command("state", "restore", backup)
+    service = plant.start(*flags).ready()
+    eventually(lambda: service.metric("labels_total") == 1)
+    assert "roof" in command("state", "labels", "line-1")
+
+
+def test_no_service_starts_on_a_restore_that_failed(plant, command, tmp_path, monkeypatch):
+    load(plant, RELEASE["records"])
+    command("state", "backup", tmp_path / "backup")
+    plant.wipe()
+    monkeypatch.setattr(Producer, "copy", lambda *_: (_ for _ in ()).throw(NoAnswerError("gone")))
+    command("state", "restore", tmp_path / "backup", status=2)
+    assert "has not finished" in command("state", "list", status=2)
+
+
+RELEASE = json.loads(
+    gzip.decompress((Path(__file__).parents[1] / "release/53e31c1/topics.json.gz").read_bytes())
+)
+
+
+def load(plant, records):
+    """The recorded topics, under the prefix that their records name."""
+    for role, settings in CONFIGS.items():
+        plant.create(role.replace("_", "-"), 3, settings | {"retention.ms": "-1"})
+    producer = plant.producer()
+    for role, partition, timestamp, *texts, headers in records:
+        key, value = (text and text.encode("latin-1") for text in texts)
+        headers = [(name, text.encode("latin-1")) for name, text in headers]
+        producer.produce(plant.topic(role), value, key, partition, timestamp=timestamp, headers=headers)
+    assert producer.flush(60) == 0
+
+
+def test_the_topics_of_the_last_release_are_taken_over(plant, command, report):
+    plant.prefix = plant.flags[-1] = RELEASE["prefix"]
+    load(plant, RELEASE["records"])
+
+    def facts():
+        labels = map(json.loads, command("state", "labels", "line-1").splitlines())
+        shown = report()
+        return shown["stops"], pytest.approx(shown["minutes"]), {each["id"]: each["label"] for each in labels}
+
+    service = plant.start(*RELEASE["flags"]).ready()
+    assert facts() == tuple(RELEASE["before"])
+    # The release had written the stops' verdicts to another partition than they go to now.
+    grown = next(
+        count for count in range(4, 20) if partition_of("line-1", count) != partition_of("line-1", 3)
+    )
+    plant.admin.create_partitions([NewPartitions(plant.topic("verdicts"), grown)])[
+        plant.topic("verdicts")
+    ].result(60)
+    service.stop()
+    service = plant.start(*RELEASE["flags"]).ready()
+    plant.send("events", RELEASE["events"])
+    plant.send("labels", [RELEASE["label"]])
+    eventually(lambda: facts() == tuple(RELEASE["after"]))
+    assert service.metric("lost_records_total") == service.metric("dead_letters_total") == 0
+
+
+def test_simulate_sends_again_what_absent_brokers_did_not_confirm(plant, command, monkeypatch):
+    send, calls = Producer.send, []
+
+    def fail_once(producer, records):
+        calls.append(records)
+        if sum(map(bool, calls)) == 1 and records:
+            raise NoAnswerError("the brokers did not answer")
+        return send(producer, records)
+
+    monkeypatch.setattr(Producer, "send", fail_once)
+    monkeypatch.setattr("stream_al.cli.simulate.stop_on_signal", lambda: lambda: False)
+    command("simulate", "--stops", 3, "--speed", 1e6)
+    assert plant.count("events") == len(plant.line(3))
