@@ -17,10 +17,10 @@ from stream_al.report.calendar import Segment
 from stream_al.report.history.attributions import Booked
 from stream_al.report.history.bookings import Bookings
 from stream_al.report.intervals import Stops, bounds
-from stream_al.report.ledger import Key, Ledger, numbered
+from stream_al.report.ledger import HOURLY_UP_TO, Key, Ledger, numbered
 from stream_al.report.selection import Selection
 
-Dimension = Literal["place", "reason", "category", "shift", "product", "day", "week"]
+Dimension = Literal["place", "reason", "category", "shift", "product", "day", "week", "line"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
 OF_CAUSE = frozenset({"place", "reason", "category"})
 DEFAULT_DIMENSIONS = "place,reason"
@@ -44,7 +44,7 @@ class RunningStop:
 class Downtime:
     """docs/report.md explains each figure."""
 
-    stream: str
+    stream: str | None  # None for several lines.
     start: datetime
     end: datetime
     timezone: str
@@ -85,7 +85,7 @@ class Downtime:
         return OF_CAUSE.isdisjoint([*self.by, *self.filters])
 
     def to_json(self) -> bytes:
-        return adapter(Downtime).dump_json(self)
+        return adapter(type(self)).dump_json(self)
 
 
 def dimensions(text: str) -> list[Dimension]:
@@ -97,21 +97,18 @@ def dimensions(text: str) -> list[Dimension]:
     return [known[name] for name in names]
 
 
-def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
+def downtime(
+    selection: Selection, by: Sequence[Dimension], totals: "Totals | None" = None, span: float = 0
+) -> Downtime:
+    """Of one line. Lines that share a report share its `span` in seconds, which sets the trend's step."""
     history, calendar = selection.history, selection.calendar
     if history.attributions and not history.is_line:
         detail = f"the cases of {history.name!r} are feature rows: only a line's stops have minutes to report"
         raise RefusedError(Reason.INVALID, detail, "not-a-line")
-    if "shift" in by:
-        calendar.need_roster()
-    ledger = Ledger(selection)
-    totals = _Totals(selection, ledger)
-    (total,) = totals.rows([], lambda _: ())
-    timed = [name for name in by if name in ("shift", "day", "week")]
-    rows = totals.rows(by, lambda segment: tuple((name, _text(getattr(segment, name))) for name in timed))
-    choices = selection.choices()
-    rows.sort(key=lambda row: _order(row, by, choices["shift"]))
-    trend_by, bar = _trend(selection, ledger)
+    totals = totals or Totals(selection)
+    ledger, (total,), choices = totals.ledger, totals.rows([]), selection.choices()
+    rows = sorted(totals.rows(by), key=lambda row: row_order(row, by, choices["shift"]))
+    trend_by, bar = _trend(selection, max(ledger.end - ledger.start, span))
     bookings, lost = ledger.bookings, ledger.lost
     selected = lost.booking[ledger.admitted[ledger.cause[lost.booking]]]
     return Downtime(
@@ -129,29 +126,33 @@ def downtime(selection: Selection, by: Sequence[Dimension]) -> Downtime:
         unmeasured=int(bookings.unmeasured[selected].sum()),
         running=_running(selection) if bookings.running[selected].any() else None,
         rows=rows,
-        places=sorted(totals.rows(["place"], lambda _: ()), key=lambda row: -row["minutes"]),
+        places=sorted(totals.rows(["place"]), key=lambda row: -row["minutes"]),
         trend_by=trend_by,
         trend=totals.rows([], lambda segment: (("start", bar(segment)),), intervals=False),
         choices=choices,
     )
 
 
-class _Totals:
-    def __init__(self, selection: Selection, ledger: Ledger) -> None:
-        self._selection, self._ledger = selection, ledger
+class Totals:
+    """Adds up one line's ledger. A row is a slice of time, and some causes."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.selection, self.ledger = selection, Ledger(selection)
 
     def rows(
-        self, by: Sequence[Dimension], when: Callable[[Segment], Hashable], *, intervals: bool = True
+        self,
+        by: Sequence[Dimension],
+        when: Callable[[Segment], Hashable] | None = None,
+        *,
+        intervals: bool = True,
     ) -> list[ReportRow]:
-        """`when` gives a segment's keys and their values. A row is a slice of time, and some causes."""
-        ledger, pieces, bookings = self._ledger, self._ledger.pieces, self._ledger.bookings
-        slices, of_piece = self._slices(when, by_product="product" in by)
+        """`when` gives a segment's keys and their values, in place of those in `by`."""
+        ledger, pieces, bookings = self.ledger, self.ledger.pieces, self.ledger.bookings
+        slices, of_piece = self.slices(by, when)
         named = [name for name in by if name in OF_CAUSE]
-        keys, target = numbered(self._keys(cause, named) for cause in ledger.causes)
+        keys, target, members = self.targets(by)
         if len(slices) * len(keys) > MOST_CELLS:
             raise _too_many()
-        admitted = np.flatnonzero(ledger.admitted)
-        members = csr_array((np.ones(len(admitted)), (admitted, target[admitted])), (len(target), len(keys)))
 
         lost, of_lost = ledger.lost, of_piece[pieces.key == Key.LOST]
         by_booking = csr_array((lost.seconds, (of_lost, lost.booking)), (len(slices), len(ledger.cause)))
@@ -175,11 +176,11 @@ class _Totals:
         sums, where = sums[:, shown], np.divmod(shown, len(keys))
 
         low = high = sums[0]
-        if intervals and (named or self._selection.by_cause or ledger.planned.any()):
+        if intervals and (named or self.selection.by_cause or ledger.planned.any()):
             least, most = bounds(bookings, self._answers, self._stops(of_piece), members, where)
             # The minutes that are not explained have no true value: they belong to other rows.
             unexplained = (members.sum(axis=0) == ledger.admitted[0]) & (np.arange(len(keys)) == 0)
-            least[unexplained[where[1]] & ledger.admitted[0] & bool(named or self._selection.by_cause)] = (
+            least[unexplained[where[1]] & ledger.admitted[0] & bool(named or self.selection.by_cause)] = (
                 np.nan
             )
             low, high = np.minimum(low, least), np.where(np.isnan(least), np.nan, np.maximum(high, most))
@@ -195,27 +196,39 @@ class _Totals:
 
     @cached_property
     def _answers(self) -> Bookings:
-        return Bookings.requested(self._selection.history, self._ledger.end)
+        return Bookings.requested(self.selection.history, self.ledger.end)
 
     def _keys(self, cause: Booked, names: Sequence[str]) -> tuple[tuple[str, str | None], ...]:
         """A reason has meaning only with its place, but can be added up across places on request."""
-        values = cause._asdict() | {"category": self._selection.calendar.reasons.category(*cause)}
+        values = cause._asdict() | {"category": self.selection.calendar.reasons.category(*cause)}
         return tuple((name, values[name]) for name in names)
 
-    def _slices(
-        self, when: Callable[[Segment], Hashable], *, by_product: bool
+    def targets(self, by: Sequence[Dimension]) -> tuple[list[Any], Indices, csr_array]:
+        """The keys of each group of causes, each cause's group, and a 1 for each cause that counts in one."""
+        named, admitted = [name for name in by if name in OF_CAUSE], np.flatnonzero(self.ledger.admitted)
+        keys, target = numbered(self._keys(cause, named) for cause in self.ledger.causes)
+        members = csr_array((np.ones(len(admitted)), (admitted, target[admitted])), (len(target), len(keys)))
+        return keys, target, members
+
+    def slices(
+        self, by: Sequence[Dimension], when: Callable[[Segment], Hashable] | None = None
     ) -> tuple[list[ReportRow], Indices]:
         """Each slice's keys, and the slice of each piece."""
-        ledger = self._ledger
+        ledger, by_product = self.ledger, "product" in by
+        timed = [name for name in by if name in ("shift", "day", "week")]
+        if "shift" in by:
+            self.selection.calendar.need_roster()
+        when = when or (lambda segment: tuple((name, _text(getattr(segment, name))) for name in timed))
         keys: list[Any]
         keys, of_segment = numbered(map(when, ledger.segments))
         pieces = of_segment[ledger.pieces.segment] + by_product * len(keys) * ledger.pieces.product
-        wanted = [self._selection.shift in (None, segment.shift) for segment in ledger.segments]
+        wanted = [self.selection.shift in (None, segment.shift) for segment in ledger.segments]
         empty = [] if by_product else of_segment[wanted] if keys != [()] else [0]
         found = np.unique(np.concatenate([pieces, empty]).astype(int))
-        names = self._selection.history.products
+        names = self.selection.history.products
         slices = [
             dict(keys[number % len(keys)])
+            | ({"line": self.selection.history.name} if "line" in by else {})
             | ({"product": names.get(number // len(keys))} if by_product else {})
             for number in found.tolist()
         ]
@@ -226,9 +239,9 @@ class _Totals:
 
         A stop that was predicted as planned is among them, as it may truly be a loss.
         """
-        pieces = self._ledger.pieces
+        pieces = self.ledger.pieces
         chosen, slices = pieces.booking >= 0, int(of_piece.max(initial=0)) + 1
-        whole = self._ledger.bookings.whole[pieces.booking[chosen]]
+        whole = self.ledger.bookings.whole[pieces.booking[chosen]]
         joined, piece = np.unique(whole * slices + of_piece[chosen], return_inverse=True)
         seconds: Vector = np.bincount(piece, pieces.seconds[chosen]).astype(float)
         return Stops(*np.divmod(joined, slices), seconds)
@@ -258,7 +271,7 @@ def _figures(column: list[float], *, with_clock: bool) -> ReportRow:
     )
 
 
-def _order(row: ReportRow, by: Sequence[Dimension], shifts: list[str]) -> tuple[Any, ...]:
+def row_order(row: ReportRow, by: Sequence[Dimension], shifts: list[str]) -> tuple[Any, ...]:
     """In order of time, if that comes first among the keys. Then the most minutes come first."""
     leading: list[Any] = []
     for name in by:
@@ -269,11 +282,11 @@ def _order(row: ReportRow, by: Sequence[Dimension], shifts: list[str]) -> tuple[
 
 
 def _trend(
-    selection: Selection, ledger: Ledger
+    selection: Selection, seconds: float
 ) -> tuple[Literal["hour", "day", "week", "month"], Callable[[Segment], str]]:
     """The finest step that gives few enough bars, and the name of a segment's bar."""
-    days = (ledger.end - ledger.start) / 86400
-    if ledger.hourly:
+    days = seconds / 86400
+    if seconds <= HOURLY_UP_TO:
         local = selection.calendar.local
         return "hour", lambda segment: local(segment.start).replace(minute=0).isoformat(timespec="minutes")
     if days <= MOST_BARS:
