@@ -12,11 +12,12 @@ from pydantic import Field
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.inputs import Account, Decoder, Entry, Ignored, Implied, InputSettings, Rejected, in_time_order
+from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected, in_time_order
 from stream_al.inputs.account import EXPLANATIONS, explained
 from stream_al.inputs.births import Births, InMemory
 from stream_al.inputs.files import read_items
 from stream_al.inputs.logs import Item
+from stream_al.inputs.odd_rows import SHOWN_LINES
 from stream_al.inputs.readings import Reading
 from stream_al.inputs.records import Interval
 from stream_al.lines.source import LineSource
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 SHOWN_BYTES = 300
 SHOWN_FEATURES = 12
 SHOWN_FIELDS = 40
+EXAMINED = 20_000  # Records of a log.
 
 Say = Callable[[str], None]
 
@@ -54,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     unread: dict[str, None] = {}
     readings: list[Reading] = []
     if args.file:
-        items = list(_check_file(args.file, options, count, unread, readings, say))
+        items = _check_file(args.file, options, count, unread, readings, say)
     else:
         items = list(_check_topics(options, count, unread, say))
     account, events = _account(items, options), [item.event for item in items if isinstance(item, Entry)]
@@ -87,11 +89,30 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_file(
     path: Path, options: Options, count: int, unread: dict[str, None], readings: list[Reading], say: Say
-) -> Iterator[Item]:
-    items = read_items(path, options.section(InputSettings), options.zone, unread=unread, readings=readings)
-    for item in islice(items, count):
+) -> list[Item]:
+    settings, all_unread, most = options.section(InputSettings), dict[str, None](), max(count, EXAMINED)
+    rest = read_items(path, settings, options.zone, unread=all_unread, readings=readings, most=most)
+    items = []
+    for item in islice(rest, count):
         say(f"line {item.line}: {_meaning(item)}")
-        yield item
+        items.append(item)
+    unread |= all_unread
+    shown = len(items)
+    # Whether a row of a log is odd shows only beside the others.
+    if any(isinstance(item, Entry) and isinstance(item.event, StateEvent) for item in items):
+        items += rest
+    if len(items) == most > count:
+        log.warning("only the first %d records are examined; --count reads more", most)
+    entries = list(in_time_order(item for item in items if not isinstance(item, Ignored)))
+    said, lines = set(map(id, items[:shown])), {item.line for item in items[:shown]}
+    refused = [entry for entry in entries if isinstance(entry, Rejected) and id(entry) not in said]
+    for entry in refused[:SHOWN_LINES]:
+        log.warning("line %d: %s", *entry)
+    if refused[SHOWN_LINES:]:
+        log.warning("%d more records are refused", len(refused) - SHOWN_LINES)
+    ignored = [item for item in items[:shown] if isinstance(item, Ignored)]
+    kept = (each for each in entries if id(each) in said or (type(each) is Rejected and each.line in lines))
+    return [*ignored, *kept]
 
 
 def _check_topics(options: Options, count: int, unread: dict[str, None], say: Say) -> Iterator[Item]:
@@ -124,12 +145,8 @@ def _account(items: list[Item], options: Options) -> Account:
     account = Account(len(items), sum(isinstance(item, Rejected) for item in items))
     account.unused.update(item.reason for item in items if isinstance(item, Ignored))
     lines: dict[str, LineSource] = {}
-    for entry in in_time_order(item for item in items if isinstance(item, Entry)):
-        if (
-            isinstance(entry, Entry)
-            and type(entry) is not Implied
-            and isinstance(event := entry.event, StateEvent)
-        ):
+    for entry in items:
+        if isinstance(entry, Entry) and isinstance(event := entry.event, StateEvent):
             if event.stream not in lines:
                 settings = options.stream(event.stream)
                 settings = settings.model_copy(update={"lead": settings.lead or event.machine})

@@ -83,8 +83,9 @@ class Options:
             self._streams[stream] = self.section(StreamSettings, stream)
         return self._streams[stream]
 
-    def zone(self, stream: str) -> ZoneInfo:
-        return self.stream(stream).timezone
+    def zone(self, stream: str) -> ZoneInfo | None:
+        settings = self.stream(stream)
+        return settings.timezone if "timezone" in settings.model_fields_set else None
 
     def check_streams(self) -> list[str]:
         """Fail now on what would fail at a stream's first event. Returns the engines' warnings."""

@@ -171,7 +171,7 @@ def _since(text: str, options: Options, stream: str) -> float:
         raise StreamALError(
             f"--since: {text!r} is neither a time such as 2026-03-02T06:00 nor an age such as 8h"
         ) from None
-    return time.replace(tzinfo=time.tzinfo or options.zone(stream)).timestamp()
+    return time.replace(tzinfo=time.tzinfo or options.stream(stream).timezone).timestamp()
 
 
 def _send(remote: Remote, commands: list[Command]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -12,7 +12,7 @@ from stream_al.inputs.grids import Grid, StoredNumber
 from stream_al.inputs.numbers import CellReader, DecimalMark, proven_mark
 from stream_al.inputs.records import ZoneOf
 from stream_al.inputs.settings import InputSettings
-from stream_al.inputs.times import DateOrder, TimeReader, ambiguous_date, proven_order
+from stream_al.inputs.times import EPOCH, DateOrder, TimeReader, ambiguous_date, proven_order
 from stream_al.inputs.values import shown
 
 Texts = Callable[[], Iterable[str]]  # Reads the file again, and gives each cell or JSON string.
@@ -33,6 +33,8 @@ class FileTimes(TimeReader):
         self._proven = cache(lambda: next(filter(None, map(proven_order, texts())), None))
         self._newest_first = cache(newest_first)
         self._start: datetime | None = None  # While the end of an interval is read.
+        self.assumes_utc = 0  # How many times had no zone, while none is set.
+        self.has_zoned = False
         self.restart()
 
     def restart(self) -> None:
@@ -40,7 +42,10 @@ class FileTimes(TimeReader):
         self._guesses: dict[datetime, set[bool]] = {}  # For each repeated hour, which of the two had rows.
 
     def read(self, value: Any, stream: str, near: float | None = None, *, local: bool = False) -> datetime:
+        before = self.assumes_utc
         self._previous = super().read(value, stream, near, local=local)
+        # A stray number among local times is read as 1970, and says nothing of zones.
+        self.has_zoned |= self.assumes_utc == before and self._previous.year > EPOCH.year
         return self._previous
 
     def read_end(self, value: Any, stream: str, start: datetime) -> datetime:
@@ -69,6 +74,10 @@ class FileTimes(TimeReader):
             is_second = previous is not None and first + JITTER < previous < second + RUN_GAP
         self._guesses.setdefault(first.replace(minute=0, second=0, microsecond=0), set()).add(is_second)
         return second if is_second else first
+
+    def _unstated_zone(self, time: datetime) -> tzinfo:
+        self.assumes_utc += 1
+        return UTC
 
     def _unstated_order(self, date: str) -> DateOrder:
         if (order := self._proven()) is None:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from contextlib import suppress
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs.account import EXPLANATIONS
@@ -32,8 +33,12 @@ class Decoder:
     """
 
     def __init__(self, settings: InputSettings, zone_of: ZoneOf) -> None:
-        self._times = TimeReader(zone_of, settings.time_unit, settings.date_order)
-        self.messages = MessageReader(settings, self._times, TABLES[settings.state_table])
+        times = TimeReader(zone_of, settings.time_unit, settings.date_order)
+        # A label is ordered by its record's time, so its own must not cost it for lack of a zone.
+        self._label_times = TimeReader(
+            lambda stream: zone_of(stream) or ZoneInfo("UTC"), settings.time_unit, settings.date_order
+        )
+        self.messages = MessageReader(settings, times, TABLES[settings.state_table])
         self._plain_event = self.messages.shapes.plain_event
         self._registry = Registry(settings) if settings.schema_registry_url else None
         self._has_sources = bool(settings.sources)
@@ -91,7 +96,9 @@ class Decoder:
             raise _tombstone()
         message = self._parse(record.value, record, may_be_sparkplug=False)
         return read_label(
-            message, self._with_plain_key(record, self._registry) if self._registry else record, self._times
+            message,
+            self._with_plain_key(record, self._registry) if self._registry else record,
+            self._label_times,
         )
 
     def _watch(self, source: SourceReader, topic: str, outcomes: list[Outcome]) -> None:

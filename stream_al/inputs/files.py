@@ -19,6 +19,7 @@ from stream_al.errors import StreamALError
 from stream_al.inputs.account import Account, explained
 from stream_al.inputs.ambiguity import FileTimes, cell_reader, check_time_unit
 from stream_al.inputs.births import Births, InMemory
+from stream_al.inputs.clock_changes import ClockChanges
 from stream_al.inputs.clocks import ClockReader
 from stream_al.inputs.columns import check_present, renamed, squeezed
 from stream_al.inputs.grids import Grid, GridRow, role_of, sheet_grid, text_grid
@@ -87,11 +88,15 @@ def read_items(
     progress: Callable[[float], None] | None = None,
     unread: dict[str, None] | None = None,
     readings: list[Reading] | None = None,
+    most: int | None = None,
 ) -> Iterator[Item]:
-    """What each record is. `unread` collects the fields that are not used, and `readings` the choices."""
+    """What each of the first `most` records is.
+
+    `unread` collects the fields that are not used, and `readings` the choices.
+    """
     with _named(path), _opened(path, settings) as (content, share):
         settings = _chosen(content, path, settings, readings)
-        for count, item in enumerate(_entries(content, path, settings, zone_of, unread), 1):
+        for count, item in enumerate(_entries(content, path, settings, zone_of, unread, most), 1):
             yield item if isinstance(item, Rejected | Ignored) else item[0]
             if progress and count % PROGRESS_ROWS == 0:
                 progress(share())
@@ -167,6 +172,7 @@ def _entries(
     settings: InputSettings,
     zone_of: ZoneOf,
     unread: dict[str, None] | None = None,
+    most: int | None = None,
 ) -> Iterator[tuple[Entry, Any] | Rejected | Ignored]:
     def texts() -> Iterator[str]:
         return (text for _, cells in _again(path, settings, content) for text in cells)
@@ -198,7 +204,11 @@ def _entries(
         items = file.entries(file.sample(content))
     times.restart()  # The sample has been read once already.
     messages.births, messages.unread = Births(InMemory()), unread
-    yield from items
+    changes = ClockChanges(settings.lead)
+    for item in islice(items, most):
+        if times.assumes_utc and not isinstance(item, Rejected | Ignored):
+            changes.check(item[0], is_mixed=times.has_zoned)
+        yield item
     for warning in odd.warnings():
         log.warning("%s", warning)
     for day in times.undecided_days():

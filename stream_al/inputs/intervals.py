@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 from typing import NamedTuple
 
 from stream_al.inputs.odd_rows import named_lines
@@ -17,7 +16,6 @@ log = logging.getLogger(__name__)
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 LEAD_IN = timedelta(seconds=1)
-FAR_APART, FEW = timedelta(days=90), 0.05
 
 
 class Period(NamedTuple):
@@ -36,7 +34,6 @@ def changes(intervals: list[Interval]) -> Iterator[Entry]:
     for periods in lines.values():
         # Of two that start together, one of no length comes first; else the shorter lies within the longer.
         periods.sort(key=lambda period: (period.start, period.end > period.start, NEVER - period.end))
-        _warn_of_strays(periods)
         machines: defaultdict[str, list[Period]] = defaultdict(list)
         for period in periods:
             machines[fold(period.event.machine)].append(period)
@@ -110,19 +107,3 @@ def _productive(after: Period, time: datetime) -> Implied:
     event = StateEvent(stream=old.stream, timestamp=time, machine=old.machine, state="productive")
     event.planned = False if old.planned else None
     return Implied(after.entry.line, event, None)
-
-
-def _warn_of_strays(periods: list[Period]) -> None:
-    """A few rows far from all the others are most often a mistyped year."""
-    for count, (before, after) in enumerate(pairwise(periods), 1):
-        strays = (
-            min(periods[:count], periods[count:], key=len) if after.start - before.start > FAR_APART else []
-        )
-        if strays and len(strays) <= max(FEW * len(periods), len(periods) > 5):
-            log.warning(
-                "%d rows from %s lie %d days from the others; they are used, but check their year (%s)",
-                len(strays),
-                strays[0].start.date(),
-                (after.start - before.start).days,
-                named_lines([stray.entry.line for stray in strays]),
-            )

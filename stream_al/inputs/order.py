@@ -7,10 +7,12 @@ from itertools import accumulate, chain, islice, pairwise
 
 from stream_al.inputs.intervals import changes
 from stream_al.inputs.records import Entry, Interval, Rejected
+from stream_al.inputs.times import EPOCH
 from stream_al.messages import StateEvent
 
 SAMPLE = 5_000
 LATE, MANY = timedelta(minutes=5), 0.3
+FAR_APART, FEW = timedelta(days=90), 0.05
 
 
 def in_time_order(entries: Iterable[Entry | Rejected]) -> Iterator[Entry | Rejected]:
@@ -21,20 +23,43 @@ def in_time_order(entries: Iterable[Entry | Rejected]) -> Iterator[Entry | Rejec
         yield from chain(sample, entries)
         return
     sample += islice(entries, SAMPLE - len(sample))
-    if any(isinstance(entry, Interval) for entry in sample):
-        everything = [*sample, *entries]
-        others = [entry for entry in everything if not isinstance(entry, Interval)]
+    has_intervals, more = any(isinstance(entry, Interval) for entry in sample), len(sample) == SAMPLE
+    if not has_intervals and not any(_out_of_order(line, more=more) for line in _reports(sample).values()):
+        # Past the sample, the line's own clock refuses such times.
+        yield from chain(_without_strays(sample, more=more), entries)
+        return
+    everything = _without_strays([*sample, *entries], more=False)
+    if has_intervals:
         intervals = [entry for entry in everything if isinstance(entry, Interval)]
-        yield from sorted([*changes(intervals), *others], key=_time)
-        return
-    lines = _reports(sample).values()
-    if not any(_out_of_order(reports, more=len(sample) == SAMPLE) for reports in lines):
-        yield from chain(sample, entries)
-        return
-    everything = [*sample, *entries]
-    if is_newest_first(sample):
+        everything = [*changes(intervals), *(each for each in everything if not isinstance(each, Interval))]
+    elif is_newest_first(sample):
         everything.reverse()  # So that reports of one instant keep their true order.
     yield from sorted(everything, key=_time)
+
+
+def _without_strays(entries: list[Entry | Rejected], *, more: bool) -> list[Entry | Rejected]:
+    """Reject a few rows that lie far from all others: the months between would count as production."""
+    reasons: dict[int, str] = {}
+    for stream, reports in _reports(entries).items():
+        ordered = sorted(reports, key=lambda report: report.timestamp)
+        few = max(FEW * len(ordered), min(3, len(ordered) // 6))
+        for count, (before, after) in enumerate(pairwise(ordered), 1):
+            if (gap := after.timestamp - before.timestamp) <= FAR_APART:
+                continue
+            if count <= few or before.timestamp.year == EPOCH.year:  # A clock that was never set.
+                strays = ordered[:count]
+            elif len(ordered) - count <= few and not (more and reports[-1].timestamp >= after.timestamp):
+                strays = ordered[count:]
+            else:
+                continue
+            problem = f"lies at least {gap.days} days from the other rows of {stream!r}; check its year"
+            reasons |= {id(stray): f"timestamp: {stray.timestamp.date()} {problem}" for stray in strays}
+    return [
+        Rejected(entry.line, reason)
+        if isinstance(entry, Entry) and (reason := reasons.get(id(entry.event)))
+        else entry
+        for entry in entries
+    ]
 
 
 def is_newest_first(entries: list[Entry | Rejected]) -> bool:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from stream_al.errors import IgnoreReason, RefusedError
 from stream_al.messages import Event
 
-ZoneOf = Callable[[str], ZoneInfo]  # The zone of a stream's zoneless times.
+ZoneOf = Callable[[str], ZoneInfo | None]  # The zone of a stream's zoneless times, if the user has set one.
 
 
 class Record(Protocol):

@@ -1,7 +1,7 @@
 """Times as machines and people write them, into UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, Literal
 
 from dateutil import parser
@@ -75,14 +75,17 @@ class TimeReader:
 
     def offset(self, time: datetime, stream: str) -> timedelta:
         """How far the stream's clocks are ahead of UTC at this time."""
-        return time.astimezone(self._zone_of(stream)).utcoffset() or timedelta()
+        return time.astimezone(self._zone_of(stream) or UTC).utcoffset() or timedelta()
 
     def _unstated_order(self, date: str) -> DateOrder:
         # Even an unambiguous date is refused: a feed would otherwise work only after the 12th of a month.
         raise ambiguous_date(date)
 
+    def _unstated_zone(self, time: datetime) -> tzinfo:
+        raise _bad_time(str(time), "has no time zone; set --timezone, such as Europe/Berlin or UTC")
+
     def _from_local(self, time: datetime, stream: str, near: float | None) -> datetime:
-        zone = self._zone_of(stream)
+        zone = self._zone_of(stream) or self._unstated_zone(time)
         first, second = (time.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
         return self._either(first, second, near) if second > first else first
 

@@ -22,7 +22,7 @@ def record(message, key=None, topic="events", headers=(), timestamp=RECORD_MS):
 
 
 def decoder(zone="UTC", **settings):
-    return Decoder(InputSettings(**settings), lambda _: ZoneInfo(zone))
+    return Decoder(InputSettings(**settings), lambda _: zone and ZoneInfo(zone))
 
 
 def event(message, settings=None, **parts):
@@ -37,7 +37,7 @@ def refusal(message, settings=None, **parts):
 
 
 def read(path, zone="UTC", **settings):
-    return list(read_file(path, InputSettings(**settings), lambda _: ZoneInfo(zone)))
+    return list(read_file(path, InputSettings(**settings), lambda _: zone and ZoneInfo(zone)))
 
 
 def rows(items):

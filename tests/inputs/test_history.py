@@ -113,9 +113,9 @@ def test_doubtful_intervals_are_named(write, replayed, caplog):
         "2026-03-02 11:00,x",
     ]
     report, verdicts = replayed(write("\n".join(["start,end", *rows])), "--lead", "fill")
-    assert (report["cases"], report["rejected"], stops(verdicts)[1][1]) == (22, 2, 600)
+    assert (report["cases"], report["rejected"], stops(verdicts)[0][1]) == (21, 3, 600)
     for warning in (
-        "check their year (line 22)",
+        "line 22: timestamp: 2025-03-05 lies at least 360 days",
         "does not count meanwhile (line 23)",
         "before its start",
         "end: 'x' is not",

@@ -256,7 +256,7 @@ def running_line(seconds):
             {},
             "explain no",
         ),
-        (100, [(9_000_000, "pal", "failure", "")], 0, {"clock-ahead": 1}, "are not used so far"),
+        (100, [(5_000_000, "pal", "failure", "")], 0, {"clock-ahead": 1}, "are not used so far"),
     ],
 )
 def test_reports_that_the_line_does_not_use(

@@ -11,7 +11,7 @@ import numpy as np
 from stream_al.arrays import Indices, Matrix
 from stream_al.engines import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
-from stream_al.inputs import Entry, Rejected, Row, Table, in_time_order
+from stream_al.inputs import Rejected, Row, Table, in_time_order
 from stream_al.inputs.grids import role_of
 from stream_al.inputs.values import shown
 from stream_al.learners.columns import Columns
@@ -118,7 +118,9 @@ def _labelled(
 ) -> list[Labelled]:
     reader, row_of = CaseReader(stream, settings_of(stream)), {id(row.entry): row for row in rows}
     for entry in in_time_order(row.entry for row in rows):
-        assert isinstance(entry, Entry)
+        if isinstance(entry, Rejected):
+            rejected.append(entry)
+            continue
         try:
             reader.take(entry)
         except RefusedError as refusal:
