@@ -69,6 +69,8 @@ class StateEvent:
     product: Name | None = None
     speed: Speed | None = None
     historical: Annotated[bool, Field(exclude_if=operator.not_)] = False
+    # Where a plant's own message says that it is from, to tell two machines of one name apart.
+    origin: Annotated[SkipJsonSchema[str], Field(exclude=True)] = field(default="", compare=False, repr=False)
 
 
 class NumericRow(Mapping[str, Value]):

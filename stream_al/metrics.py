@@ -106,6 +106,7 @@ class Metrics:
         self.dead_letters = counter("dead_letters", "Records that were refused.", "reason")
         self.ignored = counter("ignored_records", "Records that were sound, but changed nothing.", "reason")
         self.forwarded = counter("forwarded_records", "Records sent on to the partition of their stream.")
+        self.missed = counter("missed_messages", "Sparkplug messages that never came, by gaps in seq.")
         self.lost = counter("lost_records", "Offsets that the broker deleted before they were read.")
         self.restarts = counter(
             "reconnects", "Times that work was discarded and restarted from the last commit."

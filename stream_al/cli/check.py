@@ -14,7 +14,6 @@ from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
 from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected, in_time_order
 from stream_al.inputs.account import EXPLANATIONS, explained
-from stream_al.inputs.births import Births, InMemory
 from stream_al.inputs.files import read_items
 from stream_al.inputs.logs import Item
 from stream_al.inputs.odd_rows import SHOWN_LINES
@@ -120,7 +119,8 @@ def _check_topics(options: Options, count: int, unread: dict[str, None], say: Sa
     from stream_al.kafka.peek import peek
 
     decoder = Decoder(options.section(InputSettings), options.zone)
-    decoder.messages.births, decoder.messages.unread = Births(InMemory()), unread
+    decoder.messages.read_in_order()
+    decoder.messages.unread = unread
     with connected(options.section(KafkaSettings)) as clients:
         records = peek(clients, decoder, count)
     if not records:

@@ -1,18 +1,21 @@
 """What Sparkplug's aliases stand for. Only a device's birth message tells, and a new birth can change it."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from stream_al.arrays import Snapshot
 from stream_al.errors import Reason, RefusedError
+from stream_al.inputs.formats.sparkplug import BITS_OF
 from stream_al.inputs.records import Record
 
-Names = dict[str, str]  # By alias.
+Names = dict[str, str]  # Tags by alias, and the sizes of the signed ones.
 
 DEVICES, ALIASES = 5_000, 1_000
 BIRTHS_KEPT = 8  # In a backlog, births can be read well before the data that came between them.
 NAMES_HEADER = "stream-al-aliases"
+DEATHS = ("NDEATH", "DDEATH")
 UNDECLARED = "undeclared alias "  # Begins the name of an alias that its birth cannot have had.
 
 
@@ -23,6 +26,18 @@ class SparkplugMessage(NamedTuple):
     declared: Names | None  # In a birth: the aliases of the tags that the sources read.
     unnamed: list[str]  # The aliases that it uses without their names.
     span: list[int] | None = None  # In a birth: the lowest and the highest of all its aliases.
+    kind: str = ""  # Such as DDATA.
+    seq: int | None = None
+    session: int | None = None  # The bdSeq of a node's birth or death.
+    may_be_negative: bool = False  # It has a value whose sign only the birth can tell.
+
+    @property
+    def node(self) -> str:
+        return "/".join(self.device.split("/")[:2])
+
+    @property
+    def needs_birth(self) -> bool:
+        return bool(self.unnamed) or self.may_be_negative or self.kind in DEATHS
 
 
 class Store(Protocol):
@@ -49,7 +64,7 @@ class Births:
         """Raises RefusedError past the limits."""
         if message.declared is None:
             return
-        if len(message.declared) > ALIASES:
+        if max(Counter(key.startswith(BITS_OF) for key in message.declared).values(), default=0) > ALIASES:
             raise RefusedError(
                 Reason.LIMIT, f"the birth has more than {ALIASES} aliases of tags that are read"
             )
@@ -88,7 +103,8 @@ class Births:
         outside = {
             str(n): f"{UNDECLARED}{n}" for n in _numbers(message.unnamed) if not lowest <= n <= highest
         }
-        return outside | {alias: names[alias] for alias in message.unnamed if alias in names}
+        sizes = {key: bits for key, bits in names.items() if key.startswith(BITS_OF)}
+        return outside | sizes | {alias: names[alias] for alias in message.unnamed if alias in names}
 
     def follows_birth(self, message: SparkplugMessage, record: Record) -> bool:
         """Whether it has the topic and key of its births. Then no birth can wait on another partition."""
@@ -123,7 +139,7 @@ def _numbers(aliases: Iterable[str]) -> list[int]:
 
 def _channel(record: Record) -> str | None:
     key = (record.key or b"")[:500].decode("latin-1")
-    return f"{record.topic} {getattr(record, 'partition', 0)} {key}" if key else None
+    return f"{record.topic} {record.partition} {key}" if key else None
 
 
 def _sent(message: SparkplugMessage, record: Record) -> list[float]:

@@ -8,14 +8,15 @@ from zoneinfo import ZoneInfo
 
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs.account import EXPLANATIONS
-from stream_al.inputs.births import SparkplugMessage
+from stream_al.inputs.births import DEATHS, SparkplugMessage
 from stream_al.inputs.formats import sparkplug
 from stream_al.inputs.formats.registry import Registry, framed
-from stream_al.inputs.message_reader import MessageReader
+from stream_al.inputs.message_reader import Memory, MessageReader
+from stream_al.inputs.paths import Scope
 from stream_al.inputs.records import Ignored, Outcome, RawRecord, Record, ZoneOf
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.shapes import read_label
-from stream_al.inputs.sources import SourceReader
+from stream_al.inputs.sources import SPARKPLUG_KIND, SourceReader
 from stream_al.inputs.states import TABLES
 from stream_al.inputs.times import TimeReader
 from stream_al.inputs.values import parse_json
@@ -26,7 +27,7 @@ PATIENCE = 1_000  # Records that a source may ignore, before its first event, wi
 
 
 class Decoder:
-    """The same record always gives the same result. While the registry is away, that is UnavailableError.
+    """Reads records. While the registry is away, that raises UnavailableError.
 
     `topics` and `topic_patterns` (regular expressions for a whole name) are what the sources name,
     to be read besides the events topic.
@@ -52,7 +53,7 @@ class Decoder:
         """For readers of labels that must not wait. They learn of a binary label from its verdict."""
         return cls(settings.model_copy(update={"schema_registry_url": ()}), zone_of)
 
-    def read(self, record: Record) -> list[Outcome]:
+    def read(self, record: Record, memory: Memory | None = None) -> list[Outcome]:
         """For a record, or each item of its batch: its event, or why it is refused or ignored."""
         data, messages = record.value, self.messages
         sources = messages.sources_of(record.topic) if self._has_sources else ()
@@ -72,7 +73,7 @@ class Decoder:
         except RefusedError as error:
             return [error]
         if message is not None:
-            outcomes = messages.read(message, record)
+            outcomes = messages.read(message, record, memory)
             if sources:
                 self._watch(sources[0], record.topic, outcomes)
             return outcomes
@@ -89,6 +90,11 @@ class Decoder:
             with suppress(RefusedError):
                 return self.messages.sparkplug(self._parse(record.value, record), record)
         return None
+
+    def concerns_all(self, record: Record) -> bool:
+        """A Sparkplug death does not name its streams, and a node's birth tells which deaths count."""
+        kind = SPARKPLUG_KIND.find(Scope(record, None, None))
+        return kind in ("NBIRTH", *DEATHS) and bool(self.messages.sparkplug_sources(record.topic))
 
     def label(self, record: Record) -> Label | Rename:
         """Raises RefusedError."""
@@ -133,7 +139,9 @@ class Decoder:
         if record.key and (message := framed(record.key, record, "key")):
             with suppress(RefusedError):
                 key = json.dumps(registry.decode(message)).encode()
-                return RawRecord(record.value, key, record.topic, record.headers, record.timestamp)
+                return RawRecord(
+                    record.value, key, record.topic, record.headers, record.timestamp, record.partition
+                )
         return record
 
 

@@ -18,7 +18,6 @@ from stream_al import limits
 from stream_al.errors import StreamALError
 from stream_al.inputs.account import Account, explained
 from stream_al.inputs.ambiguity import FileTimes, cell_reader, check_time_unit
-from stream_al.inputs.births import Births, InMemory
 from stream_al.inputs.clock_changes import ClockChanges
 from stream_al.inputs.clocks import ClockReader
 from stream_al.inputs.columns import check_present, renamed, squeezed
@@ -203,7 +202,8 @@ def _entries(
         file = MessageFile(settings, messages, log_rows)
         items = file.entries(file.sample(content))
     times.restart()  # The sample has been read once already.
-    messages.births, messages.unread = Births(InMemory()), unread
+    messages.read_in_order()
+    messages.unread = unread
     changes = ClockChanges(settings.lead)
     for item in islice(items, most):
         if times.assumes_utc and not isinstance(item, Rejected | Ignored):
@@ -211,6 +211,9 @@ def _entries(
         yield item
     for warning in odd.warnings():
         log.warning("%s", warning)
+    for node, counts in messages.missed.items():
+        if len(counts) == 1 and counts.total():  # Across partitions, the order is not known.
+            log.warning("edge node %r: gaps in `seq` show that %d messages are missing", node, counts.total())
     for day in times.undecided_days():
         log.warning(
             "the clocks went back on %s, and the rows' order does not tell which of the two hours "

@@ -52,6 +52,7 @@ def _out_of_dump(number: int, message: Any) -> FileMessage:
         str(message["topic"]),
         [(str(name), value.encode()) for name, value in pairs if isinstance(value, str)],
         time if isinstance(time, int) and 0 <= time < 2**63 else None,
+        message["partition"] if type(message["partition"]) is int else 0,
     )
     return FileMessage(number, parse_json(payload.encode()) if isinstance(payload, str) else payload, record)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from stream_al.errors import RefusedError
+from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.columns import log_columns, roles_by_column, squeezed
 from stream_al.inputs.message_reader import MessageReader
 from stream_al.inputs.odd_rows import OddRows
@@ -18,6 +18,7 @@ from stream_al.names import SEPARATOR, split_cause
 Item = Entry | Rejected | Ignored
 
 LABEL_ROLES: tuple[Role, ...] = ("label", "reason")
+LINE_COLUMNS = ("line", "lineid", "linename", "productionline", "site", "plant")
 READ_HERE = ("label", "reason", "date", "end", "end_date", "duration")
 
 
@@ -41,6 +42,10 @@ class LogRows:
         self._header = [column for column in header if column]
         parts = {role: self._parts(role) for role in LABEL_ROLES}
         self._joins = {role: columns for role, columns in parts.items() if columns not in ([], [role])}
+        # Such a column shows that a file holds several lines, unless it has another use.
+        used = {*places.values(), *(column for columns in parts.values() for column in columns)}
+        free = [] if "stream" in settings.named_columns else self._header
+        self._lines = [column for column in free if squeezed(column) in LINE_COLUMNS and column not in used]
 
     def _parts(self, role: Role) -> list[str]:
         """The columns that the settings name for a role, as the header calls them now."""
@@ -105,7 +110,19 @@ class LogRows:
         label = file_label(message.get("label"))
         items: list[Item] = []
         for outcome in self._messages.read(message, record):
+            if (
+                self._lines
+                and isinstance(outcome, StateEvent)
+                and not outcome.origin
+                and self._messages.memory
+            ):
+                outcome.origin = ", ".join(
+                    f"{name} {message[name]}" for name in self._lines if message.get(name)
+                )
+                outcome = self._messages.memory.origins.checked(outcome)
             if isinstance(outcome, RefusedError):
+                if outcome.reason is Reason.CONFLICT:  # The file's order must not choose between the two.
+                    raise StreamALError(str(outcome))
                 items.append(Rejected(line, str(outcome)))
             elif isinstance(outcome, Ignored):
                 items.append(outcome._replace(line=line))
@@ -118,6 +135,8 @@ class LogRows:
                     if "reason" in message
                     else label
                 )
+                if cause and outcome.state == "off":  # Somebody has named a cause, so it is a stop.
+                    outcome.state = "other"
                 if self.are_intervals:
                     items.append(interval := Interval(line, outcome, cause))
                     interval.end = self._spans.read(line, outcome, message, self.places)

@@ -26,6 +26,7 @@ class Scope:
     message: Any
     item: Any  # The message, or one item of its batch.
     location: list[str] | None = None  # The parts of a tag's full name that say where it is.
+    folder: str = ""  # The same, as `Tag.folder`.
 
     def root(self, name: str) -> Any:
         record = self.record

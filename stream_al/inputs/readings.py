@@ -19,6 +19,7 @@ Rows = Callable[[], Iterator[Mapping[str, Any]]]  # Reads the file again, with t
 SAMPLE, SHOWN_CODES, MOST = 40, 12, 0.95
 RUN_SIGNAL = re.compile("(?:is|machine|line)?(?:run|running|producing)(?:signal|state|status|flag|bit)?")
 STOP_SIGNAL = re.compile("(?:is|machine|line)?(?:stopped|down|fault|faulted)(?:signal|flag|bit)?")
+FAULT = re.compile("fault|down")
 ON, OFF = {"1", "true", "yes", "on"}, {"0", "false", "no", "off"}
 RUNS, STANDS = {"run", "running", "up"}, {"stop", "stopped", "down"}
 # Parts of names that are too vague to act on, but good enough to suggest.
@@ -129,7 +130,7 @@ class Chooser:
         if settings.state_table or any(source.state_table or source.codes for source in settings.sources):
             return
         first = set(map(code_of, self._values(column, SAMPLE)))
-        if "productive" in first or first <= OWN_STATES.keys():
+        if "productive" in first or first <= OWN_STATES.keys() - {"off"}:
             return
         counts = Counter(map(code_of, self._values(column)))
         signal = [code for code in counts if code in ON | OFF | RUNS | STANDS]
@@ -146,14 +147,15 @@ class Chooser:
             )
             return
         runs = RUNS | (OFF if STOP_SIGNAL.fullmatch(squeezed(column)) else ON)
-        codes = {code: "productive" if code in runs else "other" for code in signal}
+        stands = "other" if FAULT.search(squeezed(column)) or "down" in signal else "off"
+        codes = {code: "productive" if code in runs else stands for code in signal}
         sources = [each.model_copy(update={"codes": codes}) for each in settings.sources or [Source()]]
         self.settings = settings.model_copy(update={"sources": tuple(sources)})
         meanings = (f"{code} is {'running' if code in runs else 'stopped'}" for code in signal)
         reading = Reading(
             f"{shown(column)} is a run and stop signal: {', '.join(meanings)}",
             "If it is the other way round",
-            self._codes_config({code: "other" if code in runs else "productive" for code in signal}),
+            self._codes_config({code: stands if code in runs else "productive" for code in signal}),
         )
         is_plain = RUN_SIGNAL.fullmatch(squeezed(column)) or set(signal) <= RUNS | STANDS
         (self.readings if is_plain else self.warnings).append(reading)

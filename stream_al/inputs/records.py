@@ -24,6 +24,8 @@ class Record(Protocol):
     def headers(self) -> Sequence[tuple[str, bytes | None]]: ...
     @property
     def timestamp(self) -> int | None: ...
+    @property
+    def partition(self) -> int: ...
 
 
 class RawRecord(NamedTuple):
@@ -32,6 +34,7 @@ class RawRecord(NamedTuple):
     topic: str = ""  # Empty for a line of a file, which any source may read.
     headers: Sequence[tuple[str, bytes | None]] = ()
     timestamp: int | None = None  # Epoch milliseconds.
+    partition: int = 0
 
 
 NO_RECORD = RawRecord(None)

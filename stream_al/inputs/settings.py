@@ -103,6 +103,8 @@ class Fields(Section):
 
     stream: Paths = ("stream",)
     machine: Paths = ()
+    origin: Paths = ("$topic", "line", "site", "plant")
+    """all the values that tell two machines of one name apart, besides the folders of their tags"""
     timestamp: Paths = ("timestamp", "ts")
     quality: Paths = ()
     tag: Paths = ()

@@ -62,6 +62,7 @@ class SourceReader:
         self._stream, self._timestamp = _paths(fields.stream), _paths(fields.timestamp)
         self._tag, self._value = _paths(fields.tag), _paths(fields.value)
         self._quality, self._id = _paths(fields.quality), _paths(fields.id)
+        self._origin = _paths(fields.origin)
         self._unchecked = {field for field in WITHOUT if source.sets_path(field)}
         self._features = _paths(fields.features)
         self._is_first_row = True
@@ -93,7 +94,9 @@ class SourceReader:
         scope = Scope(record, message, message)
         kind = SPARKPLUG_KIND.find(scope) if self.source.preset == "sparkplug" else None
         if kind == "DDEATH" and self._wanted(scope) and self._machine_of(scope) is not None:
-            yield self._state_event(scope, {"state": None})
+            death = self._state_event(scope, {})
+            death.state, death.origin = "offline", ""
+            yield death
             return
         # A Sparkplug command holds a requested state, not the actual one.
         if kind in ("NCMD", "DCMD", "NDEATH", "DDEATH"):
@@ -134,7 +137,7 @@ class SourceReader:
         names = [text for path in self._tag if (text := as_text(whole(path.find(scope))))]
         for text in names:
             if tag := self.tags.of_any(self.source.aliases.get(text, text)[-limits.ID_LENGTH :]):
-                scope.location = tag.location
+                scope.location, scope.folder = tag.location, tag.folder
                 if not self._wanted(scope):
                     return [FILTERED]
                 return [
@@ -171,19 +174,20 @@ class SourceReader:
                 own[signal] = value
         elsewhere: dict[str, tuple[Tag, Signals]] = {}
         for tag, value in self.tags.within(named):
-            signals = own if tag.machine is None else elsewhere.setdefault(tag.machine, (tag, {}))[1]
+            signals = own if tag.machine is None else elsewhere.setdefault(tag.folder, (tag, {}))[1]
             signals[tag.signal] = value
         machine = self._machine_of(scope)
         if elsewhere and "state" not in own and (machine is None or len(elsewhere) > 1):
             for tag, signals in elsewhere.values():
-                scope.location = tag.location
+                scope.location, scope.folder = tag.location, tag.folder
                 try:
                     yield self._report(scope, own | signals, tag.machine) if self._wanted(scope) else FILTERED
                 except RefusedError as error:
                     yield RefusedError(error.reason, f"machine {shown(tag.machine)}: {error}")
             return
         if elsewhere and "state" not in own:
-            own |= next(iter(elsewhere.values()))[1]
+            ((scope.folder, (_, signals)),) = elsewhere.items()
+            own |= signals
         # A row in our own format may name a machine too, and other messages may have a speed.
         if own.keys() <= set(DETAILS) and ("features" in scope.item or machine is None):
             if self._readings and readings is not None and "features" not in scope.item:
@@ -243,10 +247,14 @@ class SourceReader:
             raise RefusedError(Reason.BAD_TIME, f"{no_time()}; nothing at {paths}")
         self._check_paths(scope, "stream", "timestamp")
         get = signals.get
+        # A folder that the user has named may well be one of several for its machine.
+        by_folder = self._rename.get(fold(scope.folder)) if self._rename and scope.folder != machine else None
         event = StateEvent(
             stream=stream,
             timestamp=time,
-            machine=self._rename.get(fold(machine), machine) if self._rename else machine,
+            machine=by_folder or (self._rename.get(fold(machine), machine) if self._rename else machine),
+            origin="" if by_folder else self._origin_of(scope, machine),
+            historical=scope.item.get("is_historical") is True or scope.item.get("isHistorical") is True,
             starved=flag(get("starved"), "starved"),
             blocked=flag(get("blocked"), "blocked"),
             planned=self.table.planned(get("planned")),
@@ -258,6 +266,15 @@ class SourceReader:
             if event.code == "0" and "code" in self.table.tags:  # The standards' word for "no fault".
                 event.code = ""
         return event
+
+    def _origin_of(self, scope: Scope, machine: str) -> str:
+        """The tag's folder, then the source's other marks. Names that `rename` joins are one machine."""
+        folder = scope.folder
+        if ours := self._rename and self._rename.get(fold(machine)):
+            folder = folder.replace(machine, ours)
+        marks = (as_text(path.find(scope)) for path in self._origin)
+        within = "/".join(ours if ours and mark == machine else mark for mark in marks if mark)
+        return " in ".join(filter(None, (folder, within)))[: limits.ID_LENGTH]
 
     def _time_of(self, scope: Scope, stream: str) -> datetime | None:
         for path in self._timestamp:
@@ -279,12 +296,15 @@ class SourceReader:
         time = self._times.read(value, stream, near, local=self.source.local_time)
         if near:
             ahead, offset = time.timestamp() - near / 1000, self._times.offset(time, stream).total_seconds()
-            if not self.source.local_time and offset and abs(ahead - offset) < ZONE_TOLERANCE:
-                self._warn(
-                    f"the times of stream {stream!r}",
-                    "they differ from the time of writing by the offset of the time zone. "
-                    "If the column holds local time, set local_time = true in the source",
-                )
+            if "local_time" not in self.source.model_fields_set:
+                # Without a zone, a time that lies whole hours after its own writing shows the same.
+                suspect = offset or 3600 * max(round(ahead / 3600), 0) * (near is written)
+                if suspect and abs(ahead - suspect) < ZONE_TOLERANCE:
+                    raise RefusedError(
+                        Reason.BAD_TIME,
+                        f"timestamp: it lies {suspect / 3600:+g} h from the time of writing, as a local time "
+                        "would. If so, set local_time = true in the source, and --timezone; else false",
+                    )
             elif self.source.local_time and not offset and abs(ahead) > ZONE_TOLERANCE:
                 self._warn(
                     f"the times of stream {stream!r}",

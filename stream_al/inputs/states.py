@@ -47,7 +47,7 @@ class StateTable:
                 "state", f"{shown(value)} is not in the state table; add it, or '*', to the source's codes"
             )
         if code in ("true", "false"):  # A run signal. 1 and 0 could also be two of many codes.
-            return "productive" if TRUTH[code] else "other"
+            return "productive" if TRUTH[code] else "off"
         if code.isdecimal():
             raise invalid("state", f"{shown(value)} is a code, and no state table is set (--state-table)")
         raise invalid(
@@ -75,7 +75,7 @@ def _codes(groups: Mapping[ReportedState, str]) -> dict[str, ReportedState]:
 
 def _most_severe_bit(code: int, codes: Mapping[str, ReportedState]) -> ReportedState:
     states = {codes.get(str(1 << bit)) for bit in range(code.bit_length()) if code >> bit & 1}
-    by_severity: tuple[ReportedState, ...] = ("planned", "failure", "lack", "tailback", "productive")
+    by_severity: tuple[ReportedState, ...] = ("planned", "failure", "lack", "tailback", "productive", "off")
     return next((state for state in by_severity if state in states), "other")
 
 
@@ -91,8 +91,9 @@ TABLES: dict[TableName | None, StateTable] = {
                 "productive": "6 execute",
                 "suspended": "5 13 suspending",
                 "failure": "8 aborting 9 aborted 10 holding 11 held",
-                "other": "0 undefined 1 clearing 2 stopped 3 starting 4 idle 7 stopping 12 unholding "
-                "14 unsuspending 15 resetting 16 completing 17 complete",
+                "off": "2 stopped 4 idle 17 complete completed",
+                "other": "0 undefined 1 clearing 3 starting 7 stopping 12 unholding 14 unsuspending "
+                "15 resetting 16 completing",
             }
         ),
         planned_modes=frozenset(["2", "maintenance"]),
@@ -107,7 +108,15 @@ TABLES: dict[TableName | None, StateTable] = {
         },
     ),
     "weihenstephan": StateTable(
-        _codes({"productive": "128", "lack": "8 32", "tailback": "16 64", "failure": "512 1024 2048 4096"}),
+        _codes(
+            {
+                "productive": "128",
+                "lack": "8 32",
+                "tailback": "16 64",
+                "failure": "512 1024 2048 4096",
+                "off": "1 4 32768",
+            }
+        ),
         planned_modes=frozenset(["8", "16", "32", "64"]),
         tags={
             "state": ("WS_Cur_State",),
@@ -126,7 +135,8 @@ TABLES: dict[TableName | None, StateTable] = {
                 "tailback": "70000",
                 "failure": "180000 190000 220000",
                 "planned": "100000 110000 120000 130000 150000 160000 170000 210000",
-                "other": "30000 40000 50000 80000 90000 140000 200000",
+                "unknown": "30000",
+                "other": "40000 50000 80000 90000 140000 200000",
             }
         ),
         unlisted=_ten_thousands,

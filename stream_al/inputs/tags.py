@@ -20,7 +20,11 @@ DEEPEST = 8
 class Tag(NamedTuple):
     signal: str
     location: list[str]  # The parts of the name before its ending.
-    machine: str | None  # The last of them that is no group of PackML's tags.
+    folder: str  # Those parts, joined by dots, without the groups of PackML's tags.
+
+    @property
+    def machine(self) -> str | None:
+        return self.folder.rpartition(".")[2] or None
 
 
 class TagNames:
@@ -72,4 +76,4 @@ def _loosely(tag: str) -> re.Pattern[str]:
 def _tag(signal: str, parts: list[str]) -> Tag:
     # In a UMH name, the location ends at the first part that starts with an underscore.
     location = parts[: next((n for n, part in enumerate(parts) if part.startswith("_")), len(parts))]
-    return Tag(signal, location, PACKTAG_GROUPS.sub("", ".".join(location)).rpartition(".")[2] or None)
+    return Tag(signal, location, PACKTAG_GROUPS.sub("", ".".join(location)))

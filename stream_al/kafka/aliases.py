@@ -1,7 +1,7 @@
 """Gives Sparkplug data the names of its aliases, which its device's birth declared.
 
 A bridge that keys records by their MQTT topic puts a birth and its data on different partitions.
-Such data waits here until no earlier birth can still be unread. All is saved with the slot.
+Such data, and a death, waits here until no earlier birth can still be unread. All is saved with the slot.
 """
 
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,7 @@ class Aliases:
         self._births.learn(message, record)
         index = self._store.get(QUEUES) or {"bytes": 0, "queues": {}}
         source = f"{record.topic}/{record.partition}"
-        is_sure = not message.unnamed or len(marks) == 1 or self._births.follows_birth(message, record)
+        is_sure = not message.needs_birth or len(marks) == 1 or self._births.follows_birth(message, record)
         if is_sure and source not in index["queues"]:  # None may overtake another of its partition.
             return self._named(message, record)
         queue = index["queues"].setdefault(source, {"first": 0, "end": 0})
@@ -49,18 +49,26 @@ class Aliases:
         """
         if (index := self._store.get(QUEUES)) is None:
             return
-        for source, queue in list(index["queues"].items()):
-            while held := self._store.get(name := f"{QUEUES}/{source}/{queue['first']}"):
-                record = unpack_record(held["record"])
-                if index["bytes"] <= limits.WAITING_BYTES and not _is_due(record, held, marks):
-                    break
-                yield self._named(SparkplugMessage(*held["message"]), record), held["arrived"]
-                self._store.put(name, None)
-                queue["first"] += 1
-                index["bytes"] -= _size(record)
-                if queue["first"] == queue["end"]:
-                    del index["queues"][source]
-                self._store.put(QUEUES, index if index["queues"] else None)
+        heads = {source: self._head(source, queue) for source, queue in index["queues"].items()}
+        while heads:
+            # The oldest goes first, so that a death finds the machines that reported before it.
+            source = min(heads, key=lambda source: heads[source][0].timestamp)
+            (record, held), queue = heads.pop(source), index["queues"][source]
+            if index["bytes"] <= limits.WAITING_BYTES and not _is_due(record, held, marks):
+                continue
+            yield self._named(SparkplugMessage(*held["message"]), record), held["arrived"]
+            self._store.put(f"{QUEUES}/{source}/{queue['first']}", None)
+            queue["first"] += 1
+            index["bytes"] -= _size(record)
+            if queue["first"] == queue["end"]:
+                del index["queues"][source]
+            else:
+                heads[source] = self._head(source, queue)
+            self._store.put(QUEUES, index if index["queues"] else None)
+
+    def _head(self, source: str, queue: Snapshot) -> tuple[Inbound, Snapshot]:
+        held = self._store.get(f"{QUEUES}/{source}/{queue['first']}") or {}
+        return unpack_record(held["record"]), held
 
     def _named(self, message: SparkplugMessage, record: Inbound) -> Inbound:
         return record._replace(headers=[*record.headers, names_header(self._births.names(message, record))])

@@ -44,6 +44,7 @@ class Outbox:
         self.refusals: list[tuple[Inbound, RefusedError]] = []
         self.ignored: Counter[IgnoreReason] = Counter()
         self.forwarded = 0
+        self.missed = 0  # Sparkplug messages that never came.
         self._topics, self._partitions, self._largest, self._state = topics, partitions, largest, state
         self._topic_of: dict[type, str] = {
             Prediction: topics.predictions,

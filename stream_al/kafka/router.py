@@ -8,7 +8,8 @@ from contextlib import suppress
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError, UnavailableError
 from stream_al.inputs import Decoder, Ignored
-from stream_al.inputs.births import NAMES_HEADER
+from stream_al.inputs.births import NAMES_HEADER, SparkplugMessage
+from stream_al.inputs.message_reader import Memory
 from stream_al.kafka.aliases import Aliases, Marks
 from stream_al.kafka.envelopes import Command, Inbound, unwrap
 from stream_al.kafka.faults import internal_refusal
@@ -39,6 +40,7 @@ class Router:
         self._outbox, self._now = outbox, now
         self.handled = 0  # The records that are done with, from the start of the batch.
         self._marks: Marks = {}
+        self._memories = {number: self._memory(number) for number in slots}
         self._events: defaultdict[str, list[Arrival]] = defaultdict(list)
 
     def route(self, records: Iterable[Inbound], progress: Progress) -> None:
@@ -63,6 +65,12 @@ class Router:
                     self._event(record, number, first=True)
                     arrived = max(arrived, time)
         self._feed(progress, arrived)  # It has waited already, and must not fall behind later reports.
+
+    def _memory(self, slot: int) -> Memory:
+        def owns(stream: str) -> bool:
+            return partition_of(stream, self._count) == slot
+
+        return self._decoder.messages.memory_in(self._slots[slot].inputs, owns)
 
     def _sort(self, records: Iterable[Inbound]) -> None:
         take = self._sparkplug if self._decoder.messages.reads_sparkplug else self._event
@@ -104,7 +112,10 @@ class Router:
             return
         named = None
         with self._outbox.refusing(record):
-            if (message := self._decoder.sparkplug(record)) is None:
+            message = self._decoder.sparkplug(record)
+            if message and first and self._has_whole_node(record, message):
+                self._outbox.missed += self._memories[slot].nodes.missed(message)
+            if message is None:
                 named = record
             elif first and (home := partition_of(message.stream, self._count)) != slot:
                 self._forward(record, home)
@@ -114,6 +125,12 @@ class Router:
         if named:
             self._event(named, slot, first=first)
 
+    def _has_whole_node(self, record: Inbound, message: SparkplugMessage) -> bool:
+        """Whether all messages of its edge node come by this partition. An MQTT topic as key spreads them."""
+        is_keyed_by_node = record.key and message.kind.encode() not in record.key
+        is_only = (record.topic, 1) not in self._marks
+        return bool(is_keyed_by_node or is_only) and message.kind not in record.topic
+
     def _event(self, record: Inbound, slot: int, *, first: bool) -> None:
         """A batch of values can be for several slots. Each gets the whole record, and takes its own part.
 
@@ -122,16 +139,20 @@ class Router:
         if self._outbox.poison and self._outbox.poisoned(record):
             return
         try:
-            outcomes = self._decoder.read(record)
+            outcomes = self._decoder.read(record, self._memories.get(slot))
         except UnavailableError:
             raise
-        except Exception:  # Decoding changes nothing, so no restore is needed.
+        except Exception:  # Decoding changes no engine, so no restore is needed.
             log.exception("a record could not be decoded", extra={"origin": record[:3]})
             outcomes = [internal_refusal()]
         served: tuple[int, ...] = ()
+        if first and self._decoder.messages.reads_sparkplug and self._decoder.concerns_all(record):
+            served = tuple(other for other in range(self._count) if other != slot)
+            for other in served:
+                self._forward(record, other)
         for outcome in outcomes:
             if isinstance(outcome, RefusedError):
-                if first:
+                if first or outcome.reason is Reason.CONFLICT:  # Only a stream's own slot sees that.
                     self._outbox.dead_letter(record, outcome)
             elif isinstance(outcome, Ignored):
                 self._outbox.ignored[outcome.reason] += first

@@ -246,6 +246,7 @@ class Session:
         for why, count in outbox.ignored.items():
             self._metrics.ignored.labels(why).inc(count)
         self._metrics.forwarded.inc(outbox.forwarded)
+        self._metrics.missed.inc(outbox.missed)
         examples = {refusal.reason: (record, refusal) for record, refusal in outbox.refusals}
         for reason, count in Counter(refusal.reason for _, refusal in outbox.refusals).items():
             record, refusal = examples[reason]

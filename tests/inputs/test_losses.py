@@ -147,8 +147,11 @@ def test_sparkplugs_quality_property(properties, quality, expected):
 def test_debeziums_local_times(write, capsys, caplog):
     path, config = CASES / "debezium_local_time.jsonl", (CASES / "debezium.toml").read_text()
     assert main(["check", str(path), "--config", str(write(config))]) == 0
-    assert "set local_time = true" in caplog.text
-    caplog.clear()
+    assert "set local_time = true" in capsys.readouterr().out.partition("0 understood, 1 refused")[0]
+    without_zone = "\n".join(line for line in config.splitlines() if "timezone" not in line)
+    for given, refused in ((without_zone, 1), (config + "local_time = false", 0)):
+        assert main(["check", str(path), "--config", str(write(given))]) == 0
+        assert f"{refused} refused" in capsys.readouterr().out
     assert main(["check", str(path), "--config", str(write(config + "local_time = true"))]) == 0
     assert "2026-03-10T09:00:00.000+00:00" in capsys.readouterr().out
     assert not caplog.text

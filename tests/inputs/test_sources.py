@@ -149,7 +149,9 @@ def test_sparkplug():
     assert metric(alias=12, is_null=True) == unknown
     assert metric(alias=12, value=6, properties={"Quality": {"value": 500}}) == unknown
     assert metric(DDATA.replace(b"DDATA", b"DCMD"), alias=12, value=6) == []
-    assert send(SPARKPLUG, {"timestamp": T}, key=DDATA.replace(b"DDATA", b"DDEATH")) == unknown
+    assert send(SPARKPLUG, {"timestamp": T}, key=DDATA.replace(b"DDATA", b"DDEATH")) == [
+        state("labeller", "offline", 0)
+    ]
     assert send(SPARKPLUG, headers=[("mqtt.topic", DDATA)]) == EXPECTED[SPARKPLUG][1]
     assert "machine: nothing at" in str(send(SPARKPLUG)[0])
 
@@ -198,12 +200,30 @@ def test_several_sources_share_a_topic():
     [
         (
             "packml",
-            {6: "productive", "Execute": "productive", 13: "suspended", "10.0": "failure", 2: "other"},
+            {
+                6: "productive",
+                "Execute": "productive",
+                13: "suspended",
+                "10.0": "failure",
+                2: "off",
+                "Completed": "off",
+                3: "other",
+            },
         ),
-        ("weihenstephan", {32: "lack", 4096: "failure", 0: "other", 65536: "other", 1024 + 8: "failure"}),
+        (
+            "weihenstephan",
+            {32: "lack", 4096: "failure", 0: "other", 32768: "off", 65536: "other", 1024 + 8: "failure"},
+        ),
         (
             "umh",
-            {20000: "productive", 70000: "tailback", 110000: "planned", 180100: "failure", 50000: "other"},
+            {
+                20000: "productive",
+                70000: "tailback",
+                110000: "planned",
+                180100: "failure",
+                50000: "other",
+                30000: "unknown",
+            },
         ),
     ],
 )

@@ -10,7 +10,7 @@ from stream_al import limits
 from stream_al.engine.storage.records import SavedSection, decode, encode
 from stream_al.errors import RefusedError
 from stream_al.inputs import Ignored
-from stream_al.inputs.births import Births, InMemory
+from stream_al.inputs.births import InMemory
 from stream_al.kafka.aliases import Aliases, is_waiting
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.progress import Watermark
@@ -36,7 +36,7 @@ DATA = bytes.fromhex(
 
 def in_order():
     reader = decoder(sources=SOURCES)
-    reader.messages.births = Births(InMemory())
+    reader.messages.read_in_order()
     return lambda kind, value, device="fill": reader.read(record(value, topic(kind, device).encode()))
 
 
@@ -59,7 +59,7 @@ def test_a_birth_and_its_data():
         ("fill", at(T + 1000)),
         ("fill", at(T + 2000)),
     ]
-    assert list(map(said, send("DDEATH", payload(3)) + send("DCMD", data(4, 1, 6)))) == ["unknown", "command"]
+    assert list(map(said, send("DDEATH", payload(3)) + send("DCMD", data(4, 1, 6)))) == ["offline", "command"]
     assert "no birth of its device" in str(send("DDATA", DATA, "wash")[0])
 
 

@@ -156,7 +156,7 @@ def test_0_and_1_among_other_codes_are_no_signal(write):
 
 def test_a_message_with_a_run_signal():
     states = [event({"machine": "mill", "state": runs}).state for runs in (True, False)]
-    assert states == ["productive", "other"]
+    assert states == ["productive", "off"]
 
 
 def test_a_state_that_is_also_the_reason(write):
@@ -187,7 +187,7 @@ def test_another_encoding_loses_no_row(write, capsys):
         ("date,stop,start\n2026-03-02,8:00,8:15", "mill", "until 2026-03-02T08:15", "until 2026-03-03T08:00"),
         (CAUSES, "mill", "label 'saw'", "machine 'saw'"),
         (CAUSES, "saw", "machine 'belt'", "label 'belt'"),
-        ("time,state\n60,1", "mill", "is productive", "is other"),
+        ("time,state\n60,1", "mill", "is productive", "is off"),
         ("time,state\n60,7", "mill", "refused: state", "is productive"),
         ("start_raw,duration_raw\n2026-03-02 08:00,5m", "mill", "2 features", "is failure until"),
     ],

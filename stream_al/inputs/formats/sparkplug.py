@@ -12,13 +12,17 @@ from stream_al.names import as_text
 
 FIRST_BYTES = b"\x08\x12\x18\x22\x2a"  # The tags of the payload's five fields.
 COMPRESSED = "SPBV1.0_COMPRESSED"
-SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # By data type. Signed numbers are sent as unsigned ones.
+# By the number or name of a data type. Signed numbers are sent as unsigned ones.
+SIGNED_BITS = {key: bits for n, bits in enumerate((8, 16, 32, 64), 1) for key in (str(n), f"int{bits}")}
+INTEGER_KEYS = ("int_value", "long_value", "intValue", "longValue", "value")
+BITS_OF = "bits of "  # Among a birth's names, begins the key that gives a signed tag's size.
 # The fields that we read, with their numbers in the specification. A type in brackets is a list.
 SCHEMA = {
-    "Payload": "1 timestamp uint64, 2 metrics [Metric], 4 uuid string, 5 body bytes",
-    "Metric": "1 name string, 2 alias uint64, 3 timestamp uint64, 4 datatype uint32, 7 is_null bool, "
-    "9 properties PropertySet, 10 int_value uint32, 11 long_value uint64, 12 float_value float, "
-    "13 double_value double, 14 boolean_value bool, 15 string_value string, 18 template_value Template",
+    "Payload": "1 timestamp uint64, 2 metrics [Metric], 3 seq uint64, 4 uuid string, 5 body bytes",
+    "Metric": "1 name string, 2 alias uint64, 3 timestamp uint64, 4 datatype uint32, 5 is_historical bool, "
+    "7 is_null bool, 9 properties PropertySet, 10 int_value uint32, 11 long_value uint64, "
+    "12 float_value float, 13 double_value double, 14 boolean_value bool, 15 string_value string, "
+    "18 template_value Template",
     "PropertySet": "1 keys [string], 2 values [PropertyValue]",
     "PropertyValue": "3 int_value uint32, 4 long_value uint64, 7 boolean_value bool, 8 string_value string",
     "Template": "2 metrics [Metric], 5 is_definition bool",
@@ -74,8 +78,33 @@ def alias_of(metric: Any) -> str | None:
     return as_text(whole(metric.get("alias"))) if isinstance(metric, dict) else None
 
 
-def tags(metrics: list[Any], names: Mapping[str, str] | None, depth: int = 0) -> Iterator[Any]:
-    """One item for each tag, with its name and quality. `names` are the aliases of its birth, if known."""
+def natural(value: Any) -> int | None:
+    """A 64-bit number, which JSON may carry as text or in two halves."""
+    text = str(whole(value))
+    return int(text) if text.isdecimal() and len(text) <= 20 else None
+
+
+def number_of(metric: dict[str, Any]) -> int | None:
+    return next((natural(metric[key]) for key in INTEGER_KEYS if key in metric), None)
+
+
+def signed_bits(metric: dict[str, Any]) -> int | None:
+    kind = metric.get("datatype") or metric.get("dataType") or metric.get("type")
+    return SIGNED_BITS.get(str(kind).lower())
+
+
+def tags(metrics: list[Any], names: Mapping[str, str] | None) -> Iterator[Any]:
+    """One item for each tag, with its name, quality and sign. `names` are from its birth, if known."""
+    for tag in _flat(metrics, names, 0):
+        if isinstance(tag, dict) and (number := number_of(tag)):
+            bits = signed_bits(tag) or natural((names or {}).get(f"{BITS_OF}{tag.get('name')}"))
+            if bits in SIGNED_BITS.values() and bits:
+                key = next(key for key in INTEGER_KEYS if key in tag)
+                tag[key] = (number + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+        yield tag
+
+
+def _flat(metrics: list[Any], names: Mapping[str, str] | None, depth: int) -> Iterator[Any]:
     for metric in metrics:
         if not isinstance(metric, dict):
             yield metric
@@ -84,10 +113,6 @@ def tags(metrics: list[Any], names: Mapping[str, str] | None, depth: int = 0) ->
             metric["name"] = names.get(alias, f"alias {alias}")
         if "properties" in metric and "quality" not in metric:
             metric["quality"] = _quality(metric["properties"])
-        if bits := SIGNED_BITS.get(kind if type(kind := metric.get("datatype")) is int else 0):
-            for key in ("int_value", "long_value"):
-                if type(number := metric.get(key)) is int:
-                    metric[key] = (number + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
         template = next((metric[key] for key in TEMPLATE_KEYS if key in metric), None)
         if (
             isinstance(template, dict)
@@ -105,8 +130,10 @@ def _members(metric: dict[str, Any], members: list[Any], depth: int) -> Iterator
     if not metric.get("name"):
         yield metric
         return
-    shared = {key: metric[key] for key in ("timestamp", "quality") if key in metric}
-    for member in tags(members, None, depth + 1):
+    shared = {
+        key: metric[key] for key in ("timestamp", "quality", "is_historical", "isHistorical") if key in metric
+    }
+    for member in _flat(members, None, depth + 1):
         if isinstance(member, dict):
             yield shared | member | {"name": f"{metric['name']}/{member.get('name')}"}
 
