@@ -24,7 +24,7 @@ from pydantic import (
 
 from stream_al import limits
 from stream_al.layout import Layout
-from stream_al.messages import Name
+from stream_al.messages import Name, Place
 from stream_al.names import fold
 from stream_al.schedule import Reasons, Schedule
 
@@ -208,13 +208,13 @@ class StreamSettings(Section):
     """how long a request stays on the operator's list"""
     recent_cases: int = Field(default=1000, ge=50, le=100_000)
     """how many of the latest cases can be labelled without having been asked about"""
-    lead: Name | None = None
+    lead: Place | None = None
     """the machine whose stops are the cases; needed for machine states"""
-    machines: Names = Field(default=(), max_length=limits.MACHINES)
+    machines: Annotated[tuple[Place, ...], Commas] = Field(default=(), max_length=limits.MACHINES)
     """the machines in line order, as A,B,C"""
     flow: Entries = ()
     """the way of the goods, as "wash > (silent belt) > fill > label1|label2"; may be repeated"""
-    alarms: dict[Name, dict[Name, Name]] = {}
+    alarms: dict[Place, dict[Name, Name]] = {}
     """for each machine, the reason that its vendor gives for each code"""
     ask_above: Duration | None = None
     """ask about every stop that lasts this long, on top of the budgets"""

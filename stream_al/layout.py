@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 
 from stream_al import limits
-from stream_al.names import fold, spelling
+from stream_al.names import as_place, fold, spelling
 
 EXAMPLE = '"wash > (belt 1) > fill > label1|label2 > pack"'
 
@@ -75,12 +75,12 @@ def _step(text: str, flow: str, known: dict[str, tuple[str, bool]]) -> tuple[str
     names: list[str] = []
     for part in map(spelling, text.split("|")):
         silent = part.startswith("(") and part.endswith(")")
-        name = " ".join((part[1:-1] if silent else part).split())
+        name = as_place(" ".join((part[1:-1] if silent else part).split()))
         if not fold(name):
             raise ValueError(f"{flow!r} has an empty place: each > and | needs a name on both sides")
         if not re.fullmatch(r"[^()]+(\([^()]*\)[^()]*)*", name):
             raise ValueError(f"{flow!r}: brackets go around one whole place, as in (belt 1)|(belt 2)")
-        if "<" in name or "," in name or " / " in name:
+        if "<" in name or "," in name:
             raise ValueError(f"{name!r} is no name of a place: write a flow as {EXAMPLE}")
         if len(name) > limits.NAME_LENGTH:
             raise ValueError(f"the name of a place has at most {limits.NAME_LENGTH} characters")

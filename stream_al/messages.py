@@ -12,15 +12,16 @@ from functools import cache
 from itertools import accumulate
 from typing import Annotated, Any, Final, Literal, TypeVar, get_args
 
-from pydantic import BeforeValidator, Field, StringConstraints, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, TypeAdapter
 from pydantic.json_schema import SkipJsonSchema
 
 from stream_al import limits
 from stream_al.arrays import Vector
-from stream_al.names import fold, read_id, read_name
+from stream_al.names import as_place, fold, read_id, read_name
 
 _NAME_LENGTH = StringConstraints(min_length=1, max_length=limits.NAME_LENGTH)
 Name = Annotated[str, _NAME_LENGTH, BeforeValidator(read_name)]
+Place = Annotated[Name, AfterValidator(as_place)]
 StreamName = Annotated[str, _NAME_LENGTH, BeforeValidator(read_id)]
 CaseId = Annotated[
     str, StringConstraints(min_length=1, max_length=limits.ID_LENGTH), BeforeValidator(read_id)
@@ -68,6 +69,11 @@ class StateEvent:
     code: Code | None = None  # The vendor's fault or alarm code.
     product: Name | None = None
     speed: Speed | None = None
+
+    def __post_init__(self) -> None:
+        if "/" in self.machine:
+            self.machine = as_place(self.machine)
+
     historical: Annotated[bool, Field(exclude_if=operator.not_)] = False
     # Where a plant's own message says that it is from, to tell two machines of one name apart.
     origin: Annotated[SkipJsonSchema[str], Field(exclude=True)] = field(default="", compare=False, repr=False)

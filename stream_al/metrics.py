@@ -46,7 +46,7 @@ class WorkCounts:
             self.requests += 1
 
     def label(self, label: Label, outputs: Iterable[Output]) -> None:
-        for verdict in outputs:
+        for verdict in () if label.keep_answer else outputs:
             if isinstance(verdict, Verdict) and verdict.id == label.id:  # It may revise other cases too.
                 self.labels[label.source] += 1
                 if label.source == "human" and verdict.request and label.timestamp and verdict.timestamp:

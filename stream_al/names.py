@@ -1,5 +1,6 @@
 """How names of classes, machines, categories and people are read and compared, whoever sends them."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -67,6 +68,11 @@ def split_cause(label: str) -> tuple[str, str | None]:
     """A stop's label is a place, or `place / reason`. A reason may itself hold the separator."""
     place, _, reason = " ".join(label.split()).partition(SEPARATOR)
     return place, reason or None
+
+
+def as_place(name: str) -> str:
+    """The separator would cut a place in two, so "Ein- / Auslauf" is written "Ein-/Auslauf"."""
+    return re.sub(r"\s+/\s+", "/", name)
 
 
 def join_cause(place: str, reason: str | None) -> str:

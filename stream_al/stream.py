@@ -1,9 +1,11 @@
 """The engine for Python programs."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from hashlib import blake2b
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -31,6 +33,7 @@ from stream_al.messages import (
     StateEvent,
     Status,
     adapter,
+    to_json,
 )
 from stream_al.rows.source import row_case
 
@@ -134,18 +137,44 @@ class Stream:
         labeller: str | None = None,
         source: LabelSource = "human",
         parts: list[dict[str, Any]] | None = None,
+        comment: str | None = None,
+        suggestion_shown: bool = False,
     ) -> list[Published]:
-        """Learn an answer at once. None means "can't tell", and takes back an earlier answer."""
-        answer = self._checked(Label, id=id, label=plain(label), labeller=labeller, source=source)
+        """Learn an answer at once. None means "can't tell", and takes back an earlier answer.
+
+        Set `suggestion_shown` if the person could see the model's answer.
+        """
+        more = {"source": source, "comment": comment, "suggestion_shown": suggestion_shown}
+        answer = self._checked(Label, id=id, label=plain(label), labeller=labeller, **more)
         answer.label = with_reason(answer.id, answer.label, reason)
         answer.parts = read_parts(parts, answer.id, answer.label, source)
         return self._hand_over(self._engine.label(answer))
 
-    def rename(self, old: str | float, new: str | float) -> list[Published]:
+    def label_many(
+        self, ids: Iterable[str], label: str | float | None, *, labeller: str | None = None
+    ) -> list[Published]:
+        """One correction for many cases. The model learns it as one label."""
+        answers = [self._checked(Label, id=id, label=plain(label), labeller=labeller) for id in ids]
+        if unknown := [answer.id for answer in answers if not self._engine.knows(answer.id)]:
+            raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {unknown[0]!r}")
+        batch = blake2b(b"".join(map(to_json, answers)), digest_size=8).hexdigest()
+        outputs = [each for answer in answers for each in self._engine.label(replace(answer, batch=batch))]
+        return self._hand_over(outputs)
+
+    def comment(self, id: str, text: str) -> list[Published]:
+        """Replace a case's comment, and leave its answer as it is. "" removes the comment."""
+        note = self._checked(Label, id=id, label=None, keep_answer=True, comment=text)
+        return self._hand_over(self._engine.label(note))
+
+    def dismiss(self, id: str, *, undo: bool = False) -> list[Published]:
+        """Take a case's answer off the status's doubted labels, until that answer changes."""
+        note = self._checked(Label, id=id, label=None, keep_answer=True, dismiss=not undo)
+        return self._hand_over(self._engine.label(note))
+
+    def rename(self, old: str | float, new: str | float, *, undo: bool = False) -> list[Published]:
         """Rename a class with its labels, or merge it into one that exists. A place keeps its reasons."""
-        return self._hand_over(
-            self._engine.rename(read_name(plain(old), "old"), read_name(plain(new), "new"))
-        )
+        names = read_name(plain(old), "old"), read_name(plain(new), "new")
+        return self._hand_over(self._engine.rename(*names, undo=undo))
 
     def flush(self) -> list[Published]:
         """No more events are coming: decide the stops that wait, and end the shift."""

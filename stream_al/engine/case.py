@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cache
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -46,6 +47,9 @@ class TrainingLabel(NamedTuple):
     trusted: bool
 
 
+_with_classes = attrgetter("hint", "suggestion", "human", "earlier", "human_parts", "rule", "trained")
+
+
 @dataclass(slots=True)
 class Case:
     lasts: ClassVar[bool] = False  # Whether it has a duration, for which its question may wait.
@@ -68,6 +72,18 @@ class Case:
     channel: int | None = None  # The partition on which that label came.
     rule: Answer | None = None
     trained: TrainingLabel | None = None
+    # These are None rather than False or 1, so that they take no room in saved state.
+    marked: bool | None = None  # The latest label was given with the model's answer in view.
+    earlier: Answer | None = None  # If so, the answer that the estimate counts in its place.
+    batch: str | None = None  # The correction for many cases that gave it its answer.
+    trust: float | None = None  # The chance that the answer is right.
+    dismissed: bool | None = None
+    comment: str | None = None
+
+    @property
+    def unaided(self) -> Answer | None:
+        """The answer that judges the model."""
+        return self.earlier if self.marked else self.human
 
     @property
     def predicted(self) -> int | None:
@@ -85,26 +101,35 @@ class Case:
 
     def merge_classes(self, into: Mapping[int, int]) -> bool:
         """Replace class numbers. Returns whether any was replaced."""
-        before = self.hint, self.suggestion, self.human, self.human_parts, self.rule, self.trained
+        before = _with_classes(self)
         self.hint = into.get(self.hint, self.hint)
         if self.suggestion is not None:
             self.suggestion = into.get(self.suggestion, self.suggestion)
-        for name in ("human", "rule", "trained"):
+        for name in ("human", "earlier", "rule", "trained"):
             if (given := getattr(self, name)) and given.label in into:
                 setattr(self, name, given._replace(label=into[given.label]))
         if parts := self.human_parts:
             self.human_parts = [(at, None if each is None else into.get(each, each)) for at, each in parts]
-        return before != (self.hint, self.suggestion, self.human, self.human_parts, self.rule, self.trained)
+        return before != _with_classes(self)
+
+    def reset(self, columns: Snapshot) -> None:
+        """Give some fields these saved values. The model's label follows the answer."""
+        (saved,) = self.unpack(self.pack([self]) | columns)
+        for name, key in self._saved_as().items():
+            if key in columns and name != "trained":
+                setattr(self, name, getattr(saved, name))
+        if self.trained and (answer := self.human or self.rule):
+            self.trained = self.trained._replace(label=answer.label)
 
     def labels(self) -> set[int | None]:
-        """The classes that its verdict names."""
-        answers = (answer.label for answer in (self.human, self.rule) if answer)
+        """The classes that its verdict and its answers name."""
+        answers = (answer.label for answer in (self.human, self.earlier, self.rule) if answer)
         return {self.suggestion, *answers, *(label for _, label in self.human_parts or ())}
 
     def size(self) -> int:
         """Roughly, in saved bytes."""
-        parts = 30 * len(self.human_parts or ())
-        return 200 + 11 * len(self.features) + parts + (len(str(self.draft)) if self.draft else 0)
+        given = 30 * len(self.human_parts or ()) + len(self.comment or "")
+        return 200 + 11 * len(self.features) + given + (len(str(self.draft)) if self.draft else 0)
 
     @classmethod
     def pack(cls, cases: list[Self]) -> Snapshot:
@@ -124,6 +149,7 @@ class Case:
         for case in cases:
             case.human = case.human and Answer(*case.human)
             case.human_parts = case.human_parts and [(offset, label) for offset, label in case.human_parts]
+            case.earlier = case.earlier and Answer(*case.earlier)
             case.rule = case.rule and Answer(*case.rule)
             case.trained = case.trained and TrainingLabel(*case.trained)
         return cases

@@ -38,24 +38,25 @@ class Confusion:
         if case.number >= self.first:
             sums, weight = self._answers[key := (*_stratum(case), label)], answer_weight(case.chance)
             sums[:] = [value + sign * weight**power for power, value in enumerate(sums)]
-            if sums[0] < 1:
+            if not sums[0]:
                 del self._answers[key]
 
-    def merge_classes(self, into: Mapping[int, int]) -> None:
-        for table in (self._strata, self._answers):
-            for key in list(table):
-                predicted, high, *label = key
-                merged = into.get(predicted, predicted), high, *(into.get(each, each) for each in label)
-                if merged != key:
-                    table[merged] = [a + b for a, b in zip(table[merged], table.pop(key), strict=True)]
+    def estimates(
+        self, names: Sequence[str], merged: Mapping[int, int], unchecked: float
+    ) -> list[ClassEstimate]:
+        """For each class that was predicted or answered. No answer speaks for the share `unchecked`.
 
-    def estimates(self, names: Sequence[str], unchecked: float) -> list[ClassEstimate]:
-        """For each class that was predicted or answered. No answer speaks for the share `unchecked`."""
+        Classes are merged only here, so that a merge can be undone.
+        """
         if not self._answers:
             return []
         strata, answers = np.zeros((2, len(names) + 1, 2)), np.zeros((3, len(names) + 1, 2, len(names)))
         for table, array in ((self._strata, strata), (self._answers, answers)):
             array[(slice(None), *np.array(list(table)).T)] = np.array(list(table.values())).T
+        for old, new in merged.items():
+            for array in (strata.swapaxes(0, 1), answers.swapaxes(0, 1), answers.T):
+                array[new] += array[old]
+                array[old] = 0
         hits, misses = _counts(strata[..., None], answers, unchecked)
         predicted, answered = strata[0, :-1].sum(1), answers[0].sum((0, 1))
         precisions, recalls = hits / np.maximum(predicted, 1), _recall(hits, misses)

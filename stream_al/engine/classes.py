@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
-from stream_al.names import fold, join_cause, spelling, split_cause
+from stream_al.names import SEPARATOR, as_place, fold, join_cause, spelling, split_cause
 
 
 class Classes:
@@ -26,6 +26,8 @@ class Classes:
 
     def duplicates(self) -> dict[int, int]:
         """Maps each class that has become another to that one: by renaming, or by a second spelling."""
+        if not self.renamed and len(self._numbers) == len(self.names):
+            return {}
         targets = enumerate(map(self.find, self.names))
         return {number: target for number, target in targets if target is not None and target != number}
 
@@ -46,7 +48,7 @@ class Classes:
 
     def number(self, name: str) -> int:
         """The class's number. A new class is added, or refused with a RefusedError."""
-        key = fold(name := self.current_name(name))
+        key = fold(name := self.current_name(self._with_whole_place(name)))
         if self.allowed and key not in self.allowed:
             listed = ", ".join(self.allowed.values())
             raise RefusedError(Reason.UNKNOWN_CLASS, f"{name!r} is not among the classes: {listed}")
@@ -108,6 +110,16 @@ class Classes:
             if trial.number(name) == number:
                 trial.names[number] = name
         return trial
+
+    def _with_whole_place(self, name: str) -> str:
+        """A label may spell a machine as the plant does, with the separator in its name."""
+        if not self._causes or fold(name) in self._numbers:
+            return name
+        words = " ".join(name.split()).split(SEPARATOR)
+        for count in range(len(words), 1, -1):
+            if self.at_place(fold(place := as_place(SEPARATOR.join(words[:count])))):
+                return join_cause(place, SEPARATOR.join(words[count:]))
+        return name
 
     def _current(self) -> list[int]:
         return [number for number, name in enumerate(self.names) if self.find(name) == number]

@@ -116,21 +116,19 @@ class Engine:
         )
 
     def rename(self, old: str, new: str, *, undo: bool = False) -> list[Output]:
-        """Rename a class, or merge it into another, with its labels. Raises RefusedError."""
-        if undo:
-            raise RefusedError(Reason.CONFLICT, f"{old!r} to {new!r} is not a rename that can be undone")
-        estimate, store = self._state.requester.estimate, self._state.store
-        answers = [(case, case.human.label) for case in store.kept.values() if case.request and case.human]
-        self._state.predictor.classes.check_rename(old, new)
-        for case, label in answers:  # A prediction that was only misspelt was right.
-            estimate.retract(case, label)
-        changed = self._state.predictor.rename(old, new)
-        duplicates = self._state.predictor.classes.duplicates()
-        estimate.merge_classes(duplicates)
-        for case, label in answers:
-            estimate.answer(case, duplicates.get(label, label))
+        """Rename a class, or merge it into another, with its labels; or undo that. Raises RefusedError."""
+        estimate, predictor = self._state.requester.estimate, self._state.predictor
+        predictor.renames.check(old, new, undo=undo)
+        answered = [case for case in self._state.store.kept.values() if case.request]
+        for case in answered:  # A prediction that was only misspelt was right.
+            if case.unaided:
+                estimate.retract(case, case.unaided.label)
+        changed = {case.number: case for case in predictor.rename(old, new, undo=undo)}
+        for case in answered:
+            if case.unaided:
+                estimate.answer(case, case.unaided.label)
         self._state.note_change()
-        return list(map(self._state.messages.verdict, sorted(changed, key=lambda case: case.number)))
+        return [self._state.messages.verdict(changed[number]) for number in sorted(changed)]
 
     def take_back(self, archive_names: Sequence[str]) -> list[Output]:
         """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
@@ -184,6 +182,11 @@ class Engine:
             frozen=self._state.predictor.frozen,
             doubted=self._state.messages.doubted_labels(),
             renamed=dict(self._state.predictor.classes.renamed),
+            renames=self._state.predictor.renames.undoable(),
+            marked_answers=sum(
+                bool(case.request and case.human and not case.unaided)
+                for case in self._state.store.kept.values()
+            ),
             history=self._state.history.milestones() if history else [],
             timezone=self.settings.timezone.key,
             roster=str(self.settings.named_shifts),

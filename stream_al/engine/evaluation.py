@@ -1,6 +1,6 @@
 """All that a stream estimates about itself from the answers to its requests."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from stream_al.arrays import Snapshot
@@ -44,18 +44,16 @@ class Evaluation:
         self._confusion.add(case, label, -1)
         self._add(case, label, AccuracyEstimate.retract)
 
-    def merge_classes(self, into: Mapping[int, int]) -> None:
-        """Call it when classes are renamed or merged."""
-        self._confusion.merge_classes(into)
-        self._figures = {}
-
     def figures(self) -> dict[str, Any]:
         """The fields of the status that are estimates."""
         if self._figures and self._version == self._predictor.version:
             return self._figures
         self._version = self._predictor.version
         overall, recent = self.accuracy.overall(), self.accuracy.recent()
-        per_class = self._confusion.estimates(self._predictor.classes.names, self.accuracy.unchecked_share)
+        classes = self._predictor.classes
+        per_class = self._confusion.estimates(
+            classes.names, classes.duplicates(), self.accuracy.unchecked_share
+        )
         self._figures = {
             "estimate": overall,
             "recent_estimate": recent,

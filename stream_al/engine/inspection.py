@@ -39,7 +39,7 @@ class Inspection:
             labels |= {archive_name(label): label for label in kept}
             now = Classes((), causes="causes" in self._saved)
             now.restore((), self._saved["classes"].get("renamed", {}))
-            labels = {key: each | {"label": now.current_name(each["label"])} for key, each in labels.items()}
+            labels = {key: _as_named_now(each, now) for key, each in labels.items()}
         return dict(sorted(labels.items(), key=lambda item: item[1]["time"] or 0))
 
     def summary(self) -> StateSummary:
@@ -54,6 +54,11 @@ class Inspection:
             learner=self._saved["learner"]["setup"][0],
             frozen=engine["teacher"]["frozen"],
         )
+
+
+def _as_named_now(label: Snapshot, classes: Classes) -> Snapshot:
+    parts = [[offset, name and classes.current_name(name)] for offset, name in label.get("parts", ())]
+    return label | {"label": classes.current_name(label["label"])} | ({"parts": parts} if parts else {})
 
 
 def salvage_labels(records: Mapping[str, bytes]) -> tuple[Records, int]:

@@ -1,21 +1,53 @@
 """What a label does: to its case, to the model and to the accuracy estimate."""
 
+from operator import attrgetter
+
 from stream_al.engine.case import Answer, AnswerParts, Case, TrainingLabel
 from stream_al.engine.model import Model
-from stream_al.engine.precedence import awaits_answer, conflict, fits, is_outdated, is_repeat, reopens
+from stream_al.engine.precedence import (
+    awaits_answer,
+    conflict,
+    fits,
+    is_marked,
+    is_outdated,
+    is_repeat,
+    reopens,
+)
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label, offsets
 from stream_al.selection import Coin
+
+_shown = attrgetter("human", "human_parts", "rule", "request", "comment", "dismissed")
 
 
 class LabelHandler:
     def __init__(self, model: Model, coin: Coin) -> None:
         self.count = 0  # People's labels that stand.
         self._predictor, self._store = model.predictor, model.predictor.store
-        self._coin, self._estimate = coin, model.evaluation
+        self._coin, self._estimate, self._messages = coin, model.evaluation, model.messages
 
     def take(self, case: Case, label: Label, partition: int | None) -> bool:
         """Returns whether the label said anything new."""
+        before, batch = _shown(case), case.batch
+        if not label.keep_answer and not self._take_answer(case, label, partition):
+            return False
+        if label.comment is not None:
+            case.comment = label.comment or None
+        if label.dismiss is not None and case.human:
+            case.dismissed = label.dismiss or None
+        self._store.keep(case)
+        self._train(case)
+        if batch and batch != case.batch and (others := self._batch(batch)):
+            self._train(others[-1])  # The last, so that undoing them in order does not train each in turn.
+        return _shown(case) != before
+
+    def train_all(self) -> None:
+        """Give the model the labels that came while it was frozen."""
+        for number in sorted(self._store.kept):
+            self._train(self._store.kept[number])
+
+    def _take_answer(self, case: Case, label: Label, partition: int | None) -> bool:
+        """Returns False for a label that has been taken before."""
         former = case.rule if label.source == "rule" else case.human
         current, labeller = (
             (self._predictor.classes.names[former.label], former.labeller) if former else (None, None)
@@ -37,43 +69,64 @@ class LabelHandler:
         if outdated:
             raise RefusedError(Reason.SUPERSEDED, "a label that was given later stands for this case")
         if label.source == "rule":
-            news, case.rule = answer != case.rule, answer
-        else:
-            before = case.human, case.human_parts, case.request
-            self._score_prediction(case, answer)
-            self.count += bool(answer) - bool(case.human)
-            case.human, case.answered, case.channel = answer, given or case.answered, partition
-            case.human_parts = parts
-            if awaits_answer(case.request) and not reopens(label):
-                self._store.answer_request(case)
-            elif case.request == "answered" and reopens(label):
-                self._store.reopen_request(case)
-            news = (case.human, case.human_parts, case.request) != before
-        self._store.keep(case)
-        self._train(case)
-        return news
+            case.rule = answer
+            return True
+        unaided = case.unaided
+        self._replace_answer(case, label, answer)
+        self._score_prediction(case, unaided)
+        case.human_parts, case.answered, case.channel = parts, given or case.answered, partition
+        if awaits_answer(case.request) and not reopens(label):
+            self._store.answer_request(case)
+        elif case.request == "answered" and reopens(label):
+            self._store.reopen_request(case)
+        return True
 
-    def train_all(self) -> None:
-        """Give the model the labels that came while it was frozen."""
-        for number in sorted(self._store.kept):
-            self._train(self._store.kept[number])
+    def _replace_answer(self, case: Case, label: Label, answer: Answer | None) -> None:
+        """The same class again keeps its mark: sending it twice does not change how it was found."""
+        if not (answer and case.human and answer.label == case.human.label):
+            case.earlier = case.unaided if is_marked(label) else None
+            if case.earlier and case.earlier.label == case.suggestion:
+                # Overruling an agreement can only lower the estimate, so it counts.
+                case.earlier = answer
+            case.marked, case.batch = is_marked(label) or None, label.batch if answer else None
+            case.dismissed = case.trust = None
+        self.count += bool(answer) - bool(case.human)
+        case.human = answer
 
     def _parts(self, case: Case, label: Label, answer: Answer | None) -> AnswerParts | None:
-        """The same answer again, without parts, leaves the parts as they are."""
-        if not (answer and label.parts and case.lasts):
-            return case.human_parts if answer and case.human and answer.label == case.human.label else None
-        number = self._predictor.classes.number
-        classes = [None if part.label is None else number(part.label) for part in label.parts]
-        return list(zip(offsets(label.parts), classes, strict=True))
+        if not (answer and case.lasts and label.source == "human") or label.parts == []:
+            return None
+        if label.parts:
+            number = self._predictor.classes.number
+            classes = [None if part.label is None else number(part.label) for part in label.parts]
+            return list(zip(offsets(label.parts), classes, strict=True))
+        if case.human and answer.label == case.human.label:
+            return case.human_parts
+        return [(0.0, answer.label)] if self._messages.hides_parts(case) else None
 
     def _train(self, case: Case) -> None:
         answer, trained = case.human or case.rule, case.trained
         if answer and trained and (trained.label, trained.trusted) == (answer.label, bool(case.human)):
             return
-        if answer and not self._predictor.frozen:
+        if answer and not self._predictor.frozen and not self._is_taught_by_batch(case):
             self._predictor.train(case, TrainingLabel(answer.label, self._weight(case), bool(case.human)))
         elif trained:  # Even a frozen model forgets an answer that no longer stands.
             self._predictor.train(case, None)
+
+    def _batch(self, name: str) -> list[Case]:
+        cases = (case for case in self._store.kept.values() if case.batch == name)
+        return sorted(cases, key=lambda case: (case.answered or 0, case.number))
+
+    def _is_taught_by_batch(self, case: Case) -> bool:
+        """One correction for many cases is one judgement, so the model learns it from one of them."""
+        if not (case.batch and case.human):
+            return False
+        taught = (other.trained for other in self._store.kept.values() if other.batch == case.batch)
+        return any(
+            each and each.trusted and each.label == case.human.label
+            for each in taught
+            if each is not case.trained
+        )
 
     def _weight(self, case: Case) -> float:
         if not case.human:
@@ -81,14 +134,14 @@ class LabelHandler:
         chance = case.chance if case.request else 0.0
         return self._coin.weight(self._predictor.columns.pad(case.features), chance, self._predictor)
 
-    def _score_prediction(self, case: Case, answer: Answer | None) -> None:
+    def _score_prediction(self, case: Case, former: Answer | None) -> None:
         """Only an answer that was asked for has a known chance, so only it counts in the estimate."""
-        if not case.request or answer == case.human:
+        if not case.request or (answer := case.unaided) == former:
             return
-        trial = case.number, case.confidence, case.chance
-        if case.human:
-            self._estimate.retract(case, case.human.label)
+        if former:
+            self._estimate.retract(case, former.label)
         if answer:
             self._estimate.answer(case, answer.label)
         if answer and case.request != "answered":
+            trial = case.number, case.confidence, case.chance
             self._predictor.monitor.answer(*trial, answer.label == case.suggestion)

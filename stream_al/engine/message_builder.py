@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
+from itertools import islice
 from typing import Any
 
 from stream_al.arrays import Snapshot
@@ -22,6 +23,7 @@ MakeContext = Callable[[], dict[str, Any] | None]
 def labelled(case: Case, answer: Answer, columns: Columns, classes: list[str]) -> Snapshot:
     """A person's label in a form that needs nothing else of the stream to be understood."""
     parts = [[offset, None if each is None else classes[each]] for offset, each in case.human_parts or ()]
+    more = {"parts": parts, "comment": case.comment, "suggestion_shown": case.marked, "batch": case.batch}
     return {
         "id": case.id,
         "time": case.time,
@@ -29,7 +31,7 @@ def labelled(case: Case, answer: Answer, columns: Columns, classes: list[str]) -
         "labeller": answer.labeller,
         "given": case.answered,
         "features": columns.decode(case.features),
-    } | ({"parts": parts} if parts else {})
+    } | {key: value for key, value in more.items() if value}
 
 
 def archive_name(label: Snapshot) -> str:
@@ -95,7 +97,7 @@ class MessageBuilder:
     def verdict(self, case: Case) -> Verdict:
         label, source, labeller = standing(case.human, case.rule, case.predicted)
         suggestion = self._name(case.suggestion)
-        return Verdict(
+        verdict = Verdict(
             stream=self._stream,
             id=case.id,
             timestamp=case.timestamp,
@@ -106,12 +108,23 @@ class MessageBuilder:
             confidence=None if suggestion is None else case.confidence,
             request=case.request,
             duration_seconds=case.duration,
+            comment=case.comment,
         )
+        if case.human:
+            verdict.suggestion_shown, verdict.batch, verdict.trust = bool(case.marked), case.batch, case.trust
+            verdict.dismissed, verdict.hand_split = bool(case.dismissed), bool(case.human_parts)
+        return verdict
+
+    def hides_parts(self, case: Case) -> bool:
+        """Whether the model has split a case whose verdict shows it as one."""
+        return False
 
     def doubted_labels(self) -> list[DoubtedLabel]:
         if self._doubted[0] != self._predictor.version:
             self._doubted = self._predictor.version, self._find_doubted()
-        return self._doubted[1]
+        cases = self._store.by_id
+        standing = (each for each in self._doubted[1] if each.id in cases and not cases[each.id].dismissed)
+        return list(islice(standing, DOUBTED_LABELS))
 
     def _find_doubted(self) -> list[DoubtedLabel]:
         return [
@@ -122,7 +135,7 @@ class MessageBuilder:
                 suggestion=suggestion,
                 confidence=chance,
             )
-            for number, label, suggestion, chance in self._doubts()[:DOUBTED_LABELS]
+            for number, label, suggestion, chance in self._doubts()
         ]
 
     def _doubts(self) -> list[Doubt]:

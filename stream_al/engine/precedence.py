@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable
 from itertools import groupby, takewhile
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import UNSTATED, Label, LabelSource, RequestState, Verdict
@@ -69,6 +69,11 @@ def reopens(label: Label) -> bool:
     return label.label is None and (isinstance(label.replaces, str) if label.reopen is None else label.reopen)
 
 
+def is_marked(label: Label) -> bool:
+    """Whether the model's answer was in view. Cases for one correction are picked from a list of verdicts."""
+    return label.suggestion_shown or label.batch is not None
+
+
 def human_label(verdict: Verdict) -> str | None:
     return verdict.label if verdict.source == "human" else None
 
@@ -106,6 +111,8 @@ class Outcome(NamedTuple):
     request: RequestState | None
     last: SentLabel | None  # The last label that changed anything. None if the verdict stands as it is.
     conflicts: dict[RecordPosition, RefusedError]  # Of the labels that came too late.
+    notes: dict[str, Any]  # The verdict's other fields that change, such as its comment.
+    noted: SentLabel | None  # The last label that was applied, if there are notes.
 
 
 def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel]) -> Outcome:
@@ -115,7 +122,9 @@ def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel])
     """
     given = human_label(verdict)
     current, labeller, request = given, verdict.labeller, verdict.request
-    last, conflicts = None, {}
+    last = noted = None
+    conflicts: dict[RecordPosition, RefusedError] = {}
+    notes: dict[str, Any] = {}
 
     def is_unread(sent: SentLabel) -> bool:
         """A later verdict has taken the label in, or has overruled it, as `state take-back` does."""
@@ -124,18 +133,37 @@ def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel])
     # The service reads in order. So a label before one that it has read is read, whatever its clock says.
     for sent in reversed(list(takewhile(is_unread, reversed(in_order(labels))))):
         label = sent.label
-        if is_repeat(label, current, labeller):
-            continue
-        if fits(label, current):
-            current, labeller, last = label.label, label.labeller, sent
-            request = request and ("open" if reopens(label) else "answered")
-        elif sent.too_late:
+        if label.keep_answer or fits(label, current):
+            notes, noted = notes | _notes(label, current), sent
+            if not label.keep_answer:
+                current, labeller, last = label.label, label.labeller, sent
+                request = request and ("open" if reopens(label) else "answered")
+        elif sent.too_late and not is_repeat(label, current, labeller):
             conflicts[sent.position] = conflict(current, labeller)
+    if same_label(current, given):
+        notes.pop("trust", None)
+    notes = {name: value for name, value in notes.items() if value != getattr(verdict, name)}
+    noted = noted if notes else None
     if awaits_answer(request) == awaits_answer(verdict.request):
         request = verdict.request
-    has_new_parts = last and last.too_late and last.label.parts
+    has_new_parts = last and last.too_late and last.label.parts is not None
     if same_label(current, given) and (given is None or labeller == verdict.labeller) and not has_new_parts:
         unchanged = Standing(verdict.label, verdict.source, verdict.labeller)
-        return Outcome(unchanged, request, last if request != verdict.request else None, conflicts)
+        return Outcome(
+            unchanged, request, last if request != verdict.request else None, conflicts, notes, noted
+        )
     human = None if current is None else (current, labeller)
-    return Outcome(standing(human, None, verdict.suggestion), request, last, conflicts)
+    return Outcome(standing(human, None, verdict.suggestion), request, last, conflicts, notes, noted)
+
+
+def _notes(label: Label, current: str | None) -> dict[str, Any]:
+    notes: dict[str, Any] = {}
+    answer = current if label.keep_answer else label.label
+    if not same_label(answer, current):
+        notes = {"suggestion_shown": bool(answer) and is_marked(label), "batch": answer and label.batch}
+        notes |= {"trust": None, "dismissed": False}
+    if label.comment is not None:
+        notes["comment"] = label.comment or None
+    if label.dismiss is not None and answer:
+        notes["dismissed"] = label.dismiss
+    return notes

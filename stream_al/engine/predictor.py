@@ -12,6 +12,7 @@ from stream_al.engine.case_rows import CaseRows
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.classes import Classes
 from stream_al.engine.drift import DriftMonitor
+from stream_al.engine.renames import Renames
 from stream_al.engine.rule_pool import CAPACITY, RulePool
 from stream_al.engine.scorer import Scorer
 from stream_al.engine.storage.records import Changes, section
@@ -47,6 +48,7 @@ class Predictor(CaseRows):
         self.rules = RulePool(self._features_of, settings.seed)
         self.learner.name_columns(lambda row: self.columns.decode(row))
         self.classes = classes
+        self.renames = Renames(classes, store)
         self.monitor = DriftMonitor()
         self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
@@ -74,7 +76,7 @@ class Predictor(CaseRows):
 
     def trust(self, case: Case) -> float:
         """The chance that the case's standing human label is right."""
-        return 1.0
+        return 1.0 if case.trust is None else case.trust
 
     def warnings(self) -> dict[str, str]:
         """What can go wrong while a stream runs, by kind."""
@@ -166,30 +168,29 @@ class Predictor(CaseRows):
             self.rules.add(case.number, trained.label)
         self.version += 1
 
-    def rename(self, old: str, new: str) -> list[Case]:
-        """Returns the cases whose verdicts may have changed. Raises RefusedError."""
-        before = self.classes.names.copy()
-        self.classes.rename(old, new)
+    def rename(self, old: str, new: str, *, undo: bool) -> list[Case]:
+        """Returns the cases whose verdicts may have changed. Call `renames.check` first."""
+        merged = self.classes.duplicates()
+        changed = self.renames.undo() if undo else self.renames.apply(old, new)
         duplicates = self.classes.duplicates()
-        self.store.merge_classes(duplicates)
-        for number in [number for number, label in self.rules.labels.items() if label in duplicates]:
-            label = duplicates[self.rules.labels[number]]
-            self.rules.remove(number)
-            self.rules.add(number, label)
+        for case in changed:
+            if case.trained and self.rules.labels.get(case.number, case.trained.label) != case.trained.label:
+                self.rules.remove(case.number)
+                self.rules.add(case.number, case.trained.label)
         self.rules.merge_classes(duplicates)
+        if undo and self.rules.labels:
+            self.rules.set_trusted_classes({case.number: case.human.label for case in changed if case.human})
         self._scorer.clear()
         kept = (self.store.kept[example.number] for example in self.learner.examples)
         if examples := [self._example(case, case.trained) for case in kept if case.trained]:
             self.learner.fit(examples, self.seen())
-        self._renamed(duplicates)
+        self._renamed(merged | duplicates)
         self.version += 1
-        respelled = (number for number, name in enumerate(before) if name != self.classes.names[number])
-        renamed = {*duplicates.values(), *respelled}
-        return [case for case in self.store.by_id.values() if renamed & case.labels()]
+        return changed
 
     def changes(self) -> Changes:
         changes: Changes = {"classes": {"names": self.classes.names, "renamed": self.classes.renamed}}
-        changes |= self.rules.changes()
+        changes |= self.rules.changes() | self.renames.changes()
         if self._saved_version != self.version:
             self._saved_version = self.version
             parts = self.learner.snapshot()
@@ -202,6 +203,7 @@ class Predictor(CaseRows):
         """Returns whether the learner is as it was saved. If not, it has learned its labels anew."""
         self.columns = Columns(snapshots["columns"]["columns"])
         self.classes.restore(snapshots["classes"]["names"], snapshots["classes"].get("renamed", {}))
+        self.renames.restore(snapshots)
         duplicates = self.classes.duplicates()
         merged = self.store.merge_classes(duplicates)
         trained_cases = [(case, case.trained) for case in self.store.kept.values() if case.trained]
@@ -246,7 +248,7 @@ class Predictor(CaseRows):
         self.learner.forget(case.number, self.seen)
 
     def _renamed(self, merged: Mapping[int, int]) -> None:
-        """Classes have new names, and those in `merged` have become others."""
+        """Classes have new names, and those in `merged` have become others, or themselves again."""
 
     def _forget(self, case: Case) -> None:
         trained, case.trained = case.trained, None

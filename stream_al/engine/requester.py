@@ -102,7 +102,8 @@ class Requester:
         if case.human and asked:  # The label came while the question waited.
             self._store.answer_request(case)
             self._store.keep(case)
-            self.estimate.answer(case, case.human.label)
+            if case.unaided:
+                self.estimate.answer(case, case.unaided.label)
         elif asked:
             return self._ask(case, draft["probabilities"], now, _with_why(draft["context"], why))
         return []

@@ -103,6 +103,12 @@ class RulePool:
             self.trusted_labels[number] = TrustedLabel(into.get(label, label), merged)
         self._recalibrate()
 
+    def set_trusted_classes(self, labels: Mapping[int, int]) -> None:
+        """For people's labels that have their former classes back, by case number."""
+        for number in labels.keys() & self.trusted_labels.keys():
+            self.trusted_labels[number] = self.trusted_labels[number]._replace(label=labels[number])
+        self._recalibrate()
+
     def judge(self, rows: Rows, people: Matrix) -> Matrix:
         """Probabilities by rule and people together. `people` are the learner's, made `unbiased`."""
         assert self._rule_model, "only a pool with labels is asked"

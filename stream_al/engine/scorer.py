@@ -51,7 +51,7 @@ class Scorer:
 
     def without_labels(self, hint: int) -> list[float]:
         """The probabilities before any label."""
-        count, merged = len(self._classes.names), self._classes.duplicates() if self._classes.renamed else {}
+        count, merged = len(self._classes.names), self._classes.duplicates()
         spread = 1 if hint == NO_HINT else 1 - RULE_CONFIDENCE
         probabilities = [0.0 if label in merged else spread / (count - len(merged)) for label in range(count)]
         if hint != NO_HINT:

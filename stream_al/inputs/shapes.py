@@ -28,7 +28,7 @@ from stream_al.messages import (
     Value,
     moment,
 )
-from stream_al.names import as_text, join_cause, same_name, split_cause
+from stream_al.names import as_place, as_text, join_cause, same_name, split_cause
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
 STOP_ID = re.compile(r":[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z$")
@@ -220,5 +220,8 @@ def with_reason(case_id: str, label: str | None, reason: Any) -> str | None:
 def cause_of(label: str, reason: str | None) -> str:
     own = split_cause(label)[1]
     if own and reason and not same_name(own, reason):
-        raise invalid("reason", f"{shown(reason)} differs from the reason in the label, {shown(own)}")
+        problem = f"{shown(reason)} differs from the reason in the label, {shown(own)}"
+        raise invalid(
+            "reason", f"{problem}; if all of the label is the place, write {shown(as_place(label))}"
+        )
     return label if own else name(join_cause(label, reason), "label")

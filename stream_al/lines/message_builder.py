@@ -50,13 +50,19 @@ class StopMessages(MessageBuilder):
         verdict.chain, verdict.query_probability = stop.chain, stop.chance
         verdict.periods = [as_period(*span) for span in stop.periods] if stop.periods else None
         if stop.suspects:
-            verdict.product, verdict.codes = stop.suspects.product, dict(stop.codes or {})
+            verdict.product = stop.suspects.product
+            verdict.codes = {classes.current_name(place): code for place, code in (stop.codes or {}).items()}
             verdict.probabilities = {classes.names[each]: chance for each, chance in stop.likeliest or ()}
             verdict.baseline = stop.baseline and classes.current_name(stop.baseline)
         label = standing(stop.human, stop.rule, stop.predicted)[0]
         if (stop.parts or stop.human_parts) and label is not None:
             verdict.parts = self._parts(stop, label)
         return _with_cause(verdict, verdict.label)
+
+    def hides_parts(self, case: Case) -> bool:
+        # A stop that goes on may yet get a part with a cause of its own, unless a person has ruled that out.
+        is_split = case.human_parts or (as_stop(case).parts and case.duration is not None)
+        return bool(is_split) and not self.verdict(case).parts
 
     def _parts(self, stop: Stop, label: int) -> list[Part] | None:
         names = self._predictor.classes.names

@@ -12,6 +12,7 @@ import numpy as np
 from stream_al.arrays import Snapshot
 from stream_al.lines.machines.readings import Readings
 from stream_al.messages import ReportedState, State, StateEvent
+from stream_al.names import as_place
 
 Span = tuple[str, float, float]  # A state, its start and its end.
 
@@ -106,7 +107,7 @@ class StateHistory:
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "StateHistory":
         return cls(
-            snapshot["name"],
+            as_place(snapshot["name"]),
             array("d", snapshot["times"].tolist()),
             array("H", snapshot["reports"].tolist()),
             array("H", snapshot["totals"].tolist()),

@@ -42,15 +42,17 @@ def corrected(verdict: Verdict, answered: float, labels: Sequence[StoredLabel]) 
     outcome = apply_labels(
         verdict, answered, (sent for sent, is_old in labels if is_stop(verdict) or not is_old)
     )
+    latest, verdict = outcome.noted or outcome.last, replace(verdict, **outcome.notes)
+    pending = latest is not None and not latest.too_late and latest.position not in old
     if outcome.last is None:
-        return Correction(verdict, False, outcome.conflicts)
+        return Correction(verdict, pending, outcome.conflicts)
     label, source, labeller = outcome.standing
-    pending = not outcome.last.too_late and outcome.last.position not in old
     # The service cannot ask again about a stop that it has forgotten.
     request = "expired" if outcome.request == "open" != verdict.request and not pending else outcome.request
     result = replace(verdict, label=label, source=source, labeller=labeller, request=request)
     if is_stop(verdict):
         result = with_cause(result, label)
+        result.hand_split = bool(outcome.last.label.parts)
     if label and ((sent := outcome.last.label.parts) or verdict.parts):
         given = list(zip(offsets(sent), (part.label for part in sent), strict=True)) if sent else None
         answer = label if source == "human" else None

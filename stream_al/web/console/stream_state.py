@@ -1,7 +1,7 @@
 """What the console remembers of one stream."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 from stream_al import limits
@@ -101,7 +101,8 @@ class StreamState:
         accepted = (sent for sent in latest if sent.position not in self.refusals)
         outcome = apply_labels(verdict, written.at, accepted)
         case.refusal = self.refusals.get(latest[-1].position)
-        case.pending, case.request = outcome.last is not None, outcome.request
+        case.pending, case.request = bool(outcome.last or outcome.noted), outcome.request
+        case = replace(case, **outcome.notes)
         case.label, case.source, case.labeller = outcome.standing
         if case.place and case.label:
             case.place, case.reason = split_cause(case.label)

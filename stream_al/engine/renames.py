@@ -1,0 +1,92 @@
+"""A stream's latest renames and merges, each with what it takes to undo it."""
+
+from collections.abc import Mapping
+
+from stream_al import limits
+from stream_al.arrays import Snapshot
+from stream_al.engine.case import Case
+from stream_al.engine.case_store import CaseStore
+from stream_al.engine.classes import Classes
+from stream_al.engine.storage.records import Changes, decode, encode, section
+from stream_al.errors import Reason, RefusedError
+from stream_al.names import same_name
+
+
+class Renames:
+    """A merge loses which case had which class, so each field that it changes is kept as it was."""
+
+    def __init__(self, classes: Classes, store: CaseStore[Case]) -> None:
+        self._classes, self._store = classes, store
+        self._steps: dict[int, Snapshot] = {}  # The latest last.
+        self._unsaved: Changes = {}
+
+    def undoable(self) -> list[tuple[str, str]]:
+        return [(step["old"], step["new"]) for step in self._steps.values()]
+
+    def check(self, old: str, new: str, *, undo: bool) -> None:
+        """Raises RefusedError."""
+        if not undo:
+            self._classes.check_rename(old, new)
+        elif not self._steps:
+            raise RefusedError(Reason.CONFLICT, "the stream has no rename that can be undone")
+        elif not all(map(same_name, latest := self.undoable()[-1], (old, new))):
+            detail = f"only the latest rename can be undone, which is {latest[0]!r} to {latest[1]!r}"
+            raise RefusedError(Reason.CONFLICT, detail)
+
+    def apply(self, old: str, new: str) -> list[Case]:
+        """Returns the cases whose verdicts may have changed."""
+        classes = self._classes
+        names, renamed = classes.names.copy(), classes.renamed.copy()
+        classes.rename(old, new)
+        merged = classes.duplicates()
+        cases = [case for case in self._store.by_id.values() if merged.keys() & {case.hint, *case.labels()}]
+        before = list(map(_fields, cases))
+        changed = self._store.merge_classes(merged)
+        edits = [
+            [case.id, {key: [was[key], now] for key, now in _fields(case).items() if now != was[key]}]
+            for case, was in zip(cases, before, strict=True)
+        ]
+        number = max(self._steps, default=-1) + 1
+        self._put(number, {"old": old, "new": new, "names": names, "renamed": renamed, "edits": edits})
+        if len(self._steps) > limits.RENAMES:
+            self._put(min(self._steps), None)
+        return [*changed, *self._respelled(names)]
+
+    def undo(self) -> list[Case]:
+        """Take back the latest. What has changed since, such as an answer that was corrected, stays."""
+        step, names = self._steps[max(self._steps)], self._classes.names.copy()
+        self._put(max(self._steps), None)
+        self._classes.restore([*step["names"], *names[len(step["names"]) :]], step["renamed"])
+        changed = []
+        for case_id, edits in step["edits"]:
+            if case := self._store.by_id.get(case_id):
+                now = _fields(case)
+                was = {key: text for key, (text, merged) in edits.items() if now.get(key) == merged}
+                case.reset({key: decode(key, text.encode())["column"] for key, text in was.items()})
+                self._store.touch(case)
+                changed.append(case)
+        return [*changed, *self._respelled(names)]
+
+    def changes(self) -> Changes:
+        changes, self._unsaved = self._unsaved, {}
+        return changes
+
+    def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
+        steps = {int(number): step for number, step in section(snapshots, "rename/").items()}
+        self._steps = dict(sorted(steps.items()))
+
+    def _put(self, number: int, step: Snapshot | None) -> None:
+        self._unsaved[f"rename/{number}"] = step
+        if step:
+            self._steps[number] = step
+        else:
+            del self._steps[number]
+
+    def _respelled(self, names: list[str]) -> list[Case]:
+        respelled = {number for number, name in enumerate(names) if name != self._classes.names[number]}
+        return [case for case in self._store.by_id.values() if respelled & case.labels()]
+
+
+def _fields(case: Case) -> dict[str, str]:
+    """In their saved form, which compares the same before and after a restore."""
+    return {key: encode({"column": each}).decode() for key, each in case.pack([case]).items()}
