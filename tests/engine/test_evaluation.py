@@ -98,7 +98,8 @@ def test_with_every_answer_recall_and_precision_are_exact_also_after_a_merge():
     jam, heat, _ = judged.figures()["per_class"]
     assert astuple(jam) == ("wash / jam", 2, (0.5,) * 3, (1 / 3,) * 3)
     assert astuple(heat) == ("wash / heat", 1, (0,) * 3, None)
-    judged.merge_classes({HEAT: JAM})
+    judged._predictor.classes.rename("wash / heat", "wash / jam")
+    judged._predictor.version += 1
     assert judged.figures()["per_class"][0].precision.accuracy == 2 / 3
 
 
