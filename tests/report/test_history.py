@@ -1,8 +1,10 @@
 import random
 import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -200,6 +202,18 @@ def test_a_damaged_file_is_started_anew(tmp_path, start):
     with closing(open_database(tmp_path, "a")) as database:
         plant = Plant(stop(5, 2), database=database)
         assert (plant.feed.bookmarks, plant.minutes("place")) == ({}, {"wash": 2})
+
+
+def test_the_file_of_the_last_release_is_taken_over(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "history.sqlite")) as connection:
+        connection.executescript((Path(__file__).parents[1] / "release/53e31c1/history.sql").read_text())
+    for _ in range(2):
+        with closing(Database(path)) as database:
+            plant = Plant(database=database)
+            assert plant.feed.bookmarks == {("verdicts", 0): Bookmark(7, None)}
+            assert plant.minutes("place") == {"wash": 18, "roof": 10, "pal": 1, "None": 1}
+            assert (plant.report().producing_minutes, plant.report().planned_minutes) == (74, 16)
+            plant.take(stop(20, 4, probabilities={"wash / jam": 0.5, "pal": 0.25}))
 
 
 def test_damage_within_a_message_is_noticed():

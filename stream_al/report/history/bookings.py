@@ -15,11 +15,13 @@ from stream_al.report.history.stream_history import StreamHistory
 NO_STOP = -1
 ANSWERS_BEFORE, ANSWERS_AFTER = 1500, 500  # Around a report's end: those by which the model is judged.
 
-_COLUMNS = "verdict, piece, start, coalesce(seconds, -1), attribution, product, coalesce(chance, -1), guesses"
+_COLUMNS = (
+    "verdict, piece, start, coalesce(seconds, -1), attribution, product, coalesce(chance, -1), trust, guesses"
+)
 _BOOKING = np.dtype(
     [
         *(("verdict", int), ("piece", int), ("start", float), ("seconds", float), ("attribution", int)),
-        *(("product", int), ("chance", float), ("guesses", object)),
+        *(("product", int), ("chance", float), ("trust", float), ("guesses", object)),
     ]
 )
 _GUESS = np.dtype([("attribution", "<i4"), ("probability", "<f8")])
@@ -42,7 +44,7 @@ class Bookings:
         )
         self.whole = np.arange(len(rows)) - rows["piece"]  # The first piece of the same part.
         self.chance = rows["chance"]  # Of being asked: 0 if it is unknown, and -1 without an answer.
-        self.answered = self.chance >= 0
+        self.answered, self.trust = self.chance >= 0, rows["trust"]
         self.running = (rows["seconds"] < 0) & (self.verdict == (history.running or [0])[0])
         self.unmeasured = (rows["seconds"] < 0) & ~self.running
         seconds = np.maximum(np.where(self.running, history.heard_until - rows["start"], rows["seconds"]), 0)
@@ -78,7 +80,7 @@ class Bookings:
         chosen = np.isin(rows["verdict"], rows["verdict"][reaches]) & np.isin(rows["attribution"], stops)
         off = read_periods(history, start, end, "off").tolist() if with_off else []
         unexplained = [
-            (NO_STOP, 0, first, last - first, 0, product, -1, b"") for first, last, _, product in off
+            (NO_STOP, 0, first, last - first, 0, product, -1, 1, b"") for first, last, _, product in off
         ]
         return cls(history, np.concatenate([rows[chosen], np.array(unexplained, _BOOKING)]))
 

@@ -14,11 +14,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from stream_al.errors import StreamALError
+from stream_al.report.history.migration import RELEASED_VERSION, migrate
 
 log = logging.getLogger(__name__)
 
 SCHEMA = files(__package__).joinpath("schema.sql").read_text("utf-8")
-VERSION = zlib.crc32(SCHEMA.encode()) >> 1  # A file with another schema is rebuilt, not migrated.
+VERSION = zlib.crc32(SCHEMA.encode()) >> 1  # A file with an unknown schema is built again.
 FILES = 32  # Processes that can share one folder. Each has its own file.
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -38,7 +39,7 @@ class Database:
         self._connection = sqlite3.connect(path or "", check_same_thread=False)
         try:
             self._prepare()
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, ValidationError) as error:
             log.warning("the history in %s is built again from the topics: %s", path, error)
             self.reset()
 
@@ -102,6 +103,10 @@ class Database:
         (version,) = execute("PRAGMA user_version").fetchone()
         if not version:
             self._connection.executescript(f"BEGIN; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;")
+        elif version == RELEASED_VERSION:
+            with self._connection:
+                migrate(self._connection, SCHEMA)
+                execute(f"PRAGMA user_version = {VERSION}")
         elif version != VERSION:
             raise sqlite3.DatabaseError("another release wrote it")
 

@@ -100,6 +100,12 @@ class Recorder:
             (before,),
         )
 
+    def book_all(self) -> None:
+        """Fill the empty table of bookings."""
+        rows = self._execute("SELECT stream, time, number, coalesce(corrected, message) FROM verdicts")
+        for stream, time, number, message in rows:
+            self._book(stream, time, number, from_json(Verdict, message))
+
     def _take_verdict(self, stream: int, verdict: Verdict, written: float) -> Correction | None:
         if verdict.periods:
             self._keep_periods(stream, verdict.periods)
@@ -215,6 +221,7 @@ class Recorder:
 
     def _book(self, stream: int, time: float, number: int, verdict: Verdict) -> None:
         stop, product, offset, end = is_stop(verdict), self._product(stream, verdict.product), 0.0, time
+        trust = verdict.trust if verdict.trust is not None and 0 <= verdict.trust <= 1 else 1
 
         def attribution(label: str | None, part: int, *origin: str | None) -> int:
             source, labeller, request = origin or ("model", None, None)
@@ -244,10 +251,8 @@ class Recorder:
             for piece, (start, length) in enumerate(
                 stretches(verdict, offset, seconds) if verdict.pauses else [(time + offset, seconds)]
             ):
-                self._execute(
-                    "INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (stream, time, number, part, piece, start, length, given, product, chance, guesses),
-                )
+                row = stream, time, number, part, piece, start, length, given, product, chance, trust, guesses
+                self._execute("INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
                 end = start + (length or 0)
             offset += seconds or 0
         if end > time:

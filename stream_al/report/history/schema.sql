@@ -55,6 +55,7 @@ CREATE TABLE bookings (
     attribution INTEGER NOT NULL,
     product INTEGER NOT NULL,  -- 0 for none.
     chance REAL,  -- Null unless a person has answered; 0 if the chance of being asked is unknown.
+    trust REAL NOT NULL,  -- The chance that the answer is right.
     guesses BLOB NOT NULL,  -- Attributions and their probabilities without an answer, packed to be read quickly.
     PRIMARY KEY (stream, time, verdict, part, piece)
 ) WITHOUT ROWID;
