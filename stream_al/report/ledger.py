@@ -151,7 +151,7 @@ class Ledger:
         selection, history = self._selection, self._selection.history
         start, end = selection.start, selection.end
         first, last = starts.min(initial=min(history.now, end)), ends.max(initial=-math.inf)
-        last = max(last, history.now) if history.heard_until < history.now or not len(ends) else last
+        last = max(last, history.now) if history.is_silent or not len(ends) else last
         is_to_come = (selection.filters.period and end > history.now) or end > (history.wall or math.inf)
         if is_to_come or end > max(last, start) + FAR:
             end = min(end, max(last, start))

@@ -79,12 +79,19 @@ def test_a_stop_goes_on_after_a_pause_and_no_data_is_no_loss():
     assert split(plant.report()) == {"lost": 23, "other": 2, "planned": 30, "no_data": 5}
 
 
-def test_a_dead_feed_does_not_lengthen_a_running_stop():
+@pytest.mark.parametrize(
+    ("known_dead", "wall", "minutes"),
+    [
+        (False, 30, {"lost": 30}),
+        (True, 30, {"lost": 1, "no_data": 29}),
+        (False, 1200, {"lost": 1, "no_data": 1199}),
+    ],
+)
+def test_a_dead_feed_does_not_lengthen_a_running_stop(known_dead, wall, minutes):
     plant = Plant(stop(0, None))
-    dead = status(timestamp=at(1), periods=[period("halted", 0)], feed_silent=True)
-    plant.feed.publish(dead, at(1).timestamp())
-    report = plant.report(history=plant.history(wall=at(1200).timestamp()))
-    assert split(report) == {"lost": 1, "no_data": 1199}
+    latest = status(timestamp=at(1), periods=[period("halted", 0)], feed_silent=known_dead)
+    plant.feed.publish(latest, at(1).timestamp())
+    assert split(plant.report(history=plant.history(wall=at(wall).timestamp()))) == minutes
 
 
 def test_later_periods_replace_earlier_ones_and_a_withdrawn_stop_is_gone():

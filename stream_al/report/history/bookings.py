@@ -116,9 +116,7 @@ def _latest_periods(history: StreamHistory) -> list[tuple[float, float, int, int
     latest = []
     for period in history.status.periods if history.status else ():
         start = max(period.start.timestamp(), last[0] if last else -math.inf)
-        end = (
-            period.end.timestamp() if period.end else history.heard_until if history.running else history.time
-        )
+        end = period.end.timestamp() if period.end else history.heard_until
         product = history.product_numbers(period.product or "") or [0]
         if end > start:
             latest.append((start, end, PERIOD_STATES.index(period.state), product[0]))

@@ -14,7 +14,7 @@ from stream_al.report.history.attributions import UNKNOWN, Attribution, Booked, 
 from stream_al.report.history.corrections import with_cause
 
 LIVE_SECONDS = 86400  # A line is live if its time was this close to the wall's when its status was written.
-SILENT_SECONDS = 7 * 86400  # A stop on a live line that reports nothing runs on for at most this long.
+QUIET_SECONDS = 3600  # Machines that stand may report nothing for so long. After that, the feed may be dead.
 
 
 class StoredCase(NamedTuple):
@@ -94,15 +94,21 @@ class StreamHistory:
 
     @cached_property
     def now(self) -> float:
-        """Machines that stand still may report nothing. So on a live line, the wall clock counts."""
+        """The present on a live line, and the end of a recording."""
         if self.wall is None or self._written is None or abs(self._written - self.time) > LIVE_SECONDS:
             return self.time
-        return min(max(self.time, self.wall), self.time + SILENT_SECONDS)
+        return max(self.time, self.wall)
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether the time from the latest report to the present is without data."""
+        too_quiet = self.running is not None and self.now - self.time > QUIET_SECONDS
+        return too_quiet or bool(self.status and self.status.feed_silent)
 
     @property
     def heard_until(self) -> float:
-        """How far a stop that has not ended is counted. A dead feed does not lengthen it."""
-        return self.time if self.status and self.status.feed_silent else self.now
+        """How far the lead's latest state is counted. A dead feed does not lengthen a stop."""
+        return self.now if self.running and not self.is_silent else self.time
 
     def hides(self, given: Attribution) -> bool:
         return self.blind and given.request == "open" and given.source != "human"
