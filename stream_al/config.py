@@ -207,7 +207,7 @@ class StreamSettings(Section):
     expiry: Duration = 8 * 3600
     """how long a request stays on the operator's list"""
     recent_cases: int = Field(default=1000, ge=50, le=100_000)
-    """how many of the latest cases can be labelled without having been asked about"""
+    """how many of the latest cases stay in memory; an older row takes no label unless it was asked about"""
     lead: Place | None = None
     """the machine whose stops are the cases; needed for machine states"""
     machines: Annotated[tuple[Place, ...], Commas] = Field(default=(), max_length=limits.MACHINES)

@@ -1,12 +1,14 @@
 """Gives each stream its engine, with the model for its kind, and keeps the records that it is saved in."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.engine import Engine
 from stream_al.engine.model import Input, Model
+from stream_al.engine.past_cases import Fetch
 from stream_al.engine.storage.records import ARCHIVE, Changes, Records, StoredRecords, decode
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
@@ -34,8 +36,11 @@ def new_engine(
     learner: Learner | None = None,
     explain: bool = True,
     persistent: bool = True,
+    fetch: Fetch | None = None,
 ) -> Engine:
-    return Engine(stream, settings, choose_model, learner=learner, explain=explain, persistent=persistent)
+    return Engine(
+        stream, settings, choose_model, learner=learner, explain=explain, persistent=persistent, fetch=fetch
+    )
 
 
 class Streams:
@@ -46,9 +51,13 @@ class Streams:
         explain: bool = True,
         persistent: bool = True,
         new_learner: Callable[[], Learner] | None = None,
+        fetch: Callable[[str, str], Snapshot | None] | None = None,
     ) -> None:
-        """`new_learner` takes the place of the learner that the settings name."""
-        self._new_learner = new_learner
+        """`new_learner` takes the place of the learner that the settings name.
+
+        `fetch` reads a stream's saved record. With it, the pages of old stops need not be in memory.
+        """
+        self._new_learner, self._fetch = new_learner, fetch
         self.engines: dict[str, Engine] = {}
         self._settings_of, self._explain, self._persistent = settings_of, explain, persistent
         self._stored: dict[str, StoredRecords] = {}
@@ -101,13 +110,13 @@ class Streams:
     def take_back(self, stream: str, names: list[str]) -> list[Output]:
         """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
         engine, names = self.engine(stream), [name for name in names if name.startswith(ARCHIVE)]
-        self._extra.setdefault(stream, {}).update(dict.fromkeys(names))
         return engine.take_back(names)
 
     def _load(self, stream: str, snapshots: Mapping[str, Snapshot]) -> Engine:
         settings, learner = self._settings_of(stream), self._new_learner() if self._new_learner else None
+        fetch = partial(self._fetch, stream) if self._fetch else None
         engine = new_engine(
-            stream, settings, learner=learner, explain=self._explain, persistent=self._persistent
+            stream, settings, learner=learner, explain=self._explain, persistent=self._persistent, fetch=fetch
         )
         if snapshots:
             engine.restore(snapshots)

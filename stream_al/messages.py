@@ -437,3 +437,11 @@ def stretches(verdict: Verdict, offset: float, seconds: float | None) -> list[tu
 def stop_id(stream: str, machine: str, time: datetime) -> str:
     stamp = time.astimezone(UTC).isoformat(timespec="milliseconds").removesuffix("+00:00")
     return f"{stream}:{fold(machine)}:{stamp}Z"
+
+
+def time_in_id(case_id: str) -> float | None:
+    """The time with which a stop's id ends, in seconds."""
+    try:
+        return datetime.fromisoformat(case_id[-24:]).timestamp() if case_id.endswith("Z") else None
+    except ValueError:
+        return None

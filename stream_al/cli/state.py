@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
             commands = _import_commands(args, options)
             print(_replaced(args.name, remote.read(args.name).get(args.name, {})))
             _send(remote, commands)
-        elif not (state := remote.read(args.name)):
+        elif not (state := remote.read(args.name, past=args.action == "export")):
             raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
         elif args.action == "export":
             write_state(args.file, state)

@@ -1,4 +1,4 @@
-"""The cases that can still take a label: the recent ones, and those asked about or labelled."""
+"""The cases in memory: the recent ones, and those asked about or labelled."""
 
 import math
 from collections.abc import Container, Mapping
@@ -25,7 +25,8 @@ class CaseStore(Generic[Kind]):
         self.earlier_cases = 0  # Before a reset or an import: their ids must not come again.
         self.next_expiry = math.inf  # No request expires before this time.
         self.tidy_at = limits.ANSWERED_CASES  # With this many kept cases, `retire` is due.
-        self._kind, self._recent_cases = kind, recent_cases
+        self.left: list[Kind] = []  # Those that have left, until the engine has taken them away.
+        self.kind, self._recent_cases = kind, recent_cases
         self._changed: set[int] = set()
 
     def add(self, case: Kind) -> None:
@@ -34,7 +35,7 @@ class CaseStore(Generic[Kind]):
         while len(self.recent.items) > self._recent_cases:
             old = self.recent.popleft()
             if old.number not in self.kept:
-                del self.by_id[old.id]
+                self.left.append(self.by_id.pop(old.id))
 
     def keep(self, case: Kind) -> None:
         """Hold a case beyond the recent ones, or note that a held one has changed."""
@@ -42,6 +43,11 @@ class CaseStore(Generic[Kind]):
             case.features = case.features.copy()  # A view would keep its whole batch in memory.
             self.kept[case.number] = case
         self._changed.add(case.number)
+
+    def readmit(self, case: Kind) -> None:
+        """Hold a case that had left."""
+        self.by_id[case.id] = case
+        self.keep(case)
 
     def touch(self, case: Kind) -> None:
         self.recent.touch(case.number)
@@ -123,7 +129,7 @@ class CaseStore(Generic[Kind]):
         ]
         spare.sort(key=lambda case: (bool(case.human or case.request), case.number))
         unanswered = [case for case in spare if case.request == "expired"]
-        # A person's label leaves for the archive only once nothing can change it.
+        # A recent case stays in memory anyway, and its label with it.
         answered = [
             c for c in spare if c.request != "expired" and not (c.human and c.number >= self.recent.first)
         ]
@@ -133,14 +139,14 @@ class CaseStore(Generic[Kind]):
             del self.kept[case.number]
             self._changed.add(case.number)
             if case.number < self.recent.first:
-                del self.by_id[case.id]
+                self.left.append(self.by_id.pop(case.id))
             self.recent.touch(case.number)
         return retired
 
     def changes(self) -> Changes:
         changes = self.recent.changes()
         for number in sorted(self._changed):
-            changes[f"case/{number}"] = self._kind.pack([self.kept[number]]) if number in self.kept else None
+            changes[f"case/{number}"] = self.kind.pack([self.kept[number]]) if number in self.kept else None
         self._changed.clear()
         return changes
 
@@ -149,12 +155,12 @@ class CaseStore(Generic[Kind]):
 
     def restore(self, snapshots: Mapping[str, Snapshot], first_recent: int, tidy_at: int) -> None:
         self.tidy_at = tidy_at
-        kept = (self._kind.unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())
+        kept = (self.kind.unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())
         self.kept = {case.number: case for case in sorted(kept, key=lambda case: case.number)}
         self.recent.restore(
             snapshots,
             first_recent,
-            lambda chunk: [self.kept.get(case.number, case) for case in self._kind.unpack(chunk)],
+            lambda chunk: [self.kept.get(case.number, case) for case in self.kind.unpack(chunk)],
         )
         self.by_id = {case.id: case for case in (*self.kept.values(), *self.recent.items)}
         self.open = {number: case for number, case in self.kept.items() if case.request == "open"}

@@ -10,6 +10,7 @@ from stream_al.engine.accuracy_history import PendingMilestone
 from stream_al.engine.case import Case, NewCase
 from stream_al.engine.message_builder import MakeContext
 from stream_al.engine.model import Arrival, Cutoff, Input, Model, News
+from stream_al.engine.past_cases import Fetch
 from stream_al.engine.predictor import Guess
 from stream_al.engine.requester import Answerable
 from stream_al.engine.settings_warnings import (
@@ -52,15 +53,17 @@ class Engine:
         learner: Learner | None = None,
         explain: bool = True,
         persistent: bool = True,
+        fetch: Fetch | None = None,
     ) -> None:
         """`learner` takes the place of the one that the settings name.
 
         `explain` fills requests with what a person needs in order to answer; a replay can do without.
         An engine that is not `persistent` cannot be saved, and so need not hold what waits to be stored.
+        With `fetch`, which reads a saved record back, it need not hold its old stops.
         """
         self.stream, self.settings = stream, settings
         self._choose_model, self._learner = choose_model, learner
-        self._explain, self._persistent = explain, persistent
+        self._explain, self._persistent, self._fetch = explain, persistent, fetch
         self._state = state = self._start(None)
         self._notices: list[Notice] = []  # They leave with the next outputs.
         self._checked = False
@@ -96,9 +99,10 @@ class Engine:
 
     def label(self, label: Label, partition: int | None = None) -> Sequence[Output]:
         """Learn a label at once. One that says nothing new gives no output. Raises RefusedError."""
+        self._state.recall(label.id)
         case = self._state.store.by_id.get(label.id)
         if case is None:
-            raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {label.id!r}")
+            raise RefusedError(Reason.UNKNOWN_CASE, f"the stream does not know the case {label.id!r}")
         request, trained = case.request, case.trained
         is_new = self._state.labels.take(case, label, partition)
         if case.request != request:
@@ -134,9 +138,10 @@ class Engine:
         """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
         outputs: list[Output] = []
         for name in archive_names:
-            self._state.archive.pop(name, None)
-            case = self._state.store.by_id.get(name.split("/", 2)[-1])
-            if case and name in self._state.messages.archive([case]):
+            was_archived = self._state.recall(case_id := name.split("/", 2)[-1]) == name
+            self._state.archive[name] = None
+            case = self._state.store.by_id.get(case_id)
+            if case and (was_archived or name in self._state.messages.archive([case])):
                 outputs += self.label(Label(stream=self.stream, id=case.id, label=None))
         return outputs
 
@@ -250,7 +255,7 @@ class Engine:
 
     def knows(self, case_id: str) -> bool:
         """Whether this case can take a label."""
-        return case_id in self._state.store.by_id
+        return case_id in self._state.store.by_id or case_id in self._state.past
 
     def may_ask(self, case_id: str) -> bool:
         """Whether a request about this case could still come: it is yet to come, or its question waits."""
@@ -281,7 +286,7 @@ class Engine:
         model = self._choose_model(self.settings, first)(
             self.stream, self.settings, self._learner, self._warn
         )
-        return EngineState(self.stream, self.settings, model, persistent=self._persistent)
+        return EngineState(self.stream, self.settings, model, persistent=self._persistent, fetch=self._fetch)
 
     def _change_kind(self, first: Input) -> None:
         """The same settings can serve streams of several kinds, so a stream's first event decides."""

@@ -7,18 +7,22 @@ from stream_al.config import StreamSettings
 from stream_al.engine.accuracy_history import AccuracyHistory
 from stream_al.engine.label_handler import LabelHandler
 from stream_al.engine.model import Model
+from stream_al.engine.past_cases import Fetch, PastCases
 from stream_al.engine.requester import Requester
 from stream_al.engine.storage.records import Changes
 from stream_al.messages import Output
 
 
 class EngineState:
-    def __init__(self, stream: str, settings: StreamSettings, model: Model, *, persistent: bool) -> None:
+    def __init__(
+        self, stream: str, settings: StreamSettings, model: Model, *, persistent: bool, fetch: Fetch | None
+    ) -> None:
         self.model, self.predictor, self.messages = model, model.predictor, model.messages
         self.store = model.predictor.store
         self.requester = Requester(stream, settings, model)
         self.labels = LabelHandler(model, self.requester.coin)
         self.history = AccuracyHistory()
+        self.past = PastCases(self.store.kind, fetch)
         self.archive: Changes = {}  # Labels that have left the store, and wait to be saved.
         self._persistent, self._cases_saved = persistent, False
 
@@ -31,6 +35,20 @@ class EngineState:
                 self.archive |= self.messages.archive(retired)
             else:
                 self.store.discard_changes()
+        for case in self.store.left:
+            self.past.add(case, next(iter(self.messages.archive([case])), None) if case.human else None)
+        self.store.left.clear()
+
+    def recall(self, case_id: str) -> str | None:
+        """Bring an old stop back into the store. Its label leaves the archive: returns its name there."""
+        if case_id in self.store.by_id or (found := self.past.pop(case_id)) is None:
+            return None
+        case, label_name = found
+        case.merge_classes(self.predictor.classes.duplicates())
+        self.store.readmit(case)
+        if label_name and self._persistent:
+            self.archive[label_name] = None
+        return label_name
 
     def changes(self) -> Changes:
         assert self._persistent
@@ -46,7 +64,7 @@ class EngineState:
                 "drift": self.predictor.monitor.snapshot(),
             }
             changes |= self.predictor.changes()
-        changes |= self.store.changes() | self.history.changes() | self.archive
+        changes |= self.store.changes() | self.history.changes() | self.past.changes() | self.archive
         self.archive, self._cases_saved = {}, True
         return changes
 
@@ -59,6 +77,7 @@ class EngineState:
         self.requester.restore(saved["asking"])
         self.labels.count, self.predictor.frozen = saved["teacher"]["labels"], saved["teacher"]["frozen"]
         self.history.restore(snapshots)
+        self.past.restore(snapshots)
         self.model.restore(snapshots)
 
     def take_over(self, old: "EngineState") -> list[Output]:
@@ -72,5 +91,6 @@ class EngineState:
         if self.requester.shift:
             self.requester.shift.close()
         self.model.take_over(old.model)
+        self.past.take_over(old.past)
         self.archive |= old.archive | old.messages.archive(old.store.kept.values())
         return outputs

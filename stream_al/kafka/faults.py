@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from stream_al.errors import Reason, RefusedError
+from stream_al.kafka.clients import KafkaError
 from stream_al.kafka.envelopes import Inbound, Origin
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def blaming(stream: str) -> Iterator[None]:
     """Whatever goes wrong in the block is this stream's fault, unless a record has been blamed."""
     try:
         yield
-    except PoisonError:
+    except (PoisonError, KafkaError):
         raise
     except Exception as error:
         raise PoisonError(None, stream) from error

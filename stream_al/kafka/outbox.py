@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from stream_al.engine.storage.records import Records
 from stream_al.errors import IgnoreReason, Reason, RefusedError, UnavailableError
-from stream_al.kafka.clients import Outgoing
+from stream_al.kafka.clients import KafkaError, Outgoing
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
 from stream_al.kafka.faults import OversizeError, PoisonError
 from stream_al.kafka.ownership import partition_of
@@ -103,7 +103,7 @@ class Outbox:
             yield
         except RefusedError as refusal:
             self.dead_letter(record, refusal)
-        except (PoisonError, UnavailableError):
+        except (PoisonError, UnavailableError, KafkaError):
             raise
         except Exception as error:
             raise PoisonError(record, stream) from error

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Mapping
 
+from stream_al.engine.storage.records import PAST
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import Clients
 from stream_al.kafka.envelopes import COMMAND, Command, PartitionKey
@@ -22,10 +23,10 @@ class Remote:
         self._state = StateTopic(clients, self._admin, self._topics.state)
         self._slots = self._state.stored_slots()
 
-    def read(self, stream: str | None = None) -> dict[str, dict[str, bytes]]:
-        """The committed records of one stream, or of all, with their archives."""
+    def read(self, stream: str | None = None, *, past: bool = False) -> dict[str, dict[str, bytes]]:
+        """The committed records of one stream, or of all, with their archives and perhaps their old stops."""
         slots = range(self._slots) if stream is None else [partition_of(stream, self._slots)]
-        states = self._state.read(slots, archive=True).values()
+        states = self._state.read(slots, skip=() if past else (PAST,)).values()
         return {
             n: dict(records)
             for state in states

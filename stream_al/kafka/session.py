@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from stream_al.engine.storage.records import ARCHIVE, PAST
 from stream_al.engines import SettingsOf, Streams
 from stream_al.errors import StreamALError, UnavailableError
 from stream_al.health import Health
@@ -18,6 +19,7 @@ from stream_al.kafka.faults import Faults, PoisonError
 from stream_al.kafka.group import Group, event_sources
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
+from stream_al.kafka.past_pages import PastPages
 from stream_al.kafka.router import Router
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_records import StateWriter
@@ -66,7 +68,8 @@ class Session:
             log.warning("a source's topic does not exist yet", extra={"topic": topic})
         labels = [(self._topics.labels, n) for n in range(self._partitions[self._topics.labels])]
         self._group = Group(clients, self._admin, self._sources, labels, self._slot_count, setup.metrics)
-        self._streams = Streams(setup.settings_of)
+        self._pages = PastPages(clients, self._admin, self._topics.state, self._slot_count)
+        self._streams = Streams(setup.settings_of, fetch=self._pages.fetch)
         self._statuses = Statuses(self._streams, setup.metrics)
         self._slots: dict[int, Slot] = {}
         self._transactions: Transactions | None = None
@@ -101,7 +104,7 @@ class Session:
         self._setup.faults.note(fault, time.time())
         self._metrics.restarts.inc()
         self._give_up(set(self._slots))
-        self._streams = Streams(self._setup.settings_of)
+        self._streams = Streams(self._setup.settings_of, fetch=self._pages.fetch)
         self._statuses = Statuses(self._streams, self._metrics)
         self._group.rewind()
 
@@ -130,7 +133,11 @@ class Session:
             gc.collect()  # Engines refer to themselves, and dropped ones would stay beside the restored ones.
         self._fence(numbers)
         states = self._state.read(
-            numbers - self._slots.keys(), on_batch=self._still_going, writer=self._writer
+            numbers - self._slots.keys(),
+            skip=(ARCHIVE, PAST),
+            on_batch=self._still_going,
+            writer=self._writer,
+            pages=self._pages,
         )
         while states:
             number, state = states.popitem()
@@ -237,7 +244,10 @@ class Session:
         moved = self._group.uncommitted()
         offsets = self._group.offsets(moved or [min(self._group.positions)])
         with self._metrics.commit_seconds.time():
-            transactions.commit(outbox.records, offsets, membership)
+            written = transactions.commit(outbox.records, offsets, membership)
+        for partition, first_offset in written.items():
+            if partition[0] == self._topics.state:
+                self._pages.note_commit(outbox.records[partition], first_offset)
         self._group.note_commit(moved)
         for stream, counts in outbox.counts.items():
             self._metrics.count(stream, counts)

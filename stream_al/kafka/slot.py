@@ -19,6 +19,7 @@ from stream_al.engine.storage.records import (
 )
 from stream_al.engines import Streams
 from stream_al.errors import Reason, RefusedError
+from stream_al.kafka.clients import KafkaError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, PartitionKey
 from stream_al.kafka.faults import Faults, PoisonError, blaming
@@ -244,7 +245,7 @@ class Slot:
                         taken -= 1
                     else:
                         self._publish(result, outbox)
-            except PoisonError:
+            except (PoisonError, KafkaError):
                 raise
             except Exception as error:
                 raise PoisonError(record, stream) from error
@@ -266,8 +267,8 @@ class Slot:
             self._check_working(label.stream)
             if label.stream not in self.names:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {label.stream!r}")
+            self.changed.add(label.stream)  # Even a label that is refused may have recalled an old stop.
             outputs = self._streams.engines[label.stream].label(label, record.partition)
-            self.changed.add(label.stream)
             outbox.publish(outputs)
             outbox.counts[label.stream].label(label, outputs)
 

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import zstandard
 
-from stream_al.engine.storage.records import Records
+from stream_al.engine.storage.records import PAST, Records
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import Inbound
 
@@ -41,6 +41,11 @@ _BASE64 = re.compile(rb'"([A-Za-z0-9+/]{200,})=*"\]\}')
 
 def state_key(stream: str, name: str) -> bytes:
     return json.dumps([stream, name]).encode()
+
+
+def whole_name(name: str) -> str:
+    """That of the record to which a piece belongs. Any other name is returned as it is."""
+    return name.split("/", 2)[2] if name.startswith(f"{PIECE}/") else name
 
 
 class Written(NamedTuple):
@@ -73,7 +78,7 @@ class StateWriter:
         if record is None:
             return [(key, None, []), *self._trim(stream, name, PIECE, 0), *self._trim(stream, name, PATCH, 0)]
         room = max(self._largest - len(key) - FRAME_BYTES, FRAME_BYTES)
-        if len(record) in PATCHED_SIZES:
+        if len(record) in PATCHED_SIZES and not name.startswith(PAST):  # A page is read by itself.
             if before and before.patches < MOST_PATCHES:
                 compressor = zstandard.ZstdCompressor(
                     dict_data=_dictionary(before.record), write_checksum=True

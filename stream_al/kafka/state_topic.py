@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 
-from stream_al.engine.storage.records import ARCHIVE, StateError, decode, encode
+from stream_al.engine.storage.records import PAST, StateError, decode, encode
 from stream_al.kafka.clients import Admin, Clients, Consumer
 from stream_al.kafka.envelopes import Inbound, PartitionKey
-from stream_al.kafka.state_records import StateReader, StateWriter, state_key
+from stream_al.kafka.past_pages import PastPages
+from stream_al.kafka.state_records import StateReader, StateWriter, state_key, whole_name
 
 SLOT = ""
 LAYOUT, RESTORING = "layout", "restoring"
@@ -55,13 +56,15 @@ class StateTopic:
         self,
         slots: Iterable[int],
         *,
-        archive: bool = False,
+        skip: tuple[str, ...] = (),
         on_batch: Callable[[], None] = lambda: None,
         writer: StateWriter | None = None,
+        pages: PastPages | None = None,
     ) -> dict[int, SlotState]:
         """The slots' latest records, once every transaction that had written to them is over.
 
-        `writer` is made ready to go on from them. Without it, their owner may be writing meanwhile.
+        Those whose names begin with one of `skip` are left out. `writer` and `pages` are made ready to go
+        on from them. Without these, their owner may be writing meanwhile.
         """
         if not (readers := {slot: StateReader() for slot in slots}):
             return {}
@@ -73,7 +76,9 @@ class StateTopic:
                 on_batch()
                 for record in records:
                     stream, name = self._parse_key(record)
-                    if archive or not name.startswith(ARCHIVE):
+                    if pages and name.startswith(PAST):
+                        pages.note(stream, name, record.offset, record.value, record.headers)
+                    if not whole_name(name).startswith(skip):
                         readers[record.partition].take(stream, name, record)
         if writer:
             for reader in readers.values():

@@ -148,6 +148,30 @@ def test_a_plant_is_backed_up_wiped_and_restored_and_goes_on(plant, command, rep
     assert "roof" in command("state", "labels", "line-1")
 
 
+def test_the_service_learns_from_a_label_for_any_old_stop(plant):
+    plant.create("state", 3, {"cleanup.policy": "compact", "max.message.bytes": "20000"})  # Pages in pieces.
+    flags = "--lead", "fill", "--budget", "0%", "--warm-up", 0, "--recent-cases", 50
+    service = plant.start(*flags).ready()
+    plant.send("events", plant.line(180))
+    stops = [each["id"] for each in plant.wait_for("predictions", 180)]
+
+    def label(number, name, count):
+        plant.send("labels", [{"stream": "line-1", "id": stops[number], "label": name}])
+        eventually(lambda: plant.status("line-1").get("labels") == count)
+
+    label(1, "roof", 1)
+    label(2, "roof", 2)  # Its page has been written again meanwhile.
+    service.stop()
+    service = plant.start(*flags).ready()
+    label(3, "floor", 3)
+    label(70, "floor", 4)
+    label(1, None, 3)
+    assert plant.status("line-1")["classes"] == ["roof", "floor"]
+    latest = {each["id"]: each for each in plant.read("verdicts")}
+    assert [latest[stops[n]]["source"] for n in (1, 2, 3, 70)] == ["model", "human", "human", "human"]
+    assert not plant.raw("dead-letters")
+
+
 def test_no_service_starts_on_a_restore_that_failed(plant, command, tmp_path, monkeypatch):
     load(plant, RELEASE["records"])
     command("state", "backup", tmp_path / "backup")

@@ -47,12 +47,11 @@ def test_a_warm_start_and_a_live_line_give_one_report_that_outlasts_its_file(pla
     unasked = [case for case in newest_first if not case["request"]]
     eventually(lambda: site.get("case", stream="line-1", id=unasked[0]["id"])["context"].get("machines"))
 
-    # The service has long forgotten this stop.
+    # This stop came with the import, and had left memory before that.
     assert site.label(old := unasked[-1], "roof / leak", replaces=None).status_code == 200
-    (listed,) = eventually(
-        lambda: [case for case in site.get("cases", search="leak")["cases"] if case["unlearned"]]
-    )
-    assert (listed["id"], site.get("refusals")) == (old["id"], [])
+    eventually(lambda: "roof / leak" in plant.status("line-1").get("classes", ()))
+    (listed,) = (case for case in site.get("cases", search="leak")["cases"] if case["source"] == "human")
+    assert (listed["id"], listed["unlearned"], site.get("refusals")) == (old["id"], False, [])
     assert site.label(old, "wash", replaces=None).status_code == 409
     service.stop()
     rows, questions = report()["rows"], site.get("requests")

@@ -12,6 +12,7 @@ from stream_al.errors import StreamALError
 
 FORMAT = 3  # Earlier formats are read as they are: each part fills in the keys that they lack.
 ARCHIVE = "archive/"  # Labels that no engine loads again, kept for export.
+PAST = "past/"  # Pages of old stops, which the service reads only when it needs one.
 _ARRAY = " array"  # No name begins with a space, so no user's text can pass for an array.
 
 Changes = dict[str, Snapshot | None]  # None deletes a record.
@@ -76,7 +77,7 @@ class StoredRecords:
     """Knows what is stored, so that a commit writes only what differs."""
 
     def __init__(self, records: Mapping[str, bytes]) -> None:
-        self._stored = {name: hash(record) for name, record in records.items()}
+        self._stored = {name: hash(record) for name, record in records.items() if not name.startswith(PAST)}
 
     @property
     def names(self) -> list[str]:
@@ -86,7 +87,7 @@ class StoredRecords:
         records: Records = {}
         for name, snapshot in changes.items():
             record = None if snapshot is None else encode(snapshot)
-            if name.startswith(ARCHIVE):
+            if name.startswith((ARCHIVE, PAST)):
                 records[name] = record
             elif record is None:
                 if self._stored.pop(name, None) is not None:

@@ -34,7 +34,7 @@ def back_up(clients: Clients, path: Path) -> Contents:
     def entries() -> Iterator[Entry]:
         handled: dict[PartitionKey, int] = {}
         for slot in range(slots):
-            streams = state.read([slot], archive=True)[slot]
+            streams = state.read([slot])[slot]
             if offsets := streams.get(SLOT, {}).get(OFFSETS):
                 handled |= saved_offsets(decode(OFFSETS, offsets))
             for stream, records in streams.items():

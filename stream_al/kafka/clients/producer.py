@@ -134,8 +134,11 @@ class Transactions(Producer):
         records: Mapping[PartitionKey, list[Outgoing]],
         offsets: Mapping[PartitionKey, tuple[int, str]],
         membership: Membership,
-    ) -> None:
-        """Write the records and the group's offsets, each with a note, in one transaction."""
+    ) -> dict[PartitionKey, int]:
+        """Write the records and the group's offsets, each with a note, in one transaction.
+
+        Returns the offset of the first record in each partition.
+        """
         # The offsets are what fences an instance that has lost its slots; generation -1 would skip the check.
         if not offsets or membership.generation <= 0:
             raise ValueError("a transaction needs offsets and a live membership")
@@ -148,9 +151,12 @@ class Transactions(Producer):
             for place in places:
                 self._manager.maybe_add_partition_to_transaction(place)
             # Records first: once the offsets are accepted, a new owner must find them, and await the outcome.
-            self._flush([future for place, batch in places.items() for future in self._append(place, batch)])
+            sent = self._flush(
+                [each for place, batch in places.items() for each in self._append(place, batch)]
+            )
             noted = {TopicPartition(*p): OffsetAndMetadata(at, note, -1) for p, (at, note) in offsets.items()}
             self._finish(self._manager.send_offsets_to_transaction(noted, ConsumerGroupMetadata(*membership)))
+        return {(each.topic, each.partition): each.offset for each in reversed(sent)}
 
     def _append(self, place: Any, records: list[Outgoing]) -> list[Any]:
         """One future for each batch. `send` makes one for each record, at eight times the cost."""

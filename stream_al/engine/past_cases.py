@@ -1,0 +1,121 @@
+"""The stops that have left memory, with all that is needed to learn from a label for them.
+
+They are kept in compressed pages. A stop is in the store or in one page, never in both.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import zstandard
+
+from stream_al.arrays import Snapshot
+from stream_al.engine.case import Case
+from stream_al.engine.storage.chunked_queue import ChunkedQueue
+from stream_al.engine.storage.records import PAST, Changes, StateError, decode, encode, section
+from stream_al.messages import time_in_id
+
+PAGE_CASES = 64
+INDEX, UNPAGED = "past-index", "past-unpaged"
+
+Fetch = Callable[[str], Snapshot | None]  # Reads one of the stream's saved records, by its name.
+
+
+class Entry(NamedTuple):
+    id: str
+    saved: str  # The case as JSON, which takes less memory than the case itself.
+    label_name: str | None  # That of a person's label for it in the archive.
+
+
+GONE = Entry("", "", None)
+
+
+class PastCases:
+    def __init__(self, kind: type[Case], fetch: Fetch | None) -> None:
+        """With `fetch`, a page leaves memory once it is saved."""
+        self._kind, self._fetch = kind, fetch
+        self._unpaged = ChunkedQueue[Entry](UNPAGED, lambda entries: {"entries": entries}, _size)
+        self._spans = np.empty((0, 2))  # For each page, the first and the last time in its ids.
+        self._pages: dict[int, Snapshot] = {}
+        self._changed: set[int] = set()
+
+    def __contains__(self, case_id: str) -> bool:
+        return self._find(case_id) is not None
+
+    def add(self, case: Case, label_name: str | None) -> None:
+        if not case.lasts or time_in_id(case.id) is None:
+            return
+        self._unpaged.items.append(Entry(case.id, encode(case.pack([case])).decode(), label_name))
+        if len(self._unpaged.items) >= PAGE_CASES:
+            entries = [self._unpaged.popleft() for _ in range(PAGE_CASES)]
+            times = [time for entry in entries if (time := time_in_id(entry.id)) is not None]
+            self._spans = np.vstack([self._spans, [min(times), max(times)]])
+            self._write(len(self._spans) - 1, entries)
+
+    def pop(self, case_id: str) -> tuple[Case, str | None] | None:
+        """The case, and the name of its label in the archive."""
+        if (found := self._find(case_id)) is None:
+            return None
+        page, entries, index = found
+        entry, entries[index] = entries[index], GONE
+        if page is None:
+            self._unpaged.items[index] = GONE
+            self._unpaged.touch(self._unpaged.first + index)
+        else:
+            self._write(page, entries)
+        return self._unpack(entry), entry.label_name
+
+    def changes(self) -> Changes:
+        changes = self._unpaged.changes()
+        if self._changed:
+            changes[INDEX] = {"spans": self._spans, "first": self._unpaged.first}
+            changes |= {f"{PAST}{page}": self._pages.get(page) for page in sorted(self._changed)}
+        self._changed.clear()
+        if self._fetch:
+            self._pages.clear()
+        return changes
+
+    def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
+        index = snapshots.get(INDEX, {"spans": self._spans, "first": 0})
+        self._spans = index["spans"]
+        self._unpaged.restore(snapshots, index["first"], lambda chunk: [*map(Entry._make, chunk["entries"])])
+        self._pages = {int(page): snapshot for page, snapshot in section(snapshots, PAST).items()}
+
+    def take_over(self, old: "PastCases") -> None:
+        """The old pages go: their class numbers and columns mean nothing to another model."""
+        self._changed.update(range(len(self._spans), len(old._spans)))  # noqa: SLF001
+
+    def _find(self, case_id: str) -> tuple[int | None, list[Entry], int] | None:
+        for page, entries in self._candidates(case_id):
+            for index, entry in enumerate(entries):
+                if entry.id == case_id:
+                    return page, entries, index
+        return None
+
+    def _candidates(self, case_id: str) -> Iterator[tuple[int | None, list[Entry]]]:
+        if (time := time_in_id(case_id)) is not None:
+            yield None, list(self._unpaged.items)
+            for page in np.flatnonzero((self._spans[:, 0] <= time) & (time <= self._spans[:, 1])).tolist():
+                yield page, self._read(page)
+
+    def _read(self, page: int) -> list[Entry]:
+        if page not in self._pages:
+            if not self._fetch or (snapshot := self._fetch(f"{PAST}{page}")) is None:
+                raise StateError(f"the saved record '{PAST}{page}' is missing")
+            self._pages[page] = snapshot
+        return list(
+            map(Entry._make, json.loads(zstandard.decompress(self._pages[page]["entries"].tobytes())))
+        )
+
+    def _write(self, page: int, entries: list[Entry]) -> None:
+        compressed = zstandard.compress(json.dumps([entry for entry in entries if entry.id]).encode())
+        self._pages[page] = {"entries": np.frombuffer(compressed, np.uint8).copy()}
+        self._changed.add(page)
+
+    def _unpack(self, entry: Entry) -> Case:
+        return self._kind.unpack(decode(entry.id, entry.saved.encode()))[0]
+
+
+def _size(entry: Entry) -> int:
+    return 100 + len(entry.saved)
