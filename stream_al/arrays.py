@@ -14,5 +14,5 @@ Mask = NDArray[np.bool_]
 Snapshot = dict[str, Any]
 
 
-def draw_seed(random: np.random.Generator) -> int:
+def draw_seed(random: "np.random.Generator") -> int:
     return int(random.integers(2**31))

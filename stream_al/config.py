@@ -173,7 +173,11 @@ def first_problem(error: ValidationError) -> tuple[list[str], str]:
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", validate_default=True, use_attribute_docstrings=True, allow_inf_nan=False
+        frozen=True,
+        extra="forbid",
+        validate_default=True,
+        allow_inf_nan=False,
+        defer_build=True,  # A command uses only some sections.
     )
 
 

@@ -78,6 +78,15 @@ class StateEvent:
     # Where a plant's own message says that it is from, to tell two machines of one name apart.
     origin: Annotated[SkipJsonSchema[str], Field(exclude=True)] = field(default="", compare=False, repr=False)
 
+    def at(self, time: datetime) -> "StateEvent":
+        """The same report at another time, several times as fast as by `replace`."""
+        new = object.__new__(StateEvent)
+        new.stream, new.timestamp, new.machine = self.stream, time, self.machine
+        new.state, new.starved, new.blocked = self.state, self.starved, self.blocked
+        new.planned, new.code, new.product = self.planned, self.code, self.product
+        new.speed, new.historical, new.origin = self.speed, self.historical, self.origin
+        return new
+
 
 class NumericRow(Mapping[str, Value]):
     """Features that are all numbers, kept as a vector. For a wide table, dictionaries are too slow."""

@@ -1,12 +1,14 @@
 """The `stream-al` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from types import ModuleType
 
 from stream_al.errors import StreamALError
 
@@ -28,6 +30,9 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     # The matrices are small: more threads would only compete with other instances.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault(
+        "PYDANTIC_DISABLE_PLUGINS", "1"
+    )  # The search for them opens every installed package.
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="stream-al", description="Active learning on Kafka streams.")
     parser.add_argument("--version", action="version", version=f"stream-al {version('stream-al')}")
@@ -35,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if arguments and arguments[0] == name:  # Only one is imported, for a quick start.
-            module = import_module(f"stream_al.cli.{name}")
+            module = _import(f"stream_al.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
@@ -51,3 +56,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _import(name: str) -> ModuleType:
+    """Modules are no garbage, but the collector would go through them many times, and again at the exit."""
+    if name in sys.modules:
+        return sys.modules[name]
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()

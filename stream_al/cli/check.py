@@ -12,7 +12,7 @@ from pydantic import Field
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected, in_time_order
+from stream_al.inputs import Account, Entry, Ignored, InputSettings, Rejected, in_time_order
 from stream_al.inputs.account import EXPLANATIONS, explained
 from stream_al.inputs.files import read_items
 from stream_al.inputs.logs import Item
@@ -115,6 +115,7 @@ def _check_file(
 
 
 def _check_topics(options: Options, count: int, unread: dict[str, None], say: Say) -> Iterator[Item]:
+    from stream_al.inputs import Decoder
     from stream_al.kafka.clients import connected  # A file is checked sooner without the Kafka client.
     from stream_al.kafka.peek import peek
 

@@ -1,10 +1,14 @@
 """Settings from flags, STREAM_AL_* variables and a config file, in that order."""
 
 import argparse
+import ast
 import difflib
+import inspect
 import os
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 from zoneinfo import ZoneInfo
@@ -20,23 +24,11 @@ from stream_al.config import (
     first_problem,
     parse_duration,
 )
-from stream_al.engines import new_engine
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings
-from stream_al.report.history import HistorySettings
-from stream_al.web.console.settings import ConsoleSettings
 
 PREFIX = "STREAM_AL_"
 SomeSection = TypeVar("SomeSection", bound=Section)
-# One config file serves every command, so each lets these sections' keys pass.
-SHARED_SECTIONS = (
-    StreamSettings,
-    InputSettings,
-    KafkaSettings,
-    WebSettings,
-    ConsoleSettings,
-    HistorySettings,
-)
 
 
 def add_flags(parser: argparse.ArgumentParser, section: type[Section], only: Collection[str] = ()) -> None:
@@ -44,23 +36,37 @@ def add_flags(parser: argparse.ArgumentParser, section: type[Section], only: Col
     if parser.get_default("sections") is None:
         parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of settings")
     parser.set_defaults(sections=[*(parser.get_default("sections") or []), section])
+    parser.formatter_class = _LazyHelp
     group = parser.add_argument_group(section.__name__.removesuffix("Settings").lower() + " settings")
     for name, field in section.model_fields.items():
         if (not only or name in only) and not field.exclude and _suits_a_flag(field.annotation):
-            group.add_argument(_flag(name), default=argparse.SUPPRESS, help=_help(field), **_style(field))
+            action = group.add_argument(_flag(name), default=argparse.SUPPRESS, **_style(field))
+            vars(action)["describe"] = partial(_help, section, name)
+
+
+class _LazyHelp(argparse.HelpFormatter):
+    """A setting's help is its docstring. Reading those from the source is slow, so it waits for --help."""
+
+    def add_argument(self, action: argparse.Action) -> None:
+        if describe := vars(action).get("describe"):
+            action.help = describe()
+        super().add_argument(action)
 
 
 class Options:
     """What the user said, from all three sources."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        sections: list[type[Section]] = [*SHARED_SECTIONS, *args.sections]
-        known = {name for section in sections for name in section.model_fields}
+        known = {name for section in args.sections for name in section.model_fields}
         path = args.config or os.environ.get(f"{PREFIX}CONFIG")
         self._path = path
         self._file = _read_config(Path(path), known) if path else {}
         self._flags = {name: value for name, value in vars(args).items() if name in known}
-        self._variables = {name: value for name in known if (value := os.environ.get(PREFIX + name.upper()))}
+        self._variables = {
+            name.removeprefix(PREFIX).lower(): value
+            for name, value in os.environ.items()
+            if value and name.startswith(PREFIX) and name.isupper()
+        }
         self._streams: dict[str | None, StreamSettings] = {}
 
     def section(self, section: type[SomeSection], stream: str | None = None) -> SomeSection:
@@ -89,6 +95,8 @@ class Options:
 
     def check_streams(self) -> list[str]:
         """Fail now on what would fail at a stream's first event. Returns the engines' warnings."""
+        from stream_al.engines import new_engine  # It loads scipy, which `check` does not need.
+
         streams = [None, *self._file.get("streams", {})]
         engines = [new_engine(name or "", self.stream(name)) for name in streams]
         return sorted({notice.text for engine in engines for notice in engine.check_settings()})
@@ -103,7 +111,16 @@ class Options:
         return f"{self._path}: {'.'.join(['streams', stream, *path] if stream else path)}: "
 
 
+def shared_sections() -> tuple[type[Section], ...]:
+    """One config file serves every command, so each lets these sections' keys pass."""
+    from stream_al.report.history import HistorySettings
+    from stream_al.web.console.settings import ConsoleSettings
+
+    return StreamSettings, InputSettings, KafkaSettings, WebSettings, ConsoleSettings, HistorySettings
+
+
 def _read_config(path: Path, known: set[str]) -> dict[str, Any]:
+    known = known | {name for section in shared_sections() for name in section.model_fields}
     try:
         config = tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
@@ -145,9 +162,26 @@ def _style(field: FieldInfo) -> dict[str, Any]:
     return {"metavar": "X"} | ({"action": "append"} if get_origin(field.annotation) is tuple else {})
 
 
-def _help(field: FieldInfo) -> str:
+@cache
+def _docstrings(section: type[Section]) -> dict[str, str]:
+    classes = [each for each in reversed(section.__mro__) if issubclass(each, Section)]
+    nodes = [
+        node
+        for each in classes
+        for top in ast.parse(inspect.getsource(each)).body
+        for node in ast.iter_child_nodes(top)
+    ]
+    return {
+        ast.unparse(field.target): inspect.cleandoc(ast.literal_eval(text.value))
+        for field, text in pairwise(nodes)
+        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
+    }
+
+
+def _help(section: type[Section], name: str) -> str:
+    field = section.model_fields[name]
     default: Any = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
     if any(getattr(item, "func", None) is parse_duration for item in field.metadata) and default:
         default = f"{default / 3600:g}h" if default % 3600 == 0 else f"{default:g}s"
     shown = "" if default is None or default is False or default == "" else f" (default: {default})"
-    return f"{field.description}{shown}".replace("%", "%%")
+    return f"{_docstrings(section).get(name, field.description)}{shown}".replace("%", "%%")

@@ -1,11 +1,15 @@
 """Other people's records and files, turned into our messages. docs/inputs.md is the manual."""
 
+from typing import TYPE_CHECKING, Any
+
 from stream_al.inputs.account import Account
-from stream_al.inputs.decoder import Decoder
 from stream_al.inputs.files import Table, read_file, read_table
 from stream_al.inputs.order import in_time_order
 from stream_al.inputs.records import Entry, Ignored, Implied, RawRecord, Record, Rejected, Row
 from stream_al.inputs.settings import InputSettings, Source
+
+if TYPE_CHECKING:
+    from stream_al.inputs.decoder import Decoder
 
 __all__ = [
     "Account",
@@ -24,3 +28,12 @@ __all__ = [
     "read_file",
     "read_table",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The decoder is imported on first use: a file is read sooner without its HTTP client."""
+    if name != "Decoder":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from stream_al.inputs.decoder import Decoder
+
+    return Decoder

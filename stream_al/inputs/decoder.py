@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs.account import EXPLANATIONS
 from stream_al.inputs.births import DEATHS, SparkplugMessage
+from stream_al.inputs.fast_path import FastPath
 from stream_al.inputs.formats import sparkplug
 from stream_al.inputs.formats.registry import Registry, framed
 from stream_al.inputs.message_reader import Memory, MessageReader
@@ -40,7 +41,7 @@ class Decoder:
             lambda stream: zone_of(stream) or ZoneInfo("UTC"), settings.time_unit, settings.date_order
         )
         self.messages = MessageReader(settings, times, TABLES[settings.state_table])
-        self._plain_event = self.messages.shapes.plain_event
+        self._plain_event = FastPath(self.messages.shapes, times).event
         self._registry = Registry(settings) if settings.schema_registry_url else None
         self._has_sources = bool(settings.sources)
         self._working: set[SourceReader] = set()  # Those that have given an event.

@@ -119,7 +119,9 @@ class MessageFile:
         rows = self._log_rows(("label",) if "features" in message else tuple(message))
         if self._downtimes:
             rows.assume_the_rest()
-        return rows.read(number, rows.message(message), record)
+        if record is not NO_RECORD:  # Its key or its time may count too.
+            return rows.read(number, rows.message(message), record)
+        return rows.read_once(number, message, lambda: rows.read(number, rows.message(message), record))
 
     def _has_no_shape(self, line: FileMessage) -> bool:
         keys = line.message.keys()

@@ -1,6 +1,7 @@
 """One row of a log of machine states, as plants export it, into entries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from stream_al.errors import Reason, RefusedError, StreamALError
@@ -19,6 +20,7 @@ Item = Entry | Rejected | Ignored
 
 LABEL_ROLES: tuple[Role, ...] = ("label", "reason")
 LINE_COLUMNS = ("line", "lineid", "linename", "productionline", "site", "plant")
+KNOWN_ROWS = 10_000
 READ_HERE = ("label", "reason", "date", "end", "end_date", "duration")
 
 
@@ -46,6 +48,35 @@ class LogRows:
         used = {*places.values(), *(column for columns in parts.values() for column in columns)}
         free = [] if "stream" in settings.named_columns else self._header
         self._lines = [column for column in free if squeezed(column) in LINE_COLUMNS and column not in used]
+        self._said = [*(used - {places.get("timestamp")}), *self._lines]
+        self._known: dict[tuple[Any, ...], tuple[StateEvent, str | None]] = {}
+        is_plain = not (settings.sources or self.are_intervals or "date" in places)
+        self._time = (
+            places.get("timestamp") if is_plain and len(set(self._header)) == len(self._header) else None
+        )
+
+    def read_once(self, line: int, row: dict[str, Any], read: Callable[[], list[Item]]) -> list[Item]:
+        """Most rows differ from an earlier one only in their time. Only the others need `read`."""
+        if self._time is None or self._messages.unread is not None:
+            return read()
+        values = tuple(map(row.get, self._said))
+        key = (*values, *map(type, values))  # To Python, true and 1 are equal.
+        try:
+            event, label = self._known[key]
+            time = row[self._time]
+            if type(time) is int or len(time) > len("00:00:00"):  # A form's unfilled row has less.
+                event = event.at(self._messages.times.read(time, event.stream))
+                self._odd.note_machine(line, event.machine)
+                return [Entry(line, event, label)]
+        except (KeyError, TypeError, RefusedError):
+            pass
+        items = read()
+        if len(items) == 1 and type(entry := items[0]) is Entry and isinstance(entry.event, StateEvent):
+            if len(self._known) >= KNOWN_ROWS:
+                self._known.clear()
+            with suppress(TypeError):  # A list or an object among the values.
+                self._known[key] = entry.event.at(entry.event.timestamp), entry.label
+        return items
 
     def _parts(self, role: Role) -> list[str]:
         """The columns that the settings name for a role, as the header calls them now."""

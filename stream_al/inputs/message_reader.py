@@ -39,6 +39,7 @@ class MessageReader:
 
     def __init__(self, settings: InputSettings, times: TimeReader, table: StateTable) -> None:
         self.warn = WarnOnce()
+        self.times = times
         self.shapes = ShapeReader(times, table, self.warn)
         self._births: Births | None = None
         self.memory: Memory | None = None

@@ -5,17 +5,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from pydantic_core import SchemaValidator, ValidationError, core_schema
-
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.account import WarnOnce
 from stream_al.inputs.details import add_details, says_nothing
 from stream_al.inputs.records import Record
 from stream_al.inputs.states import OWN_STATES, StateTable, flag
-from stream_al.inputs.tags import DETAILS
 from stream_al.inputs.times import EPOCH, LATEST, TimeReader
-from stream_al.inputs.values import features, invalid, key_text, name, optional_name, scalar, shown
+from stream_al.inputs.values import features, invalid, key_text, name, optional_name, shown
 from stream_al.messages import (
     DEFAULT_STREAM,
     UNSTATED,
@@ -32,26 +29,6 @@ from stream_al.names import as_place, as_text, join_cause, same_name, split_caus
 
 LATEST_MILLISECONDS = (LATEST - EPOCH).total_seconds() * 1000
 STOP_ID = re.compile(r":[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z$")
-
-_NUMBER = core_schema.float_schema(strict=True, ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)
-_FLAT_ROW = core_schema.dict_schema(
-    core_schema.str_schema(strip_whitespace=True, min_length=1, max_length=limits.NAME_LENGTH),
-    core_schema.nullable_schema(
-        core_schema.union_schema(
-            [_NUMBER, core_schema.no_info_plain_validator_function(scalar)], mode="left_to_right"
-        )
-    ),
-    max_length=limits.FEATURES,
-    fail_fast=True,
-)
-_KEYS = ("stream", "id", "timestamp", "machine", "state", "starved", "blocked", "planned", *DETAILS)
-_PLAIN_EVENT = SchemaValidator(
-    core_schema.typed_dict_schema(
-        {key: core_schema.typed_dict_field(core_schema.any_schema()) for key in _KEYS}
-        | {"features": core_schema.typed_dict_field(_FLAT_ROW)},
-        total=False,
-    )
-)
 
 
 def time_of(value: Any, record: Record, stream: str, times: TimeReader) -> datetime | None:
@@ -82,29 +59,19 @@ class ShapeReader:
     def __init__(self, times: TimeReader, table: StateTable, warn: WarnOnce) -> None:
         self._times, self._table, self._warn = times, table, warn
 
-    def plain_event(self, data: bytes, record: Record) -> Event | None:
-        """The fast path for most records: one compiled pass. None if the record needs `event`."""
-        try:
-            message = _PLAIN_EVENT.validate_json(data) if len(data) <= limits.MESSAGE_BYTES else {}
-        except (ValidationError, RefusedError):
-            return None
-        if "features" in message:
-            return self._feature_event(message, message["features"], record)
-        return self._state_event(message, record) if "machine" in message else None
-
     def event(self, message: Any, record: Record) -> Event:
         if not isinstance(message, dict):
             raise not_an_object(message)
         if (row := message.get("features")) is not None:
-            return self._feature_event(message, features(row), record)
+            return self.feature_event(message, features(row), record)
         if "machine" not in message and "state" not in message:
             raise RefusedError(
                 Reason.INVALID,
                 f"expected features, or machine and state; the keys are {shown(list(message))}",
             )
-        return self._state_event(message, record)
+        return self.state_event(message, record)
 
-    def _feature_event(self, message: dict[str, Any], row: dict[str, Value], record: Record) -> FeatureEvent:
+    def feature_event(self, message: dict[str, Any], row: dict[str, Value], record: Record) -> FeatureEvent:
         stream = _stream_of(message, record)
         return FeatureEvent(
             stream=stream,
@@ -113,7 +80,7 @@ class ShapeReader:
             features=row,
         )
 
-    def _state_event(self, message: dict[str, Any], record: Record) -> StateEvent:
+    def state_event(self, message: dict[str, Any], record: Record) -> StateEvent:
         get, table = message.get, self._table
         stream = _stream_of(message, record)
         time = time_of(get("timestamp"), record, stream, self._times)

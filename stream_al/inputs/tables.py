@@ -122,6 +122,10 @@ class LogReader(_TableReader):
         return all(UNFILLED.fullmatch(row.get(places[role], "")) for role in roles if role in places)
 
     def _read(self, line: int, cells: list[str]) -> list[Item]:
+        named = dict(zip(self._header, cells, strict=False))
+        return self._rows.read_once(line, named, lambda: self._read_new(line, cells))
+
+    def _read_new(self, line: int, cells: list[str]) -> list[Item]:
         row = self._row(cells)
         if self._is_unfilled(row):
             return []

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 import stream_al
 from stream_al.cli import main
-from stream_al.cli.options import SHARED_SECTIONS
+from stream_al.cli.options import shared_sections
 from stream_al.config import KafkaSettings
 from stream_al.errors import IgnoreReason, Reason
 from stream_al.kafka.topics import Topics
@@ -54,8 +54,8 @@ def methods():
         yield from ((f"{flag}={name}", []) for name in re.findall(r"[\w-]+", choices))
 
 
-def settings(kinds=SHARED_SECTIONS, path=""):
-    for kind in kinds:
+def settings(kinds=None, path=""):
+    for kind in shared_sections() if kinds is None else kinds:
         if get_origin(kind) is Literal:
             yield path, get_args(kind)
         elif isinstance(kind, type) and issubclass(kind, BaseModel):
