@@ -37,22 +37,30 @@ class ClockChanges:
         if self._lead and fold(event.machine) != self._lead:
             return
         stands, key = event.state not in NO_STOP, (event.stream, fold(event.machine))
+        if isinstance(entry, Interval):
+            if stands and entry.end and not entry.has_duration:
+                _check_stop(event.timestamp, entry.end, entry.line, end_fold=0)
+            return
+        row = event.timestamp, entry.line, stands
+        (start, line, stood), (end, _, _) = sorted([self._previous.get(key, row), row])
+        self._previous[key] = row
+        # In the hour that repeats, even the order of two states is in doubt.
         if stands:
-            end = entry.end if isinstance(entry, Interval) else None
-            _check_stop(event.timestamp, end or event.timestamp, entry.line)
-        if not isinstance(entry, Interval):
-            row = event.timestamp, entry.line, stands
-            (start, line, stood), (end, _, _) = sorted([self._previous.get(key, row), row])
-            self._previous[key] = row
-            if stood:
-                _check_stop(start, end, line)
+            _check_stop(event.timestamp, event.timestamp, entry.line, end_fold=1)
+        if stood:
+            _check_stop(start, end, line, end_fold=1)
 
 
-def _check_stop(start: datetime, end: datetime, line: int) -> None:
+def _check_stop(start: datetime, end: datetime, line: int, *, end_fold: int) -> None:
     if start.weekday() + (end.date() - start.date()).days < SUNDAY or end - start > FAR_APART:
         return
     for zone in map(ZoneInfo, ZONES):
-        if start.replace(tzinfo=zone).utcoffset() != end.replace(tzinfo=zone, fold=1).utcoffset():
+        first, second = (
+            [time.replace(tzinfo=zone, fold=n).timestamp() for n in (0, 1)] for time in (start, end)
+        )
+        if first[0] > first[1] or second[0] > second[1]:
+            continue  # The clocks of this zone skipped that time, so it is not the plant's.
+        if abs(second[end_fold] - first[0] - (end - start).total_seconds()) > 1:
             raise StreamALError(
                 f"line {line}: the stop at {start:%Y-%m-%d %H:%M} lies in a night on which clocks change, "
                 f"as in {zone.key}, and its times have no zone. Set --timezone to the plant's, "

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
 from typing import NamedTuple
 
 from stream_al.inputs.odd_rows import named_lines
-from stream_al.inputs.records import Entry, Implied, Interval
+from stream_al.inputs.records import Entry, Implied, Interval, Rejected
 from stream_al.messages import StateEvent
 from stream_al.names import fold, same_name
 
@@ -25,7 +26,7 @@ class Period(NamedTuple):
     entry: Interval
 
 
-def changes(intervals: list[Interval]) -> Iterator[Entry]:
+def changes(intervals: list[Interval]) -> Iterator[Entry | Rejected]:
     """Each interval's own entry and the changes that its end implies, in order for each machine."""
     lines: defaultdict[str, list[Period]] = defaultdict(list)
     for entry in intervals:
@@ -37,7 +38,14 @@ def changes(intervals: list[Interval]) -> Iterator[Entry]:
         machines: defaultdict[str, list[Period]] = defaultdict(list)
         for period in periods:
             machines[fold(period.event.machine)].append(period)
-        for own in machines.values():
+        for rows in machines.values():
+            own = []
+            for period, later in zip_longest(rows, rows[1:]):
+                if later and period.entry.may_be_mistyped and later.start < period.end:
+                    problem = f"before the start, and line {later.entry.line} shows it is not the next day's"
+                    yield Rejected(period.entry.line, f"end: {problem}")
+                else:
+                    own.append(period)
             if own[0].event.state != "productive":  # Else its first downtime would be no stop.
                 yield _productive(own[0], periods[0].start - LEAD_IN)
             yield from _of_machine(_with_ends(own))

@@ -171,6 +171,8 @@ class LogRows:
                 if self.are_intervals:
                     items.append(interval := Interval(line, outcome, cause))
                     interval.end = self._spans.read(line, outcome, message, self.places)
+                    interval.may_be_mistyped = self._spans.doubted == line
+                    interval.has_duration = "duration" in self.places
                     interval.is_stop = "state" in self._defaults
                 else:
                     items.append(Entry(line, outcome, cause))

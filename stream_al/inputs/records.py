@@ -53,6 +53,8 @@ class Interval(Entry):
 
     end: datetime | None = None
     is_stop = False  # A row of a list of downtimes, which is a stop of its own.
+    has_duration = False  # The row gives its length, and not its end.
+    may_be_mistyped = False  # Its end is a time of day a little before its start, read as the next day's.
 
 
 class WaitingReason(str):

@@ -36,6 +36,7 @@ class Spans:
         self._settings, self._times, self._clocks = settings, times, clocks
         self._number, self._odd = number, odd
         self._day: Any = None
+        self.doubted = 0  # The latest line whose end may be mistyped.
         self._filled: dict[tuple[str, str, datetime], datetime] = {}  # By stream, machine and day.
 
     def date_of(self, line: int, day: Any, time: Any) -> Any:
@@ -106,6 +107,7 @@ class Spans:
             return end
         end = self._times.read_end(f"{day + DAY} {clock}", stream, start)
         if end - start > DAY / 2:
+            self.doubted = line
             self._odd.note(
                 line, "the end is before the start, so it is taken as the next day's: over 12 hours"
             )

@@ -33,8 +33,9 @@ def test_a_stop_across_a_change_of_the_clocks(replayed, capsys):
     [
         ("2026-03-07 23:00", "2026-03-08 04:00", True),
         ("2026-10-23 16:00", "2026-10-26 06:00", True),
-        ("2026-10-25 02:10", "2026-10-25 02:20", True),
+        ("2026-10-25 02:10", "2026-10-25 03:20", True),
         ("2026-03-21 23:00", "2026-03-22 04:00", False),
+        ("2026-03-08 02:05", "2026-03-08 03:20", False),
         ("2026-03-29 08:00", "2026-03-29 09:00", False),
         ("2026-03-29 00:00Z", "2026-03-29 09:00Z", False),
     ],
@@ -47,6 +48,11 @@ def test_only_such_a_stop_needs_the_zone(write, form, start, end, asks):
             read(path, None, lead="fill")
     else:
         assert read(path, None, lead="fill") == read(path, "UTC", lead="fill")
+
+
+def test_a_duration_needs_no_zone(write):
+    (row,) = read(write("start,minutes\n2026-03-28 23:00,600"), None, lead="fill")
+    assert (row.end - row.event.timestamp).seconds == 36_000
 
 
 def test_a_state_of_1970_is_named(replayed, caplog):
@@ -79,3 +85,21 @@ def test_times_with_and_without_a_zone(write):
         read(path, None, lead="fill")
     first, second = (entry.event.timestamp for entry in read(path, "Europe/Berlin", lead="fill"))
     assert (second - first).seconds == 300
+
+
+@pytest.mark.parametrize(("next_row", "hours"), [("2026-05-04,13:00", [1]), ("2026-05-05,13:00", [23, 1])])
+def test_an_end_before_its_start_is_not_the_next_days_if_the_machine_ran_between(
+    write, replayed, next_row, hours
+):
+    path = write(f"date,start,end\n2026-05-04,09:00,08:00\n{next_row},14:00")
+    report, verdicts = replayed(path, "--lead", "fill")
+    assert [verdict["duration_seconds"] / 3600 for verdict in verdicts] == hours
+    assert report["rejected"] == 2 - len(hours)
+
+
+def test_states_in_the_hour_that_repeats(write):
+    path = write("time,state\n2026-10-25 02:50,failure\n2026-10-25 02:05,productive")
+    with pytest.raises(StreamALError, match="line 2"):
+        read(path, None, lead="fill")
+    first, second = (entry.event.timestamp for entry in read(path, "Europe/Berlin", lead="fill"))
+    assert (second - first).seconds == 900
