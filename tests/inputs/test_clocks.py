@@ -98,8 +98,9 @@ def test_an_end_before_its_start_is_not_the_next_days_if_the_machine_ran_between
 
 
 def test_states_in_the_hour_that_repeats(write):
-    path = write("time,state\n2026-10-25 02:50,failure\n2026-10-25 02:05,productive")
-    with pytest.raises(StreamALError, match="line 2"):
+    rows = "01:00,productive", "02:50,failure", "02:05,productive", "04:00,productive"
+    path = write("time,state\n" + "\n".join(f"2026-10-25 {row}" for row in rows))
+    with pytest.raises(StreamALError, match="line 3"):
         read(path, None, lead="fill")
-    first, second = (entry.event.timestamp for entry in read(path, "Europe/Berlin", lead="fill"))
+    _, first, second, _ = (entry.event.timestamp for entry in read(path, "Europe/Berlin", lead="fill"))
     assert (second - first).seconds == 900
