@@ -4,6 +4,7 @@ import logging
 import sqlite3
 import zlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from stream_al.engine.precedence import RecordPosition
@@ -91,6 +92,8 @@ class Feed:
         correction = self._recorder.take(message, written) if self._recorder else None
         if correction and not correction.pending:  # The listener knows only the labels that are pending.
             message = correction.verdict
+        if isinstance(message, Verdict) and message.periods:  # As when it is recalled after a restart.
+            message = replace(message, periods=None)
         if self._listening and not isinstance(message, Prediction):
             self._listening.take(message, written)
 
