@@ -38,3 +38,4 @@ HELD_BYTES = 4_000  # What is kept of a waiting record, in case it must be dead-
 STREAMS = 1_000
 METRIC_STREAMS = 250
 METRIC_CAUSES = 10  # Of each stream.
+HEARTBEAT_SECONDS = 10  # A running service writes some status at least this often.

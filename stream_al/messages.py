@@ -260,6 +260,7 @@ class Verdict:
     suggestion: str | None  # What the model said at the time.
     confidence: float | None
     request: RequestState | None = None
+    undecided: OmittedIfFalse = False  # It may yet be asked about, as when the stop or the shift ends.
     duration_seconds: float | None = None
     comment: Annotated[str | None, _OMITTED_IF_EMPTY] = None
     # Of a person's answer. The first two are as in its label.

@@ -44,7 +44,7 @@ console:
     requests: { cpu: 50m, memory: 256Mi }
     limits: { memory: 1Gi }
   extraEnv: []
-  hideSuggestions: false
+  hideSuggestions: true
   # The local copy of the verdicts, from which reports are made. It needs no backup.
   history:
     # False: each new pod builds it again from the topics. True: a volume keeps it, for one replica.

@@ -107,6 +107,7 @@ class MessageBuilder:
             suggestion=suggestion,
             confidence=None if suggestion is None else case.confidence,
             request=case.request,
+            undecided=case.draft is not None,
             duration_seconds=case.duration,
             comment=case.comment,
         )

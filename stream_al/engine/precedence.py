@@ -42,6 +42,11 @@ def awaits_answer(request: RequestState | None) -> bool:
     return request in ("open", "expired")
 
 
+def is_in_question(verdict: Verdict) -> bool:
+    """Whether a person is asked about the case, or may yet be. They should not see the model's view."""
+    return verdict.source != "human" and (verdict.request == "open" or verdict.undecided)
+
+
 def same_label(one: str | None, other: str | None) -> bool:
     return fold(one or "") == fold(other or "")
 

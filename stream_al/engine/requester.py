@@ -135,7 +135,7 @@ class Requester:
             if asked:
                 context = _with_why(draft["context"], {"kind": "shift"}) if case.lasts else draft["context"]
                 outputs += self._ask(case, draft["probabilities"], now, context)
-                outputs.append(self._messages.verdict(case))
+            outputs.append(self._messages.verdict(case))
         return outputs
 
     def note_answer(self, case: Case) -> None:

@@ -1,6 +1,7 @@
 """The parts of one engine, and how they are saved and restored together."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
@@ -83,6 +84,8 @@ class EngineState:
     def take_over(self, old: "EngineState") -> list[Output]:
         """Go on in place of a live stream. Its requests expire, and its labels are archived."""
         outputs: list[Output] = [old.messages.verdict(case) for case in old.store.expire_all()]
+        waiting = [case for case in old.store.recent.items if case.draft is not None]
+        outputs += [replace(old.messages.verdict(case), undecided=False) for case in waiting]
         self.store.expire_all()  # They were never put to this stream's operators.
         used_ids = old.store.earlier_cases + old.store.recent.end
         self.store.earlier_cases = max(self.store.earlier_cases, used_ids - self.store.recent.end)

@@ -1,8 +1,12 @@
-"""Publishes each stream's status and gauges when they change, at most once a second."""
+"""Publishes each stream's status and gauges when they change, at most once a second.
+
+While nothing changes, one status is repeated now and then, so that consoles know that the service runs.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
+from stream_al import limits
 from stream_al.engines import Streams
 from stream_al.kafka.faults import blaming
 from stream_al.kafka.outbox import Outbox
@@ -20,6 +24,7 @@ class Statuses:
         self._streams, self._metrics = streams, metrics
         self._stale: set[str] = set()
         self._latest: dict[str, tuple[float, Status]] = {}
+        self._wrote = 0.0
 
     def touch(self, streams: Iterable[str]) -> None:
         self._stale.update(streams)
@@ -41,6 +46,11 @@ class Statuses:
                     outbox.publish([former := status])
                     written.append(stream)
                 self._latest[stream] = now, former
+        if written:
+            self._wrote = now
+        elif self._latest and abs(now - self._wrote) >= limits.HEARTBEAT_SECONDS:
+            self._wrote = now
+            outbox.publish([next(iter(self._latest.values()))[1]])
         return written
 
     def drop(self, stream: str) -> None:

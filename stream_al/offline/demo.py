@@ -86,7 +86,7 @@ class DemoPlant:
             last.step()
             yield last.caught_up
 
-    def send(self, label: Label) -> None:
+    def send(self, label: Label | Rename) -> None:
         self.lines[label.stream].send(label)
 
     def hold(self, case_id: str) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.engine.precedence import is_in_question
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import adapter
 from stream_al.report.calendar import Segment
@@ -303,7 +304,7 @@ def _running(selection: Selection) -> RunningStop | None:
     number, start = history.running
     case = history.case(number)
     verdict = case.verdict
-    hidden = history.blind and verdict.request == "open" and verdict.source != "human"
+    hidden = history.blind and is_in_question(verdict)
     return RunningStop(
         id=verdict.id,
         start=selection.calendar.local(start),

@@ -11,7 +11,7 @@ kafka:
   sasl: { enabled: true, mechanism: PLAIN, username: plant, existingSecret: kafka-user }
   tls: { enabled: true, caSecret: kafka-ca, clientSecret: kafka-client }
 service: { extraEnv: [{ name: STREAM_AL_PARTITIONS, value: "2" }] }
-console: { hideSuggestions: true, history: { persistent: true, storageClass: fast }, extraEnv: [{ name: STREAM_AL_PARTITIONS, value: "2" }] }
+console: { hideSuggestions: false, history: { persistent: true, storageClass: fast }, extraEnv: [{ name: STREAM_AL_PARTITIONS, value: "2" }] }
 podAnnotations: { owner: maintenance }
 podLabels: { team: maintenance }
 nodeSelector: { site: north }

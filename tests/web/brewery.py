@@ -73,8 +73,10 @@ def context(number, places=PLACES):
 class Brewery:
     """Stop 0 has an answer, 1 to 3 are open, and nobody was asked about 4. No service reads the labels."""
 
-    def __init__(self):
-        self.state, self.history, self.feed = console_parts(Database(), lambda _: StreamSettings())
+    def __init__(self, *, hide):
+        self.state, self.history, self.feed = console_parts(
+            Database(), lambda _: StreamSettings(), hide_suggestions=hide
+        )
         self.feed.recall()
         self.health, self.sent = Health(), []
         self.health.waiting_for = None
@@ -111,8 +113,8 @@ class Brewery:
 
 
 @contextmanager
-def serving_brewery(**settings):
-    brewery = Brewery()
+def serving_brewery(*, hide=False, **settings):
+    brewery = Brewery(hide=hide)
     access = Access(ConsoleSettings(**settings), "127.0.0.1")
     app = console_app(brewery.state, brewery.history, brewery, access, brewery.health)
     with serving(app, WebSettings(port=0)) as brewery.url:

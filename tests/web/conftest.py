@@ -32,6 +32,13 @@ def brewery():
         yield console
 
 
+@pytest.fixture
+def blind():
+    """The brewery with hidden suggestions, as a console has them by default."""
+    with serving_brewery(hide=True) as console:
+        yield console
+
+
 def chromium(playwright):
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     need(None if path else "the browser tests need Chromium on PATH: apt-get install chromium")

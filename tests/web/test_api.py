@@ -134,13 +134,19 @@ def test_nothing_is_listed_from_half_read_topics(console):
     assert http.get("/api/streams").json()["waiting_for"] == "reading the topics: 40%"
 
 
+@pytest.mark.parametrize("asked", [{"request": "open"}, {"undecided": True}])
 @pytest.mark.parametrize("hide", [False, True])
-def test_hidden_suggestions_leave_no_trace_on_any_route(console, hide):
-    http = console(hide_suggestions=hide)
+def test_hidden_suggestions_leave_no_trace_on_any_route(console, hide, asked):
+    http = console() if hide else console(hide_suggestions=False)
+    http.feed.publish(verdict(1, chain=[("pal", "failure")], **MODELS_VIEW, **asked), START)
     question = http.get("/api/case?stream=line&id=c1").json()
     assert question.pop("choices") == [machine["name"] for machine in question["context"].pop("machines")]
-    routes = ["requests", "verdicts", "overview?stream=line", "export.csv"]
-    for text in [str(question), *(http.get(f"/api/{route}").text for route in routes)]:
+    routes = ["verdicts", "cases", "overview?stream=line", "export.csv", "report?stream=line"]
+    routes += ["requests"] * ("request" in asked)
+    for text in [
+        str(question),
+        *(http.get(f"/api/{route}").text.partition('"choices"')[0] for route in routes),
+    ]:
         assert bool(re.search(r"pal|0\.77|0\.23", text)) is not hide, text
     assert http.get("/api/verdicts").json()[0]["label"] == "x"  # Nobody is asked about this one.
 

@@ -20,7 +20,7 @@ def demo_case(site, case_id):
 
 
 def test_an_operator_answers_by_tap_and_key_and_undoes(start, visit):
-    site = start(*DEMO)
+    site = start(*DEMO, "--no-hide-suggestions")
     page = visit(site, TABLET)
     first, note = on_screen(page), page.locator("#note")
     expect(page.locator(".machine")).to_have_text([re.compile(name) for name in MACHINES])
@@ -64,9 +64,7 @@ def test_an_operator_answers_by_tap_and_key_and_undoes(start, visit):
 
 
 def test_an_engineer_signs_in_corrects_a_verdict_and_exports_at_any_size(start, visit):
-    site = start(
-        *DEMO, "--oracle", "--oracle-delay", "0", "--hide-suggestions", STREAM_AL_CONSOLE_TOKEN="sesame"
-    )
+    site = start(*DEMO, "--oracle", "--oracle-delay", "0", STREAM_AL_CONSOLE_TOKEN="sesame")
     site.http.headers["Authorization"] = "Bearer sesame"
     page = visit(site, DESKTOP)
     page.get_by_label("Access token").fill("wrong")
@@ -81,7 +79,9 @@ def test_an_engineer_signs_in_corrects_a_verdict_and_exports_at_any_size(start, 
         lambda: [c for c in site.get("verdicts") if c["duration_seconds"] and not c["request"]]
     )[0]
     page.locator(f'tr[data-id="{unasked["id"]}"]').get_by_role("button", name="Change").click()
-    expect(page.locator("#reviewed .other-answers")).to_have_text("NNew cause…")  # No "Can't tell".
+    expect(page.locator("#reviewed .other-answers")).to_have_text(
+        "Comment…Split…NNew cause…"
+    )  # No "Can't tell".
     page.locator('#reviewed [data-label="check"]').click()
     expect(page.locator(f'tr[data-id="{unasked["id"]}"]')).to_contain_text("a person")
     assert site.case(unasked)["label"] == "check"
@@ -95,10 +95,13 @@ def test_an_engineer_signs_in_corrects_a_verdict_and_exports_at_any_size(start, 
     with page.expect_download() as download:
         page.get_by_role("button", name="Export CSV").click()
     assert re.search(f"{unasked['id']},[^,]+,check,human", Path(download.value.path()).read_text())
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Access token")).to_be_visible()
+    assert page.request.get(f"{site.url}/api/streams").status == 401
 
 
 def test_a_question_fits_the_screen_with_large_targets(start, visit):
-    site = start(*DEMO, "--hide-suggestions")
+    site = start(*DEMO)
     page = visit(site)
     on_screen(page)
     assert not re.search(r"%|★|suggest", page.locator("#current").inner_text())
@@ -122,7 +125,7 @@ def test_without_a_broker_the_page_says_so_and_the_console_still_stops(start, vi
 
 def test_two_operators_label_for_the_real_service(plant, start, visit):
     flags = "--lead", "fill", "--recent-cases", "50", "--warm-up", "8", "--budget", "0%", "--expiry", "300d"
-    plant.start(*flags)
+    plant.start(*flags, "--flow", " > ".join(MACHINES))
     site = start("console", *plant.flags, "--partitions", "3").ready()
     tablet, desktop = visit(site, TABLET), visit(site, DESKTOP)
     expect(tablet.locator("#current")).to_contain_text("Nothing to answer")
@@ -143,3 +146,6 @@ def test_two_operators_label_for_the_real_service(plant, start, visit):
     tablet.get_by_label("Line", exact=True).select_option("oven")
     expect(tablet.locator("#queue button")).to_have_count(8)
     expect(tablet.locator(".values dd")).to_have_text(["99", "0", "0"])
+    expect(tablet.locator("#current")).to_contain_text(
+        "No answer has been given yet"
+    )  # And no machine is offered.

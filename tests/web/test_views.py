@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from stream_al import Stream
-from stream_al.messages import Comparison, DoubtedLabel, Estimate, moment
+from stream_al.messages import ClassEstimate, Comparison, DoubtedLabel, Estimate, Labeller, moment
 from stream_al.web.console.app import STATIC
 from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, context, serving_brewery, stop_id
 from tests.web.messages import START, request, status, verdict
@@ -38,8 +38,18 @@ def estimated_status():
     return status(
         places=KNOWN,
         labels=41,
+        marked_answers=2,
+        labellers=[
+            Labeller(name="anna", answers=21, reliability=estimate(0.92), unreliable=False),
+            Labeller(name="bob", answers=19, reliability=estimate(0.5), unreliable=True),
+            Labeller(name=None, answers=1, reliability=estimate(0.8), unreliable=False),
+        ],
+        per_class=[
+            ClassEstimate(label=BELT, answers=33, recall=estimate(0.9), precision=None),
+            ClassEstimate(label=SUGGESTION, answers=8, recall=estimate(0.06), precision=None),
+        ],
         effective_sample_size=30,
-        budget_use={"12/h": 0.4},
+        budget_use={"12/h": 0.4, "5%": 0.96},
         recent_comparison=Comparison(**{name: estimate(share) for name, share in shares.items()}),
         doubted=[
             DoubtedLabel(id=stop_id(0), timestamp=None, label=SUGGESTION, suggestion=BELT, confidence=0.9)
@@ -94,7 +104,7 @@ def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
         link.click()
         expect(page.locator(f'{link.get_attribute("href")}[aria-busy="false"]')).to_be_visible()
         assert page.evaluate(MISFITS) == []
-    page.locator(".doubts button").click()
+    page.locator(".doubts button").first.click()
     expect(page.locator("#review .machine")).to_have_count(len(PLACES))
     assert page.evaluate(MISFITS) == []
 

@@ -61,8 +61,8 @@ spec:
             - --allowed-hosts={{ $.Values.ingress.host }}
             {{- end }}
             {{- end }}
-            {{- if $own.hideSuggestions }}
-            - --hide-suggestions
+            {{- if not $own.hideSuggestions }}
+            - --no-hide-suggestions
             {{- end }}
             {{- end }}
           env:

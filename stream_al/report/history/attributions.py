@@ -54,6 +54,9 @@ class Bookkeeper:
             self._named[key] = self._name(*key)
         return self._named[key]
 
+    def current_name(self, name: str, *, is_stop: bool) -> str:
+        return self._classes[is_stop].current_name(name)
+
     def _name(self, given: str, is_stop: bool) -> Booked:
         label = self._classes[is_stop].current_name(given)
         place, reason = split_cause(label) if is_stop else (label, None)

@@ -1,6 +1,7 @@
 """The labels that a verdict does not show: those that the service has yet to read, or read too late."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from stream_al.engine.precedence import RecordPosition, SentLabel, apply_labels
 from stream_al.errors import RefusedError
 from stream_al.lines.parts import Stretch, parts_of
-from stream_al.messages import Verdict, offsets, stop_id
+from stream_al.messages import Part, Verdict, offsets, stop_id
 from stream_al.names import split_cause
 
 
@@ -73,3 +74,24 @@ def _guessed(verdict: Verdict, fallback: str) -> list[Stretch]:
 def with_cause(verdict: Verdict, label: str | None) -> Verdict:
     place, reason = split_cause(label) if label else (None, None)
     return replace(verdict, label=label, place=place, reason=reason)
+
+
+def respelled(verdict: Verdict, current_name: Callable[[str], str]) -> Verdict:
+    """With today's names. After a rename, the service sends anew only the verdicts that it remembers."""
+    probabilities: defaultdict[str, float] = defaultdict(float)
+    for name, chance in verdict.probabilities.items():
+        probabilities[current_name(name)] += chance
+    verdict = replace(
+        verdict,
+        label=verdict.label and current_name(verdict.label),
+        suggestion=verdict.suggestion and current_name(verdict.suggestion),
+        baseline=verdict.baseline and current_name(verdict.baseline),
+        probabilities=dict(probabilities),
+        parts=verdict.parts and [_renamed(part, current_name(part.label)) for part in verdict.parts],
+    )
+    return with_cause(verdict, verdict.label) if verdict.place else verdict
+
+
+def _renamed(part: Part, label: str) -> Part:
+    place, reason = split_cause(label)
+    return replace(part, label=label, place=place, reason=reason)

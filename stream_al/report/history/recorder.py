@@ -6,7 +6,7 @@ import zlib
 from dataclasses import replace
 
 from stream_al import limits
-from stream_al.engine.precedence import RecordPosition, SentLabel, human_answer
+from stream_al.engine.precedence import RecordPosition, SentLabel, human_answer, is_in_question
 from stream_al.errors import Reason
 from stream_al.messages import (
     PERIOD_STATES,
@@ -220,6 +220,8 @@ class Recorder:
         )
 
     def _book(self, stream: int, time: float, number: int, verdict: Verdict) -> None:
+        if is_in_question(verdict):  # One that may yet be asked about is hidden like an open one.
+            verdict = replace(verdict, request="open")
         stop, product, offset, end = is_stop(verdict), self._product(stream, verdict.product), 0.0, time
         trust = verdict.trust if verdict.trust is not None and 0 <= verdict.trust <= 1 else 1
 

@@ -4,14 +4,14 @@ import math
 import sqlite3
 import zlib
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from stream_al.engine.precedence import RecordPosition, SentLabel, in_order
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json, moment
 from stream_al.report.history.attributions import UNKNOWN, Attribution, Booked, Bookkeeper, folded
-from stream_al.report.history.corrections import with_cause
+from stream_al.report.history.corrections import respelled, with_cause
 
 LIVE_SECONDS = 86400  # A line is live if its time was this close to the wall's when its status was written.
 QUIET_SECONDS = 3600  # Machines that stand may report nothing for so long. After that, the feed may be dead.
@@ -129,6 +129,8 @@ class StreamHistory:
             answered = [n for n, each in enumerate(given) if each.source == "human"] or [0]
             named = next((n for n in answered if given[n].label == verdict.label), answered[0])
             verdict = _as_booked(verdict, causes[named], causes)
+        if self.status and self.status.renamed:
+            verdict = respelled(verdict, partial(self.bookkeeper.current_name, is_stop=given[0].is_stop))
         running = None
         if self.running == (number, time):
             until = self.heard_until

@@ -2,14 +2,21 @@
 
 import threading
 from collections.abc import Callable
-from typing import Annotated, Protocol
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal, Protocol
 
 from fastapi import APIRouter, Depends, Query
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field, with_config
 
-from stream_al.errors import StreamALError
+from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.health import Health
-from stream_al.messages import UNSTATED, CaseId, Label, Name, OmittedIfFalse, Reopen, Replaces, StreamName
+from stream_al.messages import (
+    Label,
+    OmittedIfFalse,
+    Rename,
+    StreamName,
+)
+from stream_al.names import same_name
 from stream_al.web.console.history_views import HistoryViews
 from stream_al.web.console.pareto import pareto
 from stream_al.web.console.report_api import report_routes
@@ -22,27 +29,31 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 class ConsoleBackend(Protocol):
     """Where labels go: Kafka, or the demo."""
 
-    def send(self, label: Label) -> None:
-        """Returns once the label is safe. Raises StreamALError."""
+    def send(self, label: Label | Rename) -> None:
+        """Returns once it is safe. Raises StreamALError."""
 
 
-class LabelSubmission(BaseModel):
+@with_config(extra="forbid")
+@dataclass(slots=True, kw_only=True)
+class LabelSubmission(Label):
     """A person's label. Null means "can't tell", and takes back an earlier answer."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    stream: StreamName
-    id: CaseId
-    label: Name | None
-    labeller: Name | None = None
-    replaces: Replaces = UNSTATED
-    reopen: Reopen = None
+    stream: StreamName = field()
+    source: Annotated[Literal["human"], Field(exclude=True)] = "human"
+    timestamp: Annotated[None, Field(exclude=True)] = None  # Kafka gives it one.
 
 
+@dataclass(slots=True, kw_only=True)
 class LabelReceipt(LabelSubmission):
     """`repeated` says that the label stood already, and that its sender had not seen that."""
 
     repeated: OmittedIfFalse = False
+
+
+@with_config(extra="forbid")
+@dataclass(slots=True, kw_only=True)
+class RenameSubmission(Rename):
+    stream: StreamName = field()
 
 
 def api_routes(
@@ -69,6 +80,7 @@ def api_routes(
             waiting_for=health.waiting_for,
             waiting_code=health.waiting_for and health.waiting_code,
             waiting_facts=health.waiting_facts if health.waiting_for else {},
+            service_silent_since=console_state.service_silent_since,
             has_token=has_token,
             hide_suggestions=console_state.hide_suggestions,
             streams=console_state.streams(),
@@ -94,12 +106,23 @@ def api_routes(
     @router.post("/labels", dependencies=ready)
     def label(answer: LabelSubmission) -> LabelReceipt:
         """Answer, correct or take back. Succeeds only once Kafka has acknowledged the label."""
-        given = Label(**answer.model_dump())
+        if answer.keep_answer and answer.label is not None:
+            raise RefusedError(Reason.INVALID, "label: must be null with keep_answer")
+        if answer.parts and not any(same_name(part.label, answer.label) for part in answer.parts):
+            raise RefusedError(Reason.INVALID, "parts: one of them must have the message's label")
+        given = Label(**_values(answer))
         # Of two labels for one case, the second is checked only once the first has been sent.
         with case_locks[hash((given.stream, given.id)) % len(case_locks)]:
             if is_new := console_state.check(given):
-                backend.send(given)
-        return LabelReceipt(**answer.model_dump(), repeated=not is_new)
+                backend.send(console_state.as_seen(given))
+        return LabelReceipt(**_values(answer), repeated=not is_new)
+
+    @router.post("/renames", dependencies=ready)
+    def rename(change: RenameSubmission) -> Rename:
+        """Rename or merge a cause, or undo that. The stream's status shows when the service has done it."""
+        console_state.check_rename(given := Rename(**_values(change)))
+        backend.send(given)
+        return given
 
     @router.get("/refusals", dependencies=ready)
     def refusals(stream: str | None = None, limit: Limit = 100) -> list[Refusal]:
@@ -110,7 +133,15 @@ def api_routes(
     def overview(stream: str, hours: Annotated[float | None, Query(gt=0)] = None) -> Overview:
         """The stream's status, and its causes over the hours up to its latest case."""
         with history.stream(stream) as held:
-            return Overview(status=console_state.status(stream), pareto=pareto(held, hours))
+            return Overview(
+                status=console_state.status(stream),
+                written=console_state.status_written(stream),
+                pareto=pareto(held, hours),
+            )
 
     router.include_router(report_routes(history), dependencies=ready)
     return router
+
+
+def _values(message: Label | Rename) -> dict[str, Any]:
+    return {each.name: getattr(message, each.name) for each in fields(message)}

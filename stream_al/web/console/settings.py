@@ -15,7 +15,7 @@ class ConsoleSettings(Section):
     """a proxy does the sign-in, so no token is needed on any address"""
     allowed_hosts: Names = ()
     """the only host names by which browsers may reach the console, besides localhost, as A,B"""
-    hide_suggestions: bool = False
+    hide_suggestions: bool = True
     """hide the model's answer from those who are asked, so that it cannot influence them"""
 
 

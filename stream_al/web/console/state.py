@@ -2,7 +2,10 @@
 
 import heapq
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from stream_al import limits
@@ -10,14 +13,15 @@ from stream_al.engine.classes import Classes
 from stream_al.engine.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
 from stream_al.errors import Reason, RefusedError
 from stream_al.lines.evidence import timeline_machines
-from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
+from stream_al.messages import Label, LabelPart, LabelRequest, Rename, Status, Verdict, moment, to_json
+from stream_al.names import same_name
+from stream_al.report.history.corrections import is_stop
 from stream_al.web.console.stream_state import StreamState, TimedVerdict
 from stream_al.web.console.views import (
     CaseView,
     Question,
     Refusal,
     StreamSummary,
-    awaits_person,
     blinded,
 )
 
@@ -25,6 +29,8 @@ from stream_al.web.console.views import (
 STREAM_BYTES = 8_000_000
 TOTAL_BYTES = 64_000_000
 STATUS_BYTES = 100_000
+
+SILENT_SECONDS = 3 * limits.HEARTBEAT_SECONDS
 
 # These say nothing of the model's answer.
 NEUTRAL_CONTEXT = (
@@ -44,6 +50,7 @@ class ConsoleState:
         self._archive = archive or (lambda _stream, _case_id: None)
         self._streams: dict[str, StreamState] = {}
         self._lock = threading.Lock()
+        self._heard = 0.0  # When the service last wrote a status.
 
     def take(self, message: LabelRequest | Verdict | Status, written: float) -> None:
         size = len(to_json(message))
@@ -52,7 +59,10 @@ class ConsoleState:
             if state is None or size > self._stream_bytes:
                 return
             if isinstance(message, Status):
-                state.status = message if size <= STATUS_BYTES else state.status
+                # A stream's first status may be an old one. Later ones are news, whatever their clock says.
+                self._heard = max(self._heard, time.time() if state.status else written)
+                if size <= STATUS_BYTES:
+                    state.status, state.status_written = message, moment(written)
             elif isinstance(message, LabelRequest):
                 state.requests.put(message.id, message, size)
                 state.machines = _places(message.context) or state.machines
@@ -85,10 +95,11 @@ class ConsoleState:
 
     def streams(self) -> list[StreamSummary]:
         with self._lock:
-            return [
-                StreamSummary(stream=name, open_requests=sum(1 for _ in state.waiting()))
-                for name, state in sorted(self._streams.items())
-            ]
+            return [state.summary(name) for name, state in sorted(self._streams.items())]
+
+    @property
+    def service_silent_since(self) -> datetime | None:
+        return moment(self._heard) if 0 < self._heard < time.time() - SILENT_SECONDS else None
 
     def requests(self, stream: str | None, limit: int) -> list[CaseView]:
         return self._newest(stream, limit, StreamState.waiting)
@@ -102,6 +113,25 @@ class ConsoleState:
         return heapq.nlargest(limit, refusals, key=lambda r: r.timestamp.timestamp() if r.timestamp else 0)
 
     def question(self, stream: str, case_id: str) -> Question:
+        question = self._question(stream, case_id)
+        if similar := question.context.get("similar"):
+            question.context["similar"] = list(self._as_answered(stream, similar))
+        return question
+
+    def _as_answered(self, stream: str, similar: Any) -> Iterator[dict[str, Any]]:
+        """Similar cases with today's answers. A request has those of its own time."""
+        for each in similar if isinstance(similar, list) else ():
+            if isinstance(each, dict) and isinstance(case_id := each.get("id"), str):
+                case = self._find(stream, case_id)
+                if case is None or case.source != "model":
+                    yield each | {"label": case.label} if case else each
+
+    def _find(self, stream: str, case_id: str) -> CaseView | None:
+        archived, _ = self._archive(stream, case_id) or (None, None)
+        with self._lock:
+            return archived or _remembered(self._stream_state(stream), case_id)
+
+    def _question(self, stream: str, case_id: str) -> Question:
         archived, evidence = self._archive(stream, case_id) or (None, None)
         with self._lock:
             state = self._stream_state(stream)
@@ -112,20 +142,32 @@ class ConsoleState:
                 state.requests.get(case_id) or evidence,
             )
             context = request.context if request else {}
-            blind = self.hide_suggestions and awaits_person(case)
+            # A request keeps the names of its time, so its explanation goes once one of them is renamed.
+            names = list(request.probabilities) if request else []
+            outdated = names != list(map(state.current_name, names))
+            left_out = context.keys() - {*NEUTRAL_CONTEXT} if case.hidden or outdated else set()
+            if not case.hidden:
+                left_out.discard("similar")
             return Question(
                 case=case,
                 choices=state.choices(),
                 choices_fixed=bool(state.status and state.status.classes_fixed),
-                probabilities=request.probabilities if request and not blind else {},
+                categories=state.status.categories if state.status else {},
+                probabilities=case.probabilities
+                if case.hidden or outdated or not request
+                else request.probabilities,
                 # A stop's features are derived from its timeline, and would give away the model's answer.
                 features=request.features if request and not timeline_machines(context) else {},
-                context={key: value for key, value in context.items() if key in NEUTRAL_CONTEXT or not blind},
+                context={key: value for key, value in context.items() if key not in left_out},
             )
 
     def status(self, stream: str) -> Status | None:
         with self._lock:
             return self._stream_state(stream).status
+
+    def status_written(self, stream: str) -> datetime | None:
+        with self._lock:
+            return self._stream_state(stream).status_written
 
     def check(self, label: Label) -> bool:
         """Raises RefusedError if the service is sure to refuse the label. False if it stands already."""
@@ -142,6 +184,30 @@ class ConsoleState:
         if is_repeat(label, human_label(case), case.labeller):
             return False
         raise conflict(human_label(case), case.labeller)
+
+    def as_seen(self, label: Label) -> Label:
+        """The label with what its sender had in view: a suggestion, or a stop that was shown as one."""
+        if label.label is None or (case := self._find(label.stream, label.id)) is None:
+            return label
+        aided, lasts = bool(case.suggestion or case.label), is_stop(case)
+        if self.hide_suggestions:
+            with self._lock:
+                aided = not self._stream_state(label.stream).is_unaided(label, case)
+            case = blinded(case)
+        if label.parts is None and not case.parts and lasts:
+            label = replace(label, parts=[LabelPart(label=label.label)])
+        return replace(label, suggestion_shown=label.suggestion_shown or aided)
+
+    def check_rename(self, rename: Rename) -> None:
+        """Raises RefusedError if the service is sure to refuse it."""
+        if (status := self.status(rename.stream)) is None:
+            return
+        if not rename.undo:
+            allowed = status.classes if status.classes_fixed else ()
+            classes = Classes(allowed, status.classes, causes=bool(status.places))
+            classes.check_rename(rename.rename, rename.to)
+        elif not (status.renames and all(map(same_name, status.renames[-1], (rename.rename, rename.to)))):
+            raise RefusedError(Reason.CONFLICT, "only the latest rename can be undone", "not-latest")
 
     @property
     def _stream_bytes(self) -> int:

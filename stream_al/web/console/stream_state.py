@@ -2,14 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from datetime import datetime
 from typing import NamedTuple
 
 from stream_al import limits
-from stream_al.engine.precedence import SentLabel, apply_labels, human_answer, in_order, reopens
-from stream_al.messages import LabelRequest, Status, Verdict, to_json
+from stream_al.engine.classes import Classes
+from stream_al.engine.precedence import (
+    SentLabel,
+    apply_labels,
+    human_answer,
+    human_label,
+    in_order,
+    is_in_question,
+    reopens,
+    same_label,
+)
+from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
 from stream_al.names import fold, join_cause, split_cause
+from stream_al.report.history.corrections import respelled
 from stream_al.web.console.bounded_cache import BoundedCache
-from stream_al.web.console.views import CaseView, Refusal
+from stream_al.web.console.views import CaseView, Refusal, StreamSummary
 
 LABELS_OF_A_CASE = 8
 
@@ -19,11 +31,16 @@ _VERDICT_FIELDS = [field.name for field in fields(Verdict)]
 class TimedVerdict(NamedTuple):
     verdict: Verdict
     at: float  # When a person's answer last changed. A duration or a revised guess leaves it as it is.
+    # Set once the model's view could be seen: the answer that had been given unaided, and by whom.
+    revealed: tuple[str | None, str | None] | None = None
 
     @classmethod
     def after(cls, former: "TimedVerdict | None", verdict: Verdict, at: float) -> "TimedVerdict":
         unchanged = former and human_answer(former.verdict) == human_answer(verdict)
-        return cls(verdict, former.at if former and unchanged else at)
+        revealed = former.revealed if former else None
+        if not revealed and not is_in_question(verdict):
+            revealed = None if verdict.suggestion_shown else human_label(verdict), verdict.labeller
+        return cls(verdict, former.at if former and unchanged else at, revealed)
 
     @property
     def time(self) -> float:
@@ -35,6 +52,7 @@ class StreamState:
 
     def __init__(self) -> None:
         self.status: Status | None = None
+        self.status_written: datetime | None = None
         self.recent = BoundedCache[TimedVerdict]()
         self.open = BoundedCache[TimedVerdict]()  # These outlast the recent ones.
         self.requests = BoundedCache[LabelRequest]()
@@ -42,6 +60,7 @@ class StreamState:
         self.refusals = BoundedCache[Refusal]()  # By the position of the label.
         self.machines: list[str] = []
         self.ordered = False  # Whether the machines' order is the line's, and not a guess.
+        self._classes = Classes(())
         self._offered: list[str] = []  # The latest choices, folded.
 
     def trim(self, room: int) -> None:
@@ -72,6 +91,34 @@ class StreamState:
             if written.verdict.id not in self.labels or self.case(written).request == "open"
         )
 
+    def is_unaided(self, label: Label, case: CaseView) -> bool:
+        """Whether the model's view was hidden until this answer was given, now or the first time."""
+        written = self.find(label.id)
+        sent = [each.label for each in self.labels.get(label.id) or () if not each.label.keep_answer]
+        first = written.revealed if written else None
+        if not first and sent:
+            first = None if sent[0].suggestion_shown else sent[0].label, sent[0].labeller
+        if not first:
+            return is_in_question(case)
+        return same_label(first[0], label.label) and same_label(first[1], label.labeller)
+
+    def current_name(self, name: str) -> str:
+        if not (self.status and self.status.renamed):
+            return name
+        if self._classes.renamed is not self.status.renamed:
+            self._classes = Classes((), causes=bool(self.status.places))
+            self._classes.renamed = self.status.renamed
+        return self._classes.current_name(name)
+
+    def summary(self, stream: str) -> StreamSummary:
+        status = self.status
+        return StreamSummary(
+            stream=stream,
+            open_requests=sum(1 for _ in self.waiting()),
+            silent_machines=status.silent_machines if status else {},
+            feed_silent_since=status.timestamp if status and status.feed_silent else None,
+        )
+
     def choices(self) -> list[str]:
         """Machines in line order, then other classes as they appeared, so a key keeps its meaning."""
         if self.status and self.status.classes_fixed:
@@ -95,6 +142,8 @@ class StreamState:
     def case(self, written: TimedVerdict) -> CaseView:
         """The verdict as it will be once the service has read all labels."""
         verdict = written.verdict
+        if self.status and self.status.renamed:
+            verdict = respelled(verdict, self.current_name)
         case = CaseView(**{name: getattr(verdict, name) for name in _VERDICT_FIELDS})
         if not (latest := self.labels.get(case.id)):
             return case

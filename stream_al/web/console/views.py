@@ -1,12 +1,19 @@
 """What the JSON API answers with."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, TypeVar
 
-from stream_al.messages import Label, Status, Value, Verdict
+from stream_al.engine.precedence import is_in_question
+from stream_al.messages import Label, OmittedIfFalse, Status, Value, Verdict
 
-SomeVerdict = TypeVar("SomeVerdict", bound=Verdict)
+SomeCase = TypeVar("SomeCase", bound="CaseView")
+
+# A verdict's key is taken to tell the model's view unless it is named here, so that a new one cannot leak.
+_TELLING = {each.name for each in fields(Verdict)} - {
+    *("stream", "id", "timestamp", "request", "undecided", "duration_seconds", "product", "comment"),
+    *("periods", "pauses", "withdrawn"),
+}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -20,6 +27,7 @@ class Refusal:
     labeller: str | None
     reason: str
     detail: str
+    keep_answer: OmittedIfFalse = False  # It was only a comment or a dismissal.
 
     @classmethod
     def of(cls, label: Label, reason: str, detail: str) -> "Refusal":
@@ -31,6 +39,7 @@ class Refusal:
             labeller=label.labeller,
             reason=reason,
             detail=detail,
+            keep_answer=label.keep_answer,
         )
 
 
@@ -40,6 +49,7 @@ class CaseView(Verdict):
 
     pending: bool = False
     refusal: Refusal | None = None  # Of the latest label.
+    hidden: OmittedIfFalse = False  # The model's view is left out until a person has answered.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -49,6 +59,7 @@ class Question:
     case: CaseView
     choices: list[str]
     choices_fixed: bool
+    categories: dict[str, list[str]]  # The company's reasons.
     probabilities: dict[str, float]
     features: dict[str, Value]
     context: dict[str, Any]
@@ -73,6 +84,7 @@ class Pareto:
 @dataclass(slots=True, kw_only=True)
 class Overview:
     status: Status | None
+    written: datetime | None  # When the service wrote the status.
     pareto: Pareto
 
 
@@ -80,6 +92,8 @@ class Overview:
 class StreamSummary:
     stream: str
     open_requests: int
+    silent_machines: dict[str, datetime]
+    feed_silent_since: datetime | None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -87,32 +101,16 @@ class ConsoleSummary:
     waiting_for: str | None
     waiting_code: str | None  # With the facts, as in an error.
     waiting_facts: dict[str, str | int]
+    service_silent_since: datetime | None
     has_token: bool
     hide_suggestions: bool
     streams: list[StreamSummary]
 
 
-def awaits_person(verdict: Verdict) -> bool:
-    """Whether a requested label is still missing. A late answer also counts in the accuracy estimate."""
-    return verdict.request is not None and verdict.source != "human"
-
-
-def blinded(verdict: SomeVerdict) -> SomeVerdict:
-    """The verdict without anything that could influence the person who is asked."""
-    if not awaits_person(verdict):
-        return verdict
-    return replace(
-        verdict,
-        label=None,
-        source="model",
-        labeller=None,
-        suggestion=None,
-        confidence=None,
-        chain=None,
-        place=None,
-        reason=None,
-        probabilities={},
-        codes={},
-        parts=None,
-        baseline=None,
-    )
+def blinded(case: SomeCase) -> SomeCase:
+    """The case without anything that could influence the person who is asked."""
+    if not is_in_question(case):
+        return case
+    kept = {each.name: getattr(case, each.name) for each in fields(case) if each.name not in _TELLING}
+    kept["hidden"] = True
+    return type(case)(**kept, label=None, source="model", suggestion=None, confidence=None)

@@ -3,28 +3,35 @@
 // A card is drawn once, and answers the case as it was then. Later news goes into places of a fixed size,
 // so no button moves or changes its meaning.
 
+import { asOne } from "./answers.js";
 import { humanLabel, refusalText, same } from "./api.js";
 import { Choices } from "./choices.js";
-import { button, h, keyed, settle, sync } from "./dom.js";
-import { whyAsked, whySuggested } from "./explanation.js";
+import { askForComment } from "./comment.js";
+import { button, h, keyed, settle, settleOnResize, sync } from "./dom.js";
+import { agreement, whyAsked, whySuggested } from "./explanation.js";
 import { answeredBy, author, duration, ownId, percent, quoted, sameName, value, when } from "./formats.js";
 import { askForCause, askForReason } from "./naming.js";
 import { Picture, stateName } from "./picture.js";
+import { askForSplit } from "./split.js";
+import { dismiss } from "./trust.js";
 import { values } from "./values.js";
 import { rich, t } from "./words.js";
 
 const hasEvidence = ({ context, features }) => Boolean(context.machines) || Object.keys(features).length > 0;
 
-// Answers to other stops can change the model's view of this one. The card suggests the latest.
+// Answers to other stops can change the model's view of this one. The card suggests the latest,
+// and nothing once a person has answered.
 function withLatestView(question) {
   const { case: item, context } = question;
+  const outdated = { ...context, places: null, reasons: null, why: null };
+  if (item.source === "human") return { ...question, probabilities: {}, context: outdated };
   const confidence = item.probabilities?.[item.label];
   if (item.source !== "model" || sameName(item.label, item.suggestion) || !confidence) return question;
   return {
     ...question,
     case: { ...item, suggestion: item.label, confidence },
     probabilities: item.probabilities,
-    context: { ...context, places: null, reasons: null, why: null },
+    context: outdated,
   };
 }
 
@@ -35,13 +42,16 @@ export class Card {
   #drafts = new Map();
   #lasted = h("span", { class: "lasted" });
   #remark = h("div", { role: "status" });
+  #comment = h("p", { class: "comment" });
   #end = h("div", { class: "end" });
   #below = h("small", { class: "below", "aria-hidden": "true", hidden: "" }, t("card.below"));
 
   // `onDone` is called once the operator has finished with the case.
-  constructor(asked, page, { readOnly = false, onDone }) {
+  // With `supervise`, it can be commented and split. A `doubt` is an entry of the status's `doubted`.
+  constructor(asked, page, { readOnly = false, supervise = false, doubt = null, onDone }) {
     const question = withLatestView(asked);
-    Object.assign(this, { page, readOnly, onDone });
+    Object.assign(this, { page, readOnly, supervise, onDone });
+    this.doubt = doubt && sameName(doubt.label, humanLabel(question.case)) ? doubt : null;
     this.#question = question;
     this.#seen = question.case;
     try {
@@ -51,6 +61,7 @@ export class Card {
     }
     // The bar of other answers can cover the last rows, and a touch screen shows no scroll bar.
     new IntersectionObserver((seen) => (this.#below.hidden = seen.at(-1).isIntersecting)).observe(this.#end);
+    this.#showComment(this.#seen.comment ?? "");
     this.update(this.#seen);
     this.remark(this.news(this.#seen));
   }
@@ -73,11 +84,12 @@ export class Card {
   news(item) {
     if (item.source === "human" && !sameName(item.label, humanLabel(this.#seen)))
       return `${answeredBy(item)}.`;
-    if (item.source !== "model") return t("card.now", { answer: quoted(item.label), who: author(item) });
-    if (item.refusal) {
+    if (item.source === "rule") return t("card.now", { answer: quoted(item.label), who: author(item) });
+    if (item.refusal && !item.refusal.keep_answer) {
       const { label, reason, detail } = item.refusal;
       return t("answer.refused", { about: quoted(label), cause: refusalText(reason, detail) });
     }
+    if (item.source === "human") return null;
     return { expired: t("card.expired"), answered: t("card.closed") }[item.request] ?? null;
   }
 
@@ -86,15 +98,31 @@ export class Card {
     sync(this.#remark, text ? [text] : [], () => h("div", { class: "remark" }, h("p", {}, text), action));
   }
 
-  async #answer(label) {
-    if (this.element.ariaBusy === "true") return;
+  // A stop that is shown as one is answered as one. Resolves to whether the case is settled.
+  async #answer(label, parts = this.#guessedParts ? undefined : asOne(this.#seen, label)) {
+    if (this.element.ariaBusy === "true") return false;
     this.element.ariaBusy = "true";
-    const done = await this.page.answers.give(this.#seen, label, (text) => this.remark(text));
+    const done = await this.page.answers.give(this.#seen, label, (text) => this.remark(text), parts);
     this.remark(this.news(this.#seen));
     this.element.ariaBusy = "false";
     settle();
     if (done) this.onDone();
     this.page.refresh();
+    return done;
+  }
+
+  get #parts() {
+    const { case: item, context } = this.#question;
+    return item.parts ?? (item.source === "human" ? null : context.parts);
+  }
+
+  get #guessedParts() {
+    return this.#parts?.length > 1 && !this.#seen.hand_split;
+  }
+
+  #showComment(comment) {
+    this.#comment.textContent = this.#seen.comment = comment;
+    this.#comment.hidden = !comment;
   }
 
   #draw(question) {
@@ -108,7 +136,8 @@ export class Card {
       { class: "card", "data-id": item.id },
       h("header", {}, this.#heading(question), !this.readOnly && this.#similar(question)),
       this.#advice(question),
-      changeOfCause(item.parts ?? context.parts),
+      changeOfCause(this.#parts, this.#guessedParts),
+      this.#comment,
       picture?.element,
       !picture && (hasEvidence({ context, features }) ? values(features, context) : withoutEvidence(item)),
       !choices.all.length && h("p", { class: "muted" }, t("card.firstAnswer")),
@@ -160,49 +189,65 @@ export class Card {
   }
 
   #advice(question) {
-    const suggested = question.case.suggestion !== null;
-    return h(
-      "div",
-      { class: "advice" },
-      suggested && this.#suggestion(question.case),
-      h(
-        "div",
-        { class: "explanation" },
-        suggested &&
-          h(
-            "p",
-            {},
-            whySuggested(question, this.#choices),
-            " ",
-            h("span", { class: "muted" }, whyAsked(question)),
-          ),
-        this.#remark,
-      ),
-    );
+    const [box, ...words] = this.#view(question);
+    const explanation = h("div", { class: "explanation" }, h("p", {}, words), this.#remark);
+    settleOnResize(explanation);
+    return h("div", { class: "advice" }, box, explanation);
   }
 
-  #suggestion({ suggestion, confidence }) {
+  // What stands for the case: a person's answer, else the model's view if it may be shown. Then some words.
+  #view(question) {
+    const item = question.case;
+    if (this.doubt) {
+      const { label, suggestion, confidence } = this.doubt;
+      const who = item.labeller ?? t("somebody");
+      return [
+        this.#box(t("doubts.change"), suggestion, confidence, true),
+        t("doubts.card", { who, answer: quoted(label) }),
+      ];
+    }
+    if (item.source === "human")
+      return [
+        this.#box(t("card.answered", { who: item.labeller ?? t("somebody") }), item.label),
+        agreement(item),
+      ];
+    if (item.hidden) return [null, t(this.#choices.isStop ? "card.hiddenStop" : "card.hidden")];
+    if (item.suggestion === null) return [null, this.#choices.isStop ? t("card.unexplained") : ""];
+    const title = t(this.readOnly ? "card.suggested" : "card.confirm");
+    return [
+      this.#box(title, item.suggestion, item.confidence, !this.readOnly),
+      whySuggested(question, this.#choices),
+      " ",
+      h("span", { class: "muted" }, whyAsked(question)),
+    ];
+  }
+
+  #box(title, label, chance = null, confirms = false) {
     const words = h(
       "span",
       {},
-      h("small", {}, t(this.readOnly ? "card.suggested" : "card.confirm")),
-      h("span", {}, h("b", {}, suggestion), ` ${percent(confidence)}`),
+      h("small", {}, title),
+      h("span", {}, h("b", {}, label), chance !== null && ` ${percent(chance)}`),
     );
-    if (this.readOnly) return h("p", { class: "suggestion" }, words);
-    return keyed("enter", { class: "suggestion primary", onclick: () => this.#answer(suggestion) }, words);
+    if (!confirms) return h("p", { class: "suggestion" }, words);
+    return keyed("enter", { class: "suggestion primary", onclick: () => this.#answer(label) }, words);
   }
 
   // One row of the picture. It is a button if its place can be the answer.
   #row(place, title, parts) {
     const option = !this.readOnly && this.#choices.find(place);
-    const row = option ? this.#choice(option, "machine", title) : h("div", { class: "machine" }, title);
+    const answered = sameName(place, this.#choices.split(humanLabel(this.#seen) ?? "")[0]);
+    const row = option
+      ? this.#choice(option, "machine", title)
+      : h("div", { class: answered ? "machine suggested" : "machine" }, title);
     row.replaceChildren(h("span", { class: "handle" }, [...row.childNodes]), ...parts);
     return row;
   }
 
   #choice(option, kind, title = h("span", { class: "name" }, option.name)) {
     const choices = this.#choices;
-    const { suggestion, confidence } = this.#seen;
+    const answered = humanLabel(this.#seen);
+    const { suggestion, confidence } = answered ? { suggestion: answered, confidence: 0 } : this.#seen;
     const suggested = suggestion !== null && sameName(choices.split(suggestion)[0], option.name);
     // The two figures are scaled apart, but a place is never less likely than one of its causes.
     const chance = Math.max(choices.chance(option.name), suggested ? confidence : 0);
@@ -213,6 +258,7 @@ export class Card {
       option.key,
       { class: suggested ? `${kind} suggested` : kind, "data-label": option.name, onclick },
       title,
+      answered && suggested && h("small", { class: "chance" }, "✓"),
       chance >= 0.1 && h("small", { class: "chance" }, (suggested ? "★ " : "") + percent(chance)),
     );
   }
@@ -220,10 +266,17 @@ export class Card {
   // "Can't tell" answers a question. It has no meaning for a case that nobody asked about, or that has an answer.
   #otherAnswers(item) {
     const name = () => askForCause(this.#choices, this.#drafts, (label) => this.#answer(label));
+    const keep = async () => (await dismiss(this.page, item)) && this.onDone();
+    const comment = () => askForComment(this.page, item, (text) => this.#showComment(text));
+    const split = () =>
+      askForSplit({ ...item, parts: this.#parts }, this.#choices, (...given) => this.#answer(...given));
     const none = { onclick: () => this.#answer(null) };
     return h(
       "div",
       { class: "other-answers" },
+      this.doubt && button({ onclick: keep }, t("doubts.dismiss")),
+      this.supervise && button({ onclick: comment }, t("comment.open")),
+      this.supervise && this.#choices.isStop && button({ onclick: split }, t("split.open")),
       !this.#choices.fixed && keyed("n", { onclick: name }, t("card.newCause")),
       item.source === "human" && button(none, t("card.remove")),
       item.source !== "human" &&
@@ -233,12 +286,15 @@ export class Card {
   }
 }
 
-function changeOfCause(parts) {
+function changeOfCause(parts, guessed) {
   if (!(parts?.length > 1)) return null;
   const length = (seconds) => (seconds === null ? "" : ` (${duration(seconds)})`);
-  const [first, ...later] = parts.map(({ label, seconds }) => [h("b", {}, label), length(seconds)]);
+  const [first, ...later] = parts.map(({ label, seconds }) => [
+    h("b", {}, label ?? t("card.notExplained")),
+    length(seconds),
+  ]);
   const then = later.map((part) => rich("card.laterPart", { part }));
-  return h("p", { class: "parts" }, rich("card.parts", { parts: [first, then] }));
+  return h("p", { class: "parts" }, rich(guessed ? "card.parts" : "card.ownParts", { parts: [first, then] }));
 }
 
 function withoutEvidence({ chain }) {

@@ -3,7 +3,7 @@
 import { fold, ownId, sameName } from "./formats.js";
 
 const KEYS = "1234567890abcdefghijklmopqrstvwyz"; // Without n, u and x, which have other jobs.
-const SEPARATOR = " / ";
+export const SEPARATOR = " / ";
 
 export const keyAt = (place) => KEYS[place];
 export const joinCause = (place, reason) => (reason ? place + SEPARATOR + reason : place);
@@ -19,9 +19,10 @@ export const lookUp = (table, name) => Object.entries(table ?? {}).find(([key]) 
 export class Choices {
   #options = new Map(); // By folded name: { name, key, reasons, alone }. `alone`: it is an answer by itself.
 
-  constructor({ case: item, choices, choices_fixed: fixed, context, probabilities }) {
+  constructor({ case: item, choices, categories = {}, choices_fixed: fixed, context, probabilities }) {
     this.isStop = Boolean(context.machines || item.place || !ownId(item));
     this.fixed = fixed;
+    this.categories = fixed ? {} : categories;
     this.context = context;
     this.probabilities = probabilities;
     // The line may have lost a machine since this stop.
@@ -34,11 +35,21 @@ export class Choices {
     }
     // On a line with no reasons and no codes, the place is the whole answer.
     const coded = !fixed && Boolean(context.machines?.some(({ states }) => states.some(({ code }) => code)));
-    this.asksReason = coded || this.all.some(({ reasons }) => reasons.length > 0);
+    this.asksReason = coded || this.all.some(({ reasons }) => reasons.length > 0) || (this.isStop && Object.keys(this.categories).length > 0);
   }
 
   get all() {
     return [...this.#options.values()];
+  }
+
+  // The reasons that a place has not had, as [category, reasons]: the company's list, or else other places'.
+  moreReasons({ reasons: own }) {
+    if (this.fixed) return [];
+    const taken = new Set(own.map(fold));
+    const isNew = (reason) => !taken.has(fold(reason)) && taken.add(fold(reason));
+    const listed = Object.entries(this.categories);
+    const groups = listed.length ? listed : [[null, this.all.flatMap(({ reasons }) => reasons)]];
+    return groups.map(([name, all]) => [name, all.filter(isNew)]).filter(([, all]) => all.length);
   }
 
   find(name) {

@@ -64,6 +64,15 @@ export async function settle() {
   document.body.classList.toggle("settling", --settling > 0);
 }
 
+// For an element that can grow with its text, and so move the buttons beside it.
+export function settleOnResize(element) {
+  let former;
+  new ResizeObserver(([{ contentRect: now }]) => {
+    if (now.width === former?.width && now.height !== former.height) settle();
+    former = now;
+  }).observe(element);
+}
+
 let pointer = { path: [], until: 0 };
 for (const type of ["pointerdown", "pointermove"])
   addEventListener(type, (event) => (pointer = { path: event.composedPath(), until: Date.now() + TOUCH_MS }));

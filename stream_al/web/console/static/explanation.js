@@ -1,6 +1,6 @@
 // Plain sentences about a suggestion: the facts that speak for it, and why the model asks.
 
-import { lookUp } from "./choices.js";
+import { lookUp, splitCause } from "./choices.js";
 import { duration, quoted, sameName } from "./formats.js";
 import { seconds, stateName } from "./picture.js";
 import { hasWords, t } from "./words.js";
@@ -20,6 +20,14 @@ export function whySuggested({ case: item, context }, choices) {
   const named =
     code && haltsOf(context, place).some((halt) => halt.code === code) && context.why?.kind !== "new-code";
   return `${first} ${t(named ? "because.reasonOfCode" : "because.reason", { reason: quoted(reason) })}`;
+}
+
+// Whether the model, before it knew a person's answer, had said the same.
+export function agreement({ label, suggestion, place }) {
+  if (suggestion === null) return t("agreement.none");
+  if (sameName(label, suggestion)) return t("agreement.same");
+  const samePlace = place && sameName(splitCause(label)[0], splitCause(suggestion)[0]);
+  return t(samePlace ? "agreement.place" : "agreement.other", { other: quoted(suggestion) });
 }
 
 export function whyAsked({ case: item, context: { why } }) {

@@ -6,10 +6,11 @@ import { ApiError, get } from "./api.js";
 import { byId, h, sync } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { UnknownLine } from "./lines.js";
-import { showTrouble } from "./notices.js";
+import { showTrouble, showWarnings } from "./notices.js";
 import { review } from "./review.js";
 import { askForToken, signOut } from "./sign-in.js";
 import { TABS } from "./tabs.js";
+import { warnings } from "./warnings.js";
 import { LANGUAGE, t } from "./words.js";
 
 const POLL_MS = 1000;
@@ -36,7 +37,10 @@ function mount(Tab, view, line) {
 function followAddress() {
   const { view, line } = wanted();
   if (view !== shown.view || line !== shown.line) {
-    for (const dialog of document.querySelectorAll("#review, #reasons, #naming")) dialog.close();
+    for (const dialog of document.querySelectorAll(
+      "#review, #reasons, #naming, #comment, #split, #batch, #rename",
+    ))
+      dialog.close();
     mount(TABS[view], view, line);
   }
   shown.element.ariaBusy = "true";
@@ -73,12 +77,14 @@ async function poll() {
   timer = setTimeout(poll, POLL_MS);
 }
 
-async function showTab({ streams, hide_suggestions: blind }, isLatest) {
+async function showTab(summary, isLatest) {
+  const { streams, hide_suggestions: blind } = summary;
   const { view, line, filters } = wanted();
   const Tab = !line || streams.some(({ stream }) => stream === line) ? TABS[view] : UnknownLine;
   if (!(shown.tab instanceof Tab)) mount(Tab, view, line);
-  [lines, page.blind] = [streams, blind];
+  [lines, page.blind, page.silentSince] = [streams, blind, summary.service_silent_since];
   showFrame();
+  showWarnings(warnings(summary, line));
   if (Date.now() < shown.due) return;
   const draw = await shown.tab.load({ line, lines, filters, blind });
   if (!isLatest()) return;
@@ -118,9 +124,18 @@ function buildFrame() {
   labeller.addEventListener("input", () => localStorage.setItem("labeller", labeller.value));
   labeller.addEventListener("keydown", (event) => event.key === "Enter" && labeller.blur());
   stream.ariaLabel = t("line");
+  // The list keeps the keys until Enter. After a tap it lets go, or the next key would choose a line.
+  let byKey = false;
+  stream.addEventListener("keydown", (event) => {
+    byKey = true;
+    setTimeout(() => (byKey = false));
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    stream.blur();
+  });
   stream.addEventListener("change", () => {
     go({ line: stream.value });
-    stream.blur(); // Else the next key would choose a line, not an answer.
+    if (!byKey) stream.blur();
   });
   byId("sign-out").append(t("signOut"));
   byId("sign-out").addEventListener("click", signOut);

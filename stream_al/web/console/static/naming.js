@@ -2,16 +2,20 @@
 //
 // Each calls `answer(label)` and closes. `drafts` keeps what was typed, in case the answer is not saved.
 
-import { joinCause, keyAt, lookUp } from "./choices.js";
+import { SEPARATOR, joinCause, keyAt, lookUp } from "./choices.js";
 import { openDialog } from "./dialogs.js";
 import { h, keyed } from "./dom.js";
-import { percent } from "./formats.js";
+import { fold, percent, quoted } from "./formats.js";
 import { t } from "./words.js";
 
-const NAME_LENGTH = 256;
+export const NAME_LENGTH = 256;
+const DIGITS = 10; // Letters are text here, so only so many reasons have a key.
 
 function field(words, drafts, name, attributes) {
-  const oninput = (event) => drafts.set(name, event.target.value);
+  const oninput = ({ target }) => {
+    drafts.set(name, target.value);
+    target.form.querySelector("[role=alert]").textContent = "";
+  };
   const input = h("input", {
     maxlength: NAME_LENGTH,
     autocomplete: "off",
@@ -31,13 +35,14 @@ function form(fields, save) {
     "form",
     { onsubmit },
     fields,
+    h("p", { class: "bad", role: "alert" }),
     h("div", { class: "actions" }, h("button", { class: "primary" }, t("save"))),
   );
 }
 
 const REQUIRED = { required: "", pattern: ".*[^\\s\\p{Cf}].*" };
 // People type "-" or "?" for "none". That must not become a place or a reason.
-const WORD = /[^\p{P}\s\p{Cf}]/u;
+export const WORD = /[^\p{P}\s\p{Cf}]/u;
 const NAMED = { required: "", pattern: `.*${WORD.source}.*`, title: t("naming.needsWord") };
 
 // "wash/nozzle" is a reason of the place "wash". Any other name may hold a slash.
@@ -48,32 +53,35 @@ function stopCause(choices, name, reason) {
   return reasons.reduce(joinCause, place ? place.name : name);
 }
 
-export function askForReason({ name: place, reasons, alone }, choices, drafts, answer) {
+export function askForReason(chosen, choices, drafts, answer) {
+  const { name: place, reasons, alone } = chosen;
   const give = (reason) => {
     dialog.close();
     answer(joinCause(place, reason));
   };
   const chances = lookUp(choices.context.reasons, place);
-  const option = (reason, number) => {
+  const option = (reason, key) => {
     const chance = lookUp(chances, reason);
     return keyed(
-      keyAt(number),
+      key,
       { class: "choice", "data-reason": reason, onclick: () => give(reason) },
       h("span", { class: "name" }, reason),
       chance >= 0.1 && h("small", { class: "chance" }, percent(chance)),
     );
   };
+  const more = h("div", { class: "more-reasons" });
+  const showMore = (typed = "") => {
+    const group = ([category, all]) => {
+      const found = all.filter((reason) => fold(reason).includes(fold(typed)));
+      const title = h("h3", {}, category ?? t("reasons.elsewhere"));
+      return found.length ? [title, ...found.map((reason) => option(reason))] : [];
+    };
+    more.replaceChildren(...choices.moreReasons(chosen).flatMap(group));
+  };
   const code = lookUp(choices.context.codes, place);
-  const another = field(
-    [h("kbd", { "aria-hidden": "true" }, "N"), t("reasons.new")],
-    drafts,
-    `reason ${place}`,
-    {
-      ...NAMED,
-      "aria-keyshortcuts": "n",
-      onclick: (event) => event.target.focus(),
-    },
-  );
+  const another = field(t("reasons.new"), drafts, `reason ${place}`, { ...NAMED, "data-takes-typing": "" });
+  another.addEventListener("input", (event) => showMore(event.target.value));
+  showMore();
   const dialog = openDialog(
     { id: "reasons", class: "small" },
     t("reasons.title", { place }),
@@ -81,10 +89,11 @@ export function askForReason({ name: place, reasons, alone }, choices, drafts, a
     h(
       "div",
       { class: "reasons" },
-      reasons.map(option),
+      reasons.map((reason, number) => option(reason, number < DIGITS ? keyAt(number) : undefined)),
       alone && keyed("x", { "data-reason": "", onclick: () => give(null) }, t("reasons.unknown")),
     ),
     !choices.fixed && form(another, give),
+    more,
   );
 }
 
@@ -94,6 +103,12 @@ export function askForCause(choices, drafts, answer) {
     ? [field(t("naming.place"), drafts, "place", first), field(t("naming.reason"), drafts, "reason", {})]
     : field(t("naming.cause"), drafts, "cause", first);
   const save = (name, reason) => {
+    const whole = name.replace(/\s+/g, " ");
+    if (choices.isStop && whole.includes(SEPARATOR) && !choices.find(name.split("/")[0])) {
+      const other = quoted(whole.replaceAll(SEPARATOR, "/"));
+      dialog.querySelector("[role=alert]").textContent = t("naming.separator", { other });
+      return;
+    }
     dialog.close();
     answer(choices.isStop ? stopCause(choices, name, reason) : name);
   };

@@ -1,22 +1,24 @@
-// The footer's two notices. It has a fixed height, so that neither moves anything.
+// The footer's notices. It has room for two lines, and grows only for more.
 
 import { troubleText } from "./api.js";
-import { byId } from "./dom.js";
+import { byId, h, settleOnResize, sync } from "./dom.js";
 import { t } from "./words.js";
 
 const SHOWN_MS = 10_000;
 let timer;
 
+settleOnResize(document.querySelector("footer"));
+
 function write(element, text) {
   if (element.textContent !== text) element.textContent = text; // Else a screen reader would repeat it.
 }
 
-// What became of the latest action. It goes after a while, unless its mood is "good" or "busy".
+// What became of the latest action. It goes after a while, unless its mood is "good", "busy" or "lasting".
 export function say(text, mood = "") {
   write(byId("note"), text);
   byId("note").className = mood;
   clearTimeout(timer);
-  if (text && !/good|busy/.test(mood)) timer = setTimeout(() => say(""), SHOWN_MS);
+  if (text && !/good|busy|lasting/.test(mood)) timer = setTimeout(() => say(""), SHOWN_MS);
 }
 
 // Why the page is not up to date, or null if it is.
@@ -25,3 +27,5 @@ export function showTrouble(error) {
   byId("trouble").title = error?.message ?? "";
   byId("trouble").hidden = !error;
 }
+
+export const showWarnings = (texts) => sync(byId("warnings"), texts, (text) => h("p", { class: "bad" }, text));

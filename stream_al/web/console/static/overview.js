@@ -2,18 +2,15 @@
 
 import { get, refusalText } from "./api.js";
 import { accuracyChart, meter, paretoChart } from "./charts.js";
-import { button, h, isPointedAt, sync } from "./dom.js";
+import { h, isPointedAt, sync } from "./dom.js";
 import { caseName, dayAndTime, percent, quoted, when, whole } from "./formats.js";
 import { chooseLine } from "./lines.js";
+import { interval, isKnown, muted, panel, strong } from "./panels.js";
+import { renameButtons } from "./rename.js";
+import { doubts, people, recall } from "./trust.js";
 import { rich, t } from "./words.js";
 
 const DRIFTING = 0.9; // As in the alert rule.
-
-const panel = (kind, title, ...children) =>
-  h("div", { class: `panel ${kind}` }, h("h2", {}, title), children);
-const muted = (...text) => h("p", { class: "muted" }, text);
-const strong = (text) => h("b", {}, text);
-const interval = ({ low, high }) => t("interval", { low: percent(low), high: percent(high) });
 
 export class Overview {
   static pollMs = 2000;
@@ -26,50 +23,71 @@ export class Overview {
   async load({ line, lines }) {
     const stream = line || (lines.length === 1 ? lines[0].stream : null);
     if (!stream) return () => sync(this.element, [lines], chooseLine);
-    const { status, pareto } = await get("overview", { stream });
+    const { status, written, pareto } = await get("overview", { stream });
     const refusals = await get("refusals", { stream, limit: 10 });
     // Only answers to questions have a known chance, so other labels give no estimate.
-    const estimated = status?.effective_sample_size > 0;
+    const answers = status ? answersToQuestions(status) : 0;
+    const known = answers > 0 && isKnown(status.recent_estimate, answers);
+    const { classes, places, renames, per_class: perClass } = status ?? {};
     const parts = [
-      status && [estimated ? accuracy : noAccuracy, estimated && status],
+      status && [asOf, written, this.page.silentSince],
+      status && (known ? [accuracy, status] : [noAccuracy, answers, status.marked_answers]),
       status && [budget, status],
-      estimated && status.recent_comparison && [gain, status.recent_comparison, status.labels],
-      status?.labels > 0 && [this.#doubts, stream, status.doubted],
-      [causes, pareto],
+      known && status.recent_comparison && [gain, status.recent_comparison, status.labels],
+      status?.labellers.length > 0 && [people, status.labellers],
+      status?.labels > 0 && [this.#doubts, stream, status.doubted, perClass],
+      perClass?.some((each) => isKnown(each.recall, each.answers)) && [recall, perClass],
+      [this.#causes, pareto, status && { stream, classes, places, renames }],
       refusals.length > 0 && [refused, refusals],
     ];
     return () =>
-      isPointedAt(this.element.querySelector(".doubts")) ||
+      isPointedAt(this.element.querySelector(".doubts ul")) ||
       sync(this.element, parts.filter(Boolean).map(named), ([, draw, ...data]) => draw.apply(this, data));
   }
 
-  #doubts(stream, doubted) {
-    const row = ({ id, timestamp, label, suggestion, confidence }) =>
-      h(
-        "li",
-        { "data-id": id },
-        h(
-          "p",
-          {},
-          h("small", { class: "muted" }, when(timestamp)),
-          rich("doubts.row", { label: strong(label), other: strong(suggestion), share: percent(confidence) }),
-        ),
-        button({ onclick: () => this.page.review({ stream, id, timestamp }) }, t("doubts.look")),
-      );
-    const list = doubted.length ? h("ul", { class: "items" }, doubted.map(row)) : muted(t("doubts.none"));
-    return panel("full doubts", t("doubts.title"), list);
+  #doubts(...data) {
+    return doubts(this.page, ...data);
+  }
+
+  #causes(pareto, names) {
+    return causes(pareto, names && renameButtons(this.page, names));
   }
 }
+
+// The effective number is lower where the answers had unequal chances.
+const answersToQuestions = ({ effective_sample_size: effective, per_class: classes }) =>
+  effective > 0
+    ? Math.max(
+        Math.round(effective),
+        classes.reduce((sum, each) => sum + each.answers, 0),
+        1,
+      )
+    : 0;
 
 // A function has no JSON of its own, so its name tells the parts apart.
 const named = (part) => [part[0].name, ...part];
 
-function noAccuracy() {
-  const tab = h("a", { href: "#questions" }, t("tab.questions"));
-  return panel("accuracy", t("accuracy.title"), muted(rich("accuracy.none", { tab })));
+function asOf(written, silentSince) {
+  const time = when(written);
+  return silentSince
+    ? h("p", { class: "full as-of alert", role: "alert" }, t("overview.stale", { time }))
+    : h("small", { class: "full as-of muted" }, t("overview.asOf", { time }));
 }
 
-function accuracy({ recent_estimate: recent, estimate, timestamp, cases, history }) {
+const marked = (count) => count > 0 && muted(t("accuracy.marked", { count }));
+
+function noAccuracy(count, markedAnswers) {
+  const tab = h("a", { href: "#questions" }, t("tab.questions"));
+  return panel(
+    "accuracy",
+    t("accuracy.title"),
+    h("p", {}, rich(count ? "accuracy.tooFew" : "accuracy.none", { tab, count })),
+    marked(markedAnswers),
+  );
+}
+
+function accuracy(status) {
+  const { recent_estimate: recent, estimate, timestamp, cases, history } = status;
   const figure = h("b", { class: "figure" }, percent(recent.accuracy));
   return panel(
     "accuracy",
@@ -77,10 +95,13 @@ function accuracy({ recent_estimate: recent, estimate, timestamp, cases, history
     h(
       "p",
       {},
-      recent.low < recent.high ? rich("accuracy.lately", { figure, interval: interval(recent) }) : figure,
+      rich(status.comparison ? "accuracy.stops" : "accuracy.cases", { figure }),
+      recent.low < recent.high && [" ", t("accuracy.interval", { interval: interval(recent) })],
     ),
     accuracyChart([...history, { timestamp, cases, estimate: recent }]),
     muted(t("accuracy.overall", { figure: percent(estimate.accuracy), interval: interval(estimate) })),
+    muted(t("accuracy.method")),
+    marked(status.marked_answers),
   );
 }
 
@@ -119,6 +140,17 @@ function gain(comparison, count) {
   );
 }
 
+// A budget is a share, as "5%", or a rate, as "12/h" and "20/8h".
+function allowance(name) {
+  const [, count, length, unit] = /^(\d+)\/(\d*)(\w+)$/.exec(name) ?? [];
+  if (!unit) return rich("budget.share", { share: strong(name) });
+  return rich("budget.rate", {
+    name: strong(name),
+    count,
+    time: `${length || 1}\u00a0${unit === "m" ? "min" : unit}`,
+  });
+}
+
 function budget(status) {
   const use = ([name, share]) =>
     h(
@@ -127,10 +159,11 @@ function budget(status) {
       h(
         "p",
         {},
-        h("span", {}, rich("budget.name", { name: strong(name) })),
-        t("budget.used", { share: percent(share) }),
+        h("span", {}, allowance(name)),
+        h("span", { class: "number" }, t("budget.used", { share: percent(share) })),
       ),
       meter(share),
+      h("small", { class: "muted" }, t(name.includes("/") ? "budget.ofRate" : "budget.ofShare")),
     );
   const count = (name) => h("div", {}, h("dt", {}, t(`count.${name}`)), h("dd", {}, whole(status[name])));
   const remark = (text) => h("p", { class: "remark" }, text);
@@ -146,7 +179,7 @@ function budget(status) {
   );
 }
 
-function causes({ start, end, causes: all }) {
+function causes({ start, end, causes: all }, buttons) {
   const sum = (measure) => all.reduce((total, cause) => total + cause[measure], 0);
   const span = {
     count: sum("cases"),
@@ -163,7 +196,12 @@ function causes({ start, end, causes: all }) {
       { class: "pair" },
       ["cases", "minutes"].map((measure) => sum(measure) > 0 && paretoChart(all, measure)),
     ),
-    sum("minutes") > 0 && h("a", { class: "button", href: "#report" }, t("causes.report")),
+    h(
+      "div",
+      { class: "buttons" },
+      sum("minutes") > 0 && h("a", { class: "button", href: "#report" }, t("causes.report")),
+      buttons,
+    ),
   );
 }
 
@@ -172,7 +210,7 @@ function refused(refusals) {
     const { timestamp, label, labeller, reason, detail, stream, id } = refusal;
     const stopped = id.match(/\d{4}-\d\d-\d\dT.*Z$/)?.[0]; // A stop's id ends with its time.
     const about = t("answer.about", {
-      answer: quoted(label),
+      answer: refusal.keep_answer ? t("refusals.comment") : quoted(label),
       case: caseName({ stream, id, timestamp: stopped }),
     });
     return h(

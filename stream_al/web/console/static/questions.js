@@ -4,7 +4,7 @@ import { get, getQuestion, same } from "./api.js";
 import { Card } from "./card.js";
 import { topDialog } from "./dialogs.js";
 import { button, h, isPointedAt, settle, sync } from "./dom.js";
-import { ago, duration, ownId, when } from "./formats.js";
+import { ago, answeredBy, duration, ownId, when } from "./formats.js";
 import { rich, t } from "./words.js";
 
 const LISTED = 100;
@@ -71,7 +71,7 @@ export class Questions {
     if (this.page.answers.isUnderway(item)) return !kept;
     this.#card.update(item);
     const next = () => button({ onclick: () => this.#choose(null) }, t("card.next"));
-    if (item.request !== "open") this.#card.remark(this.#card.news(item), next());
+    if (item.request !== "open") this.#card.remark(this.#card.news(item) ?? `${answeredBy(item)}.`, next());
     else this.#card.remark(same(item, this.#reopened) ? t("card.reopened") : this.#card.news(item));
     return !kept;
   }

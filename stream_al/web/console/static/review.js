@@ -10,11 +10,11 @@ import { t } from "./words.js";
 
 let loading = false;
 
-export async function review(page, item, { compare = false } = {}) {
+export async function review(page, item, { compare = false, doubt = null } = {}) {
   if (loading) return;
   loading = true;
   try {
-    show(page, await getQuestion(item), compare);
+    show(page, await getQuestion(item), compare, doubt);
   } catch (error) {
     say(t("review.failed", { case: caseName(item), cause: troubleText(error) }), "bad");
   } finally {
@@ -22,14 +22,14 @@ export async function review(page, item, { compare = false } = {}) {
   }
 }
 
-function show(page, question, compare) {
+function show(page, question, compare, doubt) {
   const holder = h("div", { id: "reviewed" });
   const dialog = openDialog({ id: "review" }, t("review.title"), holder);
   const draw = async (readOnly) => {
-    const card = new Card(question, page, { readOnly, onDone: () => dialog.close() });
-    if (readOnly)
-      card.remark(t("review.readOnly"), button({ onclick: () => draw(false) }, t("review.change")));
+    const card = new Card(question, page, { readOnly, supervise: true, doubt, onDone: () => dialog.close() });
+    const change = button({ onclick: () => draw(false) }, t("review.change"));
     holder.replaceChildren(card.element);
+    if (readOnly) holder.prepend(h("div", { class: "remark" }, h("p", {}, t("review.readOnly")), change));
     holder.inert = true; // The key that opened the case must not answer it.
     await settle();
     holder.inert = false;

@@ -2,6 +2,7 @@
 
 import { go } from "./address.js";
 import { get } from "./api.js";
+import { Batch } from "./batch.js";
 import { button, h, isPointedAt, sync } from "./dom.js";
 import { Downloads } from "./download.js";
 import { FilterBar, choose, field, orProblem, problemPanel, selection } from "./filters.js";
@@ -45,6 +46,7 @@ export class Verdicts {
 
   constructor(element, page) {
     this.page = page;
+    this.batch = new Batch(page);
     let typing;
     this.#search.addEventListener("input", (event) => {
       clearTimeout(typing);
@@ -52,7 +54,7 @@ export class Verdicts {
     });
     element.append(
       this.#filters.element,
-      h("div", { class: "panel" }, h("table", {}, this.#rows), this.#foot),
+      h("div", { class: "panel" }, this.batch.element, h("table", {}, this.#rows), this.#foot),
     );
   }
 
@@ -69,6 +71,7 @@ export class Verdicts {
       if (drawn !== this.#drawn) this.#rows.closest("section").scrollTop = 0;
       this.#drawn = drawn;
       sync(this.#rows, data?.cases ?? [], (item) => this.#row(item));
+      this.batch.show(data?.cases ?? []);
       const state = [problem, data?.cases.length, data?.older, data?.next, before];
       sync(this.#foot, [[...state, Object.values(chosen).some(Boolean)]], foot);
     };
@@ -96,16 +99,20 @@ export class Verdicts {
       h(
         "td",
         { title: item.id },
+        this.batch.box(item),
         when(item.timestamp),
         note([item.stream, ownId(item), item.product].filter(Boolean).join(" · ")),
       ),
       h(
         "td",
         {},
-        item.label === null ? h("span", { class: "muted" }, t("verdicts.noLabel")) : h("b", {}, item.label),
+        item.label === null
+          ? h("span", { class: "muted" }, t(item.hidden ? "card.hiddenInList" : "card.notExplained"))
+          : h("b", {}, item.label),
         code && note(code),
         overruled && note(t("verdicts.modelSaid", { label: item.suggestion })),
         item.parts?.slice(1).map(({ label }) => note(t("verdicts.then", { label }))),
+        item.comment && h("small", { class: "comment" }, item.comment),
       ),
       h(
         "td",

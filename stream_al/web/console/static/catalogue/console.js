@@ -15,6 +15,10 @@ export const CONSOLE = {
     "That key came too soon, and saved nothing. Read the question, then press again.",
     "Die Taste kam zu früh und hat nichts gespeichert. Bitte die Frage lesen und erneut drücken.",
   ],
+  "keys.typing": [
+    "Typing here saves nothing. To name a cause, choose its place or “New cause” first.",
+    "Tippen speichert hier nichts. Wählen Sie zuerst den Ort oder „Neue Ursache“.",
+  ],
   "signIn.title": ["Sign in", "Anmelden"],
   "signIn.token": ["Access token", "Zugangsschlüssel"],
   signOut: ["Sign out", "Abmelden"],
@@ -37,6 +41,17 @@ export const CONSOLE = {
 
   // Errors.
   "trouble.stale": ["Not up to date: {cause}. Trying again…", "Nicht aktuell: {cause}. Neuer Versuch läuft…"],
+  "warning.service": [
+    "The service has been silent since {time}. All figures are from then or earlier; answers are kept for it.",
+    "Der Dienst schweigt seit {time}. Keine Zahl ist neuer; Antworten werden für ihn aufbewahrt.",
+  ],
+  "warning.feed": ["No data arrives from {names}.", "Von {names} kommen keine Daten."],
+  "warning.machine": [
+    "Silent {count:machine|machines}: {names}.",
+    "Stumme {count:Maschine|Maschinen}: {names}.",
+  ],
+  "warning.since": ["{name} (since {time})", "{name} (seit {time})"],
+  "warning.more": ["and {count} more", "und {count} weitere"],
 
   // Names and times.
   quoted: ["“{text}”", "„{text}“"],
@@ -71,6 +86,14 @@ export const CONSOLE = {
     "Nicht rückgängig gemacht: {cause}. Ihre Antwort war {about}",
   ],
   "answer.byOther": ["{who} has answered {answer}", "{who} hat {answer} geantwortet"],
+  "answer.replaced": ["{about} no longer stands. {change}.", "{about} gilt nicht mehr. {change}."],
+  "agreement.same": ["The model agreed.", "Das Modell sah es genauso."],
+  "agreement.place": [
+    "The model agreed on the place, and had said {other}.",
+    "Das Modell sah denselben Ort und hatte {other} vermutet.",
+  ],
+  "agreement.other": ["The model had said {other}.", "Das Modell hatte {other} vermutet."],
+  "agreement.none": ["The model had no explanation.", "Das Modell hatte keine Erklärung."],
   "answer.takenBack": ["The earlier answer has been taken back", "Die frühere Antwort wurde zurückgenommen"],
   "conflict.yours": ["Yours has not been saved: {about}.", "Ihre Antwort wurde nicht gespeichert: {about}."],
   "conflict.stands": ["That answer stands for {case}.", "Diese Antwort gilt für {case}."],
@@ -97,11 +120,33 @@ export const CONSOLE = {
   "card.speed": ["speed {speed}", "Leistung {speed}"],
   "card.confirm": ["★ Confirm the model’s suggestion", "★ Vorschlag des Modells bestätigen"],
   "card.suggested": ["★ The model suggested", "★ Das Modell schlug vor"],
+  "card.answered": ["✓ {who} answered", "✓ {who} hat geantwortet"],
+  "card.hiddenStop": [
+    "Choose the place where the trouble began: often the first to halt. You see the model’s view after you answer.",
+    "Wählen Sie den Ort, an dem die Störung begann: oft der erste Halt. Was das Modell meint, sehen Sie danach.",
+  ],
+  "card.hidden": [
+    "You see the model’s view after you answer.",
+    "Was das Modell meint, sehen Sie nach Ihrer Antwort.",
+  ],
+  "card.unexplained": [
+    "Not explained yet: this stop is unlike any that has been answered.",
+    "Noch nicht erklärt: Dieser Stopp gleicht keinem beantworteten.",
+  ],
   "card.similar": ["Similar cases", "Ähnliche Fälle"],
   "card.parts": [
     "The cause seems to have changed: first {parts}. An answer counts for the part at its place, or else for the first.",
     "Die Ursache hat wohl gewechselt: zuerst {parts}. Eine Antwort gilt für den Teil an ihrem Ort, sonst für den ersten.",
   ],
+  "card.ownParts": [
+    "Split by hand: first {parts}. A new answer is for the whole stop.",
+    "Von Hand geteilt: zuerst {parts}. Eine neue Antwort gilt für den ganzen Stopp.",
+  ],
+  "card.hiddenInList": [
+    "hidden while it may be asked about",
+    "verborgen, solange danach gefragt werden kann",
+  ],
+  "card.notExplained": ["not explained yet", "noch nicht erklärt"],
   "card.laterPart": [", then {part}", ", dann {part}"],
   "card.newCause": ["New cause…", "Neue Ursache…"],
   "card.remove": ["Remove the answer", "Antwort entfernen"],
@@ -140,11 +185,17 @@ export const CONSOLE = {
   "naming.title": ["New cause", "Neue Ursache"],
   "naming.cause": ["Name the cause", "Ursache benennen"],
   "naming.needsWord": ["Use at least one letter or digit.", "Mindestens ein Buchstabe oder eine Ziffer."],
+  "naming.separator": [
+    "Not saved: a slash between spaces separates a place from its reason. Name the place {other}, or put the reason in its own field.",
+    "Nicht gespeichert: Ein Schrägstrich mit Leerzeichen trennt Ort und Grund. Nennen Sie den Ort {other}, oder schreiben Sie den Grund in sein Feld.",
+  ],
+  "naming.class": ["Answer", "Antwort"],
   "naming.place": ["Place", "Ort"],
   "naming.reason": ["Reason, if you know it", "Grund, falls bekannt"],
   "reasons.title": ["{place}: what was the reason?", "{place}: Was war der Grund?"],
   "reasons.code": ["The code that goes with it is {code}.", "Dazu gehört der Code {code}."],
   "reasons.unknown": ["Reason not known", "Grund unbekannt"],
+  "reasons.elsewhere": ["Reasons at other places", "Gründe an anderen Orten"],
   "reasons.new": ["Another reason", "Anderer Grund"],
 
   // Why the model suggests a cause.
@@ -241,16 +292,46 @@ export const CONSOLE = {
 
   // The overview.
   interval: ["{low} to {high}", "{low} bis {high}"],
-  "accuracy.title": ["Estimated accuracy", "Geschätzte Trefferquote"],
+  tooFew: ["too few to tell", "zu wenige für eine Aussage"],
+  answerCount: ["{count} {count:answer|answers}", "{count} {count:Antwort|Antworten}"],
+  "overview.asOf": ["These figures last changed at {time}.", "Letzte Änderung dieser Zahlen: {time}."],
+  "overview.stale": [
+    "Not up to date: the service (“stream-al run”) seems to have stopped. These figures are from {time}.",
+    "Nicht aktuell: Der Dienst („stream-al run“) läuft wohl nicht. Stand dieser Zahlen: {time}.",
+  ],
+  "accuracy.title": [
+    "How often the model agrees with people",
+    "Wie oft das Modell mit den Menschen übereinstimmt",
+  ],
   "accuracy.none": [
     "There is no estimate yet. It needs answers under {tab}; corrections of other cases do not count.",
     "Noch gibt es keine Schätzung. Sie braucht Antworten unter {tab}; Korrekturen anderer Fälle zählen nicht.",
   ],
-  "accuracy.lately": [
-    "{figure} lately, with a 90% interval of {interval}",
-    "{figure} in letzter Zeit, mit einem 90-%-Intervall von {interval}",
+  "accuracy.tooFew": [
+    "Too few answers to tell: {count} so far. A figure needs more recent answers under {tab}, usually 10 to 20.",
+    "Zu wenige Antworten für eine Aussage: bisher {count}. Eine Zahl braucht mehr neue Antworten unter {tab}, meist 10 bis 20.",
   ],
-  "accuracy.overall": ["Over all cases: {figure} ({interval}).", "Über alle Fälle: {figure} ({interval})."],
+  "accuracy.stops": [
+    "{figure} of recent stops got the place and reason from the model that a person would give.",
+    "{figure} der letzten Stopps bekamen vom Modell den Ort und Grund, die auch ein Mensch nennen würde.",
+  ],
+  "accuracy.cases": [
+    "{figure} of recent cases got the answer from the model that a person would give.",
+    "{figure} der letzten Fälle bekamen vom Modell die Antwort, die auch ein Mensch geben würde.",
+  ],
+  "accuracy.interval": [
+    "This is an estimate, with a 90% interval of {interval}.",
+    "Das ist eine Schätzung, mit einem 90-%-Intervall von {interval}.",
+  ],
+  "accuracy.method": [
+    "“Recent” is the time of about the last 80 questions. The figure compares the model’s own guesses with people’s answers. It measures agreement with people, so it cannot see mistakes that both make.",
+    "„Die letzten“ meint die Zeit der etwa 80 letzten Fragen. Die Zahl vergleicht die Vermutungen des Modells mit den Antworten. Sie misst die Übereinstimmung mit Menschen und sieht keine Fehler, die beide machen.",
+  ],
+  "accuracy.marked": [
+    "{count} {count:answer was|answers were} given with the model’s suggestion in view, and cannot raise the figure.",
+    "{count} {count:Antwort wurde|Antworten wurden} bei sichtbarem Vorschlag des Modells gegeben und {count:kann|können} die Zahl nicht erhöhen.",
+  ],
+  "accuracy.overall": ["Since the start: {figure} ({interval}).", "Seit Beginn: {figure} ({interval})."],
   "accuracy.chart": ["Estimated accuracy over time", "Geschätzte Trefferquote im Verlauf"],
   "accuracy.case": ["case {count}", "Fall {count}"],
   "gain.title": ["What the answers have bought", "Was die Antworten gebracht haben"],
@@ -262,8 +343,20 @@ export const CONSOLE = {
     "Share of recent stops, estimated from the same answers, with 90% intervals.",
     "Anteil der letzten Stopps, aus denselben Antworten geschätzt, mit 90-%-Intervallen.",
   ],
-  "budget.title": ["Budget use", "Verbrauch des Budgets"],
-  "budget.name": ["Budget {name}", "Budget {name}"],
+  "budget.title": ["How much the model asks", "Wie viel das Modell fragt"],
+  "budget.rate": [
+    "Budget {name}: at most {count} questions in {time}",
+    "Budget {name}: höchstens {count} Fragen in {time}",
+  ],
+  "budget.share": ["Budget: at most {share} of the cases", "Budget: höchstens {share} der Fälle"],
+  "budget.ofRate": [
+    "Of the questions allowed in the latest such span. At 100%, it asks nothing for a while.",
+    "Von den Fragen, die in der letzten solchen Spanne erlaubt waren. Bei 100 % fragt es eine Weile nichts.",
+  ],
+  "budget.ofShare": [
+    "Of the questions allowed so far. Near 100% is normal: each new case allows a little more.",
+    "Von den bisher erlaubten Fragen. Nahe 100 % ist normal: Jeder neue Fall erlaubt etwas mehr.",
+  ],
   "budget.used": ["{share} used", "{share} verbraucht"],
   "count.cases": ["Cases", "Fälle"],
   "count.requests": ["Questions", "Fragen"],
@@ -305,7 +398,7 @@ export const CONSOLE = {
   "causes.cases": ["By count", "Nach Anzahl"],
   "causes.minutes": ["By minutes lost", "Nach verlorenen Minuten"],
   "causes.cumulative": ["Cumulative", "Summiert"],
-  "causes.noVerdict": ["(no verdict)", "(kein Ergebnis)"],
+  "causes.noVerdict": ["(not explained yet)", "(noch nicht erklärt)"],
   "causes.more": ["({count} more)", "({count} weitere)"],
   "causes.report": ["Other dates, and files", "Andere Zeiträume und Dateien"],
 };

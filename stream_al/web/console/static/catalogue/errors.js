@@ -30,6 +30,7 @@ export const ERRORS = {
   "error.unknown-class": ["this answer is not allowed here", "diese Antwort ist hier nicht erlaubt"],
   "error.conflict": ["somebody else answered first", "jemand anderes hat zuerst geantwortet"],
   "error.superseded": ["a later answer stands", "eine spätere Antwort gilt"],
+  "error.not-latest": ["it is not the latest renaming", "es ist nicht die letzte Umbenennung"],
   "error.limit": ["there is no room for another name", "für einen weiteren Namen ist kein Platz"],
   "error.invalid": [
     "an entry is empty, too long or not allowed",

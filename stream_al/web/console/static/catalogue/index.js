@@ -3,6 +3,7 @@
 import { CONSOLE } from "./console.js";
 import { ERRORS } from "./errors.js";
 import { REPORT } from "./report.js";
+import { SUPERVISOR } from "./supervisor.js";
 
 export const LANGUAGES = ["en", "de"];
-export const CATALOGUE = { ...CONSOLE, ...ERRORS, ...REPORT };
+export const CATALOGUE = { ...CONSOLE, ...ERRORS, ...REPORT, ...SUPERVISOR };

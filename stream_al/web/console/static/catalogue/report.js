@@ -12,7 +12,6 @@ export const REPORT = {
     "No case matches. Choose other dates, or clear the filters.",
     "Kein Fall passt. Wählen Sie einen anderen Zeitraum, oder löschen Sie die Filter.",
   ],
-  "verdicts.noLabel": ["none yet", "noch keins"],
   "verdicts.modelSaid": ["model said {label}", "Modell sagte {label}"],
   "verdicts.byCode": ["by the answers for its code", "nach den Antworten zu diesem Code"],
   "verdicts.then": ["then {label}", "danach {label}"],

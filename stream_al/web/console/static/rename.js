@@ -1,0 +1,90 @@
+// Renaming a cause, or merging it into another.
+
+import { change, send } from "./changes.js";
+import { joinCause } from "./choices.js";
+import { button, h } from "./dom.js";
+import { quoted, sameName } from "./formats.js";
+import { nameField, openForm } from "./forms.js";
+import { WORD } from "./naming.js";
+import { say } from "./notices.js";
+import { t } from "./words.js";
+
+/**
+ * @typedef {object} Names
+ * @property {string} stream
+ * @property {string[]} classes
+ * @property {Record<string, string[]>} places
+ * @property {[string, string][]} renames
+ */
+
+/**
+ * The buttons under a line's causes.
+ * @param {import("./types.js").Page} page
+ * @param {Names} names
+ */
+export function renameButtons(page, { stream, classes, places, renames }) {
+  const causes = Object.entries(places).flatMap(([place, reasons]) => [
+    place,
+    ...reasons.map((reason) => joinCause(place, reason)),
+  ]);
+  const known = [...new Set([...causes, ...classes])];
+  const [rename, to] = renames.at(-1) ?? [];
+  const undo = async () => {
+    const about = t("rename.about", { name: quoted(to) });
+    const cause = await send("renames", { stream, rename, to, undo: true });
+    say(cause ? t("change.notUndone", { cause, about }) : t("answer.undone", { about }), cause ? "bad" : "");
+  };
+  return [
+    known.length > 0 &&
+      button({ onclick: () => askForName(page, stream, known, causes.length > 0) }, t("rename.open")),
+    to && button({ onclick: undo }, t("rename.undo", { name: quoted(to) })),
+  ];
+}
+
+/**
+ * @param {import("./types.js").Page} page
+ * @param {string} stream
+ * @param {string[]} known
+ * @param {boolean} isLine
+ */
+function askForName(page, stream, known, isLine) {
+  const old = h(
+    "select",
+    { required: "" },
+    ["", ...known].map((value) => h("option", { value }, value)),
+  );
+  const { element, input } = nameField(t("rename.to"), known, { required: "" });
+  const effect = h("p", { class: "muted", role: "status" }, t("rename.hint"));
+  const explain = () => {
+    const merges = !sameName(old.value, input.value) && known.some((name) => sameName(name, input.value));
+    effect.textContent = merges ? t("rename.merges", { name: quoted(input.value) }) : t("rename.hint");
+  };
+  old.addEventListener("change", () => {
+    input.value = old.value;
+    explain();
+  });
+  input.addEventListener("input", explain);
+  openForm(
+    "rename",
+    t("rename.title"),
+    [h("label", {}, t("rename.from"), old), element, effect],
+    async () => {
+      const to = input.value.trim();
+      if (!WORD.test(to)) return t("naming.needsWord");
+      if (to === old.value) return t("rename.same");
+      const slashes = (/** @type {string} */ name) => name.split(/\s+\/\s+/);
+      // A place that is renamed "Ein- / Auslauf" would become the place "Ein-".
+      const [place, ...reason] = slashes(to);
+      if (
+        isLine &&
+        slashes(old.value).length === 1 &&
+        reason.length &&
+        !known.some((name) => sameName(name, place))
+      )
+        return t("rename.separator", { other: quoted(slashes(to).join("/")) });
+      const about = t("rename.about", { name: quoted(to) });
+      const message = { stream, rename: old.value, to };
+      return change(page, { route: "renames", message, opposite: { undo: true }, about });
+    },
+  );
+}

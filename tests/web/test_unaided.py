@@ -1,0 +1,181 @@
+"""People answer before they see the model, and the page saves only what they meant. In a headless browser."""
+
+import re
+
+import httpx
+from playwright.sync_api import expect
+
+from stream_al.messages import LabelPart, Part, moment
+from tests.web.brewery import BELT, CAPPER, KNOWN, REASONS, SUGGESTION, WASHER, stop_id
+from tests.web.messages import START, status
+from tests.web.site import DESKTOP, on_screen
+from tests.web.test_answering import answer
+from tests.web.test_views import MISFITS, PARTS, estimated_status
+
+SMALL = {"width": 360, "height": 740}
+CATEGORIES = {"Mechanik": ["Antrieb", "Stau im Auslauf"], "Material": ["Keine Kronkorken"]}
+UNREADABLE = """() => [...document.querySelectorAll(".notices, .remark")].filter((each) =>
+    each.scrollHeight > each.clientHeight + 1 || each.getBoundingClientRect().bottom > innerHeight + 1
+).map((each) => each.innerText)"""
+TAB_GAPS = """(links) => links.map((link) => {
+    const range = document.createRange();
+    range.selectNodeContents(link);
+    return range.getBoundingClientRect();
+}).flatMap((box, n, all) => n && box.top < all[n - 1].bottom ? [box.left - all[n - 1].right] : [])"""
+
+
+def test_the_model_is_seen_only_after_the_answer(blind, visit):
+    blind.publish(status(places=KNOWN, categories=CATEGORIES))
+    blind.stop(3, request="open", parts=[Part(**part) for part in PARTS])
+    page = visit(blind, DESKTOP)
+    on_screen(page)
+    assert not re.search(r"%|★|Similar|Laugen|changed", page.locator("#current").inner_text())
+    page.keyboard.press("Enter")
+    page.locator(f'[data-label="{WASHER}"]').click()
+    expect(page.locator("#reasons .name")).to_have_text([*REASONS[WASHER], "Antrieb", "Keine Kronkorken"])
+    page.keyboard.type("kronk")
+    expect(page.locator(".more-reasons")).to_have_text("MaterialKeine Kronkorken")
+    page.locator(".more-reasons button").click()
+    expect(page.locator("#note")).to_contain_text(
+        f"The model agreed on the place, and had said “{SUGGESTION}”"
+    )
+    on_screen(page, other_than=stop_id(3))
+    page.keyboard.press("u")
+    expect(page.locator(".remark")).to_contain_text("taken back")
+    answer(page, WASHER, REASONS[WASHER][0])
+    expect(page.locator("#note")).to_contain_text("The model agreed.")
+    first, _, second = blind.sent
+    assert first.parts == [LabelPart(label=f"{WASHER} / Keine Kronkorken")]  # It was shown as one stop.
+    assert (first.suggestion_shown, second.suggestion_shown) == (False, True)
+
+
+def test_the_console_marks_each_answer_for_which_the_model_could_be_seen(blind, brewery):
+    def marked(console, number, label=BELT, **more):
+        body = {"stream": "line", "id": stop_id(number), "label": label, "labeller": "anna"} | more
+        httpx.post(f"{console.url}/api/labels", json=body, trust_env=False).raise_for_status()
+        return console.sent[-1].suggestion_shown
+
+    blind.stop(5, undecided=True)
+    blind.stop(1, request="expired")
+    assert [marked(blind, number) for number in (5, 4, 3, 1, 0)] == [False, True, False, True, True]
+    assert blind.sent[0].parts == [LabelPart(label=BELT)]
+    assert marked(blind, 3, CAPPER, suggestion_shown=False)
+    assert not marked(blind, 3)  # An undo brings back the unaided answer.
+    assert marked(blind, 2, suggestion_shown=True)
+    assert marked(brewery, 3, suggestion_shown=False)
+
+
+def test_typed_text_is_a_reason_or_nothing(blind, visit):
+    blind.ask(5)
+    page = visit(blind, DESKTOP)
+    on_screen(page)
+    page.keyboard.type("conveyor 2 box stuck\n")
+    expect(page.locator("#note")).to_contain_text("Typing here saves nothing")
+    expect(page.locator("dialog")).to_have_count(0)
+    texts = {5: "conveyor jam", 3: "24V supply", 2: "x-axis"}
+    for number, text in texts.items():
+        page.locator(f'.card[data-id="{stop_id(number)}"] [data-label="{WASHER}"]').click()
+        page.keyboard.type(f"{text}\n")
+    on_screen(page, other_than=stop_id(2))
+    page.keyboard.press("n")
+    page.keyboard.type("Ein- / Auslauf\n")
+    expect(page.locator("#naming")).to_contain_text("Name the place “Ein-/Auslauf”")
+    assert [(sent.id, sent.label) for sent in blind.sent] == [
+        (stop_id(number), f"{WASHER} / {text}") for number, text in texts.items()
+    ]
+
+
+def test_the_arrows_and_enter_in_the_list_of_lines_only_choose_a_line(brewery, visit):
+    brewery.ask(1, "other")
+    page = visit(brewery, DESKTOP)
+    on_screen(page)
+    page.get_by_label("Line", exact=True).focus()
+    page.keyboard.press("ArrowDown")
+    expect(page).to_have_url(re.compile("line=line"))
+    on_screen(page)
+    page.keyboard.press("ArrowDown")
+    assert on_screen(page, other_than=stop_id(3)) == stop_id(1, "other")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Line", exact=True)).not_to_be_focused()
+    assert not brewery.sent
+
+
+def test_both_people_are_told_as_an_answer_changes(brewery, visit):
+    def learned(label, labeller):
+        brewery.stop(3, label=label, source="human", labeller=labeller, request="answered")
+
+    first, second = visit(brewery), visit(brewery)
+    assert on_screen(first) == on_screen(second)
+    first.get_by_label("Your name").fill("anna")
+    second.get_by_label("Your name").fill("bob")
+    answer(first, CAPPER)
+    expect(first.locator("#note")).to_contain_text("Saved")
+    learned(CAPPER, "anna")
+    answer(second, BELT)
+    expect(second.locator("#conflict")).to_contain_text(f"Keep “{CAPPER}”")
+    first.get_by_role("link", name="Verdicts").click()
+    first.locator(f'tr[data-id="{stop_id(3)}"] button').click()
+    answer(first, WASHER)
+    expect(second.locator("#conflict")).to_contain_text(f"Keep “{WASHER}”")
+    learned(WASHER, "anna")
+    for _ in range(2):  # By the second reply, the first page has seen its answer learned.
+        first.wait_for_event("response", lambda response: "api/case?" in response.url)
+    second.get_by_role("button", name=f"Save “{BELT}” instead").click()
+    expect(first.locator("#note.bad")).to_contain_text(f"no longer stands. bob has answered “{BELT}”")
+    assert brewery.human(3) == (BELT, "bob")
+
+
+def test_a_similar_case_and_a_doubt_show_todays_answers(brewery, visit):
+    brewery.stop(0, label=CAPPER, source="human", labeller="carla", request="answered")
+    page = visit(brewery, DESKTOP)
+    on_screen(page)
+    page.locator(".similar", has_text=CAPPER).click()
+    expect(page.locator("#review .suggestion")).to_have_text(f"✓ carla answered{CAPPER}")
+    expect(page.locator("#review .suggested")).to_contain_text(CAPPER)
+
+    brewery.stop(0, label=SUGGESTION, source="human", labeller="carla", request="answered")
+    brewery.publish(estimated_status())
+    page.goto(f"{brewery.url}/#overview")
+    expect(page.locator(".doubts")).to_contain_text("finds only 6% of")
+    expect(page.locator(".recall .use").first).to_contain_text(f"{SUGGESTION} 8 answers6%")
+    expect(page.locator(".people .remark")).to_contain_text("The answers of bob often differ")
+    expect(page.locator(".people")).to_contain_text("Without a name 1 answertoo few to tell")
+    page.get_by_role("button", name="The answer is right").click()
+    expect(page.locator("#note")).to_contain_text("Saved")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator("#note")).to_contain_text("Undone")
+    assert [(sent.keep_answer, sent.dismiss) for sent in brewery.sent] == [(True, True), (True, False)]
+    page.get_by_role("button", name="Look again").click()
+    page.get_by_role("button", name=f"Change the answer to {BELT}").click()
+    expect(page.locator("#review")).to_have_count(0)
+    assert brewery.human(0) == (BELT, None)
+
+
+def test_the_overview_says_when_it_knows_little_or_is_out_of_date(brewery, visit, monkeypatch):
+    brewery.publish(status(labels=1, effective_sample_size=1, silent_machines={CAPPER: moment(START)}))
+    page = visit(brewery, path="/#overview")
+    expect(page.locator(".accuracy")).to_contain_text("Too few answers to tell: 1 so far")
+    expect(page.locator(".figure")).to_have_count(0)
+    expect(page.locator("#warnings")).to_contain_text(f"Silent machine: {CAPPER} (since 2 Mar")
+    brewery.publish(status(feed_silent=True, timestamp=moment(START)))
+    expect(page.locator("#warnings")).to_contain_text("No data arrives from line (since 2 Mar")
+    monkeypatch.setattr("stream_al.web.console.state.SILENT_SECONDS", 0)
+    expect(page.locator("#overview .alert")).to_contain_text(re.compile(r"stopped. .* from \d\d:\d\d:\d\d"))
+    expect(page.locator("#warnings")).to_contain_text("The service has been silent since")
+
+
+def test_notices_and_tabs_can_be_read_in_german_on_a_small_phone_and_in_large_text(blind, visit):
+    page = visit(blind, SMALL, locale="de")
+    on_screen(page)
+    page.get_by_role("button", name="Weiß nicht").tap()
+    on_screen(page, other_than=stop_id(3))
+    blind.answer(2, SUGGESTION, "Annegret Müller-Lüdenscheidt")
+    expect(page.locator(".remark")).to_contain_text("Annegret")
+    assert page.evaluate(UNREADABLE) == []
+    blind.health.waiting_for = "waiting for Kafka"
+    expect(page.locator("#trouble")).to_be_visible()
+    assert page.evaluate(UNREADABLE) == page.evaluate(MISFITS) == []
+    page.evaluate("document.documentElement.style.fontSize = '150%'")
+    page.locator(".remark").scroll_into_view_if_needed()
+    assert page.evaluate(UNREADABLE) == page.evaluate(MISFITS) == []
+    assert min(page.locator("#tabs a").evaluate_all(TAB_GAPS)) >= 8
