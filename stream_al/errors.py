@@ -58,3 +58,4 @@ class IgnoreReason(StrEnum):
     BAD_QUALITY = "bad-quality"
     TOO_LATE = "too-late"
     CLOCK_AHEAD = "clock-ahead"
+    CLOCK_STUCK = "clock-stuck"

@@ -99,6 +99,9 @@ class Metrics:
         self._budget = gauge("budget_use_ratio", "The share of a budget that is spent.", "stream", "budget")
         self._last_event = gauge("last_event_timestamp_seconds", "When an event last came in.", "stream")
         self._lost = gauge("lost_seconds", "Downtime in a line's last 24 hours.", "stream", "place", "reason")
+        self._availability = gauge("availability_ratio", "Over a line's last 24 hours.", "stream")
+        self._feed_silent = gauge("feed_silent", "1 while no machine of a line is heard.", "stream")
+        self._silent = gauge("machine_silent", "1 while there is no data of a machine.", "stream", "machine")
         self._silence = gauge(
             "machine_silence_seconds", "Line time since a machine's last report.", "stream", "machine"
         )
@@ -157,11 +160,17 @@ class Metrics:
             self._set(self._budget, use, stream, budget)
         for machine, seconds in silences.items():
             self._set(self._silence, seconds, stream, machine)
+            self._set(self._silent, machine in status.silent_machines, stream, machine)
+        if silences:
+            self._set(self._feed_silent, status.feed_silent, stream)
 
-    def show_lost_minutes(self, stream: str, minutes: Mapping[tuple[str, str], float]) -> None:
-        """The largest causes, and the sum of the rest. Prometheus wants times in seconds."""
+    def show_last_day(
+        self, stream: str, minutes: Mapping[tuple[str, str], float], availability: float | None
+    ) -> None:
+        """Of the lost minutes, the largest causes and the sum of the rest. Prometheus wants seconds."""
         if not self._admit(stream):
             return
+        self._set(self._availability, math.nan if availability is None else availability, stream)
         ranked = sorted(minutes.items(), key=lambda item: -item[1])
         shown = dict(ranked[: limits.METRIC_CAUSES])
         if rest := ranked[limits.METRIC_CAUSES :]:

@@ -68,8 +68,9 @@ def test_a_lines_accuracy_stands_beside_the_label_free_one_once_it_is_known():
 
 def test_lost_minutes_name_only_the_largest_causes_of_the_moment():
     metrics = Metrics()
-    metrics.show_lost_minutes("line", {("gone", ""): 99})
-    metrics.show_lost_minutes("line", {("wash", f"reason {n}"): n for n in range(1, 14)})
+    metrics.show_last_day("line", {("gone", ""): 99}, None)
+    metrics.show_last_day("line", {("wash", f"reason {n}"): n for n in range(1, 14)}, 0.8)
+    assert metrics.registry.get_sample_value("stream_al_availability_ratio", {"stream": "line"}) == 0.8
     (family,) = (each for each in metrics.registry.collect() if each.name == "stream_al_lost_seconds")
     shown = {
         (sample.labels["place"], sample.labels["reason"]): sample.value / 60 for sample in family.samples

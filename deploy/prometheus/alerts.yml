@@ -73,6 +73,27 @@ groups:
           summary: "Records were refused in the last hour, for the reason {{ $labels.reason }}."
           runbook_url: docs/operations.md#streamaldeadletters
 
+      # While the whole feed is silent, its machines raise no alerts of their own.
+      - alert: StreamALFeedSilent
+        expr: max by (namespace, job, stream) (stream_al_feed_silent{job="stream-al"}) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "No machine of {{ $labels.stream }} is heard, so its time is not counted."
+          runbook_url: docs/operations.md#streamalfeedsilent
+
+      - alert: StreamALMachineSilent
+        expr: |
+          max by (namespace, job, stream, machine) (stream_al_machine_silent{job="stream-al"}) == 1
+          unless on (namespace, job, stream) stream_al_feed_silent{job="stream-al"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "There is no data of {{ $labels.machine }} on {{ $labels.stream }}."
+          runbook_url: docs/operations.md#streamalmachinesilent
+
   # These group by stream, so that an alert outlasts its stream's move to another instance.
   - name: stream-al-learning
     rules:

@@ -28,7 +28,7 @@ class CaseEnd:
     """A case that was given out earlier has ended."""
 
     id: str
-    duration: float
+    duration: float | None  # None if it goes on after all.
 
 
 class Answer(NamedTuple):

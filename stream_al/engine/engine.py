@@ -89,7 +89,7 @@ class Engine:
 
     def on_idle(self, seconds: float = math.inf) -> Sequence[Output]:
         """No event has come for this long, or ever will: decide what waits, and end a finished shift."""
-        outputs = self._take(self.model.flush())
+        outputs = self._take(self.model.flush(seconds))
         if (time := self.model.time or 0) + seconds >= self._state.requester.due:
             outputs += self._settle(time if seconds == math.inf else self._state.requester.due)
         if (shift := self._state.requester.shift) and seconds >= self._until_shift_ends:
@@ -245,7 +245,8 @@ class Engine:
         """The seconds without an event after which `on_idle` has something to do."""
         if (timeout := self.model.idle_timeout) < math.inf:
             return timeout
-        return min(self._until_shift_ends, self._state.requester.due - (self.model.time or 0))
+        until_due = self._state.requester.due - (self.model.time or 0)
+        return min(self._until_shift_ends, until_due, self.model.silence_timeout)
 
     @property
     def _until_shift_ends(self) -> float:
@@ -311,7 +312,7 @@ class Engine:
             elif isinstance(item, Cutoff):
                 outputs += self._settle(item.now)
             else:
-                outputs += self._end(item.case)
+                outputs += self._end(item.case, withdrawn=item.withdrawn)
         return outputs
 
     def _advance(self, outputs: list[Output]) -> list[Output]:
@@ -327,11 +328,14 @@ class Engine:
             outputs += self._end_shift(now)
         return outputs + requester.expire(now)
 
-    def _end(self, case: Case) -> list[Output]:
+    def _end(self, case: Case, *, withdrawn: bool) -> list[Output]:
+        if withdrawn:
+            case.draft = None
+            self._state.store.expire([case] if case.request == "open" else [])
         self._state.store.touch(case)
         self._state.note_change()
-        if case is self._state.requester.undecided:
-            return self._settle((case.time or 0) + (case.duration or 0))
+        if case is self._state.requester.undecided and case.duration is not None:
+            return self._settle((case.time or 0) + case.duration)
         return [self._state.messages.verdict(case)]
 
     def _settle(self, now: float | None) -> list[Output]:

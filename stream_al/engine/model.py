@@ -27,9 +27,10 @@ class Arrival(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """A case that lasts for a time has ended, and now has its duration."""
+    """A case that lasts for a time has ended, or its times have been corrected."""
 
     case: Case
+    withdrawn: bool = False  # It was no case after all, so nobody is to be asked about it.
 
 
 class Cutoff(NamedTuple):
@@ -69,6 +70,10 @@ class Model(Protocol):
     def idle_timeout(self) -> float:
         """The seconds without an event after which `flush` has news. Infinite if it has none."""
 
+    @property
+    def silence_timeout(self) -> float:
+        """The seconds without an event after which `flush` would find that events are missing."""
+
     @staticmethod
     def takes(item: Input) -> bool:
         """Whether this input is for this kind of stream."""
@@ -76,8 +81,8 @@ class Model(Protocol):
     def observe(self, inputs: Sequence[Input], first: int) -> Iterator[Iterable[News]]:
         """The news of each input from `first` on. It may stop early, but takes one or raises RefusedError."""
 
-    def flush(self) -> Iterable[News]:
-        """No more events are to be expected for now."""
+    def flush(self, seconds: float, /) -> Iterable[News]:
+        """No event has come for this long. Infinity says that none will."""
 
     def predict(self, cases: Sequence[NewCase]) -> list[Prediction]:
         """What each case would be predicted as, if it came next. This changes nothing."""

@@ -19,6 +19,7 @@ EXPLANATIONS = {
     IgnoreReason.BAD_QUALITY: "bad quality or null, which only makes a state unknown",
     IgnoreReason.TOO_LATE: "older than the reports that are kept of its machine",
     IgnoreReason.CLOCK_AHEAD: "far ahead of the line's time",
+    IgnoreReason.CLOCK_STUCK: "the state has changed again and again, but not its timestamp",
 }
 
 

@@ -42,7 +42,8 @@ class Statuses:
                 status, line = engine.status(), as_line(engine.model)
                 self._metrics.show(status, line.source.silences() if line else {})
                 if former is None or _is_news(status, former):
-                    self._metrics.show_lost_minutes(stream, line.lost_minutes() if line else {})
+                    if line:
+                        self._metrics.show_last_day(stream, *line.last_day())
                     outbox.publish([former := status])
                     written.append(stream)
                 self._latest[stream] = now, former

@@ -49,6 +49,8 @@ class StopMessages(MessageBuilder):
         stop, verdict, classes = as_stop(case), super().verdict(case), self._predictor.classes
         verdict.chain, verdict.query_probability = stop.chain, stop.chance
         verdict.periods = [as_period(*span) for span in stop.periods] if stop.periods else None
+        verdict.pauses = [as_period(*span) for span in stop.pauses] if stop.pauses else None
+        verdict.withdrawn = bool(stop.withdrawn)
         if stop.suspects:
             verdict.product = stop.suspects.product
             verdict.codes = {classes.current_name(place): code for place, code in (stop.codes or {}).items()}

@@ -19,10 +19,9 @@ from stream_al.learners import Learner
 from stream_al.learners.base import NO_HINT
 from stream_al.learners.columns import stack
 from stream_al.lines.evaluation import StopEvaluation
-from stream_al.lines.lost_minutes import lost_minutes
+from stream_al.lines.last_day import LastDay, last_day
 from stream_al.lines.message_builder import StopMessages
 from stream_al.lines.new_stop import NewStop, StopEnd
-from stream_al.lines.periods import LeadPeriods
 from stream_al.lines.predictor import StopPredictor
 from stream_al.lines.source import LineSource
 from stream_al.lines.stop import Stop, as_stop
@@ -36,8 +35,8 @@ class LineModel:
         self.predictor = StopPredictor(settings, learner)
         self.messages = StopMessages(stream, self.predictor)
         self.evaluation = StopEvaluation(self.predictor)
-        self._periods, self._intake = LeadPeriods(self.source), Intake(self.predictor, warn)
-        self._store, self._warn = self.predictor.stop_store, warn
+        self._intake = Intake(self.predictor, warn)
+        self._store, self._settings, self._warn = self.predictor.stop_store, settings, warn
 
     @property
     def time(self) -> float | None:
@@ -51,6 +50,10 @@ class LineModel:
     def idle_timeout(self) -> float:
         return self.source.idle_timeout if self.source.waiting else math.inf
 
+    @property
+    def silence_timeout(self) -> float:
+        return self.source.silence_timeout
+
     @staticmethod
     def takes(item: Input) -> bool:
         return isinstance(item, StateEvent | NewStop | StopEnd)
@@ -59,15 +62,14 @@ class LineModel:
         for index in range(first, len(inputs)):
             if isinstance(item := inputs[index], StateEvent):
                 stops = self.source.observe(item)
-                self._periods.follow(item)
                 yield self._news(stops) if stops else ()
             elif isinstance(item, NewStop | StopEnd):
                 yield self._news([item])
             else:
                 return
 
-    def flush(self) -> Iterable[News]:
-        return self._news(self.source.flush())
+    def flush(self, seconds: float, /) -> Iterable[News]:
+        return self._news(self.source.flush(seconds))
 
     def predict(self, cases: Sequence[NewCase]) -> list[Prediction]:
         return [self.messages.preview(case, self._preview(case)) for case in cases]
@@ -80,32 +82,31 @@ class LineModel:
     def status(self) -> dict[str, Any]:
         known, predictor = self.source.places(), self.predictor
         places = predictor.stops.places(known, predictor.taught_classes()) if known else {}
-        return {"places": places, "periods": self._periods.latest()}
+        return {"places": places, **self.source.status()}
 
     def warnings(self) -> list[str]:
         return self.source.settings_warnings()
 
     def snapshot(self) -> dict[str, Snapshot]:
-        line = {f"line/{name}": part for name, part in self.source.snapshot().items()}
-        return line | {"periods": self._periods.snapshot()}
+        parts = self.source.snapshot().items()
+        return {name if name == "periods" else f"line/{name}": part for name, part in parts}
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         if parts := section(snapshots, "line/"):
-            self.source.restore(parts)
-        self._periods.restore(snapshots.get("periods"))
+            self.source.restore(parts | {"periods": snapshots.get("periods", {})})
 
     def take_over(self, live: Model) -> None:
         if isinstance(live, LineModel) and live.time is not None:
             self.restore(live.snapshot())  # The live stream knows better what the machines are doing now.
         else:
-            self._periods.interrupt()
+            self.source.interrupt()
 
     # What drivers ask of a line.
 
     @property
     def since(self) -> float | None:
         """Where the lead's first period began."""
-        return self._periods.first
+        return self.source.since
 
     @property
     def end_time(self) -> datetime | None:
@@ -113,11 +114,10 @@ class LineModel:
         last = self.source.last_report
         return None if last is None else moment(last)
 
-    def lost_minutes(self) -> dict[tuple[str, str], float]:
-        """By place and reason, over the last 24 hours of the line's time."""
-        if (now := self.time) is None:
-            return {}
-        return lost_minutes(map(self.messages.verdict, reversed(self._store.recent.items)), now)
+    def last_day(self) -> LastDay:
+        """The last 24 hours of the line's time."""
+        verdicts = map(self.messages.verdict, reversed(self._store.recent.items))
+        return last_day(verdicts, self.source.latest_periods(), self.time or 0, self._settings)
 
     def take_unused(self, *, at_end: bool = False) -> Counter[IgnoreReason]:
         """How many machine states changed nothing since the last call, and why."""
@@ -132,9 +132,20 @@ class LineModel:
             if isinstance(item, NewStop) and not known:
                 yield from self._begin(item)
             elif isinstance(item, StopEnd) and known:
-                known.duration = item.duration
-                self.predictor.stops.split(known, item.phases)
-                yield Ending(known)
+                yield from self._correct(known, item)
+
+    def _correct(self, stop: Stop, end: StopEnd) -> Iterator[News]:
+        before = stop.time, stop.duration, stop.pauses, stop.periods, stop.withdrawn
+        stop.time = stop.time if end.start is None else end.start
+        stop.duration, stop.pauses, stop.withdrawn = (
+            end.duration,
+            [*end.pauses] or None,
+            end.withdrawn or None,
+        )
+        stop.periods = stop.periods if end.periods is None else end.periods or None
+        if before != (stop.time, stop.duration, stop.pauses, stop.periods, stop.withdrawn):
+            self.predictor.stops.split(stop, end.phases)
+            yield Ending(stop, end.withdrawn)
 
     def _begin(self, new: NewStop) -> Iterator[News]:
         start, latest = new.time or 0, self._store.recent.items
@@ -144,8 +155,9 @@ class LineModel:
             stop, guess = self._judge(new)
         except RefusedError as refusal:  # No single record is at fault, so there is none to refuse.
             self._warn(f"the stop {new.id} is left out: {refusal}")
+            self.source.disown(start)
             return
-        stop.periods = self._periods.take(start)
+        stop.periods, stop.pauses = new.periods or None, [*new.pauses] or None
         yield Arrival(
             stop, guess, min(start, self.time or math.inf), new.evidence.context if new.evidence else dict
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from stream_al.engine.case import CaseEnd, NewCase
+from stream_al.lines.periods import LeadSpan
 from stream_al.lines.suspects import Suspects
 
 
@@ -49,8 +50,16 @@ class NewStop(NewCase):
     duration: float | None  # If it has ended already.
     suspects: Suspects
     phases: tuple[Phase, ...] = ()  # If it has ended already.
+    pauses: tuple[LeadSpan, ...] = ()
+    periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
 
 
 @dataclass(slots=True, kw_only=True)
 class StopEnd(CaseEnd):
+    """A stop has ended, goes on after a pause, or is corrected by a late report."""
+
     phases: tuple[Phase, ...] = ()
+    start: float | None = None  # If it has moved.
+    pauses: tuple[LeadSpan, ...] = ()
+    periods: list[LeadSpan] | None = None  # If they may have changed.
+    withdrawn: bool = False

@@ -1,11 +1,9 @@
 """One production line: state reports in, stops out."""
 
 import math
-from bisect import insort
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict
-
-import numpy as np
+from dataclasses import asdict, replace
+from typing import Any
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
@@ -13,16 +11,24 @@ from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
 from stream_al.lines.diagnosis import Diagnosis, product_at
 from stream_al.lines.graph.tracer import LOOK_BACK
+from stream_al.lines.ledger import Ledger, Stoppage
+from stream_al.lines.machines.backlog import BACKLOG_CAPACITY, Backlog
 from stream_al.lines.machines.clock import MONTH, LineClock
-from stream_al.lines.machines.history import CAPACITY, UNTIDY, StateHistory
+from stream_al.lines.machines.heartbeat import LEAST_SILENCE
+from stream_al.lines.machines.history import CAPACITY, LEAST_KEPT, UNTIDY, StateHistory
 from stream_al.lines.machines.unused import UnusedReports
 from stream_al.lines.new_stop import NewStop, Phase, StopEnd
-from stream_al.lines.stoppages import Stoppages
-from stream_al.messages import StateEvent, moment, stop_id
+from stream_al.lines.periods import as_period
+from stream_al.lines.stoppages import Change, Stoppages
+from stream_al.messages import Period, StateEvent, moment, stop_id
 from stream_al.names import fold, spelling
 
 FAR_AHEAD = 1800.0  # Seconds. A report this far ahead is dropped once its machine's clock is right again.
 TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with everywhere.
+LEAD_KEPT = 256  # Reports of the lead, however old. A late report can correct the time since the first.
+QUIET_FEED = 3600.0  # Seconds. Machines that report only changes are silent after so long without any.
+
+News = list[NewStop | StopEnd]
 
 
 class LineSource:
@@ -41,7 +47,10 @@ class LineSource:
         self._stateless: dict[str, StateHistory] = {}  # Names that have sent only codes, products or speeds.
         self._by_spelling: dict[str, StateHistory] = {}
         self._lead = StateHistory(settings.lead or "")
-        self._stoppages = Stoppages(self._lead, settings)
+        self._ledger = Ledger(self._lead, settings)
+        self._stoppages = Stoppages(self._ledger, settings)
+        self._backlog = Backlog()
+        self._feed_silent = False
         self._diagnosis = Diagnosis(settings)
         self._due = math.inf  # Until this time there is nothing to hand over.
 
@@ -60,21 +69,39 @@ class LineSource:
         return max((time for time in times if time > -math.inf), default=None)
 
     @property
-    def lead(self) -> StateHistory:
-        return self._lead
+    def since(self) -> float | None:
+        """Where the lead's first period began."""
+        return self._ledger.first
 
     @property
     def waiting(self) -> bool:
-        """Whether `flush` would have a stop, or the end of one, to give out."""
-        stoppages, limit = self._stoppages, self.latest_trusted
-        return self._has_stop_until(limit) or any(
-            self._duration(start, limit) is not None for start in stoppages.unfinished
-        )
+        """Whether `flush` would have a stop, or a change to one, to give out."""
+        now = self._now
+        return now >= self._ledger.outdated_at or self._stoppages.has_news(now)
 
     @property
     def idle_timeout(self) -> float:
         """The seconds of silence after which it is time to `flush`."""
-        return self._settings.wait + max(self._settings.min_stop, self._settings.merge_gap)
+        settings = self._settings
+        patience = self._backlog.patience(self._histories.values())
+        return settings.wait * patience + max(settings.min_stop, settings.merge_gap)
+
+    @property
+    def silence_timeout(self) -> float:
+        """The seconds of silence after which `flush` finds a machine silent, or else the whole feed."""
+        limits = [each.heartbeat.limit for each in self._histories.values() if not each.has_no_data]
+        return min([*limits, QUIET_FEED if self._histories and not self._feed_silent else math.inf])
+
+    def status(self) -> dict[str, Any]:
+        histories = self._histories.values()
+        silent = {
+            each.name: moment(each.spans(math.inf, math.inf)[0][1]) for each in histories if each.has_no_data
+        }
+        return {
+            "periods": self.latest_periods(),
+            "silent_machines": silent,
+            "feed_silent": self._feed_silent or 0 < len(silent) == len(histories),
+        }
 
     def case_id(self, event: StateEvent) -> str | None:
         """The id of the stop that would begin with this report. Only the lead's reports can begin one."""
@@ -116,7 +143,7 @@ class LineSource:
         """Seconds of the line's time since each machine last reported."""
         time = self._clock.time
         return {
-            history.name: 0.0 if time is None else max(time - history.times[-1], 0.0)
+            history.name: 0.0 if time is None else max(time - history.last_report, 0.0)
             for history in self._histories.values()
             if history.times
         }
@@ -134,46 +161,65 @@ class LineSource:
         history = self._by_spelling.get(event.machine) or self._history(event)
         is_lead = history is self._lead
 
-        before, alone = clock.time, not clock.claims
-        in_step = clock.follow(history.name, stamp, is_lead)
-        time = clock.time
-        if time is not None:
-            limit = time + FAR_AHEAD
-            if before is not None and time < before:
-                for each in self._histories.values():
-                    self._drop_after(each, limit)
-            elif (
-                in_step
-                and history.times
-                and history.times[-1] > limit
-                and stamp > history.latest_until(limit)
-            ):
-                self._drop_after(history, limit)
-            elif alone and stamp > limit and history.times and history.times[-1] > limit:
-                # Since its last report, which was ahead too, others have agreed with the line's time.
-                self.unused.note_ahead(history, stamp, time, "explain no stop", self._few_before(limit))
-
-        if event.state == "unknown" or (history.times and stamp <= history.times[-1]):
-            self.unused.note(history, stamp, event, time)
-        changed = history.add(stamp, event)
-        if is_lead and changed:
-            self._stoppages.note_stops(changed, time)
+        if event.historical:  # It tells nothing of the present time.
+            history.note_stored(stamp)
+            self._backlog.note_stored(stamp)
             self._due = -math.inf
-        news = self._hand_over(time) if time is not None and time >= self._due else []
+        else:
+            before, alone = clock.time, not clock.claims
+            in_step = clock.follow(history.name, stamp, is_lead)
+            # Most reports are in step, and follow their machine's last.
+            if not (in_step and history.times and history.times[-1] <= stamp) and clock.time is not None:
+                self._check_clock(history, stamp, before or clock.time, in_step=in_step, alone=alone)
+        time, self._feed_silent = clock.time, False
+
+        if history.times and stamp <= history.times[-1]:
+            changed = self._add_late(history, stamp, event)
+        else:
+            if event.state == "unknown":
+                self.unused.note(history, stamp, event, time)
+            changed = history.add(stamp, event, stamp if time is None else time)
+        if changed < math.inf:
+            if is_lead:
+                self._rebook(changed)
+            if time is not None and stamp + self._settings.wait < time:
+                self._backlog.note_late(stamp, time, self._settings.wait, of_lead=is_lead)
+                self._due = -math.inf
+        if event.product is not None and self._ledger.note_product(stamp, event.product, self.product):
+            self._due = -math.inf
+        news = self._follow(time, event) if time is not None and time >= self._due else []
         if history.untidy >= UNTIDY:
             news += self._tidy(history)
         return news
 
-    def flush(self) -> Sequence[NewStop | StopEnd]:
-        """No more reports are to be expected for now: hand over the waiting stops."""
+    def flush(self, seconds: float = math.inf) -> Sequence[NewStop | StopEnd]:
+        """No report has come for this long, or ever will: hand over the waiting stops."""
         limit = self.latest_trusted
-        news: list[NewStop | StopEnd] = [*self._restarts(limit)]
-        while self._has_stop_until(limit):
-            news += self._judge(limit)
+        if seconds < math.inf:
+            self._feed_silent |= seconds >= self.silence_timeout
+            self._find_silent(lambda history: seconds >= history.heartbeat.limit)
+        elif (last := self.last_report) is not None:
+            self._find_silent(lambda history: last > history.deadline)
+            self._ledger.advance(last)
+        self._ledger.advance(self._now)
+        self._backlog.release(self._clock.time)
+        self._due = -math.inf
         for history in self._histories.values():
             if history.times and history.times[-1] > limit:
                 self.unused.note_ahead(history, history.times[-1], self._clock.time, "are not used so far")
-        return news
+        return self._hand_over(final=True)
+
+    def interrupt(self) -> None:
+        """Nothing is known until each machine's next report, as after the end of an imported file."""
+        if (last := self.last_report) is not None:
+            for history in self._histories.values():
+                if history.times and not history.has_no_data:
+                    history.fall_silent(last)
+            self._rebook(last)
+
+    def disown(self, start: float) -> None:
+        """The stop that began at this time has not become a case, so the next one carries its periods."""
+        self._stoppages.disown(start)
 
     def count_untrusted(self) -> None:
         """Call once, at the end of a file: its reports that are still far ahead have not been used."""
@@ -182,29 +228,23 @@ class LineSource:
 
     def snapshot(self) -> dict[str, Snapshot]:
         """In parts, so that one report does not have the whole line written again."""
-        stoppages = self._stoppages
         histories = [*self._histories.values(), *self._stateless.values()]
         parts = {f"machine/{number}": history.snapshot() for number, history in enumerate(histories)}
-        return (
-            parts
-            | self._diagnosis.snapshot()
-            | {
-                "time": {
-                    "clock": asdict(self._clock),
-                    "machines": len(self._histories),
-                    "stateless": len(self._stateless),
-                },
-                "stops": {
-                    "waiting": np.array(stoppages.waiting),
-                    "handed_over": np.array(stoppages.handed_over),
-                    "unfinished": np.array(stoppages.unfinished),
-                    "held_until": stoppages.held_until,
-                },
-            }
-        )
+        time = {
+            "clock": asdict(self._clock),
+            "machines": len(self._histories),
+            "stateless": len(self._stateless),
+            "backlog": asdict(self._backlog),
+            "feed_silent": self._feed_silent,
+            "now": None
+            if (now := max(self._ledger.now, self._clock.time or -math.inf)) == -math.inf
+            else now,
+        }
+        ledger = {"time": time, "periods": self._ledger.snapshot(), "stops": self._stoppages.snapshot()}
+        return parts | self._diagnosis.snapshot() | ledger
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
-        clock, stops = parts["time"]["clock"], parts["stops"]
+        clock = parts["time"]["clock"]
         self._clock = LineClock(**clock | {"claims": dict(clock["claims"])})
         self._histories, self._stateless, self._by_spelling = {}, {}, {}
         machines = parts["time"]["machines"]
@@ -214,8 +254,17 @@ class LineSource:
             # Old saved states can hold two spellings of one name. New reports go to the first.
             histories[key + " " * len(histories) * (key in histories)] = history
         self._lead = self._histories.get(self._lead_key) or StateHistory(self._settings.lead or "")
-        starts = {name: stops[name].tolist() for name in ("waiting", "handed_over", "unfinished")}
-        self._stoppages = Stoppages(self._lead, self._settings, **starts, held_until=stops["held_until"])
+        self._backlog = Backlog(**parts["time"].get("backlog", {}))
+        self._feed_silent = parts["time"].get("feed_silent", False)
+        self._ledger = Ledger(self._lead, self._settings)
+        self._stoppages = Stoppages(self._ledger, self._settings)
+        if "told" in parts["stops"]:
+            self._ledger.restore(parts["periods"], parts["time"]["now"])
+            self._stoppages.restore(parts["stops"])
+        else:
+            self._stoppages.migrate(parts["stops"], parts.get("periods", {}), self._clock.time)
+            if parts.get("periods", {}).get("interrupted"):
+                self.interrupt()
         self._diagnosis.restore(parts)
         self._due = -math.inf
 
@@ -229,8 +278,24 @@ class LineSource:
         names = [each.name for each in self._histories.values() if each.times and each.times[-1] <= time]
         return names if 2 * len(names) <= len(self._histories) else []
 
-    def _has_stop_until(self, time: float) -> bool:
-        return bool(self._stoppages.waiting) and self._stoppages.waiting[0] <= time
+    @property
+    def _now(self) -> float:
+        """The time up to which the lead's reports count while the line is silent."""
+        return max(
+            self._ledger.now, self._clock.time or -math.inf, self._lead.latest_until(self.latest_trusted)
+        )
+
+    def latest_periods(self) -> list[Period]:
+        """Those that no stop carries. One that goes on has no end, so that it does not change with time."""
+        now, last = self._now, self._lead.latest_until(self.latest_trusted)
+        spans = self._ledger.periods(self._stoppages.last_start, now + 1e-3)
+        if spans and (self._clock.time or -math.inf) < last and spans[-1][1] < last < spans[-1][2]:
+            # The line's time waits for a second machine. This cut shows that the period has lasted so long.
+            state, start, end, name = spans.pop()
+            spans += (state, start, last, name), (state, last, end, name)
+        return [
+            as_period(state, start, None if end > now else end, name) for state, start, end, name in spans
+        ]
 
     def _history(self, event: StateEvent) -> StateHistory:
         name, key = event.machine, fold(event.machine)
@@ -254,63 +319,125 @@ class LineSource:
             self._by_spelling[name] = self._histories[key]
         return self._histories[key]
 
+    def _check_clock(
+        self, history: StateHistory, stamp: float, before: float, *, in_step: bool, alone: bool
+    ) -> None:
+        """Drop the reports that this one shows to be far ahead. `before` was the line's time."""
+        time = self._clock.time or 0.0
+        limit = time + FAR_AHEAD
+        if time < before:
+            for each in self._histories.values():
+                self._drop_after(each, limit)
+            self._backlog = Backlog()
+        elif history.times and history.times[-1] > limit:
+            if in_step and stamp > history.latest_until(limit):
+                self._drop_after(history, limit)
+            elif alone and stamp > limit and not history.stored:
+                # Since its last report, which was ahead too, others have agreed with the line's time.
+                self.unused.note_ahead(history, stamp, time, "explain no stop", self._few_before(limit))
+
     def _drop_after(self, history: StateHistory, time: float) -> None:
         self.unused.note_dropped(history, time, self._clock.time)
         history.drop_after(time)
-        if history is self._lead:
-            self._stoppages.drop_after(time)
-            self._due = -math.inf
+        self._ledger.now = min(self._ledger.now, max([time - FAR_AHEAD, *self._lead.times[-1:]]))
+        self._rebook(time)
 
-    def _tidy(self, history: StateHistory) -> list[NewStop | StopEnd]:
-        news: list[NewStop | StopEnd] = []
-        waiting, time = self._stoppages.waiting, self._clock.time
-        if history is self._lead and len(history.times) > CAPACITY:
-            # Too many reports: decide the stop early, before the reports that it needs are removed.
-            while self._has_stop_until(history.times[-CAPACITY]):
-                news += self._judge(math.inf)
-        history.tidy(min([-math.inf if time is None else time, *waiting[:1]]) - LOOK_BACK)
+    def _add_late(self, history: StateHistory, stamp: float, event: StateEvent) -> float:
+        """Like `StateHistory.add`, for a report that is not after its machine's last."""
+        time = self._clock.time
+        if stamp == history.times[-1] and self.unused.is_stuck(
+            history, stamp, event, time, self._settings.wait
+        ):
+            return math.inf if history.has_no_data else history.fall_silent(stamp)
+        self.unused.note(history, stamp, event, time)
+        return history.add(stamp, event, stamp if time is None else time)
+
+    def _rebook(self, since: float) -> None:
+        self._ledger.advance(self._clock.time or -math.inf)
+        self._ledger.rebook(since)
+        self._due = -math.inf
+
+    def _find_silent(self, is_overdue: Callable[[StateHistory], bool]) -> None:
+        for history in self._histories.values():
+            if history.deadline < math.inf and is_overdue(history):
+                since = history.fall_silent()
+                if history is self._lead:
+                    self._rebook(since)
+
+    def _follow(self, time: float, event: StateEvent) -> News:
+        """Do what has fallen due with the line's time."""
+        histories, backlog = self._histories.values(), self._backlog
+        self._find_silent(lambda history: time > history.deadline)
+        if not (event.historical or self._clock.claims):
+            backlog.follow(time, self._settings.wait, histories)
+        news = []
+        if time >= backlog.ends:
+            self._ledger.advance(time)
+            news = self._hand_over(final=False)
+        due = min(self._stoppages.due, self._ledger.due) if time >= backlog.ends else backlog.ends
+        # A machine that reports can have no deadline sooner than `LEAST_SILENCE` from now.
+        self._due = min(due, backlog.due, time + LEAST_SILENCE, *(history.deadline for history in histories))
         return news
 
-    def _hand_over(self, time: float) -> list[NewStop | StopEnd]:
-        stoppages = self._stoppages
-        news: list[NewStop | StopEnd] = [*self._restarts(time)]
-        while stoppages.due() <= time:
-            news += self._judge(time)
-        ends = (stoppages.end(start)[0] + self._settings.merge_gap for start in stoppages.unfinished)
-        self._due = min([stoppages.due(), *ends])
+    def _tidy(self, history: StateHistory) -> News:
+        news: News = []
+        lead, time, backlog = self._lead, self._clock.time, self._backlog
+        # A stop may yet be reported for any time since the lead was last heard to produce.
+        since = lead.last_productive
+        most = CAPACITY if backlog.since is None else BACKLOG_CAPACITY
+        unsettled = min(self._stoppages.open_from, self._ledger.changed)
+        if history is lead and len(lead.times) > most and unsettled <= lead.times[-most]:
+            # Too many reports: decide the stops early, before the reports that they need are removed.
+            self._ledger.advance(max(lead.times[-most], time or -math.inf))
+            news, self._due = self._hand_over(final=True), -math.inf
+        needed_from = min(time or -math.inf, since, unsettled, backlog.since or math.inf)
+        history.tidy(needed_from - LOOK_BACK, LEAD_KEPT if history is lead else LEAST_KEPT, most)
+        if history is lead and lead.horizon > -math.inf:
+            self._stoppages.close(lead.horizon)
         return news
 
-    def _restarts(self, time: float) -> list[StopEnd]:
-        restarts = []
-        for start in list(self._stoppages.unfinished):
-            if (duration := self._duration(start, time)) is not None:
-                self._stoppages.unfinished.remove(start)
-                phases = self._phases(start, duration)
-                restarts.append(StopEnd(id=self._id(start), duration=duration, phases=phases))
-        return restarts
+    def _hand_over(self, *, final: bool) -> News:
+        changes = self._stoppages.take(final=final)
+        return [self._corrected(change) if change.former else self._examined(change) for change in changes]
 
-    def _judge(self, time: float) -> list[NewStop]:
-        halt = self._stoppages.take()
-        if halt is None:
-            return []
-        _, start, _ = halt
-        duration = self._duration(start, time)
-        if duration is None:
-            insort(self._stoppages.unfinished, start)
-        stop = self._diagnosis.examine(self._histories, self._id(start), halt, duration, self.product(start))
-        if duration is not None:
-            stop.phases = self._phases(start, duration)
-        return [stop]
+    def _examined(self, change: Change) -> NewStop:
+        told, stoppage = change.told, change.stoppage
+        assert stoppage is not None
+        start = told.start
+        halt = self._lead.halt_at(start), start, min(stoppage.end, start + self._settings.wait)
+        stop = self._diagnosis.examine(
+            self._histories, self._id(start), halt, told.duration, self.product(start)
+        )
+        stop.pauses, stop.periods = stoppage.pauses, self._stoppages.periods(told)
+        if told.duration is not None:
+            stop.phases = self._phases(stoppage)
+        return stop
 
-    def _phases(self, start: float, duration: float) -> tuple[Phase, ...]:
-        return self._diagnosis.phases(self._histories, start, duration, self.product(start))
+    def _corrected(self, change: Change) -> StopEnd:
+        told, former, stoppage, new_periods = change
+        return StopEnd(
+            id=self._id(told.named),
+            duration=told.duration,
+            phases=self._phases(stoppage) if stoppage and told != former and told.duration else (),
+            start=None if former and told.start == former.start else told.start,
+            pauses=stoppage.pauses if stoppage else (),
+            periods=self._stoppages.periods(told) if new_periods else None,
+            withdrawn=told.withdrawn,
+        )
+
+    def _phases(self, stoppage: Stoppage) -> tuple[Phase, ...]:
+        """Their offsets leave out the pauses, across which the cause stays."""
+        phases, before = list[Phase](), 0.0
+        for start, end in stoppage.pieces():
+            found = self._diagnosis.phases(
+                self._histories, start, round(end - start, 3), self.product(stoppage.start)
+            )
+            phases += (replace(phase, offset=round(before + phase.offset, 3)) for phase in found)
+            before += end - start
+        return tuple(phases)
 
     def product(self, time: float) -> str | None:
         return product_at(time, self._lead, [*self._histories.values(), *self._stateless.values()])
-
-    def _duration(self, start: float, time: float) -> float | None:
-        end, _ = self._stoppages.end(start)
-        return round(end - start, 3) if end < math.inf and end + self._settings.merge_gap <= time else None
 
     def _id(self, start: float) -> str:
         return stop_id(self._stream, self._lead_key, moment(start))

@@ -39,6 +39,8 @@ class Stop(Case):
 
     chain: list[tuple[str, str]] | None = None
     periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
+    pauses: list[LeadSpan] | None = None  # Its duration leaves them out.
+    withdrawn: bool | None = None  # A late report has shown that it was no stop.
     suspects: Suspects | None = None
     baseline: str | None = None  # The cause that is likeliest without any label.
     likeliest: Likeliest | None = None  # The model's latest. It is revised until a person labels the stop.
@@ -96,6 +98,7 @@ class Stop(Case):
             stop.baseline = interned(stop.baseline)
             stop.codes = stop.codes and {interned(at): interned(code) for at, code in stop.codes.items()}
             stop.likeliest = stop.likeliest and [(label, interned(p)) for label, p in stop.likeliest]
+            stop.pauses = stop.pauses and [(state, start, end, None) for state, start, end, _ in stop.pauses]
             stop.periods = stop.periods and [
                 (interned(state), start, end, interned(made)) for state, start, end, made in stop.periods
             ]

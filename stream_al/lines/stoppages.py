@@ -1,119 +1,199 @@
-"""Which of the lead machine's stops are cases, and when each ends."""
+"""Which of the ledger's stoppages are cases, and what has been told of each."""
 
 import math
-from bisect import bisect_left, bisect_right, insort
-from dataclasses import dataclass, field
+from bisect import bisect_left, insort
+from operator import attrgetter
+from typing import NamedTuple
 
+import numpy as np
+
+from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.lines.machines.history import STOPPED, Span, StateHistory
+from stream_al.lines.ledger import Ledger, Stoppage
+from stream_al.lines.periods import LeadSpan
+
+START = attrgetter("start")
+WITHDRAWN = -1.0  # In place of a length.
 
 
-@dataclass(slots=True)
-class Stoppages:
-    """Stops by their start. Each is judged only when its wait is over, on all the reports in by then."""
+class Told(NamedTuple):
+    """A stop as it was last handed over."""
 
-    lead: StateHistory
-    settings: StreamSettings
-    waiting: list[float] = field(default_factory=list)
-    handed_over: list[float] = field(default_factory=list)
-    unfinished: list[float] = field(default_factory=list)
-    held_until: float | None = None
-
-    def note_stops(self, changed: range, time: float | None) -> None:
-        """Add each new stop among these reports to `waiting`. `time` is the line's time."""
-        wait = self.settings.wait
-        for place in changed:
-            start = self.lead.times[place]
-            if self._stops_lead(place) and not _holds(self.waiting, start, start):
-                insort(self.waiting, start)
-                # This stop was reported late. Other late reports may follow, so wait for them too.
-                if time is not None and start + wait < time and time >= self._hold:
-                    self.held_until = time + wait
-
-    def due(self) -> float:
-        """The line's time at which the first waiting stop can be judged."""
-        return max(self._verdict_time(self.waiting[0]), self._hold) if self.waiting else math.inf
-
-    def take(self) -> Span | None:
-        """End the first waiting stop's wait; return its first halt if it is a case."""
-        start = self.waiting.pop(0)
-        times, settings = self.lead.times, self.settings
-        place = self._place(start)
-        if place is None:
-            return None
-        end, planned = self.end(start)
-        if planned and end <= start + settings.wait:
-            return None
-        # A late report can move a known stop's start forward, or be a copy of it.
-        if end - start < settings.min_stop or _holds(self.handed_over, start, max(start, end - 1e-4)):
-            return None
-        if settings.merge_gap and self._continues(place):
-            return None
-        del self.handed_over[: bisect_left(self.handed_over, times[0])]
-        insort(self.handed_over, start)
-        return self.lead.state(place), start, min(end, start + settings.wait)
-
-    def end(self, start: float) -> tuple[float, bool]:
-        """When this stop ended (infinity if it has not), and whether by turning into a planned one."""
-        lead, gap = self.lead, self.settings.merge_gap
-        first = self._place(start)
-        end = math.inf
-        for place in range(bisect_left(lead.times, start) if first is None else first, len(lead.times)):
-            state, time = lead.state(place), lead.times[place]
-            if time >= end + gap:
-                break
-            if state == "planned":
-                return min(end, time), end == math.inf
-            if state == "productive":
-                end = min(end, time)
-            elif state in STOPPED:
-                end = math.inf
-        return end, False
-
-    def drop_after(self, time: float) -> None:
-        for starts in (self.waiting, self.handed_over, self.unfinished):
-            del starts[bisect_left(starts, time) :]
-        self.held_until = None
+    start: float
+    named: float  # The time in its id. A late report can move its start.
+    seconds: float = math.inf  # Infinite while it goes on.
+    paused: float = 0.0
+    has_periods: bool = True  # Else the next stop carries them.
 
     @property
-    def _hold(self) -> float:
-        return -math.inf if self.held_until is None else self.held_until
+    def end(self) -> float:
+        return self.start + max(self.seconds, 0) + self.paused
 
-    def _verdict_time(self, start: float) -> float:
-        settings = self.settings
-        if not settings.min_stop:
-            return start + settings.wait
-        end, _ = self.end(start)
-        long_enough = start + settings.min_stop
-        return settings.wait + (long_enough if end >= long_enough else end + settings.merge_gap)
+    @property
+    def withdrawn(self) -> bool:
+        return self.seconds == WITHDRAWN
 
-    def _place(self, start: float) -> int | None:
-        """The report that stopped the lead at this time. Of several, which would share an id, the last."""
-        times = self.lead.times
-        places = range(bisect_left(times, start), bisect_right(times, start))
-        return next(filter(self._stops_lead, reversed(places)), None)
+    @property
+    def duration(self) -> float | None:
+        return None if self.seconds == math.inf else max(self.seconds, 0.0)
 
-    def _stops_lead(self, place: int) -> bool:
-        if self.lead.state(place) not in STOPPED:
-            return False
-        for earlier in range(place - 1, -1, -1):
-            if (state := self.lead.state(earlier)) != "unknown":
-                return state == "productive"
-        return False
-
-    def _continues(self, place: int) -> bool:
-        """Whether a stop that began earlier ended less than `merge_gap` ago."""
-        lead = self.lead
-        restart = lead.times[place]
-        for earlier in range(place - 1, -1, -1):
-            state = lead.state(earlier)
-            if state == "productive":
-                restart = lead.times[earlier]
-            elif state != "unknown" and (state == "planned" or lead.times[earlier] < lead.times[place]):
-                return state in STOPPED and lead.times[place] - restart < self.settings.merge_gap
-        return False
+    def is_in(self, stoppage: Stoppage) -> bool:
+        """Whether they overlap. If it was still running, how long it lasted is not known."""
+        start, end = stoppage.start, stoppage.end
+        return self.start == start or start < self.start < end or self.start < start < self.end < math.inf
 
 
-def _holds(times: list[float], first: float, last: float) -> bool:
-    place = bisect_left(times, first)
-    return place < len(times) and times[place] <= last
+class Change(NamedTuple):
+    """A stop that is to be handed over, for the first time or again."""
+
+    told: Told
+    former: Told | None
+    stoppage: Stoppage | None  # None if it is withdrawn.
+    new_periods: bool
+
+
+class Stoppages:
+    """Each is first handed over when its wait is over, and again whenever the ledger has it otherwise."""
+
+    def __init__(self, ledger: Ledger, settings: StreamSettings) -> None:
+        self.due = math.inf  # The time at which a stop's wait is over.
+        self.open_from = math.inf  # The start of the first stop that waits, or has yet to end.
+        self._ledger, self._settings = ledger, settings
+        self._told: list[Told] = []
+        self._saved: Snapshot | None = None
+
+    @property
+    def last_start(self) -> float:
+        return self._start_before(math.inf)
+
+    def has_news(self, now: float) -> bool:
+        """Whether `take` would give anything if no more reports were to come."""
+        return bool(self._changes(now, final=True)[0])
+
+    def take(self, *, final: bool = False) -> list[Change]:
+        """In order of time. `final` ends all waits."""
+        told = self._told
+        changes, self.due, self.open_from = self._changes(self._ledger.now, final=final)
+        self._ledger.changed = math.inf
+        for new, former, *_ in changes:
+            if former:
+                del told[told.index(former, bisect_left(told, former.start, key=START))]
+            if new.has_periods or not new.withdrawn:
+                insort(told, new)
+            self._saved = None
+        return changes
+
+    def periods(self, stop: Told) -> list[LeadSpan]:
+        """From the stop before to this one."""
+        return self._ledger.periods(self._start_before(stop.start), stop.start) if stop.has_periods else []
+
+    def disown(self, start: float) -> None:
+        """This stop has not become a case after all."""
+        place = bisect_left(self._told, start, key=START)
+        if place < len(self._told):
+            self._told[place], self._saved = self._told[place]._replace(has_periods=False), None
+
+    def close(self, horizon: float) -> None:
+        """Forget what no report can change any more."""
+        until = self._ledger.final_until(min(horizon, self.open_from, self._ledger.changed))
+        if until is not None:
+            self._ledger.close(until, self._start_before(until))
+            del self._told[: bisect_left(self._told, until, key=START)]
+            self._saved = None
+
+    def snapshot(self) -> Snapshot:
+        self._saved = self._saved or {"told": np.array(self._told, float)}
+        return self._saved | ({"open_from": self.open_from} if self.open_from < math.inf else {})
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.open_from = snapshot.get("open_from", math.inf)
+        self._told = [Told._make([*row, bool(flag)]) for *row, flag in snapshot["told"].tolist()]
+
+    def migrate(self, stops: Snapshot, periods: Snapshot, now: float | None) -> None:
+        """Formats 1 and 2 saved the stops' starts, and format 2 the periods that no stop had taken."""
+        handed_over, unfinished = stops["handed_over"].tolist(), stops["unfinished"].tolist()
+        taken = handed_over[-1:] if periods.get("until") is None else [periods["until"]]
+        floor = min([*taken, *unfinished, *stops["waiting"].tolist()]) if taken else -math.inf
+        settled = [
+            (state, start, min(end, floor), made)
+            for state, start, end, made in periods.get("settled", ())
+            if start < floor
+        ]
+        ledger = self._ledger
+        ledger.restore(periods | {"floor": floor, "settled": settled}, now)
+        found = {each.start: each for each in ledger.stoppages(-math.inf, math.inf)}
+        self.open_from, ledger.changed = ledger.starts[0] if ledger.starts else math.inf, math.inf
+        for start in sorted({*handed_over, *unfinished}):
+            if start in unfinished:
+                self._told.append(Told(start, start))
+            elif start in found:
+                self._told.append(Told(start, start, found[start].seconds, found[start].paused))
+
+    def _start_before(self, time: float) -> float:
+        """That of the stop after whose periods the next ones begin."""
+        place = bisect_left(self._told, time, key=START) - 1
+        while place >= 0 and not self._told[place].has_periods:
+            place -= 1
+        return self._told[place].start if place >= 0 else -math.inf
+
+    def _changes(self, now: float, *, final: bool) -> tuple[list[Change], float, float]:
+        """Also returns the new `due` and `open_from`."""
+        ledger, settings = self._ledger, self._settings
+        changes: list[Change] = []
+        changed, due = ledger.changed, math.inf
+        # The ledger's later entries are read once the line's time has reached them.
+        open_from = ledger.start_after(now)
+        for stoppage, former in self._pairs(now):
+            if stoppage:
+                start, seconds = stoppage.start, stoppage.seconds
+                waits_until = start + stoppage.paused + settings.min_stop + settings.wait
+                if not (final or former or waits_until <= now):
+                    due, open_from = min(due, waits_until), min(open_from, start)
+                    continue
+                may_merge_until = stoppage.end + settings.merge_gap
+                if not (final or may_merge_until <= now or (former and former.seconds == seconds)):
+                    due, seconds = min(due, may_merge_until), math.inf
+                open_from = min(open_from, start if seconds == math.inf else math.inf)
+                new = (former or Told(start, start))._replace(
+                    start=start, seconds=seconds, paused=stoppage.paused
+                )
+            elif former:
+                # One that a wrong clock had put in the future gives its periods back.
+                new = former._replace(
+                    seconds=WITHDRAWN, paused=0.0, has_periods=former.has_periods and former.start <= now
+                )
+            if not former or (former.start, former.has_periods) != (new.start, new.has_periods):
+                changed = min(changed, (former or new).start - 1e-4, new.start - 1e-4)
+            if new != former or new.start > changed:
+                changes.append(Change(new, former, stoppage, new_periods=new.start > changed))
+        return changes, due, open_from
+
+    def _pairs(self, now: float) -> list[tuple[Stoppage | None, Told | None]]:
+        """The stoppages that may have changed, each with the stop that it was told as, in order of time."""
+        since = min(self.open_from, self._ledger.changed)
+        if since == math.inf:
+            return []
+        place = bisect_left(self._told, since, key=START)
+        if place and self._told[place - 1].end > since:
+            since = self._told[place - 1].start
+        stoppages = self._ledger.stoppages(since, now)
+        told = self._told[bisect_left(self._told, min([since, *map(START, stoppages[:1])]), key=START) :]
+        stoppages = list(filter(self._counts, stoppages))
+        starts = set(map(START, stoppages))
+        by_name = {each.named: each for each in told if each.named in starts}
+        rest = [each for each in told if each.named not in starts]
+        pairs: list[tuple[Stoppage | None, Told | None]] = []
+        for stoppage in stoppages:
+            former = by_name.get(stoppage.start)
+            if not former and (former := next((each for each in rest if each.is_in(stoppage)), None)):
+                rest.remove(former)
+            pairs.append((stoppage, former))
+        pairs += ((None, each) for each in rest)
+        return sorted(pairs, key=lambda pair: START(pair[0] or pair[1]))
+
+    def _counts(self, stoppage: Stoppage) -> bool:
+        """A state and the planned flag come apart, so a moment's halt beside planned time is no stop."""
+        seconds = stoppage.seconds
+        return seconds >= self._settings.min_stop and not (
+            stoppage.marginal and seconds <= self._settings.wait
+        )

@@ -220,4 +220,4 @@ class Demo:
         self._publish(self.status, time.time())
         if line := as_line(self._engine.model):
             self.metrics.show(self.status, line.source.silences())
-            self.metrics.show_lost_minutes(self._engine.stream, line.lost_minutes())
+            self.metrics.show_last_day(self._engine.stream, *line.last_day())

@@ -38,7 +38,7 @@ class RowMessages(MessageBuilder):
 
 
 class RowModel:
-    idle_timeout = math.inf
+    idle_timeout = silence_timeout = math.inf
 
     def __init__(self, stream: str, settings: StreamSettings, learner: Learner | None, warn: Warn) -> None:
         self.predictor = RowPredictor(settings, learner)
@@ -87,7 +87,7 @@ class RowModel:
             now = None if new.time is None else self._clock.follow(new.time)
             yield (Arrival(case, guesses.pop(), now, partial(row_context, new)),)
 
-    def flush(self) -> Iterable[News]:
+    def flush(self, _: float, /) -> Iterable[News]:
         return ()
 
     def predict(self, cases: Sequence[NewCase]) -> list[Prediction]:

@@ -114,6 +114,28 @@ tests:
         alertname: StreamALStreamSetAside
         exp_alerts: []
 
+  - name: a gateway blinks, then dies with all its machines, and later one machine stays silent
+    interval: 1m
+    input_series:
+      - *ready
+      - series: stream_al_feed_silent{job="stream-al", instance="a", stream="line-1"}
+        values: 0x9 1x2 0x16 1x29 0x60
+      - series: stream_al_machine_silent{job="stream-al", instance="a", stream="line-1", machine="wash"}
+        values: 0x9 1x2 0x16 1x90
+    promql_expr_test:
+      - expr: *fired
+        eval_time: 25m
+        exp_samples: []
+      - expr: *fired
+        eval_time: 55m
+        exp_samples:
+          - { labels: '{alertname="StreamALFeedSilent", stream="line-1"}', value: 1 }
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 80m
+        exp_samples:
+          - labels: 'ALERTS{alertname="StreamALMachineSilent", alertstate="firing", job="stream-al", machine="wash", severity="warning", stream="line-1"}'
+            value: 1
+
   - name: a restart
     interval: 1m
     input_series:

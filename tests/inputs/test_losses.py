@@ -207,11 +207,6 @@ def test_every_item_of_a_feed_is_accounted_for(write, replayed):
 @pytest.mark.parametrize(
     ("states", "flags", "expected"),
     [
-        (
-            "failure failure",
-            "",
-            "no stop of the lead 'fill' was found: it is only ever failure, and a stop is",
-        ),
         ("productive planned", "", "it is only ever planned or productive"),
         ("unknown unknown", "", "all its reports have bad quality"),
         ("productive lack productive", "--min-stop 5m", "the 300 s of --min-stop"),
@@ -290,7 +285,7 @@ def test_check_and_replay_agree_on_a_row_that_comes_twice(write, replayed, capsy
     assert json.loads(capsys.readouterr().out)["rejected"] == report["rejected"] == 1
 
 
-def test_of_two_machines_either_clock_may_be_wrong_and_a_first_halt_has_no_start(write, replayed, caplog):
+def test_of_two_machines_either_clock_may_be_wrong(write, replayed, caplog):
     log = [
         (second - 3600 * (name == "wash"), name, state) for second, name, state, _ in running_line(400)[2:]
     ]
@@ -299,7 +294,11 @@ def test_of_two_machines_either_clock_may_be_wrong_and_a_first_halt_has_no_start
     ]
     replayed(write("\n".join(map(json.dumps, events))), "--lead", "fill")
     assert "and those of 'wash', which may be behind" in caplog.text
-    assert "begins with its lead in lack" in caplog.text
+
+
+def test_a_lead_that_never_restarts_is_named(write, replayed, caplog):
+    replayed(write(f"time,machine,state\n{T},fill,failure\n{T + 1000},fill,failure"), "--lead", "fill")
+    assert "is only ever failure, so it never restarts" in caplog.text
 
 
 KEPWARE = {"values": [{"id": "L2.Filler.State", "v": "lack", "q": False, "t": T}]}

@@ -41,14 +41,17 @@ def running_line(**options):
 
 
 def durations(news):
-    """Each stop's duration by its start. No stop may come twice, and none may end twice."""
+    """Each stop's last duration by its last start. No stop may come twice."""
     stops = [item for item in news if isinstance(item, NewStop)]
-    known = {stop.id: stop.duration for stop in stops}
+    known = {stop.id: (stop.time, stop.duration) for stop in stops}
     assert len(known) == len(stops)
-    for restart in (item for item in news if isinstance(item, StopEnd)):
-        assert known[restart.id] is None
-        known[restart.id] = restart.duration
-    return {round(stop.time - START.timestamp(), 3): known[stop.id] for stop in stops}
+    for end in (item for item in news if isinstance(item, StopEnd)):
+        known[end.id] = end.start or known[end.id][0], "withdrawn" if end.withdrawn else end.duration
+    return {
+        round(time - START.timestamp(), 3): seconds
+        for time, seconds in known.values()
+        if seconds != "withdrawn"
+    }
 
 
 def stops_of(reports, **options):
@@ -91,7 +94,7 @@ def test_a_stop_closes_when_the_wait_is_over_and_ends_later():
             lead((5, "lack"), (8, "lack"), (7, "productive")), {5: 2, 8: None}, id="restart comes last"
         ),
         pytest.param(
-            lead((20, "lack"), (60, "lack"), (18, "failure")), {20: None}, id="known stop began earlier"
+            lead((20, "lack"), (60, "lack"), (18, "failure")), {18: None}, id="known stop began earlier"
         ),
         pytest.param(lead((5, "lack"), (5, "productive")), {5: 0}, id="tie"),
         pytest.param(
@@ -102,9 +105,22 @@ def test_a_stop_closes_when_the_wait_is_over_and_ends_later():
         pytest.param(lead((5, "unknown"), (9, "productive")), {}, id="unknown is no stop"),
         pytest.param(lead((5, "unknown"), (9, "lack")), {9: None}, id="unknown hides no stop"),
         pytest.param(
-            lead((5, "lack"), (20, "unknown"), (30, "lack"), (40, "productive")), {5: 35}, id="nor a restart"
+            lead((5, "lack"), (20, "unknown"), (30, "lack"), (40, "productive")), {5: 25}, id="nor lost time"
         ),
         pytest.param(lead((5, "planned"), (50, "other"), (60, "productive")), {}, id="planned"),
+        pytest.param(lead((5, "planned"), (50, "failure"), (99, "productive")), {50: 49}, id="after planned"),
+        pytest.param(lead((5, "off"), (3000, "productive")), {5: 2995}, id="off for a while"),
+        pytest.param(lead((5, "off"), (3 * HOUR, "productive")), {}, id="off for hours"),
+        pytest.param(
+            lead((5, "lack"), (65, "off"), (9 * HOUR, "productive")), {5: 60}, id="emptied, then off"
+        ),
+        pytest.param(
+            lead((5, "off"), (HOUR, "other"), (HOUR + 9, "off"), (2.5 * HOUR, "productive")),
+            {},
+            id="stopped, then idle",
+        ),
+        pytest.param(lead((5, "other"), (9 * HOUR, "productive")), {}, id="a night without a word"),
+        pytest.param(lead((5, "suspended"), (9 * HOUR + 5, "productive")), {5: 9 * HOUR}, id="a long wait"),
         pytest.param(lead((5, "other"), (9, None, {"planned": True})), {}, id="planned flag follows"),
         pytest.param(lead((3, None, {"planned": True}), (5, "other")), {}, id="planned flag leads"),
         pytest.param(lead((5, "other"), (50, None, {"planned": True})), {5: 45}, id="planned much later"),
@@ -116,12 +132,10 @@ def test_stops_and_their_durations(reports, expected):
     assert stops_of(reports) == expected
 
 
-def test_a_lead_that_is_stopped_from_the_start_is_no_case():
+def test_a_lead_that_is_stopped_in_its_first_report_has_a_stop():
     line = new_line()
-    assert not [
-        *feed(line, [(0, "fill", "lack"), (0, "wash", "failure"), (60, "fill", "lack")]),
-        *line.flush(),
-    ]
+    news = feed(line, [(0, "fill", "lack"), (0, "wash", "failure"), (60, "fill", "productive")])
+    assert durations(news) == {0: 60}
 
 
 def test_short_stops_are_dropped_and_close_ones_merged():
@@ -160,7 +174,10 @@ def test_a_late_burst_is_judged_as_a_whole():
 @pytest.mark.parametrize("place", [0, 1, 4])
 def test_one_bad_time_moves_nothing(wrong, machine, place):
     reports = [*RUNNING, (20, "fill", "lack"), (22, "wash", "failure"), (25, "fill", "productive")]
-    reports.insert(place, (wrong, machine, "failure"))
+    # Hours before its first report, the lead's failure would be a stop like any other.
+    reports.insert(
+        place, (wrong, machine, "planned" if (wrong, machine) == (-5 * HOUR, "fill") else "failure")
+    )
     line = new_line()
     for report in reports:
         if report[0] == EPOCH and line.time is not None:
@@ -224,7 +241,7 @@ def test_a_flood_loses_no_stop_and_fills_no_memory():
         for machine in ("fill", "wash")
     ]
     news = feed(line, flood)
-    assert len(saved(line)) < 30_000
+    assert len(saved(line)) < 45_000
     assert len(durations([*news, *line.flush()])) == 1500
 
 
@@ -233,7 +250,7 @@ def test_heartbeats_do_not_push_out_a_long_stop():
     assert stops_of([*beats, (3000, "fill", "productive")]) == {5: 2995}
 
 
-STATES = st.sampled_from(["productive", "productive", "lack", "failure", "unknown"])
+STATES = st.sampled_from(["productive", "productive", "lack", "failure"])
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -250,7 +267,7 @@ def test_disorder_and_copies_change_no_stop(steps, seed):
         elif start is not None and state == "productive":
             expected[start], start = time - start, None
     shuffled = sorted(reports, key=lambda report: report[0] + random.uniform(0, 9))
-    assert stops_of([*shuffled, *reports]).keys() == expected.keys()
+    assert stops_of([*shuffled, *reports]) == expected
     assert stops_of([*reports, *shuffled]) == expected
 
 

@@ -90,11 +90,11 @@ def test_a_running_stop_counts_up_to_now_and_is_marked():
     assert [row["running"] for row in report.rows] == [True, False]
     assert plant.report(start="2026-03-02T10:00").minutes == 60
     assert plant.report(place="pal").running is None
-    # A recording stands still at its end. A live line that has fallen silent does not.
+    # Only what the line has told counts, in a recording and on a live line.
     later = at(240).timestamp()
     assert plant.report(history=plant.history(wall=later)).minutes == 180
     plant.feed.publish(status(timestamp=at(180)), at(180).timestamp())
-    assert plant.report(history=plant.history(wall=later)).minutes == 240
+    assert plant.report(history=plant.history(wall=later)).minutes == 180
 
 
 def test_a_stop_whose_cause_changed_is_split():

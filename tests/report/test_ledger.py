@@ -82,7 +82,7 @@ def test_a_stop_goes_on_after_a_pause_and_no_data_is_no_loss():
 @pytest.mark.parametrize(
     ("known_dead", "wall", "minutes"),
     [
-        (False, 30, {"lost": 30}),
+        (False, 30, {"lost": 1}),
         (True, 30, {"lost": 1, "no_data": 29}),
         (False, 1200, {"lost": 1, "no_data": 1199}),
     ],

@@ -109,7 +109,7 @@ def test_the_leads_reason_for_waiting_counts_unless_a_fault_explains_the_stop(bo
 
 
 def test_a_stop_keeps_its_parts_from_one_file_to_the_next(booked, tmp_path):
-    beats = [(minute, "mill,failure,,jam") for minute in range(10)]
+    beats = [(minute, "mill,failure,,jam") for minute in range(8)]
     first = states(*beats, (10, "mill,failure,,parts"))
     booked(first, "--state", str(tmp_path / "state"))
     later = [f"{at(minute)},mill,productive,," for minute in range(30, 40)]

@@ -3,13 +3,16 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from stream_al.errors import IgnoreReason
-from stream_al.lines.machines.history import CODES, StateHistory
+from stream_al.lines.machines.history import STOPPED, StateHistory
+from stream_al.lines.machines.reports import CODES, MEANINGS, SILENT
 from stream_al.messages import StateEvent, moment
 
 WARN_EVERY = 86_400.0  # Seconds of the line's time.
 NEVER_GOOD = 10  # Reports.
+STUCK = 5  # So many halts with one timestamp show a clock that stands still.
 
 
 class UnusedReports:
@@ -41,6 +44,28 @@ class UnusedReports:
             if count >= NEVER_GOOD and all(history.state(place) == "unknown" for place in range(count)):
                 text = "all its reports have bad quality. If 0 means good, set the source's quality_standard"
                 self._say(history.name, "quality", now, text)
+
+    def is_stuck(
+        self, history: StateHistory, stamp: float, event: StateEvent, now: float | None, wait: float
+    ) -> bool:
+        """Call for a report with its machine's latest timestamp. Returns whether that clock stands still.
+
+        Halts that share a timestamp count as one. If the line's time goes on meanwhile, two are proof.
+        """
+        stuck = history.reports[-1] == SILENT and history.last_report == stamp
+        if not stuck:
+            report = CODES[event.state, event.starved, event.blocked, event.planned]
+            if not event.state or MEANINGS[report] not in STOPPED or history.state(-1) != "productive":
+                return False
+            states = map(history.state, range(bisect_left(history.times, stamp), len(history.times)))
+            if not (halts := sum(stands for stands, _ in groupby(state in STOPPED for state in states))):
+                return False
+            stuck = halts >= (2 if now is not None and now > stamp + wait else STUCK)
+        self.counts[IgnoreReason.CLOCK_STUCK] += 1
+        text = f"its state changes while its timestamp stays {_text(stamp)}, so stops are lost. "
+        text += "Check its clock, and which field is read as the time"
+        self._say(history.name, "stuck", now, text)
+        return stuck
 
     def note_dropped(self, history: StateHistory, limit: float, now: float | None) -> None:
         """Call before the history drops its reports after `limit`."""

@@ -62,10 +62,14 @@ class Observations:
                 "If they are the reasons of their rows' machines, name their column with --reason-column"
             )
 
-    def about_first_stop(self, stream: str) -> str | None:
-        if (state := next(filter(None, self.lead_states.get(stream, ())), None)) not in STOPPED:
+    def never_produces(self, stream: str) -> str | None:
+        known = set(filter(None, self.lead_states.get(stream, ())))
+        if "productive" in known or not known & STOPPED:
             return None
-        return f"note: stream {stream!r} begins with its lead in {state}; without a start, that is no case"
+        return (
+            f"the lead of stream {stream!r} is only ever {' or '.join(sorted(known))}, so it never restarts. "
+            "Check the state table; a list of downtimes needs an `end` or a `duration` column"
+        )
 
     def why_no_stop(self, engine: Engine) -> str | None:
         """For a line whose lead has reported. The engine itself warns of one that has not."""
@@ -81,11 +85,6 @@ class Observations:
             )
         elif not known:
             why = "none of its reports has a state; `stream-al check` shows which fields are read"
-        elif "productive" not in known:
-            why = (
-                f"{only}, and a stop is a change from productive. "
-                "Check the state table; a list of downtimes needs an `end` or a `duration` column"
-            )
         elif not known & STOPPED:
             why = f"{only}; check the state table"
         elif settings.min_stop:

@@ -56,6 +56,7 @@ class RecordedOracle:
         self._known: dict[str, str | None] = {}
         self._parts: dict[str, list[LabelPart]] = {}  # Of the stops whose rows have split them.
         self._running: dict[str, Verdict | None] = {}  # The stops that go on, with their latest verdicts.
+        self._ended: Verdict | None = None  # The latest. It may go on after a pause.
         self._amended: list[str] = []
         self._previous: str | None = None
         self._cases = engine.cases
@@ -77,7 +78,9 @@ class RecordedOracle:
 
     def follow(self, verdict: Verdict) -> None:
         """Take every verdict. A stop's later labels are known only when it has ended."""
-        if verdict.id in self._running:
+        ended = self._ended
+        goes_on = ended and ended.id == verdict.id and verdict.pauses and verdict.pauses != ended.pauses
+        if verdict.id in self._running or goes_on:
             self._running[verdict.id] = verdict
             if verdict.duration_seconds is not None:
                 self._complete(verdict)
@@ -89,8 +92,8 @@ class RecordedOracle:
 
     def _complete(self, verdict: Verdict) -> None:
         del self._running[verdict.id]
-        former, start = self.truth(verdict.id), verdict.timestamp.timestamp() if verdict.timestamp else 0.0
-        parts = self.stops.parts(start, verdict.duration_seconds, former)
+        self._ended, former = verdict, self.truth(verdict.id)
+        parts = self.stops.parts(verdict, former)
         if (label := next(filter(None, (part.label for part in parts)), None)) is None:
             return
         self.know(verdict.id, label)

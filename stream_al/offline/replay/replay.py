@@ -166,7 +166,7 @@ class _Replay:
             warnings.append("the file had no case that is new to the saved state")
         stopless = (engine for engine in engines if not engine.cases and not engine.has_waiting_cases)
         warnings += filter(None, map(self._seen.why_no_stop, stopless))
-        warnings += filter(None, (self._seen.about_first_stop(engine.stream) for engine in engines))
+        warnings += filter(None, (self._seen.never_produces(engine.stream) for engine in engines))
         if not report.cases and not report.used and not warnings:
             warnings.append(why_nothing_is_used(self._account))
         for warning in warnings:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.inputs.records import WaitingReason
-from stream_al.messages import LabelPart, StateEvent
+from stream_al.messages import LabelPart, StateEvent, Verdict, stretches
 from stream_al.names import fold, split_cause
 from stream_al.offline.replay.stop_parts import LeadRow, label_parts
 
@@ -46,6 +46,7 @@ class StopLabels:
         self._placeless: LabelledHalt | None = None  # One whose label may be only a reason.
         self._wait = wait
         self._stop: str | None = None  # The lead's stop that is going on.
+        self._standing: deque[tuple[float, str | None]] = deque(maxlen=HALTS)  # Each change of `_stop`.
         self._failures: deque[str] = deque(maxlen=HALTS)  # Stops that began with the lead's own failure.
         self._halts: deque[LabelledHalt] = deque(maxlen=HALTS)
         self._running: dict[str, LabelledHalt] = {}
@@ -68,6 +69,8 @@ class StopLabels:
             self._stop = self._stop or stop
             if event.state == "failure":
                 self._failures.append(stop)
+        if was_stopped != bool(self._stop):
+            self._standing.append((time, self._stop))
         row = LeadRow(time, event.state, event.code, label and str(label))
         if self._stop and any(row[1:]) and not (was_stopped and rows and rows[-1][1:] == row[1:]):
             rows.append(row)
@@ -80,6 +83,8 @@ class StopLabels:
     def take(self, stop: str, start: float) -> LabelAt | None:
         """The label of a stop that has just become a case."""
         own = self.own.pop(stop, None)
+        if not own and (began := self._halt_before(start)):  # It goes on from outside the schedule.
+            own, stop = self.own.pop(began, None), began
         if (own and not isinstance(own.label, WaitingReason)) or stop in self._failures:
             return own and LabelAt(str(own.label), own.line)
         causes = (halt for halt in self._halts if not (own and halt.waits))
@@ -95,13 +100,23 @@ class StopLabels:
             self._placeless = halt
         return LabelAt(halt.label, halt.line)
 
-    def parts(self, start: float, duration: float | None, label: str | None) -> list[LabelPart]:
-        """Call once for each stop, in order, when it or the file has ended. `label` is what `take` gave."""
-        start -= 1e-6  # A stop's times are cut to whole milliseconds.
-        end = math.inf if duration is None else start + duration
-        rows = sorted((row for row in self._rows if start <= row.time < end), key=lambda row: row.time)
-        self._rows = deque((row for row in self._rows if row.time >= end), STOPS)
-        return label_parts(rows, end, label)
+    def parts(self, verdict: Verdict, label: str | None) -> list[LabelPart]:
+        """Call for each stop, in order, when it or the file has ended. `label` is what `take` gave."""
+        rows, before = list[LeadRow](), 0.0
+        pieces = stretches(verdict, 0, verdict.duration_seconds)
+        first = pieces[0][0] - 1e-6  # A stop's times are cut to whole milliseconds.
+        earlier = [row for row in self._rows if row.time < first]
+        self._rows = deque((row for row in self._rows if row.time >= first), STOPS)
+        if earlier and self._halt_before(first):
+            self._rows.appendleft(earlier[-1]._replace(time=first + 1e-6))
+        # The rows get their times within the stop, which leave out its pauses.
+        since = first
+        for start, seconds in pieces:
+            end = math.inf if seconds is None else start + seconds - 1e-6
+            within = (row for row in self._rows if since <= row.time < end)
+            rows += (row._replace(time=round(before + max(row.time - start, 0), 3)) for row in within)
+            since, before = end, before + (math.inf if seconds is None else seconds)
+        return label_parts(sorted(rows, key=lambda row: row.time), before, label)
 
     def warnings(self) -> Iterator[str]:
         if line := self._unused_reason:
@@ -120,6 +135,7 @@ class StopLabels:
     def snapshot(self) -> Snapshot:
         return {
             "stop": self._stop,
+            "standing": list(self._standing),
             "failures": list(self._failures),
             "halts": list(map(astuple, self._halts)),
             "rows": list(map(tuple, self._rows)),
@@ -128,9 +144,17 @@ class StopLabels:
     def restore(self, snapshot: Snapshot) -> None:
         self._stop = snapshot["stop"]
         self._rows.extend(LeadRow(*row) for row in snapshot.get("rows", ()))
+        self._standing.extend(map(tuple, snapshot.get("standing", ())))
         self._failures.extend(snapshot["failures"])
         self._halts.extend(LabelledHalt(*halt) for halt in snapshot["halts"])
         self._running = {halt.machine: halt for halt in self._halts if halt.end is None}
+
+    def _halt_before(self, start: float) -> str | None:
+        """The id that the lead's halt would have had, if it began earlier than this stop."""
+        time, began = next(
+            (each for each in reversed(self._standing) if each[0] <= start + 1e-3), (start, None)
+        )
+        return began if time < start - 1e-3 else None
 
     def _note_other(self, event: StateEvent, label: str | None, line: int) -> None:
         machine, time = fold(event.machine), event.timestamp.timestamp()

@@ -47,7 +47,7 @@ class Bookings:
         self.answered, self.trust = self.chance >= 0, rows["trust"]
         self.running = (rows["seconds"] < 0) & (self.verdict == (history.running or [0])[0])
         self.unmeasured = (rows["seconds"] < 0) & ~self.running
-        seconds = np.maximum(np.where(self.running, history.heard_until - rows["start"], rows["seconds"]), 0)
+        seconds = np.maximum(np.where(self.running, history.time - rows["start"], rows["seconds"]), 0)
         # Whole milliseconds, so that one span ends just where the next begins.
         self.start, self.end = rows["start"].round(3), (rows["start"] + seconds).round(3)
 
@@ -116,7 +116,7 @@ def _latest_periods(history: StreamHistory) -> list[tuple[float, float, int, int
     latest = []
     for period in history.status.periods if history.status else ():
         start = max(period.start.timestamp(), last[0] if last else -math.inf)
-        end = period.end.timestamp() if period.end else history.heard_until
+        end = period.end.timestamp() if period.end else history.time
         product = history.product_numbers(period.product or "") or [0]
         if end > start:
             latest.append((start, end, PERIOD_STATES.index(period.state), product[0]))

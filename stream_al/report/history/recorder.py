@@ -107,6 +107,7 @@ class Recorder:
             self._book(stream, time, number, from_json(Verdict, message))
 
     def _take_verdict(self, stream: int, verdict: Verdict, written: float) -> Correction | None:
+        has_periods = bool(verdict.periods)
         if verdict.periods:
             self._keep_periods(stream, verdict.periods)
             verdict = replace(verdict, periods=None)
@@ -118,6 +119,12 @@ class Recorder:
             if former:
                 self._unbook(stream, former[1], former[0])
                 self._execute("DELETE FROM verdicts WHERE number = ?", former[:1])
+                if not has_periods:  # A wrong clock had put it, and its periods, in the future.
+                    self._execute(
+                        "DELETE FROM periods WHERE stream = :stream AND end <= :time AND start >= coalesce("
+                        "(SELECT max(time) FROM bookings WHERE stream = :stream AND time < :time), 0)",
+                        {"stream": stream, "time": former[1]},
+                    )
             return None
         number, time, answered = None, written, written
         if not former and not self._displaces_copy(stream, verdict):

@@ -85,7 +85,7 @@ class StreamHistory:
 
     @cached_property
     def time(self) -> float:
-        """The latest event time that the history knows of."""
+        """The latest event time that the history knows of. A stop that goes on is counted up to it."""
         told = self.status.timestamp.timestamp() if self.status and self.status.timestamp else -math.inf
         if self.status and self.status.periods:
             told = max(told, self.status.periods[-1].start.timestamp())
@@ -104,11 +104,6 @@ class StreamHistory:
         """Whether the time from the latest report to the present is without data."""
         too_quiet = self.running is not None and self.now - self.time > QUIET_SECONDS
         return too_quiet or bool(self.status and self.status.feed_silent)
-
-    @property
-    def heard_until(self) -> float:
-        """How far the lead's latest state is counted. A dead feed does not lengthen a stop."""
-        return self.now if self.running and not self.is_silent else self.time
 
     def hides(self, given: Attribution) -> bool:
         return self.blind and given.request == "open" and given.source != "human"
@@ -133,7 +128,7 @@ class StreamHistory:
             verdict = respelled(verdict, partial(self.bookkeeper.current_name, is_stop=given[0].is_stop))
         running = None
         if self.running == (number, time):
-            until = self.heard_until
+            until = self.time
             pauses = ((each.start, each.end or moment(until)) for each in verdict.pauses or ())
             running = max(until - time - sum((end - start).total_seconds() for start, end in pauses), 0)
         refused = self._refused(verdict.id)

@@ -1,0 +1,168 @@
+"""The rules by which each second of the lead gets its kind."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from stream_al.config import StreamSettings
+from stream_al.lines.machines.history import STOPPED, StateHistory
+from stream_al.lines.machines.reports import MEANINGS, OFF, OTHER, STATE_BITS
+
+HOUR, DAY = 3600.0, 86400.0
+LONGEST = 366 * DAY  # Only a wrong clock makes a state last longer.
+# Without a schedule, a lead that is off for so long is switched off. So is one that is in the
+# state "other", with no code, for `UNEXPLAINED`.
+SWITCHED_OFF, UNEXPLAINED = 2 * HOUR, 6 * HOUR
+BETWEEN_OFF = 120.0  # Seconds, as of PackML's Resetting between Stopped and Idle.
+LONG_PAUSE = 2 * HOUR  # After a longer one, only the lead's own failure is taken to be the same stop.
+BLIP = 120.0  # Seconds without data, across which halts still touch.
+MOST_PAUSES = 24  # In one stop.
+
+
+class Kind(IntEnum):
+    PRODUCTIVE = 0
+    HALTED = 1
+    RESUMED = 2  # Halted, and the halt before the pause goes on.
+    PLANNED = 3
+    OFF = 4
+    NO_DATA = 5
+
+
+KINDS = {"productive": Kind.PRODUCTIVE, "planned": Kind.PLANNED, "unknown": Kind.NO_DATA}
+
+
+class Run(NamedTuple):
+    """A stretch in which the lead's state stays the same."""
+
+    kind: Kind
+    start: float
+    end: float
+    state: str  # As the history gives it, or else "off" or "suspended".
+
+
+class Booking:
+    def __init__(self, lead: StateHistory, settings: StreamSettings) -> None:
+        self.due = math.inf  # From this time on, the latest entries may be others, even with no new report.
+        self._lead, self._settings = lead, settings
+        self._schedule = settings.working_time
+
+    def first_needed(self, since: float) -> int:
+        """The report from which to book again after a change: the last before it in steady production."""
+        lead, end = self._lead, since
+        for place in range(bisect_left(lead.times, since) - 1, 0, -1):
+            if lead.state(place) != "productive":
+                end = lead.times[place]
+            elif end - lead.times[place] >= max(self._settings.merge_gap, 1e-4):
+                return place
+        return 0
+
+    def entries(self, first: int, now: float) -> Iterator[tuple[float, Kind]]:
+        """Each change of kind from this report on, with its time."""
+        self.due = math.inf
+        runs = self._runs(first)
+        if not self._schedule:
+            runs = self._with_switched_off(runs, now)
+        if self._settings.schedule or self._settings.breaks:
+            runs = [piece for run in runs for piece in self._with_time_off(run, now)]
+        former: Kind | None = None
+        halt: Run | None = None  # The latest, unless the lead has produced since.
+        pauses, blind = 0, False
+        for number, run in enumerate(runs):
+            kind = run.kind
+            if kind is Kind.PRODUCTIVE and self._is_merged(runs, number):
+                continue
+            if kind is Kind.HALTED:
+                if former not in (Kind.HALTED, Kind.RESUMED):
+                    resumes = halt and pauses <= MOST_PAUSES and self._resumes(halt, run, blind=blind)
+                    former, pauses = (Kind.RESUMED, pauses) if resumes else (Kind.HALTED, 0)
+                    yield run.start, former
+                halt, blind = run, False
+            elif kind is not former:
+                yield run.start, (former := kind)
+                halt = None if kind is Kind.PRODUCTIVE else halt
+                pauses, blind = pauses + 1, blind or kind is Kind.NO_DATA
+
+    def _runs(self, first: int) -> list[Run]:
+        times, totals = self._lead.times, self._lead.totals
+        starts: list[tuple[float, str]] = []
+        for place in range(first, len(times)):
+            if (state := MEANINGS[totals[place]]) == "other":
+                state = {OFF: "off", OTHER: "other"}.get(totals[place] & STATE_BITS, "suspended")
+            if not starts or starts[-1][1] != state:
+                starts.append((times[place], state))
+        ends = [*(start for start, _ in starts[1:]), math.inf]
+        runs = []
+        for (start, state), end in zip(starts, ends, strict=False):
+            is_absurd = LONGEST < end - start < math.inf
+            runs.append(Run(KINDS.get(state, Kind.NO_DATA if is_absurd else Kind.HALTED), start, end, state))
+        return runs
+
+    def _with_switched_off(self, runs: list[Run], now: float) -> list[Run]:
+        joined: list[Run] = []
+        for run in runs:
+            between = (
+                [each.state for each in joined[-2:]] == ["off", "other"] if run.state == "off" else False
+            )
+            if between and run.start - joined[-1].start <= BETWEEN_OFF:
+                run = run._replace(start=joined[-2].start)
+                del joined[-2:]
+            joined.append(run)
+        halted_since = math.inf
+        for number, run in enumerate(joined):
+            halted_since = min(halted_since, run.start) if run.kind is Kind.HALTED else math.inf
+            if run.kind is not Kind.HALTED or run.state not in ("off", "other"):
+                continue
+            enough = run.start + (SWITCHED_OFF if run.state == "off" else UNEXPLAINED)
+            if run.end < enough or (run.state == "other" and self._code(run)):
+                continue
+            # A halt that begins by switching off becomes a stop only if it ends in time.
+            begins_so = run.state == "off" and run.start - halted_since <= self._settings.wait
+            if run.end < math.inf or now >= enough or (begins_so and self._tells_faults):
+                joined[number], halted_since = run._replace(kind=Kind.OFF), math.inf
+            else:
+                self.due = enough
+        return joined
+
+    def _with_time_off(self, run: Run, now: float) -> Iterator[Run]:
+        if run.kind is not Kind.HALTED:
+            yield run
+            return
+        start, known = run.start, run.end
+        if run.end == math.inf:
+            known = min(max(now, start) + DAY, start + LONGEST)
+            self.due = min(self.due, known if known > now else math.inf)
+        for begins, ends, _ in self._schedule.time_off(start, max(known, start + 1e-3)):
+            if begins > start:
+                yield run._replace(start=start, end=begins)
+            yield run._replace(kind=Kind.OFF, start=begins, end=ends)
+            start = ends
+        if start < known or start == run.start:
+            yield run._replace(start=start)
+
+    @property
+    def _tells_faults(self) -> bool:
+        """A lead that sends only a run signal is off in every stop, so those cannot wait for their ends."""
+        return any(
+            MEANINGS[total] in STOPPED and total & STATE_BITS != OFF for total in set(self._lead.totals)
+        )
+
+    def _is_merged(self, runs: list[Run], number: int) -> bool:
+        """Whether this production is so brief that it belongs to the halts around it."""
+        if runs[number].end - runs[number].start >= self._settings.merge_gap or not number:
+            return False
+        return runs[number - 1].kind is runs[number + 1].kind is Kind.HALTED
+
+    def _resumes(self, before: Run, after: Run, *, blind: bool) -> bool:
+        """Whether two halts with no production between them are one. `blind`: data is missing there."""
+        codes = {self._code(before), self._lead.readings.codes.at(after.start)} - {None, ""}
+        if blind and after.start - before.end <= BLIP:
+            return True
+        if before.state != after.state or len(codes) > 1:
+            return False
+        return after.start - before.end <= LONG_PAUSE or (after.state == "failure" and not blind)
+
+    def _code(self, run: Run) -> str | None:
+        """The lead's latest in this run."""
+        return self._lead.readings.codes.at(max(run.start, run.end - 1e-4))
