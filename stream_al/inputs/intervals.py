@@ -5,18 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 from stream_al.inputs.odd_rows import named_lines
 from stream_al.inputs.records import Entry, Implied, Interval, Rejected
-from stream_al.messages import StateEvent
+from stream_al.messages import ReportedState, StateEvent
 from stream_al.names import fold, same_name
 
 log = logging.getLogger(__name__)
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 LEAD_IN = timedelta(seconds=1)
+# A gap between downtimes is not production if it is this long, and this many times the median of enough gaps.
+LONG_GAP, UNUSUAL, ENOUGH = timedelta(hours=8), 50, 30
 
 
 class Period(NamedTuple):
@@ -35,6 +37,7 @@ def changes(intervals: list[Interval]) -> Iterator[Entry | Rejected]:
     for periods in lines.values():
         # Of two that start together, one of no length comes first; else the shorter lies within the longer.
         periods.sort(key=lambda period: (period.start, period.end > period.start, NEVER - period.end))
+        silences = _silences(periods)
         machines: defaultdict[str, list[Period]] = defaultdict(list)
         for period in periods:
             machines[fold(period.event.machine)].append(period)
@@ -47,8 +50,29 @@ def changes(intervals: list[Interval]) -> Iterator[Entry | Rejected]:
                 else:
                     own.append(period)
             if own[0].event.state != "productive":  # Else its first downtime would be no stop.
-                yield _productive(own[0], periods[0].start - LEAD_IN)
+                yield _implied(own[0], periods[0].start - LEAD_IN)
             yield from _of_machine(_with_ends(own))
+            for start, end in silences:
+                yield _implied(own[0], start + LEAD_IN, "offline")
+                yield _implied(own[0], end - LEAD_IN)
+
+
+def _silences(periods: list[Period]) -> list[tuple[datetime, datetime]]:
+    """Where a list of downtimes was evidently not kept, as at night or on days off."""
+    if not all(period.entry.is_stop for period in periods):
+        return []
+    ends = accumulate((period.start if period.end == NEVER else period.end for period in periods), max)
+    gaps = [(end, later.start) for end, later in zip(ends, periods[1:], strict=False) if later.start > end]
+    if len(gaps) < ENOUGH:
+        return []
+    usual = sorted(end - start for start, end in gaps)[len(gaps) // 2]
+    limit = max(LONG_GAP, UNUSUAL * usual)
+    if silences := [(start, end) for start, end in gaps if end - start > limit]:
+        log.warning(
+            "%d gaps of over %.0f hours between downtimes count as no data, not as production",
+            *(len(silences), limit / timedelta(hours=1)),
+        )
+    return silences
 
 
 def _with_ends(periods: list[Period]) -> list[Period]:
@@ -77,7 +101,7 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
         yield from _ends_before(period.start, running)
         is_copy = bool(running) and _same(running[-1], period)
         if running and period.entry.is_stop and not is_copy:
-            yield _productive(running[-1], period.start)
+            yield _implied(running[-1], period.start)
         running = [other for other in running if period.start < other.end < NEVER]
         if running and running[-1].event.state != "productive" and not is_copy:
             overlaps.append(period.entry.line)
@@ -104,14 +128,14 @@ def _ends_before(time: datetime, running: list[Period]) -> Iterator[Entry]:
         if running:
             _, _, event, entry = running[-1]
             if entry.is_stop:
-                yield _productive(ended, ended.end)
+                yield _implied(ended, ended.end)
             yield Implied(entry.line, replace(event, timestamp=ended.end), entry.label)
         elif ended.event.state != "productive" or ended.event.planned:
-            yield _productive(ended, ended.end)
+            yield _implied(ended, ended.end)
 
 
-def _productive(after: Period, time: datetime) -> Implied:
+def _implied(after: Period, time: datetime, state: ReportedState = "productive") -> Implied:
     old = after.event
-    event = StateEvent(stream=old.stream, timestamp=time, machine=old.machine, state="productive")
+    event = StateEvent(stream=old.stream, timestamp=time, machine=old.machine, state=state)
     event.planned = False if old.planned else None
     return Implied(after.entry.line, event, None)

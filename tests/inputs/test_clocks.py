@@ -104,3 +104,16 @@ def test_states_in_the_hour_that_repeats(write):
         read(path, None, lead="fill")
     _, first, second, _ = (entry.event.timestamp for entry in read(path, "Europe/Berlin", lead="fill"))
     assert (second - first).seconds == 900
+
+
+def test_the_days_on_which_a_list_of_downtimes_was_not_kept_are_no_production(write, capsys):
+    rows = [
+        f"2026-05-{day:02} {hour:02}:{tens}0,5"
+        for day in (4, 8)
+        for hour in range(8, 12)
+        for tens in range(6)
+    ]
+    assert main(["report", str(write("\n".join(["start,minutes", *rows]))), "--lead", "fill", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    figures = [round(report[key]) for key in ("stops", "minutes", "producing_minutes", "no_data_minutes")]
+    assert figures == [48, 240, 230, 4 * 1440 - 235]
