@@ -69,7 +69,7 @@ def test_typed_text_is_a_reason_or_nothing(blind, visit):
     blind.ask(5)
     page = visit(blind, DESKTOP)
     on_screen(page)
-    page.keyboard.type("conveyor 2 box stuck\n")
+    page.keyboard.type("x-ray 2 box stuck\n")
     expect(page.locator("#note")).to_contain_text("Typing here saves nothing")
     expect(page.locator("dialog")).to_have_count(0)
     texts = {5: "conveyor jam", 3: "24V supply", 2: "x-axis"}

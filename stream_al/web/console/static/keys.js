@@ -7,59 +7,80 @@ import { t } from "./words.js";
 
 const STEPS = { arrowup: -1, arrowdown: 1 };
 
-const PAUSE_MS = 500; // Beside a field for text, a key is a shortcut only if no other follows this soon.
+const PAUSE_MS = 500; // A key that could begin a text is a shortcut only if no other follows this soon.
 const TYPING_MS = 1500; // Text that has no field goes on until the keys have rested this long.
+const LETTER = /^\p{L}$/u;
 
 let last = {};
 let typingUntil = 0;
-let held = null; // The shortcut that waits for a pause: { text, timer }.
+let held = null; // The shortcut that waits for a pause: { text, control, timer }.
 
 // `step(by)` moves in the tab's list, and returns whether there is one.
 export function listenForKeys(step) {
   addEventListener("pointerdown", () => {
- release();
- typingUntil = 0;
-});
+    release();
+    typingUntil = 0;
+  });
   addEventListener("keydown", (event) => {
     const key = event.key?.toLowerCase(); // Autofill sends events without one.
     if (!key || event.ctrlKey || event.metaKey || event.altKey) return;
     const typing = event.target.matches("input:not([type=checkbox]), select, textarea");
     if (Object.hasOwn(STEPS, key)) {
+      pressHeld();
       if (!typing && !topDialog() && step(STEPS[key])) event.preventDefault();
     } else if (key === "enter" || key.length === 1) {
       const doubled = event.repeat || (key === last.key && event.timeStamp - last.at < SETTLE_MS);
       last = { key, at: event.timeStamp };
-      if (!typing && !typeInField(event, key, doubled)) press(event, key, doubled);
+      if (typing) return;
+      if (held && !textField()) {
+        if (doubled) return event.preventDefault();
+        if (/\d/.test(key)) pressHeld();
+        else return refuseText(event, release());
+      }
+      if (!typeInField(event, key, doubled)) press(event, key, doubled);
     }
   });
 }
 
 const shortcut = (scope, key) => scope.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+const textField = () => topDialog()?.querySelector("[data-takes-typing]");
 
-// Returns the text of the shortcut that was waiting.
+function hold(event, control) {
+  event.preventDefault();
+  held = { text: event.key, control, timer: setTimeout(pressHeld, PAUSE_MS) };
+}
+
+// Returns the shortcut that was waiting, or null.
 function release() {
-  const text = held?.text ?? "";
+  const former = held;
   clearTimeout(held?.timer);
   held = null;
-  return text;
+  return former;
+}
+
+function pressHeld() {
+  const control = release()?.control;
+  if (control?.isConnected) control.click();
 }
 
 // In a dialog with a field for free text, typing goes there, even if it begins like a shortcut ("24V supply").
 function typeInField(event, key, doubled) {
-  const field = topDialog()?.querySelector("[data-takes-typing]");
-  if (!field || (!held && key === " ") || (doubled && !held)) return false;
-  const begun = release();
+  const field = textField();
+  if (!field || (!held && (key === " " || doubled))) return false;
+  const begun = release()?.text ?? "";
   if (key === "enter") return false;
   const control = !begun && shortcut(topDialog(), key);
-  if (control) {
-    event.preventDefault();
-    control.focus();
-    held = { text: event.key, timer: setTimeout(() => release() && control.isConnected && control.click(), PAUSE_MS) };
-  } else {
-    field.focus();
-    field.value = begun;
-  }
+  (control || field).focus();
+  if (control) hold(event, control);
+  else field.value = begun;
   return true;
+}
+
+// Text without a field: its other letters and its Enter must answer nothing.
+function refuseText(event, hitShortcut) {
+  typingUntil = event.timeStamp + TYPING_MS;
+  event.preventDefault();
+  if (hitShortcut) say(t("keys.typing"), "bad");
 }
 
 function press(event, key, doubled) {
@@ -69,16 +90,12 @@ function press(event, key, doubled) {
   const early = control
     ? control.closest("[inert], .card[aria-busy=true]") || (isSettling() && control.closest(".card"))
     : scope.querySelector("[inert]");
-  // A letter that is no shortcut begins a text, whose other letters and Enter must answer nothing.
-  if (event.timeStamp < typingUntil || (!control && /^\p{L}$/u.test(key))) {
-    typingUntil = event.timeStamp + TYPING_MS;
-    event.preventDefault();
-    if (control) say(t("keys.typing"), "bad");
-    return;
-  }
+  if (event.timeStamp < typingUntil || (!control && LETTER.test(key))) return refuseText(event, control);
   if (!control && !early) return;
   if (doubled || early || !focused) event.preventDefault();
-  if (doubled) return;
+  if (doubled || (focused && !early)) return;
   if (early) say(t("keys.tooSoon"), "bad");
-  else if (!focused) control.click();
+  else if (LETTER.test(key) && key !== "n")
+    hold(event, control); // N opens a field, so text may follow it.
+  else control.click();
 }

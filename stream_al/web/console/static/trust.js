@@ -56,15 +56,18 @@ export function people(labellers) {
  * @param {ClassEstimate[]} classes
  */
 export function recall(classes) {
-  const sorted = classes.toSorted((one, other) => one.recall.high - other.recall.high);
+  const known = classes.filter((each) => isKnown(each.recall, each.answers));
+  const shown = known.toSorted((one, other) => one.recall.accuracy - other.recall.accuracy).slice(0, CLASSES);
+  const few = classes.filter((each) => each.answers > 0).length - known.length;
   const row = (/** @type {ClassEstimate} */ { label, answers, recall }) =>
-    h("div", { class: "use" }, figureRow(label, answers, isKnown(recall, answers) ? recall : null));
+    h("div", { class: "use" }, figureRow(label, answers, recall));
   return panel(
     "full recall",
     t("recall.title"),
     muted(t("recall.method")),
-    h("div", { class: "pair" }, sorted.slice(0, CLASSES).map(row)),
-    sorted.length > CLASSES && muted(t("causes.more", { count: sorted.length - CLASSES })),
+    h("div", { class: "pair" }, shown.map(row)),
+    known.length > CLASSES && muted(t("causes.more", { count: known.length - CLASSES })),
+    few > 0 && muted(t("recall.few", { count: few })),
   );
 }
 

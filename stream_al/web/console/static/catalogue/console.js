@@ -294,7 +294,7 @@ export const CONSOLE = {
   interval: ["{low} to {high}", "{low} bis {high}"],
   tooFew: ["too few to tell", "zu wenige für eine Aussage"],
   answerCount: ["{count} {count:answer|answers}", "{count} {count:Antwort|Antworten}"],
-  "overview.asOf": ["These figures last changed at {time}.", "Letzte Änderung dieser Zahlen: {time}."],
+  "overview.asOf": ["Figures as of {time}.", "Stand der Zahlen: {time}."],
   "overview.stale": [
     "Not up to date: the service (“stream-al run”) seems to have stopped. These figures are from {time}.",
     "Nicht aktuell: Der Dienst („stream-al run“) läuft wohl nicht. Stand dieser Zahlen: {time}.",

@@ -59,7 +59,7 @@ export const SUPERVISOR = {
     "{count} der Fälle ({cause}); alle anderen sind zurückgesetzt",
   ],
 
-  "rename.open": ["Rename or merge…", "Umbenennen oder zusammenlegen…"],
+  "rename.open": ["Rename or merge…", "Umbenennen, zusammenlegen…"],
   "rename.title": ["Rename or merge a cause", "Ursache umbenennen oder zusammenlegen"],
   "rename.from": ["Cause", "Ursache"],
   "rename.to": ["New name", "Neuer Name"],
@@ -95,6 +95,10 @@ export const SUPERVISOR = {
   ],
 
   "recall.title": ["How much of each cause the model finds", "Wie viel das Modell von jeder Ursache findet"],
+  "recall.few": [
+    "{count} more {count:has|have} too few answers to tell.",
+    "{count} weitere {count:hat|haben} zu wenige Antworten für eine Aussage.",
+  ],
   "recall.method": [
     "Of the cases that people give this answer, the share that the model names too (recall). A high overall figure can hide a rare cause that it misses.",
     "Von den Fällen, denen Menschen diese Antwort geben, der Anteil, den auch das Modell so nennt (Recall). Eine hohe Gesamtzahl kann eine seltene Ursache verdecken, die es übersieht.",
