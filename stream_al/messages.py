@@ -225,6 +225,34 @@ class Part:
     seconds: float | None  # None for the last part of a stop that goes on.
     code: Annotated[str | None, _OMITTED_IF_EMPTY] = None
     answered: OmittedIfFalse = False  # A person has named its cause.
+    probabilities: dict[str, float] = field(default_factory=dict)  # As in a verdict.
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Fact:
+    """Something about a stop that speaks for its cause. docs/messages.md lists the kinds."""
+
+    kind: str
+    place: Annotated[str | None, _OMITTED_IF_NONE] = None
+    value: Annotated[int | str | None, _OMITTED_IF_NONE] = None
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class SimilarStop:
+    id: str
+    timestamp: datetime | None
+    label: str
+
+
+@dataclass(slots=True, frozen=True, kw_only=True)
+class Because:
+    """Why the model gives a stop its cause."""
+
+    text: str  # One English sentence, made of the next three.
+    label: str | None  # The model's cause. None if the stop is not explained.
+    facts: list[Fact]
+    like: int  # How many stops that were answered with this cause share the facts.
+    similar: list[SimilarStop]  # The most similar answered stops, of any cause.
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -275,10 +303,12 @@ class Verdict:
     reason: str | None = None
     product: str | None = None
     # The model's likeliest causes. They are revised as it learns, until a person labels the stop.
+    # What they lack to 1 is not explained yet.
     probabilities: dict[str, float] = field(default_factory=dict)
     query_probability: float = 0.0  # The chance with which the stop was to be asked about.
     codes: dict[str, str] = field(default_factory=dict)  # For the likeliest places, the code that each sent.
     parts: list[Part] | None = None  # If the cause changed during the stop.
+    because: Annotated[Because | None, _OMITTED_IF_NONE] = None
     baseline: str | None = None  # The cause that was guessed without any label.
     periods: Annotated[list[Period] | None, _OMITTED_IF_EMPTY] = None  # From the stop before to this one.
     # Where the stop was interrupted, as by a break, and then went on. Its duration and its parts

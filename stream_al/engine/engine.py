@@ -103,7 +103,7 @@ class Engine:
         case = self._state.store.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream does not know the case {label.id!r}")
-        request, trained = case.request, case.trained
+        request, trained, parts = case.request, case.trained, case.human_parts
         is_new = self._state.labels.take(case, label, partition)
         if case.request != request:
             self._state.requester.note_answer(case)
@@ -114,7 +114,7 @@ class Engine:
         if not is_new:
             return []
         changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
-        revised = self.model.revise(case, trained) if changed else []
+        revised = self.model.revise(case, trained) if changed or case.human_parts != parts else []
         return list(
             map(self._state.messages.verdict, [case, *(each for each in revised if each is not case)])
         )
@@ -312,6 +312,7 @@ class Engine:
             elif isinstance(item, Cutoff):
                 outputs += self._settle(item.now)
             else:
+                self._state.requester.guess_again(item.case, item.guess)
                 outputs += self._end(item.case, withdrawn=item.withdrawn)
         return outputs
 

@@ -31,6 +31,7 @@ class Ending(NamedTuple):
 
     case: Case
     withdrawn: bool = False  # It was no case after all, so nobody is to be asked about it.
+    guess: Guess | None = None  # With all that is known now.
 
 
 class Cutoff(NamedTuple):

@@ -28,13 +28,6 @@ class Guess(NamedTuple):
     utility: float
 
 
-class Worth(NamedTuple):
-    """What an answer about one case is worth."""
-
-    utility: float
-    why: dict[str, Any] | None = None  # For the person who is asked.
-
-
 class Predictor(CaseRows):
     """Each kind of stream extends it. It is also the `SelectorContext` that selectors look at."""
 
@@ -50,6 +43,7 @@ class Predictor(CaseRows):
         self.classes = classes
         self.renames = Renames(classes, store)
         self.monitor = DriftMonitor()
+        self.trains_learner = True
         self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
         self._settings = settings
@@ -70,9 +64,13 @@ class Predictor(CaseRows):
         """Whether `worth` depends on how long a case lasts."""
         return False
 
-    def worth(self, case: Case, utility: float, seconds: float) -> Worth:
-        """Call once for each case. `utility` is that of its guess, and it has lasted `seconds`."""
-        return Worth(utility)
+    def worth(self, case: Case, utility: float, seconds: float) -> float:
+        """Of an answer about this case. `utility` is that of its guess, and it has lasted `seconds`."""
+        return utility
+
+    def why_ask(self, case: Case, seconds: float) -> dict[str, Any] | None:
+        """For the person who is asked."""
+        return None
 
     def trust(self, case: Case) -> float:
         """The chance that the case's standing human label is right."""
@@ -208,7 +206,9 @@ class Predictor(CaseRows):
         merged = self.store.merge_classes(duplicates)
         trained_cases = [(case, case.trained) for case in self.store.kept.values() if case.trained]
         examples = {
-            case.number: self._example(case, trained) for case, trained in trained_cases if trained.trusted
+            case.number: self._example(case, trained)
+            for case, trained in trained_cases
+            if trained.trusted and self.trains_learner
         }
         self.rules.restore(
             snapshots,

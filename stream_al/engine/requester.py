@@ -42,10 +42,7 @@ class Requester:
 
     def decide(self, case: Case, guess: Guess, now: float | None, context: MakeContext) -> list[Output]:
         """Enter a new case. Its prediction comes first among the outputs."""
-        probabilities = {}
-        if guess.label is not None:
-            case.suggestion, case.confidence = guess.label, guess.probabilities[guess.label]
-            probabilities = self._messages.named(guess.probabilities)
+        probabilities = self._suggest(case, guess)
         request: list[Output] = []
         if self.shift:
             self.shift.join(now)
@@ -63,6 +60,11 @@ class Requester:
         verdict = self._messages.verdict(case)
         prediction = self._messages.prediction(case, verdict, probabilities, context, asked=bool(request))
         return [prediction, *request, verdict, *self.end_full_shift(now)]
+
+    def guess_again(self, case: Case, guess: Guess | None) -> None:
+        """Until it is decided whether to ask, a better guess becomes the suggestion that an answer tests."""
+        if case.draft and guess and guess.label is not None and not case.human:
+            case.draft |= {"probabilities": self._suggest(case, guess), "guess": guess[1:]}
 
     @property
     def shift_ends(self) -> float:
@@ -84,7 +86,7 @@ class Requester:
         seconds = max((now or 0) - (case.time or 0), 0) if case.duration is None else case.duration
         # Past the wait, the length that is known depends on when the next report happens to come.
         probabilities, utility = case.draft["guess"]
-        worth, why = self._predictor.worth(case, utility, min(seconds, due - (case.time or 0)))
+        counted, why = min(seconds, due - (case.time or 0)) if case.duration is None else seconds, None
         budget, draft, above = self.coin.budget, case.draft, self._settings.ask_above
         is_long = above is not None and seconds >= above and self._may_ask(case)
         if is_long:
@@ -95,8 +97,9 @@ class Requester:
             return []
         else:
             probabilities = probabilities + [0.0] * (len(self._predictor.classes.names) - len(probabilities))
-            flip = self._flip(case, probabilities, worth)
-            why = {"kind": "warm-up"} if budget.warming_up else why
+            flip = self._flip(case, probabilities, self._predictor.worth(case, utility, counted), counted)
+            if flip.asked:
+                why = {"kind": "warm-up"} if budget.warming_up else self._predictor.why_ask(case, counted)
         (asked, case.chance), case.draft = flip, None
         self.estimate.count(case, asked)
         if case.human and asked:  # The label came while the question waited.
@@ -163,16 +166,24 @@ class Requester:
         if case := self._store.by_id.get(snapshot.get("undecided") or ""):
             self._await_end(case)
 
+    def _suggest(self, case: Case, guess: Guess) -> dict[str, float]:
+        if guess.label is None:
+            return {}
+        case.suggestion, case.confidence = guess.label, guess.probabilities[guess.label]
+        return self._messages.named(guess.probabilities)
+
     def _may_ask(self, case: Case) -> bool:
         if self.answerable and not self.answerable(case.id, case.time if case.lasts else None):
             return False
         return not self._predictor.frozen
 
-    def _flip(self, case: Case, probabilities: list[float], utility: float) -> Flip:
+    def _flip(
+        self, case: Case, probabilities: list[float], utility: float, seconds: float | None = None
+    ) -> Flip:
         if not self._may_ask(case):
             return NOT_ASKED
         candidate = Candidate(
-            case.id, case.number, case.time, case.features, case.hint, probabilities, utility
+            case.id, case.number, case.time, case.features, case.hint, probabilities, utility, seconds
         )
         return self.coin.flip(candidate, self._predictor)
 

@@ -1,12 +1,15 @@
-"""From the machines' histories to a stop's suspects, features, prior and evidence."""
+"""From the machines' histories to a stop's evidence, and to what a person is shown of it."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.lines.evidence import StopEvidence
+from stream_al.interning import interned
+from stream_al.lines.context import StopContext
+from stream_al.lines.evidence import BLAME, Course, gather
+from stream_al.lines.features import basic_features
 from stream_al.lines.graph.order import Order
 from stream_al.lines.graph.tracer import LOOK_BACK, Tracer
 from stream_al.lines.machines.history import STOPPED, Span, StateHistory
@@ -14,7 +17,8 @@ from stream_al.lines.new_stop import NewStop, Phase, Prior
 from stream_al.lines.rule import trace
 from stream_al.names import fold
 
-HALTS = 3  # Of one machine, the latest that the rule and the features look at.
+HALTS = 3  # Of one machine, the latest that the rule looks at.
+WEEK = 7 * 86400
 RECENT = 60.0  # Seconds. A halt that ended so shortly before a stop still tells of the machines' order.
 
 
@@ -26,6 +30,7 @@ class Diagnosis:
         self._lead = fold(settings.lead or "")
         self._layout = settings.layout
         self._order = Order()
+        self._known: tuple[list[str], tuple[str, ...]] = [], ()
         self._tracer = Tracer(self._layout, self._order)
 
     def examine(
@@ -45,12 +50,18 @@ class Diagnosis:
         order = topology.order or self._learn_order(histories, lead, halts, time)
 
         suspects = self._tracer.trace(histories, spans, lead, time, product)
-        by_place = suspects.by_place()
-        blames = [by_place.get(name, 0.0) for name in topology.names]
+        evidence = gather(
+            self._places(topology.names), list(zip(histories, spans, strict=True)), suspects, time
+        )
+        if before := [
+            each for each in histories[lead].spans(time - WEEK, time - 0.001, 3) if each[0] in STOPPED
+        ]:
+            _, start, end = before[-1]
+            evidence = replace(evidence, gap=round(time - end, 1), previous=round(end - start, 1))
+        features, blames = basic_features(evidence), evidence.table[:, BLAME].tolist()
+        if duration is not None:
+            evidence = evidence.ended(duration, self.course(machines, time, time + duration))
 
-        features: dict[str, float] = {}
-        for name, chance, each in zip(topology.names, blames, halts, strict=True):
-            features |= _features(name, chance, each, time)
         sources = topology.sources if self._layout else _chain(order)
         chain = [(topology.names[number], state) for number, state in trace(halts, sources, lead, halt)]
         shown = list(dict.fromkeys([*order, *range(len(histories))]))
@@ -59,7 +70,7 @@ class Diagnosis:
             by_rule=chain[-1][0],
             listed=self._layout.places,
         )
-        evidence = StopEvidence(
+        context = StopContext(
             time=time,
             chain=chain if self._layout else None,
             lead=topology.names[lead],
@@ -67,23 +78,47 @@ class Diagnosis:
             product=product,
             machines=[(histories[number], spans[number]) for number in shown],
         )
-        return NewStop(case_id, time, features, prior, evidence, duration, suspects)
+        return NewStop(case_id, time, features, prior, context, duration, evidence)
 
     def phases(
         self, machines: dict[str, StateHistory], start: float, duration: float, product: str | None
     ) -> tuple[Phase, ...]:
         """The long stretches of a stop that has ended."""
         lead = list(machines).index(self._lead)
-        return self._tracer.phases(list(machines.values()), lead, start, start + duration, product)
+        histories, phases = list(machines.values()), []
+        places = self._places([history.name for history in histories])
+        for begins, ends, suspects, standing in self._tracer.phases(
+            histories, lead, start, start + duration, product
+        ):
+            spans = [(history, history.spans(begins - RECENT, ends - 0.001)) for history in histories]
+            evidence = gather(places, spans, suspects, begins, is_part=True)
+            offset, (suspect, _) = round(begins - start, 3), suspects.likeliest()
+            phases.append(
+                Phase(offset=offset, evidence=evidence, suspect=suspect, standing=standing, lead=places[lead])
+            )
+        return tuple(phases)
+
+    def course(self, machines: dict[str, StateHistory], start: float, end: float) -> Course:
+        histories = list(machines.values())
+        return Course.of(histories, start, end, product_at(end, machines[self._lead], histories))
 
     def snapshot(self) -> dict[str, Snapshot]:
         return {"diagnosis": {"order": self._order.snapshot()}} | self._tracer.snapshot()
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
+        self._known = [], ()
         self._order.restore(parts["diagnosis"]["order"])
         self._tracer = Tracer(self._layout, self._order)
         if "tracer" in parts:  # A state of format 1 has none, so its links are learned from now on.
             self._tracer.restore(parts)
+
+    def _places(self, machines: list[str]) -> tuple[str, ...]:
+        """The machines, and then the layout's places that have not reported."""
+        if len(self._known[0]) != len(machines):
+            reporting = set(map(fold, machines))
+            silent = (place for place in self._layout.places if fold(place) not in reporting)
+            self._known = machines, interned((*machines, *silent))
+        return self._known[1]
 
     def _learn_order(
         self, histories: list[StateHistory], lead: int, halts: list[list[Span]], time: float
@@ -99,21 +134,6 @@ class Diagnosis:
             moments.append([history.state_at(restart - 1) for history in histories])
         self._tracer.learn_order(moments)
         return self._order.machines
-
-
-def _features(name: str, chance: float, halts: list[Span], time: float) -> dict[str, float]:
-    """Only three for each machine: a hundred labels are too few to learn from many features."""
-    failure = standstill = 0.0
-    for state, start, end in halts:
-        if state == "failure":
-            failure = 1.0 if end >= time else 0.1 / (1 + (time - end) / 30) ** 2
-        if start <= time <= end:
-            standstill = math.log1p((time - start) / 10)
-    return {
-        f"{name}.blame": round(chance, 3),
-        f"{name}.failure": round(failure, 3),
-        f"{name}.standstill": round(standstill, 3),
-    }
 
 
 def product_at(time: float, lead: StateHistory, histories: list[StateHistory]) -> str | None:

@@ -76,7 +76,7 @@ class StopEvaluation(Evaluation):
         chances = {self._name(label): chance for label, chance in stop.likeliest or ()}
         ours, baseline = self._name(stop.suggestion), self._baseline(stop) or ""
         chances[ours] = stop.confidence
-        alone = self._predictor.stops.causes.share_without_reason()
+        alone = self._predictor.training.model.share_without_reason
 
         def of(guess: str) -> tuple[float, float]:
             if not guess:

@@ -1,98 +1,225 @@
-"""What a person is shown of a stop: each machine's states before it."""
+"""All that is known of a stop without a label. It is raw, so that any later model can learn from it."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any
+import base64
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from pydantic import ValidationError
+import numpy as np
 
-from stream_al import limits
-from stream_al.layout import Layout
-from stream_al.lines.graph.halts import with_codes
+from stream_al.arrays import Matrix, Snapshot
+from stream_al.interning import interned
+from stream_al.lines.graph.halts import CODE_DELAY, HALTED, STATE_NUMBERS
 from stream_al.lines.machines.history import Span, StateHistory
-from stream_al.messages import Name, adapter, moment
-from stream_al.names import fold
+from stream_al.lines.suspects import Suspect, Suspects
 
-SHOWN = 600.0  # Seconds before a stop that a request shows.
+# The columns of a stop's table, which has a row for each place. Times are in seconds, and a state is its
+# position in HALTED plus 1, or 0 for none. First, the tracer's chances: that the place is the cause, and
+# that the trace ends in it, just before it, or just after it.
+BLAME, AT, BEFORE, AFTER = range(4)
+# The machine's main halt: the one that the tracer suspects, or else its latest fault, or else its latest
+# wait. START counts from the stop's start and END from its end. SPEED is a share of the usual speed.
+STATE, START, LENGTH, END, SPEED = range(4, 9)
+# Its standstill during the stop: in which state and when it began, and when the machine ran again.
+STOOD, HALTED_AT, RESTARTED = range(9, 12)
+COLUMNS = 12
+FIRST_FAULT = 3  # The states from this one on are no waits.
+
+RECENT_FAULT, RECENT_WAIT = 300.0, 60.0  # Seconds before a stop by which a main halt may have ended.
+MOST_CODES = 5  # Of one machine: the first ones, and the last.
+LARGEST = 60_000.0  # The table holds 16-bit numbers.
 
 
-@dataclass(slots=True, kw_only=True)
-class StopEvidence:
-    """It reads the histories, so its context must be built before the next report."""
+class Course(NamedTuple):
+    """What happened during a stop."""
 
-    time: float
-    chain: list[tuple[str, str]] | None  # (machine, state), from the lead to the rule's suspect.
-    lead: str
-    layout: Layout
-    product: str | None
-    machines: list[tuple[StateHistory, list[Span]]]  # In line order, up to the end of the wait.
-    _context: dict[str, Any] | None = field(default=None, compare=False)
+    start: float
+    end: float
+    product: str | None  # At the restart.
+    machines: Mapping[str, tuple[list[Span], list[tuple[float, str | None]]]]  # Halts, and changes of code.
 
-    def context(self) -> dict[str, Any]:
-        self._context = self._context or self._build()
-        return self._context
+    @classmethod
+    def of(cls, histories: Sequence[StateHistory], start: float, end: float, product: str | None) -> "Course":
+        machines = {}
+        for history in histories:
+            halts = [
+                each for each in history.spans(start, end) if each[0] in STATE_NUMBERS and each[2] > start
+            ]
+            if halts:
+                codes = history.readings.codes
+                machines[history.name] = halts, codes.changes(start, end) if codes.times else []
+        return cls(start, end, product, machines)
 
-    def _build(self) -> dict[str, Any]:
-        lead, spans = next(each for each in self.machines if each[0].name == self.lead)
-        return {
-            "lead": self.lead,
-            "ordered": self.chain is not None,
-            "start": _iso(self.time - SHOWN),
-            "end": _iso(spans[-1][2]),
-            "machines": [self._machine(history, spans) for history, spans in self.machines],
-            "product": self.product,
-            "speed": lead.readings.speeds.at(self.time),
-            "layout": self._layout(),
+
+@dataclass(slots=True, frozen=True)
+class Evidence:
+    start: float
+    places: tuple[str, ...]
+    packed: bytes  # The table.
+    codes: tuple[tuple[int, tuple[str, ...]], ...]  # By row: the codes of the main halt, in their order.
+    traced: int  # The row with the most blame.
+    product: str | None = None
+    seconds: float | None = None  # None while the stop goes on.
+    next_product: str | None = None
+    gap: float | None = None  # Seconds since the lead's halt before this one, and the length of that halt.
+    previous: float | None = None
+    complete: bool = True  # A stop from a state of format 1 or 2 knows only the halts of its suspects.
+
+    @property
+    def table(self) -> Matrix:
+        return np.frombuffer(self.packed, "<f2").reshape(-1, COLUMNS)
+
+    @property
+    def signal(self) -> tuple[str, str]:
+        """The traced place, and its first code or ""."""
+        return self.places[self.traced], self.code(self.traced)
+
+    def code(self, row: int) -> str:
+        for each, codes in self.codes:
+            if each == row:
+                return codes[0]
+        return ""
+
+    def ended(self, seconds: float | None, course: Course | None) -> "Evidence":
+        """`seconds` may be less than the course takes, since a stop can pause. With None, it goes on."""
+        if course is None or not self.complete:
+            return replace(self, seconds=seconds)
+        rows, codes = self.table.tolist(), dict(self.codes)
+        for number, (place, row) in enumerate(zip(self.places, rows, strict=True)):
+            halts, changes = course.machines.get(place, ((), ()))
+            start = self.start + row[START]
+            end = start + row[LENGTH]
+            if halts:
+                state, halted, restarted = halts[0]
+                for _, begins, ends in halts:
+                    restarted = ends if begins <= restarted else restarted
+                    if row[STATE] and begins <= start + 0.5 < ends:
+                        end, row[LENGTH] = ends, ends - start
+                row[STOOD:] = STATE_NUMBERS[state] + 1, halted - self.start, restarted - course.end
+                until = end if row[STATE] >= FIRST_FAULT else math.inf
+                if later := [
+                    code for time, code in changes if code and max(start, self.start) < time < until
+                ]:
+                    codes[number] = _few([*codes.get(number, ()), *later])
+            if row[STATE]:
+                row[END] = end - course.end
+        return replace(
+            self, packed=_pack(rows), codes=_sparse(codes), seconds=seconds, next_product=course.product
+        )
+
+    def snapshot(self) -> Snapshot:
+        """Plain JSON."""
+        plain = {name: value for name in _PLAIN if (value := getattr(self, name)) is not None}
+        return plain | {
+            "places": self.places,
+            "table": base64.b64encode(self.packed).decode(),
+            "codes": self.codes,
         }
 
-    def _machine(self, history: StateHistory, spans: list[Span]) -> dict[str, Any]:
-        earliest, readings = self.time - SHOWN, history.readings
-        states = [
-            {"state": state, "start": _iso(max(start, earliest)), "end": _iso(end)}
-            | ({"code": code} if code else {})
-            for span in spans
-            if span[2] > earliest
-            for state, start, end, code in with_codes(span, readings.codes)
-            if end > earliest
-        ]
-        now = {"product": readings.products.at(self.time), "speed": readings.speeds.at(self.time)}
-        return {"name": history.name, "states": states} | {k: v for k, v in now.items() if v is not None}
-
-    def _layout(self) -> dict[str, Any]:
-        """Places are spelled as their machines spell them."""
-        layout = self.layout
-        reporting = {fold(history.name): history.name for history, _ in self.machines}
-        names = {place: reporting.pop(fold(place), place) for place in layout.places}
-        places = [
-            {"name": name, "silent": place in layout.silent, "twins": [names[t] for t in layout.twins(place)]}
-            for place, name in names.items()
-        ]
-        return {
-            "given": bool(layout),
-            "places": places + [{"name": name, "silent": False, "twins": []} for name in reporting.values()],
-            "links": [[names[source], names[target]] for source, target in layout.links],
-        }
+    @classmethod
+    def restore(cls, snapshot: Snapshot) -> "Evidence":
+        get = snapshot.get
+        return cls(
+            snapshot["start"],
+            interned(tuple(snapshot["places"])),
+            base64.b64decode(snapshot["table"]),
+            _sparse(dict(snapshot["codes"])),
+            snapshot["traced"],
+            interned(get("product")),
+            get("seconds"),
+            interned(get("next_product")),
+            get("gap"),
+            get("previous"),
+            snapshot["complete"],
+        )
 
 
-@dataclass
-class _Machine:
-    name: Name
+_PLAIN = ("start", "traced", "product", "seconds", "next_product", "gap", "previous", "complete")
 
 
-@dataclass
-class _Timeline:
-    machines: list[_Machine]
+def gather(
+    places: tuple[str, ...],
+    machines: Sequence[tuple[StateHistory, list[Span]]],
+    suspects: Suspects,
+    start: float,
+    *,
+    is_part: bool = False,
+) -> Evidence:
+    """`machines` are the first of the places, each with its latest states.
+
+    A later part of a stop is about the codes that hold in it, and not about the first of their halts.
+    """
+    rows, suspected = _blamed(places, suspects)
+    codes = {}
+    for number, ((history, spans), row) in enumerate(zip(machines, rows, strict=False)):
+        halts, suspect = [each for each in spans if each[0] in STATE_NUMBERS], suspected.get(history.name)
+        if standing := [each for each in halts if each[2] > start]:
+            row[STOOD], row[HALTED_AT] = STATE_NUMBERS[standing[0][0]] + 1, standing[0][1] - start
+        if halt := _main_halt(halts, suspect, start):
+            state, begins, ends = halt
+            begins, readings = suspect.start if suspect and is_part else begins, history.readings
+            row[STATE:END] = STATE_NUMBERS[state] + 1, begins - start, ends - begins
+            if readings.usual_speed:
+                row[SPEED] = (readings.speeds.at(begins - CODE_DELAY) or 0) / readings.usual_speed
+            if readings.codes.times:
+                changes = readings.codes.changes(begins, max(ends, min(begins + CODE_DELAY, spans[-1][2])))
+                codes[number] = _few([code for _, code in changes if code])
+    return Evidence(start, places, _pack(rows), _sparse(codes), _traced(rows), suspects.product)
 
 
-def timeline_machines(context: dict[str, Any]) -> list[str]:
-    """The machines in a request's context, in line order. Empty if the context is no timeline."""
-    try:
-        timeline: _Timeline = adapter(_Timeline).validate_python(context)
-    except ValidationError:
-        return []
-    return [machine.name for machine in timeline.machines[: limits.MACHINES]]
+def from_suspects(suspects: Suspects, start: float, seconds: float | None) -> Evidence:
+    """For a stop of which a saved state of format 1 or 2 holds nothing else."""
+    names = {name for suspect in suspects.items for name in (suspect.place, suspect.machine)}
+    rows, suspected = _blamed(places := interned(tuple(sorted(names))), suspects)
+    codes = {}
+    for name, suspect in suspected.items():
+        number, before = places.index(name), suspect.start - start
+        rows[number][STATE:END] = HALTED.index(suspect.state) + 1, before, max(-before, 0) + 1
+        codes[number] = (suspect.code,) if suspect.code else ()
+    packed, traced = _pack(rows), _traced(rows)
+    return Evidence(start, places, packed, _sparse(codes), traced, suspects.product, seconds, complete=False)
 
 
-@lru_cache(maxsize=4096)  # A span ends as the next begins, and stops in a row show the same spans.
-def _iso(time: float) -> str:
-    return moment(time).isoformat(timespec="milliseconds")
+def _blamed(places: tuple[str, ...], suspects: Suspects) -> tuple[list[list[float]], dict[str, Suspect]]:
+    """The rows with the tracer's chances, and for each machine the likeliest halt that points to itself."""
+    rows, suspected = [[0.0] * COLUMNS for _ in places], dict[str, Suspect]()
+    for chance, suspect in sorted(
+        zip(suspects.chances().tolist(), suspects.items, strict=True), reverse=True
+    ):
+        row = rows[places.index(suspect.place)]
+        row[BLAME] += chance
+        if suspect.side:
+            rows[places.index(suspect.machine)][BEFORE if suspect.side == "before" else AFTER] += chance
+        else:
+            row[AT] += chance
+        if suspect.place == suspect.machine:
+            suspected.setdefault(suspect.machine, suspect)
+    return rows, suspected
+
+
+def _main_halt(halts: list[Span], suspect: Suspect | None, start: float) -> Span | None:
+    if suspect:
+        slow = suspect.state, suspect.start, max(suspect.start, start)  # Running slowly is no state.
+        return next((each for each in reversed(halts) if each[1] <= suspect.start < each[2]), slow)
+    for halt in reversed(halts):
+        if STATE_NUMBERS[halt[0]] + 1 >= FIRST_FAULT and halt[2] > start - RECENT_FAULT:
+            return halt
+    return halts[-1] if halts and halts[-1][2] > start - RECENT_WAIT else None
+
+
+def _traced(rows: list[list[float]]) -> int:
+    return max(range(len(rows)), key=lambda number: rows[number][BLAME])
+
+
+def _few(codes: list[str]) -> tuple[str, ...]:
+    codes = list(dict.fromkeys(codes))
+    return (*codes[: MOST_CODES - 1], *codes[MOST_CODES - 1 :][-1:])
+
+
+def _sparse(codes: Mapping[int, Sequence[str]]) -> tuple[tuple[int, tuple[str, ...]], ...]:
+    return tuple([interned((row, tuple(each))) for row, each in sorted(codes.items()) if each])
+
+
+def _pack(rows: list[list[float]]) -> bytes:
+    return np.array(rows).clip(-LARGEST, LARGEST).astype("<f2").tobytes()

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, NewCase, TrainingLabel
@@ -22,10 +24,10 @@ from stream_al.lines.evaluation import StopEvaluation
 from stream_al.lines.last_day import LastDay, last_day
 from stream_al.lines.message_builder import StopMessages
 from stream_al.lines.new_stop import NewStop, StopEnd
+from stream_al.lines.parts import split
 from stream_al.lines.predictor import StopPredictor
 from stream_al.lines.source import LineSource
 from stream_al.lines.stop import Stop, as_stop
-from stream_al.lines.stop_model import likeliest_of
 from stream_al.messages import Prediction, StateEvent, moment
 
 
@@ -33,10 +35,11 @@ class LineModel:
     def __init__(self, stream: str, settings: StreamSettings, learner: Learner | None, warn: Warn) -> None:
         self.source = LineSource(stream, settings, warn)
         self.predictor = StopPredictor(settings, learner)
-        self.messages = StopMessages(stream, self.predictor)
+        self.messages = StopMessages(stream, self.predictor, settings.timezone)
         self.evaluation = StopEvaluation(self.predictor)
         self._intake = Intake(self.predictor, warn)
         self._store, self._settings, self._warn = self.predictor.stop_store, settings, warn
+        self._places: tuple[str, ...] = ()  # Those of the latest stop.
 
     @property
     def time(self) -> float | None:
@@ -75,13 +78,12 @@ class LineModel:
         return [self.messages.preview(case, self._preview(case)) for case in cases]
 
     def revise(self, case: Case, former: TrainingLabel | None) -> list[Case]:
-        if not (stop := as_stop(case)).suspects or self.predictor.general_share:
-            return []
-        return [*self.predictor.stops.revise(stop, [each.label for each in (former, stop.trained) if each])]
+        return [
+            *self.predictor.revise(as_stop(case), [each.label for each in (former, case.trained) if each])
+        ]
 
     def status(self) -> dict[str, Any]:
-        known, predictor = self.source.places(), self.predictor
-        places = predictor.stops.places(known, predictor.taught_classes()) if known else {}
+        places = self.predictor.places(known) if (known := self.source.places()) else {}
         return {"places": places, **self.source.status()}
 
     def warnings(self) -> list[str]:
@@ -144,8 +146,9 @@ class LineModel:
         )
         stop.periods = stop.periods if end.periods is None else end.periods or None
         if before != (stop.time, stop.duration, stop.pauses, stop.periods, stop.withdrawn):
-            self.predictor.stops.split(stop, end.phases)
-            yield Ending(stop, end.withdrawn)
+            # If only the periods before it have changed, the news holds nothing else of the stop.
+            is_new = end.course or stop.duration != before[1]
+            yield Ending(stop, end.withdrawn, self._judge_again(stop, end) if is_new else None)
 
     def _begin(self, new: NewStop) -> Iterator[News]:
         start, latest = new.time or 0, self._store.recent.items
@@ -159,35 +162,64 @@ class LineModel:
             return
         stop.periods, stop.pauses = new.periods or None, [*new.pauses] or None
         yield Arrival(
-            stop, guess, min(start, self.time or math.inf), new.evidence.context if new.evidence else dict
+            stop, guess, min(start, self.time or math.inf), new.context.context if new.context else dict
         )
 
     def _judge(self, new: NewStop) -> tuple[Stop, Guess]:
-        predictor, stops, classes = self.predictor, self.predictor.stops, self.predictor.classes
-        stop_id, vector = self._intake.case_id(new), self._intake.encode(new.features)
+        predictor, classes, evidence = self.predictor, self.predictor.classes, new.evidence
+        stop_id, vector = (
+            self._intake.case_id(new),
+            self._intake.encode(predictor.features(evidence, new.features)),
+        )
+        if evidence.places != self._places:
+            self._places = evidence.places
+            predictor.training.meet(evidence.places)
+            for place in (*new.prior.listed, *evidence.places):
+                classes.add_if_possible(place)
         hint = predictor.hint(new.prior, classes.add_if_possible)
         stop = Stop(stop_id, self._store.recent.end, new.time, vector, hint, duration=new.duration)
-        stops.causes.meet([*new.prior.probabilities, *new.prior.listed])
-        belief = stops.causes.believe(new.suspects)
-        guess = predictor.guess_stop(vector[None], hint, belief, classes.add_guessed)
-        stop.suspects, stop.codes = new.suspects, stops.codes(belief) or None
-        stop.baseline = classes.spelled(stops.causes.baseline(new.suspects))
-        stop.likeliest = None if guess.label is None else likeliest_of(enumerate(guess.probabilities))
-        if new.evidence and new.evidence.chain is not None:
-            stop.chain = list(map(interned, new.evidence.chain))
-        stops.split(stop, new.phases)
-        return stop, guess
+        stop.evidence, stop.parts = evidence, split(evidence, new.phases)
+        predictor.judge(stop)
+        unlabelled = predictor.training.model.without_labels(evidence)
+        stop.baseline = classes.spelled(max(unlabelled, key=unlabelled.__getitem__))
+        if new.context and new.context.chain is not None:
+            stop.chain = list(map(interned, new.context.chain))
+        return stop, predictor.guess(stop.likeliest)
+
+    def _judge_again(self, stop: Stop, end: StopEnd) -> Guess | None:
+        """With all that is known at its end."""
+        if not stop.evidence:
+            return None
+        predictor = self.predictor
+        stop.evidence = stop.evidence.ended(stop.duration, end.course)
+        stop.parts = split(stop.evidence, end.phases)
+        predictor.training.meet(place for each in stop.all_evidence()[1:] for place in each.places)
+        if predictor.trains_learner and not stop.trained:
+            stop.features = predictor.columns.encode_known(predictor.features(stop.evidence))
+        predictor.judge(stop)
+        if stop.trained:
+            predictor.training.update(anew=True)
+        return predictor.guess(stop.likeliest)
+
+    def recall(self, case_id: str, number: int, saved: Snapshot) -> Stop:
+        """A stop that the stream has let go, from its `evidence_snapshot`, as the model judges it today.
+
+        Once the store keeps it, under a number that no other case has, it takes labels like any stop.
+        """
+        stop = Stop(case_id, number, saved["start"], np.zeros(0), duration=saved.get("seconds"))
+        stop.restore_evidence(saved)
+        self.predictor.training.meet(place for each in stop.all_evidence() for place in each.places)
+        stop.features = self._intake.encode(self.predictor.features(stop.all_evidence()[0]))
+        self.predictor.judge(stop)
+        return stop
 
     def _preview(self, case: NewCase) -> Guess:
         predictor = self.predictor
-        features = stack([predictor.columns.encode_known(case.features)])
-        if not isinstance(case, NewStop):
-            return predictor.guess_each(features, [NO_HINT])[0]
-        hint, belief = (
-            predictor.hint(case.prior, predictor.classes.find),
-            predictor.stops.causes.believe(case.suspects),
-        )
-        return predictor.guess_stop(features, hint, belief, predictor.classes.find)
+        if not isinstance(case, NewStop) or not set(case.evidence.places) <= set(predictor.training.places):
+            return predictor.guess_each(stack([predictor.columns.encode_known(case.features)]), [NO_HINT])[0]
+        features = predictor.columns.encode_known(predictor.features(case.evidence, case.features))
+        hint = predictor.hint(case.prior, predictor.classes.find)
+        return predictor.preview(Stop("", 0, case.time, features, hint, evidence=case.evidence))
 
 
 def as_line(model: Model) -> LineModel | None:

@@ -1,12 +1,13 @@
 """What the source of a line gives out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
 
 from stream_al.engine.case import CaseEnd, NewCase
+from stream_al.lines.context import StopContext
+from stream_al.lines.evidence import Course, Evidence
 from stream_al.lines.periods import LeadSpan
-from stream_al.lines.suspects import Suspects
+from stream_al.lines.suspects import Suspect
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)
@@ -22,23 +23,13 @@ class Prior:
         return max(self.probabilities, key=self.probabilities.__getitem__)
 
 
-class Evidence(Protocol):
-    """What a person is shown in order to label a case."""
-
-    @property
-    def chain(self) -> list[tuple[str, str]] | None:
-        """The rule's steps, which every verdict carries."""
-
-    def context(self) -> dict[str, Any]:
-        """The `context` of a label request. It takes time to build, so only requests get one."""
-
-
 @dataclass(slots=True, frozen=True, kw_only=True)
 class Phase:
     """A long stretch of a stop, in which the cause may be another than at its start."""
 
     offset: float  # Seconds from the stop's start.
-    suspects: Suspects
+    evidence: Evidence
+    suspect: Suspect  # The likeliest.
     standing: frozenset[tuple[str, float]]  # The halts that go on, each by its machine and start.
     lead: str
 
@@ -46,9 +37,9 @@ class Phase:
 @dataclass(slots=True)
 class NewStop(NewCase):
     prior: Prior
-    evidence: Evidence | None
+    context: StopContext | None
     duration: float | None  # If it has ended already.
-    suspects: Suspects
+    evidence: Evidence
     phases: tuple[Phase, ...] = ()  # If it has ended already.
     pauses: tuple[LeadSpan, ...] = ()
     periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
@@ -58,6 +49,7 @@ class NewStop(NewCase):
 class StopEnd(CaseEnd):
     """A stop has ended, goes on after a pause, or is corrected by a late report."""
 
+    course: Course | None = field(default=None, compare=False)
     phases: tuple[Phase, ...] = ()
     start: float | None = None  # If it has moved.
     pauses: tuple[LeadSpan, ...] = ()

@@ -1,9 +1,13 @@
 """The parts of a stop whose cause changed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from stream_al.lines.evidence import START, Evidence
+from stream_al.lines.new_stop import Phase
+from stream_al.lines.stop import StopPart
 from stream_al.messages import Part
 from stream_al.names import fold, same_name, split_cause
 
@@ -15,6 +19,28 @@ class Stretch(NamedTuple):
     label: str
     code: str | None = None
     answered: bool = False
+    probabilities: Mapping[str, float] = {}
+
+
+def split(evidence: Evidence, phases: Sequence[Phase]) -> list[StopPart] | None:
+    """The parts of a stop that has ended: where the trace leads to another halt, or to another code."""
+    if not phases:
+        return None
+    (place, code), parts = evidence.signal, list[Phase]()
+    start = evidence.start + evidence.table.item(evidence.traced, START)
+    for phase in phases:
+        suspect = phase.suspect
+        is_new = suspect.place != place or (suspect.place == suspect.machine and suspect.code != code)
+        # The table's times are rounded.
+        goes_on = any(name == place and abs(since - start) < 1 for name, since in phase.standing)
+        if is_new and (not goes_on or suspect.place == phase.lead):
+            parts.append(phase)
+            place, code, start = suspect.place, suspect.code, suspect.start
+    ends = [*(each.offset for each in parts[1:]), evidence.seconds or 0]
+    return [
+        StopPart(each.offset, replace(each.evidence, seconds=round(end - each.offset, 3), complete=False))
+        for each, end in zip(parts, ends, strict=False)
+    ] or None
 
 
 def parts_of(
@@ -39,8 +65,9 @@ def parts_of(
             seconds=None if end is None else round(end - offset, 3),
             code=code,
             answered=answered,
+            probabilities=dict(probabilities),
         )
-        for (offset, label, code, answered), end in zip(firsts, ends, strict=True)
+        for (offset, label, code, answered, probabilities), end in zip(firsts, ends, strict=True)
         for place, reason in [split_cause(label)]
     ]
     # A lone part stays if the answer is about another, which would have begun after the stop's end.
@@ -64,7 +91,9 @@ def _as_given(guessed: Sequence[Stretch], given: Sequence[tuple[float, str | Non
     for offset, label in given:
         guess = next(each for each in reversed(guessed) if each.offset <= offset + 1e-3)
         stretches.append(
-            Stretch(offset, label, answered=True) if label else Stretch(offset, guess.label, guess.code)
+            guess._replace(offset=offset, label=label, code=None, answered=True)
+            if label
+            else guess._replace(offset=offset)
         )
     return stretches
 

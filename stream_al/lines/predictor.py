@@ -1,113 +1,304 @@
-"""Joins the line's learner with the general one."""
+"""Joins a line's learner to one stream's stops and classes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
-import numpy as np
-
-from stream_al.arrays import Matrix, Snapshot
+from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.classes import Classes
-from stream_al.engine.predictor import Guess, Predictor, Worth
+from stream_al.engine.predictor import Guess, Predictor
 from stream_al.engine.storage.records import Changes
+from stream_al.interning import interned
 from stream_al.learners import Learner
-from stream_al.learners.base import NO_HINT
-from stream_al.lines.causes import Belief
+from stream_al.learners.base import NO_HINT, Example
+from stream_al.learners.columns import stack
+from stream_al.lines.causes.model import MOST_CAUSES, NEGLIGIBLE, Judgement
+from stream_al.lines.causes.training import Training
+from stream_al.lines.evidence import Evidence, from_suspects
+from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
-from stream_al.lines.stop import Stop, as_stop
-from stream_al.lines.stop_model import NumberOf, StopModel
+from stream_al.lines.stop import Likeliest, Stop, StopPart, Support, as_stop
+from stream_al.lines.worth import why_ask, worth
+from stream_al.messages import Value
+from stream_al.names import fold, split_cause
+
+NumberOf = Callable[[str], int | None]
+
+TAKES_OVER = 0.7  # The chance from which a later part of a stop has a cause of its own.
+SURE = 0.9
+REVISED = 60  # After a label, so many doubtful stops are judged again, besides those with its code.
+# A verdict is sent again if this share of its probability has moved. For a long stop, less is enough.
+MOVED, LEAST_MOVED = 0.15, 0.02
 
 
 class StopPredictor(Predictor):
+    """The learner of feature rows is trained only if it is the user's own, or if a selector looks at it."""
+
     def __init__(self, settings: StreamSettings, learner: Learner | None) -> None:
         self.stop_store = store = CaseStore(Stop, settings.recent_cases)
         super().__init__(settings, store, Classes(settings.classes, causes=True), learner)
-        self.stops = StopModel(settings, store, self.classes)
-
-    @property
-    def general_share(self) -> float:
-        """The general learner's share in the prediction of a stop. The line's learner has the rest."""
-        if self.learner.is_users_own:
-            return 1.0
-        # Labels of format 1 have no suspects, and a rule's labels are not fit for the line's learner.
-        examples, labelled_stops = self.learner.examples, self.stops.causes.labelled_stops
-        older = (
-            len(examples) > 1.2 * len(labelled_stops)
-            and not self.stop_store.kept[examples[0].number].suspects
+        self.training = Training(settings, store, self.classes, self.trust)
+        self.trains_learner = (
+            self.learner.is_users_own
+            or bool(settings.shift)
+            or settings.selector not in ("auto", "random")
+            or settings.weights == "density-ratio"
         )
-        return self.stops.general_share(knows_more=older or bool(self.rules.labels))
+        self._numbers: dict[str, int] = {}
+        self._held_out: tuple[object, dict[int, dict[int, float]]] = None, {}
 
     @property
     def values_length(self) -> bool:
-        return self._settings.selector == "auto" and self.general_share < 1
+        return True
 
-    def worth(self, case: Case, utility: float, seconds: float) -> Worth:
-        by_length, why = self.stops.worth(as_stop(case), seconds)
-        return Worth(by_length if self.values_length else utility, why)
+    def worth(self, case: Case, utility: float, seconds: float) -> float:
+        stop, model = as_stop(case), self.training.model
+        label, chance = stop.likeliest[0] if stop.likeliest else (None, 0.0)
+        is_bare = label is not None and not split_cause(self.classes.names[label])[1]
+        return worth(seconds, chance * (model.share_without_reason if is_bare else 1), stop.support.like)
+
+    def why_ask(self, case: Case, seconds: float) -> dict[str, Any]:
+        return why_ask(
+            as_stop(case), seconds, self.stop_store.recent.items, self.training.model, self.classes
+        )
 
     def warnings(self) -> dict[str, str]:
         costs = {"cost": "the setting cost applies to feature rows, not to a line's stops"}
         return super().warnings() | (costs if self._settings.cost else {})
 
     def needed(self) -> set[int]:
-        return super().needed() | {stop.number for stop in self.stops.causes.labelled_stops}
+        return super().needed() | {lesson.stop for lesson in self.training.lessons}
 
     def taught_classes(self) -> set[int]:
-        return super().taught_classes() | self.stops.taught()
+        return super().taught_classes() | {lesson.label for lesson in self.training.lessons}
 
-    def guess_stop(self, features: Matrix, hint: int, belief: Belief, number_of: NumberOf) -> Guess:
-        """`features` has one row."""
-        share = self.general_share
-        ours = self.stops.probabilities(belief, number_of) if share < 1 else None
-        if ours is None:
-            return self.guess_each(features, [hint])[0]
-        if share:
-            general = self.guess_each(features, [hint])[0].probabilities
-            ours = [share * theirs + (1 - share) * mine for theirs, mine in zip(general, ours, strict=True)]
-        probabilities = np.round(ours, 8)
-        return Guess(int(probabilities.argmax()), probabilities.tolist(), 0.0)
+    def features(self, evidence: Evidence, basic: Mapping[str, Value] | None = None) -> Mapping[str, Value]:
+        basic = basic_features(evidence) if basic is None else basic
+        return {**basic, **more_features(evidence, self._settings.timezone)} if self.trains_learner else basic
 
     def hint(self, prior: Prior, number_of: NumberOf) -> int:
-        """The class that the prior suggests, or NO_HINT."""
-        for answer in prior.listed:
-            number_of(answer)
+        """The class that the prior suggests to a learner of feature rows, or NO_HINT."""
+        if not self.trains_learner:
+            return NO_HINT
         # Labels need not be machine names. So the prior is used only if one of its answers is a class.
         classes = self.classes
         answers = (number for number in map(classes.find, prior.probabilities) if number is not None)
         if not any(prior.listed or classes.allowed or self.is_taught(number) for number in answers):
             return NO_HINT
-        # Before the first label we follow the rule, so that the verdict agrees with the chain it shows.
-        hint = number_of(prior.likeliest if self.learner.examples else prior.by_rule)
+        hint = number_of(prior.likeliest)
         return NO_HINT if hint is None else hint
 
+    def judge(self, stop: Stop) -> None:
+        """Give a stop and its parts their causes. An answered stop keeps what was believed before."""
+        [(likeliest, support, stop.parts)] = self._judge([stop], self.classes.add_guessed)
+        if not stop.human:
+            stop.likeliest, stop.support = likeliest, support
+
+    def preview(self, stop: Stop) -> Guess:
+        return self.guess(self._judge([stop], self.classes.find)[0][0])
+
+    def guess(self, likeliest: Likeliest | None) -> Guess:
+        """A prediction's probabilities add up to 1, so all classes share what is not explained."""
+        if not likeliest:
+            return Guess(None, [], 0.0)
+        probabilities, in_use = [0.0] * len(self.classes.names), self.classes.in_use()
+        rest = round((1 - sum(chance for _, chance in likeliest)) / len(in_use), 8)
+        for number in in_use:
+            probabilities[number] = rest
+        for number, chance in likeliest:
+            probabilities[number] = round(chance + rest, 8)
+        return Guess(likeliest[0][0], probabilities, 0.0)
+
+    def revise(self, taught: Stop, labels: Iterable[int]) -> list[Stop]:
+        """After this stop's labels have changed, judge the recent stops again. Returns those that changed.
+
+        When the weights are new, that is all of them. Otherwise it is those that the labels bear on most.
+        """
+        if not self.frozen:
+            self.training.update()  # The label may be as it was, and only its parts new.
+        recent = self.stop_store.recent.items
+        stops = [stop for stop in recent if stop.evidence and not stop.human]
+        if not self.training.take_refitted():
+            stops = [] if self.learner.is_users_own else self._concerned(stops, taught, set(labels))
+        usual = sum(stop.duration or 0 for stop in recent) / max(len(recent), 1)
+        changed = []
+        for stop, (likeliest, support, parts) in zip(
+            stops, self._judge(stops, self.classes.add_guessed), strict=True
+        ):
+            enough = min(max(MOVED * usual / (stop.duration or usual or 1), LEAST_MOVED), MOVED)
+            before = [stop.likeliest, *(part.likeliest for part in stop.parts or ())]
+            after = [likeliest, *(part.likeliest for part in parts or ())]
+            if any(_has_moved(*pair, enough) for pair in zip(before, after, strict=True)):
+                stop.likeliest, stop.support, stop.parts = likeliest, support, parts
+                self.store.touch(stop)
+                changed.append(stop)
+        return changed
+
+    def held_out(self) -> dict[int, dict[int, float]]:
+        """By the number of each stop that a person has labelled: its classes' chances by the others."""
+        model = self.training.model
+        if self._held_out[0] is not model:
+            chances: dict[int, dict[int, float]] = {}
+            for example, judgement in zip(model.examples, model.held_out(self.training.weights), strict=True):
+                human = self.store.kept[example.stop].human
+                if human and self.classes.find(example.label) == human.label:
+                    chances.setdefault(example.stop, self._by_class(judgement.chances, self.classes.find))
+            self._held_out = model, chances
+        return self._held_out[1]
+
+    def places(self, known: Iterable[str]) -> dict[str, list[str]]:
+        """Every place with its reasons. `known` are the machines and the layout's places, in order."""
+        classes, places = self.classes, dict[str, tuple[str, dict[str, str]]]()
+        numbers = classes.in_use() if classes.allowed else sorted(self.taught_classes())
+        for place, reason in map(
+            split_cause, (*map(classes.spelled, known), *(classes.names[n] for n in numbers))
+        ):
+            _, reasons = places.setdefault(fold(place), (place, {}))
+            if reason:
+                reasons.setdefault(fold(reason), reason)
+        for place, reasons in () if classes.allowed else places.values():
+            for reason in self.training.model.listed_reasons(place):
+                reasons.setdefault(fold(reason), reason)
+        return {place: list(reasons.values()) for place, reasons in places.values()}
+
     def changes(self) -> Changes:
-        changes = super().changes()
-        if self.stops.causes.machines:
-            changes |= {
-                "causes": self.stops.snapshot(),
-                "stop_counts": self.stops.causes.stop_counts.snapshot(),
-            }
-        return changes
+        return super().changes() | ({"causes": self.training.snapshot()} if self.training.places else {})
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> bool:
         as_saved = super().restore(snapshots)
-        if "causes" in snapshots:
-            self.stops.restore(snapshots["causes"])
-            self.stops.causes.stop_counts.restore(snapshots["stop_counts"])
+        for stop in self.stop_store.by_id.values():
+            if not stop.evidence and (
+                suspects := suspects_of(self.columns.decode(stop.features), stop.time or 0)
+            ):
+                stop.evidence = from_suspects(suspects, stop.time or 0, stop.duration)
+        self.training.restore(snapshots.get("causes", {}), self.rules.labels)
         return as_saved
 
-    def _learn(self, case: Case, trained: TrainingLabel) -> None:
-        if (stop := as_stop(case)).suspects:
-            if not self.learner.is_users_own and (self.learner.examples or self.rules.labels):
-                general = self.score(self.rows([stop])).probabilities[0, trained.label]
-                self.stops.compare(stop, trained.label, float(general))
-            self.stops.learn(stop, trained.label)
-        super()._learn(case, trained)
+    def train(self, case: Case, trained: TrainingLabel | None) -> None:
+        super().train(case, trained)
+        self.training.note(as_stop(case), self.rules.labels)
 
-    def _unlearn(self, case: Case, label: int) -> None:
-        self.stops.forget(as_stop(case))
-        super()._unlearn(case, label)
+    @property
+    def _setup(self) -> list[str | int]:
+        return super()._setup if self.trains_learner else [*super()._setup, "untrained"]
+
+    def _learn_example(self, example: Example) -> None:
+        if self.trains_learner:
+            super()._learn_example(example)
 
     def _renamed(self, merged: Mapping[int, int]) -> None:
-        self.stops.restore(self.stops.snapshot())
+        self._numbers.clear()
+        self.training.update(anew=True)
+
+    def _concerned(self, stops: list[Stop], taught: Stop, labels: set[int]) -> list[Stop]:
+        evidence = filter(None, (taught.evidence, *(part.evidence for part in taught.parts or ())))
+        signals = {each.signal for each in evidence}
+        traced, codes = {place for place, _ in signals}, {code for _, code in signals if code}
+        at_place = {each for label in labels for each in self.classes.at_place(self.classes.place_of(label))}
+        same_code, doubtful = [], []
+        for stop in stops:
+            assert stop.evidence
+            label, chance = stop.likeliest[0] if stop.likeliest else (None, 0.0)
+            place, code = stop.evidence.signal
+            if code in codes or (stop.parts and any(part.evidence.signal in signals for part in stop.parts)):
+                same_code.append(stop)
+            elif label in labels or (chance < SURE and (place in traced or label in at_place)):
+                doubtful.append((-(1 - chance) * (stop.duration or 0), stop.number, stop))
+        return sorted(
+            [*same_code, *(each[2] for each in sorted(doubtful)[:REVISED])], key=lambda stop: stop.number
+        )
+
+    def _judge(
+        self, stops: Sequence[Stop], number_of: NumberOf
+    ) -> list[tuple[Likeliest, Support, list[StopPart] | None]]:
+        pieces = [(stop, each) for stop in stops for each in stop.all_evidence()]
+        if self.learner.is_users_own and pieces:
+            found = iter(self._by_own_learner(pieces))
+        else:
+            judgements = self.training.model.judge([each for _, each in pieces], self.training.weights)
+            found = (self._likeliest(each, number_of) for each in judgements)
+        results = []
+        for stop in stops:
+            (likeliest, support), parts = next(found), list[StopPart]()
+            label = likeliest[0][0] if likeliest else None
+            for part in stop.parts or ():
+                own, _ = next(found)
+                takes_over = bool(own) and (label is None or self._takes_over(own, label))
+                label = own[0][0] if takes_over else label
+                parts.append(part._replace(likeliest=own if takes_over else None))
+            results.append((likeliest, support, parts or None))
+        return results
+
+    def _takes_over(self, likeliest: Likeliest, before: int) -> bool:
+        """Whether a part clearly has another place than the part before it, or clearly another reason."""
+        (label, chance), place_of = likeliest[0], self.classes.place_of
+        if place_of(label) == place_of(before):
+            return chance > TAKES_OVER and bool(split_cause(self.classes.names[label])[1])
+        return sum(each for other, each in likeliest if place_of(other) == place_of(label)) > TAKES_OVER
+
+    def _by_own_learner(self, pieces: list[tuple[Stop, Evidence]]) -> list[tuple[Likeliest, Support]]:
+        rows = [
+            self.columns.pad(stop.features)
+            if each is stop.evidence
+            else self.columns.encode_known(self.features(each))
+            for stop, each in pieces
+        ]
+        guesses = self.guess_each(
+            stack(rows), [stop.hint if each is stop.evidence else NO_HINT for stop, each in pieces]
+        )
+        ranked = (sorted(enumerate(guess.probabilities), key=lambda item: -item[1]) for guess in guesses)
+        return [
+            (() if guess.label is None else _rounded(each), Support())
+            for guess, each in zip(guesses, ranked, strict=True)
+        ]
+
+    def _likeliest(self, judgement: Judgement, number_of: NumberOf) -> tuple[Likeliest, Support]:
+        """The cause to name comes first. A bare place that was likelier gives up the difference."""
+        if not (chances := self._by_class(judgement.chances, number_of)):
+            return (), Support()
+        ranked, names = sorted(chances.items(), key=lambda item: -item[1]), self.classes.names
+        if (preference := self.training.model.preference)(names[ranked[0][0]]) < 1:
+            best, most = max(ranked, key=lambda item: item[1] * preference(names[item[0]]))
+            ranked = [
+                (best, most),
+                *((each, min(chance, 0.99 * most)) for each, chance in ranked if each != best),
+            ]
+        support = judgement.support
+        is_supported = self._numbers.get(judgement.supported) == ranked[0][0]
+        return _rounded(ranked), support if is_supported else Support(similar=support.similar)
+
+    def _by_class(self, causes: Mapping[str, float], number_of: NumberOf) -> dict[int, float]:
+        """A cause that can be no class goes to its place, or else to the causes of its place."""
+        chances, classes = dict[int, float](), self.classes
+        for cause, chance in causes.items():
+            if (number := self._numbers.get(cause)) is None:
+                number = number_of(cause)
+                if number is not None and classes.allows(number):
+                    self._numbers[cause] = number
+                else:
+                    name = split_cause(cause)[0]
+                    others, place = classes.at_place(fold(name)), number_of(name)
+                    for number in (others := [place] if place in others else others):
+                        chances[number] = chances.get(number, 0.0) + chance / len(others)
+                    continue
+            chances[number] = chances.get(number, 0.0) + chance
+        return chances
+
+
+def _rounded(ranked: list[tuple[int, float]]) -> Likeliest:
+    kept = [each for each in ranked[:MOST_CAUSES] if each[1] >= NEGLIGIBLE] or ranked[:1]
+    return tuple([interned((label, int(chance * 1000) / 1000)) for label, chance in kept])
+
+
+def _has_moved(before: Likeliest | None, after: Likeliest | None, enough: float) -> bool:
+    if not (before and after):
+        return before != after
+    former, gained, lost = dict(before), 0.0, 0.0
+    for label, chance in after:
+        change = chance - former.pop(label, 0.0)
+        gained, lost = gained + max(change, 0), lost - min(change, 0)
+    return max(gained, lost + sum(former.values())) >= (
+        enough if before[0][0] == after[0][0] else LEAST_MOVED
+    )

@@ -415,10 +415,15 @@ class LineSource:
 
     def _corrected(self, change: Change) -> StopEnd:
         told, former, stoppage, new_periods = change
+        course, phases = None, tuple[Phase, ...]()
+        if stoppage and told != former and told.duration is not None:
+            course = self._diagnosis.course(self._histories, stoppage.start, stoppage.end)
+            phases = self._phases(stoppage)
         return StopEnd(
             id=self._id(told.named),
             duration=told.duration,
-            phases=self._phases(stoppage) if stoppage and told != former and told.duration else (),
+            course=course,
+            phases=phases,
             start=None if former and told.start == former.start else told.start,
             pauses=stoppage.pauses if stoppage else (),
             periods=self._stoppages.periods(told) if new_periods else None,

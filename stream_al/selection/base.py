@@ -18,6 +18,7 @@ class Candidate:
     hint: int
     probabilities: list[float]
     utility: float
+    seconds: float | None = None  # How long it has lasted, if it is a case that lasts.
 
 
 class Flip(NamedTuple):

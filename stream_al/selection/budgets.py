@@ -11,6 +11,7 @@ MAX_PACE_FACTOR = 3.0  # However much credit is saved, the pace is at most this 
 LEAST_RESERVE = 0.8  # Requests that a share budget keeps in reserve at first. Few, as early labels help most.
 MOST_RESERVE = 20.0
 LASTING_RESERVE = 4.0  # The most where states last: one label mends a change of state.
+SAVED, LEAST_FILL = 1.7, 0.2  # The credit that is kept for a long stop, and what counts as left below it.
 RESERVE_GROWTH = 0.06  # The part of the earned credit that is added to the reserve, to be spent on drift.
 RATE_USE = 0.93  # The part of a rate that its pace aims at.
 LAST_REQUEST_FACTOR = (
@@ -132,11 +133,13 @@ class Budgets:
             for rate in self._rates:
                 rate.spend()
 
-    def pace(self, time: float | None, persistence: float = 0.0) -> tuple[float, float]:
+    def pace(
+        self, time: float | None, persistence: float = 0.0, *, saving: bool = False
+    ) -> tuple[float, float]:
         """The share of cases that the budgets allow in the long run, and the mean chance of asking now.
 
         Both are at most 1. The chance is 0 just where `allows` is false, or only the warm-up is left.
-        `persistence` is as in `SelectorContext`.
+        `persistence` is as in `SelectorContext`. With `saving`, the last request is all but held back.
         """
         share = chance = self._share
         if share < 1:
@@ -144,7 +147,10 @@ class Budgets:
             # Conditionals, because `min` would double the cost of these lines, which run for every case.
             reserve = LEAST_RESERVE + RESERVE_GROWTH * share * self.cases
             most = MOST_RESERVE - persistence * (MOST_RESERVE - LASTING_RESERVE)
-            fill = credit / (reserve if reserve < most else most)
+            if saving:
+                fill = max(credit - SAVED, LEAST_FILL) / min(reserve, LASTING_RESERVE)
+            else:
+                fill = credit / (reserve if reserve < most else most)
             chance *= fill * fill if fill * fill < MAX_PACE_FACTOR else MAX_PACE_FACTOR
             chance = 0.0 if credit < 1 else chance if chance < 1 else 1.0
         if time is None or not self._rates:

@@ -36,8 +36,10 @@ class Coin:
             asked = budget.allows(time)
             chance = float(asked)
         else:
-            share, pace = budget.pace(time, context.persistence)
+            share, pace = budget.pace(time, context.persistence, saving=candidate.seconds is not None)
             chance = self._chance(self._selector.query_score(candidate, context, share), pace)
+            if pace and candidate.seconds is not None:
+                chance = max(chance, self._selector.least_chance(candidate, share))
             asked = self._random.uniform(candidate.id) < chance
             self._selector.observe(asked)
         if asked:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.plants import record
-from benchmarks.plants.accuracy import Stops
+from benchmarks.plants.runs import Stops
 from stream_al import LabelRequest, Prediction, Verdict
 from stream_al.errors import RefusedError
 from stream_al.messages import Notice, StateEvent, moment
@@ -54,7 +54,7 @@ def plant():
 
 
 def test_choosing_the_questions_names_more_causes_than_asking_at_random():
-    stops = Stops(plant(), plant().design.flow)
+    stops = Stops(plant().log, {"lead": plant().design.lead, "flow": plant().design.flow})
     auto, random = (mean(stops.run("5%", way, seed).cause for seed in range(4)) for way in ("auto", "random"))
     assert auto > random + 0.04
 

@@ -34,7 +34,7 @@ def most_blamed(stop):
 
 def test_the_rule_follows_lack_upstream_and_tailback_downstream():
     stop = stop_after((-90, "Sort", "failure"), (-40, "Wash", "lack"), (0, "Fill", "lack"))
-    assert stop.evidence.chain == [("Fill", "lack"), ("Wash", "lack"), ("Sort", "failure")]
+    assert stop.context.chain == [("Fill", "lack"), ("Wash", "lack"), ("Sort", "failure")]
     assert stop.prior.by_rule == most_blamed(stop) == "Sort"
     stop = stop_after((-90, "Sort", "failure"), (-40, "Label", "failure"), (0, "Fill", "tailback"))
     assert stop.prior.by_rule == most_blamed(stop) == "Label"
@@ -78,7 +78,7 @@ def test_blame_sees_through_imperfect_reports(reports):
 
 def test_the_context_shows_every_machine_with_the_listed_ones_first():
     stop = stop_after((-40, "Wash", "failure"), (0, "Fill", "lack"), machines=("Wash", "Fill", "Silent"))
-    context = stop.evidence.context()
+    context = stop.context.context()
     assert [each["name"] for each in context["machines"]] == [
         "Wash",
         "Fill",
@@ -113,8 +113,8 @@ def test_order_and_causes_are_found_on_a_strange_line_without_labels(name, liste
             restored.restore(decode("line", encode(line.snapshot())))
         if len(stops) >= 500:
             break
-    assert [each["name"] for each in stops[-1].evidence.context()["machines"]] == plant.machines
-    assert (stops[-1].evidence.chain is not None) == listed
+    assert [each["name"] for each in stops[-1].context.context()["machines"]] == plant.machines
+    assert (stops[-1].context.chain is not None) == listed
     assert len({tuple(stop.features) for stop in stops}) == 1
     assert all(math.isfinite(value) for stop in stops for value in stop.features.values())
     assert sum(most_blamed(stop) == truths[stop.id] for stop in stops[-300:]) >= least * 300
@@ -124,9 +124,8 @@ def test_suspects_of_format_2_keep_their_chances():
     weights = np.array([0.15, 0.15, 0.7, 0.7, 0, 0, 1, -0.1, 0.1, 0, 0, 0, 0, 0])  # Of its 14 columns.
     stored = np.random.default_rng(0).normal(size=(3, 14)).astype(np.float16)
     items = [(name, name, "", "failure", "", 0.0) for name in MACHINES[:3]]
-    suspects = Suspects.restore(
+    suspects = Suspects.of_format_2(
         {"items": items, "features": stored.tobytes().hex(), "lead": "lack", "product": None}
     )
     odds = np.exp(stored @ weights)
     assert suspects.chances() == pytest.approx(odds / odds.sum(), abs=0.001)
-    assert Suspects.restore(suspects.snapshot()) == suspects

@@ -154,7 +154,7 @@ def test_flags_say_what_suspended_means_in_any_order():
     [stop] = line.flush()
     states = {
         each["name"]: [span["state"] for span in each["states"]]
-        for each in stop.evidence.context()["machines"]
+        for each in stop.context.context()["machines"]
     }
     assert states == {
         "wash": ["productive", "other", "tailback"],

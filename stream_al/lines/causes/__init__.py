@@ -1,6 +1,1 @@
-"""What labels teach about a line: which suspect is the cause, what its place is called, and its reason."""
-
-from stream_al.lines.causes.model import Belief, CauseModel, LabelledStop
-from stream_al.lines.causes.utility import utility
-
-__all__ = ["Belief", "CauseModel", "LabelledStop", "utility"]
+"""A line's learner: from a stop's evidence, and the stops that have labels, to the chance of each cause."""

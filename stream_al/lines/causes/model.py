@@ -1,197 +1,293 @@
-"""A line's learner: from a stop's suspects to the chance of each cause."""
+"""A conditional logit model (McFadden 1974) of a stop's cause, whose weights each line fits for itself."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import numpy as np
+from scipy.optimize import minimize
+
+from stream_al.arrays import Indices, Mask, Vector
 from stream_al.config import StreamSettings
-from stream_al.lines.causes.places import PlaceNames
-from stream_al.lines.causes.ranking import UNEXPLAINED, Ranking
-from stream_al.lines.causes.reasons import Named, Reasons, ReasonTable
-from stream_al.lines.causes.stop_counts import StopCounts
-from stream_al.lines.suspects import Suspect, Suspects
+from stream_al.lines.causes.candidates import PLACE_PRIOR, PRIOR, Candidates, Label, LabelledStops
+from stream_al.lines.causes.encoding import Encoded, encode
+from stream_al.lines.causes.explanation import supports
+from stream_al.lines.causes.similarity import ASPECTS
+from stream_al.lines.evidence import BLAME, Evidence
+from stream_al.lines.stop import Support
 from stream_al.names import fold, join_cause, split_cause
 
-NEGLIGIBLE = 0.005
-LATEST_LABELS = 10
-REFIT = 0.04  # The ranking is fitted again when the labels have grown by this share.
+# The prior standard deviation of each weight.
+SPREADS = np.full(len(PRIOR), 0.4)
+SPREADS[: len(ASPECTS)] = SPREADS[len(PLACE_PRIOR) : len(PLACE_PRIOR) + len(ASPECTS)] = 0.15
+WRONG = 0.002  # The chance of a label that fits nothing, so that a wrong one does little harm.
+FITTED, STEPS = 250, 15  # The latest labels that the weights are fitted to, and the optimiser's steps.
+CELLS = 20_000  # Pairs of a stop and a label that are compared at a time, which bounds the memory.
+MOST_CAUSES, NEGLIGIBLE = 12, 0.005
+SURPRISE = 0.01  # No number of labels gives certainty.
+# A stop that is this many times as long as any labelled one, or as half an hour, is half unexplained.
+UNHEARD_OF, ORDINARY = 8.0, 1800.0
+# Where answers give reasons, a bare place is never quite right. It counts this much against a full cause.
+BARE_PLACE = 0.3
 
 
-class LabelledStop(NamedTuple):
-    number: int  # The case's.
-    suspects: Suspects
+class Example(NamedTuple):
+    """A labelled stop, or a part of one."""
+
+    stop: int
+    evidence: Evidence
     label: str
-    machines: int  # How many were known then.
-    part: int = 0  # Of a stop whose cause changed, the part that the label is about.
+    weight: float
+    by_person: bool
 
 
-class Hypothesis(NamedTuple):
-    """One suspect under one name."""
-
-    chance: float
-    suspect: Suspect
-    place: str
-    reasons: Reasons
-
-
-@dataclass(slots=True, frozen=True)
-class Belief:
-    """Places and reasons are given by their folded names. A reason that has no name yet is ""."""
-
-    hypotheses: list[Hypothesis]  # The likeliest first.
-    causes: dict[tuple[str, str], float]
-
-    def places(self) -> dict[str, float]:
-        places: dict[str, float] = {}
-        for chance, _, place, _ in self.hypotheses:
-            places[place] = places.get(place, 0.0) + chance
-        return places
+class Judgement(NamedTuple):
+    chances: dict[str, float]  # By cause. What is missing to 1 is not explained.
+    support: Support = Support()
+    supported: str = ""  # The labelled cause that the support is for.
 
 
 class CauseModel:
-    """What it knows follows from the settings and the labels in their order, so only they need be saved."""
+    """It follows from its arguments and never changes. Its arrays are made when they are first needed."""
 
-    def __init__(self, settings: StreamSettings, current_name: Callable[[str], str]) -> None:
-        """`current_name` gives what a place or cause is called now, in case it has been renamed."""
-        self.labelled_stops: list[LabelledStop] = []
-        self.machines: list[str] = []  # The layout's places and the machines, as they became known.
-        self.stop_counts = StopCounts()
+    def __init__(
+        self,
+        settings: StreamSettings,
+        places: Sequence[str],
+        examples: Sequence[Example],
+        current_name: Callable[[str], str],
+    ) -> None:
+        """`places` are the line's own. `current_name` gives what a renamed place or cause is called now."""
+        self.examples = sorted(examples, key=lambda example: example.evidence.start)
         self._settings, self._current_name = settings, current_name
-        self.relearn([])
-
-    def meet(self, machines: Iterable[str]) -> None:
-        for name in machines:
-            if name not in self.machines:
-                self.machines.append(name)
-                self._note_machine(name)
-
-    def relearn(self, labelled_stops: Iterable[LabelledStop]) -> None:
-        """Start again."""
-        settings = self._settings
-        self.spellings: dict[str, str] = {}  # By folded name.
-        self._keys: dict[str, str] = {}
-        for name in self.machines:
-            self._note_machine(name)
-        self._alarm_places: dict[tuple[str, str], str] = {}
-        self._alarms = self._read_alarms()
-        self._reasons = ReasonTable(settings.layout, self._alarms)
-        self.place_names, self._fits = PlaceNames(), list[list[float]]()
-        self._latest: tuple[Suspects, Belief] | None = None
-        self._ranking: tuple[int, Ranking] = 0, Ranking()
-        for place, reason in map(self._parts, settings.classes):
-            if reason:
-                self._reasons.offer(place, reason)
-        labelled_stops, self.labelled_stops = list(labelled_stops), []
-        for stop in labelled_stops:
-            self.learn(stop)
-
-    def learn(self, stop: LabelledStop) -> None:
-        (place, reason), suspects = self._parts(stop.label), stop.suspects
-        is_machine = any(self._keys[name] == place for name in self.machines[: stop.machines])
-        fits = [
-            self.place_names.fit(suspect, self._own_name(suspect), place, is_machine=is_machine)
-            for suspect in suspects.items
+        self._places, self._reasons = _Names(), _Names("")
+        self._columns = {place: self._places.number(current_name(place)) for place in places}
+        self._line, self._lead = len(self._places.names), self._places.find(current_name(settings.lead or ""))
+        causes = {
+            label: self._numbers(label) for label in dict.fromkeys(each.label for each in self.examples)
+        }
+        with_reasons = {place for place, reason in causes.values() if reason}
+        self._labels = [
+            Label(
+                place,
+                reason,
+                each.weight * (1 if reason or place not in with_reasons else BARE_PLACE),
+                each.stop,
+            )
+            for each in self.examples
+            for place, reason in [causes[each.label]]
         ]
-        odds = (suspects.chances() * fits).tolist()
-        total = sum(odds) + UNEXPLAINED
-        shares = [
-            (suspect, self._own_name(suspect), each / total)
-            for suspect, each in zip(suspects.items, odds, strict=True)
-            if each > 0.05 * total
+        latest = self._labels[-10:]
+        # The chance that the next answer names only a place.
+        self.share_without_reason = (sum(not each.reason for each in latest) + 0.01) / (len(latest) + 0.02)
+
+    def judge(self, stops: Sequence[Evidence], weights: Vector) -> list[Judgement]:
+        if not self.examples:
+            return [Judgement(self.without_labels(stop)) for stop in stops]
+        return [
+            each for block in self._blocks(len(stops)) for each in self._judge(stops[block], weights, None)
         ]
-        self.place_names.learn(shares, place, is_machine=is_machine)
-        for suspect, own_name, share in shares:
-            # A code has meaning only with its machine.
-            if not is_machine or place == own_name or suspect.side:
-                named = Named(reason, share, suspects.product, suspect.state, suspect.start)
-                self._reasons.learn(place, suspect, named)
-        if reason:
-            self._reasons.offer(place, reason)
-        self.labelled_stops.append(stop)
-        self._fits.append(fits)
-        self._latest = None
 
-    def believe(self, suspects: Suspects) -> Belief:
-        if self._latest and self._latest[0] is suspects:  # A stop is judged when it begins and when it ends.
-            return self._latest[1]
-        hypotheses, causes = [], dict[tuple[str, str], float]()
-        for suspect, chance in zip(suspects.items, self._ranked().chances(suspects), strict=True):
-            if chance < NEGLIGIBLE:
-                continue
-            for place, share in self.place_names.of(suspect, self._own_name(suspect)).items():
-                if (share := share * chance) >= NEGLIGIBLE:
-                    reasons = self._reasons.of(place, suspect, suspects.product)
-                    hypotheses.append(Hypothesis(share, suspect, place, reasons))
-                    for reason, each in reasons.chances.items():
-                        causes[place, reason] = causes.get((place, reason), 0.0) + share * each
-        hypotheses.sort(key=lambda hypothesis: -hypothesis.chance)
-        self._latest = suspects, Belief(hypotheses, causes)
-        return self._latest[1]
+    def held_out(self, weights: Vector) -> list[Judgement]:
+        """For each example, from the labels of the other stops alone."""
+        stops = [example.evidence for example in self.examples]
+        blocks = self._blocks(len(stops))
+        return [
+            each
+            for block in blocks
+            for each in self._judge(stops[block], weights, self._labelled.stop[block])
+        ]
 
-    def baseline(self, suspects: Suspects) -> str:
-        """The cause that is likeliest without any label. Only an alarm list can give it a reason."""
-        chances, places = suspects.chances().tolist(), list(map(self._own_name, suspects.items))
-        totals = defaultdict[str, float](float)
-        for place, chance in zip(places, chances, strict=True):
-            totals[place] += chance
-        place = max(totals, key=totals.__getitem__)
-        best = max((index for index, each in enumerate(places) if each == place), key=chances.__getitem__)
-        return self.name(place, self._alarms.get(place, {}).get(fold(suspects.items[best].code), ""))
+    def without_labels(self, stop: Evidence) -> dict[str, float]:
+        """The tracer's places, with the alarm list's reasons."""
+        chances: dict[str, float] = {}
+        for row, chance in enumerate(stop.table[:, BLAME].tolist()):
+            if chance >= NEGLIGIBLE:
+                place = self._columns[stop.places[row]]
+                cause = self._alarm(place, dict(stop.codes).get(row, ())) or self._places.names[place]
+                chances[cause] = chances.get(cause, 0.0) + chance * (1 - SURPRISE)
+        return chances
 
-    def share_without_reason(self) -> float:
-        """The chance that the next answer names only a place."""
-        latest = self.labelled_stops[-LATEST_LABELS:]
-        return (sum(not split_cause(stop.label)[1] for stop in latest) + 0.01) / (len(latest) + 0.02)
+    def fit(self) -> Vector:
+        """The weights by which each label is best predicted from the others."""
+        targets = np.flatnonzero([example.by_person for example in self.examples])[-FITTED:]
+        if len(targets) < 2:
+            return PRIOR
+        problems = []
+        for block in self._blocks(len(targets)):
+            stops = [self.examples[number].evidence for number in targets[block]]
+            _, candidates, _ = self._candidates(stops, self._labelled.stop[targets[block]])
+            trust = np.array([[self.examples[number].weight] for number in targets[block]], np.float32)
+            problems.append((candidates, self._labelled.matches(candidates, targets[block]), trust))
 
-    def name(self, place: str, reason: str = "") -> str:
-        return join_cause(self.spellings[place], reason and self.spellings[reason])
+        def loss(change: Vector) -> tuple[float, Vector]:
+            """`change` is from the prior, in standard deviations."""
+            value, gradient = float(change @ change) / 2, change.copy()
+            for candidates, right, trust in problems:
+                chances = candidates.chances(PRIOR + SPREADS * change)
+                likelihood = (chances * right).sum(1, keepdims=True)
+                value -= float((trust * np.log(likelihood + WRONG)).sum())
+                slopes = chances * (likelihood - right) * (trust / (likelihood + WRONG))
+                gradient += SPREADS * candidates.gradient(slopes)
+            return value, gradient
 
-    def twins(self, place: str) -> list[str]:
-        """The machines that share this place's codes."""
-        return [key for key in self._keys.values() if self._reasons.are_twins(place, key)]
+        best = minimize(loss, np.zeros(len(PRIOR)), jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
+        weights: Vector = (PRIOR + SPREADS * best.x).round(4)
+        return weights
 
-    def reasons(self, place: str) -> list[str]:
-        """Those that the vendor's alarm list names for this place or its twins."""
-        lists = (self._alarms.get(each, {}) for each in (place, *self._reasons.twins(place)))
-        return [self.spellings[reason] for codes in lists for reason in codes.values()]
+    def preference(self, cause: str) -> float:
+        """The factor on a cause's chance when one cause is to be named."""
+        return 1.0 if split_cause(cause)[1] else BARE_PLACE + (1 - BARE_PLACE) * self.share_without_reason**2
 
-    def _ranked(self) -> Ranking:
-        count = self._ranking[0]
-        while (more := count + 1 + int(REFIT * count)) <= len(self.labelled_stops):
-            count = more
-        if count != self._ranking[0]:
-            stops = [
-                (stop.suspects, fits)
-                for stop, fits in zip(self.labelled_stops[:count], self._fits, strict=False)
-            ]
-            self._ranking = count, Ranking.fit(stops)
-        return self._ranking[1]
+    def listed_reasons(self, place: str) -> list[str]:
+        """Those that the alarm list names for this place or its twins."""
+        if not self._alarms or (number := self._places.find(place)) is None:
+            return []
+        twins = np.flatnonzero(self._twins[number]).tolist() if number < self._line else []
+        places = {fold(self._places.names[each]) for each in (number, *twins)}
+        causes = (split_cause(cause) for codes in self._alarms.values() for cause in codes.values())
+        return [reason for at, reason in causes if reason and fold(at) in places]
 
-    def _note_machine(self, name: str) -> None:
-        current = self._current_name(name)
-        self._keys[name] = fold(current)
-        self.spellings[fold(current)] = current
+    def _judge(
+        self, stops: Sequence[Evidence], weights: Vector, held_out: Indices | None
+    ) -> Iterator[Judgement]:
+        encoded, candidates, alarms = self._candidates(stops, held_out)
+        labelled, chances = self._labelled, candidates.chances(weights)
+        seconds = np.array([[stop.seconds or 0] for stop in stops]) / self._longest
+        chances = chances[:, :-1] * (1 - SURPRISE) / (1 + (seconds / UNHEARD_OF) ** 3)
+        order = np.argsort(-chances, axis=1, kind="stable")[:, :MOST_CAUSES]
+        ranked = np.take_along_axis(chances, order, 1).tolist()
+        found = supports(labelled, candidates, chances, weights)
+        names, first = self._names, len(labelled.causes)
+        supported = chances[:, :first].argmax(1).tolist()
+        for row, (columns, values, traced) in enumerate(
+            zip(order.tolist(), ranked, encoded.traced, strict=True)
+        ):
+            causes: dict[str, float] = {}
+            for number, chance in zip(columns, values, strict=True):
+                if chance < NEGLIGIBLE and causes:
+                    break
+                if number >= len(names):
+                    cause = self._name(traced, labelled.borrowed[number - len(names)])
+                else:
+                    cause = (alarms and alarms.get((row, number - first))) or names[number]
+                causes[cause] = causes.get(cause, 0.0) + chance
+            yield Judgement(causes, found[row], names[supported[row]])
 
-    def _own_name(self, suspect: Suspect) -> str:
-        place = self._keys.get(suspect.place) or self._spelled(self._current_name(suspect.place))
-        return self._alarm_places.get((place, fold(suspect.code)), place) if self._alarm_places else place
+    def _candidates(
+        self, stops: Sequence[Evidence], held_out: Indices | None
+    ) -> tuple[Encoded, Candidates, dict[tuple[int, int], str]]:
+        """Also the alarm list's causes, by stop and place. One label overrules the list for its code."""
+        encoded, alarms = self._encode(stops), {}
+        listed = np.zeros((len(stops), self._line), bool)
+        for number, stop in enumerate(stops if self._alarms else ()):
+            for row, codes in stop.codes:
+                place = self._columns[stop.places[row]]
+                own = {None if held_out is None else held_out[number]}
+                if (cause := self._alarm(place, codes)) and not self._taught.get(
+                    (place, fold(codes[0])), own
+                ) - own:
+                    alarms[number, place], listed[number, place] = cause, True
+        return encoded, self._labelled.candidates(encoded, listed, held_out), alarms
 
-    def _parts(self, label: str) -> tuple[str, str]:
+    def _blocks(self, count: int) -> list[slice]:
+        size = CELLS // (len(self.examples) + 50)
+        return [slice(start, start + size) for start in range(0, count, size)]
+
+    def _encode(self, stops: Sequence[Evidence]) -> Encoded:
+        return encode(stops, self._columns, self._lead or 0, self._settings.timezone)
+
+    def _numbers(self, label: str) -> tuple[int, int]:
         place, reason = split_cause(self._current_name(label))
-        return self._spelled(place), self._spelled(reason or "")
+        return self._places.number(place), self._reasons.number(reason or "")
 
-    def _spelled(self, name: str) -> str:
-        self.spellings.setdefault(key := fold(name), name)
-        return key
+    def _name(self, place: int, reason: int) -> str:
+        return join_cause(self._places.names[place], self._reasons.names[reason])
 
-    def _read_alarms(self) -> dict[str, dict[str, str]]:
-        alarms: dict[str, dict[str, str]] = {}
+    def _alarm(self, place: int, codes: Sequence[str]) -> str | None:
+        listed = self._alarms.get(place)
+        return (listed and next(filter(None, (listed.get(fold(code)) for code in codes)), None)) or None
+
+    @cached_property
+    def _labelled(self) -> LabelledStops:
+        silent = {self._places.find(self._current_name(name)) for name in self._settings.layout.silent}
+        machines = np.array([number not in silent for number in range(self._line)])
+        stops = self._encode([example.evidence for example in self.examples])
+        return LabelledStops(stops, self._labels, machines, self._twins)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """Of the candidates that all stops share."""
+        return [*(self._name(*cause) for cause in self._labelled.causes), *self._places.names]
+
+    @cached_property
+    def _longest(self) -> float:
+        return max(ORDINARY, *(example.evidence.seconds or 0 for example in self.examples))
+
+    @cached_property
+    def _taught(self) -> dict[tuple[int, str], set[int | None]]:
+        """By machine and first code, the stops whose labels are about it."""
+        taught: dict[tuple[int, str], set[int | None]] = {}
+        for example, machine in zip(self.examples, self._labelled.machine.tolist(), strict=True):
+            for row, codes in example.evidence.codes:
+                if self._columns[example.evidence.places[row]] == machine:
+                    taught.setdefault((machine, fold(codes[0])), set()).add(example.stop)
+        return taught
+
+    @cached_property
+    def _twins(self) -> Mask:
+        """Machines of one make: by the layout, or else by names such as `label1` and `label2`."""
+        layout, twins = self._settings.layout, np.zeros((self._line, self._line), bool)
+        makes: dict[str, list[int]] = {}
+        for name, number in self._columns.items():
+            makes.setdefault(_make(fold(name)), []).append(number)
+            for twin in layout.twins(layout.find(name) or "") if layout else ():
+                if (other := self._places.find(self._current_name(twin))) is not None:
+                    twins[number, other] = True
+        for numbers in makes.values():
+            if len(numbers) > 1:
+                twins[np.ix_(numbers, numbers)] = True
+        return twins
+
+    @cached_property
+    def _alarms(self) -> dict[int, dict[str, str]]:
+        """The vendors' causes, by place and folded code. Twins share their lists."""
+        alarms: dict[int, dict[str, str]] = {}
         for machine, codes in self._settings.alarms.items():
-            own, _ = self._parts(machine)
-            for code, text in codes.items():
-                place, reason = self._parts(text if split_cause(text)[1] else join_cause(machine, text))
-                alarms.setdefault(place, {})[fold(code)] = reason
-                if place != own:
-                    self._alarm_places[own, fold(code)] = place
+            own = self._places.find(self._current_name(machine))
+            if own is None or own >= self._line:
+                continue
+            for place in (own, *np.flatnonzero(self._twins[own]).tolist()):
+                listed = _listed(self._places.names[place], tuple(codes.items()))
+                alarms[place] = (
+                    alarms.get(place, {}) | listed if place == own else listed | alarms.get(place, {})
+                )
         return alarms
+
+
+class _Names:
+    """Numbers names as they come. Those that fold alike are one."""
+
+    def __init__(self, *names: str) -> None:
+        self.names = list(names)
+        self._numbers = {fold(name): number for number, name in enumerate(names)}
+
+    def find(self, name: str) -> int | None:
+        return self._numbers.get(fold(name))
+
+    def number(self, name: str) -> int:
+        if (number := self._numbers.setdefault(fold(name), len(self.names))) == len(self.names):
+            self.names.append(name)
+        return number
+
+
+@lru_cache(maxsize=256)
+def _listed(place: str, texts: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    return {fold(code): text if split_cause(text)[1] else join_cause(place, text) for code, text in texts}
+
+
+@lru_cache(maxsize=1024)
+def _make(place: str) -> str:
+    """Longer numbers, as in OP10 and OP20, count the steps of a line and not machines of one make."""
+    return re.sub(r"[\W_]*(?<!\d)0?\d$|[\W_]+[a-z]$", "", place) if len(place) > 3 else place

@@ -8,7 +8,7 @@ from stream_al.lines.graph.explanation import Explanation
 from stream_al.lines.graph.halts import HALTED, OWN
 from stream_al.lines.graph.roots import BEYOND, trace_roots
 from stream_al.lines.graph.topology import Topology
-from stream_al.lines.suspects import Suspect, SuspectList, Suspects
+from stream_al.lines.suspects import Suspect, Suspects
 
 MOST_SUSPECTS = 6
 UNTRACED = 0.001  # The chance that a fault is to blame although no trace leads to it.
@@ -52,19 +52,12 @@ def find_suspects(
                     math.log(by_starts + 2 * UNTRACED),
                     math.log(by_states + 2 * UNTRACED),
                     math.log((by_starts + by_states) / 2 + UNTRACED),
-                    bool(gap),
-                    not own and not gap,
                     far_side_waits,
                     math.log1p(pauses.item(halt) / 10),
                     math.log1p(max(min(halts.end.item(halt), time) - start, 0) / 10),
-                    own and bool(code),
-                    own and machine == lead,
-                    math.log(explanation.effects.item(halt)),
-                    state >= OWN,
-                    faults.item(halt),
                 ]
             )
-    return Suspects(SuspectList(items), np.array(features, np.float16), HALTED[halts.state[first]], product)
+    return Suspects(items, np.array(features), product)
 
 
 def _gaps(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from stream_al.lines.graph.signals import Signals
 from stream_al.lines.graph.suspects import find_suspects
 from stream_al.lines.graph.topology import Topology
 from stream_al.lines.machines.history import Span, StateHistory
-from stream_al.lines.new_stop import Phase
 from stream_al.lines.suspects import Suspects
 
 LOOK_BACK = 900.0  # Seconds before a stop in which its cause is sought.
@@ -25,6 +25,13 @@ WELL_KNOWN, MOST_SKIPPED = 200, 6  # Stops.
 SHORTEST_PHASE = 60.0  # Seconds.
 SETTLING = 60.0  # Seconds that a restart may take to reach the lead.
 MOST_PHASES = 4
+
+
+class TracedPhase(NamedTuple):
+    start: float
+    end: float
+    suspects: Suspects
+    standing: frozenset[tuple[str, float]]  # The halts that go on, each by its machine and start.
 
 
 class Tracer:
@@ -77,7 +84,7 @@ class Tracer:
 
     def phases(
         self, histories: Sequence[StateHistory], lead: int, start: float, end: float, product: str | None
-    ) -> tuple[Phase, ...]:
+    ) -> tuple[TracedPhase, ...]:
         """A phase is a stretch in which the lead's state, and every fault, stay the same."""
         if end - start < 1.5 * SHORTEST_PHASE:
             return ()
@@ -103,16 +110,9 @@ class Tracer:
             time = float(edges[index] + edges[index + 1]) / 2
             stands = (halts.start <= time) & (halts.end > time)
             machines, starts = halts.machine[stands].tolist(), halts.start[stands].tolist()
-            phases.append(
-                Phase(
-                    offset=round(float(edges[index]) - start, 3),
-                    suspects=find_suspects(
-                        explanation, self._topology, lead, time, product
-                    ).by_states_alone(),
-                    standing=frozenset(zip((names[each] for each in machines), starts, strict=True)),
-                    lead=names[lead],
-                )
-            )
+            suspects = find_suspects(explanation, self._topology, lead, time, product).by_states_alone()
+            standing = frozenset(zip((names[each] for each in machines), starts, strict=True))
+            phases.append(TracedPhase(float(edges[index]), float(edges[index + 1]), suspects, standing))
         return tuple(phases)
 
     def snapshot(self) -> dict[str, Snapshot]:

@@ -1,14 +1,16 @@
 """Pairs the cases of a recording with its labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from stream_al.config import StreamSettings
 from stream_al.engine.case import CaseEnd, NewCase
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs import Entry
+from stream_al.lines.features import more_features
+from stream_al.lines.new_stop import NewStop, StopEnd
 from stream_al.lines.source import LineSource
-from stream_al.messages import StateEvent
+from stream_al.messages import StateEvent, Value
 from stream_al.offline.replay.stop_labels import StopLabels
 from stream_al.rows.source import row_case
 
@@ -25,7 +27,7 @@ class CaseReader:
     def __init__(self, stream: str, settings: StreamSettings) -> None:
         self.cases: list[LabelledCase] = []
         self.ends: dict[str, CaseEnd] = {}  # Of the stops that were still running when they became cases.
-        self._line = LineSource(stream, settings)
+        self._line, self._zone = LineSource(stream, settings), settings.timezone
         self._labels = StopLabels(settings.wait)
         self._entries: dict[int, Entry] = {}  # The labelled reports, numbered as they come.
 
@@ -46,6 +48,15 @@ class CaseReader:
         if label is not None:
             self._entries[len(self._entries)] = entry
         self._pair(news)
+
+    def features(self, case: NewCase) -> Mapping[str, Value]:
+        """For a learner of feature rows. A stop has all its evidence, up to its end."""
+        if not isinstance(case, NewStop):
+            return case.features
+        end, evidence = self.ends.get(case.id or ""), case.evidence
+        if isinstance(end, StopEnd) and end.duration is not None:
+            evidence = evidence.ended(end.duration, end.course)
+        return {**case.features, **more_features(evidence, self._zone)}
 
     def finish(self) -> list[LabelledCase]:
         self._pair(self._line.flush())

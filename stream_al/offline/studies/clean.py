@@ -20,7 +20,6 @@ from stream_al.names import fold
 from stream_al.offline.noisy_labels import Correction
 from stream_al.offline.noisy_labels.correction import standardised
 from stream_al.offline.studies.case_reader import CaseReader
-from stream_al.offline.studies.stop_features import features_of
 
 log = logging.getLogger(__name__)
 
@@ -126,9 +125,9 @@ def _labelled(
         except RefusedError as refusal:
             rejected.append(Rejected(entry.line, str(refusal)))
     found, labelled = reader.finish(), dict[int, Labelled]()
-    for (_, label, entry), features in zip(found, features_of([each.case for each in found]), strict=True):
+    for case, label, entry in found:
         # A halt can stop the lead several times; its first stop judges its label.
-        labelled.setdefault(id(entry), Labelled(row_of[id(entry)], label, features))
+        labelled.setdefault(id(entry), Labelled(row_of[id(entry)], label, reader.features(case)))
     return list(labelled.values())
 
 

@@ -19,8 +19,7 @@ from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.columns import Columns, stack
 from stream_al.lines.new_stop import NewStop
 from stream_al.messages import DEFAULT_STREAM, NumericRow
-from stream_al.offline.studies.case_reader import CaseReader, LabelledCase
-from stream_al.offline.studies.stop_features import features_of
+from stream_al.offline.studies.case_reader import CaseReader
 
 log = logging.getLogger(__name__)
 
@@ -108,20 +107,20 @@ def load(entries: Iterable[Entry | Rejected], settings_of: SettingsOf, stream: s
     if len(found) > 1:
         log.warning("studying %r, the largest of %s streams; --of-stream names another", chosen, len(found))
     classes = Classes(settings_of(chosen).classes, causes=bool(settings_of(chosen).lead))
-    data = _dataset(chosen, found[chosen], classes)
+    data = _dataset(chosen, readers[chosen], classes)
     return replace(data, ends=readers[chosen].ends)
 
 
-def _dataset(stream: str, found: list[LabelledCase], classes: Classes) -> Dataset:
+def _dataset(stream: str, reader: CaseReader, classes: Classes) -> Dataset:
     columns, cases, vectors, labels = Columns(), [], [], []
-    for (case, label, entry), features in zip(found, features_of([each.case for each in found]), strict=True):
+    for case, label, entry in reader.cases:
         try:
-            number, vector = classes.number(label), columns.add_and_encode(features)
+            number, vector = classes.number(label), columns.add_and_encode(reader.features(case))
         except RefusedError as refusal:
             log.warning("line %s: %s", entry.line, refusal)
             continue
-        # Nobody looks at a stop's evidence, and each trial would get a copy.
-        cases.append(replace(case, evidence=None) if isinstance(case, NewStop) else case)
+        # Nobody looks at a stop's timeline, and each trial would get a copy.
+        cases.append(replace(case, context=None) if isinstance(case, NewStop) else case)
         vectors.append(vector)
         labels.append(number)
     if len(cases) < FEWEST_CASES:

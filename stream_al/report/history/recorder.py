@@ -322,7 +322,7 @@ def _guesses(verdict: Verdict, label: str | None, part: int) -> dict[str, float]
     """The causes' probabilities without a person's answer. They sum to at most 1."""
     if label and verdict.source == "rule" and not part:
         return {label: 1.0}
-    guesses = verdict.probabilities if not part else {}
+    guesses = verdict.parts[part].probabilities if part and verdict.parts else verdict.probabilities
     if not guesses and label and not _is_answered(verdict, part):  # Earlier releases gave the label alone.
         return {label: 1.0}
     guesses = {name: chance for name, chance in guesses.items() if name and 0 < chance <= 1}

@@ -1,8 +1,11 @@
 """The default selector."""
 
+import math
+
 import numpy as np
 
-from stream_al.arrays import Vector
+from stream_al.arrays import Snapshot, Vector
+from stream_al.config import StreamSettings
 from stream_al.selection.base import Candidate, SelectorContext
 from stream_al.selection.online.ranked import RankingSelector
 
@@ -13,17 +16,46 @@ COMPARED_CASES = 32
 # Where states last, a long wait for a label costs more than a short one saves, so less is left to chance.
 LASTING_STEEPNESS = 2.0
 NEIGHBOUR = 2  # "Near" means nearer than all but this many of the compared cases.
+MEMORY = 300  # Stops, over which their worth and their length are averaged.
 
 
 class AutoSelector(RankingSelector):
-    """Ranks by the learner's utility, asks more during drift, and avoids cases near open requests."""
+    """Ranks by the learner's utility, asks more during drift, and avoids cases near open requests.
+
+    A stop's chance is in proportion to its worth instead, as when auditors sample invoices by their value.
+    """
+
+    def __init__(self, settings: StreamSettings, stream: str) -> None:
+        super().__init__(settings, stream)
+        self._stops, self._worth, self._seconds = 0, 0.0, 0.0
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
+        if candidate.seconds is not None:
+            return self._score_by_worth(candidate.utility, candidate.seconds, share)
         steepness = 1 + LASTING_STEEPNESS * context.persistence
         query_score = self._score_by_rank(candidate.utility, candidate.id, share, steepness)
         if query_score > 1:  # Cases with lower scores are seldom asked about, so skip the distances.
             query_score *= _novelty(candidate.features, context)
         return query_score * (1 + DRIFT_BOOST * context.drift)
+
+    def least_chance(self, candidate: Candidate, share: float) -> float:
+        """A stop that is as long as all those between two questions together is sure to be asked about."""
+        return min(share * (candidate.seconds or 0) / (self._seconds or math.inf), 1.0) ** 3
+
+    def snapshot(self) -> Snapshot:
+        return super().snapshot() | {"means": [self._stops, self._worth, self._seconds]}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        self._stops, self._worth, self._seconds = snapshot.get("means", (0, 0.0, 0.0))
+
+    def _score_by_worth(self, worth: float, seconds: float, share: float) -> float:
+        # No stop takes more than one request, so a huge one counts in the means only for that much.
+        most = 1 / max(share, 0.001)
+        self._stops = min(self._stops + 1, MEMORY)
+        self._worth += (min(worth, most * self._worth or worth) - self._worth) / self._stops
+        self._seconds += (min(seconds, most * self._seconds or seconds) - self._seconds) / self._stops
+        return worth / self._worth if self._worth else 1.0
 
 
 def _novelty(features: Vector, context: SelectorContext) -> float:

@@ -12,7 +12,7 @@ from stream_al import limits
 from stream_al.engine.classes import Classes
 from stream_al.engine.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
 from stream_al.errors import Reason, RefusedError
-from stream_al.lines.evidence import timeline_machines
+from stream_al.lines.context import timeline_machines
 from stream_al.messages import Label, LabelPart, LabelRequest, Rename, Status, Verdict, moment, to_json
 from stream_al.names import same_name
 from stream_al.report.history.corrections import is_stop

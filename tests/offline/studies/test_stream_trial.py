@@ -15,10 +15,10 @@ from stream_al.messages import Verdict
 from stream_al.offline.replay.replay import replay
 from stream_al.offline.simulation import LEAD, MACHINES
 from stream_al.offline.simulation.plant.brewery import BREWERY
+from stream_al.offline.studies.case_reader import CaseReader
 from stream_al.offline.studies.dataset import Dataset, load
 from stream_al.offline.studies.engine_run import EngineRun
 from stream_al.offline.studies.plan import PlanSettings, shift_trial
-from stream_al.offline.studies.stop_features import features_of
 from stream_al.offline.studies.stream_trial import StreamProtocol, stream_trial
 from tests.offline.studies.tables import result
 from tests.samples import blobs, write_table
@@ -110,8 +110,10 @@ def test_a_plan_buys_exactly_the_labels_that_it_prices(size, count):
 def test_a_general_learner_sees_codes_and_silent_places(files):
     settings = StreamSettings(lead=LEAD, flow=BREWERY.flow)
     entries = read_file(files / "plant.csv", InputSettings(), lambda _: settings.timezone)
-    data = load(entries, lambda _: settings)
-    last = features_of(data.cases)[-1]
-    assert "belt 1.silent" in last
-    assert any(name.startswith("fill.code ") for name in last)
-    assert data.rows.features.shape[1] == len(last)
+    reader = CaseReader("line", settings)
+    for entry in entries:
+        reader.take(entry)
+    rows = [reader.features(each.case) for each in reader.finish()]
+    assert {"belt 1.blame", "hour", "gap", "fill.restart"} <= rows[-1].keys()
+    assert any(str(row["code"]).startswith("fill: ") for row in rows)
+    assert all(row["length"] for row in rows[:-1])
