@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from stream_al.cli import main
 from stream_al.inputs import Entry
 from stream_al.messages import StateEvent
-from tests.inputs.reading import at, decoder, read, record
+from tests.inputs.reading import CASES, at, decoder, read, record
 from tests.inputs.sparkplug import STATE, T, payload
 
 SOURCE = {"preset": "sparkplug", "state_table": "packml"}
@@ -104,3 +105,31 @@ def test_gaps_in_seq_are_counted(write, caplog, numbers, missing):
     assert all(isinstance(item, Entry) for item in read(write("\n".join(lines)), sources=[SOURCE]))
     warning = f"edge node 'ulm/edge': gaps in `seq` show that {missing} messages are missing"
     assert [text for text in caplog.messages if "`seq`" in text] == [warning] * bool(missing)
+
+
+def test_a_dead_gateway_is_no_downtime(write, capsys):
+    config = write('lead = "filler"\n[[sources]]\npreset = "sparkplug"\nstate_table = "packml"', "plant.toml")
+    assert main(["report", str(CASES / "gateway_dies.jsonl"), "--config", str(config), "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["minutes"], report["no_data_minutes"]) == (15, 480)
+
+
+@pytest.mark.parametrize("order", [("wash", "fill"), ("fill", "wash")])
+def test_stored_reports_fill_an_outage_in_either_order(write, replayed, order):
+    def line(second, path, *metrics):
+        message = json.dumps({"timestamp": T + 1000 * second, "metrics": metrics})
+        place = {"topic": "t", "partition": 0, "offset": 0, "ts": T + 1000 * second}
+        return json.dumps(place | {"key": f"spBv1.0/ulm/{path}", "payload": message})
+
+    def stored(second, value):
+        return {"name": STATE, "value": value, "timestamp": T + 1000 * second, "isHistorical": True}
+
+    halts = {"wash": (0, 9), "fill": (10, "lack")}
+    lines = [line(second, f"DDATA/edge/{name}", RUNS) for second in (0, 30) for name in order]
+    lines += [line(60, "NDEATH/edge"), *(line(9000, f"DBIRTH/edge/{name}", RUNS) for name in order)]
+    for name in order:
+        for start in range(600 + halts[name][0], 8000, 600):
+            lines += [line(9001, f"DDATA/edge/{name}", stored(start, halts[name][1]), stored(start + 90, 6))]
+    config = write('lead = "fill"\n[[sources]]\npreset = "sparkplug"\nstate_table = "packml"', "plant.toml")
+    _, verdicts = replayed(write("\n".join(lines)), "--config", config, "--machines", "wash,fill")
+    assert [(each["place"], each["duration_seconds"]) for each in verdicts] == [("wash", 90)] * 13

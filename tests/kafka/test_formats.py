@@ -10,14 +10,14 @@ from paho.mqtt.publish import single
 
 from scripts.broker import free_ports, listening
 from tests.inputs.registry import STATE_FIELDS, MockRegistry, avro_record, avro_writer
-from tests.inputs.sparkplug import T, birth, data, topic
+from tests.inputs.sparkplug import STATE, T, birth, data, payload, topic
 from tests.tools import eventually, find, stream_al
 
 BRIDGE = Path(__file__).parents[2] / "deploy/mqtt/bridge.py"
 
 
 def sparkplug_flags(plant):
-    plant.create("sparkplug", 3)
+    plant.create("sparkplug", 3, {"retention.ms": "-1"})  # Some tests give their records old times.
     config = plant.folder / "plant.toml"
     source = 'preset = "sparkplug"\nstream = "line-2"\nstate_table = "packml"'
     config.write_text(f'lead = "fill"\nwait = 1\n[[sources]]\ntopic = "{plant.topic("sparkplug")}"\n{source}')
@@ -89,6 +89,34 @@ def test_aliases_survive_a_crash_and_a_rebalance(plant):
     assert durations(plant, 4) == [11, 12, 13, 14]
     assert not plant.raw("dead-letters")
     second.stop()
+
+
+def test_a_node_that_dies_after_a_restart_ends_the_stops_of_all_its_lines(plant):
+    def send(second, path, *metrics, written=None, **fields):
+        value = payload(second if written is None else written, *metrics, **fields)
+        key, headers = path.split("/")[1], {"mqtt.topic": f"spBv1.0/ulm/{path}"}
+        producer.produce(plant.topic("sparkplug"), value, key, timestamp=T + 1000 * second, headers=headers)
+        assert producer.flush(60) == 0
+
+    def state(line, code):
+        return {"name": f"{line}/{STATE}", "int_value": code}
+
+    flags, producer, lines = sparkplug_flags(plant), plant.producer(), ("a", "b", "c", "d")
+    flags[1].write_text(flags[1].read_text().replace('stream = "line-2"', 'fields.stream = "$location[0]"'))
+    send(0, "NBIRTH/edge", {"name": "bdSeq", "long_value": 3}, seq=0)
+    send(1, "DBIRTH/edge/fill", *(state(line, 6) for line in lines), seq=1)
+    send(60, "DDATA/edge/fill", *(state(line, 9) for line in lines), seq=4)
+    service = plant.start(*flags).ready()
+    eventually(lambda: service.metric("missed_messages_total") == 2)
+    eventually(lambda: len({verdict["id"] for verdict in plant.read("verdicts")}) == 4)
+    service.kill()
+    plant.start(*flags).ready()
+    send(70, "DDATA/other/fill", *(state(line, 6) for line in lines))
+    send(80, "NDEATH/edge", {"name": "bdSeq", "long_value": 2}, written=0)
+    send(100, "NDEATH/edge", {"name": "bdSeq", "long_value": 3}, written=0)
+    send(9000, "DBIRTH/edge/fill", *(state(line, 6) for line in lines))
+    assert durations(plant, 4) == [40] * 4
+    assert {letter["reason"] for letter in plant.dead_letters(1)} == {"conflict"}
 
 
 def test_the_mqtt_bridge(plant, tmp_path):
