@@ -66,6 +66,11 @@ def context(number, places=PLACES):
         "reasons": {WASHER: {REASONS[WASHER][0]: 0.7}},
         "codes": {WASHER: "E311"},
         "why": {"kind": "unsure", "between": [SUGGESTION, BELT]},
+        "because": {
+            "label": SUGGESTION,
+            "facts": [{"kind": "code", "place": WASHER, "value": "E311"}, {"kind": "weekday", "value": 1}],
+            "like": 4,
+        },
         "similar": [{"id": stop_id(0), "timestamp": iso(60 * number), "label": SUGGESTION}],
     }
 

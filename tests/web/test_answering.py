@@ -35,7 +35,7 @@ def test_one_tap_confirms_and_two_give_any_other_cause(brewery, visit):
     expect(page.locator(f'[data-label="{TWINS[0]}"]')).to_contain_text(re.compile("twin.*T17"))
     expect(page.locator(".flow path")).to_have_count(2)  # The loop's two links pass other rows.
     expect(page.locator(".explanation")).to_contain_text(
-        f"3 min 20 s before the stop, {WASHER} reported “Failure” with code E311."
+        f"It had the code E311 at {WASHER} and came on a Monday, like 4 stops answered as “{SUGGESTION}”."
     )
     page.locator(".suggestion").tap()
     on_screen(page, other_than=stop_id(3))

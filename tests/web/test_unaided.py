@@ -55,7 +55,7 @@ def test_the_console_marks_each_answer_for_which_the_model_could_be_seen(blind, 
         httpx.post(f"{console.url}/api/labels", json=body, trust_env=False).raise_for_status()
         return console.sent[-1].suggestion_shown
 
-    blind.stop(5, undecided=True)
+    blind.stop(5, undecided=True, duration_seconds=60)
     blind.stop(1, request="expired")
     assert [marked(blind, number) for number in (5, 4, 3, 1, 0)] == [False, True, False, True, True]
     assert blind.sent[0].parts == [LabelPart(label=BELT)]

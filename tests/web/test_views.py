@@ -7,7 +7,17 @@ import pytest
 from playwright.sync_api import expect
 
 from stream_al import Stream
-from stream_al.messages import ClassEstimate, Comparison, DoubtedLabel, Estimate, Labeller, moment
+from stream_al.messages import (
+    Because,
+    ClassEstimate,
+    Comparison,
+    DoubtedLabel,
+    Estimate,
+    Fact,
+    Labeller,
+    SimilarStop,
+    moment,
+)
 from stream_al.web.console.app import STATIC
 from tests.web.brewery import BELT, KNOWN, PLACES, SUGGESTION, WASHER, context, serving_brewery, stop_id
 from tests.web.messages import START, request, status, verdict
@@ -109,16 +119,25 @@ def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
     assert page.evaluate(MISFITS) == []
 
 
-def test_the_card_suggests_the_models_latest_view_and_explains_a_silent_place(brewery, visit):
-    evidence = context(5)
-    evidence["machines"][1]["states"][-1]["state"] = "tailback"
-    brewery.ask(5, context=evidence)
-    brewery.stop(5, request="open", label=BELT, probabilities={BELT: 0.6})
-    page = visit(brewery)
-    expect(page.locator(".suggestion")).to_contain_text(f"{BELT} 60%")
+def test_the_card_explains_the_models_latest_view_even_if_that_is_none(brewery, visit):
+    def because(label, fact, like):
+        similar = [SimilarStop(id=stop_id(0), timestamp=None, label=SUGGESTION)] * like
+        return Because(text="", label=label, facts=[fact], like=like, similar=similar)
+
+    halt, length = Fact(kind="halt", place=BELT, value=95), Fact(kind="length", value=7200)
+    brewery.stop(3, request="open", label=BELT, probabilities={BELT: 0.6}, because=because(BELT, halt, 1))
+    brewery.stop(2, request="open", label=None, place=None, because=because(None, length, 0))
+    page = visit(brewery, locale="de")
+    expect(page.locator(".suggestion")).to_contain_text(f"{BELT} 60 %")
     expect(page.locator(".explanation")).to_have_text(
-        f"{BELT} reported nothing, but before it {WASHER} had tailback, and after it Füller reported “Lack”."
+        f"Der Stopp kam mit 1 min 35 s Stillstand von {BELT}, wie 1 Stopp mit der Antwort „{BELT}“."
     )
+    expect(page.locator(".similar")).to_have_count(1)
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".explanation")).to_contain_text(
+        "Noch nicht erklärt: Der Stopp dauerte 2 h 0 min und"
+    )
+    expect(page.locator(".suggestion, .similar")).to_have_count(0)
 
 
 def test_a_stop_whose_cause_changed_shows_its_parts_and_offers_every_machine(brewery, visit):
@@ -196,13 +215,9 @@ def test_two_stops_in_one_minute_of_an_earlier_day_are_told_apart(brewery, visit
     assert len(set(page.locator("#queue b").all_inner_texts())) == 3
 
 
-def test_the_explanation_and_the_shares_agree_with_the_picture(brewery, visit):
-    evidence = context(5) | {"places": {WASHER: 0.76}}
-    washer = evidence["machines"][1]
-    washer["states"] = [washer["states"][-1] | {"start": evidence["start"]}]
-    brewery.ask(5, context=evidence)
+def test_a_place_is_as_likely_as_its_suggested_cause(brewery, visit):
+    brewery.ask(5, context=context(5) | {"places": {WASHER: 0.76}})
     page = visit(brewery)
-    expect(page.locator(".explanation")).to_contain_text(f"Over 10 min before the stop, {WASHER} reported")
     expect(page.locator(".suggestion")).to_contain_text("77%")
     expect(page.locator(".suggested .chance")).to_have_text("★ 77%")
 

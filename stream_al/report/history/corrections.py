@@ -9,7 +9,7 @@ from typing import NamedTuple
 from stream_al.engine.precedence import RecordPosition, SentLabel, apply_labels
 from stream_al.errors import RefusedError
 from stream_al.lines.parts import Stretch, parts_of
-from stream_al.messages import Part, Verdict, offsets, stop_id
+from stream_al.messages import Because, Part, Verdict, offsets, stop_id
 from stream_al.names import split_cause
 
 
@@ -78,20 +78,34 @@ def with_cause(verdict: Verdict, label: str | None) -> Verdict:
 
 def respelled(verdict: Verdict, current_name: Callable[[str], str]) -> Verdict:
     """With today's names. After a rename, the service sends anew only the verdicts that it remembers."""
-    probabilities: defaultdict[str, float] = defaultdict(float)
-    for name, chance in verdict.probabilities.items():
-        probabilities[current_name(name)] += chance
     verdict = replace(
         verdict,
         label=verdict.label and current_name(verdict.label),
         suggestion=verdict.suggestion and current_name(verdict.suggestion),
         baseline=verdict.baseline and current_name(verdict.baseline),
-        probabilities=dict(probabilities),
-        parts=verdict.parts and [_renamed(part, current_name(part.label)) for part in verdict.parts],
+        probabilities=_merged(verdict.probabilities, current_name),
+        because=verdict.because and _respelled_because(verdict.because, current_name),
+        parts=verdict.parts and [_respelled_part(part, current_name) for part in verdict.parts],
     )
     return with_cause(verdict, verdict.label) if verdict.place else verdict
 
 
-def _renamed(part: Part, label: str) -> Part:
-    place, reason = split_cause(label)
-    return replace(part, label=label, place=place, reason=reason)
+def _merged(probabilities: dict[str, float], current_name: Callable[[str], str]) -> dict[str, float]:
+    merged = defaultdict[str, float](float)
+    for name, chance in probabilities.items():
+        merged[current_name(name)] += chance
+    return dict(merged)
+
+
+def _respelled_part(part: Part, current_name: Callable[[str], str]) -> Part:
+    place, reason = split_cause(label := current_name(part.label))
+    chances = _merged(part.probabilities, current_name)
+    return replace(part, label=label, place=place, reason=reason, probabilities=chances)
+
+
+def _respelled_because(because: Because, current_name: Callable[[str], str]) -> Because:
+    similar = [replace(each, label=current_name(each.label)) for each in because.similar]
+    if because.label is None:
+        return replace(because, similar=similar)
+    label = current_name(because.label)
+    return replace(because, text=because.text.replace(because.label, label), label=label, similar=similar)

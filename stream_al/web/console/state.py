@@ -4,7 +4,7 @@ import heapq
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
@@ -114,6 +114,9 @@ class ConsoleState:
 
     def question(self, stream: str, case_id: str) -> Question:
         question = self._question(stream, case_id)
+        if because := question.case.because:  # It is newer than the request, and unasked stops have it too.
+            question.context.pop("because", None)
+            question.context["similar"] = list(map(asdict, because.similar))
         if similar := question.context.get("similar"):
             question.context["similar"] = list(self._as_answered(stream, similar))
         return question

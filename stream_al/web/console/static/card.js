@@ -25,8 +25,9 @@ function withLatestView(question) {
   const { case: item, context } = question;
   const outdated = { ...context, places: null, reasons: null, why: null };
   if (item.source === "human") return { ...question, probabilities: {}, context: outdated };
-  const confidence = item.probabilities?.[item.label];
-  if (item.source !== "model" || sameName(item.label, item.suggestion) || !confidence) return question;
+  const confidence = item.probabilities?.[item.label] ?? null;
+  if (item.source !== "model" || sameName(item.label, item.suggestion)) return question;
+  if (item.label !== null && !confidence) return question;
   return {
     ...question,
     case: { ...item, suggestion: item.label, confidence },
@@ -212,7 +213,7 @@ export class Card {
         agreement(item),
       ];
     if (item.hidden) return [null, t(this.#choices.isStop ? "card.hiddenStop" : "card.hidden")];
-    if (item.suggestion === null) return [null, this.#choices.isStop ? t("card.unexplained") : ""];
+    if (item.suggestion === null) return [null, whySuggested(question, this.#choices)];
     const title = t(this.readOnly ? "card.suggested" : "card.confirm");
     return [
       this.#box(title, item.suggestion, item.confidence, !this.readOnly),

@@ -10,7 +10,7 @@ const ZOOMS = [2, 5, 10]; // Minutes.
 
 const known = (state) => (STATES.includes(state) ? state : "unknown");
 const offset = (share) => `${100 * share}%`;
-export const seconds = (timestamp) => Date.parse(timestamp) / 1000;
+const seconds = (timestamp) => Date.parse(timestamp) / 1000;
 export const stateName = (state) => t(`state.${known(state)}`);
 
 // The layout's places, then the machines that it leaves out. A place without `states` reports nothing.

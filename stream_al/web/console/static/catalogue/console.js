@@ -142,10 +142,7 @@ export const CONSOLE = {
     "Split by hand: first {parts}. A new answer is for the whole stop.",
     "Von Hand geteilt: zuerst {parts}. Eine neue Antwort gilt für den ganzen Stopp.",
   ],
-  "card.hiddenInList": [
-    "hidden while it may be asked about",
-    "verborgen, solange danach gefragt werden kann",
-  ],
+  "card.hiddenInList": ["hidden while it may be asked about", "verborgen, bis die Frage geklärt ist"],
   "card.notExplained": ["not explained yet", "noch nicht erklärt"],
   "card.laterPart": [", then {part}", ", dann {part}"],
   "card.newCause": ["New cause…", "Neue Ursache…"],
@@ -199,43 +196,35 @@ export const CONSOLE = {
   "reasons.new": ["Another reason", "Anderer Grund"],
 
   // Why the model suggests a cause.
-  "because.own": [
-    "{place} itself reported {state} when it stopped.",
-    "{place} meldete beim Stopp selbst {state}.",
+  "because.like": [
+    "It {said}, like {count} {count:stop|stops} answered as {label}.",
+    "Der Stopp {said}, wie {count} {count:Stopp|Stopps} mit der Antwort {label}.",
   ],
-  "because.earlier": [
-    "Over {time} before the stop, {place} reported {state}.",
-    "{place} meldete über {time} vor dem Stopp {state}.",
+  "because.alone": ["It {said}.", "Der Stopp {said}."],
+  "because.unlike": [
+    "Not explained yet: it {said}, and is unlike any answered stop.",
+    "Noch nicht erklärt: Der Stopp {said} und gleicht keinem beantworteten.",
   ],
-  "because.before": [
-    "{time} before the stop, {place} reported {state}.",
-    "{place} meldete {time} vor dem Stopp {state}.",
-  ],
-  "because.during": [
-    "{place} reported {state} at the time of the stop.",
-    "{place} meldete zur Zeit des Stopps {state}.",
-  ],
-  "because.coded": ["{state} with code {code}", "{state} mit Code {code}"],
-  "because.between": [
-    "{place} reported nothing, but before it {before} had tailback, and after it {after} reported {state}.",
-    "{place} meldete nichts, aber davor hatte {before} Rückstau, und danach meldete {after} {state}.",
+  "because.noFact": [
+    "It fits {label} best, but no single fact stands out.",
+    "{label} passt am besten, aber kein einzelnes Merkmal sticht heraus.",
   ],
   "because.similar": [
     "{count} of the {total} most similar cases {count:was|were} answered with {label}.",
     "{count} der {total} ähnlichsten Fälle {count:wurde|wurden} mit {label} beantwortet.",
   ],
-  "because.pattern": [
-    "{place} reported no halt, but the other machines’ states point to it.",
-    "{place} meldete keinen Halt, aber die Zustände der anderen Maschinen weisen dorthin.",
-  ],
-  "because.reason": [
-    "The likeliest reason there is {reason}.",
-    "Der wahrscheinlichste Grund dort ist {reason}.",
-  ],
-  "because.reasonOfCode": [
-    "With this code, the likeliest reason is {reason}.",
-    "Bei diesem Code ist {reason} der wahrscheinlichste Grund.",
-  ],
+  "fact.code": ["had the code {value} at {place}", "hatte den Code {value} an {place}"],
+  "fact.length": ["lasted {time}", "dauerte {time}"],
+  "fact.halt": ["had {place} standing for {time}", "kam mit {time} Stillstand von {place}"],
+  "fact.time": ["began at {value}", "begann um {value} Uhr"],
+  "fact.weekday": ["came on a {day}", "kam an einem {day}"],
+  "fact.date": ["came on about the same day", "kam etwa am selben Tag"],
+  "fact.gap": ["began {time} after the stop before", "begann {time} nach dem vorigen"],
+  "fact.product": ["came while making {value}", "kam beim Produkt {value}"],
+  "fact.changeover": ["came with a change to {value}", "kam beim Wechsel auf {value}"],
+  "fact.speed": ["came with {place} at {share} of its speed", "kam bei {share} Leistung von {place}"],
+  "fact.order": ["halted the machines in the same way", "hielt die Maschinen auf dieselbe Weise an"],
+  "fact.traced": ["was traced to {place}", "ließ sich zu {place} zurückverfolgen"],
 
   // Why it asks.
   "why.warm-up": [
