@@ -14,14 +14,15 @@ from typing import IO, Any
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.progress import progress
-from stream_al.config import KafkaSettings, Section, StreamSettings
+from stream_al.config import Duration, KafkaSettings, Section, StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import Clients, KafkaError, connected, explain, may_pass
 from stream_al.kafka.topics import create_topics
 from stream_al.messages import StateEvent
-from stream_al.offline.simulation import LineSettings
+from stream_al.offline.simulation import LEAD, LineSettings
 from stream_al.offline.simulation.playback import Playback, PlaybackSettings, as_sent, record
 from stream_al.offline.simulation.sender import Sender, next_start
+from stream_al.offline.simulation.working_week import WorkingWeek
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,8 @@ class SimulateSettings(Section):
     """time of the first report; default: a fixed day in a file, and in Kafka now or after the last report"""
     oracle: bool = False
     """in Kafka, let a simulated operator answer the requests"""
+    outage_at: Duration | None = None
+    """this long after the start, the gateway is dead for two hours"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,21 +51,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     for section in (SimulateSettings, PlaybackSettings, LineSettings):
         add_flags(parser, section)
-    add_flags(parser, StreamSettings, only=["seed"])
+    add_flags(parser, StreamSettings, only=["seed", "schedule", "timezone"])
     add_flags(parser, KafkaSettings)
 
 
 def run(args: argparse.Namespace) -> None:
     options = Options(args)
     settings, playback = options.section(SimulateSettings), options.section(PlaybackSettings)
-    line, seed = options.section(LineSettings), options.stream(None).seed
+    line, stream = options.section(LineSettings), options.stream(None)
     start = settings.start and settings.start.replace(tzinfo=settings.start.tzinfo or UTC)
+
+    def week_from(first: datetime) -> WorkingWeek | None:
+        has_time_off = stream.schedule or settings.outage_at is not None
+        return WorkingWeek(stream.working_time, first, LEAD, settings.outage_at) if has_time_off else None
+
     if not args.output and options.said("bootstrap_servers"):
         stopping, kafka = stop_on_signal(), options.section(KafkaSettings)
         print(f"Sending {line.stream}; learn it with: stream-al run {line.flags}", file=sys.stderr)
 
         def begin(clients: Clients) -> Sender:
-            live = Playback(line, playback, seed, start or next_start(clients, line.stream))
+            first = start or next_start(clients, line.stream)
+            live = Playback(line, playback, stream.seed, first, week=week_from(first))
             return Sender(live, oracle=settings.oracle)
 
         with progress("stops") as show:
@@ -74,8 +83,10 @@ def run(args: argparse.Namespace) -> None:
     elif settings.oracle:
         raise StreamALError("--oracle answers in Kafka, so it needs --bootstrap-servers and no --output")
     else:
-        stops = playback.stops or FILE_STOPS
-        _write(args.output, line, record(line, seed, start or FILE_START, stops), stops)
+        stops, week = playback.stops or FILE_STOPS, week_from(start := start or FILE_START)
+        _write(args.output, line, record(line, stream.seed, start, stops, week), stops)
+        if week:
+            print(f"The true totals: {json.dumps(week.minutes(stream.min_stop))}", file=sys.stderr)
 
 
 def _send(kafka: KafkaSettings, begin: Callable[[Clients], Sender]) -> Iterator[int]:

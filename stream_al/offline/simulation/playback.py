@@ -12,6 +12,7 @@ from stream_al.config import Duration, Section
 from stream_al.messages import Label, StateEvent, stop_id
 from stream_al.offline.simulation.oracle import Oracle
 from stream_al.offline.simulation.reports import LineSettings, simulate
+from stream_al.offline.simulation.working_week import WorkingWeek
 
 KNOWN_STOPS = 100_000
 TAIL_SECONDS = 60  # Reports go on this long after the last stop, so that its evidence is whole.
@@ -42,11 +43,12 @@ def as_sent(event: StateEvent) -> dict[str, str]:
 
 
 def record(
-    line: LineSettings, seed: int, start: datetime, stops: int | None
+    line: LineSettings, seed: int, start: datetime, stops: int | None, week: WorkingWeek | None = None
 ) -> Iterator[tuple[StateEvent, str | None]]:
     """The line's reports, with their root causes, until shortly after the last stop."""
     left, end = math.inf if stops is None else stops, math.inf
-    for event, cause in simulate(line, seed=seed, start=start):
+    reports = simulate(line, seed=seed, start=start)
+    for event, cause in week.reports(reports) if week else reports:
         if (cause and not left) or event.timestamp.timestamp() > end:
             return
         yield event, cause
@@ -62,13 +64,14 @@ class Playback:
         seed: int,
         start: datetime | None = None,
         past: float = 0,
+        week: WorkingWeek | None = None,
     ) -> None:
         """The first `past` seconds are due at once, and so are the answers about them."""
         self.stops, self._past = 0, past
         self.causes: dict[str, str] = {}
         self._start, self._began = start or datetime.now(UTC).replace(microsecond=0), time.monotonic()
         self._settings, self._stream = settings, line.stream
-        self._reports = record(line, seed, self._start, settings.stops)
+        self._reports = record(line, seed, self._start, settings.stops, week)
         self._next = next(self._reports, None)
         self._oracle = Oracle(settings.oracle_error, seed, line.causes)
         self._questions: deque[tuple[float, str]] = deque()
