@@ -58,10 +58,10 @@ class Heartbeat:
             self.lapses += 1
             if self.lapses >= MOST_LAPSES:
                 self.score = self.lapses = 0
-        elif repeats and (self.last > self.changed or not self.score):  # A change falls between two beats.
+        elif self._is_irregular(gap, repeats):
             self.score -= PENALTY
             if self.score <= 0:
-                self.interval, self.score = (gap, 1) if gap <= LONGEST else (0.0, 0)
+                self.interval, self.score = (gap, 1) if repeats and gap <= LONGEST else (0.0, 0)
         self.last, self.stands, self.changed = time, stands, self.changed if repeats else time
         self.steady = self.score == STEADY and not self.lapses and (not stands or bool(self.beats_standing))
         self.limit = self.limit_after(stands)
@@ -81,6 +81,13 @@ class Heartbeat:
     def restore(cls, saved: list[Any]) -> "Heartbeat":
         values: list[Any] = [float(value) if isinstance(value, str) else value for value in saved]
         return cls(*values)
+
+    def _is_irregular(self, gap: float, repeats: bool) -> bool:
+        if gap > 2 * self.interval:
+            return repeats or not self.stands
+        return (
+            repeats and self.last > self.changed
+        )  # A change falls between two beats, and shortens two gaps.
 
     @property
     def _silence(self) -> float:

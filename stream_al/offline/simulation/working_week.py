@@ -37,7 +37,7 @@ class WorkingWeek:
 
     def minutes(self, min_stop: float = 0) -> dict[str, float]:
         """The report's six totals, up to the last report that was taken."""
-        (dies, returns), spans = self._outage, []
+        (dies, returns), spans = self._outage, list[tuple[float, str]]()
         for (start, state), (end, _) in pairwise(
             [*(each for each in self._truth if each[0] <= self._end), (self._end, "")]
         ):
