@@ -24,7 +24,7 @@ from stream_al.messages import Status
 from stream_al.names import fold
 from stream_al.offline.demo import WINDOW, Demo, DemoPlant, DemoSettings, ScoredStop
 from stream_al.offline.simulation import LEAD, LineSettings
-from stream_al.offline.simulation.plant.brewery import BREWERY
+from stream_al.offline.simulation.plant.brewery import BREWERY, WORN
 from stream_al.report.history import Database
 from stream_al.web.console.access import Access
 from stream_al.web.console.app import console_app, console_parts
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Play the operator of {what} at {url}")
         if plant.repair:
             name, day = plant.repair[0], plant.repair[1].date()
-            print(f"{name} had a repair on {day}. Did it help? {url}/?compare_at={day}#report")
+            print(f"On {name}, {WORN} was repaired on {day}. Did it help? {url}/?compare_at={day}#report")
         print(f"Metrics are at {url}/metrics and Ctrl-C ends the demo.\n", flush=True)
         with progress("playing the past") as show_share:
             for share in takewhile(lambda _: not stopping(), plant.catch_up()):

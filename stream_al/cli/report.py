@@ -1,5 +1,6 @@
 import argparse
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -19,7 +20,7 @@ from stream_al.inputs import Decoder, InputSettings
 from stream_al.inputs.account import explained
 from stream_al.kafka.history_reader import open_history, update_history
 from stream_al.report.calendar import Calendar, NamedPeriod
-from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, Downtime, dimensions, downtime
+from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, Dimension, dimensions
 from stream_al.report.formats import FORMATS, for_terminal
 from stream_al.report.history import (
     Database,
@@ -29,7 +30,9 @@ from stream_al.report.history import (
     StreamHistory,
     stream_names,
 )
-from stream_al.report.selection import Filters, Selection, calendar_of, dates_of
+from stream_al.report.plant import Report, moment_to_compare, plant_report
+from stream_al.report.selection import Filters, dates_of
+from stream_al.report.words import Language
 
 PIPED_WIDTH = 200
 MOST_WARNINGS = 10
@@ -49,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=Path, nargs="?", metavar="FILE", help="a recording to replay; without it, Kafka is read"
     )
-    parser.add_argument("--stream", dest="line", metavar="NAME", help="the line, if there are several")
+    parser.add_argument("--stream", dest="line", metavar="NAME", help="only this line (default: all)")
     parser.add_argument(
         "--by",
         action="append",
@@ -59,7 +62,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, (flag, metavar, summary) in FILTERS.items():
         parser.add_argument(flag, dest=f"only_{name}", metavar=metavar, help=summary)
     parser.add_argument("--period", choices=get_args(NamedPeriod), help="in place of --from and --to")
+    parser.add_argument(
+        "--compare-at",
+        metavar="DATE",
+        help="did it help? Compare the time before this moment with the time after",
+    )
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    parser.add_argument("--language", choices=get_args(Language), default="en", help="of html and xlsx files")
     parser.add_argument(
         "--output",
         type=Path,
@@ -75,30 +84,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options, by = Options(args), dimensions(",".join(args.by or [DEFAULT_DIMENSIONS]))
-    filters = _filters(args, options)
+    filters = _filters(args, options, by)
     if not args.file and (args.state or args.predictions or args.verdicts):
         raise StreamALError("--state, --predictions and --verdicts need a file to replay")
     for path in args.output:
         _check_output(path, args.file)
 
-    def read(database: Database) -> Downtime:
+    def read(database: Database) -> Report:
         with database.use() as connection:
-            stream = _choose(args.line, stream_names(connection))
-            history = StreamHistory(connection, stream, wall=None if args.file else time.time())
-            return downtime(Selection(history, calendar_of(history, options.stream(stream)), filters), by)
+            names, wall = _choose(args.line, stream_names(connection)), None if args.file else time.time()
+            histories = [StreamHistory(connection, name, wall=wall) for name in names]
+            return plant_report(histories, options.stream, filters, by, args.compare_at)
 
     report = _from_file(args, options, read) if args.file else _from_kafka(options, read)
     for path in args.output:
-        path.write_bytes(FORMATS[path.suffix[1:].lower()].write(report))
+        path.write_bytes(FORMATS[path.suffix[1:].lower()].write(report, args.language))
     if args.json:
         print(report.to_json().decode())
     elif args.output:
-        print(f"Wrote {report.stops:,} stops of {report.stream} to {', '.join(map(str, args.output))}")
+        lines = report.stream or f"{len(report.lines)} lines"
+        print(f"Wrote {report.stops:,} stops of {lines} to {', '.join(map(str, args.output))}")
     else:
         Console(width=None if Console().is_terminal else PIPED_WIDTH).print(for_terminal(report))
 
 
-def _filters(args: argparse.Namespace, options: Options) -> Filters:
+def _filters(args: argparse.Namespace, options: Options, by: list[Dimension]) -> Filters:
     """Dates that cannot be meant are refused now, and not after a long file has been read."""
     try:
         filters = Filters(period=args.period, **{name: getattr(args, f"only_{name}") for name in FILTERS})
@@ -106,8 +116,10 @@ def _filters(args: argparse.Namespace, options: Options) -> Filters:
         (name, *_), problem = first_problem(error)
         raise StreamALError(f"{FILTERS.get(name, [name])[0]}: {problem}") from None
     settings = options.stream(args.line)
-    if not filters.period:
-        dates_of(filters, Calendar(settings.timezone, settings.roster), now=0)
+    calendar = Calendar(settings.timezone, settings.roster)
+    dates = (-math.inf, math.inf) if filters.period else dates_of(filters, calendar, now=0)
+    if args.compare_at:
+        moment_to_compare(args.compare_at, by, calendar, *dates)
     return filters
 
 
@@ -120,7 +132,7 @@ def _check_output(path: Path, source: Path | None) -> None:
         raise StreamALError("--output would overwrite the file that is read")
 
 
-def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Database], Downtime]) -> Downtime:
+def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Database], Report]) -> Report:
     if hasattr(args, "bootstrap_servers"):
         raise StreamALError("give a file or --bootstrap-servers, not both")
     with closing(Database()) as database:
@@ -154,12 +166,12 @@ def _logged() -> Iterator[list[str]]:
         logging.getLogger("stream_al").removeHandler(collector)
 
 
-def _from_kafka(options: Options, read: Callable[[Database], Downtime]) -> Downtime:
+def _from_kafka(options: Options, read: Callable[[Database], Report]) -> Report:
     kafka = options.section(KafkaSettings)
     decoder = Decoder.without_registry(options.section(InputSettings), options.zone)
     with closing(open_history(options.section(HistorySettings), kafka)) as database:
 
-        def attempt() -> Downtime:
+        def attempt() -> Report:
             with progress("reading the topics") as show:
                 update_history(kafka, decoder, database, show)
             return read(database)
@@ -172,10 +184,9 @@ def _from_kafka(options: Options, read: Callable[[Database], Downtime]) -> Downt
             return attempt()  # This one builds the history again.
 
 
-def _choose(wanted: str | None, streams: list[str]) -> str:
-    if wanted in streams or (wanted is None and len(streams) == 1):
-        return wanted or streams[0]
-    if not streams:
-        raise StreamALError("there is nothing to report: no line has sent a state yet")
-    problem = f"there is no stream {wanted!r}" if wanted else "there are several streams"
-    raise StreamALError(f"{problem}; choose with --stream among: {', '.join(streams[:50])}")
+def _choose(wanted: str | None, streams: list[str]) -> list[str]:
+    if streams and wanted is not None and wanted not in streams:
+        raise StreamALError(
+            f"there is no stream {wanted!r}; choose with --stream among: {', '.join(streams[:50])}"
+        )
+    return [name for name in streams if wanted in (None, name)]

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 WINDOW = 25  # The latest stops, over which the true accuracy is shown.
 HOLD_SECONDS = 3  # The simulated operator leaves a case alone for this long after somebody has looked at it.
 STATUS_SECONDS = 0.5
-PAST_DAYS = 14
+PAST_DAYS = 8
 
 
 class DemoSettings(PlaybackSettings):
@@ -38,7 +38,7 @@ class DemoSettings(PlaybackSettings):
     lines: int = Field(default=1, ge=1, le=9)
     """how many lines to run; with several, the second had a repair halfway through its past"""
     past: Duration | None = None
-    """how long the lines have run already; default: 14d for several lines, and nothing for one"""
+    """how long the lines have run already; default: 8d for several lines, and nothing for one"""
 
     @property
     def past_seconds(self) -> float:
@@ -73,8 +73,8 @@ class DemoPlant:
             name = f"{line.stream.removesuffix('-1')}-{number + 1}" if settings.lines > 1 else line.stream
             engine, own = engine_of(name), line.model_copy(update={"stream": name})
             if number == 1 and line.plant and past and line.repair_after is None:
-                # At midnight, so that its date is enough to compare at.
-                moment = (start + past / 2).astimezone(engine.settings.timezone)
+                # At the nearest midnight, so that its date is enough to compare at.
+                moment = (start + past / 2 + timedelta(hours=12)).astimezone(engine.settings.timezone)
                 self.repair = name, max(moment.replace(hour=0, minute=0, second=0), start)
                 own = own.model_copy(update={"repair_after": (self.repair[1] - start).total_seconds()})
             playback = Playback(own, settings, engine.settings.seed + number, start, past.total_seconds())

@@ -151,8 +151,9 @@ class Ledger:
         selection, history = self._selection, self._selection.history
         start, end = selection.start, selection.end
         first, last = starts.min(initial=min(history.now, end)), ends.max(initial=-math.inf)
-        last = max(last, history.now) if history.is_silent or not len(ends) else last
-        is_to_come = (selection.filters.period and end > history.now) or end > (history.wall or math.inf)
+        is_behind = history.is_silent or history.now < selection.now
+        last = max(last, selection.now) if is_behind or not len(ends) else last
+        is_to_come = (selection.filters.period and end > selection.now) or end > (history.wall or math.inf)
         if is_to_come or end > max(last, start) + FAR:
             end = min(end, max(last, start))
         return float(start if start >= first - FAR else min(first, end)), float(end)

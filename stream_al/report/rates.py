@@ -12,12 +12,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from stream_al.arrays import Vector
+from stream_al.arrays import Mask, Vector
 
 TAIL = 0.05
 BURST_DAYS = (1 / 24, 1 / 3, 1, 3.5)  # The lengths of the blocks in which bursts are looked for.
 FEWEST_BLOCKS = 6
-CLEAR_CHANGE = 2, 4  # A wait is given for the change seen so far, held between these factors.
+NO_CHANGE = 2  # An interval that holds 1, and lies within this factor of it, is an answer too.
+MOST_ASSUMED = 4  # The largest factor of change that a wait counts on.
 LONGEST, MOST_TRIMMED = 3, 0.25  # So many stops are shortened, by at most this share of all minutes.
 WAITS = np.array([1, 2, 3, 4, 5, 7, 10, 14, 21, 28, 42, 56, 84, 120, 180, 365])  # Days.
 TINY, UNBOUNDED = 1e-12, 1e6
@@ -64,7 +65,7 @@ def change(before: Losses, after: Losses, tail: float = TAIL) -> Change:
     seen = after.rate / before.rate if before.rate else math.inf
     low, high = min(low, seen), max(high, seen)
     changed: Literal["better", "worse"] | None = "better" if high < 1 else "worse" if low > 1 else None
-    too_early = not changed and not 1 / CLEAR_CHANGE[0] < low <= high < CLEAR_CHANGE[0]
+    too_early = not _is_answer(np.array(low), np.array(high))
     wait = _days_to_tell(first, second, lump) if too_early else None
     return Change(before.rate, after.rate, low, high if high < UNBOUNDED else None, changed, too_early, wait)
 
@@ -117,13 +118,14 @@ def _interval(
     return low * before.hours / hours, high * before.hours / hours
 
 
+def _is_answer(low: Vector, high: Vector) -> Mask:
+    return (high < 1) | (low > 1) | ((low > 1 / NO_CHANGE) & (high < NO_CHANGE))
+
+
 def _days_to_tell(before: Losses, after: Losses, lump: float) -> int | None:
-    """None if a year would not do, because the time before says too little."""
-    first, second = before.rate or 0.0, after.rate or 0.0
-    if first:
-        factor = np.clip(max(second / first, first / max(second, TINY)), *CLEAR_CHANGE)
-        second = first * factor if second > first else first / factor
+    """If it goes on as it has. None if a year would not do: the time before or the answers say too little."""
+    first, rate = before.rate or 0.0, after.rate or 0.0
+    rate = min(max(rate, first / MOST_ASSUMED), first * MOST_ASSUMED) if first else rate
     hours = after.hours + WAITS * (before.hours + after.hours) / (before.days + after.days)
-    low, high = _interval(before, after, second * hours, hours, lump, TAIL)
-    days = WAITS[(high < 1) | (low > 1)]
+    days = WAITS[_is_answer(*_interval(before, after, rate * hours, hours, lump, TAIL))]
     return int(days[0]) if len(days) else None

@@ -1,10 +1,11 @@
 """Which stops a report or a list is about."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -51,9 +52,13 @@ def calendar_of(history: StreamHistory, settings: StreamSettings) -> Calendar:
 class Selection:
     """Filters, checked against one stream. Raises RefusedError for one that cannot be meant."""
 
-    def __init__(self, history: StreamHistory, calendar: Calendar, filters: Filters) -> None:
+    def __init__(
+        self, history: StreamHistory, calendar: Calendar, filters: Filters, now: float | None = None
+    ) -> None:
+        """A period such as "today" is seen from `now`, and by default from the stream's own time."""
         self.history, self.calendar, self.filters = history, calendar, filters
-        self.start, self.end = dates_of(filters, calendar, history.now)
+        self.now = now if now is not None and filters.period else history.now
+        self.start, self.end = dates_of(filters, calendar, self.now)
         self.shift = calendar.shift_named(filters.shift) if filters.shift else None
         self._worked: tuple[float, float, list[tuple[float, float]]] = math.inf, math.inf, []
         self.products: list[int] | None = None
@@ -70,6 +75,15 @@ class Selection:
     @property
     def by_cause(self) -> bool:
         return bool(self.filters.place or self.filters.reason or self.filters.category)
+
+    @property
+    def has_own_dates(self) -> bool:
+        return (self.start, self.end) == dates_of(self.filters, self.calendar, self.history.now)
+
+    def between(self, start: float, end: float) -> Self:
+        other = copy(self)
+        other.start, other.end = start, end
+        return other
 
     def admits(self, cause: Booked) -> bool:
         filters, category = self.filters, self.calendar.reasons.category(*cause)
@@ -118,6 +132,32 @@ class Selection:
         causes = {Booked(name, reason) for name, reasons in known.items() for reason in reasons}
         causes.update(self.history.causes.values())
         return sorted({c.reason for c in causes if c.reason and _matches(place, c.place)})
+
+
+def select(
+    histories: Sequence[StreamHistory], settings_of: Callable[[str], StreamSettings], filters: Filters
+) -> list[Selection]:
+    """One period for all lines. Streams are left out that lack the place, product or shift; but not all."""
+    now = max((history.now for history in histories if history.is_line), default=None)
+    found, refusal = [], None
+    for history in histories:
+        try:
+            calendar = calendar_of(history, settings_of(history.name))
+            found.append(Selection(history, calendar, filters, now if history.is_line else None))
+        except RefusedError as error:
+            refusal = error
+    if refusal and not found:
+        raise refusal
+    return found
+
+
+def choices_of(selections: Iterable[Selection]) -> dict[str, list[str]]:
+    """What each filter can be set to on any of these streams."""
+    choices: dict[str, list[str]] = {}
+    for selection in selections:
+        for name, values in selection.choices().items():
+            choices[name] = list(dict.fromkeys([*choices.get(name, ()), *values]))
+    return choices
 
 
 def dates_of(filters: Filters, calendar: Calendar, now: float) -> tuple[float, float]:

@@ -1,129 +1,147 @@
-"""The words and columns that the terminal, the workbook and the page share."""
+"""What the terminal, the workbook and the page all say about a report."""
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 from stream_al.names import join_cause
-from stream_al.report.downtime import OF_CAUSE, Downtime, ReportRow
+from stream_al.report.downtime import OF_CAUSE, ReportRow
 from stream_al.report.ledger import Key
+from stream_al.report.plant import Report
+from stream_al.report.words import Language, Words
 
-MISSING = {
-    "place": "not explained yet",
-    "reason": "(no reason yet)",
-    "category": "(no category)",
-    "product": "(no product)",
-}
-TITLES = {
-    "stops": "Stops",
-    "minutes": "Minutes",
-    "low": "At least",
-    "high": "At most",
-    "labelled": "Answered",
-    "mean_minutes": "Minutes a stop",
-    "minutes_between": "Minutes between",
-    "availability": "Availability",
-    "producing_minutes": "Producing",
-    "planned_minutes": "Planned",
-    "other_minutes": "Short halts",
-    "unscheduled_minutes": "Unscheduled",
-    "no_data_minutes": "No data",
-    "labelled_minutes": "Minutes answered",
-    "running": "Still running",
-}
-LEGEND = (
-    "A stop's minutes go to a person's answer, or else are shared among causes by the model's probabilities.",
-    "Where a row has an interval, its true minutes lie in it about 9 times in 10.",
-    "Availability is the lead machine's producing time, over that time, its lost minutes and short halts.",
-    "Minutes between: the producing time, divided by the row's stops.",
-)
+NAMED_MACHINES = 3
 
 
-def title(report: Downtime) -> str:
-    return f"Downtime of {report.stream}"
+class Wording(Words):
+    def __init__(self, report: Report, language: Language = "en") -> None:
+        super().__init__(language)
+        self.report = report
 
-
-def subtitle(report: Downtime) -> str:
-    start, end = report.start, report.end
-    if f"{start:%H:%M:%S}" == f"{end:%H:%M:%S}" == f"{report.day_starts}:00" and end > start:
-        last = end - timedelta(days=1)
-        span = _day(start) if last.date() == start.date() else f"{_day(start)} to {_day(last)}"
-    else:
-        span = f"{_day(start)} {start:%H:%M} to {_day(end)} {end:%H:%M}"
-    return f"{span} ({report.timezone})" + "".join(
-        f", {name}: {value}" for name, value in report.filters.items()
-    )
-
-
-def split(report: Downtime) -> dict[str, float]:
-    """The six keys by their titles. Without a filter by cause, they add up to the report's time."""
-    return {("Lost" if key is Key.LOST else TITLES[key.column]): getattr(report, key.column) for key in Key}
-
-
-def remarks(report: Downtime) -> list[str]:
-    """What a reader must know so as not to misread the figures."""
-    found = []
-    if running := report.running:
-        cause = join_cause(running.place or MISSING["place"], running.reason)
-        found.append(
-            f"One stop is still running: {cause}, since {_day(running.start)} {running.start:%H:%M}. "
-            f"It counts up to now, {running.minutes:,.1f} minutes so far."
+    def title(self) -> str:
+        line = self.report.stream
+        return (
+            self("title.plant", count=len(self.report.lines))
+            if line is None
+            else self("title.line", line=line)
         )
-    if report.stops and not report.labelled:
-        found.append("Nobody has answered for these stops: their causes are the model's guesses.")
-    if report.day_starts != "00:00":
-        found.append(f"A day begins at {report.day_starts}, so that each shift stays whole.")
-    if report.low != report.high:
-        span = interval({"low": report.low, "high": report.high})
-        found.append(f"The true minutes of this selection: {span} (90% interval).")
-    if report.unmeasured:
-        found.append(f"Stops whose end was never reported, and that add no minutes: {report.unmeasured:,}.")
-    if report.off_minutes >= 1:
-        found.append(
-            f"The line was off for {report.off_minutes:,.0f} minutes "
-            + (
-                "of its working time. They count as lost and not explained, and no stop lists them."
-                if report.has_schedule
-                else "in all, for hours at a time. They were set aside as unscheduled, and are no machine's "
-                "loss. Give --schedule to say when the line is meant to work."
+
+    def subtitle(self) -> str:
+        report = self.report
+        start, end = report.start, report.end
+        if self._begins_day(start) and self._begins_day(end) and end > start:
+            first, last = self.date(start), self.date(end - timedelta(days=1))
+        else:
+            first, last = self.time(start), self.time(end)
+        span = first if first == last else self("format.range", first=first, last=last)
+        filters = (f", {self(f'column.{name}')}: {value}" for name, value in report.filters.items())
+        return f"{span} ({report.timezone})" + "".join(filters)
+
+    def split(self) -> dict[Key, tuple[str, float]]:
+        """Each key's title and minutes. Without a filter by cause, they add up to the report's time."""
+        return {
+            key: (
+                self("split.lost" if key is Key.LOST else f"column.{key.column}"),
+                getattr(self.report, key.column),
             )
+            for key in Key
+        }
+
+    def nothing(self) -> str | None:
+        """Why there are no minutes to show, if there are none."""
+        if self.report.stops or self.report.minutes:
+            return None
+        recorded = any(getattr(self.report, key.column) for key in Key if key is not Key.NO_DATA)
+        return self("no-stops" if recorded else "no-data")
+
+    def remarks(self) -> list[str]:
+        """What a reader must know so as not to misread the figures."""
+        report, found = self.report, []
+        if running := report.running:
+            cause = join_cause(running.place or self("missing.place"), running.reason)
+            time, minutes = self.time(running.start), self.minutes(running.minutes)
+            found.append(self("remark.running", cause=cause, time=time, minutes=minutes))
+        if report.stops and not report.labelled:
+            found.append(self("remark.no-answers"))
+        if report.day_starts != "00:00":
+            found.append(self("remark.day-starts", time=report.day_starts))
+        if report.low != report.high:
+            found.append(
+                self("remark.interval", interval=self.interval({"low": report.low, "high": report.high}))
+            )
+        if report.unmeasured:
+            found.append(self("remark.unmeasured", count=report.unmeasured))
+        set_aside = {
+            "off-lost" if report.has_schedule else "off-aside": report.off_minutes,
+            "no-data": report.no_data_minutes,
+            "other": report.other_minutes,
+        }
+        found += [self(f"remark.{name}", minutes=self.number(x)) for name, x in set_aside.items() if x >= 1]
+        if report.stops and report.availability is None:
+            found.append(self("remark.no-availability"))
+        return found + [self("remark.warning", text=text) for text in report.warnings]
+
+    def interval(self, row: ReportRow) -> str:
+        """Rounded outwards, so that it holds the minutes beside it."""
+        if row["low"] == row["high"]:
+            return self("all-answered") if row["low"] is not None and row.get("labelled") else ""
+        digits = 0 if row["high"] >= 10 else 1
+        ends = math.floor(row["low"] * 10**digits), math.ceil(row["high"] * 10**digits)
+        first, last = (self.number(end / 10**digits, digits) for end in ends)
+        return self("format.range", first=first, last=last)
+
+    def key(self, row: ReportRow, name: str) -> str:
+        if name != "place" and name in OF_CAUSE and row.get("place", "") is None:
+            return ""
+        return self(f"missing.{name}") if row[name] is None else str(row[name])
+
+    def row_name(self, row: ReportRow, by: Sequence[str]) -> str:
+        """Such as "line-2: wash / jam". A report of one line does not repeat its name."""
+        name = " / ".join(filter(None, (self.key(row, each) for each in by if each != "line")))
+        with_line = "line" in by and (self.report.stream is None or not name)
+        return ": ".join(filter(None, (row["line"] if with_line else "", name)))
+
+    def comparison_title(self, moment: datetime) -> str:
+        return self("compare", time=self.date(moment) if self._begins_day(moment) else self.time(moment))
+
+    def rates(self, row: ReportRow) -> str:
+        before, after = (
+            "–" if row[side] is None else self.number(row[side], 2) for side in ("before", "after")
         )
-    if report.no_data_minutes >= 1:
-        found.append(
-            f"There is no data for {report.no_data_minutes:,.0f} minutes. The availability leaves them out."
+        return self("compare.rates", before=before, after=after)
+
+    def verdict(self, row: ReportRow) -> str:
+        """Whether the row has changed, or else when that can be told."""
+        if row["before"] is None or row["after"] is None:
+            return self("compare.no-before" if row["before"] is None else "compare.no-after")
+        if row["too_early"]:
+            return (
+                self("compare.wait", count=row["days_to_tell"])
+                if row["days_to_tell"]
+                else self("compare.never")
+            )
+        if row["change_low"] is None:
+            return ""
+        span = self("compare.at-least", change=(low := self._change(row["change_low"])))
+        if row["change_high"] is not None:
+            span = self("format.range", first=low, last=self._change(row["change_high"]))
+        return f"{self('compare.' + (row['changed'] or 'same'))} ({span})"
+
+    def feed(self, line: ReportRow) -> str:
+        if line["feed"] is None:
+            return ""
+        silent = line["silent_machines"]
+        names = ", ".join(silent[:NAMED_MACHINES]) + ", …" * (len(silent) > NAMED_MACHINES)
+        return self(
+            f"feed.{line['feed']}", time=self.time(datetime.fromisoformat(line["last_report"])), names=names
         )
-    if report.other_minutes >= 1:
-        found.append(
-            f"The lead also stood still for {report.other_minutes:,.0f} minutes that belong to no stop: "
-            "before a start, or for less than the shortest stop that counts."
-        )
-    if report.stops and report.availability is None:
-        found.append(
-            "The availability is unknown: no producing or planned time was recorded for these dates."
-        )
-    return found + [f"Warning: {text}" for text in report.warnings]
 
+    def _change(self, ratio: float) -> str:
+        return ("−" if ratio < 1 else "+") + self.percent(abs(ratio - 1))
 
-def interval(row: ReportRow) -> str:
-    """Rounded outwards, so that it holds the minutes beside it."""
-    if row["low"] is None:
-        return ""
-    if row["low"] == row["high"]:
-        return "all answered" if row.get("labelled") else ""
-    digits = 0 if row["high"] >= 10 else 1
-    low, high = math.floor(row["low"] * 10**digits), math.ceil(row["high"] * 10**digits)
-    return f"{low / 10**digits:,.{digits}f} to {high / 10**digits:,.{digits}f}"
-
-
-def key(row: ReportRow, name: str) -> str:
-    if name != "place" and name in OF_CAUSE and row.get("place", "") is None:
-        return ""
-    return MISSING.get(name, "") if row[name] is None else str(row[name])
-
-
-def row_name(row: ReportRow, by: list[Any]) -> str:
-    return " / ".join(filter(None, (key(row, name) for name in by)))
+    def _begins_day(self, moment: datetime) -> bool:
+        return f"{moment:%H:%M:%S}" == f"{self.report.day_starts}:00"
 
 
 def file_name(kind: str, stream: str | None, start: datetime | None, end: datetime | None) -> str:
@@ -134,7 +152,3 @@ def file_name(kind: str, stream: str | None, start: datetime | None, end: dateti
         last = max(start, end - timedelta(days=1) if whole_days else end - timedelta(microseconds=1))
         parts += [start.date().isoformat(), "to", last.date().isoformat()]
     return "-".join(filter(None, parts))
-
-
-def _day(moment: datetime) -> str:
-    return f"{moment.day} {moment:%b %Y}"

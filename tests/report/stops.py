@@ -7,8 +7,9 @@ from stream_al.config import StreamSettings
 from stream_al.lines.parts import Stretch, parts_of
 from stream_al.messages import Label, Period, Verdict, moment, stop_id
 from stream_al.names import split_cause
-from stream_al.report.downtime import dimensions, downtime
-from stream_al.report.history import Database, Feed, StreamHistory
+from stream_al.report.downtime import dimensions
+from stream_al.report.history import Database, Feed, StreamHistory, stream_names
+from stream_al.report.plant import plant_report
 from stream_al.report.selection import Filters, Selection, calendar_of
 
 SETTINGS = StreamSettings(timezone="Europe/Berlin", roster="early=06:00,late=14:00,night=22:00")
@@ -77,16 +78,21 @@ class Plant:
         if refused:
             self.feed.apply(lambda: self.feed.take_refusal(label, (0, offset), refused, "refused"))
 
-    def history(self, **options):
+    def history(self, name="line", **options):
         with self.database.use() as connection:
-            return StreamHistory(connection, "line", **options)
+            return StreamHistory(connection, name, **options)
 
     def selection(self, settings=SETTINGS, history=None, **filters):
         history = history or self.history()
         return Selection(history, calendar_of(history, settings), Filters(**filters))
 
-    def report(self, by="place,reason", settings=SETTINGS, history=None, **filters):
-        return downtime(self.selection(settings, history, **filters), dimensions(by))
+    def report(self, by="place,reason", settings=SETTINGS, history=None, compare_at=None, **filters):
+        """Of all lines, unless one's history is given."""
+        with self.database.use() as connection:
+            histories = (
+                [history] if history else [StreamHistory(connection, n) for n in stream_names(connection)]
+            )
+        return plant_report(histories, lambda _: settings, Filters(**filters), dimensions(by), compare_at)
 
     def minutes(self, by="place,reason", **filters):
         rows = self.report(by, **filters).rows

@@ -4,7 +4,7 @@ import pytest
 
 from stream_al.config import StreamSettings
 from stream_al.report.ledger import Key
-from stream_al.report.wording import remarks
+from stream_al.report.wording import Wording
 from tests.report.stops import Plant, answered, at, period, stop
 from tests.web.messages import status
 
@@ -62,11 +62,11 @@ def test_a_line_that_is_off_is_set_aside_unless_it_should_work():
     periods = [period("productive", 0, 60), period("off", 60, 660), period("productive", 660)]
     plant = Plant(status(timestamp=at(720), periods=periods))
     assert split(report := plant.report(settings=settings())) == {"producing": 120, "unscheduled": 600}
-    assert "off for 600 minutes in all" in remarks(report)[0]
+    assert "off for 600 minutes in all" in Wording(report).remarks()[0]
     report = plant.report(settings=settings(schedule=["08:00-10:00"]))
     assert split(report) == {"producing": 120, "lost": 60, "unscheduled": 540}
     assert [(row["place"], row["stops"]) for row in report.rows] == [(None, 0)]
-    assert "off for 60 minutes of its working time" in remarks(report)[0]
+    assert "off for 60 minutes of its working time" in Wording(report).remarks()[0]
 
 
 def test_a_stop_goes_on_after_a_pause_and_no_data_is_no_loss():

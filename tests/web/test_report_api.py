@@ -198,3 +198,112 @@ def test_no_cell_of_the_export_is_a_formula(text, delimiter):
 def test_the_export_leaves_signed_classes_as_they_are():
     row = dict(zip(*exported(verdict(1, label="-1", suggestion="+1")), strict=True))
     assert (row["label"], row["suggestion"]) == ("-1", "+1")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("belt 3", "belt 3 / jam"),
+        ("Pack / gripper", "pack / gripper"),
+        ("pack/gripper", "pack / gripper"),
+        ("gripper pack", "pack / gripper"),
+        ("unpa", "unpack / gripper"),
+    ],
+)
+def test_a_search_for_a_cause_finds_that_cause(console, words, cause):
+    causes = ["belt 3 / jam", "pack / gripper", "belt 1 / jam", "belt 31 / jam", "unpack / gripper"]
+    http, _ = console(*(stop(10 * n, 1, label, "E3", product="pils-033") for n, label in enumerate(causes)))
+    assert [case["label"] for case in http.get("cases", params={"search": words}).json()["cases"]] == [cause]
+
+
+def two_lines():
+    """Doubtful stops, one with parts, and some that cross the end of a shift, a day and a week."""
+    doubt = {"wash / jam": 0.6, "pal / film": 0.25}
+    return [
+        *(stop(470 * n, 7 + 9 * n, probabilities=doubt, product=("pils", "ale")[n % 2]) for n in range(24)),
+        stop("2026-03-15T05:20", 100, parts=parts(("wash / jam", 30), ("pal / film", 70))),
+        answered("2026-03-09T05:45", 40, "pal / film", stream="other", id="other:1"),
+        stop("2026-03-03T13:30", 50, "Wash / Jam", stream="other", id="other:2"),
+    ]
+
+
+def links(nodes):
+    """Each link of the page to a list of stops, and the first figure in minutes that goes with it."""
+
+    def texts(node):
+        return [node] if isinstance(node, str) else [text for child in node[2] for text in texts(child)]
+
+    for node in (each for each in nodes if not isinstance(each, str)):
+        for child in (each for each in node[2] if not isinstance(each, str)):
+            link = child if child[0] == "a" or not child[2] else child[2][0]
+            if not isinstance(link, str) and link[1].get("to", {}).get("view") == "verdicts":
+                text = link[1].get("title") or "|".join(texts(node))
+                if figure := re.search(r"([\d,.]+) min(?!/)", text):
+                    yield link[1]["to"], float(figure[1].replace(",", ""))
+        yield from links(node[2])
+
+
+@pytest.mark.parametrize("by", ["line,place,reason", "shift", "week", "day,shift", "product,place"])
+def test_every_figure_leads_to_stops_that_add_up_to_it(console, by):
+    http, _ = console(*two_lines())
+    query = {"from": "2026-03-02T20:00", "to": "2026-03-15T06:30"}
+    found = list(links(http.get("report/page", params=query | {"by": by}).json()["panels"]))
+    assert len(found) >= len(http.get("report", params=query | {"by": by}).json()["rows"]) + 13
+    for changes, figure in {str(each): each for each in found}.values():
+        asked = query | changes | {"stream": changes.get("line"), "shares": True, "view": None, "line": None}
+        page = http.get("cases", params={name: value for name, value in asked.items() if value}).json()
+        counted = sum(case["counted_minutes"] for case in page["cases"])
+        assert counted == pytest.approx(page["total"]["minutes"], abs=0.01)
+        assert counted == pytest.approx(figure, abs=0.501 if figure >= 100 else 0.051), changes
+
+
+def test_a_list_of_one_cause_names_the_minutes_that_other_stops_add(console):
+    http, _ = console(*two_lines())
+    page, report = (http.get(route, params={"place": "pal"}).json() for route in ("cases", "report"))
+    assert (len(page["cases"]), page["total"]["minutes"]) == (2, pytest.approx(110, abs=15))
+    assert sum(page["total"].values()) == pytest.approx(report["minutes"], abs=0.01)
+
+
+@pytest.mark.parametrize(("sort", "key"), [("length", "duration_seconds"), ("minutes", "counted_minutes")])
+def test_a_list_is_sorted_across_lines_and_pages(console, sort, key):
+    http, _ = console(*two_lines())
+    query = {"sort": sort, "place": "pal", "shares": True, "limit": 20}
+    first = http.get("cases", params=query).json()
+    rest = http.get("cases", params=query | {"before": first["next"]}).json()
+    values = [case[key] for case in first["cases"] + rest["cases"]]
+    assert (len(values), values) == (26, sorted(values, reverse=True))
+
+
+def test_a_long_list_is_added_up_only_for_a_period(console, monkeypatch):
+    monkeypatch.setattr("stream_al.web.console.history_views.MOST_ADDED", 100)
+    http, _ = console(*STOPS)
+    assert http.get("cases").json()["total"] is None
+    assert (
+        http.get("cases?from=2026-03-01").json()["total"]["minutes"] == http.get("report").json()["minutes"]
+    )
+
+
+def test_an_export_adds_up_by_the_lines_own_days_and_shifts(console):
+    http, _ = console(*two_lines())
+    exported = Counter()
+    for row in rows(http.get("export.csv?rows=causes")):
+        exported[row["stream"], row["day"], row["shift"]] += float(row["minutes"])
+    report = [row for row in http.get("report?by=line,day,shift").json()["rows"] if row["minutes"]]
+    assert exported == pytest.approx(
+        {(x["line"], x["day"], x["shift"]): x["minutes"] for x in report}, abs=0.01
+    )
+    *_, last = rows(http.get("export.csv?to=2026-03-09"))
+    columns = "timestamp", "local_time", "day", "shift", "counted_minutes"
+    assert [last[name] for name in columns] == [
+        *("2026-03-09T04:45:00.000+00:00", "2026-03-09 05:45:00", "2026-03-08", "night", "15.0")
+    ]
+
+
+def test_lists_and_exports_follow_the_categories(console):
+    http, _ = console(*two_lines(), status(categories={"Mechanical": ["jam"]}, timestamp=at(0)))
+    query = {"stream": "line", "category": "mechanical"}
+    exported = rows(http.get("export.csv", params=query | {"rows": "causes"}))
+    assert {(row["category"], row["reason"]) for row in exported} == {("Mechanical", "jam")}
+    minutes = http.get("report", params=query).json()["minutes"]
+    assert sum(float(row["minutes"]) for row in exported) == pytest.approx(minutes, abs=0.01)
+    assert http.get("cases", params=query).json()["total"]["minutes"] == pytest.approx(minutes, abs=0.01)

@@ -6,8 +6,10 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.report.stops import period, stop
+from tests.report.test_plant import line
+from tests.web.messages import verdict
 from tests.web.site import DESKTOP, PHONE
-from tests.web.test_report_api import SETTINGS, STOPS, served
+from tests.web.test_report_api import SETTINGS, STOPS, served, two_lines
 from tests.web.test_views import MISFITS
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -69,7 +71,57 @@ def test_the_list_is_paged_and_searched_and_says_what_went_wrong(visit):
 def test_the_report_names_its_clock_and_keeps_the_colour_of_answers_for_answers(visit):
     with served(stop(-30, 7, periods=[period("productive", -90, -30)]), *STOPS) as console:
         page = visit(console, PHONE, path="/?from=2026-03-02&to=2026-03-09#report")
-        expect(page.locator(".totals")).to_contain_text(f"9 Mar 2026, 06:00 ({SETTINGS.timezone})")
+        expect(page.locator(".totals")).to_contain_text(f"8 Mar 2026 ({SETTINGS.timezone})")
         expect(page.locator(".totals dd").first).to_have_text(re.compile(r"^\d+\.\d%$"))
         colour = page.locator(".keys .answered").evaluate("key => getComputedStyle(key).backgroundColor")
         expect(page.locator(".columns i").first).not_to_have_css("background-color", colour)
+
+
+def test_the_plants_page_shows_which_line_loses_most_and_that_a_repair_helped(visit):
+    repaired = line("a", 20, lambda day: {"wash / jam": 8 if day < 10 else 2, "pal / film": 2})
+    with served(
+        *repaired, *line("b", 20, lambda _: {"fill / foam": 9}), verdict(1, stream="oven")
+    ) as console:
+        page = visit(console, {"width": 360, "height": 740}, path="/#report", locale="de")
+        expect(page.locator(".line h2")).to_have_text(["bverliert am meisten", "a"])
+        page.get_by_label("Vorher und nachher ab").fill("2026-03-12")
+        expect(page.locator(".changes li").first).to_have_text(re.compile("^a: wash / jam.*besser"))
+        assert page.evaluate(MISFITS) == []
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Seite speichern").tap()
+        shown = page.locator(".report").text_content()
+
+        page.get_by_label("Zeitraum").select_option("month")
+        page.locator("#stream").select_option("a")
+        expect(page.locator(".totals h2")).to_have_text("Stillstände von a")
+        expect(page.get_by_label("Zeitraum")).to_have_value("month")
+        expect(page.get_by_label("Vorher und nachher ab")).to_have_value("2026-03-12")
+        page.locator("#stream").select_option("oven")
+        expect(page.locator("#overview")).to_be_visible()
+        expect(page.get_by_role("link", name="Bericht")).to_be_hidden()
+
+        page.goto(f"{console.url}/?from=2026-03-09&to=2026-03-05#report")
+        expect(page.locator(".report")).to_contain_text("der letzte Tag liegt vor dem ersten")
+
+        saved = page.context.new_page()
+        saved.set_content(Path(download.value.path()).read_text())
+        assert saved.locator(".report").text_content() == shown
+        assert saved.evaluate(MISFITS) == []
+
+
+def test_a_weeks_list_adds_up_to_it_and_the_report_tab_returns_to_the_report(visit):
+    with served(*two_lines()) as console:
+        page = visit(console, DESKTOP, path="/?line=line&by=week&place=pal&from=2026-03-03#report")
+        row, address = page.locator(".ranking li").first, page.url
+        minutes = row.locator("b").inner_text()
+        row.get_by_role("link").click()
+        expect(page.locator(".list-total")).to_have_text(f"These stops count {minutes} as lost.")
+        expect(page.locator("#verdicts th")).to_have_text(
+            ["Time", "Cause", "Named by", "Length", "Counts as lost"]
+        )
+        expect(page.locator("#rows tr").first).to_contain_text("3 h 7 min46.8 min")  # A quarter of it.
+        page.get_by_role("button", name="Time").click()
+        expect(page.locator("th[aria-sort]")).to_have_text("Time")
+        page.get_by_role("link", name="Report").click()
+        expect(page).to_have_url(address)
+        expect(page.locator(".ranking li")).to_have_count(2)

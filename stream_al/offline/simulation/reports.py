@@ -1,6 +1,5 @@
 """What the simulated line's machines report: late, sometimes wrong, and with breaks."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from random import Random
@@ -11,10 +10,10 @@ from stream_al.config import Duration, Section
 from stream_al.errors import StreamALError
 from stream_al.messages import Name, State, StateEvent
 from stream_al.offline.simulation.bottling import LEAD, MACHINES, BottlingLine
-from stream_al.offline.simulation.plant.brewery import BREWERY, brewery, repaired, swap_weak_spots
+from stream_al.offline.simulation.plant.brewery import BREWERY, brewery, swap_weak_spots, worn
 from stream_al.offline.simulation.plant.buffers import BufferedPlant
 from stream_al.offline.simulation.plant.habits import Reporting
-from stream_al.offline.simulation.plant.reporter import Reporter, TrueStop
+from stream_al.offline.simulation.plant.reporter import Reporter
 
 STOPPED: tuple[State, ...] = ("lack", "tailback", "failure", "other")
 BREAK_EVERY = 8 * 3600.0
@@ -36,7 +35,7 @@ class LineSettings(Section):
     drift_at: int | None = Field(default=None, ge=1)
     """after this many stops, other machines fail most often, and two report their failures as other"""
     repair_after: Duration | None = None
-    """on the plant, after this long, the fault that has cost most becomes a quarter as frequent"""
+    """on the plant, the packer's gripper is worn for this long, and fails six times as often"""
 
     @property
     def causes(self) -> Sequence[str]:
@@ -61,20 +60,17 @@ def simulate(
 
 def _plant(settings: LineSettings, seed: int, start: datetime) -> Iterator[tuple[StateEvent, str | None]]:
     design, random = brewery(Random(f"brewery:design:{seed}")), Random(f"brewery:changes:{seed}")
-    plant = BufferedPlant(design, random)
+    plant = BufferedPlant(worn(design) if settings.repair_after else design, random)
     reporting = Reporting(misnamed=settings.misnamed, lateness=settings.lateness)
     reporter = Reporter(
         design, reporting, Random(f"brewery:reports:{seed}"), stream=settings.stream, start=start
     )
-    stops, repair_after, earlier = 0, settings.repair_after, list[TrueStop]()
+    stops, repair_after = 0, settings.repair_after
     for event, stop in reporter.reports(plant.changes()):
         yield event, stop.cause if stop else None
-        if stop and repair_after is not None:
-            if earlier and (event.timestamp - start).total_seconds() > repair_after:
-                [(worst, _)] = sum((Counter(each.seconds) for each in earlier), Counter[str]()).most_common(1)
-                plant.change_faults(design := repaired(design, worst), random)
-                repair_after = None
-            earlier.append(stop)
+        if repair_after and (event.timestamp - start).total_seconds() > repair_after:
+            plant.change_faults(design, random)
+            repair_after = None
         if stop and (stops := stops + 1) == settings.drift_at:
             plant.change_faults(swap_weak_spots(design), random)
             for machine in VAGUE_AFTER_DRIFT:

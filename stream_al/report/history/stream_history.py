@@ -1,5 +1,6 @@
 """Reads what the history holds of one stream."""
 
+import json
 import math
 import sqlite3
 import zlib
@@ -133,6 +134,11 @@ class StreamHistory:
             running = max(until - time - sum((end - start).total_seconds() for start, end in pauses), 0)
         refused = self._refused(verdict.id)
         return StoredCase(verdict, bool(pending), corrected is not None and not pending, running, refused)
+
+    def held(self, numbers: list[int]) -> dict[int, str]:
+        """The ids of those of these cases that are still in the history, in the same order."""
+        query = "SELECT number, verdicts.id FROM json_each(?) CROSS JOIN verdicts ON number = value"
+        return dict(self.execute(query, (json.dumps(numbers),)))
 
     def find(self, case_id: str) -> StoredCase | None:
         found = self.execute(

@@ -13,6 +13,7 @@ from stream_al.config import StreamSettings
 from stream_al.health import Health
 from stream_al.metrics import Metrics
 from stream_al.report.history import Database, Feed
+from stream_al.report.page import STYLES
 from stream_al.web.console.access import HEADERS, Access
 from stream_al.web.console.api import ConsoleBackend, api_routes
 from stream_al.web.console.errors import CHALLENGE, HttpError, error_response, handle_errors
@@ -49,6 +50,7 @@ def console_app(
         api_routes(console_state, history, backend, health, on_view, has_token=access.has_token),
         prefix="/api",
     )
+    app.mount("/static/report", StaticFiles(directory=STYLES))
     app.mount("/static", StaticFiles(directory=STATIC))
     index = (STATIC / "index.html").read_bytes()
 

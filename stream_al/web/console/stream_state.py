@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from stream_al import limits
@@ -19,7 +20,7 @@ from stream_al.engine.precedence import (
 )
 from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
 from stream_al.names import fold, join_cause, split_cause
-from stream_al.report.history.corrections import respelled
+from stream_al.report.history.corrections import is_stop, respelled
 from stream_al.web.console.bounded_cache import BoundedCache
 from stream_al.web.console.views import CaseView, Refusal, StreamSummary
 
@@ -113,6 +114,7 @@ class StreamState:
     def summary(self, stream: str) -> StreamSummary:
         status = self.status
         return StreamSummary(
+            is_rows=any(not is_stop(case.verdict) for case in islice(self.recent, 1)),
             stream=stream,
             open_requests=sum(1 for _ in self.waiting()),
             silent_machines=status.silent_machines if status else {},

@@ -91,6 +91,7 @@ class Overview:
 @dataclass(slots=True, kw_only=True)
 class StreamSummary:
     stream: str
+    is_rows: bool  # Its cases are feature rows, so it has no report.
     open_requests: int
     silent_machines: dict[str, datetime]
     feed_silent_since: datetime | None

@@ -124,15 +124,12 @@ def test_the_printed_command_learns_the_plant(tmp_path, capsys, name):
     assert all(word in (tmp_path / name).read_text() for word in ("code", "pils-050", " / "))
 
 
-def test_a_repair_takes_most_stops_from_the_fault_that_cost_most():
-    def causes(**repair):
-        reports = simulate(LineSettings(plant=True, **repair), seed=1, start=START)
-        reports = takewhile(lambda report: (report[0].timestamp - START).days < 8, reports)
-        return Counter(((event.timestamp - START).days < 3, cause) for event, cause in reports if cause)
-
-    steady, mended = causes(), causes(repair_after="3d")
-    assert all(mended[key] == count for key, count in steady.items() if key[0])
-    [((_, worst), _)] = (steady - mended).most_common(1)
-    assert mended[False, worst] < steady[False, worst] / 2
+def test_a_worn_part_fails_far_more_often_until_its_repair():
+    reports = simulate(LineSettings(plant=True, repair_after="2d"), seed=1, start=START)
+    reports = takewhile(lambda report: (report[0].timestamp - START).days < 4, reports)
+    stops = Counter(
+        (event.timestamp - START).days // 2 for event, cause in reports if cause == "pack / gripper"
+    )
+    assert stops[0] > 3 * stops[1] > 0
     with pytest.raises(StreamALError, match="needs --plant"):
         simulate(LineSettings(repair_after="3d"), seed=1, start=START)

@@ -6,7 +6,7 @@ from random import Random
 from stream_al.offline.simulation.plant.design import Design, Fault
 
 LABELLERS = ("label1", "label2")
-LEFT_BY_REPAIR = 0.25  # The share of a fault's incidents that go on after its repair.
+WORN, WEAR = "pack / gripper", 6  # Until its repair, this fault is so many times as frequent.
 
 BREWERY = Design(
     paths=[
@@ -60,10 +60,8 @@ def brewery(random: Random) -> Design:
     return replace(BREWERY, faults=faults)
 
 
-def repaired(design: Design, cause: str) -> Design:
-    faults = [
-        replace(f, per_day=f.per_day * LEFT_BY_REPAIR) if f.cause == cause else f for f in design.faults
-    ]
+def worn(design: Design) -> Design:
+    faults = [replace(f, per_day=f.per_day * WEAR) if f.cause == WORN else f for f in design.faults]
     return replace(design, faults=faults)
 
 

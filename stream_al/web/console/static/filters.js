@@ -5,17 +5,22 @@ import { troubleText } from "./api.js";
 import { button, h, sync } from "./dom.js";
 import { t } from "./words.js";
 
-export const NONE = "-"; // As a filter: the stops that have no place, reason or product.
-const NAMES = ["place", "reason", "product", "shift"];
+const NONE = "-"; // As a filter: the stops that have no place, reason or product.
+const NAMES = ["place", "reason", "category", "product", "shift"];
 const SHIFT_PERIODS = ["shift", "last-shift"];
 const PERIODS = ["today", "yesterday", "7-days", "week", "last-week", "30-days", "month", "last-month"];
 const NARROW = matchMedia("(max-width: 1100px)");
 const DAY_MS = 86_400_000;
 
-export const nameOf = (kind, name) => (name === null || name === NONE ? t(`filters.no.${kind}`) : name);
-export const daysAfter = (day, count) =>
-  new Date(Date.parse(day) + count * DAY_MS).toISOString().slice(0, 10);
+const nameOf = (kind, name) => (name === NONE ? t(`filters.no.${kind}`) : name);
+const daysAfter = (day, count) => new Date(Date.parse(day) + count * DAY_MS).toISOString().slice(0, 10);
 export const field = (title, control) => h("label", {}, h("small", { class: "muted" }, title), control);
+
+// `set` is not called while the year is still being typed.
+export function dateInput(name, set) {
+  const onchange = ({ target }) => target.value.startsWith("0") || set(target.value);
+  return h("input", { name, type: "date", max: "8999-12-30", onchange });
+}
 
 // A list whose options and value follow the address. `options` are pairs of a value and its text.
 export function choose(select, options, value) {
@@ -57,9 +62,7 @@ const change = (changes) => go({ before: null, ...changes });
 
 export class FilterBar {
   #period = h("select", { name: "period", onchange: (event) => this.#setPeriod(event.target.value) });
-  #dates = ["from", "to"].map((name) =>
-    h("input", { name, type: "date", max: "8999-12-30", onchange: ({ target }) => this.#setDate(target) }),
-  );
+  #dates = ["from", "to"].map((name) => dateInput(name, (value) => this.#setDate(name, value)));
   #selects = NAMES.map((name) =>
     h("select", {
       name,
@@ -70,8 +73,7 @@ export class FilterBar {
   #zone = h("small", { class: "muted zone" });
 
   // `first` are controls that always show, `more` those that a narrow screen folds away.
-  constructor(defaultPeriod, first, more = []) {
-    this.defaultPeriod = defaultPeriod;
+  constructor(first, more = []) {
     const folded = [
       this.#dates.map((input) => field(t(`filters.${input.name}`), input)),
       this.#selects.map((select) => field(t(`by.${select.name}`), select)),
@@ -92,8 +94,8 @@ export class FilterBar {
     );
   }
 
-  show(filters, { choices = {}, timezone = null } = {}) {
-    const period = filters.period ?? (filters.from || filters.to ? "dates" : this.defaultPeriod);
+  show(filters, defaultPeriod, { choices = {}, timezone = null } = {}) {
+    const period = filters.period ?? (filters.from || filters.to ? "dates" : defaultPeriod);
     const periods = ["all", ...(choices.shift?.length ? SHIFT_PERIODS : []), ...PERIODS];
     const options = periods.map((name) => [name, t(`period.${name}`)]);
     choose(
@@ -116,6 +118,7 @@ export class FilterBar {
         value,
       );
       select.disabled = names.length === 0;
+      select.parentElement.hidden = select.disabled && select.name === "category";
     }
     const folded = [...this.element.querySelectorAll("details [name]")];
     this.#summary.textContent = t("filters.more", {
@@ -125,8 +128,7 @@ export class FilterBar {
   }
 
   // People name the last day that they want. In the address, `to` is the first that is left out.
-  #setDate({ name, value }) {
-    if (value.startsWith("0")) return; // The year is still being typed.
+  #setDate(name, value) {
     change({ period: null, [name]: name === "to" && value ? daysAfter(value, 1) : value });
   }
 

@@ -85,7 +85,7 @@ async function showTab(summary, isLatest) {
   [lines, page.blind, page.silentSince] = [streams, blind, summary.service_silent_since];
   showFrame();
   showWarnings(warnings(summary, line));
-  if (Date.now() < shown.due) return;
+  if (!isLatest() || Date.now() < shown.due) return;
   const draw = await shown.tab.load({ line, lines, filters, blind });
   if (!isLatest()) return;
   draw();
@@ -101,6 +101,9 @@ function showFrame() {
   sync(byId("stream"), [...names], (name) => h("option", { value: name }, name || t("allLines")));
   if (byId("stream").value !== line) byId("stream").value = line;
   for (const link of byId("tabs").children) link.ariaCurrent = String(link.hash === `#${view}`);
+  const onlyRows = chosen.length > 0 && chosen.every((each) => each.is_rows);
+  byId("tabs").querySelector('[href="#report"]').hidden = onlyRows;
+  if (onlyRows && view === "report") go({ view: "overview" }, { replace: true });
   byId("count").textContent = total || "";
   document.title = total ? `(${total}) stream-al` : "stream-al";
 }

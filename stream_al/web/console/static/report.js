@@ -1,28 +1,20 @@
-// Where one line's minutes went.
+// Where the minutes went, on one line or in the plant. The server draws it, just as it draws the saved page.
 
 import { go, href } from "./address.js";
 import { get } from "./api.js";
 import { h, isPointedAt, sync } from "./dom.js";
 import { Downloads } from "./download.js";
-import {
-  FilterBar,
-  NONE,
-  choose,
-  daysAfter,
-  field,
-  nameOf,
-  orProblem,
-  problemPanel,
-  selection,
-} from "./filters.js";
-import { decimal, duration, finePercent, percent, whole } from "./formats.js";
-import { chooseLine } from "./lines.js";
-import { LOCALES, t } from "./words.js";
+import { FilterBar, choose, dateInput, field, orProblem, problemPanel, selection } from "./filters.js";
+import { LANGUAGE, t } from "./words.js";
 
-const DEFAULT_PERIOD = "30-days";
 const GROUPINGS = [
+  "line,place,reason",
+  "line",
   "place,reason",
   "place",
+  "category",
+  "category,reason",
+  "line,category",
   "shift",
   "product",
   "day",
@@ -32,38 +24,27 @@ const GROUPINGS = [
   "product,place",
 ];
 const FORMATS = ["html", "xlsx", "csv"];
-const MOST_ROWS = 200;
-const BAR_NAMES = {
-  hour: { hour: "2-digit", minute: "2-digit" },
-  day: { day: "numeric", month: "short" },
-  week: { day: "numeric", month: "short" },
-  month: { month: "short", year: "numeric" },
-};
 
-const minutes = (number) => (number >= 100 || number === 0 ? whole(number) : decimal(number));
-const availability = (share) => (share === null ? "–" : finePercent(share));
-const width = (share) => `${100 * share}%`;
-const muted = (...text) => h("p", { class: "muted" }, text);
-const panel = (kind, title, ...children) =>
-  h("div", { class: `panel ${kind}` }, h("h2", {}, title), children);
-const grouping = (by) => by.map((name) => t(`by.${name}`)).join(" / ");
-// The line's own clock, whatever the browser's zone.
-const lineTime = (text, options) =>
-  new Date(`${text.slice(0, 16)}${text.length > 10 ? "Z" : ""}`).toLocaleString(LOCALES, {
-    ...options,
-    timeZone: "UTC",
-  });
-const dateAndTime = (text) => lineTime(text, { dateStyle: "medium", timeStyle: "short" });
+const keysOf = (by) => by.split(",");
+const grouping = (by) =>
+  keysOf(by)
+    .map((name) => t(`by.${name}`))
+    .join(" / ");
 
 export class Report {
   static pollMs = 10_000;
 
   #by = h("select", { name: "by", onchange: ({ target }) => go({ by: target.value }) });
+  #compareAt = dateInput("compare_at", (value) => go({ compare_at: value }));
   #downloads = new Downloads(
     "report",
     FORMATS.map((format) => [t(`export.${format}`), { format }]),
   );
-  #filters = new FilterBar(DEFAULT_PERIOD, [field(t("report.by"), this.#by), this.#downloads.element]);
+  #filters = new FilterBar([
+    field(t("report.by"), this.#by),
+    field(t("report.compareAt"), this.#compareAt),
+    this.#downloads.element,
+  ]);
   #body = h("div", { class: "report" });
   #drawn = null;
 
@@ -73,177 +54,48 @@ export class Report {
   }
 
   async load({ line, lines, filters }) {
-    const stream = line || (lines.length === 1 ? lines[0].stream : null);
-    if (!stream) {
-      return () => {
-        this.#filters.element.hidden = true;
-        sync(this.#body, [lines], chooseLine);
-      };
-    }
-    const by = filters.by ?? GROUPINGS[0];
-    const query = { stream, by, ...selection(filters, DEFAULT_PERIOD) };
-    const { data, problem } = await orProblem(get("report", query));
+    const isPlant = !line && lines.filter((each) => !each.is_rows).length > 1;
+    const { by = isPlant ? "line,place,reason" : "place,reason", compare_at } = filters;
+    // A comparison needs all the time that it can get.
+    const period = compare_at ? "all" : "30-days";
+    const query = { stream: line, by, compare_at, language: LANGUAGE, ...selection(filters, period) };
+    const { data, problem } = await orProblem(get("report/page", query));
     return () => {
-      const offered = GROUPINGS.filter((each) => !each.includes("shift") || data?.choices.shift.length);
-      const options = offered.map((each) => [each, grouping(each.split(","))]);
-      choose(
-        this.#by,
-        offered.includes(by) ? options : [...options, [by, data ? grouping(data.by) : by]],
-        by,
-      );
+      const has = (name) => (name === "line" ? isPlant : data?.choices[name]?.length);
+      const fits = (name) => !["line", "shift", "category"].includes(name) || has(name);
+      const offered = GROUPINGS.filter((each) => each === by || keysOf(each).every(fits));
+      const options = offered.map((each) => [each, grouping(each)]);
+      choose(this.#by, offered.includes(by) ? options : [...options, [by, by]], by);
+      if (this.#compareAt !== document.activeElement) this.#compareAt.value = compare_at?.slice(0, 10) ?? "";
       this.#filters.element.hidden = false;
-      this.#filters.show(filters, data);
+      this.#filters.show(filters, period, data);
       this.#downloads.offer(problem ? null : query);
       if (this.#drawn === JSON.stringify(query) && isPointedAt(this.#body)) return;
       this.#drawn = JSON.stringify(query);
-      const parts = problem
-        ? [problemPanel]
-        : data.stops || data.minutes
-          ? [totals, pareto, trend, places]
-          : [totals];
-      sync(
-        this.#body,
-        parts.map((draw) => [draw.name, draw, problem ?? data, query]),
-        ([, draw, ...facts]) => draw(...facts),
-      );
+      if (problem) return sync(this.#body, [problem], problemPanel);
+      const panels = data.panels.map((panel) => [panel, query.period, location.search]);
+      sync(this.#body, panels, (item) => build(...item));
     };
   }
 }
 
-function totals(report) {
-  const figure = (title, value) => h("div", {}, h("dt", { class: "muted" }, title), h("dd", {}, value));
-  const { running, low, high, timezone } = report;
-  return h(
-    "div",
-    { class: "panel totals" },
-    muted(t("report.span", { start: dateAndTime(report.start), end: dateAndTime(report.end), timezone })),
-    h(
-      "dl",
-      {},
-      figure(t("report.availability"), availability(report.availability)),
-      figure(t("report.lost"), minutes(report.minutes)),
-      figure(t("report.stops"), whole(report.stops)),
-      figure(t("report.planned"), minutes(report.planned_minutes)),
-      figure(t("report.answeredShare"), percent(report.labelled_minutes / (report.minutes || 1))),
-    ),
-    report.stops > 0 && !report.labelled && muted(t("report.noAnswers")),
-    report.day_starts !== "00:00" && muted(t("report.dayStarts", { time: report.day_starts })),
-    low < high && muted(t("report.selection", { low: minutes(low), high: minutes(high) })),
-    report.other_minutes >= 1 && muted(t("report.other", { minutes: minutes(report.other_minutes) })),
-    report.unmeasured > 0 && muted(t("report.unmeasured", { count: report.unmeasured })),
-    running && h("p", { class: "remark" }, t("report.runningStop", { time: duration(60 * running.minutes) })),
-    !report.stops && !report.minutes && h("p", { class: "empty" }, t("report.none")),
-  );
+// `node` is a text, or a tag with its attributes and children.
+function build(node, period) {
+  if (typeof node === "string") return node;
+  const [tag, { to, ...attributes }, children] = node;
+  const inside = children.map((child) => build(child, period));
+  return h(tag, { ...attributes, ...(to && link(to, period)) }, inside);
 }
 
-function pareto(report, query) {
-  const rows = report.rows.slice(0, MOST_ROWS);
-  const scale = Math.max(...rows.map((row) => row.high ?? row.minutes)) || 1;
-  const item = (row) =>
-    h(
-      "li",
-      {},
-      h(
-        "span",
-        {},
-        rowName(row, report, query),
-        row.running && h("span", { class: "tag" }, t("report.running")),
-      ),
-      h(
-        "span",
-        { class: "track" },
-        h("i", { class: "all", style: { width: width(row.minutes / scale) } }),
-        h("i", { class: "answered", style: { width: width(row.labelled_minutes / scale) } }),
-        row.low < row.high &&
-          h("i", {
-            class: "range",
-            style: { left: width(row.low / scale), width: width((row.high - row.low) / scale) },
-          }),
-      ),
-      h("b", { class: "number" }, `${minutes(row.minutes)} min`),
-      h(
-        "small",
-        { class: "muted" },
-        t("report.stopCount", { count: row.stops }),
-        row.low < row.high &&
-          ` · ${t("report.interval", { low: minutes(row.low), high: minutes(row.high) })}`,
-        "availability" in row && ` · ${t("report.availability")} ${availability(row.availability)}`,
-      ),
-    );
-  const doubtful = rows.some((row) => row.low < row.high);
-  const key = (kind) => h("span", {}, h("i", { class: kind }), t(`report.key.${kind}`));
-  return panel(
-    "ranking",
-    t("report.lostBy", { by: grouping(report.by) }),
-    h("p", { class: "muted keys" }, ["answered", "all", ...(doubtful ? ["range"] : [])].map(key)),
-    h("ul", {}, rows.map(item)),
-    report.rows.length > rows.length &&
-      muted(t("report.moreRows", { count: report.rows.length - rows.length })),
-  );
-}
-
-// It leads to the row's stops.
-function rowName(row, { by, day_starts }, query) {
-  const name = by.map((key) => nameOf(key, row[key])).join(" / ");
-  if (by.includes("week")) return name;
-  const { day, ...names } = Object.fromEntries(by.map((key) => [key, row[key] ?? NONE]));
-  const start = (date) => (day_starts === "00:00" ? date : `${date}T${day_starts}`);
-  const dates = day
-    ? { period: null, from: start(day), to: start(daysAfter(day, 1)) }
-    : { period: query.period };
+// A list of stops has the report's period, all that counts in the figure, and the way back.
+function link(to, period) {
   const unset = { before: null, search: null, source: null, longer_than: null };
-  const changes = { view: "verdicts", ...unset, ...names, ...dates };
+  const list = { ...unset, period, shares: "true", sort: "minutes", back: location.search || "?" };
+  const changes = to.view === "verdicts" ? { ...list, ...to } : to;
   const follow = (event) => {
     if (event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     go(changes);
   };
-  return h("a", { href: href(changes), onclick: follow }, name);
-}
-
-function trend({ trend: bars, trend_by: step }) {
-  const most = Math.max(...bars.map((bar) => bar.minutes));
-  const name = (bar) => lineTime(bar.start, BAR_NAMES[step]);
-  const column = (bar) =>
-    h("i", {
-      title: `${name(bar)}: ${minutes(bar.minutes)} min, ${t("report.availability")} ${availability(bar.availability)}`,
-      style: { height: width(bar.minutes / (most || 1)) },
-    });
-  const named = new Set([bars[0], bars.length % 2 ? bars[bars.length >> 1] : bars[0], bars.at(-1)]);
-  return panel(
-    "trend",
-    t(`report.trend.${step}`),
-    h("small", { class: "muted" }, `${minutes(most)} min`),
-    h("div", { class: "columns", role: "img", "aria-label": t(`report.trend.${step}`) }, bars.map(column)),
-    h(
-      "p",
-      { class: "muted axis" },
-      [...named].map((bar) => h("small", {}, name(bar))),
-    ),
-  );
-}
-
-function places(report) {
-  const figure = (text) => h("td", { class: "number" }, text);
-  const time = (number) => figure(number === null ? "–" : minutes(number));
-  const row = (each) =>
-    h(
-      "tr",
-      {},
-      h("td", {}, nameOf("place", each.place)),
-      figure(whole(each.stops)),
-      time(each.mean_minutes),
-      time(each.minutes_between),
-    );
-  const header = [t("report.stops"), t("report.mean"), t("report.between")].map((text) => h("th", {}, text));
-  return panel(
-    "places",
-    t("report.places"),
-    h(
-      "table",
-      {},
-      h("thead", {}, h("tr", {}, h("th", {}, t("by.place")), header)),
-      h("tbody", {}, report.places.map(row)),
-    ),
-  );
+  return { href: href(changes), onclick: follow };
 }

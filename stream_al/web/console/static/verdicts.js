@@ -7,6 +7,7 @@ import { button, h, isPointedAt, sync } from "./dom.js";
 import { Downloads } from "./download.js";
 import { FilterBar, choose, field, orProblem, problemPanel, selection } from "./filters.js";
 import { author, duration, ownId, quoted, sameName, when } from "./formats.js";
+import { countedMinutes, headings, isStop, listTotal } from "./list-figures.js";
 import { t } from "./words.js";
 
 const PAGE = 100;
@@ -24,6 +25,8 @@ export class Verdicts {
   static pollMs = 2000;
 
   #rows = h("tbody", { id: "rows" });
+  #head = h("thead");
+  #total = h("div");
   #foot = h("div", { class: "pager" });
   #search = h("input", {
     name: "search",
@@ -38,7 +41,6 @@ export class Verdicts {
     [t("export.causes"), { rows: "causes" }],
   ]);
   #filters = new FilterBar(
-    "all",
     [field(t("verdicts.search"), this.#search), this.#downloads.element],
     [field(t("verdicts.source"), this.#source), field(t("verdicts.longerThan"), this.#length)],
   );
@@ -54,25 +56,33 @@ export class Verdicts {
     });
     element.append(
       this.#filters.element,
-      h("div", { class: "panel" }, this.batch.element, h("table", {}, this.#rows), this.#foot),
+      h(
+        "div",
+        { class: "panel" },
+        [this.#total, this.batch.element],
+        [h("table", {}, this.#head, this.#rows), this.#foot],
+      ),
     );
   }
 
   async load({ line, filters }) {
-    const { search, source, longer_than, before } = filters;
+    const { search, source, longer_than, shares, sort = "time", before } = filters;
     const chosen = { ...selection(filters, "all"), search, source, longer_than };
-    const query = { stream: line, ...chosen };
-    const { data, problem } = await orProblem(get("cases", { ...query, before, limit: PAGE }));
+    const query = { stream: line, ...chosen, shares };
+    const { data, problem } = await orProblem(get("cases", { ...query, sort, before, limit: PAGE }));
     return () => {
       this.#showFilters(filters, data);
       this.#downloads.offer(problem ? null : query);
-      const drawn = JSON.stringify([query, before]);
+      const drawn = JSON.stringify([query, sort, before]);
       if (drawn === this.#drawn && isPointedAt(this.#rows.closest(".panel"))) return;
       if (drawn !== this.#drawn) this.#rows.closest("section").scrollTop = 0;
       this.#drawn = drawn;
       sync(this.#rows, data?.cases ?? [], (item) => this.#row(item));
       this.batch.show(data?.cases ?? []);
-      const state = [problem, data?.cases.length, data?.older, data?.next, before];
+      const hasStops = data?.cases.some(isStop);
+      sync(this.#head, data?.cases.length ? [[sort, hasStops, Boolean(data.total)]] : [], headings);
+      sync(this.#total, data?.total || hasStops ? [data.total] : [], listTotal);
+      const state = [problem, data?.cases.length, data?.older, data?.next, before, sort];
       sync(this.#foot, [[...state, Object.values(chosen).some(Boolean)]], foot);
     };
   }
@@ -83,7 +93,7 @@ export class Verdicts {
     choose(this.#source, [all, ...SOURCES.map((name) => [name, t(`source.${name}`)])], filters.source ?? "");
     choose(this.#length, [all, ...lengths.map((n) => [n, `${n} min`])], filters.longer_than ?? "");
     if (this.#search !== document.activeElement) this.#search.value = filters.search ?? "";
-    this.#filters.show(filters, data);
+    this.#filters.show(filters, "all", data);
   }
 
   #row(item) {
@@ -129,6 +139,7 @@ export class Verdicts {
         seconds !== null && duration(seconds),
         item.running_seconds !== null && tag(t("report.running")),
       ),
+      h("td", { class: "number" }, countedMinutes(item)),
       h(
         "td",
         { class: "number" },
@@ -138,27 +149,29 @@ export class Verdicts {
   }
 }
 
-// `confidence` belongs to the model's first suggestion, which it or the report may have revised since.
+// `confidence` belongs to the model's first suggestion, which it may have revised since.
 function namedBy(item) {
   if (item.source !== "model" || item.label === null) return author(item);
   const confidence =
     item.probabilities[item.label] ?? (sameName(item.label, item.suggestion) ? item.confidence : null);
-  return confidence === null && item.codes[item.place]
-    ? t("verdicts.byCode")
-    : author({ ...item, confidence });
+  return author({ ...item, confidence });
 }
 
-function foot([problem, count, older, next, before, filtered]) {
+function foot([problem, count, older, next, before, sort, filtered]) {
   if (problem) return problemPanel(problem);
   if (!count && !before)
     return h("p", { class: "empty" }, t(filtered ? "verdicts.noMatch" : "verdicts.none"));
+  const byTime = sort === "time";
   const rest =
     older >= MOST_COUNTED ? "verdicts.manyOlder" : older ? "verdicts.olderCount" : "verdicts.noOlder";
+  const [first, further] = byTime
+    ? ["verdicts.newest", "verdicts.older"]
+    : ["verdicts.first", "verdicts.next"];
   return h(
     "nav",
     {},
-    button({ disabled: before ? null : "", onclick: () => go({ before: null }) }, t("verdicts.newest")),
-    h("span", { class: "muted" }, t(rest, { count: older })),
-    button({ disabled: next ? null : "", onclick: () => go({ before: next }) }, t("verdicts.older")),
+    button({ disabled: before ? null : "", onclick: () => go({ before: null }) }, t(first)),
+    h("span", { class: "muted" }, t(byTime ? rest : "verdicts.further", { count: older })),
+    button({ disabled: next ? null : "", onclick: () => go({ before: next }) }, t(further)),
   );
 }

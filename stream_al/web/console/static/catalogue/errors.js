@@ -41,6 +41,7 @@ export const ERRORS = {
   "error.unknown-stream": ["there is no line “{name}”", "es gibt keine Linie „{name}“"],
   "error.unknown-place": ["there is no place “{name}”", "es gibt keinen Ort „{name}“"],
   "error.unknown-reason": ["there is no reason “{name}”", "es gibt keinen Grund „{name}“"],
+  "error.unknown-category": ["there is no category “{name}”", "es gibt keine Kategorie „{name}“"],
   "error.unknown-product": ["there is no product “{name}”", "es gibt kein Produkt „{name}“"],
   "error.unknown-shift": ["there is no shift “{name}”", "es gibt keine Schicht „{name}“"],
   "error.no-roster": [
@@ -61,6 +62,15 @@ export const ERRORS = {
   "error.not-a-line": [
     "only a line’s stops have minutes to report",
     "nur die Stopps einer Linie haben Minuten für einen Bericht",
+  ],
+  "error.no-line": ["no line has sent a state yet", "noch keine Linie hat einen Zustand gesendet"],
+  "error.compare-outside": [
+    "the day to compare at must lie within the period, after its first day",
+    "der Tag des Vergleichs muss im Zeitraum liegen, nach dessen erstem Tag",
+  ],
+  "error.compare-by-time": [
+    "a day or a week has no before and after: group by something else",
+    "ein Tag oder eine Woche hat kein Vorher und Nachher: Gruppieren Sie anders",
   ],
   "error.busy": [
     "another export is running: try again soon",
