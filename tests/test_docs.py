@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts import reference
 from stream_al.cli import main
 from stream_al.errors import Reason
 from tests.samples import blobs, write_table
@@ -37,6 +38,11 @@ def test_python_examples_run(page, capsys):
     for example in blocks(page, "python"):
         exec(example, {})
     assert capsys.readouterr().out
+
+
+def test_the_reference_of_commands_is_current():
+    is_current = reference.PAGE.read_text() == reference.page()
+    assert is_current, "a flag or its help has changed: run `python -m scripts.reference` and commit the page"
 
 
 def test_the_example_config_file_is_accepted(tmp_path):

@@ -41,7 +41,7 @@ def add_flags(parser: argparse.ArgumentParser, section: type[Section], only: Col
     for name, field in section.model_fields.items():
         if (not only or name in only) and not field.exclude and _suits_a_flag(field.annotation):
             action = group.add_argument(_flag(name), default=argparse.SUPPRESS, **_style(field))
-            vars(action)["describe"] = partial(_help, section, name)
+            vars(action)["describe"] = partial(setting_help, section, name)
 
 
 class _LazyHelp(argparse.HelpFormatter):
@@ -178,9 +178,11 @@ def _docstrings(section: type[Section]) -> dict[str, str]:
     }
 
 
-def _help(section: type[Section], name: str) -> str:
+def setting_help(section: type[Section], name: str) -> str:
     field = section.model_fields[name]
     default: Any = ", ".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+    if field.default_factory or default == {}:
+        default = None
     if any(getattr(item, "func", None) is parse_duration for item in field.metadata) and default:
         default = f"{default / 3600:g}h" if default % 3600 == 0 else f"{default:g}s"
     shown = "" if default is None or default is False or default == "" else f" (default: {default})"

@@ -62,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
             action.add_argument(
                 "--since", metavar="TIME", help="such as 2026-03-02T06:00, or 8h for 8 hours ago"
             )
-            action.add_argument("--labeller", metavar="NAME")
+            action.add_argument("--labeller", metavar="NAME", help="whose labels to remove")
             action.add_argument("--dry-run", action="store_true", help="only count them")
         add_flags(action, KafkaSettings)
 
