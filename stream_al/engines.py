@@ -1,6 +1,6 @@
 """Gives each stream its engine, with the model for its kind, and keeps the records that it is saved in."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from stream_al import limits
@@ -12,7 +12,8 @@ from stream_al.engine.past_cases import Fetch
 from stream_al.engine.storage.records import ARCHIVE, Changes, Records, StoredRecords, decode
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
-from stream_al.lines.model import LineModel
+from stream_al.lines.model import LineModel, as_line
+from stream_al.lines.sisters import disown, learn_from
 from stream_al.messages import Output
 from stream_al.rows.model import RowModel
 
@@ -111,6 +112,18 @@ class Streams:
         """Remove people's labels, given by their names in the archive. One corrected meanwhile stays."""
         engine, names = self.engine(stream), [name for name in names if name.startswith(ARCHIVE)]
         return engine.take_back(names)
+
+    def learn_from_sister(self, stream: str, lessons: Sequence[Snapshot]) -> list[Output]:
+        """Raises RefusedError."""
+        engine = self.engine(stream)
+        if (line := as_line(engine.model)) is None:
+            raise RefusedError(Reason.OTHER_KIND, f"{stream!r} is no line: it has feature rows, or no --lead")
+        return engine.announce(learn_from(line, lessons))
+
+    def withdraw(self, stream: str, case_ids: Sequence[str]) -> None:
+        """Another line's stops, which an import has copied. What was learned from their labels stays."""
+        if as_line((engine := self.engine(stream)).model):
+            engine.withdraw(case_ids, disown)
 
     def _load(self, stream: str, snapshots: Mapping[str, Snapshot]) -> Engine:
         settings, learner = self._settings_of(stream), self._new_learner() if self._new_learner else None

@@ -316,6 +316,7 @@ class Verdict:
     pauses: Annotated[list[Period] | None, _OMITTED_IF_EMPTY] = None
     # A late report has shown that this was no stop. It has no duration, and only its periods count.
     withdrawn: OmittedIfFalse = False
+    copied: OmittedIfFalse = False  # It is withdrawn as another line's stop, and so are its periods.
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)

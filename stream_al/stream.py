@@ -20,6 +20,8 @@ from stream_al.inputs.python import plain, python_features
 from stream_al.inputs.shapes import read_parts, with_reason
 from stream_al.inputs.values import name as read_name
 from stream_al.learners.adapters.objects import adapt
+from stream_al.lines.model import as_line
+from stream_al.lines.sisters import lessons_of
 from stream_al.messages import (
     DEFAULT_STREAM,
     FeatureEvent,
@@ -175,6 +177,13 @@ class Stream:
         """Rename a class with its labels, or merge it into one that exists. A place keeps its reasons."""
         names = read_name(plain(old), "old"), read_name(plain(new), "new")
         return self._hand_over(self._engine.rename(*names, undo=undo))
+
+    def learn_from(self, sister: "Stream", machines: Mapping[str, str] | None = None) -> list[Published]:
+        """Learn a sister line's labels, without its stops. `machines` maps its names to this line's."""
+        if (line := as_line(sister._engine.model)) is None:  # noqa: SLF001
+            raise StreamALError("only a line can be a sister")
+        lessons = lessons_of(line, sister._name, machines or {})  # noqa: SLF001
+        return self._hand_over(self._streams.learn_from_sister(self._name, lessons))
 
     def flush(self) -> list[Published]:
         """No more events are coming: decide the stops that wait, and end the shift."""

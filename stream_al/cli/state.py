@@ -1,6 +1,5 @@
 import argparse
 import json
-from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,20 +9,17 @@ from rich.table import Table
 from rich.text import Text
 
 from stream_al.cli.options import Options, add_flags
+from stream_al.cli.state_import import import_commands_for
 from stream_al.config import KafkaSettings, parse_duration
 from stream_al.engine.inspection import Inspection, StateSummary
-from stream_al.engine.storage.records import NewerStateError, StateError
-from stream_al.engine.storage.state_file import FILE_NAME, read_state, write_state
-from stream_al.engines import Streams
+from stream_al.engine.storage.state_file import write_state
 from stream_al.errors import StreamALError
 from stream_al.kafka.backup import back_up, restore
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
-from stream_al.kafka.remote import Remote, history_commands, import_commands
+from stream_al.kafka.remote import Remote, verdict_commands
 from stream_al.messages import moment
 from stream_al.names import fold
-from stream_al.offline.replay.replay import ORACLE_RECORD
-from stream_al.report.history.warm_start import PastStops
 
 TIMEOUT_SECONDS = 30
 LABELS_PER_COMMAND = 500
@@ -33,7 +29,8 @@ ACTIONS = {
     "restore": "bring a plant back from a backup, into empty topics, before the service starts",
     "labels": "print a stream's labels with their features, as JSON Lines that `replay` reads",
     "export": "write a stream's labels and model to a file",
-    "import": "start a stream from an exported file, or from the folder of `replay --state`",
+    "import": "start a stream from an export or the folder of `replay --state`, or a line from its sister",
+    "remove-stops": "remove another line's stops and time, which an import has copied into this line",
     "freeze": "stop asking and learning; labels that come are kept, and learned at unfreeze",
     "unfreeze": "ask and learn again",
     "take-back": "remove the labels given since a time, by one labeller, or both",
@@ -55,6 +52,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
             action.add_argument("file", type=Path, metavar="FILE")
         if name == "import":
             action.add_argument("--from", dest="source", metavar="STREAM", help="which of the file's streams")
+            action.add_argument(
+                "--history",
+                action=argparse.BooleanOptionalAction,
+                help="whether the file's stops are this line's own; default: unless they are of a line with "
+                "another name, whose labels are then only learned from",
+            )
+            action.add_argument(
+                "--map", default="", metavar="OLD=NEW,...", help="the sister's machines, and their names here"
+            )
+        if name == "remove-stops":
+            action.add_argument(
+                "--from", dest="source", metavar="STREAM", required=True, help="the other line"
+            )
         if name == "rename":
             action.add_argument("old", metavar="OLD")
             action.add_argument("new", metavar="NEW")
@@ -63,6 +73,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
                 "--since", metavar="TIME", help="such as 2026-03-02T06:00, or 8h for 8 hours ago"
             )
             action.add_argument("--labeller", metavar="NAME", help="whose labels to remove")
+        if name in ("take-back", "remove-stops"):
             action.add_argument("--dry-run", action="store_true", help="only count them")
         add_flags(action, KafkaSettings)
 
@@ -79,9 +90,9 @@ def run(args: argparse.Namespace) -> None:
             inspections = (Inspection(*item) for item in sorted(remote.read().items()))
             _list([each.summary() for each in inspections if each.exists], as_json=args.json)
         elif args.action == "import":
-            commands = _import_commands(args, options)
-            print(_replaced(args.name, remote.read(args.name).get(args.name, {})))
-            _send(remote, commands)
+            _send(remote, import_commands_for(args, options, remote.read(args.name).get(args.name, {})))
+        elif args.action == "remove-stops":
+            _remove_stops(args, remote)
         elif not (state := remote.read(args.name, past=args.action == "export")):
             raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
         elif args.action == "export":
@@ -114,36 +125,13 @@ def _print_labels(stream: str, inspection: Inspection) -> None:
         print(json.dumps({"stream": stream, "timestamp": time, "given": given, **label}))
 
 
-def _import_commands(args: argparse.Namespace, options: Options) -> list[Command]:
-    state = read_state(args.file)
-    source = args.source or (next(iter(state)) if len(state) == 1 else args.name)
-    if source not in state:
-        raise StreamALError(
-            f"{args.file} has no stream {source!r}; choose with --from among: {', '.join(state)}"
-        )
-    records = {name: record for name, record in state[source].items() if name != ORACLE_RECORD}
-    streams, past = Streams(options.stream), PastStops()
-    streams.restore(args.name, records)  # Fail here, not in the service.
-    if args.file.is_dir() or args.file.name == FILE_NAME:
-        past.read(args.file if args.file.is_dir() else args.file.parent)
-    verdicts = past.imported(source, args.name, streams.engines[args.name].verdicts())
-    return history_commands(args.name, verdicts) + import_commands(args.name, records)
-
-
-def _replaced(stream: str, records: Mapping[str, bytes]) -> str:
-    """A mistyped name would otherwise replace a good model, or miss the live one, without a word."""
-    try:
-        if not (inspection := Inspection(stream, records)).exists:
-            return f"There is no stream {stream!r} yet, so this replaces nothing"
-        old = inspection.summary()
-    except NewerStateError:
-        raise
-    except (StateError, LookupError, TypeError, ValueError):
-        return f"This replaces the damaged state of {stream!r}: the labels that can be read go to the archive"
-    return (
-        f"This replaces the model of {stream!r}, which has seen {old.cases} cases: its {old.labels} labels "
-        f"go to the archive, and its {old.open_requests} open requests expire"
-    )
+def _remove_stops(args: argparse.Namespace, remote: Remote) -> None:
+    if f"{args.name}:".startswith(prefix := f"{args.source}:"):
+        raise StreamALError("--from must name another line: these are the line's own stops")
+    verdicts = [each for each in remote.verdicts(args.name, prefix) if not each.copied]
+    print(f"Stops of {args.source!r} in {args.name!r}: {sum(not each.withdrawn for each in verdicts)}")
+    if verdicts and not args.dry_run:
+        _send(remote, verdict_commands(args.name, "remove-stops", verdicts))
 
 
 def _take_back(args: argparse.Namespace, options: Options, remote: Remote, inspection: Inspection) -> None:

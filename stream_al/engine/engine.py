@@ -115,6 +115,8 @@ class Engine:
             return []
         changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
         revised = self.model.revise(case, trained) if changed or case.human_parts != parts else []
+        if changed and case.trained:
+            revised += self._state.past.review()
         return list(
             map(self._state.messages.verdict, [case, *(each for each in revised if each is not case)])
         )
@@ -128,6 +130,7 @@ class Engine:
             if case.unaided:
                 estimate.retract(case, case.unaided.label)
         changed = {case.number: case for case in predictor.rename(old, new, undo=undo)}
+        self.model.rename(old, new, undo=undo)
         for case in answered:
             if case.unaided:
                 estimate.answer(case, case.unaided.label)
@@ -144,6 +147,22 @@ class Engine:
             if case and (was_archived or name in self._state.messages.archive([case])):
                 outputs += self.label(Label(stream=self.stream, id=case.id, label=None))
         return outputs
+
+    def withdraw(self, case_ids: Sequence[str], mark: Callable[[Case], None]) -> None:
+        """These were never this stream's cases. `mark` notes that in each, and their requests expire."""
+        store = self._state.store
+        for case_id in case_ids:
+            self._state.recall(case_id)
+            if case := store.by_id.get(case_id):
+                mark(case)
+                store.touch(case)
+                store.expire([case] if case.request == "open" else [])
+                self._state.note_change()
+
+    def announce(self, changed: Sequence[Case]) -> list[Output]:
+        """A driver has taught the model directly, which has changed these cases."""
+        self._state.note_change()
+        return list(map(self._state.messages.verdict, changed))
 
     def freeze(self, frozen: bool) -> None:
         """A frozen stream predicts, but neither asks nor learns. Labels wait until it is unfrozen."""
@@ -217,10 +236,9 @@ class Engine:
 
     @property
     def first_time(self) -> float | None:
-        """That of the earliest case that the stream remembers."""
-        return min(
-            (case.time for case in self._state.store.by_id.values() if case.time is not None), default=None
-        )
+        """That of the earliest case that the stream remembers. Those below 0 are another stream's."""
+        own = (case for case in self._state.store.by_id.values() if case.number >= 0)
+        return min((case.time for case in own if case.time is not None), default=None)
 
     @property
     def latest_id(self) -> str:

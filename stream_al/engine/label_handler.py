@@ -90,7 +90,8 @@ class LabelHandler:
                 case.earlier = answer
             case.marked, case.batch = is_marked(label) or None, label.batch if answer else None
             case.dismissed = case.trust = None
-        self.count += bool(answer) - bool(case.human)
+        if case.number >= 0:  # Else it is another stream's case.
+            self.count += bool(answer) - bool(case.human)
         case.human = answer
 
     def _parts(self, case: Case, label: Label, answer: Answer | None) -> AnswerParts | None:

@@ -91,6 +91,9 @@ class Model(Protocol):
     def revise(self, case: Case, former: TrainingLabel | None) -> list[Case]:
         """After a person's label for this case has changed: the cases whose verdicts change with it."""
 
+    def rename(self, old: str, new: str, *, undo: bool) -> None:
+        """After a class has been renamed. What the events call by that name follows it."""
+
     def status(self) -> dict[str, Any]:
         """The fields of the status that only this kind has."""
 

@@ -4,6 +4,7 @@ They are kept in compressed pages. A stop is in the store or in one page, never 
 """
 
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -12,12 +13,15 @@ import zstandard
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
+from stream_al.engine.predictor import Predictor
 from stream_al.engine.storage.chunked_queue import ChunkedQueue
 from stream_al.engine.storage.records import PAST, Changes, StateError, decode, encode, section
 from stream_al.messages import time_in_id
 
 PAGE_CASES = 64
-INDEX, UNPAGED = "past-index", "past-unpaged"
+# The work that one label may spend on old cases, and that of reading a page. Judging one case counts as 1.
+REVIEW_WORK, PAGE_WORK = 16, 4
+INDEX, REVIEW, UNPAGED = "past-index", "past-review", "past-unpaged"
 
 Fetch = Callable[[str], Snapshot | None]  # Reads one of the stream's saved records, by its name.
 
@@ -26,17 +30,21 @@ class Entry(NamedTuple):
     id: str
     saved: str  # The case as JSON, which takes less memory than the case itself.
     label_name: str | None  # That of a person's label for it in the archive.
+    doubtful: bool
 
 
-GONE = Entry("", "", None)
+GONE = Entry("", "", None, False)
 
 
 class PastCases:
-    def __init__(self, kind: type[Case], fetch: Fetch | None) -> None:
+    def __init__(self, predictor: Predictor, fetch: Fetch | None) -> None:
         """With `fetch`, a page leaves memory once it is saved."""
-        self._kind, self._fetch = kind, fetch
+        self._predictor, self._fetch = predictor, fetch
         self._unpaged = ChunkedQueue[Entry](UNPAGED, lambda entries: {"entries": entries}, _size)
-        self._spans = np.empty((0, 2))  # For each page, the first and the last time in its ids.
+        self._spans = np.empty(
+            (0, 3)
+        )  # Of each page: the first and last time in its ids, and its doubtful cases.
+        self._reviewed = self._work = 0  # The page that was last reviewed, and the work that may be spent.
         self._pages: dict[int, Snapshot] = {}
         self._changed: set[int] = set()
 
@@ -46,11 +54,11 @@ class PastCases:
     def add(self, case: Case, label_name: str | None) -> None:
         if not case.lasts or time_in_id(case.id) is None:
             return
-        self._unpaged.items.append(Entry(case.id, encode(case.pack([case])).decode(), label_name))
+        self._unpaged.items.append(self._entry(case, label_name))
         if len(self._unpaged.items) >= PAGE_CASES:
             entries = [self._unpaged.popleft() for _ in range(PAGE_CASES)]
             times = [time for entry in entries if (time := time_in_id(entry.id)) is not None]
-            self._spans = np.vstack([self._spans, [min(times), max(times)]])
+            self._spans = np.vstack([self._spans, [min(times), max(times), 0]])
             self._write(len(self._spans) - 1, entries)
 
     def pop(self, case_id: str) -> tuple[Case, str | None] | None:
@@ -66,8 +74,27 @@ class PastCases:
             self._write(page, entries)
         return self._unpack(entry), entry.label_name
 
+    def review(self) -> list[Case]:
+        """Call after each label. The pages take turns, newest first. Returns the cases that have changed."""
+        changed: list[Case] = []
+        if not (pages := np.flatnonzero(self._spans[:, 2]).tolist()):
+            return changed
+        self._work = min(self._work, 0) + REVIEW_WORK
+        while pages and self._work > 0:
+            self._reviewed = pages.pop(bisect_left(pages, self._reviewed) - 1)
+            entries = self._read(self._reviewed)
+            doubtful = [self._unpack(entry) for entry in entries if entry.doubtful]
+            self._work -= PAGE_WORK + len(doubtful)
+            if cases := self._predictor.reconsider(doubtful):
+                new = {case.id: self._entry(case, None) for case in cases}
+                self._write(self._reviewed, [new.get(entry.id, entry) for entry in entries])
+                changed += cases
+        return changed
+
     def changes(self) -> Changes:
         changes = self._unpaged.changes()
+        if len(self._spans):
+            changes[REVIEW] = {"page": self._reviewed, "work": self._work}
         if self._changed:
             changes[INDEX] = {"spans": self._spans, "first": self._unpaged.first}
             changes |= {f"{PAST}{page}": self._pages.get(page) for page in sorted(self._changed)}
@@ -79,6 +106,8 @@ class PastCases:
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         index = snapshots.get(INDEX, {"spans": self._spans, "first": 0})
         self._spans = index["spans"]
+        if review := snapshots.get(REVIEW):
+            self._reviewed, self._work = review["page"], review["work"]
         self._unpaged.restore(snapshots, index["first"], lambda chunk: [*map(Entry._make, chunk["entries"])])
         self._pages = {int(page): snapshot for page, snapshot in section(snapshots, PAST).items()}
 
@@ -111,10 +140,18 @@ class PastCases:
     def _write(self, page: int, entries: list[Entry]) -> None:
         compressed = zstandard.compress(json.dumps([entry for entry in entries if entry.id]).encode())
         self._pages[page] = {"entries": np.frombuffer(compressed, np.uint8).copy()}
+        self._spans[page, 2] = sum(entry.doubtful for entry in entries)
         self._changed.add(page)
 
+    def _entry(self, case: Case, label_name: str | None) -> Entry:
+        saved = encode(case.pack([case])).decode()
+        return Entry(case.id, saved, label_name, self._predictor.is_doubtful(case))
+
     def _unpack(self, entry: Entry) -> Case:
-        return self._kind.unpack(decode(entry.id, entry.saved.encode()))[0]
+        (case,) = self._predictor.store.kind.unpack(decode(entry.id, entry.saved.encode()))
+        if merged := self._predictor.classes.duplicates():
+            case.merge_classes(merged)
+        return case
 
 
 def _size(entry: Entry) -> int:

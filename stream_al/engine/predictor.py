@@ -1,6 +1,6 @@
 """What one stream has learned from labels: its classes, its learner and the labels of rules."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,6 +75,14 @@ class Predictor(CaseRows):
     def trust(self, case: Case) -> float:
         """The chance that the case's standing human label is right."""
         return 1.0 if case.trust is None else case.trust
+
+    def is_doubtful(self, case: Case) -> bool:
+        """Whether later labels may change its verdict, even after it has left memory."""
+        return False
+
+    def reconsider(self, cases: Sequence[Case]) -> list[Case]:
+        """Judge doubtful old cases again. Returns those whose verdicts have changed."""
+        return []
 
     def warnings(self) -> dict[str, str]:
         """What can go wrong while a stream runs, by kind."""

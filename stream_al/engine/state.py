@@ -23,7 +23,7 @@ class EngineState:
         self.requester = Requester(stream, settings, model)
         self.labels = LabelHandler(model, self.requester.coin)
         self.history = AccuracyHistory()
-        self.past = PastCases(self.store.kind, fetch)
+        self.past = PastCases(self.predictor, fetch)
         self.archive: Changes = {}  # Labels that have left the store, and wait to be saved.
         self._persistent, self._cases_saved = persistent, False
 
@@ -45,7 +45,6 @@ class EngineState:
         if case_id in self.store.by_id or (found := self.past.pop(case_id)) is None:
             return None
         case, label_name = found
-        case.merge_classes(self.predictor.classes.duplicates())
         self.store.readmit(case)
         if label_name and self._persistent:
             self.archive[label_name] = None

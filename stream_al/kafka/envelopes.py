@@ -39,12 +39,24 @@ class Command:
     """A change to a live stream. An import comes in numbered parts, and takes effect with the last."""
 
     stream: str
-    action: Literal["freeze", "unfreeze", "reset", "remove", "take-back", "rename", "import", "history"]
+    action: Literal[
+        "freeze",
+        "unfreeze",
+        "reset",
+        "remove",
+        "take-back",
+        "rename",
+        "import",
+        "history",
+        "learn",
+        "remove-stops",
+    ]
     labels: list[str] = field(default_factory=list)  # To take back, by their names in the archive.
     old: str = ""  # The class to rename, and its new name.
     new: str = ""
     records: dict[str, str] = field(default_factory=dict)
-    verdicts: list[Verdict] = field(default_factory=list)  # The history behind an import.
+    verdicts: list[Verdict] = field(default_factory=list)  # The history behind an import, or stops to remove.
+    lessons: list[dict[str, Any]] = field(default_factory=list)  # A sister line's labelled stops.
     part: int = 0
     parts: int = 1
 

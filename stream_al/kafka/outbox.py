@@ -132,15 +132,19 @@ class Outbox:
     def _open_route(self, stream: str, kind: type) -> Route:
         topic = self._topic_of[kind]
         records = self.records[topic, partition_of(stream, self._partitions[topic])]
-        key = quote(stream, safe="") + "/" if kind is Verdict else stream
+        key = verdict_key(stream, "") if kind is Verdict else stream.encode()
         self._routes[stream, kind] = (
             records,
-            key.encode(),
+            key,
             adapter(kind).serializer.to_json,
             self.counts[stream],
             self._largest[topic] - FRAME_BYTES,
         )
         return self._routes[stream, kind]
+
+
+def verdict_key(stream: str, case_id: str) -> bytes:
+    return f"{quote(stream, safe='')}/{case_id}".encode()
 
 
 def _too_large(size: int, topic: str) -> str:

@@ -2,17 +2,23 @@
 
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Literal, TypeVar
 
-from stream_al.engine.storage.records import PAST
+from stream_al.arrays import Snapshot
+from stream_al.engine.storage.records import PAST, encode
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import Clients
-from stream_al.kafka.envelopes import COMMAND, Command, PartitionKey
+from stream_al.kafka.envelopes import COMMAND, Command, Inbound, PartitionKey
 from stream_al.kafka.group import group_name
+from stream_al.kafka.outbox import verdict_key
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import SLOT, StateTopic
 from stream_al.kafka.topics import Topics
-from stream_al.messages import Verdict, adapter, to_json
+from stream_al.messages import Verdict, adapter, from_json, to_json
+
+Item = TypeVar("Item")
 
 PART_BYTES = 400_000  # Escaped as JSON text, this still fits a topic of the default size.
 
@@ -33,6 +39,19 @@ class Remote:
             for n, records in state.items()
             if n != SLOT and stream in (None, n)
         }
+
+    def verdicts(self, stream: str, prefix: str) -> list[Verdict]:
+        """The latest one of each case whose id begins like this."""
+        topic, wanted, latest = self._topics.verdicts, verdict_key(stream, prefix), dict[bytes, Inbound]()
+        ends = self._admin.log_ends((topic, n) for n in range(self._admin.partition_counts()[topic]))
+        with closing(self._clients.consumer()) as reader:
+            reader.assign(ends)
+            for record in (record for batch in reader.read_until(ends) for record in batch):
+                if record.key and record.key.startswith(wanted):
+                    former = latest.get(record.key, record)
+                    if former.partition == record.partition or former.timestamp <= record.timestamp:
+                        latest[record.key] = record
+        return [from_json(Verdict, record.value) for record in latest.values() if record.value]
 
     def send(self, commands: list[Command], timeout: float) -> bool:
         """Returns whether the stream's owner applied them in time. If not, it will when it next runs."""
@@ -83,12 +102,22 @@ def import_commands(stream: str, records: Mapping[str, bytes]) -> list[Command]:
     ]
 
 
-def history_commands(stream: str, verdicts: list[Verdict]) -> list[Command]:
-    commands: list[Command] = []
+def verdict_commands(
+    stream: str, action: Literal["history", "remove-stops"], verdicts: list[Verdict]
+) -> list[Command]:
+    return [Command(stream=stream, action=action, verdicts=part) for part in _parts(verdicts, to_json)]
+
+
+def learn_commands(stream: str, lessons: list[Snapshot]) -> list[Command]:
+    return [Command(stream=stream, action="learn", lessons=part) for part in _parts(lessons, encode)]
+
+
+def _parts(items: list[Item], dump: Callable[[Item], bytes]) -> list[list[Item]]:
+    parts: list[list[Item]] = []
     size = PART_BYTES
-    for verdict in verdicts:
-        if (size := size + len(to_json(verdict))) > PART_BYTES:
-            commands.append(Command(stream=stream, action="history"))
+    for item in items:
+        if (size := size + len(dump(item))) > PART_BYTES:
+            parts.append([])
             size = 0
-        commands[-1].verdicts.append(verdict)
-    return commands
+        parts[-1].append(item)
+    return parts

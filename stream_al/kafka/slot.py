@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
@@ -146,6 +147,13 @@ class Slot:
             outbox.publish(self._streams.take_back(stream, command.labels))
         elif command.action == "rename":
             outbox.publish(self._streams.engine(stream).rename(command.old, command.new))
+        elif command.action == "learn":
+            outbox.publish(self._streams.learn_from_sister(stream, command.lessons))
+        elif command.action == "remove-stops":
+            self._streams.withdraw(stream, [verdict.id for verdict in command.verdicts])
+            outbox.publish(
+                replace(each, withdrawn=True, copied=True, request=None) for each in command.verdicts
+            )
         elif command.action == "remove":
             self._remove(stream, outbox)
         elif command.action in ("freeze", "unfreeze"):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from stream_al.arrays import Snapshot
-from stream_al.config import StreamSettings
 from stream_al.interning import interned
+from stream_al.layout import Layout
 from stream_al.lines.context import StopContext
 from stream_al.lines.evidence import BLAME, Course, gather
 from stream_al.lines.features import basic_features
@@ -25,10 +25,9 @@ RECENT = 60.0  # Seconds. A halt that ended so shortly before a stop still tells
 class Diagnosis:
     """Examines each stop, and learns from it how the line is built. It never sees a label."""
 
-    def __init__(self, settings: StreamSettings) -> None:
-        self._wait = settings.wait
-        self._lead = fold(settings.lead or "")
-        self._layout = settings.layout
+    def __init__(self, wait: float, lead: str, layout: Layout) -> None:
+        """`lead` is folded."""
+        self._wait, self._lead, self._layout = wait, lead, layout
         self._order = Order()
         self._known: tuple[list[str], tuple[str, ...]] = [], ()
         self._tracer = Tracer(self._layout, self._order)

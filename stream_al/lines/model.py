@@ -29,6 +29,7 @@ from stream_al.lines.predictor import StopPredictor
 from stream_al.lines.source import LineSource
 from stream_al.lines.stop import Stop, as_stop
 from stream_al.messages import Prediction, StateEvent, moment
+from stream_al.names import spelling
 
 
 class LineModel:
@@ -82,6 +83,9 @@ class LineModel:
             *self.predictor.revise(as_stop(case), [each.label for each in (former, case.trained) if each])
         ]
 
+    def rename(self, old: str, new: str, *, undo: bool) -> None:
+        self.source.rename(old, " ".join(spelling(new).split()), undo=undo)
+
     def status(self) -> dict[str, Any]:
         places = self.predictor.places(known) if (known := self.source.places()) else {}
         return {"places": places, **self.source.status()}
@@ -127,6 +131,13 @@ class LineModel:
             self.source.count_untrusted()
         counts, self.source.unused.counts = self.source.unused.counts, Counter()
         return counts
+
+    def stop_from(self, case_id: str, number: int, saved: Snapshot) -> Stop:
+        """One that this line has not seen, from its `evidence_snapshot`."""
+        stop = Stop(case_id, number, saved["start"], np.zeros(0), duration=saved.get("seconds"))
+        stop.restore_evidence(saved)
+        stop.features = self._intake.encode(self.predictor.features(stop.all_evidence()[0]))
+        return stop
 
     def _news(self, stops: Sequence[NewStop | StopEnd]) -> Iterator[News]:
         for item in stops:
@@ -200,18 +211,6 @@ class LineModel:
         if stop.trained:
             predictor.training.update(anew=True)
         return predictor.guess(stop.likeliest)
-
-    def recall(self, case_id: str, number: int, saved: Snapshot) -> Stop:
-        """A stop that the stream has let go, from its `evidence_snapshot`, as the model judges it today.
-
-        Once the store keeps it, under a number that no other case has, it takes labels like any stop.
-        """
-        stop = Stop(case_id, number, saved["start"], np.zeros(0), duration=saved.get("seconds"))
-        stop.restore_evidence(saved)
-        self.predictor.training.meet(place for each in stop.all_evidence() for place in each.places)
-        stop.features = self._intake.encode(self.predictor.features(stop.all_evidence()[0]))
-        self.predictor.judge(stop)
-        return stop
 
     def _preview(self, case: NewCase) -> Guess:
         predictor = self.predictor

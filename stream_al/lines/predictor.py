@@ -27,7 +27,7 @@ from stream_al.names import fold, split_cause
 NumberOf = Callable[[str], int | None]
 
 TAKES_OVER = 0.7  # The chance from which a later part of a stop has a cause of its own.
-SURE = 0.9
+SURE, DOUBTFUL = 0.9, 0.6
 REVISED = 60  # After a label, so many doubtful stops are judged again, besides those with its code.
 # A verdict is sent again if this share of its probability has moved. For a long stop, less is enough.
 MOVED, LEAST_MOVED = 0.15, 0.02
@@ -54,10 +54,22 @@ class StopPredictor(Predictor):
         return True
 
     def worth(self, case: Case, utility: float, seconds: float) -> float:
-        stop, model = as_stop(case), self.training.model
-        label, chance = stop.likeliest[0] if stop.likeliest else (None, 0.0)
-        is_bare = label is not None and not split_cause(self.classes.names[label])[1]
-        return worth(seconds, chance * (model.share_without_reason if is_bare else 1), stop.support.like)
+        stop = as_stop(case)
+        return worth(seconds, self._sureness(stop.likeliest), stop.support.like)
+
+    def is_doubtful(self, case: Case) -> bool:
+        stop = as_stop(case)
+        is_open = stop.evidence and not (stop.human or stop.rule or stop.withdrawn)
+        return bool(is_open) and self._sureness(stop.likeliest) < DOUBTFUL
+
+    def reconsider(self, cases: Sequence[Case]) -> list[Case]:
+        """Only a clearly surer verdict replaces one. A code that has got a new meaning keeps its past."""
+        stops, changed = list(map(as_stop, cases)), list[Case]()
+        for stop, judged in zip(stops, self._judge(stops, self.classes.add_guessed), strict=True):
+            if self._sureness(judged[0]) > self._sureness(stop.likeliest) + MOVED:
+                stop.likeliest, stop.support, stop.parts = judged
+                changed.append(stop)
+        return changed
 
     def why_ask(self, case: Case, seconds: float) -> dict[str, Any]:
         return why_ask(
@@ -180,6 +192,12 @@ class StopPredictor(Predictor):
         super().train(case, trained)
         self.training.note(as_stop(case), self.rules.labels)
 
+    def train_many(self, labels: Iterable[tuple[Stop, TrainingLabel]]) -> None:
+        """With one fit for them all."""
+        for stop, trained in labels:
+            super().train(stop, trained)
+        self.training.relearn(self.rules.labels)
+
     @property
     def _setup(self) -> list[str | int]:
         return super()._setup if self.trains_learner else [*super()._setup, "untrained"]
@@ -191,6 +209,12 @@ class StopPredictor(Predictor):
     def _renamed(self, merged: Mapping[int, int]) -> None:
         self._numbers.clear()
         self.training.update(anew=True)
+
+    def _sureness(self, likeliest: Likeliest | None) -> float:
+        """The chance that an answer would name the likeliest cause."""
+        label, chance = likeliest[0] if likeliest else (None, 0.0)
+        is_bare = label is not None and not split_cause(self.classes.names[label])[1]
+        return chance * (self.training.model.share_without_reason if is_bare else 1)
 
     def _concerned(self, stops: list[Stop], taught: Stop, labels: set[int]) -> list[Stop]:
         evidence = filter(None, (taught.evidence, *(part.evidence for part in taught.parts or ())))

@@ -16,6 +16,7 @@ from stream_al.lines.machines.backlog import BACKLOG_CAPACITY, Backlog
 from stream_al.lines.machines.clock import MONTH, LineClock
 from stream_al.lines.machines.heartbeat import LEAST_SILENCE
 from stream_al.lines.machines.history import CAPACITY, LEAST_KEPT, UNTIDY, StateHistory
+from stream_al.lines.machines.names import MachineNames, with_new_name
 from stream_al.lines.machines.unused import UnusedReports
 from stream_al.lines.new_stop import NewStop, Phase, StopEnd
 from stream_al.lines.periods import as_period
@@ -40,8 +41,8 @@ class LineSource:
         self.unused = UnusedReports(warn)
         self._stream = stream
         self._settings = settings
-        self._lead_key = fold(settings.lead or "")
-        self._places = settings.layout.places
+        self._names = MachineNames()
+        self._lead_in_ids = fold(settings.lead or "")
         self._clock = LineClock()
         self._histories: dict[str, StateHistory] = {}  # By folded name.
         self._stateless: dict[str, StateHistory] = {}  # Names that have sent only codes, products or speeds.
@@ -51,7 +52,8 @@ class LineSource:
         self._stoppages = Stoppages(self._ledger, settings)
         self._backlog = Backlog()
         self._feed_silent = False
-        self._diagnosis = Diagnosis(settings)
+        self._use_names()
+        self._cut_short: list[StopEnd] = []  # A former lead's stop, until its end is handed over.
         self._due = math.inf  # Until this time there is nothing to hand over.
 
     @property
@@ -105,13 +107,13 @@ class LineSource:
 
     def case_id(self, event: StateEvent) -> str | None:
         """The id of the stop that would begin with this report. Only the lead's reports can begin one."""
-        is_lead = fold(event.machine) == self._lead_key
-        return stop_id(self._stream, self._lead_key, event.timestamp) if is_lead else None
+        is_lead = fold(self._names.now(event.machine)) == self._lead_key
+        return stop_id(self._stream, self._lead_in_ids, event.timestamp) if is_lead else None
 
     def settings_warnings(self) -> list[str]:
         """Where --lead and the layout do not fit the machines that have reported."""
         reporting = {key: history.name for key, history in self._histories.items()}
-        layout, flag = self._settings.layout, "--flow" if self._settings.flow else "--machines"
+        layout, flag = self._layout, "--flow" if self._settings.flow else "--machines"
         listed = {fold(name): name for name in layout.places}
         warnings = []
         if reporting and self._lead_key not in reporting:
@@ -129,7 +131,11 @@ class LineSource:
                 f"{flag} leaves out {_quoted(unlisted)}. The links of a machine that is not listed must be "
                 f"learned first: add it to {flag}"
             )
-        strangers = [name for name in self._settings.alarms if fold(name) not in reporting | listed]
+        strangers = [
+            name
+            for name in map(self._names.now, self._settings.alarms)
+            if fold(name) not in reporting | listed
+        ]
         if reporting and strangers:
             warnings.append(f"`alarms` has a list for {_quoted(strangers)}, from which no report has come")
         return warnings
@@ -137,7 +143,7 @@ class LineSource:
     def places(self) -> list[str]:
         """The layout's places, then the other machines that have reported."""
         reporting = {key: history.name for key, history in self._histories.items()}
-        return [*(reporting.pop(fold(place), place) for place in self._places), *reporting.values()]
+        return [*(reporting.pop(fold(place), place) for place in self._layout.places), *reporting.values()]
 
     def silences(self) -> dict[str, float]:
         """Seconds of the line's time since each machine last reported."""
@@ -217,6 +223,23 @@ class LineSource:
                     history.fall_silent(last)
             self._rebook(last)
 
+    def rename(self, old: str, new: str, *, undo: bool) -> None:
+        """If it is a machine that was renamed, its reports under either name are now one machine's."""
+        if not (
+            self._names.undo(old, new) if undo else self._names.add(old, new, self._layout, self._histories)
+        ):
+            return
+        learned, count = self._diagnosis.snapshot(), len(self._histories)
+        self._histories = with_new_name(self._histories, *((new, old) if undo else (old, new)))
+        self._use_names()
+        if (
+            len(self._histories) == count
+        ):  # Else the machines have other numbers, so their links are learned anew.
+            self._diagnosis.restore(learned)
+        if (lead := self._histories.get(self._lead_key, self._lead)) is not self._lead:
+            self._lead = lead
+            self._change_lead(self._lead_in_ids)
+
     def disown(self, start: float) -> None:
         """The stop that began at this time has not become a case, so the next one carries its periods."""
         self._stoppages.disown(start)
@@ -236,6 +259,9 @@ class LineSource:
             "stateless": len(self._stateless),
             "backlog": asdict(self._backlog),
             "feed_silent": self._feed_silent,
+            "lead": self._lead_in_ids,
+            "renames": list(self._names.renames),
+            "cut_short": [(end.id, end.duration, end.pauses) for end in self._cut_short],
             "now": None
             if (now := max(self._ledger.now, self._clock.time or -math.inf)) == -math.inf
             else now,
@@ -246,7 +272,9 @@ class LineSource:
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         clock = parts["time"]["clock"]
         self._clock = LineClock(**clock | {"claims": dict(clock["claims"])})
-        self._histories, self._stateless, self._by_spelling = {}, {}, {}
+        self._histories, self._stateless = {}, {}
+        self._names = MachineNames(parts["time"].get("renames", ()))
+        self._use_names()
         machines = parts["time"]["machines"]
         for number in range(machines + parts["time"].get("stateless", 0)):
             history = StateHistory.restore(parts[f"machine/{number}"])
@@ -266,12 +294,38 @@ class LineSource:
             if parts.get("periods", {}).get("interrupted"):
                 self.interrupt()
         self._diagnosis.restore(parts)
+        self._cut_short = [
+            StopEnd(id=case_id, duration=seconds, pauses=tuple(map(tuple, pauses)))
+            for case_id, seconds, pauses in parts["time"].get("cut_short", ())
+        ]
+        if (former := parts["time"].get("lead", self._lead_in_ids)) != self._lead_in_ids:
+            self._change_lead(former)
         self._due = -math.inf
 
     @property
     def latest_trusted(self) -> float:
         """While the line is silent, a single report is trusted up to this time."""
         return math.inf if self._clock.time is None else self._clock.time + MONTH
+
+    def _use_names(self) -> None:
+        self._lead_key = fold(self._names.now(self._settings.lead or ""))
+        self._layout = self._names.layout(self._settings.layout)
+        self._diagnosis = Diagnosis(self._settings.wait, self._lead_key, self._layout)
+        self._by_spelling.clear()
+
+    def _change_lead(self, former: str) -> None:
+        """The time so far stays the former lead's, and a stop of it that goes on ends now."""
+        if (now := max(self._ledger.now, self._clock.time or -math.inf)) == -math.inf:
+            kept: Snapshot = {}
+        else:
+            for named, stoppage in self._stoppages.running(now):
+                case_id = stop_id(self._stream, former, moment(named))
+                self._cut_short.append(StopEnd(id=case_id, duration=stoppage.seconds, pauses=stoppage.pauses))
+            self._ledger.close(now, self._stoppages.last_start)
+            kept = {key: self._ledger.snapshot()[key] for key in ("first", "floor", "settled", "products")}
+        self._ledger = Ledger(self._lead, self._settings)
+        self._ledger.restore(kept, now)
+        self._stoppages, self._due = Stoppages(self._ledger, self._settings), -math.inf
 
     def _few_before(self, time: float) -> list[str]:
         """The machines whose reports all lie before this time, unless most do."""
@@ -298,7 +352,7 @@ class LineSource:
         ]
 
     def _history(self, event: StateEvent) -> StateHistory:
-        name, key = event.machine, fold(event.machine)
+        key = fold(name := self._names.now(event.machine))
         has_state = (event.state, event.starved, event.blocked, event.planned) != (None,) * 4
         if not (has_state or key in self._histories or key == self._lead_key):
             # It may be a motor or the whole line. It is no machine until it reports a state.
@@ -316,7 +370,7 @@ class LineSource:
                 detail = f"{name!r} is one machine more than the {limits.MACHINES} that a line can have"
                 raise RefusedError(Reason.LIMIT, detail)
         if len(self._by_spelling) < 4 * limits.MACHINES:
-            self._by_spelling[name] = self._histories[key]
+            self._by_spelling[event.machine] = self._histories[key]
         return self._histories[key]
 
     def _check_clock(
@@ -397,8 +451,8 @@ class LineSource:
         return news
 
     def _hand_over(self, *, final: bool) -> News:
-        changes = self._stoppages.take(final=final)
-        return [self._corrected(change) if change.former else self._examined(change) for change in changes]
+        changes, ended, self._cut_short = self._stoppages.take(final=final), self._cut_short, []
+        return [*ended, *(self._corrected(each) if each.former else self._examined(each) for each in changes)]
 
     def _examined(self, change: Change) -> NewStop:
         told, stoppage = change.told, change.stoppage
@@ -445,7 +499,7 @@ class LineSource:
         return product_at(time, self._lead, [*self._histories.values(), *self._stateless.values()])
 
     def _id(self, start: float) -> str:
-        return stop_id(self._stream, self._lead_key, moment(start))
+        return stop_id(self._stream, self._lead_in_ids, moment(start))
 
 
 def _quoted(names: Iterable[str]) -> str:

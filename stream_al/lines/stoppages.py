@@ -87,6 +87,15 @@ class Stoppages:
         """From the stop before to this one."""
         return self._ledger.periods(self._start_before(stop.start), stop.start) if stop.has_periods else []
 
+    def running(self, now: float) -> list[tuple[float, Stoppage]]:
+        """The stop that was handed over and has not ended, as it is by now, with the time in its id."""
+        found = {each.start: each for each in self._ledger.stoppages(self.open_from, now)}
+        return [
+            (told.named, stoppage._replace(end=min(stoppage.end, now)))
+            for told in self._told
+            if told.seconds == math.inf and (stoppage := found.get(told.start))
+        ]
+
     def disown(self, start: float) -> None:
         """This stop has not become a case after all."""
         place = bisect_left(self._told, start, key=START)

@@ -17,6 +17,7 @@ from stream_al.messages import adapter
 from stream_al.report.calendar import Segment
 from stream_al.report.history.attributions import Booked
 from stream_al.report.history.bookings import Bookings
+from stream_al.report.history.leads import leads
 from stream_al.report.intervals import Stops, bounds
 from stream_al.report.ledger import HOURLY_UP_TO, Key, Ledger, numbered
 from stream_al.report.selection import Selection
@@ -131,6 +132,7 @@ def downtime(
         trend_by=trend_by,
         trend=totals.rows([], lambda segment: (("start", bar(segment)),), intervals=False),
         choices=choices,
+        warnings=_lead_changes(selection, ledger),
     )
 
 
@@ -295,6 +297,16 @@ def _trend(
     if days <= 7 * MOST_BARS:
         return "week", lambda segment: date.fromisoformat(segment.week).isoformat()
     return "month", lambda segment: segment.day.replace(day=1).isoformat()
+
+
+def _lead_changes(selection: Selection, ledger: Ledger) -> list[str]:
+    local, found = selection.calendar.local, leads(selection.history, ledger.start, ledger.end)
+    spans = (
+        f"{name} from {local(first.timestamp()):%Y-%m-%d %H:%M} to {local(last.timestamp()):%Y-%m-%d %H:%M}"
+        for name, first, last in found
+    )
+    text = f"the lead of {selection.history.name} changed. These are the stops of {', and of '.join(spans)}"
+    return [text] if len(found) > 1 else []
 
 
 def _running(selection: Selection) -> RunningStop | None:

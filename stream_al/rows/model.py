@@ -98,6 +98,9 @@ class RowModel:
     def revise(self, case: Case, former: TrainingLabel | None) -> list[Case]:
         return []
 
+    def rename(self, old: str, new: str, *, undo: bool) -> None:
+        """No feature is named after a class."""
+
     def status(self) -> dict[str, Any]:
         return {}
 

@@ -108,3 +108,20 @@ def test_an_import_brings_its_old_stops_and_a_reset_deletes_them():
     driver.streams.replace("s", {})
     driver.save()
     assert not any(name.startswith(PAST) for name in driver.store)
+
+
+def test_later_labels_explain_old_stops_but_do_not_rewrite_those_that_were_sure():
+    def latest():
+        return {each.id: each.reason for each in driver.sent(Verdict)}
+
+    driver, stops = line()
+    for case in stops[40:65]:
+        driver.label(case, f"{TRUTH[case]} / jam")
+        driver.restart()
+    explained = [case for case in stops[:32] if latest()[case] == "jam"]
+    assert len(explained) >= 24
+    verdicts = {each.id: each for each in driver.sent(Verdict)}
+    sure = [case for case in explained if max(verdicts[case].probabilities.values()) >= 0.6]
+    for case in stops[40:]:
+        driver.label(case, f"{TRUTH[case]} / wear")
+    assert {latest()[case] for case in sure} == {"jam"}

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from stream_al.cli import main
 from stream_al.kafka.clients import NoAnswerError, Producer
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.topics import CONFIGS
+from stream_al.messages import stop_id
 from tests.tools import eventually
 
 FLAGS = ["--lead", "fill", "--budget", "10%"]
@@ -170,6 +172,51 @@ def test_the_service_learns_from_a_label_for_any_old_stop(plant):
     latest = {each["id"]: each for each in plant.read("verdicts")}
     assert [latest[stops[n]]["source"] for n in (1, 2, 3, 70)] == ["model", "human", "human", "human"]
     assert not plant.raw("dead-letters")
+
+
+def test_a_line_starts_from_its_sister_and_stops_that_were_copied_are_removed(
+    plant, command, report, tmp_path
+):
+    def write(name, events):
+        rows = (
+            e
+            | {
+                "label": plant.truth.get(
+                    (e["stream"], stop_id(e["stream"], e["machine"], datetime.fromisoformat(e["timestamp"])))
+                )
+            }
+            for e in events
+        )
+        (tmp_path / name).write_text("\n".join(map(json.dumps, rows)))
+        return tmp_path / name
+
+    def figures(shown):
+        return [shown[key] for key in ("start", "stops", "minutes", "no_data_minutes", "warnings")]
+
+    sister = tmp_path / "sister"
+    assert not main(
+        ["replay", str(write("sister.jsonl", plant.line(30, "line-7", 7))), *FLAGS, "--state", str(sister)]
+    )
+    plant.start(*FLAGS).ready()
+    printed = command("state", "import", "line-1", sister, "--map", "wash=washer")
+    assert re.search(r"'line-1' learns from \d+ labels of 'line-7'", printed)
+    assert "washer" in command("state", "labels", "line-1")
+    assert not plant.read("verdicts")
+    command("state", "take-back", "line-1", "--labeller", "line-7")
+    assert not command("state", "labels", "line-1")
+
+    later = [event | {"timestamp": event["timestamp"].replace("-03-", "-04-")} for event in plant.line(20)]
+    plant.send("events", later)
+    eventually(lambda: plant.status("line-1").get("cases") == 20 and not report()["running"])
+    own = report()
+    assert own["stops"] == 20
+    command("state", "import", "line-1", sister, "--history")  # As the last release did by itself.
+    assert report()["stops"] == 50
+    assert "own stops" in command("state", "remove-stops", "line-1", "--from", "line-1", status=2)
+    assert "in 'line-1': 30" in command("state", "remove-stops", "line-1", "--from", "line-7")
+    assert figures(report()) == figures(own)
+    command("state", "rename", "line-1", "pal", "palletiser")  # It would send their verdicts again.
+    assert figures(report()) == figures(own)
 
 
 def test_no_service_starts_on_a_restore_that_failed(plant, command, tmp_path, monkeypatch):

@@ -125,8 +125,12 @@ class Training:
             self._until_fit, self._until_rules = snapshot["until"]
             return
         # Another model wrote this state, so learn its labels again.
-        stops = sorted(self._store.by_id.values(), key=lambda stop: stop.number)
         self.meet(snapshot.get("machines", ()))
+        self.relearn(rule_labels)
+
+    def relearn(self, rule_labels: Mapping[int, int]) -> None:
+        """Learn all of the store's labels at once."""
+        stops = sorted(self._store.by_id.values(), key=lambda stop: stop.number)
         self.meet(place for stop in stops for each in stop.all_evidence() for place in each.places)
         self._answered = [
             stop.number for stop in stops if stop.evidence and stop.trained and stop.trained.trusted

@@ -109,7 +109,7 @@ class Recorder:
     def _take_verdict(self, stream: int, verdict: Verdict, written: float) -> Correction | None:
         has_periods = bool(verdict.periods)
         if verdict.periods:
-            self._keep_periods(stream, verdict.periods)
+            (self._drop_periods if verdict.copied else self._keep_periods)(stream, verdict.periods)
             verdict = replace(verdict, periods=None)
         former = self._execute(
             "SELECT number, time, answered, message FROM verdicts WHERE stream = ? AND id = ?",
@@ -162,6 +162,17 @@ class Recorder:
             rows += [(a, b, state, product) for a, b in ((start, first), (last, end)) if a < b]
         for row in rows:
             self._execute("INSERT OR REPLACE INTO periods VALUES (?, ?, ?, ?, ?)", (stream, *row))
+
+    def _drop_periods(self, stream: int, periods: list[Period]) -> None:
+        """The line's own periods may have cut these, but never begin or end at the same moment."""
+        for start, end in (
+            (each.start.timestamp(), (each.end or each.start).timestamp()) for each in periods
+        ):
+            self._execute(
+                "DELETE FROM periods WHERE stream = :stream AND start >= :start AND start < :end "
+                "AND end <= :end AND (start = :start OR end = :end)",
+                {"stream": stream, "start": start, "end": end},
+            )
 
     def _displaces_copy(self, stream: int, verdict: Verdict) -> bool:
         """A warm start can bring one of the line's own stops under another id. The line's own stays."""

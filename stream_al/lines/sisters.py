@@ -1,0 +1,79 @@
+"""A line learns from the labelled stops of a sister line. They never count among its own stops."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from stream_al.arrays import Snapshot
+from stream_al.engine.case import Answer, Case, TrainingLabel
+from stream_al.errors import StreamALError
+from stream_al.lines.evidence import Evidence
+from stream_al.lines.model import LineModel
+from stream_al.lines.stop import Stop, as_stop
+from stream_al.names import fold, join_cause, split_cause
+
+LEAST_TRUST = 0.5
+
+
+def lessons_of(sister: LineModel, name: str, machines: Mapping[str, str]) -> list[Snapshot]:
+    """People's labels that it has learned, as plain JSON. `machines` gives its places other names."""
+    predictor, classes = sister.predictor, sister.predictor.classes
+    known = {fold(place): place for place in map(classes.current_name, predictor.training.places)}
+    known |= {classes.place_of(each): split_cause(classes.names[each])[0] for each in classes.in_use()}
+    if unknown := [old for old in machines if fold(old) not in known]:
+        raise StreamALError(f"{name!r} has no place {unknown[0]!r}, only: {', '.join(known.values())}")
+    new_names = {fold(old): new for old, new in machines.items()}
+
+    def cause(label: str) -> str:
+        place, reason = split_cause(classes.current_name(label))
+        return join_cause(new_names.get(fold(place), place), reason)
+
+    def moved(evidence: Evidence) -> Evidence:
+        return replace(evidence, places=tuple(split_cause(cause(place))[0] for place in evidence.places))
+
+    lessons = []
+    for _, stop in sorted(predictor.stop_store.kept.items()):
+        if stop.evidence and stop.human and stop.trained and predictor.trust(stop) >= LEAST_TRUST:
+            parts = [part._replace(evidence=moved(part.evidence)) for part in stop.parts or ()]
+            split = [
+                (at, each if each is None else cause(classes.names[each]))
+                for at, each in stop.human_parts or ()
+            ]
+            lessons.append(
+                {
+                    "id": stop.id,
+                    "line": name,
+                    "evidence": replace(stop, evidence=moved(stop.evidence), parts=parts).evidence_snapshot(),
+                    "label": cause(classes.names[stop.human.label]),
+                    "parts": split,
+                    "given": stop.answered,
+                }
+            )
+    return lessons
+
+
+def learn_from(line: LineModel, lessons: Sequence[Snapshot]) -> list[Stop]:
+    """Returns the line's own stops whose verdicts change. Raises RefusedError before it learns anything."""
+    predictor, store, number = line.predictor, line.predictor.stop_store, line.predictor.classes.number
+    stops = []
+    # Below 0 lie no numbers of its own, and the model lets the lowest go first.
+    for place, lesson in enumerate(lessons, min([0, *store.kept]) - len(lessons)):
+        if (case_id := f"sister:{lesson['id']}") not in store.by_id:
+            stop = line.stop_from(case_id, place, lesson["evidence"])
+            stop.human, stop.answered = Answer(number(lesson["label"]), lesson["line"]), lesson["given"]
+            stop.human_parts = [
+                (at, None if each is None else number(each)) for at, each in lesson["parts"]
+            ] or None
+            disown(stop)
+            stops.append(stop)
+    for stop in stops:
+        store.readmit(stop)
+    if not stops or predictor.frozen:
+        return []
+    predictor.train_many([(stop, TrainingLabel(stop.human.label, 1.0, True)) for stop in stops if stop.human])
+    return predictor.revise(stops[-1], ())
+
+
+def disown(case: Case) -> None:
+    """No report shows this stop or its time, and no list of doubts."""
+    stop = as_stop(case)
+    stop.withdrawn, stop.dismissed, stop.periods = True, True, None
