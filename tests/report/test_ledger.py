@@ -1,12 +1,29 @@
+from collections import Counter
 from dataclasses import replace
+from itertools import accumulate, pairwise
+from random import Random
 
+import hypothesis
 import pytest
+from hypothesis import strategies as st
 
 from stream_al.config import StreamSettings
+from stream_al.messages import Status, Verdict, moment
 from stream_al.report.ledger import Key
 from stream_al.report.wording import Wording
+from tests.engine.driving import Driver
+from tests.engine.test_periods import START
+from tests.engine.test_periods import report as event
 from tests.report.stops import Plant, answered, at, period, stop
 from tests.web.messages import status
+
+KEYS = {
+    "productive": "producing",
+    "failure": "lost",
+    "lack": "lost",
+    "planned": "planned",
+    "unknown": "no_data",
+}
 
 
 def settings(**given):
@@ -113,3 +130,43 @@ def test_dates_beyond_the_record_have_no_data_but_the_future_is_left_out():
     assert split(plant.report(settings=plain, start="2026-03-01", end="2026-03-02")) == {"no_data": 1440}
     assert split(plant.report(settings=plain, period="today")) == {"producing": 30, "lost": 450}
     assert split(plant.report(settings=plain, start="1970-01-01", end="2100-01-01")).get("no_data") is None
+
+
+@hypothesis.settings(max_examples=30, deadline=None, derandomize=True)
+@hypothesis.given(
+    st.lists(
+        st.tuples(st.sampled_from([60, 300, 1800]), st.sampled_from(list(KEYS))), min_size=5, max_size=20
+    ),
+    st.sampled_from(["none", "report", "both"]),
+    st.integers(),
+)
+def test_from_events_to_the_report_each_second_has_its_one_key(steps, scheduled, seed):
+    """Reports come late, twice and out of order, and the engine is restored in between."""
+    hours = {} if scheduled == "none" else {"schedule": ["06:20-08:00"], "breaks": ["06:40-07:00"]}
+    random, steps = Random(seed), [(60, "productive"), *steps, (60, "productive")]
+    times, expected = list(accumulate((seconds for seconds, _ in steps), initial=0)), Counter()
+    for (start, end), (_, state) in zip(pairwise(times), steps, strict=True):
+        for minute in range(start // 60, end // 60):
+            key = KEYS[state]
+            if hours and key in ("lost", "planned"):
+                key = "unscheduled" if not 20 <= minute < 120 else "planned" if 40 <= minute < 60 else key
+            expected[key] += 1
+
+    lead = [event(time, state) for time, (_, state) in zip(times, steps, strict=False)]
+    arrivals = [(time, event(time, "productive", name)) for time in times for name in ("wash", "pack")]
+    for each in [*lead, *random.choices(lead, k=4)]:
+        arrivals.append((each.timestamp.timestamp() - START + random.choice([0, 0, 5, 400, 1e6]), each))
+    driver = Driver(lead="fill", budget="0%", warm_up=0, **(hours if scheduled == "both" else {}))
+    restarts = random.sample(range(len(arrivals)), 2)
+    for number, (_, each) in enumerate(sorted(arrivals, key=lambda pair: pair[0])):
+        if number in restarts:
+            driver.restart()
+        driver.feed([each])
+    outputs = [*driver.outputs, *driver.engine.on_idle(), driver.engine.status()]
+    plant = Plant(*(replace(each, stream="line") for each in outputs if isinstance(each, Verdict | Status)))
+    assert split(whole := plant.report(settings=StreamSettings(**hours))) == expected
+    assert sum(row["minutes"] for row in whole.rows) == pytest.approx(whole.minutes, abs=0.01)
+    border = moment(START + random.randrange(60, times[-1], 60)).isoformat()
+    halves = [plant.report(settings=StreamSettings(**hours), **{side: border}) for side in ("start", "end")]
+    assert Counter(split(halves[0])) + Counter(split(halves[1])) == expected
+    assert halves[0].stops + halves[1].stops == whole.stops

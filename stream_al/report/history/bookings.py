@@ -98,11 +98,17 @@ def read_periods(
 ) -> NDArray[Any]:
     """The lead's states that reach into this time."""
     state = f" AND state = {PERIOD_STATES.index(only)}" if only else ""
+    latest = _latest_periods(history)
     rows = history.execute(
-        f"SELECT start, end, state, product FROM periods WHERE {REACHING_PERIODS}{state}",
-        {"stream": history.number, "start": float(start), "end": end},
+        f"SELECT start, min(end, :told), state, product FROM periods WHERE {REACHING_PERIODS}{state}",
+        {
+            "stream": history.number,
+            "start": float(start),
+            "end": min(end, told := latest[0][0] if latest else math.inf),
+            "told": told,
+        },
     )
-    latest = [each for each in _latest_periods(history) if only in (None, PERIOD_STATES[each[2]])]
+    latest = [each for each in latest if only in (None, PERIOD_STATES[each[2]])]
     periods = np.concatenate([np.fromiter(rows, _PERIOD), np.array(latest, _PERIOD)])
     periods["start"], periods["end"] = periods["start"].round(3), periods["end"].round(3)
     return periods
@@ -110,12 +116,12 @@ def read_periods(
 
 def _latest_periods(history: StreamHistory) -> list[tuple[float, float, int, int]]:
     """Those since the latest stop began are in the status only. It may be older than that stop."""
-    last = history.execute(
-        "SELECT end FROM periods WHERE stream = ? ORDER BY start DESC LIMIT 1", (history.number,)
+    (since,) = history.execute(
+        "SELECT max(time) FROM bookings WHERE stream = ?", (history.number,)
     ).fetchone()
     latest = []
     for period in history.status.periods if history.status else ():
-        start = max(period.start.timestamp(), last[0] if last else -math.inf)
+        start = max(period.start.timestamp(), -math.inf if since is None else since)
         end = period.end.timestamp() if period.end else history.time
         product = history.product_numbers(period.product or "") or [0]
         if end > start:
