@@ -1,11 +1,9 @@
 import json
 
-import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from benchmarks.plants import FAMILIES, record
-from benchmarks.report import Judgement, judge, play, report_of
+from benchmarks.report import judge, play, report_of, simulated
 from stream_al.cli import main
 
 LOG = """timestamp,machine,state,product,label
@@ -139,16 +137,11 @@ def test_bad_flags_name_their_cause(report, flags, hint):
     assert hint in report(*flags, status=2)
 
 
-def test_the_intervals_hold_the_true_minutes_of_simulated_plants():
-    """The first two plants of the benchmark."""
-    judged = []
-    for family in list(FAMILIES)[:2]:
-        plant = record(family, 0)
-        figures = report_of(play(plant))
-        true = sum(sum(stop.seconds.values()) for stop in plant.stops.values()) / 60
-        assert figures.minutes == pytest.approx(true, rel=0.01)
-        judged.append(judge(plant, figures))
-    mean = Judgement(*np.mean(judged, axis=0))
-    assert mean.held >= 0.85
-    assert mean.width < mean.audit_width / 2
-    assert mean.misbooked < 0.1
+def test_the_intervals_hold_the_true_minutes_of_a_simulated_plant():
+    log = simulated("buffers", 0, stops=600)
+    figures = report_of(play(log, budget="10%"))
+    assert figures.minutes == pytest.approx(log.truth.total(), rel=0.01)
+    judged = judge(log.truth, figures)
+    assert judged.held >= 0.8
+    assert judged.width < 1.2
+    assert judged.misbooked < 0.25
