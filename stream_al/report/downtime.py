@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from scipy.sparse import csr_array
 
-from stream_al.arrays import Indices, Matrix, Vector
+from stream_al.arrays import Indices, Mask, Matrix, Vector
 from stream_al.engine.precedence import is_in_question
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import adapter
@@ -181,12 +181,9 @@ class Totals:
         low = high = sums[0]
         if intervals and (named or self.selection.by_cause or ledger.planned.any()):
             least, most = bounds(bookings, self._answers, self._stops(of_piece), members, where)
-            # The minutes that are not explained have no true value: they belong to other rows.
-            unexplained = (members.sum(axis=0) == ledger.admitted[0]) & (np.arange(len(keys)) == 0)
-            least[unexplained[where[1]] & ledger.admitted[0] & bool(named or self.selection.by_cause)] = (
-                np.nan
-            )
-            low, high = np.minimum(low, least), np.where(np.isnan(least), np.nan, np.maximum(high, most))
+            low, high = np.minimum(low, least), np.maximum(high, most)
+            undefined = self._lacks_cause(named, members)[where[1]] & (sums[0] > sums[3] + 1e-3)
+            low[undefined] = high[undefined] = np.nan
         clock = np.bincount(of_piece * len(Key) + pieces.key, pieces.seconds, len(slices) * len(Key))
         recorded = np.bincount(of_piece, pieces.state >= 0, len(slices))
         clock = np.column_stack([clock.reshape(-1, len(Key)), recorded])
@@ -200,6 +197,17 @@ class Totals:
     @cached_property
     def _answers(self) -> Bookings:
         return Bookings.requested(self.selection.history, self.ledger.end)
+
+    def _lacks_cause(self, named: Sequence[str], members: csr_array) -> Mask:
+        """Which groups hold only time whose cause has yet to be named. Such a row has no true minutes."""
+        causes = self.ledger.causes
+        unnamed = np.array([cause.place is None for cause in causes])
+        without_reason = np.array([cause.reason is None for cause in causes])
+        by_reason = "reason" in named or self.selection.filters.reason
+        if by_reason and 2 * without_reason[self._answers.cause].sum() < len(self._answers.cause):
+            unnamed = without_reason  # People give reasons here, so a place alone is only half an answer.
+        lacking: Mask = (~unnamed @ members == 0) & bool(named or self.selection.by_cause)
+        return lacking
 
     def _keys(self, cause: Booked, names: Sequence[str]) -> tuple[tuple[str, str | None], ...]:
         """A reason has meaning only with its place, but can be added up across places on request."""

@@ -1,4 +1,9 @@
-"""A 90% interval for the true minutes of each row."""
+"""A 90% interval for the true minutes of each row.
+
+Most causes have a few answers, and a few long stops hold most minutes, so a normal interval from the answers
+alone would be far off. We start from the model's probabilities, add up three ways in which they err, and
+take the beta distribution with that mean and variance. docs/report.md has the method in words.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +16,15 @@ from stream_al.report.history.bookings import Bookings
 
 TAIL = 0.05
 LEAST_ANSWERS = 10
-DOUBT = 0.1
+TRUSTED = 0.9  # An answer that is this likely to be right is taken as true.
+DOUBT = 0.03  # The share of the model's probability that counts as not explained, however well it has done.
+DOUBT_ANSWERS = 20  # Of the overconfidence that so many answers show, half is believed.
+UNNAMED = 1 / 3  # The share of what is not explained whose cause nobody has named yet.
+EVEN = 0.3  # The share of the remainder that all causes get alike. The rest goes by their minutes.
+# The weights of the three variances.
+BY_STOP = 1.5  # Above 1, as stops come in bursts.
+BY_CAUSE = 1.5  # The variance of a cause's log odds, which each of its answers reduces.
+TOGETHER = 1 / 3  # The correlation between the causes of two stops that are not explained.
 
 
 class Stops(NamedTuple):
@@ -29,29 +42,60 @@ def bounds(
 
     A row is a slice and a target. `members` has a row for each cause, with a 1 in its target's column.
     """
-    slices = int(max(stops.slice.max(initial=0), rows[0].max(initial=0))) + 1
-    answered = bookings.answered[stops.booking]
-    chances = (bookings.probabilities @ members)[stops.booking]
-
-    def by_row(weights: Vector, values: csr_array) -> Vector:
-        by_slice = csr_array((weights, (stops.slice, np.arange(len(weights)))), (slices, len(weights)))
-        sums: Vector = (by_slice @ values).toarray()[rows]
-        return sums
+    slices, count = int(max(stops.slice.max(initial=0), rows[0].max(initial=0))) + 1, len(stops.slice)
 
     def by_slice(weights: Vector) -> Vector:
         return np.bincount(stops.slice, weights, slices).astype(float)[rows[0]]
 
-    seconds = stops.seconds * ~answered
-    known, most = by_row(stops.seconds * answered, chances), by_slice(seconds)
-    if len(answers.cause) < LEAST_ANSWERS:
+    def by_row(weights: Vector, values: csr_array) -> Vector:
+        adder = csr_array((weights, (stops.slice, np.arange(count))), (slices, count))
+        sums: Vector = (adder @ values).toarray()[rows]
+        return sums
+
+    enough = len(answers.cause) >= LEAST_ANSWERS
+    trust = np.where((bookings.trust >= TRUSTED) | (not enough), 1, bookings.trust) * bookings.answered
+    believed = bookings.guesses.multiply(((1 - trust) * (1 - _doubt(answers)))[:, None])
+    causes = csr_array(believed + bookings.probabilities.multiply(trust[:, None]))[stops.booking]
+    chances, rest = causes @ members, np.maximum(1 - causes.sum(axis=1), 0)
+    seconds = stops.seconds * (trust[stops.booking] < 1)
+    known, most = by_row(stops.seconds - seconds, chances), by_slice(seconds)
+    if not enough:
         return np.where(most > 0, np.nan, known), np.where(most > 0, np.nan, known)
-    counts = np.bincount(answers.cause, minlength=members.shape[0]) @ members
-    background = ((counts + 0.5) / (len(answers.cause) + 0.5 * members.shape[1] + 1))[rows[1]]
-    rest = 1 - (1 - DOUBT) * bookings.probabilities.sum(axis=1)[stops.booking]
-    mean = (1 - DOUBT) * by_row(seconds, chances) + background * by_slice(seconds * rest)
-    variance = by_row(seconds**2, chances - chances.power(2)) + background * by_slice(seconds**2 * rest)
-    variance += 0.3 * mean**2 * (1 - mean / np.maximum(most, 1e-9)) / (counts[rows[1]] + 1)
-    share = np.clip(mean / np.maximum(most, 1e-9), 1e-6, 1 - 1e-6)
-    size = np.clip(share * (1 - share) * most**2 / np.maximum(variance, 1e-9) - 1, 0.01, 1e6)
-    low, high = (most * betaincinv(share * size, (1 - share) * size, tail) for tail in (TAIL, 1 - TAIL))
+
+    # A stop is in a row with the chance `chances + rest * share`.
+    share = (_unexplained_shares(stops.seconds @ causes) @ members)[rows[1]]
+    squares = chances.power(2)
+
+    def spread(weights: Vector) -> Vector:
+        """The weighted sum of p (1 - p) over the stops."""
+        own = by_row(weights, chances - squares) - 2 * share * by_row(weights * rest, chances)
+        total: Vector = own + share * by_slice(weights * rest) - share**2 * by_slice(weights * rest**2)
+        return total.clip(0)
+
+    unexplained = by_slice(seconds * rest)
+    answered = (np.bincount(answers.cause, answers.trust, members.shape[0]) @ members)[rows[1]]
+    variance = (
+        BY_STOP * spread(seconds**2)
+        + BY_CAUSE * spread(seconds) ** 2 / (answered + 1)
+        + TOGETHER * unexplained**2 * share * (1 - share)
+    )
+    mean = np.clip((by_row(seconds, chances) + share * unexplained) / np.maximum(most, 1e-9), 1e-9, 1 - 1e-9)
+    size = np.clip(mean * (1 - mean) * most**2 / np.maximum(variance, 1e-9) - 1, 0.01, 1e6)
+    low, high = (most * betaincinv(mean * size, (1 - mean) * size, tail) for tail in (TAIL, 1 - TAIL))
     return known + low, known + high
+
+
+def _doubt(answers: Bookings) -> float:
+    """The share of the model's probability to hold back. It grows if the answers got less than was due."""
+    later = np.argsort(answers.start)[len(answers.start) // 2 :]  # The first ones met an untrained model.
+    guesses, count = answers.guesses[later], len(later)
+    due, given = guesses.power(2).sum(), guesses.multiply(answers.probabilities[later]).sum()
+    overconfidence = max(1 - given / due, 0) if due else 0
+    return float(DOUBT + (1 - DOUBT) * overconfidence * count / (count + DOUBT_ANSWERS))
+
+
+def _unexplained_shares(seconds: Vector) -> Vector:
+    """Where time that is not explained truly belongs. The first cause stands for those without a name."""
+    named = seconds[1:]
+    shares = (1 - EVEN) * named / max(named.sum(), 1e-9) + EVEN * (named > 0) / max((named > 0).sum(), 1)
+    return np.append(1 - (1 - UNNAMED) * shares.sum(), (1 - UNNAMED) * shares)

@@ -13,7 +13,7 @@ from stream_al.report.history.recorder import REACHING_PERIODS
 from stream_al.report.history.stream_history import StreamHistory
 
 NO_STOP = -1
-ANSWERS_BEFORE, ANSWERS_AFTER = 1500, 500  # Around a report's end: those by which the model is judged.
+ANSWERS_BEFORE, ANSWERS_AFTER = 400, 100  # Around a report's end: those by which the model is judged.
 
 _COLUMNS = (
     "verdict, piece, start, coalesce(seconds, -1), attribution, product, coalesce(chance, -1), trust, guesses"

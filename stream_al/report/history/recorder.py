@@ -21,7 +21,7 @@ from stream_al.messages import (
     stretches,
     to_json,
 )
-from stream_al.names import split_cause
+from stream_al.names import same_name, split_cause
 from stream_al.report.history.attributions import Attribution, folded
 from stream_al.report.history.corrections import Correction, StoredLabel, corrected, id_ending, is_stop
 
@@ -255,7 +255,9 @@ class Recorder:
             if _is_answered(verdict, part):
                 given = attribution(label, part, "human", verdict.labeller, verdict.request)
                 was_asked = not part and verdict.request and 0 < verdict.query_probability <= 1
-                chance = verdict.query_probability if was_asked else 0
+                # To confirm a suggestion that was in view says little about the model.
+                followed = verdict.suggestion_shown and same_name(label, verdict.suggestion)
+                chance = verdict.query_probability if was_asked and not followed else 0
             elif part or verdict.source == "human":
                 given = attribution(
                     label, part, "model", None, None if verdict.source == "human" else verdict.request
