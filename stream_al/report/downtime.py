@@ -81,11 +81,6 @@ class Downtime:
         """The keys of each row."""
         return [*self.by, *_figures([0.0] * 14, with_clock=OF_CAUSE.isdisjoint(self.by))]
 
-    @property
-    def is_measured(self) -> bool:
-        """Whether no row depends on a cause, so that none needs an interval."""
-        return OF_CAUSE.isdisjoint([*self.by, *self.filters])
-
     def to_json(self) -> bytes:
         return adapter(type(self)).dump_json(self)
 

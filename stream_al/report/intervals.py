@@ -17,6 +17,7 @@ from stream_al.report.history.bookings import Bookings
 TAIL = 0.05
 LEAST_ANSWERS = 10
 TRUSTED = 0.9  # An answer that is this likely to be right is taken as true.
+RULE_TRUST = 0.7  # In a rule's label. The rest goes by the model.
 DOUBT = 0.03  # The share of the model's probability that counts as not explained, however well it has done.
 DOUBT_ANSWERS = 20  # Of the overconfidence that so many answers show, half is believed.
 UNNAMED = 1 / 3  # The share of what is not explained whose cause nobody has named yet.
@@ -54,6 +55,7 @@ def bounds(
 
     enough = len(answers.cause) >= LEAST_ANSWERS
     trust = np.where((bookings.trust >= TRUSTED) | (not enough), 1, bookings.trust) * bookings.answered
+    trust[bookings.ruled] = RULE_TRUST
     believed = bookings.guesses.multiply(((1 - trust) * (1 - _doubt(answers)))[:, None])
     causes = csr_array(believed + bookings.probabilities.multiply(trust[:, None]))[stops.booking]
     chances, rest = causes @ members, np.maximum(1 - causes.sum(axis=1), 0)

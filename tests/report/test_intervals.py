@@ -65,6 +65,13 @@ def test_what_is_not_explained_has_no_interval_and_may_belong_to_any_row():
     assert intervals(*answers(20), *unsure)["c"][1] > 20
 
 
+def test_a_rules_label_counts_in_full_but_is_not_certain():
+    ruled = [stop(2 * n, 2, "a / x", source="rule", probabilities={"b / y": 0.9}) for n in range(100)]
+    row = Plant(*answers(20), *ruled).report().rows[0]
+    assert (row["minutes"], row["labelled_minutes"], row["high"]) == (210, 10, 210)
+    assert row["low"] < 150
+
+
 def test_with_planned_reasons_the_total_is_uncertain_too():
     planned = SETTINGS.model_copy(update={"planned_reasons": ("x",)})
     report = Plant(*answers(20), *stops()).report(settings=planned)

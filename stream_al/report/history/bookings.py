@@ -58,8 +58,11 @@ class Bookings:
         shown = guesses["probability"] * ~np.isin(rows["attribution"], hidden)[row]
         # What the model believed without the stop's own answer. The rest of each row is not explained.
         self.guesses = csr_array((shown, (row, cause_of[guesses["attribution"]])), shape)
-        answers = csr_array((self.answered.astype(float), (np.arange(count), self.cause)), shape)
-        self.probabilities = answers + csr_array(self.guesses.multiply(~self.answered[:, None]))
+        rules = [number for number, given in history.attributions.items() if given.source == "rule"]
+        self.ruled = np.isin(rows["attribution"], rules)
+        labelled = self.answered | self.ruled
+        labels = csr_array((labelled.astype(float), (np.arange(count), self.cause)), shape)
+        self.probabilities = labels + csr_array(self.guesses.multiply(~labelled[:, None]))
 
     @classmethod
     def between(cls, history: StreamHistory, start: float, end: float, *, with_off: bool) -> Self:

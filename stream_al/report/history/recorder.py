@@ -333,8 +333,6 @@ def _parts(verdict: Verdict) -> list[tuple[str | None, float | None]]:
 
 def _guesses(verdict: Verdict, label: str | None, part: int) -> dict[str, float]:
     """The causes' probabilities without a person's answer. They sum to at most 1."""
-    if label and verdict.source == "rule" and not part:
-        return {label: 1.0}
     guesses = verdict.parts[part].probabilities if part and verdict.parts else verdict.probabilities
     if not guesses and label and not _is_answered(verdict, part):  # Earlier releases gave the label alone.
         return {label: 1.0}
