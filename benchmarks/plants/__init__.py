@@ -8,6 +8,7 @@ from random import Random
 from benchmarks.plants.crates import CratePlant
 from benchmarks.plants.designs import random_design
 from benchmarks.plants.ticks import TickPlant
+from benchmarks.plants.unseen import bar_mill, sawmill
 from benchmarks.plants.waves import WavePlant
 from stream_al.messages import StateEvent, stop_id
 from stream_al.offline.simulation.plant.brewery import brewery
@@ -67,6 +68,11 @@ FAMILIES = {
         ),
     ),
 }
+# Written without knowledge of the model, and run only when it was finished.
+UNSEEN = {
+    name: Family(kind.design, kind.changes, kind.REPORTING)
+    for name, kind in (("sawmill", sawmill), ("bar mill", bar_mill))
+}
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class PlantLog:
 
 def record(family: str, seed: int, stops: int = 2000) -> PlantLog:
     """Up to, but without, the stop after the last one wanted. So every stop has ended."""
-    kind = FAMILIES[family]
+    kind = (FAMILIES | UNSEEN)[family]
     design = kind.design(Random(f"{family}:design:{seed}"))
     reporter = Reporter(
         design, kind.reporting, Random(f"{family}:reports:{seed}"), stream=STREAM, start=START

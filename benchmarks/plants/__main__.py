@@ -1,6 +1,7 @@
 """How often place and reason are named right on many kinds of line, and what a stop costs."""
 
 import argparse
+import gc
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,18 +9,18 @@ from zoneinfo import ZoneInfo
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.plants import FAMILIES, accuracy, cost, record
+from benchmarks.plants import FAMILIES, UNSEEN, ablations, accuracy, cost, record
 from benchmarks.plants.runs import Stops
 from stream_al.inputs import Entry, InputSettings, in_time_order, read_file
 
-PARTS = ("accuracy", "labels", "cost")
+PARTS = ("accuracy", "ablations", "labels", "years", "cost")
 FIRST_SEED = 10  # The model's constants were chosen on lower seeds.
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.plants", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--families", nargs="*", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--families", nargs="*", choices=FAMILIES | UNSEEN, default=[*FAMILIES, *UNSEEN])
     parser.add_argument("--seeds", type=int, default=3, help="plants of each family")
     parser.add_argument(
         "--logs", type=Path, help="a TOML file with a table of settings for each labelled log's path"
@@ -30,16 +31,20 @@ def main() -> None:
     with threadpool_limits(1):
         if "cost" in args.only:
             cost.measure(FIRST_SEED)
+        if "years" in args.only:
+            accuracy.over_years()
+        if not {"accuracy", "ablations", "labels"} & set(args.only):
+            return
+        lines = {family: list(_plants(family, seeds)) for family in args.families}
+        for path, settings in tomllib.loads(args.logs.read_text()).items() if args.logs else ():
+            lines[Path(path).name] = [_log(Path(path), settings)]
+        gc.freeze()
         if "accuracy" in args.only:
-            logs = tomllib.loads(args.logs.read_text()) if args.logs else {}
-            families = {family: _plants(family, seeds) for family in args.families}
-            accuracy.compare(
-                families | {Path(path).name: _log(Path(path), each) for path, each in logs.items()}
-            )
+            accuracy.compare(lines)
+        if "ablations" in args.only:
+            ablations.measure({name: each[0] for name, each in lines.items()})
         if "labels" in args.only:
-            accuracy.by_labels(
-                [each for name in args.families for each in _plants(name, seeds[:1])], args.plot
-            )
+            accuracy.by_labels([each[0] for each in lines.values()], args.plot)
 
 
 def _plants(family: str, seeds: range) -> Iterator[Stops]:
@@ -49,9 +54,9 @@ def _plants(family: str, seeds: range) -> Iterator[Stops]:
         yield Stops(plant.log, settings, [stop.seconds for stop in plant.stops.values()])
 
 
-def _log(path: Path, settings: dict) -> Iterator[Stops]:
+def _log(path: Path, settings: dict) -> Stops:
     entries = in_time_order(read_file(path, InputSettings(), lambda _: ZoneInfo("UTC")))
-    yield Stops(((each.event, each.label) for each in entries if isinstance(each, Entry)), settings)
+    return Stops(((each.event, each.label) for each in entries if isinstance(each, Entry)), settings)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Accuracy on each family of lines: beside a plain forest, and against the number of labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +9,20 @@ from matplotlib.ticker import PercentFormatter
 
 from benchmarks.output import show
 from benchmarks.plants.runs import Run, Stops
+from stream_al.cli.simulate import FILE_START
+from stream_al.offline.simulation import LEAD, LineSettings
+from stream_al.offline.simulation.plant.brewery import BREWERY
+from stream_al.offline.simulation.playback import record
 
 BUDGETS = ("0%", "1%", "2%", "5%", "10%", "20%")
 SELECTORS = {"auto": "#0072b2", "random": "#d55e00"}
+YEARS_STOPS = 20_000
 COINS = 3  # Runs for a family that has only one line, each with other coin flips.
 
 
-def compare(families: Mapping[str, Iterable[Stops]]) -> None:
+def compare(families: Mapping[str, Sequence[Stops]]) -> None:
     rows = []
     for name, lines in families.items():
-        lines = list(lines)
         pairs = [(stops, seed) for stops in lines for seed in range(COINS if len(lines) == 1 else 1)]
         runs = [stops.run(seed=seed) for stops, seed in pairs]
         forests = [stops.forest(run.labels, seed) for (stops, seed), run in zip(pairs, runs, strict=True)]
@@ -43,6 +47,15 @@ def by_labels(lines: Sequence[Stops], plot: Path | None) -> None:
     show("By labels", ("budget", "labels", "cause", "random: cause", "misbooked", "random: misbooked"), rows)
     if plot:
         _draw(means).savefig(plot, dpi=110)
+
+
+def over_years() -> None:
+    """The plant of `simulate --plant --seed 3` at 10%, which fills the model with labels four times over."""
+    log = record(LineSettings(plant=True), 3, FILE_START, YEARS_STOPS, None)
+    stops = Stops(log, {"lead": LEAD, "flow": BREWERY.flow})
+    right = np.array([each.label == stops.causes[each.id] for each in stops.play("10%")[1]])
+    rows = [(start, float(right[start : start + 2000].mean())) for start in range(0, len(right) - 1, 2000)]
+    show("Over 20,000 stops", ("from stop", "cause"), rows)
 
 
 def _draw(curves: dict[str, list[Run]]) -> Figure:

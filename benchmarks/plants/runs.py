@@ -13,7 +13,6 @@ from stream_al.config import StreamSettings
 from stream_al.engines import new_engine
 from stream_al.inputs import Entry
 from stream_al.lines.evidence import HALTED_AT, RESTARTED, START, STATE
-from stream_al.lines.new_stop import NewStop
 from stream_al.messages import Label, LabelRequest, Prediction, StateEvent, Verdict
 from stream_al.names import split_cause
 from stream_al.offline.studies.case_reader import CaseReader
@@ -41,7 +40,7 @@ class Stops:
         self._settings, reader = settings, CaseReader(STREAM, StreamSettings(**settings))
         for number, (event, cause) in enumerate(log):
             reader.take(Entry(number, event, cause))
-        self.causes, self.news, self._rows, self._lengths = {}, [], [], []
+        self.causes, self.news, self.evidence, self._rows, self._lengths = {}, [], [], [], []
         for stop, cause, _ in reader.finish():
             end = reader.ends.get(stop.id)
             if (length := end.duration if end else stop.duration) is not None:
@@ -49,6 +48,7 @@ class Stops:
                 self.news += [stop, end] if end else [stop]
                 evidence = stop.evidence.ended(length, end.course) if end else stop.evidence
                 self._rows.append(reader.features(stop) | _plain(evidence))
+                self.evidence.append(evidence)
                 self._lengths.append(length)
         self._true = Counter[str]()
         for each in seconds or (
@@ -56,13 +56,12 @@ class Stops:
         ):
             self._true.update(each)
 
-    def by_rule(self) -> float:
-        stops = (each for each in self.news if isinstance(each, NewStop))
-        return np.mean([stop.prior.by_rule == split_cause(self.causes[stop.id])[0] for stop in stops])
+    def settings(self, **more: Any) -> StreamSettings:
+        return StreamSettings(**self._settings, **more)
 
     def play(self, budget: str, **settings: Any) -> tuple[list[Prediction], list[Verdict]]:
         """Each stop's prediction and last verdict. Each request is answered at once, and rightly."""
-        options = StreamSettings(**self._settings, budget=budget, **settings)
+        options = self.settings(budget=budget, **settings)
         engine, predictions, verdicts = new_engine(STREAM, options, explain=False, persistent=False), [], {}
         for outputs in engine.observe(self.news):
             for output in (outputs := list(outputs)):

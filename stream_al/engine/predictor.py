@@ -61,12 +61,12 @@ class Predictor(CaseRows):
 
     @property
     def values_length(self) -> bool:
-        """Whether `worth` depends on how long a case lasts."""
+        """Whether a long case is likelier to be asked about."""
         return False
 
-    def worth(self, case: Case, utility: float, seconds: float) -> float:
-        """Of an answer about this case. `utility` is that of its guess, and it has lasted `seconds`."""
-        return utility
+    def doubt(self, case: Case) -> float:
+        """The chance that an answer would name another class than the model does now."""
+        return 1 - case.confidence
 
     def why_ask(self, case: Case, seconds: float) -> dict[str, Any] | None:
         """For the person who is asked."""

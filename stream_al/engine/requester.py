@@ -85,7 +85,7 @@ class Requester:
         self._store.touch(case)
         seconds = max((now or 0) - (case.time or 0), 0) if case.duration is None else case.duration
         # Past the wait, the length that is known depends on when the next report happens to come.
-        probabilities, utility = case.draft["guess"]
+        probabilities, _ = case.draft["guess"]
         counted, why = min(seconds, due - (case.time or 0)) if case.duration is None else seconds, None
         budget, draft, above = self.coin.budget, case.draft, self._settings.ask_above
         is_long = above is not None and seconds >= above and self._may_ask(case)
@@ -97,7 +97,7 @@ class Requester:
             return []
         else:
             probabilities = probabilities + [0.0] * (len(self._predictor.classes.names) - len(probabilities))
-            flip = self._flip(case, probabilities, self._predictor.worth(case, utility, counted), counted)
+            flip = self._flip(case, probabilities, self._predictor.doubt(case), counted)
             if flip.asked:
                 why = {"kind": "warm-up"} if budget.warming_up else self._predictor.why_ask(case, counted)
         (asked, case.chance), case.draft = flip, None

@@ -207,7 +207,7 @@ class LineModel:
         predictor.training.meet(place for each in stop.all_evidence()[1:] for place in each.places)
         if predictor.trains_learner and not stop.trained:
             stop.features = predictor.columns.encode_known(predictor.features(stop.evidence))
-        predictor.judge(stop)
+        predictor.judge_at_end(stop)
         if stop.trained:
             predictor.training.update(anew=True)
         return predictor.guess(stop.likeliest)

@@ -20,15 +20,17 @@ from stream_al.lines.evidence import Evidence, from_suspects
 from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
 from stream_al.lines.stop import Likeliest, Stop, StopPart, Support, as_stop
-from stream_al.lines.worth import why_ask, worth
+from stream_al.lines.why_ask import why_ask
 from stream_al.messages import Value
 from stream_al.names import fold, split_cause
 
 NumberOf = Callable[[str], int | None]
 
 TAKES_OVER = 0.7  # The chance from which a later part of a stop has a cause of its own.
-SURE, DOUBTFUL = 0.9, 0.6
-REVISED = 60  # After a label, so many doubtful stops are judged again, besides those with its code.
+SURE, DOUBTFUL = 0.85, 0.6
+CLEAR_TURNS = 5  # A stop whose cause is clear is judged again only at one in so many fits.
+REVISED = 40  # After a label, so many doubtful stops are judged again, besides those with its code.
+SHORT = 300.0  # Seconds.
 # A verdict is sent again if this share of its probability has moved. For a long stop, less is enough.
 MOVED, LEAST_MOVED = 0.15, 0.02
 
@@ -53,9 +55,8 @@ class StopPredictor(Predictor):
     def values_length(self) -> bool:
         return True
 
-    def worth(self, case: Case, utility: float, seconds: float) -> float:
-        stop = as_stop(case)
-        return worth(seconds, self._sureness(stop.likeliest), stop.support.like)
+    def doubt(self, case: Case) -> float:
+        return 1 - self._sureness(as_stop(case).likeliest)
 
     def is_doubtful(self, case: Case) -> bool:
         stop = as_stop(case)
@@ -108,6 +109,11 @@ class StopPredictor(Predictor):
         if not stop.human:
             stop.likeliest, stop.support = likeliest, support
 
+    def judge_at_end(self, stop: Stop) -> None:
+        """To judge takes time. A short stop whose code has made its cause clear can wait for the next fit."""
+        if not (_is_clear(stop) and "code" in stop.support.facts and (stop.duration or 0) < SHORT):
+            self.judge(stop)
+
     def preview(self, stop: Stop) -> Guess:
         return self.guess(self._judge([stop], self.classes.find)[0][0])
 
@@ -123,17 +129,24 @@ class StopPredictor(Predictor):
             probabilities[number] = round(chance + rest, 8)
         return Guess(likeliest[0][0], probabilities, 0.0)
 
-    def revise(self, taught: Stop, labels: Iterable[int]) -> list[Stop]:
+    def revise(self, taught: Stop, labels: list[int]) -> list[Stop]:
         """After this stop's labels have changed, judge the recent stops again. Returns those that changed.
 
-        When the weights are new, that is all of them. Otherwise it is those that the labels bear on most.
+        Those that the labels bear on most are judged at once, and the others when the weights are new.
         """
         if not self.frozen:
             self.training.update()  # The label may be as it was, and only its parts new.
         recent = self.stop_store.recent.items
         stops = [stop for stop in recent if stop.evidence and not stop.human]
-        if not self.training.take_refitted():
-            stops = [] if self.learner.is_users_own else self._concerned(stops, taught, set(labels))
+        refitted, turn = self.training.take_refitted(), len(self.training.lessons)
+        due = self._concerned(stops, taught, labels) if refitted or not self.learner.is_users_own else set()
+        if refitted:
+            due |= {
+                stop.number
+                for stop in stops
+                if not _is_clear(stop) or (stop.number + turn) % CLEAR_TURNS == 0
+            }
+        stops = [stop for stop in stops if stop.number in due]
         usual = sum(stop.duration or 0 for stop in recent) / max(len(recent), 1)
         changed = []
         for stop, (likeliest, support, parts) in zip(
@@ -216,7 +229,7 @@ class StopPredictor(Predictor):
         is_bare = label is not None and not split_cause(self.classes.names[label])[1]
         return chance * (self.training.model.share_without_reason if is_bare else 1)
 
-    def _concerned(self, stops: list[Stop], taught: Stop, labels: set[int]) -> list[Stop]:
+    def _concerned(self, stops: list[Stop], taught: Stop, labels: list[int]) -> set[int]:
         evidence = filter(None, (taught.evidence, *(part.evidence for part in taught.parts or ())))
         signals = {each.signal for each in evidence}
         traced, codes = {place for place, _ in signals}, {code for _, code in signals if code}
@@ -226,13 +239,16 @@ class StopPredictor(Predictor):
             assert stop.evidence
             label, chance = stop.likeliest[0] if stop.likeliest else (None, 0.0)
             place, code = stop.evidence.signal
-            if code in codes or (stop.parts and any(part.evidence.signal in signals for part in stop.parts)):
-                same_code.append(stop)
-            elif label in labels or (chance < SURE and (place in traced or label in at_place)):
-                doubtful.append((-(1 - chance) * (stop.duration or 0), stop.number, stop))
-        return sorted(
-            [*same_code, *(each[2] for each in sorted(doubtful)[:REVISED])], key=lambda stop: stop.number
-        )
+            if stop.parts and any(part.evidence.signal in signals for part in stop.parts):
+                same_code.append(stop.number)
+            elif code in codes:
+                # A label that only confirms what was clear changes nothing.
+                same_code += [] if chance >= SURE and labels == [label] and taught.trained else [stop.number]
+            elif (label in labels and not taught.trained) or (
+                chance < SURE and (place in traced or label in at_place)
+            ):
+                doubtful.append((-(1 - chance) * (stop.duration or 0), stop.number))
+        return {*same_code, *(number for _, number in sorted(doubtful)[:REVISED])}
 
     def _judge(
         self, stops: Sequence[Stop], number_of: NumberOf
@@ -309,6 +325,10 @@ class StopPredictor(Predictor):
                     continue
             chances[number] = chances.get(number, 0.0) + chance
         return chances
+
+
+def _is_clear(stop: Stop) -> bool:
+    return bool(stop.likeliest and stop.likeliest[0][1] >= SURE and stop.support.like and not stop.parts)
 
 
 def _rounded(ranked: list[tuple[int, float]]) -> Likeliest:

@@ -70,7 +70,7 @@ def learn_from(line: LineModel, lessons: Sequence[Snapshot]) -> list[Stop]:
     if not stops or predictor.frozen:
         return []
     predictor.train_many([(stop, TrainingLabel(stop.human.label, 1.0, True)) for stop in stops if stop.human])
-    return predictor.revise(stops[-1], ())
+    return predictor.revise(stops[-1], [])
 
 
 def disown(case: Case) -> None:

@@ -11,6 +11,7 @@ MAX_PACE_FACTOR = 3.0  # However much credit is saved, the pace is at most this 
 LEAST_RESERVE = 0.8  # Requests that a share budget keeps in reserve at first. Few, as early labels help most.
 MOST_RESERVE = 20.0
 LASTING_RESERVE = 4.0  # The most where states last: one label mends a change of state.
+STOPS_RESERVE = 2.0  # On top of what is saved. More would leave a short log with too few answers.
 SAVED, LEAST_FILL = 1.7, 0.2  # The credit that is kept for a long stop, and what counts as left below it.
 RESERVE_GROWTH = 0.06  # The part of the earned credit that is added to the reserve, to be spent on drift.
 RATE_USE = 0.93  # The part of a rate that its pace aims at.
@@ -148,7 +149,7 @@ class Budgets:
             reserve = LEAST_RESERVE + RESERVE_GROWTH * share * self.cases
             most = MOST_RESERVE - persistence * (MOST_RESERVE - LASTING_RESERVE)
             if saving:
-                fill = max(credit - SAVED, LEAST_FILL) / min(reserve, LASTING_RESERVE)
+                fill = max(credit - SAVED, LEAST_FILL) / min(reserve, STOPS_RESERVE)
             else:
                 fill = credit / (reserve if reserve < most else most)
             chance *= fill * fill if fill * fill < MAX_PACE_FACTOR else MAX_PACE_FACTOR

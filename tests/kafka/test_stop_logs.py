@@ -24,3 +24,42 @@ def test_halts_that_touch_are_one_stop_whose_parts_keep_their_reasons(plant, tmp
     plant.send("labels", [{"stream": "line", "id": verdict["id"], "label": "mill / jam", "parts": parts}])
     eventually(lambda: plant.read("verdicts")[-1]["source"] == "human")
     assert booked() == (1, {"jam": 5, "parts": 115})
+
+
+def test_the_report_of_a_line_without_codes_follows_the_answers(plant, tmp_path, capsys):
+    def booked():
+        capsys.readouterr()
+        assert main(["report", *plant.flags, "--history-dir", str(tmp_path / "history"), "--json"]) == 0
+        return {row["reason"]: row["minutes"] for row in json.loads(capsys.readouterr().out)["rows"]}
+
+    def answer(stops, short, long):
+        labels = [
+            {"id": each["id"], "label": long if each["duration_seconds"] > 600 else short} for each in stops
+        ]
+        plant.send("labels", [{"stream": "line"} | each for each in labels])
+        given = {(each["id"], each["label"]) for each in labels}
+        eventually(
+            lambda: given <= {(v["id"], v["label"]) for v in plant.read("verdicts") if v["source"] == "human"}
+        )
+
+    # 30 stops, of which every third lasts 15 minutes, and the others 1.
+    changes = [(-10, "productive")]
+    for number in range(30):
+        changes += [(23 * number, "failure"), (23 * number + (1 if number % 3 else 15), "productive")]
+    changes += [(minute, "productive") for minute in range(690, 700)]
+    plant.start("--lead", "mill", "--budget", "0", "--warm-up", "0").ready()
+    plant.send(
+        "events", [{"stream": "line", "machine": "mill", "timestamp": at(m), "state": s} for m, s in changes]
+    )
+
+    def ended():
+        stops = {each["id"]: each for each in plant.read("verdicts") if each["duration_seconds"]}
+        return len(stops) == 30 and list(stops.values())
+
+    answered = eventually(ended)[::4]
+    answer(answered, "mill / jam", "mill / cleaning")
+    assert 125 < (minutes := booked())["cleaning"] < 155
+    assert 10 < minutes["jam"] < 30
+    answer(answered, "mill / jam", "mill / roll change")
+    assert 125 < (minutes := booked())["roll change"] < 155
+    assert minutes.get("cleaning", 0) < 5

@@ -7,13 +7,14 @@ than all labelled stops, and those of this cause than those of its place.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_al.arrays import Indices, Mask, Matrix, Vector
+from stream_al.lines.causes.aspects import ASPECTS, OF_HALT, SAME_CODE
 from stream_al.lines.causes.encoding import PLACE_CUES, Encoded
-from stream_al.lines.causes.similarity import ASPECTS, OF_HALT, SAME_CODE, Similarity, known
+from stream_al.lines.causes.similarity import Similarity
 
 SMOOTHING = 0.7  # In labels: how strongly a place or cause is drawn towards the larger group.
 OTHER_MAKE = 0.15  # The weight of another machine's label, against 1 for a twin's.
@@ -23,20 +24,20 @@ FADING = 0.75
 SHARED = OF_HALT - 2  # The aspects from this one on can be compared between machines.
 
 # The other terms, each with its weight before any label.
-PLACE_TERMS = {"labels": -0.3, "is of the line": -0.8, "labels name the line's places": 1.0}
+PLACE_TERMS = {"labels": -0.1, "is of the line": -1.4, "labels name the line's places": 1.0}
 REASON_TERMS = {
-    "labelled": 2.0,
-    "labelled: labels": 1.8,
-    "labelled: once": 0.5,
-    "unnamed: reasons": -0.5,
-    "unnamed: reasons seen once": 0.5,
+    "labelled": 1.5,
+    "labelled: labels": 1.9,
+    "labelled: once": 0.1,
+    "unnamed: reasons": -0.4,
+    "unnamed: reasons seen once": 0.1,
     "unnamed: in the alarm list": 3.0,
-    "borrowed": -2.0,
-    "borrowed: labels": 0.7,
-    "borrowed: from twins": 2.2,
-    "unexplained": -0.3,
-    "unexplained: places seen once": 1.5,
-    "unexplained: labels": -0.5,
+    "borrowed": -3.0,
+    "borrowed: labels": 1.3,
+    "borrowed: from twins": 2.6,
+    "unexplained": 0.0,
+    "unexplained: places seen once": 1.8,
+    "unexplained: labels": -0.4,
 }
 PLACE_PRIOR = [*(each.for_place for each in ASPECTS), *PLACE_CUES.values(), *PLACE_TERMS.values()]
 PRIOR = np.array([*PLACE_PRIOR, *(each.for_reason for each in ASPECTS), *REASON_TERMS.values()])
@@ -69,7 +70,8 @@ class Candidates:
         scores = _weighted(weights[len(PLACE_PRIOR) :], self.reason_terms)
         scores += of_place[np.arange(len(scores))[:, None], self.places]
         scores[~self.possible] = -np.inf
-        odds: Matrix = np.exp(np.maximum(scores - scores.max(1, keepdims=True), -40)) * self.possible
+        odds: Matrix = np.exp(scores - scores.max(1, keepdims=True))
+        odds[odds < 1e-15] = 0  # Still smaller numbers would slow all arithmetic down.
         odds /= odds.sum(1, keepdims=True)
         return odds
 
@@ -99,7 +101,7 @@ class LabelledStops:
 
         self._weights = np.array([label.weight for label in labels], np.float32)
         self._similarity, self._starts = Similarity(stops, self.machine), stops.start
-        self._unknown = None if (mask := known(stops)).all() else ~mask[:, None]
+        self._unknown = None if stops.known.all() else ~stops.known[:, None]
         self._coded = stops.halts[SAME_CODE - OF_HALT, np.arange(len(labels)), self.machine] > 0
         self._by_cause = _one_hot(self.cause, np.arange(len(self.causes)))
         self._by_place = _one_hot(self.cause_places, np.arange(self.places))
@@ -107,6 +109,8 @@ class LabelledStops:
         self._twins = twins[:, np.minimum(self.place, line - 1)] & of_line
         lends = of_line & (self.place != np.arange(line)[:, None])
         self._lent = (np.where(self._twins, 1, OTHER_MAKE) * lends).astype(np.float32)
+        self._with_all_labels = self._by_counts(np.ones((1, len(labels)), bool))
+        self.at_same_place = _one_hot(self.cause_places, self.place)  # By cause and label.
 
     def candidates(self, stops: Encoded, listed: Mask, held_out: Indices | None = None) -> Candidates:
         """`listed` says by stop and place where the alarm list names a reason.
@@ -114,56 +118,62 @@ class LabelledStops:
         `held_out` has each stop's number. Its own labels are then left out.
         """
         count, aspects, line = len(stops.start), len(ASPECTS), self._line
-        alike, weights = self._similarity.to(stops), np.tile(self._weights, (count, 1))
-        if held_out is not None:
-            weights *= held_out[:, None] != self.stop
-        same_code = (alike[SAME_CODE] > 0.5) & self._coded & (weights > 0)
-        lent = weights * self._lent[stops.traced]
-        weights *= _fading(same_code, self._starts <= stops.start[:, None])
+        first, last = len(self.causes), len(self.causes) + self.places
+        if held_out is None:
+            weights: Matrix = self._weights[None]
+            arrays: Sequence[Any] = [each.repeat(count, -2) for each in self._with_all_labels]
+        else:
+            weights = self._weights * (held_out[:, None] != self.stop)
+            arrays = self._by_counts(weights > 0)
+        places, possible, place_terms, reason_terms = arrays
+        alike, lent = self._similarity.to(stops), weights * self._lent[stops.traced]
+        if (same_code := (alike[SAME_CODE] > 0.5) & (self._coded * weights > 0)).any():
+            weights = weights * _fading(same_code, self._starts <= stops.start[:, None])
 
         votes, usual = self._votes(alike, weights, self._by_cause, 0)
         labels = weights @ self._by_cause
         place_votes, place_labels = _product(votes, self._by_place), labels @ self._by_place
         of_place = ((place_votes + usual) / (place_labels + 1)).take(self.cause_places, 2)
-        at_traced = np.concatenate([alike[SHARED:OF_HALT], self._similarity.at_traced_place(stops)])
-        lent_votes, lent_usual = self._votes(at_traced, lent, self._by_reason, SHARED)
-        lent_labels = lent @ self._by_reason
-
-        given = (weights > 0) @ self._by_cause
-        seen, once = given > 0, given == 1
-        place_given, total = given @ self._by_place, given.sum(1, keepdims=True)
-        place_terms = np.zeros((len(PLACE_PRIOR), count, self.places + 1), np.float32)
         place_terms[:aspects, :, :-1] = _log_ratio(place_votes, place_labels, usual)
         place_terms[aspects:-3, :, :line] = stops.cues
-        place_terms[-3, :, :-1], place_terms[-2, :, :line] = np.log1p(place_labels), 1
-        on_line = (place_given[:, :line].sum(1, keepdims=True) + 1) / (total + 1)
-        place_terms[-1, :, :line] = np.log(on_line) * (place_given[:, :line] == 0)
-
-        first, last = len(self.causes), len(self.causes) + self.places
-        reason_terms = np.zeros(
-            (aspects + len(REASON_TERMS), count, last + len(self.borrowed) + 1), np.float32
-        )
+        place_terms[-3, :, :-1] = np.log1p(place_labels)
         reason_terms[:aspects, :, :first] = _log_ratio(votes, labels, of_place)
-        reason_terms[SHARED:aspects, :, last:-1] = _log_ratio(lent_votes, lent_labels, lent_usual) * 0.6
         terms = reason_terms[aspects:]
-        terms[0, :, :first], terms[1, :, :first], terms[2, :, :first] = 1, np.log(labels + 1e-3), once
-        terms[3:5, :, first:last] = np.log1p(np.array([seen, once]) @ self._by_place)
-        terms[5, :, first : first + line] = listed
-        terms[6, :, last:-1], terms[7, :, last:-1] = 1, np.log(lent_labels + 1e-3)
-        terms[8, :, last:-1] = (lent * self._twins[stops.traced]) @ self._by_reason / (lent_labels + 1e-6)
-        terms[9, :, -1], terms[10, :, -1] = 1, np.log1p((place_given[:, line:] == 1).sum(1))
-        terms[11, :, -1] = np.log1p(total[:, 0])
-        if not (is_known := known(stops)).all():
-            place_terms[:aspects] *= is_known[:, :, None]
-            reason_terms[:aspects] *= is_known[:, :, None]
+        terms[1, :, :first], terms[5, :, first : first + line] = np.log(labels + 1e-3), listed
 
-        places = np.empty(reason_terms.shape[1:], np.intp)
-        places[:, :first], places[:, first:last] = self.cause_places, np.arange(self.places)
-        places[:, last:-1], places[:, -1] = stops.traced[:, None], self.places
-        possible = np.ones(places.shape, bool)
-        possible[:, :first], possible[:, last:-1] = seen, lent_labels > 0
-        possible[:, first + line : last] = place_given[:, line:] > 0
+        at_traced = np.concatenate([alike[SHARED:OF_HALT], self._similarity.at_traced_place(stops)])
+        votes, usual = self._votes(at_traced, lent, self._by_reason, SHARED)
+        labels = lent @ self._by_reason
+        reason_terms[SHARED:aspects, :, last:-1] = _log_ratio(votes, labels, usual) * 0.6
+        terms[7, :, last:-1] = np.log(labels + 1e-3)
+        terms[8, :, last:-1] = (lent * self._twins[stops.traced]) @ self._by_reason / (labels + 1e-6)
+        places[:, last:-1], possible[:, last:-1] = stops.traced[:, None], labels > 0
+
+        if not stops.known.all():
+            place_terms[:aspects] *= stops.known[:, :, None]
+            reason_terms[:aspects] *= stops.known[:, :, None]
         return Candidates(places, possible, place_terms, reason_terms, alike)
+
+    def _by_counts(self, present: Mask) -> tuple[Indices, Mask, Matrix, Matrix]:
+        """The arrays of `Candidates`, with all that follows from which labels there are for each stop."""
+        count, line, first, last = len(present), self._line, len(self.causes), len(self.causes) + self.places
+        given = present @ self._by_cause
+        at_place, total = given @ self._by_place, given.sum(1, keepdims=True)
+        places = np.full((count, last + len(self.borrowed) + 1), self.places)
+        places[:, :first], places[:, first:last] = self.cause_places, np.arange(self.places)
+        possible = np.ones(places.shape, bool)
+        possible[:, :first], possible[:, first + line : last] = given > 0, at_place[:, line:] > 0
+
+        place_terms = np.zeros((len(PLACE_PRIOR), count, self.places + 1), np.float32)
+        on_line = (at_place[:, :line].sum(1, keepdims=True) + 1) / (total + 1)
+        place_terms[-2, :, :line], place_terms[-1, :, :line] = 1, np.log(on_line) * (at_place[:, :line] == 0)
+        reason_terms = np.zeros((len(ASPECTS) + len(REASON_TERMS), *places.shape), np.float32)
+        terms = reason_terms[len(ASPECTS) :]  # In the order of REASON_TERMS.
+        terms[0, :, :first], terms[2, :, :first] = 1, given == 1
+        terms[3:5, :, first:last] = np.log1p(np.array([given > 0, given == 1]) @ self._by_place)
+        terms[6, :, last:-1] = terms[9, :, -1] = 1
+        terms[10:, :, -1] = np.log1p([(at_place[:, line:] == 1).sum(1), total[:, 0]])
+        return places, possible, place_terms, reason_terms
 
     def matches(self, candidates: Candidates, labels: Indices) -> Mask:
         """Which candidates would have been right about these held-out labels."""
@@ -205,7 +215,8 @@ def _log_ratio(votes: Matrix, labels: Matrix, usual: Matrix) -> Matrix:
 
 
 def _one_hot(values: Indices, groups: Indices) -> Matrix:
-    return (values[:, None] == groups).astype(np.float32)
+    result: Matrix = (values[:, None] == groups).astype(np.float32)
+    return result
 
 
 def _product(left: Matrix, right: Matrix) -> Matrix:

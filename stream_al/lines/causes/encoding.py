@@ -1,5 +1,6 @@
 """The evidence of many stops as arrays, with a column for each of the line's places."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,23 +13,36 @@ from numpy.typing import NDArray
 
 from stream_al.arrays import Indices, Mask, Matrix
 from stream_al.lines import evidence as column
+from stream_al.lines.causes.aspects import ASPECTS, DAY
 from stream_al.lines.evidence import Evidence
 from stream_al.names import fold
 
-DAY = 86400
 SOON = 10.0  # Seconds after a stop's start. What a machine does until then is known while the stop goes on.
 # What speaks for a place whatever the labels are, each with its weight in the log-odds before any label.
 PLACE_CUES = {
-    "blame": 0.6,
-    "blame for a gap": 0.0,
-    "has a fault": 0.5,
-    "still has it": 0.0,
+    "blame": 0.1,
+    "blame, where machines report their waits": 0.6,
+    "has a fault": 0.3,
     "has a code": 0.5,
-    "is the lead": 0.0,
-    "first to fail": 0.5,
-    "first to halt": 0.3,
-    "first to restart": 0.2,
+    "first to fail": 1.1,
+    "first to halt": 0.9,
 }
+
+_STATES = np.arange(1, 5, dtype=np.float32)[:, None, None]  # Lack, tailback, failure and other.
+_PER_UNIT = np.full((column.COLUMNS, 1, 1), 1 / 5, np.float32)  # Times count by their logarithm from here on.
+_PER_UNIT[[column.START, column.HALTED_AT]] = 1 / 10
+# By aspect: whether it is known of an old stop that goes on or has ended, and of a complete one.
+_KNOWN = np.array(
+    [
+        [
+            (ended or not each.at_end) and (complete or each.in_old_states)
+            for complete in (0, 1)
+            for ended in (0, 1)
+        ]
+        for each in ASPECTS
+    ],
+    bool,
+)
 
 
 @dataclass(slots=True)
@@ -36,8 +50,7 @@ class Encoded:
     """Names are hashed into numbers that lie far apart. The last axis of `halts` and `words` is the place."""
 
     start: NDArray[np.float64]
-    ended: Mask
-    complete: Mask
+    known: Mask  # By aspect and stop.
     traced: Indices
     stop: Matrix  # By aspect and stop, in the order of STOP_ASPECTS.
     halts: Matrix  # By aspect, stop and place, in the order of HALT_ASPECTS.
@@ -50,12 +63,15 @@ class Encoded:
 def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zone: tzinfo) -> Encoded:
     """`columns` numbers the places."""
     count, width = len(stops), max(columns.values()) + 1
-    table = np.zeros((column.COLUMNS, count, width), np.float32)
     codes, words = np.zeros((3, count, width), np.float32), np.zeros((count, width), np.uint64)
     orders = {places: [columns[each] for each in places] for places in {stop.places for stop in stops}}
-    rows = np.repeat(np.arange(count), [len(stop.places) for stop in stops])
     values = np.frombuffer(b"".join([stop.packed for stop in stops]), "<f2").reshape(-1, column.COLUMNS)
-    table[:, rows, [each for stop in stops for each in orders[stop.places]]] = values.T
+    if list(orders.values()) == [list(range(width))]:  # As a rule.
+        table = values.T.astype(np.float32, order="C").reshape(-1, count, width)
+    else:
+        table = np.zeros((column.COLUMNS, count, width), np.float32)
+        rows = [number for number, stop in enumerate(stops) for _ in stop.places]
+        table[:, rows, [each for stop in stops for each in orders[stop.places]]] = values.T
     coded = [
         (n, orders[stop.places][at], *_read(each)) for n, stop in enumerate(stops) for at, each in stop.codes
     ]
@@ -63,53 +79,41 @@ def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zon
         numbers, places, *hashes, bits = zip(*coded, strict=True)
         codes[:, numbers, places], words[numbers, places] = hashes, np.array(bits, np.uint64)
 
-    blame, _, before, after, state, start, length, end, speed, stood, halted, restarted = table
+    blame, _, _, _, state, start, length, _, speed, stood, halted, _ = table
+    logs = np.arcsinh(table * _PER_UNIT)
+    fault, early, over = state >= column.FIRST_FAULT, (stood > 0) & (halted < SOON), start + length
+    halting = np.where(stood > 0, logs[column.HALTED_AT], np.float32(5))
+    states = (state == _STATES) * np.exp(np.maximum(np.minimum(over, 0) / 60, -20))
+    kinds = [2 * stop.complete + (stop.seconds is not None) for stop in stops]
+    blame, waits = np.log1p(blame * 300), (early & (stood < column.FIRST_FAULT)).any(1, keepdims=True)
+    cues = [blame, blame * waits, fault, fault & (codes[0] > 0)]
+    leading = _leading(table[[column.START, column.HALTED_AT]] / 5, np.array([fault & (over > -30), early]))
     whole = np.array([_of_stop(stop, zone) for stop in stops], np.float32).T
-    whole[:4] = np.log(5 + whole[:4])
-    ended = np.array([stop.seconds is not None for stop in stops])
-    has_halt, fault, early = state > 0, state >= column.FIRST_FAULT, (stood > 0) & (halted < SOON)
-    over = start + length  # When the main halt was over.
-    timing = np.array([np.log(5 + length), np.arcsinh(start / 10), np.arcsinh(end / 5)])
-    halting = np.arcsinh(np.where(stood > 0, halted, 1000) / 10)
-    states = (state == np.arange(1, 5)[:, None, None]) * np.exp(np.minimum(over, 0) / 60)
-    leading = _leading(
-        np.array([start / 5, halted / 5, restarted / 3]),
-        np.array([fault & (over > -30), early, early & ended[:, None]]),
-    )
-    cues = [
-        np.log1p(blame * 300),
-        np.minimum(before + after, blame),
-        fault,
-        fault & (over > 0) & (start < 3),
-        fault & (codes[0] > 0),
-        np.broadcast_to(np.arange(width) == lead, state.shape),
-    ]
+    timing = np.where(state > 0, logs[column.START : column.SPEED], np.float32(-20))
     return Encoded(
         np.array([stop.start for stop in stops]),
-        ended,
-        np.array([stop.complete for stop in stops]),
+        _KNOWN.take(kinds, 1),
         np.array([orders[stop.places][stop.traced] for stop in stops]),
-        np.concatenate([[stood[:, lead], codes[2, :, lead]], whole[::-1]]),
-        np.concatenate([[state, speed], np.where(has_halt, timing, np.float32(-20)), codes]),
+        np.concatenate([stood[None, :, lead], codes[2:, :, lead], whole]),
+        np.concatenate([state[None], speed[None], timing, codes]),
         words,
         np.concatenate(table[column.AT : column.AFTER + 1], axis=1),
         [
-            np.concatenate([*states, early & (stood == 1), early & (stood == 2)], axis=1),
-            np.minimum(halting, np.float32(np.arcsinh(SOON / 10))),
-            np.concatenate([np.arcsinh(restarted / 5), halting / 2], axis=1),
+            np.concatenate([*states, np.minimum(halting, 1)], axis=1),
+            np.concatenate([logs[column.RESTARTED], halting / 2], axis=1),
         ],
-        np.concatenate([np.array(cues, np.float32), leading]),
+        np.array([*cues, *leading], np.float32),
     )
 
 
 def _of_stop(stop: Evidence, zone: tzinfo) -> tuple[float, ...]:
-    """The last of STOP_ASPECTS, backwards. The first four are lengths of time."""
+    """STOP_ASPECTS, but for the lead's."""
     time, seconds = datetime.fromtimestamp(stop.start, zone), stop.seconds or 0
     clock = time.hour * 3600 + time.minute * 60 + time.second
     gap, previous = DAY if stop.gap is None else stop.gap, stop.previous or 0
-    products = _hash(stop.product or ""), stop.next_product not in (None, stop.product)
-    times = clock % 3600, clock, clock, clock + time.weekday() * DAY, stop.start / DAY
-    return seconds, seconds, gap, previous, *products, *times
+    times = stop.start / DAY, clock + time.weekday() * DAY, clock, clock, clock % 3600
+    products = stop.next_product not in (None, stop.product), _hash(stop.product or "")
+    return *times, *products, *[math.log(5 + each) for each in (previous, gap, seconds, seconds)]
 
 
 def _leading(times: Matrix, counted: Mask) -> Matrix:

@@ -4,8 +4,8 @@ import numpy as np
 
 from stream_al.arrays import Matrix, Vector
 from stream_al.interning import interned
+from stream_al.lines.causes.aspects import ASPECTS
 from stream_al.lines.causes.candidates import PLACE_PRIOR, Candidates, LabelledStops
-from stream_al.lines.causes.similarity import ASPECTS
 from stream_al.lines.stop import Support
 
 SIMILAR = 3
@@ -37,9 +37,8 @@ def supports(
     shares[1] &= shares[0]
     counts = shares.sum(2) * (strengths[facts, rows] > TELLING)
 
-    closeness = np.tensordot(np.maximum(for_place + for_reason, 0)[:, 0], candidates.alike, 1)
-    same_place = labelled.cause_places[:, None] == labelled.place
-    closeness *= of_causes @ same_place > LIKELY
+    closeness = np.maximum(for_place + for_reason, 0).T @ candidates.alike.reshape(aspects, -1)
+    closeness = closeness.reshape(len(rows), -1) * (of_causes @ labelled.at_same_place > LIKELY)
     nearest = np.argsort(-closeness, axis=1, kind="stable")[:, :SIMILAR]
     found = (closeness[rows[:, None], nearest] > 0).sum(1).tolist()
     similar = [numbers[:count] for numbers, count in zip(labelled.stop[nearest].tolist(), found, strict=True)]

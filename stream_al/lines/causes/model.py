@@ -10,10 +10,10 @@ from scipy.optimize import minimize
 
 from stream_al.arrays import Indices, Mask, Vector
 from stream_al.config import StreamSettings
+from stream_al.lines.causes.aspects import ASPECTS
 from stream_al.lines.causes.candidates import PLACE_PRIOR, PRIOR, Candidates, Label, LabelledStops
 from stream_al.lines.causes.encoding import Encoded, encode
 from stream_al.lines.causes.explanation import supports
-from stream_al.lines.causes.similarity import ASPECTS
 from stream_al.lines.evidence import BLAME, Evidence
 from stream_al.lines.stop import Support
 from stream_al.names import fold, join_cause, split_cause
@@ -22,8 +22,8 @@ from stream_al.names import fold, join_cause, split_cause
 SPREADS = np.full(len(PRIOR), 0.4)
 SPREADS[: len(ASPECTS)] = SPREADS[len(PLACE_PRIOR) : len(PLACE_PRIOR) + len(ASPECTS)] = 0.15
 WRONG = 0.002  # The chance of a label that fits nothing, so that a wrong one does little harm.
-FITTED, STEPS = 250, 15  # The latest labels that the weights are fitted to, and the optimiser's steps.
-CELLS = 20_000  # Pairs of a stop and a label that are compared at a time, which bounds the memory.
+FITTED, STEPS = 200, 10  # The latest labels that the weights are fitted to, and the optimiser's steps.
+CELLS = 8_000  # Pairs of a stop and a label that are compared at a time, which bounds the memory.
 MOST_CAUSES, NEGLIGIBLE = 12, 0.005
 SURPRISE = 0.01  # No number of labels gives certainty.
 # A stop that is this many times as long as any labelled one, or as half an hour, is half unexplained.
@@ -157,12 +157,13 @@ class CauseModel:
         seconds = np.array([[stop.seconds or 0] for stop in stops]) / self._longest
         chances = chances[:, :-1] * (1 - SURPRISE) / (1 + (seconds / UNHEARD_OF) ** 3)
         order = np.argsort(-chances, axis=1, kind="stable")[:, :MOST_CAUSES]
-        ranked = np.take_along_axis(chances, order, 1).tolist()
+        ranked = chances[np.arange(len(order))[:, None], order]
+        ranked *= chances.sum(1, keepdims=True) / ranked.sum(1, keepdims=True)  # These stand for the rest.
         found = supports(labelled, candidates, chances, weights)
         names, first = self._names, len(labelled.causes)
         supported = chances[:, :first].argmax(1).tolist()
         for row, (columns, values, traced) in enumerate(
-            zip(order.tolist(), ranked, encoded.traced, strict=True)
+            zip(order.tolist(), ranked.tolist(), encoded.traced, strict=True)
         ):
             causes: dict[str, float] = {}
             for number, chance in zip(columns, values, strict=True):
@@ -192,7 +193,7 @@ class CauseModel:
         return encoded, self._labelled.candidates(encoded, listed, held_out), alarms
 
     def _blocks(self, count: int) -> list[slice]:
-        size = CELLS // (len(self.examples) + 50)
+        size = CELLS // (len(self.examples) + 50) + 8
         return [slice(start, start + size) for start in range(0, count, size)]
 
     def _encode(self, stops: Sequence[Evidence]) -> Encoded:

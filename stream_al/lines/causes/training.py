@@ -16,7 +16,7 @@ from stream_al.lines.causes.model import CauseModel, Example
 from stream_al.lines.evidence import Evidence
 from stream_al.lines.stop import Stop
 
-GROWTH, MOST_BETWEEN_FITS = 0.12, 30  # The weights are fitted when this share of the labels is new.
+GROWTH, MOST_BETWEEN_FITS = 0.15, 30  # The weights are fitted when this share of the labels is new.
 EVICTED = 0.1  # The share of a full model that goes at once.
 RULE_LABELS, RULE_WEIGHT = 150, 0.3  # The latest that are held, and the weight of each until people disagree.
 MOST_PARTS = 8  # Of one label.

@@ -16,6 +16,7 @@ COMPARED_CASES = 32
 # Where states last, a long wait for a label costs more than a short one saves, so less is left to chance.
 LASTING_STEEPNESS = 2.0
 NEIGHBOUR = 2  # "Near" means nearer than all but this many of the compared cases.
+BY_LENGTH = 0.5  # What the minutes of a stop of mean length are worth, against 1 for what its answer teaches.
 MEMORY = 300  # Stops, over which their worth and their length are averaged.
 
 
@@ -49,12 +50,14 @@ class AutoSelector(RankingSelector):
         super().restore(snapshot)
         self._stops, self._worth, self._seconds = snapshot.get("means", (0, 0.0, 0.0))
 
-    def _score_by_worth(self, worth: float, seconds: float, share: float) -> float:
+    def _score_by_worth(self, doubt: float, seconds: float, share: float) -> float:
+        """Any answer teaches about the stops like it. That about a long stop also books its own minutes."""
         # No stop takes more than one request, so a huge one counts in the means only for that much.
         most = 1 / max(share, 0.001)
         self._stops = min(self._stops + 1, MEMORY)
-        self._worth += (min(worth, most * self._worth or worth) - self._worth) / self._stops
         self._seconds += (min(seconds, most * self._seconds or seconds) - self._seconds) / self._stops
+        worth = doubt * (1 + BY_LENGTH * (seconds / (self._seconds or 1)) ** 2)
+        self._worth += (min(worth, most * self._worth or worth) - self._worth) / self._stops
         return worth / self._worth if self._worth else 1.0
 
 

@@ -1,4 +1,4 @@
-"""What an answer about a stop is worth, and what to tell the person who is asked."""
+"""Why a stop is asked about, for the person who is asked."""
 
 from collections.abc import Collection
 from typing import Any
@@ -8,14 +8,8 @@ from stream_al.lines.causes.model import CauseModel
 from stream_al.lines.stop import Stop
 from stream_al.names import split_cause
 
-BY_MINUTES, BY_DOUBT = 0.75, 1.0  # The powers of the two.
-BRIEF = 30.0  # Seconds. The answer about a briefer stop still teaches about the others.
 SURE = 0.8  # From this chance on, a question is only a spot check.
 LONG = 3.0  # Times the mean length.
-
-
-def worth(seconds: float, chance_right: float, like: int) -> float:
-    return float((seconds + BRIEF) ** BY_MINUTES * (1 - chance_right) ** BY_DOUBT)
 
 
 def why_ask(
