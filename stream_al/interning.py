@@ -5,12 +5,14 @@ a third of its memory.
 """
 
 from functools import lru_cache
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 Value = TypeVar("Value")
 
-_first_seen = lru_cache(maxsize=65536, typed=True)(lambda value: value)
+
+def _itself(value: Value) -> Value:
+    return value
 
 
-def interned(value: Value) -> Value:
-    return cast(Value, _first_seen(value))
+# Called often in a restore, so no Python function stands around the cache.
+interned = _itself if TYPE_CHECKING else lru_cache(maxsize=65536, typed=True)(_itself)

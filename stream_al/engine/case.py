@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cache
+from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -142,7 +143,8 @@ class Case:
 
     @classmethod
     def unpack(cls, snapshot: Snapshot) -> list[Self]:
-        vectors = np.split(snapshot["features"], np.cumsum(snapshot["widths"])[:-1])
+        features, edges = snapshot["features"], accumulate(snapshot["widths"], initial=0)
+        vectors = [features[start:end] for start, end in pairwise(edges)]
         columns: dict[str, Any] = {"time": [None] * len(vectors), "features": vectors}
         columns |= {name: snapshot[key] for name, key in cls._saved_as().items() if key in snapshot}
         cases = [cls(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
