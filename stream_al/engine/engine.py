@@ -25,6 +25,7 @@ from stream_al.engine.storage.records import Changes, StateError
 from stream_al.errors import Reason, RefusedError
 from stream_al.learners import Learner
 from stream_al.messages import (
+    DoubtedLabel,
     Label,
     Notice,
     Output,
@@ -189,8 +190,10 @@ class Engine:
         """What each case would be predicted as, if it came next."""
         return self.model.predict(cases) if cases else []
 
-    def status(self, *, history: bool = True) -> Status:
-        """The `history` of the accuracy takes time to work out, so a caller may do without it."""
+    def status(self, *, history: bool = True, doubted: list[DoubtedLabel] | None = None) -> Status:
+        """Two parts take time to work out: a caller may do without the accuracy's `history`, and may give
+        back the `doubted` labels of an earlier status if no label has changed since.
+        """
         requester = self._state.requester
         return Status(
             stream=self.stream,
@@ -204,7 +207,7 @@ class Engine:
             budget_use=requester.coin.budget.use(),
             drift=self._state.predictor.drift,
             frozen=self._state.predictor.frozen,
-            doubted=self._state.messages.doubted_labels(),
+            doubted=self._state.messages.doubted_labels() if doubted is None else doubted,
             renamed=dict(self._state.predictor.classes.renamed),
             renames=self._state.predictor.renames.undoable(),
             marked_answers=sum(

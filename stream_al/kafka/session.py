@@ -198,8 +198,8 @@ class Session:
             while slot.removed:
                 self._statuses.drop(slot.removed.pop())
             self._statuses.touch(slot.changed)
-        for stream in self._statuses.publish(math.inf if last else now, outbox):
-            self._slots[partition_of(stream, self._slot_count)].changed.add(stream)
+        for stream in self._statuses.publish(math.inf if last else now, outbox, self._slot_of):
+            self._slot_of(stream).changed.add(stream)
         moved = group.uncommitted()
         for number, slot in self._slots.items():
             slot.save({p: o for p, o in moved.items() if p[1] % self._slot_count == number}, outbox)
@@ -236,6 +236,9 @@ class Session:
             health.waiting_for = None
             total += size
         return total
+
+    def _slot_of(self, stream: str) -> Slot:
+        return self._slots[partition_of(stream, self._slot_count)]
 
     def _router(self, outbox: Outbox, now: float) -> Router:
         return Router(self._topics, self._setup.decoder, self._slots, self._slot_count, outbox, now)

@@ -67,6 +67,7 @@ class Slot:
         self.offsets = saved_offsets(own[OFFSETS]) if OFFSETS in own else {}
         self._imports = SavedSection("import/", own)
         self.inputs = SavedSection("input/", own)  # What the decoder has learned from earlier records.
+        self.doubts = SavedSection("doubts/", own)  # Each stream's, while its labels stay as they are.
         self.early.restore(own, now)
         for stream in section(own, "merge/"):
             self.merges[stream] = Merge(stream)
@@ -130,6 +131,7 @@ class Slot:
             self._streams.engines[message.stream].rename(message.rename, message.to, undo=message.undo)
         )
         self.changed.add(message.stream)
+        self.doubts.put(message.stream, None)
 
     def take_command(self, command: Command, record: Inbound, now: float, outbox: Outbox) -> None:
         stream = command.stream
@@ -139,6 +141,7 @@ class Slot:
         if (records := self._gather(command) if command.action == "import" else {}) is None:
             return
         self._faults.retry(stream, record)
+        self.doubts.put(stream, None)
         if command.action in ("import", "reset", "remove") and stream not in self._faults.aside:
             self._replace(stream, records, now, outbox)
         self._check_working(stream)
@@ -190,7 +193,7 @@ class Slot:
     def save(self, offsets: dict[PartitionKey, int], outbox: Outbox) -> None:
         """The group's offsets expire while it is stopped, so the state keeps a copy."""
         changes, self._changes = self._changes | self.early.changes(), {}
-        changes |= self._imports.changes() | self.inputs.changes()
+        changes |= self._imports.changes() | self.inputs.changes() | self.doubts.changes()
         if offsets:
             self.offsets |= offsets
             changes[OFFSETS] = offsets_snapshot(self.offsets)
@@ -276,6 +279,7 @@ class Slot:
             if label.stream not in self.names:
                 raise RefusedError(Reason.UNKNOWN_CASE, f"there is no stream {label.stream!r}")
             self.changed.add(label.stream)  # Even a label that is refused may have recalled an old stop.
+            self.doubts.put(label.stream, None)
             outputs = self._streams.engines[label.stream].label(label, record.partition)
             outbox.publish(outputs)
             outbox.counts[label.stream].label(label, outputs)

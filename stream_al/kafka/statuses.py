@@ -3,17 +3,21 @@
 While nothing changes, one status is repeated now and then, so that consoles know that the service runs.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from stream_al import limits
+from stream_al.engine.engine import Engine
+from stream_al.engine.storage.records import SavedSection
 from stream_al.engines import Streams
 from stream_al.kafka.faults import blaming
 from stream_al.kafka.outbox import Outbox
+from stream_al.kafka.slot import Slot
 from stream_al.lines.model import as_line
-from stream_al.messages import Status
+from stream_al.messages import DoubtedLabel, Status, adapter
 from stream_al.metrics import Metrics
 
+DOUBTS = adapter(list[DoubtedLabel])
 EVERY_SECONDS = 1.0
 # Reports count a line's latest period up to the time of its status. So that time may lag by only this much.
 LAG_SECONDS = {"halted": 5, "productive": 60, "planned": 60, "off": 60, "no_data": 60}
@@ -29,7 +33,7 @@ class Statuses:
     def touch(self, streams: Iterable[str]) -> None:
         self._stale.update(streams)
 
-    def publish(self, now: float, outbox: Outbox) -> list[str]:
+    def publish(self, now: float, outbox: Outbox, slot_of: Callable[[str], Slot]) -> list[str]:
         """Returns the streams whose status was written."""
         written = []
         for stream in list(self._stale):
@@ -39,7 +43,7 @@ class Statuses:
             self._stale.remove(stream)
             with blaming(stream):
                 engine = self._streams.engines[stream]
-                status, line = engine.status(), as_line(engine.model)
+                status, line = _status(engine, slot_of(stream).doubts), as_line(engine.model)
                 self._metrics.show(status, line.source.silences() if line else {})
                 if former is None or _is_news(status, former):
                     if line:
@@ -58,6 +62,15 @@ class Statuses:
         self._stale.discard(stream)
         self._latest.pop(stream, None)
         self._metrics.hide(stream)
+
+
+def _status(engine: Engine, doubts: SavedSection) -> Status:
+    """The doubts are saved until the next label, since finding them would take half of a restore."""
+    if saved := doubts.get(engine.stream):
+        return engine.status(doubted=DOUBTS.validate_json(saved["json"]))
+    if (status := engine.status()).labels:
+        doubts.put(engine.stream, {"json": DOUBTS.dump_json(status.doubted).decode()})
+    return status
 
 
 def _is_news(status: Status, former: Status) -> bool:

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 import pytest
 
 from stream_al import limits
+from stream_al.config import StreamSettings
 from stream_al.engine import past_cases
 from stream_al.engine.inspection import Inspection
 from stream_al.engine.storage.records import PAST, decode
-from stream_al.engines import Streams
+from stream_al.engines import Streams, new_engine
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import Prediction, Verdict, stop_id
+from stream_al.messages import Label, Prediction, Verdict, stop_id
 from stream_al.offline.simulation import LineSettings
 from stream_al.offline.simulation.playback import record
 from tests.engine.driving import Driver
@@ -125,3 +126,13 @@ def test_later_labels_explain_old_stops_but_do_not_rewrite_those_that_were_sure(
     for case in stops[40:]:
         driver.label(case, f"{TRUTH[case]} / wear")
     assert {latest()[case] for case in sure} == {"jam"}
+
+
+def test_an_engine_that_is_never_saved_takes_old_labels_too():
+    """The demo's and a replay's are such engines."""
+    engine = new_engine(
+        "s", StreamSettings(lead="fill", recent_cases=50, warm_up=0, budget="0%"), persistent=False
+    )
+    list(engine.observe(EVENTS))
+    (verdict, *_) = engine.label(Label(stream="s", id=next(iter(TRUTH)), label="roof"))
+    assert (verdict.source, engine.status().classes) == ("human", ["roof"])

@@ -147,10 +147,10 @@ class Plant:
                 if n.startswith(f"{self.prefix}.") and (not roles or n.split(".")[1] in roles)
             ]
 
+        self._producer = self.producer()  # The former one would have the brokers create its topics again.
         for deleted in self.admin.delete_topics(left()).values():
             deleted.result(60)
         eventually(lambda: not left())
-        self._producer = self.producer()
         self.read_again()
 
     def read_again(self):

@@ -102,7 +102,9 @@ def test_a_plant_is_backed_up_wiped_and_restored_and_goes_on(plant, command, rep
     first, second = (each["id"] for each in plant.wait_for("label-requests", 2)[:2])
     plant.answered |= {("line-1", first), ("line-1", second)}
     # A transaction's markers take offsets, so the restored labels get other ones.
-    (producer := plant.producer(**{"transactional.id": plant.prefix})).init_transactions(60)
+    (
+        producer := plant.producer(**{"transactional.id": plant.prefix, "allow.auto.create.topics": False})
+    ).init_transactions(60)
     for case, label, more in (first, "wash", {}), (second, "pal", {"replaces": "lab"}), (second, "pack", {}):
         producer.begin_transaction()
         plant.send("labels", [{"stream": "line-1", "id": case, "label": label, **more}], producer=producer)
@@ -150,7 +152,7 @@ def test_a_plant_is_backed_up_wiped_and_restored_and_goes_on(plant, command, rep
     assert "roof" in command("state", "labels", "line-1")
 
 
-def test_the_service_learns_from_a_label_for_any_old_stop(plant):
+def test_the_service_learns_from_a_label_for_any_old_stop(plant, command, tmp_path):
     plant.create("state", 3, {"cleanup.policy": "compact", "max.message.bytes": "20000"})  # Pages in pieces.
     flags = "--lead", "fill", "--budget", "0%", "--warm-up", 0, "--recent-cases", 50
     service = plant.start(*flags).ready()
@@ -172,6 +174,17 @@ def test_the_service_learns_from_a_label_for_any_old_stop(plant):
     latest = {each["id"]: each for each in plant.read("verdicts")}
     assert [latest[stops[n]]["source"] for n in (1, 2, 3, 70)] == ["model", "human", "human", "human"]
     assert not plant.raw("dead-letters")
+    service.stop()
+
+    # The old stops also outlast a backup, here restored under another prefix.
+    command("state", "backup", tmp_path / "backup")
+    plant.prefix = plant.flags[-1] = f"{plant.prefix}-new"
+    plant.read_again()
+    command("state", "restore", tmp_path / "backup")
+    service = plant.start(*flags).ready()
+    label(4, "roof", 4)
+    eventually(lambda: service.metric("labels_total") == 1)
+    assert plant.status("line-1")["cases"] == 180
 
 
 def test_a_line_starts_from_its_sister_and_stops_that_were_copied_are_removed(
