@@ -33,6 +33,11 @@ def test_by_default_pods_cannot_write_and_get_nothing_of_the_cluster():
     assert "stream-al-token" not in str(pod(objects, "service"))
 
 
+def test_suggestions_are_hidden_unless_the_values_say_otherwise():
+    assert "--no-hide-suggestions" not in str(pod(render(), "console"))
+    assert "--no-hide-suggestions" in str(pod(render("--set", "console.hideSuggestions=false"), "console"))
+
+
 def test_the_history_needs_no_storage_class_unless_it_is_to_outlast_its_pod():
     def volume(objects):
         return next(each for each in pod(objects, "console")["spec"]["volumes"] if each["name"] == "history")

@@ -33,7 +33,7 @@ def test_a_warm_start_and_a_live_line_give_one_report_that_outlasts_its_file(pla
     command("replay", early, *FLAGS, "--state", tmp_path / "state")
     service = plant.start(*FLAGS).ready()
     folder = ["--history-dir", tmp_path / "history"]
-    site = start("console", *plant.flags, *folder).ready()
+    site = start("console", *plant.flags, *folder, "--no-hide-suggestions").ready()
     command("state", "import", "line-1", tmp_path / "state", *plant.flags, "--config", _config(tmp_path))
     plant.send("events", events[len(events) // 2 :])
 
@@ -59,12 +59,12 @@ def test_a_warm_start_and_a_live_line_give_one_report_that_outlasts_its_file(pla
     assert json.loads(command("report", *plant.flags, *folder, "--json"))["rows"] == rows
 
     site.stop()
-    site = start("console", *plant.flags, *folder).ready()
+    site = start("console", *plant.flags, *folder, "--no-hide-suggestions").ready()
     assert (report()["rows"], site.get("requests")) == (rows, questions)
     assert "built again" not in site.stop()
     (file,) = (tmp_path / "history").glob("*-0.sqlite")
     file.write_bytes(file.read_bytes()[:20_000])
-    site = start("console", *plant.flags, *folder).ready()
+    site = start("console", *plant.flags, *folder, "--no-hide-suggestions").ready()
     assert (report()["rows"], site.get("requests")) == (rows, questions)
     assert "built again" in site.stop()
 
