@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.output import show
-from benchmarks.plants import FAMILIES, record
+from benchmarks.plants import FAMILIES, UNSEEN, record
 from stream_al.config import StreamSettings
 from stream_al.inputs import Entry, InputSettings, in_time_order, read_file
 from stream_al.messages import Verdict
@@ -26,6 +26,7 @@ from stream_al.report.history import Database, Feed, StreamHistory, stream_names
 from stream_al.report.selection import Filters, Selection, calendar_of
 
 LARGEST = 10
+FIRST_SEED = 20  # The intervals' constants were chosen on lower seeds.
 FILES = {
     "smt": ("placer2", "loader > printer > spi > placer1 > placer2 > placer3 > reflow > aoi > unloader"),
     "assembly": (
@@ -107,26 +108,26 @@ def judge(truth: Counter[str], report: Downtime) -> Judgement:
     return Judgement(report.labelled, sum(errors) / 2 / truth.total(), held, (high - low).sum() / true.sum())
 
 
-def logs(names: list[str], seeds: int, data: Path | None) -> Iterator[tuple[str, int, Log]]:
+def logs(names: list[str], seeds: range, data: Path | None) -> Iterator[tuple[str, int, Log]]:
     """Each seed is another plant of a family, and other coins for a file."""
     for name in names:
-        if name in FAMILIES:
-            yield from ((name, seed, simulated(name, seed)) for seed in range(seeds))
+        if name not in FILES:
+            yield from ((name, seed, simulated(name, seed)) for seed in seeds)
         elif data:
             log = recorded(next(data.rglob(f"{name}.*")), *FILES[name])
-            yield from ((name, seed, log) for seed in range(seeds))
+            yield from ((name, seed, log) for seed in seeds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
-    parser.add_argument("--lines", nargs="+", choices=[*FAMILIES, *FILES], default=[*FAMILIES, *FILES])
+    parser.add_argument("--lines", nargs="+", choices=(names := [*FAMILIES, *UNSEEN, *FILES]), default=names)
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--data", type=Path, help=f"a folder with the logs {', '.join(FILES)}")
     parser.add_argument("--wrong", type=float, default=0, help="the share of answers that are wrong")
     args, results = parser.parse_args(), {}
     logging.disable(logging.WARNING)
     with threadpool_limits(1):
-        for name, seed, log in logs(args.lines, args.seeds, args.data):
+        for name, seed, log in logs(args.lines, range(FIRST_SEED, FIRST_SEED + args.seeds), args.data):
             results.setdefault(name, []).append(judge(log.truth, report_of(play(log, seed, args.wrong))))
     results["**all**"] = [each for judged in results.values() for each in judged]
     rows = [
