@@ -33,6 +33,7 @@ from stream_al.web.server import serving
 
 STEP_SECONDS = 0.05
 SHOWN_STOPS = 8
+PAST_BUDGET = "10%"  # The default would ask about a third of the stops, and the past would take minutes.
 
 
 class DemoLineSettings(LineSettings):
@@ -52,8 +53,11 @@ def run(args: argparse.Namespace) -> None:
     if options.stream(line.stream).machines and not options.said("plant"):
         line = line.model_copy(update={"plant": False})
 
+    settings = options.section(DemoSettings)
+    defaults = {"budget": PAST_BUDGET} if settings.past_seconds else {}
+
     def engine_of(stream: str) -> Engine:
-        engine = new_engine(stream, _for_line(options.stream(stream), line), persistent=False)
+        engine = new_engine(stream, _for_line(options.stream(stream), line, defaults), persistent=False)
         for notice in engine.check_settings():
             print(f"stream-al: {notice.text}", file=sys.stderr)
         return engine
@@ -63,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     )
     feed.recall()
     health = Health()
-    plant = DemoPlant(engine_of, line, options.section(DemoSettings), feed.publish)
+    plant = DemoPlant(engine_of, line, settings, feed.publish)
     app = console_app(
         console_state,
         history,
@@ -97,14 +101,14 @@ def run(args: argparse.Namespace) -> None:
         print(f"{name}: " * (len(lines) > 1) + _summary(each))
 
 
-def _for_line(settings: StreamSettings, line: LineSettings) -> StreamSettings:
+def _for_line(settings: StreamSettings, line: LineSettings, defaults: dict[str, str]) -> StreamSettings:
     """With the line's lead, and with the plant's layout unless the user has given one."""
     if fold(settings.lead or LEAD) != LEAD:
         raise StreamALError(f"the simulated line's lead machine is {LEAD}: leave out --lead")
     flow = tuple(BREWERY.flow) if line.plant and not (settings.flow or settings.machines) else settings.flow
     given = {name: getattr(settings, name) for name in settings.model_fields_set}
     try:
-        return StreamSettings.model_validate(given | {"lead": LEAD, "flow": flow})
+        return StreamSettings.model_validate(defaults | given | {"lead": LEAD, "flow": flow})
     except ValidationError as error:
         raise StreamALError(first_problem(error)[1]) from None
 
