@@ -24,6 +24,8 @@ PLACE_CUES = {
     "blame, where machines report their waits": 0.6,
     "has a fault": 0.3,
     "has a code": 0.5,
+    "length of its fault before the stop": 0.1,
+    "time since its end": 0.1,
     "first to fail": 1.1,
     "first to halt": 0.9,
 }
@@ -87,6 +89,7 @@ def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zon
     kinds = [2 * stop.complete + (stop.seconds is not None) for stop in stops]
     blame, waits = np.log1p(blame * 300), (early & (stood < column.FIRST_FAULT)).any(1, keepdims=True)
     cues = [blame, blame * waits, fault, fault & (codes[0] > 0)]
+    cues += [*(fault * np.log1p(np.maximum([np.minimum(length, -start), -over], 0) / 10))]
     leading = _leading(table[[column.START, column.HALTED_AT]] / 5, np.array([fault & (over > -30), early]))
     whole = np.array([_of_stop(stop, zone) for stop in stops], np.float32).T
     timing = np.where(state > 0, logs[column.START : column.SPEED], np.float32(-20))
