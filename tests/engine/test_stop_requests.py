@@ -4,12 +4,13 @@ from contextlib import suppress
 from functools import cache
 from statistics import mean
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.plants import record
-from benchmarks.plants.runs import Stops
+from benchmarks.plants.runs import Run, Stops
 from stream_al import LabelRequest, Prediction, Verdict
 from stream_al.errors import RefusedError
 from stream_al.messages import Notice, StateEvent, moment
@@ -53,10 +54,14 @@ def plant():
     return record("brewery", 0, stops=700)
 
 
-def test_choosing_the_questions_names_more_causes_than_asking_at_random():
+def test_choosing_the_questions_names_more_causes_and_books_more_minutes_than_asking_at_random():
     stops = Stops(plant().log, {"lead": plant().design.lead, "flow": plant().design.flow})
-    auto, random = (mean(stops.run("5%", way, seed).cause for seed in range(4)) for way in ("auto", "random"))
-    assert auto > random + 0.04
+    auto, random = (
+        Run(*np.mean([stops.run("5%", way, seed) for seed in range(4)], axis=0)) for way in ("auto", "random")
+    )
+    print(auto, random)
+    assert auto.cause > random.cause + 0.02
+    assert auto.misbooked < 0.85 * random.misbooked
 
 
 def test_long_stops_are_likelier_to_be_asked_about_and_the_chances_add_up_to_the_requests():

@@ -14,7 +14,7 @@ def test_halts_that_touch_are_one_stop_whose_parts_keep_their_reasons(plant, tmp
 
     changes = [(-10, "productive", None), (0, "failure", "E1"), (5, "failure", "E2")]
     changes += [(minute, "productive", None) for minute in range(120, 130)]
-    plant.start("--lead", "mill", "--budget", "100%").ready()
+    plant.start("--lead", "mill", "--timezone", "UTC", "--budget", "100%").ready()
     line = {"stream": "line", "machine": "mill"}
     plant.send("events", [line | {"timestamp": at(m), "state": s, "code": code} for m, s, code in changes])
     (verdict, *_) = eventually(lambda: [each for each in plant.read("verdicts") if each["duration_seconds"]])
@@ -47,7 +47,7 @@ def test_the_report_of_a_line_without_codes_follows_the_answers(plant, tmp_path,
     for number in range(30):
         changes += [(23 * number, "failure"), (23 * number + (1 if number % 3 else 15), "productive")]
     changes += [(minute, "productive") for minute in range(690, 700)]
-    plant.start("--lead", "mill", "--budget", "0", "--warm-up", "0").ready()
+    plant.start("--lead", "mill", "--timezone", "UTC", "--budget", "0", "--warm-up", "0").ready()
     plant.send(
         "events", [{"stream": "line", "machine": "mill", "timestamp": at(m), "state": s} for m, s in changes]
     )
