@@ -158,7 +158,7 @@ class Stream:
         """One correction for many cases. The model learns it as one label."""
         answers = [self._checked(Label, id=id, label=plain(label), labeller=labeller) for id in ids]
         if unknown := [answer.id for answer in answers if not self._engine.knows(answer.id)]:
-            raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no recent or asked case {unknown[0]!r}")
+            raise RefusedError(Reason.UNKNOWN_CASE, f"the stream does not know the case {unknown[0]!r}")
         batch = blake2b(b"".join(map(to_json, answers)), digest_size=8).hexdigest()
         outputs = [each for answer in answers for each in self._engine.label(replace(answer, batch=batch))]
         return self._hand_over(outputs)

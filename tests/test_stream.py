@@ -43,7 +43,7 @@ def test_a_stream_names_the_cause_of_a_stop():
 def test_mistakes_are_named():
     with pytest.raises(StreamALError, match="budget: '5' has no unit"):
         Stream(budget="5")
-    with pytest.raises(StreamALError, match="no recent or asked case 'nobody'"):
+    with pytest.raises(StreamALError, match="does not know the case 'nobody'"):
         Stream().label("nobody", "wash")
     with pytest.raises(StreamALError, match="label: "):
         Stream().label("nobody", " ")

@@ -35,9 +35,9 @@ def main() -> None:
             accuracy.over_years()
         if not {"accuracy", "ablations", "labels"} & set(args.only):
             return
-        lines = {family: list(_plants(family, seeds)) for family in args.families}
+        lines = {family: list(plant_stops(family, seeds)) for family in args.families}
         for path, settings in tomllib.loads(args.logs.read_text()).items() if args.logs else ():
-            lines[Path(path).name] = [_log(Path(path), settings)]
+            lines[Path(path).name] = [log_stops(Path(path), settings)]
         gc.freeze()
         if "accuracy" in args.only:
             accuracy.compare(lines)
@@ -47,14 +47,14 @@ def main() -> None:
             accuracy.by_labels([each[0] for each in lines.values()], args.plot)
 
 
-def _plants(family: str, seeds: range) -> Iterator[Stops]:
+def plant_stops(family: str, seeds: range) -> Iterator[Stops]:
     for seed in seeds:
         plant = record(family, seed)
         settings = {"lead": plant.design.lead, "flow": plant.design.flow}
         yield Stops(plant.log, settings, [stop.seconds for stop in plant.stops.values()])
 
 
-def _log(path: Path, settings: dict) -> Stops:
+def log_stops(path: Path, settings: dict) -> Stops:
     entries = in_time_order(read_file(path, InputSettings(), lambda _: ZoneInfo("UTC")))
     return Stops(((each.event, each.label) for each in entries if isinstance(each, Entry)), settings)
 

@@ -50,11 +50,11 @@ class Stops:
                 self._rows.append(reader.features(stop) | _plain(evidence))
                 self.evidence.append(evidence)
                 self._lengths.append(length)
-        self._true = Counter[str]()
+        self.seconds = Counter[str]()
         for each in seconds or (
             {cause: s} for cause, s in zip(self.causes.values(), self._lengths, strict=True)
         ):
-            self._true.update(each)
+            self.seconds.update(each)
 
     def settings(self, **more: Any) -> StreamSettings:
         return StreamSettings(**self._settings, **more)
@@ -104,9 +104,9 @@ class Stops:
     def _scores(self, named: Sequence[str | None], booked: Counter[str]) -> tuple[float, float, float]:
         late = list(zip(named, self.causes.values(), strict=True))[len(named) // 2 :]
         booked[""] = sum(self._lengths) - booked.total()  # What is not explained is misbooked too.
-        apart = sum(abs(booked[cause] - self._true[cause]) for cause in booked.keys() | self._true.keys())
+        apart = sum(abs(booked[cause] - self.seconds[cause]) for cause in booked.keys() | self.seconds.keys())
         place = np.mean([split_cause(ours or "")[0] == split_cause(true)[0] for ours, true in late])
-        return place, np.mean([ours == true for ours, true in late]), apart / 2 / self._true.total()
+        return place, np.mean([ours == true for ours, true in late]), apart / 2 / self.seconds.total()
 
 
 def _plain(evidence) -> dict[str, float]:

@@ -46,6 +46,7 @@ class TrainingLabel(NamedTuple):
     label: int
     weight: float
     trusted: bool
+    credit: float = 1.0  # Multiplies the weight, for a labeller who is less reliable than the others.
 
 
 _with_classes = attrgetter("hint", "suggestion", "human", "earlier", "human_parts", "rule", "trained")

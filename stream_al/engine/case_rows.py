@@ -75,4 +75,4 @@ class CaseRows:
 
     def _example(self, case: Case, trained: TrainingLabel) -> Example:
         features = self.columns.pad(case.features)
-        return Example(case.number, features, trained.label, trained.weight, case.hint)
+        return Example(case.number, features, trained.label, trained.weight * trained.credit, case.hint)

@@ -115,17 +115,21 @@ class Engine:
         if not is_new:
             return []
         changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
-        revised = self.model.revise(case, trained) if changed or case.human_parts != parts else []
+        others = self._state.labels.rate_labellers() if changed else []
+        if changed or case.human_parts != parts:
+            others += self.model.revise(case, trained)
         if changed and case.trained:
-            revised += self._state.past.review()
+            others += self._state.past.review()
         return list(
-            map(self._state.messages.verdict, [case, *(each for each in revised if each is not case)])
+            map(self._state.messages.verdict, {each.number: each for each in (case, *others)}.values())
         )
 
     def rename(self, old: str, new: str, *, undo: bool = False) -> list[Output]:
         """Rename a class, or merge it into another, with its labels; or undo that. Raises RefusedError."""
         estimate, predictor = self._state.requester.estimate, self._state.predictor
         predictor.renames.check(old, new, undo=undo)
+        for case_id in predictor.renames.latest_ids() if undo else ():
+            self._state.recall(case_id)
         answered = [case for case in self._state.store.kept.values() if case.request]
         for case in answered:  # A prediction that was only misspelt was right.
             if case.unaided:
@@ -209,6 +213,7 @@ class Engine:
             frozen=self._state.predictor.frozen,
             doubted=self._state.messages.doubted_labels() if doubted is None else doubted,
             renamed=dict(self._state.predictor.classes.renamed),
+            labellers=self._state.predictor.reliability.labellers(self._state.store.kept.values()),
             renames=self._state.predictor.renames.undoable(),
             marked_answers=sum(
                 bool(case.request and case.human and not case.unaided)

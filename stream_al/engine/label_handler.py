@@ -15,7 +15,11 @@ from stream_al.engine.precedence import (
 )
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label, offsets
+from stream_al.names import fold
 from stream_al.selection import Coin
+
+# Labellers are rated after each of the first labels, and then ever less often.
+RATED_EACH_TIME, LONGEST_INTERVAL = 100, 10
 
 _shown = attrgetter("human", "human_parts", "rule", "request", "comment", "dismissed")
 
@@ -40,6 +44,12 @@ class LabelHandler:
         if batch and batch != case.batch and (others := self._batch(batch)):
             self._train(others[-1])  # The last, so that undoing them in order does not train each in turn.
         return _shown(case) != before
+
+    def rate_labellers(self) -> list[Case]:
+        """Call it after a person's label. Returns the cases whose trust has changed."""
+        interval = min(1 + self.count // RATED_EACH_TIME, LONGEST_INTERVAL)
+        changed = [] if self.count % interval else self._predictor.rate_labellers()
+        return [case for case in changed if case.number >= 0]
 
     def train_all(self) -> None:
         """Give the model the labels that came while it was frozen."""
@@ -89,7 +99,8 @@ class LabelHandler:
                 # Overruling an agreement can only lower the estimate, so it counts.
                 case.earlier = answer
             case.marked, case.batch = is_marked(label) or None, label.batch if answer else None
-            case.dismissed = case.trust = None
+            rating = answer and self._predictor.reliability.ratings.get(fold(answer.labeller or ""))
+            case.dismissed, case.trust = None, round(rating.mean, 2) if rating else None
         if case.number >= 0:  # Else it is another stream's case.
             self.count += bool(answer) - bool(case.human)
         case.human = answer
@@ -110,7 +121,10 @@ class LabelHandler:
         if answer and trained and (trained.label, trained.trusted) == (answer.label, bool(case.human)):
             return
         if answer and not self._predictor.frozen and not self._is_taught_by_batch(case):
-            self._predictor.train(case, TrainingLabel(answer.label, self._weight(case), bool(case.human)))
+            credit = self._predictor.credit(answer.labeller) if case.human else 1.0
+            self._predictor.train(
+                case, TrainingLabel(answer.label, self._weight(case), bool(case.human), credit)
+            )
         elif trained:  # Even a frozen model forgets an answer that no longer stands.
             self._predictor.train(case, None)
 

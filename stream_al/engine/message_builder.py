@@ -7,6 +7,7 @@ from typing import Any
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Answer, Case, NewCase
+from stream_al.engine.doubts import Doubt, doubts
 from stream_al.engine.precedence import standing
 from stream_al.engine.predictor import Guess, Predictor
 from stream_al.engine.storage.records import ARCHIVE, Changes, encode
@@ -16,7 +17,6 @@ from stream_al.messages import DoubtedLabel, LabelRequest, Prediction, Verdict, 
 SIMILAR_CASES = 3
 DOUBTED_LABELS = 10
 
-Doubt = tuple[int, str, str, float]  # A case's number, its label, the likelier class and its probability.
 MakeContext = Callable[[], dict[str, Any] | None]
 
 
@@ -44,7 +44,7 @@ class MessageBuilder:
 
     def __init__(self, stream: str, predictor: Predictor) -> None:
         self._stream, self._predictor, self._store = stream, predictor, predictor.store
-        self._doubted: tuple[int, list[DoubtedLabel]] = -1, []
+        self._doubts: tuple[int, list[Doubt]] = -1, []
 
     def named(self, probabilities: list[float]) -> dict[str, float]:
         return {name: p for name, p in zip(self._predictor.classes.names, probabilities, strict=False) if p}
@@ -121,30 +121,23 @@ class MessageBuilder:
         return False
 
     def doubted_labels(self) -> list[DoubtedLabel]:
-        if self._doubted[0] != self._predictor.version:
-            self._doubted = self._predictor.version, self._find_doubted()
-        cases = self._store.by_id
-        standing = (each for each in self._doubted[1] if each.id in cases and not cases[each.id].dismissed)
-        return list(islice(standing, DOUBTED_LABELS))
-
-    def _find_doubted(self) -> list[DoubtedLabel]:
-        return [
+        predictor, names = self._predictor, self._predictor.classes.names
+        if self._doubts[0] != predictor.version:
+            held_out = predictor.cross_check()
+            self._doubts = predictor.version, doubts(held_out) if held_out else []
+        standing = (
             DoubtedLabel(
-                id=(case := self._store.kept[number]).id,
+                id=case.id,
                 timestamp=case.timestamp,
-                label=label,
-                suggestion=suggestion,
+                label=names[case.human.label],
+                labeller=case.human.labeller,
+                suggestion=names[rival],
                 confidence=chance,
             )
-            for number, label, suggestion, chance in self._doubts()
-        ]
-
-    def _doubts(self) -> list[Doubt]:
-        names = self._predictor.classes.names
-        return [
-            (example.number, names[example.label], names[likelier], float(chance))
-            for example, likelier, chance in self._predictor.learner.doubted(DOUBTED_LABELS)
-        ]
+            for case, rival, chance in self._doubts[1]
+            if case.human and not case.dismissed and case.number >= 0
+        )
+        return list(islice(standing, DOUBTED_LABELS))
 
     def _similar(self, case: Case) -> list[tuple[Case, str]]:
         kept, learner = self._store.kept, self._predictor.learner

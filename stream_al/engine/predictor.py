@@ -1,6 +1,7 @@
 """What one stream has learned from labels: its classes, its learner and the labels of rules."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from stream_al.engine.case_rows import CaseRows
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.classes import Classes
 from stream_al.engine.drift import DriftMonitor
+from stream_al.engine.reliability import HeldOut, Reliability
 from stream_al.engine.renames import Renames
 from stream_al.engine.rule_pool import CAPACITY, RulePool
 from stream_al.engine.scorer import Scorer
@@ -20,6 +22,10 @@ from stream_al.learners import Learner, make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows, Scores
 from stream_al.learners.columns import Columns
 from stream_al.messages import Value
+
+LEARNER_POWER = 3.5  # A learner is calibrated on all labels, the wrong ones too, which makes it unsure.
+TRUST_STEP = 0.05  # A smaller change of a label's trust is not worth a new verdict.
+CREDIT_STEP, LEAST_CREDIT = 0.2, 0.05  # New weights cost a tuning.
 
 
 class Guess(NamedTuple):
@@ -44,6 +50,7 @@ class Predictor(CaseRows):
         self.renames = Renames(classes, store)
         self.monitor = DriftMonitor()
         self.trains_learner = True
+        self.reliability = Reliability()
         self.frozen = False  # A frozen model learns nothing, and no labels are requested.
         self.version = 0  # Grows whenever earlier guesses no longer hold.
         self._settings = settings
@@ -83,6 +90,37 @@ class Predictor(CaseRows):
     def reconsider(self, cases: Sequence[Case]) -> list[Case]:
         """Judge doubtful old cases again. Returns those whose verdicts have changed."""
         return []
+
+    def cross_check(self) -> HeldOut | None:
+        """What the other labels say of each person's label that the model holds."""
+        if (probabilities := self.learner.held_out()) is None:
+            return None
+        padded = np.zeros((len(probabilities), len(self.classes.names)))
+        padded[:, : probabilities.shape[1]] = probabilities
+        cases = [self.store.kept[example.number] for example in self.learner.examples]
+        return HeldOut(cases, padded, power=LEARNER_POWER)
+
+    def rate_labellers(self) -> list[Case]:
+        """Weigh people's labels anew. Returns the cases whose trust has changed."""
+        if self.frozen or (held_out := self.cross_check()) is None:
+            return []
+        changed = []
+        for number, trust in self.reliability.fit(held_out).items():
+            if abs(trust - self.trust(case := self.store.kept[number])) >= TRUST_STEP:
+                case.trust = round(trust, 2)
+                self.store.touch(case)
+                changed.append(case)
+        self._reweigh(changed)
+        self.version += 1
+        return changed
+
+    def credit(self, labeller: str | None) -> float:
+        """The square of this person's lead over guessing, relative to the best labeller's."""
+        ratings, chance = self.reliability.ratings.values(), 1 / max(len(self._scorer.learned_classes()), 2)
+        own, best = self.reliability.rating(labeller), max((each.low for each in ratings), default=0)
+        if own.mean >= best:
+            return 1.0
+        return round(max((max(own.mean - chance, 0) / max(best - chance, 1e-9)) ** 2, LEAST_CREDIT), 2)
 
     def warnings(self) -> dict[str, str]:
         """What can go wrong while a stream runs, by kind."""
@@ -200,6 +238,7 @@ class Predictor(CaseRows):
         if self._saved_version != self.version:
             self._saved_version = self.version
             parts = self.learner.snapshot()
+            changes["reliability"] = self.reliability.snapshot()
             changes["columns"] = {"columns": self.columns.columns}
             changes["learner"] = {"setup": self._setup, "parts": list(parts)}
             changes |= {f"learner/{name}": part for name, part in parts.items()}
@@ -210,6 +249,8 @@ class Predictor(CaseRows):
         self.columns = Columns(snapshots["columns"]["columns"])
         self.classes.restore(snapshots["classes"]["names"], snapshots["classes"].get("renamed", {}))
         self.renames.restore(snapshots)
+        if "reliability" in snapshots:
+            self.reliability.restore(snapshots["reliability"])
         duplicates = self.classes.duplicates()
         merged = self.store.merge_classes(duplicates)
         trained_cases = [(case, case.trained) for case in self.store.kept.values() if case.trained]
@@ -245,6 +286,24 @@ class Predictor(CaseRows):
             self._scorer.trust(self.rows([case]), trained.label)
         case.trained = trained
         self._learn_example(self._example(case, trained))
+
+    def _reweigh(self, changed: list[Case]) -> None:
+        """The trust of these cases has changed. The learner itself lowers the weight of single outliers."""
+        if len(self.reliability.ratings) < 2:
+            return
+        kept, credit = (self.store.kept[each.number] for each in self.learner.examples), cache(self.credit)
+        held = [
+            (case, case.trained, credit(case.human.labeller)) for case in kept if case.trained and case.human
+        ]
+        if any(abs(new - trained.credit) >= CREDIT_STEP for _, trained, new in held):
+            examples = []
+            for case, trained, new in held:
+                if new != trained.credit:
+                    self.store.touch(case)
+                case.trained = trained._replace(credit=new)
+                examples.append(self._example(case, case.trained))
+            self._scorer.clear()
+            self.learner.reweigh(examples, self.seen)
 
     def _learn_example(self, example: Example) -> None:
         self._scorer.clear()

@@ -23,6 +23,10 @@ class Renames:
     def undoable(self) -> list[tuple[str, str]]:
         return [(step["old"], step["new"]) for step in self._steps.values()]
 
+    def latest_ids(self) -> list[str]:
+        """Of the cases that the latest one has changed."""
+        return [case_id for case_id, _ in self._steps[max(self._steps)]["edits"]]
+
     def check(self, old: str, new: str, *, undo: bool) -> None:
         """Raises RefusedError."""
         if not undo:

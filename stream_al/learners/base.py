@@ -112,6 +112,9 @@ class Learner(ABC):
         """The examples most like this one row, nearest first, if the learner can tell."""
         return []
 
-    def doubted(self, count: int) -> list[tuple[Example, int, float]]:
-        """The labels that the others contradict most, each with the likelier class and its probability."""
-        return []
+    def held_out(self) -> Matrix | None:
+        """For each example, the class probabilities from the others alone, if the learner can tell."""
+        return None
+
+    def reweigh(self, examples: Sequence[Example], seen: Callable[[], Rows]) -> None:  # noqa: B027
+        """The examples that it holds, with other weights. Only a learner with `held_out` needs it."""

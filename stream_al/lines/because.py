@@ -1,6 +1,7 @@
 """Why a stop is given its cause, as facts that a page can translate and as one English sentence."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from stream_al.engine.classes import Classes
@@ -43,6 +44,7 @@ def because(stop: Stop, classes: Classes, kept: Mapping[int, Stop], zone: tzinfo
         facts = list(_facts(("traced", "code") if is_traced else (), stop.evidence, row, zone))
     elif not facts:
         facts = list(_facts(("length",), stop.evidence, row, zone))
+    facts = [replace(fact, place=fact.place and classes.current_name(fact.place)) for fact in facts]
     return Because(text=_sentence(label, facts, like), label=label, facts=facts, like=like, similar=similar)
 
 

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from typing import Any, TypeVar
 
 from stream_al.engine.case import Case, NewCase
-from stream_al.engine.message_builder import Doubt, MakeContext, MessageBuilder
+from stream_al.engine.message_builder import MakeContext, MessageBuilder
 from stream_al.engine.precedence import standing
 from stream_al.engine.predictor import Guess
 from stream_al.lines.because import because, row_of
@@ -18,7 +18,6 @@ from stream_al.messages import LabelRequest, Part, Prediction, Verdict
 from stream_al.names import split_cause
 
 SHOWN_CODE = 0.05  # The chance from which a place's code is shown.
-DOUBTED = 0.6  # The chance of another cause from which a label is doubted.
 
 Message = TypeVar("Message", Prediction, LabelRequest, Verdict)
 
@@ -105,22 +104,6 @@ class StopMessages(MessageBuilder):
         likely = (cause for cause, chance in probabilities.items() if chance > SHOWN_CODE and evidence.codes)
         places = dict.fromkeys(split_cause(cause)[0] for cause in likely)
         return {place: code for place in places if (code := self._code(evidence, place))}
-
-    def _doubts(self) -> list[Doubt]:
-        if self._predictor.learner.is_users_own:
-            return super()._doubts()
-        names, doubts = self._predictor.classes.names, []
-        for number, chances in self._predictor.held_out().items():
-            likelier, human = (
-                max(chances, key=chances.__getitem__, default=None),
-                self._store.kept[number].human,
-            )
-            if human and likelier is not None and chances[likelier] >= DOUBTED:
-                given, other = names[human.label], names[likelier]
-                # A place alone agrees with each of its reasons.
-                if other not in (given, split_cause(given)[0]) and given != split_cause(other)[0]:
-                    doubts.append((number, given, other, round(chances[likelier], 3)))
-        return sorted(doubts, key=lambda doubt: -doubt[3])
 
     def _similar(self, case: Case) -> list[tuple[Case, str]]:
         if self._predictor.learner.is_users_own:

@@ -1,7 +1,10 @@
 """Joins a line's learner to one stream's stops and classes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
@@ -9,6 +12,7 @@ from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.classes import Classes
 from stream_al.engine.predictor import Guess, Predictor
+from stream_al.engine.reliability import HeldOut
 from stream_al.engine.storage.records import Changes
 from stream_al.interning import interned
 from stream_al.learners import Learner
@@ -172,6 +176,39 @@ class StopPredictor(Predictor):
                     chances.setdefault(example.stop, self._by_class(judgement.chances, self.classes.find))
             self._held_out = model, chances
         return self._held_out[1]
+
+    def cross_check(self) -> HeldOut | None:
+        if self.learner.is_users_own:
+            return super().cross_check()
+        classes, held_out = self.classes, self.held_out()
+        answers = {
+            number: human.label for number in sorted(held_out) if (human := self.store.kept[number].human)
+        }
+        known = {fold(classes.current_name(place)) for place in self.training.places}
+        named = Counter(map(classes.place_of, answers.values()))
+        # Nothing can speak for or against the first label of a place that the line has not heard of.
+        known |= {place for place, count in named.items() if count > 1}
+        if not (
+            answers := {
+                number: label for number, label in answers.items() if classes.place_of(label) in known
+            }
+        ):
+            return None
+        stops, labels = [self.store.kept[number] for number in answers], list(answers.values())
+        counts, chances = Counter(labels), np.zeros((len(stops), len(classes.names)))
+        bare = {number for number, name in enumerate(classes.names) if not split_cause(name)[1]}
+        for row, stop, label in zip(chances, stops, labels, strict=True):
+            row[list(held_out[stop.number])] = list(held_out[stop.number].values())
+            # A place alone agrees with each of its reasons. As a guess, it stands for a reason that is new.
+            for other in classes.at_place(classes.place_of(label)):
+                if other != label and (label in bare or other in bare):
+                    row[label] += row[other] * (label in bare or counts[label] == 1)
+                    row[other] = 0
+        # The tracer can name a machine that no other label has named.
+        machines = {fold(classes.current_name(place)) for place in self.training.places}
+        machines -= {fold(classes.current_name(place)) for place in self._settings.layout.silent}
+        places = zip(map(classes.place_of, labels), map(classes.place_of, chances.argmax(1)), strict=True)
+        return HeldOut(stops, chances, [given in machines and given != rival for given, rival in places])
 
     def places(self, known: Iterable[str]) -> dict[str, list[str]]:
         """Every place with its reasons. `known` are the machines and the layout's places, in order."""

@@ -181,6 +181,19 @@ def test_only_the_latest_merge_can_be_undone_and_later_answers_stay():
     assert [predictor.classes.names[each.label] for each in predictor.learner.examples] == list("cbdcab")
 
 
+def test_an_undo_reaches_the_stops_that_have_left_memory_since_the_merge():
+    line = Line(recent_cases=50)
+    for code, label in [("E1", "wash / jam"), ("E7", "wash / jamm")]:
+        line.stop("wash", code, label=label)
+    guessed = line.stop("wash", "E7")
+    line.outputs += line.stream.rename("wash / jamm", "wash / jam")
+    for _ in range(51):
+        line.stop("pack")
+    assert line.verdict(guessed).label == "wash / jam"
+    line.outputs += line.stream.rename("wash / jamm", "wash / jam", undo=True)
+    assert line.verdict(guessed).label == "wash / jamm"
+
+
 def decoded(message):
     return Decoder(InputSettings(), lambda _: UTC).label(RawRecord(message))
 

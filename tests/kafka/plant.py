@@ -214,10 +214,10 @@ class Plant:
         names = [text() for _ in range(39)]
         return [row | {"features": {name: text() for name in names}} for row in self.rows(count, [stream])]
 
-    def line(self, stops, stream="line-1", seed=0):
+    def line(self, stops, stream="line-1", seed=0, **settings):
         events = []
         for event, cause in record(
-            LineSettings(stream=stream), seed, datetime(2026, 3, 2, tzinfo=UTC), stops
+            LineSettings(stream=stream, **settings), seed, datetime(2026, 3, 2, tzinfo=UTC), stops
         ):
             events.append(as_sent(event))
             if cause:

@@ -84,14 +84,6 @@ def test_a_run_of_forgotten_labels_costs_one_tuning_and_a_look_between_them_chan
     assert counted.call_count == 1
 
 
-def test_labels_of_mere_noise_are_doubted_only_for_a_class_with_a_real_chance():
-    rows, labels = blobs(60)
-    learner = teach(
-        KernelLearner(100, 0), replace(rows, features=rows.features[:, CLASSES:]), labels, range(60)
-    )
-    assert min(chance for *_, chance in learner.doubted(60)) >= 0.4
-
-
 @pytest.mark.parametrize("slanted", [True, False])
 def test_many_labels_keep_the_forest_only_where_it_helps_and_restore_either_way(slanted):
     rows = replace(blobs(400)[0], features=np.random.default_rng(0).normal(size=(400, 12)))
@@ -171,13 +163,14 @@ def test_a_pool_has_no_time_so_no_label_ages():
     assert accuracy(learner, rows, labels) > 0.85
 
 
-def test_a_slip_is_doubted_and_outvoted():
+def test_a_slip_is_contradicted_and_outvoted():
     rows, labels = blobs(200)
     noisy = labels.copy()
     noisy[30] = (labels[30] + 1) % CLASSES
     learner = teach(KernelLearner(100, 0), rows, noisy, range(60))
-    doubted, likelier, _ = learner.doubted(3)[0]
-    assert (doubted.number, likelier) == (30, labels[30])
+    held_out = learner.held_out()
+    assert held_out[np.arange(60), noisy[:60]].argmin() == 30
+    assert held_out[30].argmax() == labels[30]
     assert learner.similar(rows[12:13], 1)[0].number == 12
     assert accuracy(learner, rows, labels) > 0.96
 

@@ -12,7 +12,7 @@ from stream_al.learners.kernel.eviction import survivors
 from stream_al.learners.kernel.kernel import BIAS, Kernel, Places
 from stream_al.learners.kernel.posterior import Posterior
 from stream_al.learners.kernel.prequential import PrequentialScores, probabilities
-from stream_al.learners.kernel.training_set import TrainingSet, contradiction, gaps, noise
+from stream_al.learners.kernel.training_set import TrainingSet, contradiction, noise
 from stream_al.learners.kernel.tuning import tune
 from stream_al.learners.lookahead import Lookahead
 
@@ -21,7 +21,6 @@ EVICTED = 0.1  # The share of a full model that goes at once.
 # Added to each margin, so that among small margins the case far from all labels is preferred.
 MARGIN_OFFSET = 0.2
 CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
-MIN_DOUBT_PROBABILITY = 0.4  # A label is doubted only for a class that is at least this likely.
 BLOCK = 256  # Rows scored at a time, which bounds the memory that a call takes.
 
 
@@ -123,20 +122,16 @@ class KernelLearner(Learner):
             closeness[index] = -np.inf
         return nearest
 
-    def doubted(self, count: int) -> list[tuple[Example, int, float]]:
+    def held_out(self) -> Matrix | None:
         if not (posterior := self._current()):
-            return []
+            return None
         training = posterior.training
-        chances = self._probabilities(
-            posterior.left_out(), posterior.possible(training.hints, training.classes)
-        )
-        suspicion = gaps(chances, training.labels) * (chances.max(1) >= MIN_DOUBT_PROBABILITY)
-        order = np.argsort(-suspicion * posterior.freshness, kind="stable")[:count]
-        return [
-            (self.examples[i], int(chances[i].argmax()), float(chances[i].max()))
-            for i in order
-            if suspicion[i]
-        ]
+        # The slack allows for wrong labels. These probabilities are for the true class, so they have none.
+        possible = posterior.possible(training.hints, training.classes)
+        return probabilities(posterior.left_out(), possible, self._prequential.sharpness, 0.0)
+
+    def reweigh(self, examples: Sequence[Example], seen: Callable[[], Rows]) -> None:
+        self.examples, self._postponed = list(examples), seen()
 
     def snapshot(self) -> dict[str, Snapshot]:
         self._current()

@@ -1,0 +1,71 @@
+"""Labellers' reliability, and doubted answers."""
+
+from random import Random
+
+from stream_al import Verdict
+from tests.engine.driving import Driver
+from tests.engine.line import Line
+
+
+def answered_rows(count, restart_at=None):
+    """Three clear classes. Udo gives every second answer, and half of his are wrong."""
+    driver, random, wrong = Driver(budget="100%"), Random(0), set()
+    for number in range(count):
+        truth = random.randrange(3)
+        driver.row(f"r{number}", x=truth + random.gauss(0, 0.1), y=random.random())
+        if number % 4 == 1:
+            truth = (truth + random.choice([1, 2])) % 3
+            wrong.add(f"r{number}")
+        driver.label(f"r{number}", "abc"[truth], labeller="udo" if number % 2 else "anna")
+        if number == restart_at:
+            driver.restart()
+    return driver, wrong
+
+
+def test_a_careless_labeller_is_named_and_counts_for_less_also_across_a_restore():
+    driver, wrong = answered_rows(80)
+    status, predictor = driver.engine.status(), driver.engine.model.predictor
+    assert [(each.name, each.answers, each.unreliable) for each in status.labellers] == [
+        ("anna", 40, False),
+        ("udo", 40, True),
+    ]
+    udo = status.labellers[1].reliability
+    assert udo.low < 0.5 < udo.high
+    assert len(status.doubted) == 10
+    assert {each.id for each in status.doubted} <= wrong
+    trust = {each.id: each.trust or 1 for each in driver.sent(Verdict)}
+    assert sum(trust[each] for each in wrong) / len(wrong) < 0.3
+    assert min(trust[f"r{number}"] for number in range(0, 80, 2)) > 0.7
+    assert {each.weight < 0.5 for each in predictor.learner.examples if each.number % 2} == {True}
+    assert answered_rows(80, restart_at=55)[0].outputs == driver.outputs
+
+
+def test_right_answers_of_a_class_that_the_model_misses_are_no_doubts():
+    driver, random = Driver(budget="100%"), Random(0)
+    for number in range(80):
+        driver.label(driver.row(x=random.random(), y=random.random()).id, "ok" if number % 10 else "scrap")
+    status = driver.engine.status()
+    assert [each.label for each in status.doubted if each.label == "scrap"] == []
+    assert all(each.confidence >= 0.4 for each in status.doubted)
+    assert not status.labellers[0].unreliable
+
+
+def test_a_doubt_names_todays_cause_and_stays_dismissed_until_the_answer_changes(tmp_path):
+    line = Line()
+    slip = line.stop("wash", "E1", label="pack / gripper")
+    for _ in range(5):
+        line.stop("wash", "E1", label="wash / jam")
+
+    def doubted():
+        return [(each.id, each.suggestion) for each in line.stream.status().doubted]
+
+    assert (line.verdict(slip).suggestion, doubted()) == ("wash", [(slip.id, "wash / jam")])
+    assert line.verdict(slip).trust < 0.5
+    assert line.stream.dismiss(slip.id)[0].dismissed
+    line.restart(tmp_path / "state")
+    assert doubted() == []
+    line.stream.dismiss(slip.id, undo=True)
+    assert doubted() == [(slip.id, "wash / jam")]
+    line.stream.dismiss(slip.id)
+    line.label(slip.id, "depal / crate")
+    assert doubted() == [(slip.id, "wash / jam")]
