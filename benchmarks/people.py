@@ -92,7 +92,7 @@ def _judge(rows: Mapping[str, Any], seconds: Counter[str]) -> tuple[float, float
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.people", description=__doc__)
     parser.add_argument("--families", nargs="*", choices=FAMILIES, default=list(FAMILIES))
-    parser.add_argument("--seeds", type=int, default=2, help="sets of answers for each line")
+    parser.add_argument("--seeds", type=int, default=1, help="sets of answers for each line")
     parser.add_argument("--logs", type=Path, help="as for benchmarks.plants")
     args = parser.parse_args()
     logs = tomllib.loads(args.logs.read_text()) if args.logs else {}

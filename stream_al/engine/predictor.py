@@ -13,7 +13,7 @@ from stream_al.engine.case_rows import CaseRows
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.classes import Classes
 from stream_al.engine.drift import DriftMonitor
-from stream_al.engine.reliability import HeldOut, Reliability
+from stream_al.engine.reliability import FEWEST_ANSWERS, HeldOut, Reliability
 from stream_al.engine.renames import Renames
 from stream_al.engine.rule_pool import CAPACITY, RulePool
 from stream_al.engine.scorer import Scorer
@@ -102,7 +102,7 @@ class Predictor(CaseRows):
 
     def rate_labellers(self) -> list[Case]:
         """Weigh people's labels anew. Returns the cases whose trust has changed."""
-        if self.frozen or (held_out := self.cross_check()) is None:
+        if self.frozen or (held_out := self.cross_check()) is None or len(held_out.cases) < FEWEST_ANSWERS:
             return []
         changed = []
         for number, trust in self.reliability.fit(held_out).items():

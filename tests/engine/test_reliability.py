@@ -53,7 +53,7 @@ def test_right_answers_of_a_class_that_the_model_misses_are_no_doubts():
 def test_a_doubt_names_todays_cause_and_stays_dismissed_until_the_answer_changes(tmp_path):
     line = Line()
     slip = line.stop("wash", "E1", label="pack / gripper")
-    for _ in range(5):
+    for _ in range(9):
         line.stop("wash", "E1", label="wash / jam")
 
     def doubted():
