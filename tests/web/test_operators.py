@@ -59,7 +59,6 @@ def test_no_operator_makes_the_accuracy_look_too_high_and_the_unreliable_one_is_
             each["id"]: each["suggestion"] for each in plant.read("verdicts") if each["stream"] == stream
         }
         true = sum(guess == plant.truth.get((stream, stop)) for stop, guess in guesses.items()) / len(guesses)
-        print(stream, true, status["estimate"], status["labellers"])
         if stream == "tapping":
             assert (status["estimate"]["low"], status["estimate"]["high"]) == (0, 1)
             assert status["marked_answers"] == given[stream]
