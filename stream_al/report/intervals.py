@@ -20,12 +20,12 @@ TRUSTED = 0.9  # An answer that is this likely to be right is taken as true.
 RULE_TRUST = 0.7  # In a rule's label. The rest goes by the model.
 DOUBT = 0.03  # The share of the model's probability that counts as not explained, however well it has done.
 DOUBT_ANSWERS = 20  # Of the overconfidence that so many answers show, half is believed.
-UNNAMED = 1 / 3  # The share of what is not explained whose cause nobody has named yet.
-EVEN = 0.3  # The share of the remainder that all causes get alike. The rest goes by their minutes.
+UNNAMED = 0.5  # The share of what is not explained whose cause nobody has named yet.
+EVEN = 0.5  # The share of the remainder that all causes get alike. The rest goes by their minutes.
 # The weights of the three variances.
 BY_STOP = 1.5  # Above 1, as stops come in bursts.
-BY_CAUSE = 1.5  # The variance of a cause's log odds, which each of its answers reduces.
-TOGETHER = 1 / 3  # The correlation between the causes of two stops that are not explained.
+BY_CAUSE = 2.0  # The variance of a cause's log odds, which each of its answers reduces.
+TOGETHER = 0.75  # The correlation between the causes of two stops that are not explained.
 
 
 class Stops(NamedTuple):
