@@ -258,7 +258,9 @@ def memory(servers: str) -> None:
         metrics = process.wait("stream_al_events_total", len(records))
     mebibytes = metrics["process_resident_memory_bytes"] / 2**20
     print(f"200 lines of 300 labels and 1,000 recent stops: {mebibytes:.0f} MiB")
-    print(f"restored in {metrics['stream_al_restore_seconds']:.1f} s")
+    with bench.process(*SERVICE) as process:  # Now the state is as a service leaves it.
+        again = process.wait("stream_al_restore_seconds", 0.001)["stream_al_restore_seconds"]
+    print(f"restored in {metrics['stream_al_restore_seconds']:.1f} s, and in {again:.1f} s at a restart")
 
 
 PARTS = {"rows": feature_rows, "states": machine_states, "latency": latency, "memory": memory}
