@@ -25,8 +25,20 @@ class Nodes:
             return outcomes
         node, sent = self._node(message), record.timestamp or 0
         if message.kind in DEATHS:
-            return list(_offline(node, message, sent)) or outcomes
+            if offline := list(_offline(node, message, sent)):
+                died = round(1000 * offline[0].timestamp.timestamp())
+                self._store.put(f"nodes/{message.node}", node | {"died": died})
+            return [*offline] or outcomes
+        died = node.get("died", 0) if message.kind in ("NBIRTH", "DBIRTH") else 0
         for event in outcomes:
+            # A birth can give a value the time of its last change, which would leave its machine offline.
+            if (
+                isinstance(event, StateEvent)
+                and not event.historical
+                and 0 < died < message.time < LATEST_MILLISECONDS
+                and event.timestamp <= moment(died / 1000)
+            ):
+                event.timestamp = moment(message.time / 1000)
             if isinstance(event, StateEvent) and has_state(event) and self._owns(event.stream):
                 member = [message.device, event.stream, event.machine]
                 if member not in node["machines"] and len(node["machines"]) < DEVICES:

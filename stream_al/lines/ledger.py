@@ -49,7 +49,7 @@ class Ledger:
         self.changed = math.inf  # The earliest time that has changed since the reader last reset this.
         self.first: float | None = None  # Where the first period began.
         self._lead, self._booking = lead, Booking(lead, settings)
-        self._floor = -math.inf  # The time before this is final,
+        self.floor = -math.inf  # The time before this is final,
         self._settled: list[LeadSpan] = []  # and these are its periods since the last stop.
         self._products: list[tuple[float, str]] = []  # Each change.
 
@@ -77,7 +77,7 @@ class Ledger:
         first = self._booking.first_needed(since)
         entries = list(self._booking.entries(first, self.now))
         # The entries up to this time stay. Their reports have not changed, or are gone.
-        fixed = max(times[first] if first else self._lead.horizon, self._floor)
+        fixed = max(times[first] if first else self._lead.horizon, self.floor)
         place, known = bisect_right(starts, fixed), bisect_right(entries, (fixed, math.inf))
         entries[:known] = [(fixed, entries[known - 1][1])] if known and not place else []
         for old, new in zip(
@@ -88,7 +88,7 @@ class Ledger:
                 break
         starts[place:] = array("d", [start for start, _ in entries])
         kinds[place:] = array("B", [kind for _, kind in entries])
-        if starts and self._floor == -math.inf:
+        if starts and self.floor == -math.inf:
             self.first = starts[len(starts) > 1 and starts[1] - starts[0] > LONGEST]
 
     def note_product(self, time: float, name: str, running_at: Callable[[float], str | None]) -> bool:
@@ -161,13 +161,13 @@ class Ledger:
 
     def close(self, until: float, last_stop: float) -> None:
         """No report can change the time before `until` any more. `last_stop` began last in it."""
-        self._settled, self._floor = self.periods(last_stop, until), until
+        self._settled, self.floor = self.periods(last_stop, until), until
         place = bisect_left(self.starts, until)
         del self.starts[:place], self.kinds[:place]
         del self._products[: max(bisect_right(self._products, until, key=lambda change: change[0]) - 1, 0)]
 
     def snapshot(self) -> Snapshot:
-        moments = {"changed": self.changed, "floor": self._floor, "due": self._booking.due}
+        moments = {"changed": self.changed, "floor": self.floor, "due": self._booking.due}
         return {
             "starts": np.array(self.starts),
             "kinds": np.array(self.kinds),
@@ -177,7 +177,7 @@ class Ledger:
         } | {name: time for name, time in moments.items() if math.isfinite(time)}
 
     def restore(self, snapshot: Snapshot, now: float | None) -> None:
-        self.first, self._floor = snapshot.get("first"), snapshot.get("floor", -math.inf)
+        self.first, self.floor = snapshot.get("first"), snapshot.get("floor", -math.inf)
         self.now, self.changed = -math.inf if now is None else now, snapshot.get("changed", math.inf)
         self._settled = [tuple(span) for span in snapshot.get("settled", ())]
         self._products = [tuple(change) for change in snapshot.get("products", ())]

@@ -21,7 +21,7 @@ from stream_al.learners import Learner
 from stream_al.learners.base import NO_HINT
 from stream_al.learners.columns import stack
 from stream_al.lines.evaluation import StopEvaluation
-from stream_al.lines.last_day import LastDay, last_day
+from stream_al.lines.last_day import WINDOW, LastDay
 from stream_al.lines.message_builder import StopMessages
 from stream_al.lines.new_stop import NewStop, StopEnd
 from stream_al.lines.parts import split
@@ -40,6 +40,7 @@ class LineModel:
         self.evaluation = StopEvaluation(self.predictor)
         self._intake = Intake(self.predictor, warn)
         self._store, self._settings, self._warn = self.predictor.stop_store, settings, warn
+        self._last_day = LastDay(settings.reasons)
         self._places: tuple[str, ...] = ()  # Those of the latest stop.
 
     @property
@@ -95,11 +96,13 @@ class LineModel:
 
     def snapshot(self) -> dict[str, Snapshot]:
         parts = self.source.snapshot().items()
-        return {name if name == "periods" else f"line/{name}": part for name, part in parts}
+        line = {name if name == "periods" else f"line/{name}": part for name, part in parts}
+        return line | self._last_day.snapshot()
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
         if parts := section(snapshots, "line/"):
             self.source.restore(parts | {"periods": snapshots.get("periods", {})})
+        self._last_day.restore(snapshots)
 
     def take_over(self, live: Model) -> None:
         if isinstance(live, LineModel) and live.time is not None:
@@ -120,10 +123,10 @@ class LineModel:
         last = self.source.last_report
         return None if last is None else moment(last)
 
-    def last_day(self) -> LastDay:
-        """The last 24 hours of the line's time."""
+    def last_day(self) -> tuple[dict[tuple[str, str], float], float | None]:
+        """The lost minutes by place and reason, and the availability, over the line's last 24 hours."""
         verdicts = map(self.messages.verdict, reversed(self._store.recent.items))
-        return last_day(verdicts, self.source.latest_periods(), self.time or 0, self._settings)
+        return self._last_day.figures(verdicts, self.source.latest_periods(), self.time or 0)
 
     def take_unused(self, *, at_end: bool = False) -> Counter[IgnoreReason]:
         """How many machine states changed nothing since the last call, and why."""
@@ -156,9 +159,12 @@ class LineModel:
             end.withdrawn or None,
         )
         stop.periods = stop.periods if end.periods is None else end.periods or None
-        if before != (stop.time, stop.duration, stop.pauses, stop.periods, stop.withdrawn):
+        if end.examined:
+            self._meet(end.examined)
+            self._take_evidence(stop, end.examined)
+        if end.examined or before != (stop.time, stop.duration, stop.pauses, stop.periods, stop.withdrawn):
             # If only the periods before it have changed, the news holds nothing else of the stop.
-            is_new = end.course or stop.duration != before[1]
+            is_new = end.examined or end.course or stop.duration != before[1]
             yield Ending(stop, end.withdrawn, self._judge_again(stop, end) if is_new else None)
 
     def _begin(self, new: NewStop) -> Iterator[News]:
@@ -172,6 +178,8 @@ class LineModel:
             self.source.disown(start)
             return
         stop.periods, stop.pauses = new.periods or None, [*new.pauses] or None
+        if len(latest) >= self._settings.recent_cases and (latest[0].time or 0) > start - WINDOW:
+            self._last_day.let_go(self.messages.verdict(latest[0]), start)
         yield Arrival(
             stop, guess, min(start, self.time or math.inf), new.context.context if new.context else dict
         )
@@ -182,20 +190,26 @@ class LineModel:
             self._intake.case_id(new),
             self._intake.encode(predictor.features(evidence, new.features)),
         )
-        if evidence.places != self._places:
-            self._places = evidence.places
-            predictor.training.meet(evidence.places)
-            for place in (*new.prior.listed, *evidence.places):
-                classes.add_if_possible(place)
+        self._meet(new)
         hint = predictor.hint(new.prior, classes.add_if_possible)
         stop = Stop(stop_id, self._store.recent.end, new.time, vector, hint, duration=new.duration)
-        stop.evidence, stop.parts = evidence, split(evidence, new.phases)
+        self._take_evidence(stop, new)
         predictor.judge(stop)
-        unlabelled = predictor.training.model.without_labels(evidence)
-        stop.baseline = classes.spelled(max(unlabelled, key=unlabelled.__getitem__))
+        return stop, predictor.guess(stop.likeliest)
+
+    def _meet(self, new: NewStop) -> None:
+        if (places := new.evidence.places) != self._places:
+            self._places = places
+            self.predictor.training.meet(places)
+            for place in (*new.prior.listed, *places):
+                self.predictor.classes.add_if_possible(place)
+
+    def _take_evidence(self, stop: Stop, new: NewStop) -> None:
+        stop.evidence, stop.parts = new.evidence, split(new.evidence, new.phases)
+        unlabelled = self.predictor.training.model.without_labels(new.evidence)
+        stop.baseline = self.predictor.classes.spelled(max(unlabelled, key=unlabelled.__getitem__))
         if new.context and new.context.chain is not None:
             stop.chain = list(map(interned, new.context.chain))
-        return stop, predictor.guess(stop.likeliest)
 
     def _judge_again(self, stop: Stop, end: StopEnd) -> Guess | None:
         """With all that is known at its end."""

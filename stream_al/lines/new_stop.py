@@ -52,6 +52,7 @@ class StopEnd(CaseEnd):
     course: Course | None = field(default=None, compare=False)
     phases: tuple[Phase, ...] = ()
     start: float | None = None  # If it has moved.
+    examined: NewStop | None = field(default=None, compare=False)  # If late reports tell more of its start.
     pauses: tuple[LeadSpan, ...] = ()
     periods: list[LeadSpan] | None = None  # If they may have changed.
     withdrawn: bool = False

@@ -12,7 +12,7 @@ from stream_al.errors import Reason, RefusedError
 from stream_al.lines.diagnosis import Diagnosis, product_at
 from stream_al.lines.graph.tracer import LOOK_BACK
 from stream_al.lines.ledger import Ledger, Stoppage
-from stream_al.lines.machines.backlog import BACKLOG_CAPACITY, Backlog
+from stream_al.lines.machines.backlog import BACKLOG_CAPACITY, LATE, Backlog
 from stream_al.lines.machines.clock import MONTH, LineClock
 from stream_al.lines.machines.heartbeat import LEAST_SILENCE
 from stream_al.lines.machines.history import CAPACITY, LEAST_KEPT, UNTIDY, StateHistory
@@ -188,9 +188,10 @@ class LineSource:
         if changed < math.inf:
             if is_lead:
                 self._rebook(changed)
-            if time is not None and stamp + self._settings.wait < time:
-                self._backlog.note_late(stamp, time, self._settings.wait, of_lead=is_lead)
-                self._due = -math.inf
+            elif history.has_no_data:
+                self._backlog.note_outage(stamp)
+            if event.historical or (time is not None and stamp + self._settings.wait < time):
+                self._note_late(stamp, event, is_lead=is_lead)
         if event.product is not None and self._ledger.note_product(stamp, event.product, self.product):
             self._due = -math.inf
         news = self._follow(time, event) if time is not None and time >= self._due else []
@@ -406,6 +407,18 @@ class LineSource:
         self.unused.note(history, stamp, event, time)
         return history.add(stamp, event, stamp if time is None else time)
 
+    def _note_late(self, stamp: float, event: StateEvent, *, is_lead: bool) -> None:
+        backlog, time, wait = self._backlog, self._clock.time or stamp, self._settings.wait
+        in_backlog = event.historical or backlog.note_late(stamp, time)
+        is_held_up = event.state == "failure" and stamp + LATE >= time
+        if not is_lead and (in_backlog or is_held_up):  # The stops since then were examined without it.
+            since = (stamp if event.historical or is_held_up else backlog.since or stamp) - wait
+            backlog.unread = min(since, backlog.unread or since)
+            self._ledger.changed = min(self._ledger.changed, since)
+        if in_backlog or is_lead:
+            backlog.hold(time, wait)
+        self._due = -math.inf
+
     def _rebook(self, since: float) -> None:
         self._ledger.advance(self._clock.time or -math.inf)
         self._ledger.rebook(since)
@@ -417,6 +430,8 @@ class LineSource:
                 since = history.fall_silent()
                 if history is self._lead:
                     self._rebook(since)
+                else:
+                    self._backlog.note_outage(since)
 
     def _follow(self, time: float, event: StateEvent) -> News:
         """Do what has fallen due with the line's time."""
@@ -444,7 +459,7 @@ class LineSource:
             # Too many reports: decide the stops early, before the reports that they need are removed.
             self._ledger.advance(max(lead.times[-most], time or -math.inf))
             news, self._due = self._hand_over(final=True), -math.inf
-        needed_from = min(time or -math.inf, since, unsettled, backlog.since or math.inf)
+        needed_from = min(time or -math.inf, since, unsettled, backlog.needed_from(time))
         history.tidy(needed_from - LOOK_BACK, LEAD_KEPT if history is lead else LEAST_KEPT, most)
         if history is lead and lead.horizon > -math.inf:
             self._stoppages.close(lead.horizon)
@@ -452,30 +467,36 @@ class LineSource:
 
     def _hand_over(self, *, final: bool) -> News:
         changes, ended, self._cut_short = self._stoppages.take(final=final), self._cut_short, []
-        return [*ended, *(self._corrected(each) if each.former else self._examined(each) for each in changes)]
+        news = [self._corrected(each) if each.former else self._examined(each) for each in changes]
+        self._backlog.unread = None
+        return [*ended, *news]
 
     def _examined(self, change: Change) -> NewStop:
         told, stoppage = change.told, change.stoppage
         assert stoppage is not None
-        start = told.start
-        halt = self._lead.halt_at(start), start, min(stoppage.end, start + self._settings.wait)
-        stop = self._diagnosis.examine(
-            self._histories, self._id(start), halt, told.duration, self.product(start)
-        )
+        stop = self._examine(stoppage, told.duration)
         stop.pauses, stop.periods = stoppage.pauses, self._stoppages.periods(told)
         if told.duration is not None:
             stop.phases = self._phases(stoppage)
         return stop
 
+    def _examine(self, stoppage: Stoppage, duration: float | None) -> NewStop:
+        start = stoppage.start
+        halt = self._lead.halt_at(start), start, min(stoppage.end, start + self._settings.wait)
+        return self._diagnosis.examine(self._histories, self._id(start), halt, duration, self.product(start))
+
     def _corrected(self, change: Change) -> StopEnd:
         told, former, stoppage, new_periods = change
-        course, phases = None, tuple[Phase, ...]()
-        if stoppage and told != former and told.duration is not None:
+        course, phases, examined = None, tuple[Phase, ...](), None
+        if stoppage and self._has_new_evidence(change):
+            examined = self._examine(stoppage, None)
+        if stoppage and (examined or told != former) and told.duration is not None:
             course = self._diagnosis.course(self._histories, stoppage.start, stoppage.end)
             phases = self._phases(stoppage)
         return StopEnd(
             id=self._id(told.named),
             duration=told.duration,
+            examined=examined,
             course=course,
             phases=phases,
             start=None if former and told.start == former.start else told.start,
@@ -483,6 +504,13 @@ class LineSource:
             periods=self._stoppages.periods(told) if new_periods else None,
             withdrawn=told.withdrawn,
         )
+
+    def _has_new_evidence(self, change: Change) -> bool:
+        """Whether the stop is to be examined again. That takes all that the machines reported before it."""
+        start, unread = change.told.start, self._backlog.unread
+        has_moved = change.former is not None and change.former.start != start
+        is_new = has_moved or (unread is not None and start > unread)
+        return is_new and all(history.horizon < start for history in self._histories.values())
 
     def _phases(self, stoppage: Stoppage) -> tuple[Phase, ...]:
         """Their offsets leave out the pauses, across which the cause stays."""

@@ -149,7 +149,7 @@ class Stoppages:
         """Also returns the new `due` and `open_from`."""
         ledger, settings = self._ledger, self._settings
         changes: list[Change] = []
-        changed, due = ledger.changed, math.inf
+        changed, due = max(ledger.changed, ledger.floor), math.inf
         # The ledger's later entries are read once the line's time has reached them.
         open_from = ledger.start_after(now)
         for stoppage, former in self._pairs(now):

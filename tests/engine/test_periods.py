@@ -258,6 +258,64 @@ def test_stored_reports_give_the_same_stops_and_causes_in_any_order(births_first
     assert outcome(["fill", "pack", "wash"]) == (found, (stops, periods))
 
 
+@pytest.mark.parametrize("historical", [True, False])
+def test_stops_are_judged_again_when_a_machine_forwards_its_reports_much_later(historical):
+    driver = Driver(lead="fill", machines="wash,fill,pack", budget="0%", warm_up=0)
+    driver.feed(
+        [*(report(0, "productive", name) for name in ("wash", "fill", "pack")), report(9, "offline", "wash")]
+    )
+    starts = range(1000, 21_000, 1000)
+    live = [
+        report(start + after, state, name)
+        for start in starts
+        for after, state in ((0, "lack"), (60, "productive"))
+        for name in ("fill", "pack")
+    ]
+    driver.feed(live)
+    driver.outputs += driver.engine.on_idle(10)
+    driver.restart()
+    before = len(driver.outputs)
+    steps = (-30, "failure"), (50, "productive")
+    driver.feed(
+        [
+            report(start + after, state, "wash", historical=historical, code="E1" * (after < 0))
+            for start in starts
+            for after, state in steps
+        ]
+    )
+    driver.outputs += driver.engine.on_idle(driver.engine.idle_timeout)
+    assert [(each.label, each.chain[-1]) for each in driver.outputs[before:]] == [
+        ("wash", ("wash", "failure"))
+    ] * 20
+
+
+def test_a_failure_that_was_held_up_becomes_the_cause():
+    driver = Driver(lead="fill", machines="wash,fill,pack", budget="0%", warm_up=0)
+    driver.feed([report(0, "productive", name) for name in ("wash", "fill", "pack")])
+    driver.feed([report(60, "lack"), report(100, "lack", "pack"), report(40, "failure", "wash")])
+    assert [verdict.chain[-1] for verdict in driver.sent(Verdict)] == [
+        ("wash", "productive"),
+        ("wash", "failure"),
+    ]
+
+
+def test_the_last_day_counts_the_stops_that_the_stream_has_let_go():
+    driver = Driver(lead="fill", budget="0%", warm_up=0, recent_cases=50)
+    driver.feed(
+        [
+            report(100 * n + after, state)
+            for n in range(70)
+            for after, state in ((0, "productive"), (70, "failure"))
+        ]
+    )
+    driver.feed([report(7000, "productive")])
+    driver.restart()
+    lost, availability = driver.engine.model.last_day()
+    assert (sum(lost.values()), availability) == pytest.approx((35, 0.7))
+    driver.feed([report(100_000, "productive", name) for name in ("wash", "fill")])
+    assert driver.engine.model.last_day() == ({}, 1)
+
+
 def test_stops_under_a_clock_that_stands_still_are_counted_and_named():
     driver = Driver(lead="fill")
     for number in range(10):

@@ -107,9 +107,16 @@ def test_gaps_in_seq_are_counted(write, caplog, numbers, missing):
     assert [text for text in caplog.messages if "`seq`" in text] == [warning] * bool(missing)
 
 
-def test_a_dead_gateway_is_no_downtime(write, capsys):
+@pytest.mark.parametrize(
+    "changed", ["1772467500000", "1772434800000"], ids=["at its birth", "before its death"]
+)
+def test_a_dead_gateway_is_no_downtime(write, capsys, changed):
+    log = (CASES / "gateway_dies.jsonl").read_text()
+    birth = '1772467500000, \\"dataType'
+    assert log.count(birth) == 1
+    path = write(log.replace(birth, birth.replace("1772467500000", changed)), "gateway.jsonl")
     config = write('lead = "filler"\n[[sources]]\npreset = "sparkplug"\nstate_table = "packml"', "plant.toml")
-    assert main(["report", str(CASES / "gateway_dies.jsonl"), "--config", str(config), "--json"]) == 0
+    assert main(["report", str(path), "--config", str(config), "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert (report["minutes"], report["no_data_minutes"]) == (15, 480)
 
