@@ -18,8 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.output import show
 from benchmarks.plants import FAMILIES, START, STREAM, PlantLog
-from benchmarks.report import play
+from benchmarks.report import Log, play
 from stream_al.config import StreamSettings
+from stream_al.inputs import Entry
 from stream_al.messages import stop_id
 from stream_al.names import join_cause
 from stream_al.offline.simulation.plant.design import Design, Incident
@@ -112,9 +113,11 @@ def from_engine(family: str, design: Design, seed: int, outcomes: Outcomes) -> N
             plant.stops[stop_id(STREAM, event.machine, event.timestamp)] = stop
         plant.log.append((event, stop and stop.cause))
 
+    entries = [Entry(line, event, label) for line, (event, label) in enumerate(plant.log)]
+    verdicts = play(Log(entries, {"lead": design.lead, "flow": design.flow}, Counter()), seed)
     with closing(Database()) as database, database.use() as connection:
         feed = Feed(database)
-        feed.apply(lambda: [feed.take(message, number) for number, message in enumerate(play(plant))])
+        feed.apply(lambda: [feed.take(message, number) for number, message in enumerate(verdicts)])
         lines = [StreamHistory(connection, STREAM)], lambda _: StreamSettings()
         for name, days in (("1 week", 7), ("4 weeks", WEEKS)):
             report = plant_report(*lines, Filters(end=day(WEEKS + days)), ["place", "reason"], day(WEEKS))
