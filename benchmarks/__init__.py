@@ -1,1 +1,1 @@
-"""Measurements of stream-al beside its peers. docs/benchmarks.md has the figures and the method."""
+"""Measurements of stream-al beside its peers. docs/methods/benchmarks.md has the figures and the method."""

@@ -1,4 +1,4 @@
-"""Figures as Markdown, ready for docs/benchmarks.md."""
+"""Figures as Markdown, ready for docs/methods/benchmarks.md."""
 
 from collections.abc import Iterable, Sequence
 

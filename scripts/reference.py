@@ -13,7 +13,7 @@ from stream_al.cli.options import add_flags, setting_help, shared_sections
 from stream_al.config import Section
 from stream_al.inputs.settings import InputSettings, RegistrySettings
 
-PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "commands.md"
 INTRODUCTION = """\
 # Commands and flags
 

@@ -1,6 +1,6 @@
 """Active learning on streams of machine states and feature rows.
 
-Only the names here are the Python API (docs/python.md); the submodules may change.
+Only the names here are the Python API (docs/reference/python.md); the submodules may change.
 """
 
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""Bounds on input, so that memory and time stay bounded. docs/operations.md says what happens past each."""
+"""Bounds on input, so that memory and time stay bounded. docs/reference/limits.md explains them."""
 
 MESSAGE_BYTES = 1_000_000
 NESTING = 32

@@ -1,4 +1,4 @@
-"""Every message that enters or leaves an engine. docs/messages.md describes them for other programs.
+"""Every message that enters or leaves an engine. docs/reference/messages.md describes them.
 
 They are plain dataclasses, cheap to make; pydantic checks them only at the edge. Times carry a zone.
 """
@@ -230,7 +230,7 @@ class Part:
 
 @dataclass(slots=True, frozen=True, kw_only=True)
 class Fact:
-    """Something about a stop that speaks for its cause. docs/messages.md lists the kinds."""
+    """Something about a stop that speaks for its cause. docs/reference/messages.md lists the kinds."""
 
     kind: str
     place: Annotated[str | None, _OMITTED_IF_NONE] = None

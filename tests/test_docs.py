@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 from importlib import import_module
@@ -11,7 +12,7 @@ from stream_al.errors import Reason
 from tests.samples import blobs, write_table
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 def blocks(page, language):
@@ -23,7 +24,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -46,13 +47,13 @@ def test_the_reference_of_commands_is_current():
 
 
 def test_the_example_config_file_is_accepted(tmp_path):
-    (tmp_path / "config.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[0])
+    (tmp_path / "config.toml").write_text(blocks(ROOT / "docs/reference/settings.md", "toml")[0])
     table = write_table(tmp_path / "table.csv", blobs(5))
     assert main(["replay", str(table), "--config", str(tmp_path / "config.toml")]) == 0
 
 
 def test_the_walkthrough_runs_on_files_and_prints_what_it_shows(tmp_path, monkeypatch, capsys):
-    page = ROOT / "docs/walkthrough.md"
+    page = ROOT / "docs/getting-started/walkthrough.md"
     monkeypatch.chdir(tmp_path)
     Path("plant.toml").write_text(blocks(page, "toml")[0])
     commands = [line for line in "".join(blocks(page, "sh")).splitlines() if "export.csv" in line]
@@ -63,13 +64,67 @@ def test_the_walkthrough_runs_on_files_and_prints_what_it_shows(tmp_path, monkey
     assert set(blocks(page, "csv")[0].splitlines()) <= set(Path("export.csv").read_text().splitlines())
 
 
+def run_commands_of(page):
+    commands = [line for line in "".join(blocks(page, "sh")).splitlines() if line.startswith("stream-al ")]
+    assert commands
+    for command in commands:
+        assert main(shlex.split(command)[1:]) == 0, command
+
+
+def test_the_readmes_commands_make_a_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_commands_of(ROOT / "README.md")
+    assert "Availability" in Path("report.html").read_text()
+
+
+def test_the_make_targets_in_the_manual_exist():
+    named = {
+        name
+        for page in PAGES
+        for name in re.findall(r"(?:^|`)make (\w+)(?:`| +#| ARGS)", page.read_text(), re.M)
+    }
+    assert {"demo", "test"} <= named <= set(re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.M))
+
+
+def test_the_stop_log_becomes_a_report(tmp_path, monkeypatch, capsys):
+    page = ROOT / "docs/getting-started/stop-log.md"
+    monkeypatch.chdir(tmp_path)
+    Path("stops.csv").write_text(blocks(page, "csv")[0])
+    Path("log.toml").write_text(blocks(page, "toml")[0])
+    run_commands_of(page)
+    assert "Mechanical" in Path("report.html").read_text()
+    capsys.readouterr()
+    last = shlex.split(blocks(page, "sh")[-1])[1:]
+    assert main([*last, "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)["rows"]
+    booked = {(row["place"], row["reason"]): row["minutes"] for row in rows}
+    assert booked == {("Entry", "Mechanical"): 65, ("Exit", "Electrical"): 60}
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text().split()) for page in PAGES) <= 28_000
+
+
+def test_the_pages_that_other_files_name_exist():
+    folders = ("stream_al", "benchmarks", "deploy", "helm", "docs/schemas")
+    files = [
+        path
+        for folder in folders
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".py", ".yml", ".yaml", ".json")
+    ]
+    named = {name for path in files for name in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
 def test_every_dead_letter_reason_is_explained():
-    page = (ROOT / "docs/operations.md").read_text()
+    page = (ROOT / "docs/reference/limits.md").read_text()
     assert [reason for reason in Reason if f"| `{reason}` |" not in page] == []
 
 

@@ -32,7 +32,7 @@ def test_what_the_engine_sends_fits_them():
 
 def test_the_manuals_examples_fit_them():
     sections = re.findall(
-        r"### `([\w-]+)`(.*?)(?=\n##|\Z)", (FOLDER.parent / "messages.md").read_text(), re.S
+        r"### `([\w-]+)`(.*?)(?=\n##|\Z)", (FOLDER.parent / "reference/messages.md").read_text(), re.S
     )
     examples = [(topic, line) for topic, text in sections for line in re.findall(r"^\{.*\}$", text, re.M)]
     assert {topic for topic, _ in examples} >= schemas().keys() - {"status"}

@@ -1,4 +1,4 @@
-"""Copies MQTT messages to a Kafka topic, byte for byte. docs/formats.md says how to run it.
+"""Copies MQTT messages to a Kafka topic, byte for byte. docs/guides/formats.md says how to run it.
 
 A message is acknowledged to MQTT only once Kafka has it. After any failure the bridge exits, to be restarted.
 """

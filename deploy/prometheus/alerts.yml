@@ -11,7 +11,7 @@ groups:
           severity: critical
         annotations:
           summary: No instance of stream-al is working.
-          runbook_url: docs/operations.md#streamaldown
+          runbook_url: docs/guides/monitoring.md#streamaldown
 
       - alert: StreamALInstanceDown
         expr: |
@@ -22,7 +22,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} is down or not ready, while other instances work."
-          runbook_url: docs/operations.md#streamalinstancedown
+          runbook_url: docs/guides/monitoring.md#streamalinstancedown
 
       # A stream is tried again every ten minutes. The alert outlasts a try that fails.
       - alert: StreamALStreamSetAside
@@ -31,7 +31,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.stream }} is set aside after faults, and gets no predictions."
-          runbook_url: docs/operations.md#streamalstreamsetaside
+          runbook_url: docs/guides/monitoring.md#streamalstreamsetaside
 
       # A backlog that shrinks is being dealt with, however large it is.
       - alert: StreamALLagGrowing
@@ -44,7 +44,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $value | humanize }} records wait, and their number is growing."
-          runbook_url: docs/operations.md#streamallaggrowing
+          runbook_url: docs/guides/monitoring.md#streamallaggrowing
 
       # The second clause of these two sees what a new instance counted before its first scrape.
       - alert: StreamALRecordsLost
@@ -58,7 +58,7 @@ groups:
           severity: critical
         annotations:
           summary: Kafka deleted records before stream-al had read them.
-          runbook_url: docs/operations.md#streamalrecordslost
+          runbook_url: docs/guides/monitoring.md#streamalrecordslost
 
       - alert: StreamALDeadLetters
         expr: |
@@ -71,7 +71,7 @@ groups:
           severity: warning
         annotations:
           summary: "Records were refused in the last hour, for the reason {{ $labels.reason }}."
-          runbook_url: docs/operations.md#streamaldeadletters
+          runbook_url: docs/guides/monitoring.md#streamaldeadletters
 
       # While the whole feed is silent, its machines raise no alerts of their own.
       - alert: StreamALFeedSilent
@@ -81,7 +81,7 @@ groups:
           severity: warning
         annotations:
           summary: "No machine of {{ $labels.stream }} is heard, so its time is not counted."
-          runbook_url: docs/operations.md#streamalfeedsilent
+          runbook_url: docs/guides/monitoring.md#streamalfeedsilent
 
       - alert: StreamALMachineSilent
         expr: |
@@ -92,7 +92,7 @@ groups:
           severity: warning
         annotations:
           summary: "There is no data of {{ $labels.machine }} on {{ $labels.stream }}."
-          runbook_url: docs/operations.md#streamalmachinesilent
+          runbook_url: docs/guides/monitoring.md#streamalmachinesilent
 
   # These group by stream, so that an alert outlasts its stream's move to another instance.
   - name: stream-al-learning
@@ -107,7 +107,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.stream }} keeps asking, and nobody has answered for hours."
-          runbook_url: docs/operations.md#streamaloraclesilent
+          runbook_url: docs/guides/monitoring.md#streamaloraclesilent
 
       - alert: StreamALAccuracyLow
         expr: |
@@ -118,7 +118,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.stream }} is right in at most {{ $value | humanizePercentage }} of its recent cases."
-          runbook_url: docs/operations.md#streamalaccuracylow
+          runbook_url: docs/guides/monitoring.md#streamalaccuracylow
 
       # The level falls with each answer after an alarm, so its peak counts, however short.
       - alert: StreamALDrift
@@ -129,7 +129,7 @@ groups:
           severity: info
         annotations:
           summary: "{{ $labels.stream }} may have changed: its model is wrong more often than it expects."
-          runbook_url: docs/operations.md#streamaldrift
+          runbook_url: docs/guides/monitoring.md#streamaldrift
 
       # A spent budget alone is normal: the selector aims to use all of it.
       - alert: StreamALBudgetStarved
@@ -146,4 +146,4 @@ groups:
           severity: info
         annotations:
           summary: "{{ $labels.stream }} needs more labels than its budget allows."
-          runbook_url: docs/operations.md#streamalbudgetstarved
+          runbook_url: docs/guides/monitoring.md#streamalbudgetstarved

@@ -1,4 +1,4 @@
-# docs/deployment.md walks through an installation.
+# docs/guides/deployment.md walks through an installation.
 
 image:
   # No public image exists. Build docker/Dockerfile, and push it where the cluster can pull it.
@@ -104,7 +104,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  runbookUrl: docs/operations.md # Where your people can read that page.
+  runbookUrl: docs/guides/monitoring.md # Where your people can read that page.
 
 # A ConfigMap for Grafana's dashboard sidecar.
 dashboard:

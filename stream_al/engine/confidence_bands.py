@@ -1,4 +1,4 @@
-"""Sums over a run of cases, and the accuracy that they imply. docs/estimate.md gives the method."""
+"""Sums over a run of cases, and the accuracy that they imply. docs/methods/estimate.md gives the method."""
 
 import math
 from enum import IntEnum

@@ -1,7 +1,7 @@
 """How often each labeller is right, from how their answers fit the other labels (Dawid and Skene 1979).
 
 Most cases have one answer, so the model takes the place of the other raters: for each labelled case it gives
-the class probabilities that follow from the other labels alone. docs/estimate.md has the method.
+the class probabilities that follow from the other labels alone. docs/methods/estimate.md has the method.
 """
 
 from collections import Counter, defaultdict

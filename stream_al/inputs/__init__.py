@@ -1,4 +1,4 @@
-"""Other people's records and files, turned into our messages. docs/inputs.md is the manual."""
+"""Other people's records and files, turned into our messages. docs/guides/inputs.md is the manual."""
 
 from typing import TYPE_CHECKING, Any
 

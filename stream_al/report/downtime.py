@@ -44,7 +44,7 @@ class RunningStop:
 
 @dataclass(slots=True, kw_only=True)
 class Downtime:
-    """docs/report.md explains each figure."""
+    """docs/reference/report-keys.md explains each figure."""
 
     stream: str | None  # None for several lines.
     start: datetime

@@ -2,7 +2,7 @@
 
 Most causes have a few answers, and a few long stops hold most minutes, so a normal interval from the answers
 alone would be far off. We start from the model's probabilities, add up three ways in which they err, and
-take the beta distribution with that mean and variance. docs/report.md has the method in words.
+take the beta distribution with that mean and variance. docs/guides/report.md has the method in words.
 """
 
 from typing import NamedTuple

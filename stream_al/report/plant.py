@@ -28,7 +28,7 @@ FeedState = Literal["live", "quiet", "partial", "silent"]
 
 @dataclass(slots=True, kw_only=True)
 class Report(Downtime):
-    """docs/meeting.md explains what this adds."""
+    """docs/guides/meeting.md explains what this adds."""
 
     lines: list[ReportRow]
     compare_at: datetime | None = None

@@ -44,7 +44,7 @@ class Losses(NamedTuple):
 
 
 class Change(NamedTuple):
-    """docs/meeting.md explains each figure."""
+    """docs/reference/report-keys.md explains each figure."""
 
     before: float | None
     after: float | None

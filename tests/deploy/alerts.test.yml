@@ -61,7 +61,7 @@ tests:
           - exp_labels: { job: stream-al, severity: critical }
             exp_annotations:
               summary: No instance of stream-al is working.
-              runbook_url: docs/operations.md#streamaldown
+              runbook_url: docs/guides/monitoring.md#streamaldown
 
   - name: the only instance dies
     interval: 1m
@@ -169,7 +169,7 @@ tests:
           - exp_labels: { job: stream-al, severity: warning, instance: b }
             exp_annotations:
               summary: b is down or not ready, while other instances work.
-              runbook_url: docs/operations.md#streamalinstancedown
+              runbook_url: docs/guides/monitoring.md#streamalinstancedown
 
   - name: one of two instances never gets ready
     interval: 1m
@@ -208,7 +208,7 @@ tests:
           - exp_labels: { job: stream-al, severity: warning }
             exp_annotations:
               summary: 3k records wait, and their number is growing.
-              runbook_url: docs/operations.md#streamallaggrowing
+              runbook_url: docs/guides/monitoring.md#streamallaggrowing
 
   - name: a large backlog comes at once, and shrinks
     interval: 1m
@@ -338,7 +338,7 @@ tests:
           - exp_labels: { job: stream-al, severity: warning, stream: line-1 }
             exp_annotations:
               summary: line-1 is right in at most 65% of its recent cases.
-              runbook_url: docs/operations.md#streamalaccuracylow
+              runbook_url: docs/guides/monitoring.md#streamalaccuracylow
 
   - name: one line drifts, and another has a few bad minutes
     interval: 1m

@@ -33,6 +33,6 @@ def test_each_alert_links_to_its_paragraph():
 def test_every_metric_is_documented_and_the_rules_use_no_other():
     families = Metrics().registry.collect()
     served = {f.name + "_total" * (f.type == "counter") for f in families if f.name.startswith("stream_al_")}
-    first_cells = re.findall(r"^\| (`stream_al_[^|]*)", (ROOT / "docs/monitoring.md").read_text(), re.M)
+    first_cells = re.findall(r"^- (`stream_al_[^:]*)", (ROOT / "docs/reference/metrics.md").read_text(), re.M)
     assert set(re.findall(r"stream_al_\w+", " ".join(first_cells))) == served
     assert set(re.findall(r"stream_al_\w+", RULES.read_text())) <= served

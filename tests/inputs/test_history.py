@@ -281,7 +281,7 @@ def test_a_stop_without_a_label_is_not_answered(write, replayed):
 
 
 def test_the_manuals_examples(write, replayed):
-    page = (Path(__file__).parents[2] / "docs/files.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/files.md").read_text()
     config, log = (re.search(rf"```{language}\n(.*?)```", page, re.S)[1] for language in ("toml", "csv"))
     assert human(replayed(write(log), "--lead", "filler")[1]) == ["filler / valve", "filler / jam"]
     german = write("Tag;Beginn;Ende;Anlage;Störung\n10.03.2026;8:00;8:15;Füller;Ventil\n")

@@ -12,7 +12,7 @@ from stream_al.inputs import Source
 from stream_al.messages import FeatureEvent, StateEvent
 from tests.inputs.reading import RECORD_MS, at, decoder, event, record, refusal
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/guides/inputs.md").read_text(encoding="utf-8")
 EXAMPLES = {
     title: (json.loads(message), tomllib.loads(config))
     for title, message, config in re.findall(r"### (.*?)\n.*?```json(.*?)```\s+```toml(.*?)```", MANUAL, re.S)

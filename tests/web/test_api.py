@@ -214,7 +214,7 @@ def test_any_address_but_loopback_needs_a_token_or_a_proxy(tmp_path):
 
 
 def test_every_route_is_documented(console):
-    manual = (Path(__file__).parents[2] / "docs/console.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     paths = console().get("/api/openapi.json").json()["paths"]
     assert set(re.findall(r"^\| `((?:GET|POST|DELETE) /api/[\w.]+)", manual, re.MULTILINE)) == {
         f"{method.upper()} {path}" for path, methods in paths.items() for method in methods

@@ -10,7 +10,7 @@ from stream_al.cli import main
 from tests.test_docs import ROOT, blocks
 from tests.tools import STREAM_AL, eventually
 
-PAGE = ROOT / "docs/walkthrough.md"
+PAGE = ROOT / "docs/getting-started/walkthrough.md"
 COMMANDS = [shlex.split(line)[1:] for line in "".join(blocks(PAGE, "sh")).splitlines()]
 
 

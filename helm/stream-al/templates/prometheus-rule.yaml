@@ -12,5 +12,5 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- $rules | replace "docs/operations.md" .Values.prometheusRule.runbookUrl | nindent 2 }}
+  {{- $rules | replace "docs/guides/monitoring.md" .Values.prometheusRule.runbookUrl | nindent 2 }}
 {{- end }}

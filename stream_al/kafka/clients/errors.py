@@ -25,7 +25,9 @@ def may_pass(error: Exception) -> bool:
 
 
 def explain(error: Exception) -> str:
-    advice = "; docs/operations.md lists the rights needed" if isinstance(error, AuthorizationError) else ""
+    advice = (
+        "; docs/guides/operations.md lists the rights needed" if isinstance(error, AuthorizationError) else ""
+    )
     return (
         re.sub(r"\b(NoAnswer|SignIn|SlowCommit|RefusedSetting|KafkaTimeout)Error: ", "", str(error)) + advice
     )

@@ -1,4 +1,4 @@
-"""The default learner: Gaussian-process regression on one-hot labels. docs/learning.md explains it."""
+"""The default learner: Gaussian-process regression on one-hot labels. See docs/methods/learning.md."""
 
 from stream_al.learners.kernel.learner import KernelLearner
 

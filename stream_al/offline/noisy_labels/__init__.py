@@ -1,4 +1,4 @@
-"""Labels that rules have made: many, cheap and partly wrong. docs/rule-labels.md is the manual."""
+"""Labels that rules have made: many, cheap and partly wrong. docs/guides/rule-labels.md is the manual."""
 
 from stream_al.offline.noisy_labels.correction import Correction, correct_labels
 from stream_al.offline.noisy_labels.damage import correction_factor, falsify

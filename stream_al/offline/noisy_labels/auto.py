@@ -1,4 +1,4 @@
-"""The default corrector. docs/rule-labels.md describes it."""
+"""The default corrector. docs/guides/rule-labels.md describes it."""
 
 import numpy as np
 

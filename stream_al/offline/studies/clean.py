@@ -1,4 +1,4 @@
-"""Corrects the labels of a table or a state log, and says why. docs/rule-labels.md is the manual."""
+"""Corrects the labels of a table or a state log, and says why. docs/guides/rule-labels.md is the manual."""
 
 import logging
 from collections import Counter, defaultdict

@@ -1,4 +1,4 @@
-"""States that last: follows a learner's probabilities through time. docs/learning.md explains it."""
+"""States that last: follows a learner's probabilities through time. docs/methods/learning.md explains it."""
 
 from stream_al.rows.persistence.tracker import StateTracker
 

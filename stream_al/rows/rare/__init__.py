@@ -1,4 +1,4 @@
-"""The probability of a rare class, from few labels of it. docs/costs.md gives the method."""
+"""The probability of a rare class, from few labels of it. docs/methods/learning.md gives the method."""
 
 from stream_al.rows.rare.detector import RareDetector
 

@@ -12,7 +12,7 @@ from stream_al.selection.pool.combiners import Ticket
 from stream_al.selection.pool.strategy import Strategy
 from stream_al.selection.pool.uncertainty import Random
 
-DEFAULT_SHIFT_STRATEGY = "auto"  # docs/pool-strategies.md has the measurements.
+DEFAULT_SHIFT_STRATEGY = "auto"  # docs/methods/benchmarks.md has the measurements.
 # The mean share of a batch drawn at random, so that accuracy can be estimated on all cases.
 RANDOM_SHARE = 0.2
 HORIZON = 100  # A stream has no last label, so the bandits look back this far.

@@ -1,1 +1,1 @@
-"""The operator's labelling page and its JSON API. docs/console.md is the manual."""
+"""The operator's labelling page and its JSON API. docs/guides/console.md is the manual."""
