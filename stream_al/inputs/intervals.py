@@ -97,16 +97,19 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
     """
     running: list[Period] = []
     overlaps = []
-    for period in periods:
+    for period, following in zip_longest(periods, periods[1:]):
         yield from _ends_before(period.start, running)
         is_copy = bool(running) and _same(running[-1], period)
-        if running and period.entry.is_stop and not is_copy:
+        # Rows that start together need no restart, which would look like a clock that stands still.
+        if running and period.entry.is_stop and running[-1].start < period.start:
             yield _implied(running[-1], period.start)
         running = [other for other in running if period.start < other.end < NEVER]
         if running and running[-1].event.state != "productive" and not is_copy:
             overlaps.append(period.entry.line)
         running.append(period)
-        yield period.entry
+        is_covered = following and following.start == period.start and following.end < period.end
+        # Its label comes when it goes on. Now it would be taken for that of the row that covers it.
+        yield period.entry._replace(label=None) if is_covered and period.entry.is_stop else period.entry
     yield from _ends_before(NEVER, running)
     if overlaps:
         log.warning(

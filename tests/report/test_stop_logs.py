@@ -114,3 +114,9 @@ def test_a_stop_keeps_its_parts_from_one_file_to_the_next(booked, tmp_path):
     booked(first, "--state", str(tmp_path / "state"))
     later = [f"{at(minute)},mill,productive,," for minute in range(30, 40)]
     assert booked([first[0], *later], "--state", str(tmp_path / "state"))[1] == answered(jam=10, parts=20)
+
+
+def test_many_rows_that_start_together_are_no_stuck_clock(booked, caplog):
+    rows = [(0, 10 * count, f"r{count}") for count in range(1, 9)]
+    assert booked(downtimes(*rows)) == (8, answered(**{reason: 10 for *_, reason in rows}))
+    assert "its timestamp stays" not in caplog.text
