@@ -136,6 +136,14 @@ def test_the_export_by_cause_adds_up_to_the_report(console, query):
     assert "lab: 300 | fill / valve: 3600 | pal / jam: 12000" in http.get("export.csv", params=query).text
 
 
+def test_the_overview_shows_the_minutes_of_the_report(console):
+    http, _ = console(
+        stop(0, 60, "pal", probabilities={"pal": 0.5, "fill / valve": 0.25}), status(timestamp=at(90))
+    )
+    causes = http.get("overview?stream=line").json()["pareto"]["causes"]
+    assert {cause["label"]: cause["minutes"] for cause in causes} == {"pal": 30, "fill / valve": 15, None: 15}
+
+
 def test_the_overview_counts_cases_and_minutes_over_a_span(console, monkeypatch):
     http, _ = console(*STOPS)
     pareto = http.get("overview?stream=line&hours=2").json()["pareto"]

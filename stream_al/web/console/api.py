@@ -132,7 +132,7 @@ def api_routes(
     @router.get("/overview", dependencies=ready)
     def overview(stream: str, hours: Annotated[float | None, Query(gt=0)] = None) -> Overview:
         """The stream's status, and its causes over the hours up to its latest case."""
-        with history.stream(stream) as held:
+        with history.whole(stream) as held:
             return Overview(
                 status=console_state.status(stream),
                 written=console_state.status_written(stream),

@@ -55,6 +55,12 @@ class HistoryViews:
             yield self._history(connection, name)
 
     @contextmanager
+    def whole(self, name: str) -> Iterator[Selection]:
+        """All of one stream, even if the history has fallen behind."""
+        with self.stream(name) as history:
+            yield select([history], self._settings_of, Filters())[0]
+
+    @contextmanager
     def selections(self, stream: str | None, filters: Filters) -> Iterator[list[Selection]]:
         with self._histories(stream) as histories:
             yield select(histories, self._settings_of, filters)
