@@ -89,7 +89,14 @@ class LineModel:
 
     def status(self) -> dict[str, Any]:
         places = self.predictor.places(known) if (known := self.source.places()) else {}
-        return {"places": places, **self.source.status()}
+        settings = self._settings
+        return self.source.status() | {
+            "places": places,
+            "schedule": list(settings.schedule),
+            "breaks": list(settings.breaks),
+            "planned_reasons": list(settings.planned_reasons),
+            "categories": {name: list(reasons) for name, reasons in settings.categories.items()},
+        }
 
     def warnings(self) -> list[str]:
         return self.source.settings_warnings()
