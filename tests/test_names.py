@@ -12,7 +12,7 @@ from stream_al import Stream, StreamALError
 from stream_al.config import StreamSettings
 from stream_al.errors import RefusedError
 from stream_al.inputs import Decoder, InputSettings, RawRecord
-from stream_al.messages import moment
+from stream_al.messages import adapter, moment
 from stream_al.names import fold, spelling
 from stream_al.web.console.api import LabelSubmission
 from tests.engine.driving import START, Driver
@@ -42,7 +42,7 @@ def through_kafka(values):
 
 
 def through_the_console(values):
-    return through_messages(LabelSubmission.model_validate, values)
+    return through_messages(adapter(LabelSubmission).validate_python, values)
 
 
 DOORS = pytest.mark.parametrize("classes_of", [through_python, through_kafka, through_the_console])

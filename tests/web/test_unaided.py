@@ -61,6 +61,7 @@ def test_the_console_marks_each_answer_for_which_the_model_could_be_seen(blind, 
     assert blind.sent[0].parts == [LabelPart(label=BELT)]
     assert marked(blind, 3, CAPPER, suggestion_shown=False)
     assert not marked(blind, 3)  # An undo brings back the unaided answer.
+    assert marked(blind, 3, None)  # By now the model's view has been shown.
     assert marked(blind, 2, suggestion_shown=True)
     assert marked(brewery, 3, suggestion_shown=False)
 

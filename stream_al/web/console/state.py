@@ -190,8 +190,11 @@ class ConsoleState:
 
     def as_seen(self, label: Label) -> Label:
         """The label with what its sender had in view: a suggestion, or a stop that was shown as one."""
-        if label.label is None or (case := self._find(label.stream, label.id)) is None:
+        if (case := self._find(label.stream, label.id)) is None:
             return label
+        if label.label is None:
+            # The model's view is shown after an answer. So an undo must not take a miss out of the estimate.
+            return replace(label, suggestion_shown=label.suggestion_shown or case.source == "human")
         aided, lasts = bool(case.suggestion or case.label), is_stop(case)
         if self.hide_suggestions:
             with self._lock:
