@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from stream_al.names import fold, join_cause
@@ -12,6 +13,8 @@ Span = tuple[float, float]  # In seconds since 1970.
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAY = timedelta(days=1)
+# Dates with so many working days are a roster, and a gap of up to so many days between them is off.
+ROSTER_DAYS, DAYS_OFF = 5, 4
 EXAMPLES = '"mon-fri 06:00-22:00", "2026-03-07 06:00-14:00" or "2026-12-24..2026-12-31 off"'
 
 _CLOCK = r"(\d\d?):(\d\d)(?::00)?"
@@ -54,7 +57,7 @@ class Entry(NamedTuple):
 class Schedule:
     """Working hours and breaks on the line's clock. Hours past midnight belong to the day before.
 
-    It is true if it has working hours or days off. Without them, all time but the breaks is working time.
+    It `is_complete` if it gives hours for weekdays. Otherwise the line may work on any day that is not named.
     """
 
     def __init__(self, schedule: Iterable[str] = (), breaks: Iterable[str] = (), zone: tzinfo = UTC) -> None:
@@ -65,11 +68,14 @@ class Schedule:
         worked = {dates for entry in self._work if entry.hours for dates in entry.dates}
         for first, _ in worked & {dates for entry in self._work if not entry.hours for dates in entry.dates}:
             raise ValueError(f"{first} has working hours, and is off too")
-        if self._work and not any(entry.hours for entry in self._work):  # Only the days off are given.
-            self._work.append(Entry.parse("00:00-24:00"))
+        self.is_complete = any(entry.weekdays and entry.hours for entry in self._work)
+        self._stated = list(self._work)
+        if self._work and not self.is_complete:
+            self._work += [Entry.parse("00:00-24:00"), Entry(frozenset(), _days_off(sorted(worked)), ())]
 
-    def __bool__(self) -> bool:
-        return bool(self._work)
+    def stated_hours(self, start: float, end: float) -> list[Span]:
+        """The working time that an entry gives, with its breaks. A line that is off in it loses it."""
+        return self._spans(self._stated, start, end)
 
     def time_off(self, start: float, end: float) -> list[tuple[float, float, TimeOff]]:
         """The unscheduled time and the breaks between two moments, in order. They do not overlap."""
@@ -79,13 +85,6 @@ class Schedule:
         found: list[tuple[float, float, TimeOff]] = [(*span, "unscheduled") for span in gaps]
         found += ((*pause, "break") for span in worked for pause in self._spans(self._breaks, *span))
         return sorted(found)
-
-    def working_seconds(self, start: float, end: float) -> float:
-        """How much of this time is neither unscheduled nor a break."""
-        return end - start - sum(last - first for first, last, _ in self.time_off(start, end))
-
-    def off_at(self, moment: float) -> TimeOff | None:
-        return next((kind for *_, kind in self.time_off(moment, moment + 1e-3)), None)
 
     def _spans(self, entries: list[Entry], start: float, end: float) -> list[Span]:
         if not entries:
@@ -127,6 +126,16 @@ class Reasons:
 def _names(place: str | None, reason: str | None) -> list[str]:
     """What a setting may call a cause, the most specific first."""
     return [fold(name) for name in (place and join_cause(place, reason), reason) if name]
+
+
+def _days_off(worked: list[tuple[date, date]]) -> tuple[tuple[date, date], ...]:
+    """The short gaps in a roster of dates. A few extra days say nothing of the days between them."""
+    if sum((last - first).days + 1 for first, last in worked) < ROSTER_DAYS:
+        return ()
+    gaps = zip(
+        accumulate((last for _, last in worked), max), (first for first, _ in worked[1:]), strict=False
+    )
+    return tuple((last + DAY, first - DAY) for last, first in gaps if 0 < (first - last).days - 1 <= DAYS_OFF)
 
 
 def _hours_on(day: date, entries: list[Entry]) -> list[tuple[timedelta, timedelta]]:

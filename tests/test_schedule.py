@@ -14,6 +14,10 @@ def at(text):
     return datetime.fromisoformat(text).replace(tzinfo=BERLIN).timestamp()
 
 
+def working_seconds(schedule, start, end):
+    return end - start - sum(last - first for first, last, _ in schedule.time_off(start, end))
+
+
 @pytest.mark.parametrize(
     ("entries", "hours"),
     [
@@ -27,19 +31,25 @@ def at(text):
         (["sun 22:00-06:00"], 8),
         (["06:00-07:00", "sun off"], 6),
         (["sat-sun off"], 120),
+        (["2026-03-07 06:00-14:00"], 152),
+        (["2026-02-28 06:00-14:00", "2026-03-07 06:00-14:00"], 152),
+        (["sat-sun off", "2026-03-07 06:00-14:00"], 128),
+        (["daily off", "2026-03-07 06:00-14:00"], 8),
+        (["2026-03-02..2026-03-06 06:00-14:00", "2026-03-09 06:00-14:00"], 40),
+        (["2026-02-23..2026-03-03 06:00-14:00"], 136),
         (["mon-fri 06:00-22:00", "2026-03-07 06:00-14:00", "2026-03-03 off", "2026-03-04 08:00-09:00"], 57),
         (["daily 00:00-24:00", "2026-03-03..2026-03-20 off", "2026-03-05 06:00-08:00"], 26),
         (["mon-tue 22:00-06:00", "2026-03-03 off"], 8),
     ],
 )
 def test_the_working_hours_of_a_week(entries, hours):
-    assert Schedule(entries, zone=BERLIN).working_seconds(at("2026-03-02"), at("2026-03-09")) == hours * 3600
+    assert working_seconds(Schedule(entries, zone=BERLIN), at("2026-03-02"), at("2026-03-09")) == hours * 3600
 
 
 @pytest.mark.parametrize(("day", "hours"), [("2026-03-28", 7), ("2026-10-24", 9)])
 def test_a_night_on_which_the_clocks_change(day, hours):
     schedule = Schedule(["sat 22:00-06:00"], zone=BERLIN)
-    assert schedule.working_seconds(at(day), at(day) + 3 * 86400) == hours * 3600
+    assert working_seconds(schedule, at(day), at(day) + 3 * 86400) == hours * 3600
 
 
 def test_a_break_counts_only_in_working_time():
@@ -49,8 +59,6 @@ def test_a_break_counts_only_in_working_time():
         (at("2026-03-02T12:00"), at("2026-03-02T12:10"), "break"),
         (at("2026-03-02T12:10"), at("2026-03-03T10:00"), "unscheduled"),
     ]
-    kinds = [schedule.off_at(at(f"2026-03-02T{clock}")) for clock in ("05:59", "06:00", "09:00", "09:15")]
-    assert kinds == ["unscheduled", None, "break", None]
 
 
 @pytest.mark.parametrize(

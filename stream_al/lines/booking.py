@@ -12,7 +12,7 @@ from stream_al.lines.machines.reports import MEANINGS, OFF, OTHER, STATE_BITS
 
 HOUR, DAY = 3600.0, 86400.0
 LONGEST = 366 * DAY  # Only a wrong clock makes a state last longer.
-# Without a schedule, a lead that is off for so long is switched off. So is one that is in the
+# Without weekly hours, a lead that is off for so long is switched off. So is one that is in the
 # state "other", with no code, for `UNEXPLAINED`.
 SWITCHED_OFF, UNEXPLAINED = 2 * HOUR, 6 * HOUR
 BETWEEN_OFF = 120.0  # Seconds, as of PackML's Resetting between Stopped and Idle.
@@ -62,7 +62,7 @@ class Booking:
         """Each change of kind from this report on, with its time."""
         self.due = math.inf
         runs = self._runs(first)
-        if not self._schedule:
+        if not self._schedule.is_complete:
             runs = self._with_switched_off(runs, now)
         if self._settings.schedule or self._settings.breaks:
             runs = [piece for run in runs for piece in self._with_time_off(run, now)]

@@ -119,7 +119,7 @@ def downtime(
         **{name: total[name] for name in ("stops", "low", "high", "labelled", "labelled_minutes")},
         **{name: total[name] for name in ("availability", *(key.column for key in Key))},
         off_minutes=_minutes(ledger.off_seconds),
-        has_schedule=bool(calendar.schedule),
+        has_schedule=ledger.off_is_lost,
         unmeasured=int(bookings.unmeasured[selected].sum()),
         running=_running(selection) if bookings.running[selected].any() else None,
         rows=rows,

@@ -84,8 +84,7 @@ class Ledger:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         history, calendar = selection.history, selection.calendar
-        # Where the schedule has working time, a line that is off loses it.
-        bookings = Bookings.between(history, selection.start, selection.end, with_off=bool(calendar.schedule))
+        bookings = Bookings.between(history, selection.start, selection.end)
         self.bookings = bookings
         self.causes = bookings.causes
         periods = read_periods(history, bookings.start.min(initial=selection.start), selection.end)
@@ -110,9 +109,17 @@ class Ledger:
         self.lost = self.pieces.where(self.pieces.key == Key.LOST)
 
     @property
+    def off_is_lost(self) -> bool:
+        """Whether `off_seconds` are a loss, or else set aside."""
+        return self._selection.calendar.schedule.is_complete or self._off_seconds(Key.LOST) > 0
+
+    @property
     def off_seconds(self) -> float:
         """How long the line was switched off, where no schedule foresaw it."""
-        pieces, key = self.pieces, Key.LOST if self._selection.calendar.schedule else Key.UNSCHEDULED
+        return self._off_seconds(Key.LOST if self.off_is_lost else Key.UNSCHEDULED)
+
+    def _off_seconds(self, key: Key) -> float:
+        pieces = self.pieces
         return float(pieces.seconds[(pieces.state == PERIOD_STATES.index("off")) & (pieces.key == key)].sum())
 
     def counted_minutes(self) -> dict[int, float]:
@@ -164,11 +171,12 @@ class Ledger:
         since = bookings.start.min(initial=self.start)
         time_off = schedule.time_off(since, self.end + 1)
         off_start, off_end = (np.array([span[side] for span in time_off], float) for side in (0, 1))
+        stated = np.array(schedule.stated_hours(since, self.end + 1), float).reshape(-1, 2).T
         days = np.array([segment.start for segment in self.segments])
         edges = np.concatenate(
             [
                 *(bookings.start, bookings.end, periods["start"], periods["end"]),
-                *(off_start, off_end, days, [self.end]),
+                *(off_start, off_end, *stated, days, [self.end]),
             ]
         )
         edges = np.unique(edges.clip(since, self.end))
@@ -187,7 +195,8 @@ class Ledger:
 
         # A stop holds the short runs that --merge-gap joins to it. Release 0.1.0 told no periods at all.
         in_stop = (booking >= 0) & np.isin(told, (-1, Key.OTHER, Key.PRODUCING))
-        in_stop |= (booking >= 0) & (told == Key.UNSCHEDULED) & bool(schedule)
+        # Where the schedule gives working hours, a line that is off loses them.
+        in_stop |= (booking >= 0) & (told == Key.UNSCHEDULED) & (_holding(stated[0], stated[1], start) >= 0)
         works = in_stop & (off < 0)
         key = np.select(
             [

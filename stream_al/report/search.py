@@ -143,7 +143,8 @@ class Search:
             sum(self.counted.get(number, 0.0) for _, number in self.positions(shares=shares))
             for shares in (False, True)
         )
-        ledger, is_lost = self.ledger, self.selection.calendar.schedule and not self._filters.narrows_report
+        ledger = self.ledger
+        is_lost = ledger and ledger.off_is_lost and not self._filters.narrows_report
         off = ledger.off_seconds / 60 if ledger and is_lost and ledger.admitted[0] else 0.0
         return Total(listed, whole - listed, off)
 

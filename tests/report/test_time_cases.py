@@ -102,3 +102,22 @@ def test_a_simulated_week_needs_no_schedule(report, tmp_path, capsys):
     truth = simulated_week(path := tmp_path / "week.csv", capsys)
     figures = report(f"{path} --lead fill --budget 0")
     assert {key: figures[key] for key in KEYS} == pytest.approx(truth, abs=1)
+
+
+def states(path, *rows):
+    lines = [f"2026-03-{time}:00Z,fill,{state}" for time, state in rows]
+    path.write_text("\n".join(["timestamp,machine,state", *lines]))
+    return f"{path} --lead fill"
+
+
+@pytest.mark.parametrize(
+    ("schedule", "lost"), [("2026-03-10 off", 30), ("2026-03-07 06:00-14:00", 30 + 480), ("sun off", 30)]
+)
+def test_a_day_that_the_schedule_does_not_name_is_as_without_one(report, tmp_path, schedule, lost):
+    log = states(
+        tmp_path / "log.csv",
+        *(("06T08:00", "productive"), ("06T09:00", "failure"), ("06T09:30", "productive")),
+        *(("06T22:00", "off"), ("09T06:00", "productive"), ("09T07:00", "productive")),
+    )
+    figures = report(f'{log} --schedule "{schedule}"')
+    assert [figures[key] for key in KEYS] == [870, lost, 0, 0, 3390 - lost, 0]

@@ -65,10 +65,10 @@ class Bookings:
         self.probabilities = labels + csr_array(self.guesses.multiply(~labelled[:, None]))
 
     @classmethod
-    def between(cls, history: StreamHistory, start: float, end: float, *, with_off: bool) -> Self:
+    def between(cls, history: StreamHistory, start: float, end: float) -> Self:
         """All of each stop that reaches into this time.
 
-        `with_off` adds the periods in which the line was off, with the verdict NO_STOP and no cause.
+        The periods in which the line was off are added, with the verdict NO_STOP and no cause.
         """
         earliest = min(start - history.longest, history.running[1] if history.running else math.inf)
         rows = _read(
@@ -81,7 +81,7 @@ class Bookings:
         reaches = (rows["start"] >= start) | (rows["start"] + rows["seconds"] > start) | running
         stops = [number for number, given in history.attributions.items() if given.is_stop]
         chosen = np.isin(rows["verdict"], rows["verdict"][reaches]) & np.isin(rows["attribution"], stops)
-        off = read_periods(history, start, end, "off").tolist() if with_off else []
+        off = read_periods(history, start, end, "off").tolist()
         unexplained = [
             (NO_STOP, 0, first, last - first, 0, product, -1, 1, b"") for first, last, _, product in off
         ]
