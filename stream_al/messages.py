@@ -415,6 +415,8 @@ class Status:
     # The machines of which there is no data, and since when: offline, of bad quality, or fallen silent.
     silent_machines: Annotated[dict[str, datetime], _OMITTED_IF_EMPTY] = field(default_factory=dict)
     feed_silent: OmittedIfFalse = False  # No machine is heard any more. The figures end at `timestamp`.
+    # The line's log lists only downtimes, so its `productive` periods are just the time between them.
+    production_implied: OmittedIfFalse = False
     timezone: str | None = None  # From here on, the stream's settings that its reports need.
     roster: str | None = None
     schedule: Annotated[list[str], _OMITTED_IF_EMPTY] = field(default_factory=list)

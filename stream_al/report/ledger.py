@@ -198,6 +198,11 @@ class Ledger:
         # Where the schedule gives working hours, a line that is off loses them.
         in_stop |= (booking >= 0) & (told == Key.UNSCHEDULED) & (_holding(stated[0], stated[1], start) >= 0)
         works = in_stop & (off < 0)
+        # A list of downtimes says nothing of the time between its rows, so there the schedule holds.
+        status = self._selection.history.status
+        if status and status.production_implied:
+            gives_way = (told == Key.PRODUCING) | ((told == Key.NO_DATA) & (off == Key.UNSCHEDULED))
+            told = np.where(gives_way & (off >= 0), off, told)
         key = np.select(
             [
                 works & (_pick(self._is_planned, booking) == 1),

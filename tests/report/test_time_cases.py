@@ -121,3 +121,32 @@ def test_a_day_that_the_schedule_does_not_name_is_as_without_one(report, tmp_pat
     )
     figures = report(f'{log} --schedule "{schedule}"')
     assert [figures[key] for key in KEYS] == [870, lost, 0, 0, 3390 - lost, 0]
+
+
+@pytest.mark.parametrize(("column", "state"), [("", ""), (",state", ",failure")])
+def test_the_time_between_downtimes_gives_way_to_the_schedule(report, tmp_path, column, state):
+    rows = [f"2026-03-0{day}T08:00:00Z,2026-03-0{day}T08:30:00Z,fill{state}" for day in (2, 3)]
+    (log := tmp_path / "log.csv").write_text("\n".join([f"start,end,machine{column}", *rows]))
+    figures = report(f"{log} --lead fill --schedule 06:00-14:00 --breaks 12:00-12:30")
+    assert [figures[key] for key in KEYS] == pytest.approx([420, 60, 0, 30, 960, 0], abs=0.05)
+
+
+def test_intervals_of_production_count_outside_the_schedule_too(report, tmp_path):
+    (log := tmp_path / "log.csv").write_text(
+        "start,end,machine,state\n2026-03-02T08:00:00Z,2026-03-02T09:00:00Z,fill,failure\n"
+        "2026-03-02T09:00:00Z,2026-03-02T16:00:00Z,fill,productive\n"
+        "2026-03-02T16:00:00Z,2026-03-02T17:00:00Z,fill,failure"
+    )
+    figures = report(f"{log} --lead fill --schedule 06:00-14:00")
+    assert [figures[key] for key in KEYS] == pytest.approx([420, 60, 0, 0, 60, 0], abs=0.05)
+
+
+def test_a_long_gap_between_downtimes_is_unscheduled_outside_the_schedule(report, tmp_path):
+    times = [
+        f"2026-03-0{day}T08:{minute:02}:00Z,2026-03-0{day}T08:{minute + 1:02}:00Z,fill"
+        for day in (2, 3)
+        for minute in range(0, 40, 2)
+    ]
+    (log := tmp_path / "log.csv").write_text("\n".join(["start,end,machine", *times]))
+    figures = report(f"{log} --lead fill --schedule 08:00-09:00")
+    assert [figures[key] for key in KEYS] == pytest.approx([38, 40, 0, 0, 1380, 21], abs=0.05)
