@@ -19,7 +19,7 @@ from stream_al.names import fold
 from stream_al.selection import Coin
 
 # Labellers are rated after each of the first labels, and then ever less often.
-RATED_EACH_TIME, LONGEST_INTERVAL = 100, 10
+RATED_EACH_TIME, LONGER_BY, LONGEST_INTERVAL = 100, 5, 25
 
 _shown = attrgetter("human", "human_parts", "rule", "request", "comment", "dismissed")
 
@@ -47,7 +47,8 @@ class LabelHandler:
 
     def rate_labellers(self) -> list[Case]:
         """Call it after a person's label. Returns the cases whose trust has changed."""
-        interval = min(1 + self.count // RATED_EACH_TIME, LONGEST_INTERVAL)
+        # The interval stays the same for a hundred labels, or the count could keep missing its multiples.
+        interval = min(max(self.count // RATED_EACH_TIME * LONGER_BY, 1), LONGEST_INTERVAL)
         changed = [] if self.count % interval else self._predictor.rate_labellers()
         return [case for case in changed if case.number >= 0]
 
