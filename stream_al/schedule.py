@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from stream_al.names import fold, join_cause
+from stream_al.names import SEPARATOR, fold, join_cause
 
 TimeOff = Literal["unscheduled", "break"]
 Span = tuple[float, float]  # In seconds since 1970.
@@ -125,7 +125,8 @@ class Reasons:
 
 def _names(place: str | None, reason: str | None) -> list[str]:
     """What a setting may call a cause, the most specific first."""
-    return [fold(name) for name in (place and join_cause(place, reason), reason) if name]
+    levels = reversed((reason or "").split(SEPARATOR))  # Of a reason that is made of several columns.
+    return [fold(name) for name in (place and join_cause(place, reason), reason, *levels) if name]
 
 
 def _days_off(worked: list[tuple[date, date]]) -> tuple[tuple[date, date], ...]:

@@ -87,4 +87,5 @@ def test_a_name_is_a_reason_or_a_whole_cause():
     assert [reasons.category(place, "Jam") for place in ("fill", "cap")] == ["Mechanical", "Material"]
     assert reasons.is_planned("fill", "cleaning")
     assert reasons.is_planned("cleaning", None)
+    assert reasons.is_planned("fill", "production / cleaning")
     assert not reasons.is_planned("cleaning", "jam")
