@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time
 from itertools import chain, islice, takewhile
+from operator import itemgetter
 from typing import IO, Any
 
 from stream_al import limits
@@ -86,8 +87,18 @@ def _check_readable(lines: list[str]) -> None:
             raise StreamALError(f"line {number}: {problem}")
 
 
+def first_lines(lines: Iterable[str], delimiter: str) -> dict[int, int]:
+    """For each row's number, the line of the text on which it begins."""
+    return {row[0]: line for line, row in _rows(lines, delimiter)}
+
+
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]:
-    numbered = enumerate(lines, 1)
+    return map(itemgetter(1), _rows(lines, delimiter))
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, GridRow | Rejected]]:
+    """Rows are numbered as in a spreadsheet, where a line break within a cell does not count."""
+    numbered, in_cells = enumerate(lines, 1), 0
     ahead: deque[tuple[int, str]] = deque()
 
     def continuation() -> Iterator[str]:
@@ -99,12 +110,13 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]
             yield ahead[index][1] + "\n"
 
     while row := ahead.popleft() if ahead else next(numbered, None):
-        number, line = row
+        first, line = row
+        number = first - in_cells
         if problem := unreadable(line):
-            yield Rejected(number, problem)
+            yield first, Rejected(number, problem)
         elif '"' not in line:
             if line:
-                yield row
+                yield first, (number, line)
         else:
             # A stray quote must lose only one row, so the lines after it are read again.
             record = chain([line.rstrip(" ") + "\n"], continuation())
@@ -112,11 +124,12 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]
             try:
                 cells = next(reader)
             except csv.Error as error:
-                yield Rejected(number, f"a quoted cell cannot be read ({error})")
+                yield first, Rejected(number, f"a quoted cell cannot be read ({error})")
                 continue
             for _ in range(reader.line_num - 1):
                 ahead.popleft()
-            yield number, cells
+                in_cells += 1
+            yield first, (number, cells)
 
 
 def _find_header(

@@ -104,8 +104,8 @@ def test_a_bad_row_costs_only_itself(write):
         4: "3 cells",
         5: "5 cells",
         6: "quoted",
-        10: "longer",
-        12: "totals",
+        9: "longer",
+        11: "totals",
     }
     assert rejected(items).keys() == expected.keys()
     assert all(word in rejected(items)[line] for line, word in expected.items())

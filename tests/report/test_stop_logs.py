@@ -120,3 +120,9 @@ def test_many_rows_that_start_together_are_no_stuck_clock(booked, caplog):
     rows = [(0, 10 * count, f"r{count}") for count in range(1, 9)]
     assert booked(downtimes(*rows)) == (8, answered(**{reason: 10 for *_, reason in rows}))
     assert "its timestamp stays" not in caplog.text
+
+
+@pytest.mark.parametrize("line_break", ["\r", "\n"])
+def test_an_odd_row_is_named_by_its_row_in_a_spreadsheet(booked, caplog, line_break):
+    booked(downtimes((0, 60, f'"jam{line_break}"'), (10, 20, "drive")))
+    assert "(line 3)" in caplog.text

@@ -11,7 +11,7 @@ from zipfile import is_zipfile
 
 from stream_al.inputs import InputSettings, Rejected, Table
 from stream_al.inputs.files import JSON_LINE
-from stream_al.inputs.grids import LINES_IN_A_CELL, sheet_grid
+from stream_al.inputs.grids import LINES_IN_A_CELL, first_lines, sheet_grid
 from stream_al.offline.studies.clean import LabelChange, label_column
 from stream_al.report.spreadsheets import inert
 
@@ -32,8 +32,9 @@ def relabelled(path: Path, table: Table, settings: InputSettings, labels: Mappin
     if any(JSON_LINE.match(line.removeprefix("\ufeff")) for line in lines[:5]):
         rows = {line: [lines[line - 1].rstrip("\r\n")] for line, _ in table.rejected}
         return _converted(table.header, rows | {row.line: row.cells for row in table.rows}, column, labels)
-    for line, label in labels.items():
-        _replace_cell(lines, line - 1, column, table.delimiter, label)
+    first = first_lines((line.rstrip("\r\n").removeprefix("\ufeff") for line in lines), table.delimiter)
+    for row, label in labels.items():
+        _replace_cell(lines, first[row] - 1, column, table.delimiter, label)
     return "".join(lines).encode(settings.encoding, "surrogateescape")
 
 
