@@ -181,3 +181,14 @@ def test_a_rise_is_listed_only_if_it_stands_out_among_all_causes():
 def test_a_comparison_that_cannot_be_meant_is_refused(plant, arguments, hint):
     with pytest.raises(RefusedError, match=hint):
         plant.report(**arguments)
+
+
+def test_a_report_of_all_lines_keeps_each_lines_warnings():
+    def of_lead(lead, start):
+        periods = [period("halted", start, start + 2)]
+        return stop(start, 2, stream="a", id=stop_id("a", lead, at(start)), periods=periods)
+
+    plant = Plant(of_lead("fill", 0), of_lead("pack", 60), *line("b", 1, lambda _: {"pal": 3}))
+    (warning,) = plant.report("place", history=plant.history("a")).warnings
+    assert plant.report("place").warnings == [warning]
+    assert "the lead of a changed" in terminal(plant.report("place"))
