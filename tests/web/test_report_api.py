@@ -315,3 +315,17 @@ def test_lists_and_exports_follow_the_categories(console):
     minutes = http.get("report", params=query).json()["minutes"]
     assert sum(float(row["minutes"]) for row in exported) == pytest.approx(minutes, abs=0.01)
     assert http.get("cases", params=query).json()["total"]["minutes"] == pytest.approx(minutes, abs=0.01)
+
+
+def test_the_export_has_comments_as_text(console):
+    comments = ['Belt torn, "again"', "=1+1", None]
+    http, _ = console(*(stop(30 * n, 1, comment=text) for n, text in enumerate(comments)))
+    assert [row["comment"] for row in rows(http.get("export.csv"))] == [comments[0], "'=1+1", ""]
+
+
+@pytest.mark.parametrize("path", ["report", "cases", "export.csv"])
+@pytest.mark.parametrize("to", ["2026-03-02", "2026-03-05"])
+def test_a_last_day_before_the_first_is_refused_with_its_code(console, path, to):
+    http, _ = console(stop(0, 1))
+    reply = http.get(path, params={"from": "2026-03-05", "to": to})
+    assert (reply.status_code, reply.json()["code"]) == (422, "dates-reversed")

@@ -17,6 +17,7 @@ from stream_al.web.console.history_views import HistoryViews, ListedCase
 CASE_FIELDS = (
     *("stream", "id", "timestamp", "label", "source", "labeller", "suggestion", "confidence", "request"),
     *("duration_seconds", "place", "reason", "product", "running_seconds", "parts", "counted_minutes"),
+    "comment",
 )
 CAUSE_FIELDS = ("stream", "id", "start", "place", "reason", "product", "minutes")
 SHARED_COLUMNS = ("category", "day", "shift", "local_time")
