@@ -113,12 +113,14 @@ class Streams:
         engine, names = self.engine(stream), [name for name in names if name.startswith(ARCHIVE)]
         return engine.take_back(names)
 
-    def learn_from_sister(self, stream: str, lessons: Sequence[Snapshot]) -> list[Output]:
+    def learn_from_sister(
+        self, stream: str, lessons: Sequence[Snapshot], *, is_first: bool = True
+    ) -> list[Output]:
         """Raises RefusedError."""
         engine = self.engine(stream)
         if (line := as_line(engine.model)) is None:
             raise RefusedError(Reason.OTHER_KIND, f"{stream!r} is no line: it has feature rows, or no --lead")
-        return engine.announce(learn_from(line, lessons))
+        return engine.announce(learn_from(line, lessons, is_first=is_first))
 
     def withdraw(self, stream: str, case_ids: Sequence[str]) -> None:
         """Another line's stops, which an import has copied. What was learned from their labels stays."""

@@ -12,7 +12,7 @@ from stream_al.errors import StreamALError
 from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import import_commands, learn_commands, verdict_commands
 from stream_al.lines.model import LineModel, as_line
-from stream_al.lines.sisters import lessons_of
+from stream_al.lines.sisters import borrowed, lessons_of
 from stream_al.messages import DEFAULT_STREAM
 from stream_al.names import as_place, fold
 from stream_al.offline.replay.replay import ORACLE_RECORD
@@ -43,6 +43,12 @@ def import_commands_for(
         return _from_sister(args, options, source, line, live)
     if args.file.is_dir() or args.file.name == FILE_NAME:
         past.read(args.file if args.file.is_dir() else args.file.parent)
+    if line and args.history is None and source != args.name:
+        print(
+            f"{args.file} names no line, so its stops are taken for the past of {args.name!r}, and count in "
+            "its report. For a sister line's file, use --no-history, which takes only the labels. "
+            f"To remove the stops again: stream-al state remove-stops {args.name} --from {source}"
+        )
     print(_replaced(args.name, live))
     verdicts = past.imported(source, args.name, engine.verdicts())
     return verdict_commands(args.name, "history", verdicts) + import_commands(args.name, records)
@@ -62,11 +68,14 @@ def _from_sister(
     streams = Streams(options.stream)
     streams.restore(args.name, live)
     line = as_line(streams.engines[args.name].model)
+    if line and (former := borrowed(line, source)):
+        print(f"They replace the {len(former)} labels of an earlier import of {source!r}")
     known = {fold(place) for place in line.source.places()} if line else set()
     theirs = dict.fromkeys(place for lesson in lessons for place in lesson["evidence"]["places"])
     if known and (strangers := [place for place in theirs if fold(place) not in known]):
         print(
-            f"So far {args.name!r} has no {', '.join(strangers)}. If it has other names for them, use --map"
+            f"So far {args.name!r} has no {', '.join(strangers)}. If it has other names for them, "
+            "import again with --map, which replaces this import"
         )
     return learn_commands(args.name, lessons)
 

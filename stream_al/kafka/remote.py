@@ -109,7 +109,11 @@ def verdict_commands(
 
 
 def learn_commands(stream: str, lessons: list[Snapshot]) -> list[Command]:
-    return [Command(stream=stream, action="learn", lessons=part) for part in _parts(lessons, encode)]
+    parts = _parts(lessons, encode)
+    return [
+        Command(stream=stream, action="learn", lessons=part, part=n, parts=len(parts))
+        for n, part in enumerate(parts)
+    ]
 
 
 def _parts(items: list[Item], dump: Callable[[Item], bytes]) -> list[list[Item]]:

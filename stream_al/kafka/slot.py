@@ -151,7 +151,9 @@ class Slot:
         elif command.action == "rename":
             outbox.publish(self._streams.engine(stream).rename(command.old, command.new))
         elif command.action == "learn":
-            outbox.publish(self._streams.learn_from_sister(stream, command.lessons))
+            outbox.publish(
+                self._streams.learn_from_sister(stream, command.lessons, is_first=not command.part)
+            )
         elif command.action == "remove-stops":
             self._streams.withdraw(stream, [verdict.id for verdict in command.verdicts])
             outbox.publish(

@@ -242,7 +242,7 @@ class StopPredictor(Predictor):
         super().train(case, trained)
         self.training.note(as_stop(case), self.rules.labels)
 
-    def train_many(self, labels: Iterable[tuple[Stop, TrainingLabel]]) -> None:
+    def train_many(self, labels: Iterable[tuple[Stop, TrainingLabel | None]]) -> None:
         """With one fit for them all."""
         for stop, trained in labels:
             super().train(stop, trained)

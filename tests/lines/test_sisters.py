@@ -1,11 +1,17 @@
 """A new line starts from what its sister has learned."""
 
+from argparse import Namespace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import pytest
 
 from stream_al import Prediction, Stream, StreamALError, Verdict
+from stream_al.cli.state_import import import_commands_for
+from stream_al.config import StreamSettings
+from stream_al.engine.storage.state_file import read_state
+from stream_al.kafka import remote
+from stream_al.lines.sisters import lessons_of
 from stream_al.messages import stop_id
 from stream_al.offline.simulation import MACHINES, LineSettings
 from stream_al.offline.simulation.playback import record
@@ -26,9 +32,9 @@ def play(stream, name, seed, start, names):
 
 
 @cache
-def sister():
-    stream = Stream("south", lead="fill", machines=MACHINES, budget="0%")
-    for case, place in play(stream, "south", 0, START, {})[1].items():
+def sister(name="south"):
+    stream = Stream(name, lead="fill", machines=MACHINES, budget="0%")
+    for case, place in play(stream, name, 0, START, {})[1].items():
         stream.label(case, f"{place} / jam", labeller="anna")
     return stream
 
@@ -70,3 +76,66 @@ def test_a_map_with_an_unknown_machine_and_a_stream_of_rows_are_refused():
         Stream(**settings()).learn_from(sister(), {"wosh": "washer"})
     with pytest.raises(StreamALError, match="is no line"):
         Stream().learn_from(sister())
+
+
+def learned(line):
+    """The places that its model knows, and the causes that it holds."""
+    model = line._engine.model.predictor.training.model
+    return set(line._engine.model.predictor.training.places), sorted(each.label for each in model.examples)
+
+
+@pytest.mark.parametrize("more", [{}, {"selector": "uncertainty"}])
+@pytest.mark.parametrize("taken_back", [False, True])
+def test_a_second_import_replaces_the_first(tmp_path, more, taken_back):
+    line, once = Stream("north", **settings(**more)), Stream("north", **settings(**more))
+    line.learn_from(sister())
+    for case in list(line._engine.model.predictor.store.by_id)[:3] if taken_back else ():
+        line.label(case, None)
+    line.learn_from(sister(), NAMES)
+    once.learn_from(sister(), NAMES)
+    assert learned(line) == learned(once)
+    line.save(tmp_path / "state")
+    assert learned(Stream.load(tmp_path / "state", "north", **settings(**more))) == learned(once)
+
+
+def test_an_import_in_parts_drops_what_that_sister_no_longer_has(monkeypatch):
+    monkeypatch.setattr(remote, "PART_BYTES", 3000)
+    line = Stream("north", **settings())
+    line.learn_from(sister("east"), NAMES)
+    line.learn_from(sister(), NAMES)
+    commands = remote.learn_commands("north", lessons_of(sister()._engine.model, "south", NAMES)[:12])
+    assert len(commands) > 1
+    for command in commands:
+        line._streams.learn_from_sister("north", command.lessons, is_first=not command.part)
+    assert len(learned(line)[1]) == len(learned(sister("east"))[1]) + 12
+
+
+def test_borrowed_labels_are_not_passed_on():
+    second, third = Stream("north", **settings()), Stream("west", **settings())
+    second.label(next(iter(play(second, "north", 1, START, NAMES)[1])), "roof")
+    second.learn_from(sister(), NAMES)
+    third.learn_from(sister(), NAMES)
+    third.learn_from(second)
+    assert learned(third)[1] == learned(second)[1]
+
+
+def test_the_command_says_what_it_takes_and_replaces(tmp_path, capsys):
+    def run(live=None, history=None):
+        args = Namespace(file=tmp_path / "file", name="north", source=None, map="", history=history)
+        options = Namespace(stream=lambda _: StreamSettings(lead="fill"))
+        return import_commands_for(args, options, live or {})[-1].action, capsys.readouterr().out
+
+    sister("default").save(tmp_path / "file")
+    action, printed = run()
+    assert action == "import"
+    assert "taken for the past of 'north'" in printed
+    assert "--no-history" in printed
+    assert "--no-history" not in run(history=True)[1]
+
+    line = Stream("north", lead="fill")
+    line.learn_from(sister("default"))
+    line.save(tmp_path / "live")
+    assert "replace" not in run(history=False)[1]
+    action, printed = run(read_state(tmp_path / "live")["north"], history=False)
+    assert action == "learn"
+    assert "They replace the 40 labels" in printed

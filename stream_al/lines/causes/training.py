@@ -69,6 +69,10 @@ class Training:
         if new := [place for place in dict.fromkeys(places) if place not in self.places]:
             self.places, self._model = [*self.places, *new], None
 
+    def forget(self, places: set[str]) -> None:
+        if places:
+            self.places, self._model = [place for place in self.places if place not in places], None
+
     def note(self, stop: Stop, rule_labels: Mapping[int, int]) -> None:
         """A stop's training label has come, changed or gone."""
         was_answered, was_ruled = stop.number in self._answered, stop.number in self._ruled
