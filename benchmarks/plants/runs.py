@@ -42,7 +42,7 @@ class Stops:
             reader.take(Entry(number, event, cause))
         self.causes, self.news, self.evidence, self._rows, self._lengths = {}, [], [], [], []
         for stop, cause, _ in reader.finish():
-            end = reader.ends.get(stop.id)
+            end = reader.ends.get(stop.id, [None])[-1]
             if (length := end.duration if end else stop.duration) is not None:
                 stop.context, self.causes[stop.id] = None, cause
                 self.news += [stop, end] if end else [stop]

@@ -26,7 +26,8 @@ class CaseReader:
 
     def __init__(self, stream: str, settings: StreamSettings) -> None:
         self.cases: list[LabelledCase] = []
-        self.ends: dict[str, CaseEnd] = {}  # Of the stops that were still running when they became cases.
+        # Of the stops that were still running when they became cases. A break can add more ends.
+        self.ends: dict[str, list[CaseEnd]] = {}
         self._line, self._zone = LineSource(stream, settings), settings.timezone
         self._labels = StopLabels(settings.wait)
         self._entries: dict[int, Entry] = {}  # The labelled reports, numbered as they come.
@@ -53,7 +54,7 @@ class CaseReader:
         """For a learner of feature rows. A stop has all its evidence, up to its end."""
         if not isinstance(case, NewStop):
             return case.features
-        end, evidence = self.ends.get(case.id or ""), case.evidence
+        end, evidence = self.ends.get(case.id or "", [None])[-1], case.evidence
         if isinstance(end, StopEnd) and end.duration is not None:
             evidence = evidence.ended(end.duration, end.course)
         return {**case.features, **more_features(evidence, self._zone)}
@@ -65,6 +66,6 @@ class CaseReader:
     def _pair(self, news: Sequence[NewCase | CaseEnd]) -> None:
         for case in news:
             if isinstance(case, CaseEnd):
-                self.ends[case.id] = case
+                self.ends.setdefault(case.id, []).append(case)
             elif found := self._labels.take(case.id or "", case.time or 0):
                 self.cases.append(LabelledCase(case, found.label, self._entries[found.line]))

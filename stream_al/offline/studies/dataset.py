@@ -37,7 +37,7 @@ class Dataset:
     labels: Indices
     class_names: list[str]
     stream: str = DEFAULT_STREAM
-    ends: Mapping[str, CaseEnd] = field(default_factory=dict)  # By id, of stops that ended after their wait.
+    ends: Mapping[str, list[CaseEnd]] = field(default_factory=dict)  # By id, if they came after the wait.
 
     @classmethod
     def of(cls, features: Matrix, labels: Sequence[object] | Indices) -> Self:
@@ -59,7 +59,7 @@ class Dataset:
     @property
     def minutes(self) -> Vector:
         """How long each case lasted. 0 for a feature row, and for a stop that the file does not see end."""
-        ended = (self.ends.get(case.id or "", case) for case in self.cases)
+        ended = (self.ends.get(case.id or "", [case])[-1] for case in self.cases)
         return np.array(
             [(case.duration or 0) / 60 if isinstance(case, NewStop | CaseEnd) else 0.0 for case in ended]
         )

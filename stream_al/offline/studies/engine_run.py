@@ -30,9 +30,7 @@ class EngineRun:
         """Yields after each case how many have passed. A case that the engine refuses counts as wrong."""
         cases, ends = self._data.cases, self._data.ends
         # The question about a stop may wait for its end.
-        steps: list[list[NewCase | CaseEnd]] = [
-            [case, ends[case.id]] if case.id and case.id in ends else [case] for case in cases
-        ]
+        steps: list[list[NewCase | CaseEnd]] = [[case, *ends.get(case.id or "", ())] for case in cases]
         results = self._engine.observe([item for step in steps for item in step])
         for passed, (step, truth) in enumerate(zip(steps, self._data.answers, strict=True), 1):
             for outputs in islice(results, len(step)):

@@ -69,7 +69,7 @@ def test_a_long_stop_has_the_same_chance_whether_its_end_is_known_or_not(files):
         outputs = chain(*engine.observe(inputs))
         return {out.id: out.query_probability for out in outputs if isinstance(out, Verdict)}
 
-    read_once = [item for case in data.cases for item in (case, data.ends.get(case.id)) if item]
+    read_once = [item for case in data.cases for item in (case, *data.ends.get(case.id, ()))]
     assert chances(read_once) == chances([entry.event for entry in entries])
 
 
