@@ -33,7 +33,7 @@ State = Literal["productive", "lack", "tailback", "failure", "planned", "other"]
 ReportedState = State | Literal["unknown", "suspended", "off", "offline"]
 LabelSource = Literal["human", "rule"]
 RequestState = Literal["open", "answered", "expired"]
-PeriodState = Literal["productive", "halted", "planned", "off", "no_data"]
+PeriodState = Literal["productive", "halted", "planned", "off", "no_data", "time_off"]
 
 PERIOD_STATES: tuple[PeriodState, ...] = get_args(PeriodState)
 DEFAULT_STREAM = "default"
@@ -260,9 +260,10 @@ class Period:
     """A stretch of the lead's time. A line's periods follow each other without gap or overlap.
 
     - "halted": it stands. What no stop covers of this time was too brief to be a stop.
-    - "off": it stands, and that is no stop: outside the stream's schedule, in one of its breaks or,
-      without a schedule, switched off for hours. Where a report's schedule has working time instead,
-      this is a loss whose cause is not known.
+    - "off": it is switched off for hours, and that is no stop. In the hours that a report's schedule
+      gives, this is a loss whose cause is not known.
+    - "time_off": any other halt outside the stream's schedule or in one of its breaks. It is no stop
+      either, and such a loss unless the report has time off there too.
     - "no_data": its state is unknown, or its reports have ceased.
 
     A late report can change periods that were published. The verdicts that carry them are then sent

@@ -20,7 +20,7 @@ from stream_al.metrics import Metrics
 DOUBTS = adapter(list[DoubtedLabel])
 EVERY_SECONDS = 1.0
 # Reports count a line's latest period up to the time of its status. So that time may lag by only this much.
-LAG_SECONDS = {"halted": 5, "productive": 60, "planned": 60, "off": 60, "no_data": 60}
+LAG_SECONDS = {"halted": 5, "productive": 60, "planned": 60, "off": 60, "no_data": 60, "time_off": 60}
 
 
 class Statuses:

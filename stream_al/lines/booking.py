@@ -28,6 +28,7 @@ class Kind(IntEnum):
     PLANNED = 3
     OFF = 4
     NO_DATA = 5
+    TIME_OFF = 6  # Halted in a break or outside the schedule, which a later report may have otherwise.
 
 
 KINDS = {"productive": Kind.PRODUCTIVE, "planned": Kind.PLANNED, "unknown": Kind.NO_DATA}
@@ -112,10 +113,7 @@ class Booking:
         halted_since = math.inf
         for number, run in enumerate(joined):
             halted_since = min(halted_since, run.start) if run.kind is Kind.HALTED else math.inf
-            if run.kind is not Kind.HALTED or run.state not in ("off", "other"):
-                continue
-            enough = run.start + (SWITCHED_OFF if run.state == "off" else UNEXPLAINED)
-            if run.end < enough or (run.state == "other" and self._code(run)):
+            if (enough := self._switched_off_at(run)) is None:
                 continue
             # A halt that begins by switching off becomes a stop only if it ends in time.
             begins_so = run.state == "off" and run.start - halted_since <= self._settings.wait
@@ -125,18 +123,26 @@ class Booking:
                 self.due = enough
         return joined
 
+    def _switched_off_at(self, run: Run) -> float | None:
+        """When this run has lasted long enough to be a line that is switched off, if it ever does."""
+        if run.kind is not Kind.HALTED or run.state not in ("off", "other"):
+            return None
+        enough = run.start + (SWITCHED_OFF if run.state == "off" else UNEXPLAINED)
+        return None if run.end < enough or (run.state == "other" and self._code(run)) else enough
+
     def _with_time_off(self, run: Run, now: float) -> Iterator[Run]:
         if run.kind is not Kind.HALTED:
             yield run
             return
         start, known = run.start, run.end
+        kind = Kind.TIME_OFF if self._switched_off_at(run) is None else Kind.OFF
         if run.end == math.inf:
             known = min(max(now, start) + DAY, start + LONGEST)
             self.due = min(self.due, known if known > now else math.inf)
         for begins, ends, _ in self._schedule.time_off(start, max(known, start + 1e-3)):
             if begins > start:
                 yield run._replace(start=start, end=begins)
-            yield run._replace(kind=Kind.OFF, start=begins, end=ends)
+            yield run._replace(kind=kind, start=begins, end=ends)
             start = ends
         if start < known or start == run.start:
             yield run._replace(start=start)

@@ -15,8 +15,9 @@ from stream_al.lines.machines.history import StateHistory
 from stream_al.lines.periods import MOST_WITH_PRODUCTS, LeadSpan, shortened
 from stream_al.messages import PeriodState
 
-STATES: tuple[PeriodState, ...] = ("productive", "halted", "halted", "planned", "off", "no_data")  # By kind.
-SET_ASIDE = (Kind.PLANNED, Kind.OFF)
+# By kind.
+STATES: tuple[PeriodState, ...] = ("productive", "halted", "halted", "planned", "off", "no_data", "time_off")
+SET_ASIDE = (Kind.PLANNED, Kind.OFF, Kind.TIME_OFF)
 
 
 class Stoppage(NamedTuple):

@@ -42,7 +42,9 @@ KEY_OF_STATE: dict[PeriodState, Key] = {
     "planned": Key.PLANNED,
     "off": Key.UNSCHEDULED,
     "no_data": Key.NO_DATA,
+    "time_off": Key.UNSCHEDULED,
 }
+OFF, TIME_OFF = PERIOD_STATES.index("off"), PERIOD_STATES.index("time_off")
 
 
 class Pieces(NamedTuple):
@@ -119,8 +121,8 @@ class Ledger:
         return self._off_seconds(Key.LOST if self.off_is_lost else Key.UNSCHEDULED)
 
     def _off_seconds(self, key: Key) -> float:
-        pieces = self.pieces
-        return float(pieces.seconds[(pieces.state == PERIOD_STATES.index("off")) & (pieces.key == key)].sum())
+        pieces, states = self.pieces, (OFF, TIME_OFF) if key is Key.LOST else (OFF,)
+        return float(pieces.seconds[np.isin(pieces.state, states) & (pieces.key == key)].sum())
 
     def counted_minutes(self) -> dict[int, float]:
         """What each stop adds to the selection's minutes, by the number of its verdict.
@@ -196,7 +198,8 @@ class Ledger:
         # A stop holds the short runs that --merge-gap joins to it. Release 0.1.0 told no periods at all.
         in_stop = (booking >= 0) & np.isin(told, (-1, Key.OTHER, Key.PRODUCING))
         # Where the schedule gives working hours, a line that is off loses them.
-        in_stop |= (booking >= 0) & (told == Key.UNSCHEDULED) & (_holding(stated[0], stated[1], start) >= 0)
+        in_stop |= (booking >= 0) & (state == OFF) & (_holding(stated[0], stated[1], start) >= 0)
+        in_stop |= (booking >= 0) & (state == TIME_OFF)  # The schedule or the breaks may have changed since.
         works = in_stop & (off < 0)
         # A list of downtimes says nothing of the time between its rows, so there the schedule holds.
         status = self._selection.history.status

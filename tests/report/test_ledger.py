@@ -170,3 +170,27 @@ def test_from_events_to_the_report_each_second_has_its_one_key(steps, scheduled,
     halves = [plant.report(settings=StreamSettings(**hours), **{side: border}) for side in ("start", "end")]
     assert Counter(split(halves[0])) + Counter(split(halves[1])) == expected
     assert halves[0].stops + halves[1].stops == whole.stops
+
+
+BREAK, HOURS = {"breaks": ["06:20-06:30"]}, {"schedule": ["06:00-06:20"]}
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "expected"),
+    [
+        (BREAK, {}, {"lost": 200, "planned": 10, "unscheduled": 300}),
+        (BREAK, {"breaks": []}, {"lost": 210, "unscheduled": 300}),
+        (BREAK, {"breaks": ["07:00-07:05"]}, {"lost": 205, "planned": 5, "unscheduled": 300}),
+        (HOURS, {}, {"lost": 10, "unscheduled": 500}),
+        (HOURS, {"schedule": []}, {"lost": 210, "unscheduled": 300}),
+        (HOURS, {"schedule": ["2026-12-24 off"]}, {"lost": 210, "unscheduled": 300}),
+        (HOURS, {"schedule": ["06:00-11:00"]}, {"lost": 280, "unscheduled": 230}),
+    ],
+)
+def test_a_halt_in_former_time_off_is_lost_unless_the_line_was_switched_off(then, now, expected):
+    states = {0: "productive", 10: "failure", 220: "productive", 230: "off", 530: "productive"}
+    driver = Driver(lead="fill", budget="0%", warm_up=0, **then)
+    driver.feed([event(60 * minute, state) for minute, state in (states | {540: "productive"}).items()])
+    outputs = [*driver.outputs, *driver.engine.on_idle(), driver.engine.status()]
+    plant = Plant(*(replace(each, stream="line") for each in outputs if isinstance(each, Verdict | Status)))
+    assert split(plant.report(settings=StreamSettings(**now))) == {"producing": 30, **expected}

@@ -68,7 +68,7 @@ class Bookings:
     def between(cls, history: StreamHistory, start: float, end: float) -> Self:
         """All of each stop that reaches into this time.
 
-        The periods in which the line was off are added, with the verdict NO_STOP and no cause.
+        The periods "off" and "time_off" are added, with the verdict NO_STOP and no cause.
         """
         earliest = min(start - history.longest, history.running[1] if history.running else math.inf)
         rows = _read(
@@ -81,7 +81,10 @@ class Bookings:
         reaches = (rows["start"] >= start) | (rows["start"] + rows["seconds"] > start) | running
         stops = [number for number, given in history.attributions.items() if given.is_stop]
         chosen = np.isin(rows["verdict"], rows["verdict"][reaches]) & np.isin(rows["attribution"], stops)
-        off = read_periods(history, start, end, "off").tolist()
+        off = [
+            *read_periods(history, start, end, "off").tolist(),
+            *read_periods(history, start, end, "time_off").tolist(),
+        ]
         unexplained = [
             (NO_STOP, 0, first, last - first, 0, product, -1, 1, b"") for first, last, _, product in off
         ]
