@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_al.engine.case import Case
-from stream_al.engine.reliability import HeldOut, Reliability
+from stream_al.engine.reliability import FEWEST_OTHERS, HeldOut, Reliability
 
 LEAST_CHANCE = 0.4  # A label is doubted only for a class that is at least this likely.
 # The share of a class's other labels that the model must get right, before a miss speaks against a label.
 LEAST_RECALL, LEAST_RARE_RECALL = 0.5, 0.9
 RARE = 0.5  # A class is rare if it has fewer labels than this share of its rival's.
-FEWEST_OTHERS = 2
 MOST_TRUST = 0.7
 
 

@@ -23,6 +23,10 @@ PRIOR = 0.5 * softmax(SHARES / 0.04) + 0.5 * softmax(SHARES / 0.5)
 POWERS = np.geomspace(0.4, 2.5, 5)
 POWER_PRIOR = -0.5 * (np.log(POWERS) / 0.4) ** 2
 SURPRISE = 0.03  # The share of the cases whose class the model cannot foresee, however sure it is.
+# A miss says nothing of the person if the model's best class has up to the first chance, and counts in full
+# from the second. It also counts in full for one who is this far behind a colleague.
+UNSURE, SURE, CLEAR_LEAD = 0.6, 0.9, 0.15
+FEWEST_OTHERS = 2  # The other labels of a class that the model needs to know it.
 LATEST_ANSWERS = 100  # Of each labeller, since people change.
 UNRELIABLE_BELOW, UNRELIABLE_CHANCE, FEWEST_ANSWERS = 0.8, 0.85, 10
 SHOWN_LABELLERS = 50
@@ -76,16 +80,23 @@ class Reliability:
         # A wrong answer names any other class, or else one that is often named.
         usual = counts[labels] / np.maximum(len(labels) - counts[chances.argmax(1)], counts[labels])
         slip = (1 / max(len(np.union1d(labels, chances.argmax(1))) - 1, 1) + usual) / 2
-        # The chance of each answer and its being right, and of the answer at all: by share, power and answer.
-        right = SHARES[:, None, None] * true
-        given = right + (1 - SHARES[:, None, None]) * (1 - true) * slip
         sizes = [len(each) for each in votes.values()]
-        fits = np.add.reduceat(np.log(given), np.cumsum([0, *sizes[:-1]]), -1) + np.log(PRIOR)[:, None, None]
-        odds = np.exp(fits - (best := fits.max(0)))
-        evidence = odds.sum(0)
-        beliefs = odds / evidence * softmax(POWER_PRIOR + (best + np.log(evidence)).sum(-1))[:, None]
-        self.ratings = dict(zip(votes, map(Rating.of, beliefs.sum(1).T, sizes), strict=True))
-        trust = (np.repeat(beliefs, sizes, -1) * right / given).sum((0, 1))
+        # A weak model and a careless person look alike, unless a colleague's answers fit much better.
+        excuse = np.interp(chances.max(1), (UNSURE, SURE), (1, 0))
+        # Nor can the model speak against a class that it has hardly met.
+        foreseeable = np.array(held_out.foreseeable or [False] * len(cases))[rows]
+        excuse[(counts[labels] <= FEWEST_OTHERS) & ~foreseeable] = 1
+        if len(votes) > 1:
+            ratings, _ = _rate(true, slip, sizes)
+            leads = max(each.low for each in ratings) - np.array([each.mean for each in ratings])
+            excuse *= np.repeat(np.interp(leads, (0, CLEAR_LEAD), (1, 0)), sizes)
+        # At this chance, a right and a wrong answer are equally likely to name the class.
+        neutral = slip / (1 + slip)
+        muted = true + excuse * (neutral - true)
+        # A rating that counted the hits but not the misses would flatter. Trust gives the benefit of doubt.
+        ratings, _ = _rate(muted, slip, sizes)
+        _, trust = _rate(np.maximum(muted, true), slip, sizes)
+        self.ratings = dict(zip(votes, ratings, strict=True))
         judged = zip((vote for each in votes.values() for vote in each), trust.tolist(), strict=True)
         return {cases[row].number: chance for (row, answer), chance in judged if answer == cases[row].human}
 
@@ -112,6 +123,19 @@ class Reliability:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.ratings = {name: Rating(*rating) for name, rating in snapshot["ratings"].items()}
+
+
+def _rate(true: Matrix, slip: Vector, sizes: list[int]) -> tuple[list[Rating], Vector]:
+    """Each labeller's rating and each answer's trust. `sizes` are the labellers' numbers of answers."""
+    # The chance of each answer and its being right, and of the answer at all: by share, power and answer.
+    right = SHARES[:, None, None] * true
+    given = right + (1 - SHARES[:, None, None]) * (1 - true) * slip
+    fits = np.add.reduceat(np.log(given), np.cumsum([0, *sizes[:-1]]), -1) + np.log(PRIOR)[:, None, None]
+    odds = np.exp(fits - (best := fits.max(0)))
+    evidence = odds.sum(0)
+    beliefs = odds / evidence * softmax(POWER_PRIOR + (best + np.log(evidence)).sum(-1))[:, None]
+    trust = (np.repeat(beliefs, sizes, -1) * right / given).sum((0, 1))
+    return list(map(Rating.of, beliefs.sum(1).T, sizes)), trust
 
 
 def _answers(case: Case) -> list[Answer]:

@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from stream_al import Verdict
 from tests.engine.driving import Driver
 from tests.engine.line import Line
@@ -69,3 +71,17 @@ def test_a_doubt_names_todays_cause_and_stays_dismissed_until_the_answer_changes
     line.stream.dismiss(slip.id)
     line.label(slip.id, "depal / crate")
     assert doubted() == [(slip.id, "wash / jam")]
+
+
+@pytest.mark.parametrize("crew", [["anna"], ["anna", "ben"]])
+def test_right_answers_that_nothing_foretells_keep_their_trust(crew):
+    """All stops look alike, and their causes have a long tail."""
+    line, random = Line(), Random(0)
+    causes = [f"unit {rank % 7} / fault {rank}" for rank in range(1, 41)]
+    for number, cause in enumerate(random.choices(causes, [1 / rank for rank in range(1, 41)], k=30)):
+        stop = line.stop("fill", seconds=random.randint(60, 300))
+        line.outputs += line.stream.label(stop.id, cause, labeller=crew[number % len(crew)])
+    assert min(each.trust for each in line.sent(Verdict) if each.trust is not None) > 0.5
+    status = line.stream.status()
+    assert [each.unreliable for each in status.labellers] == [False] * len(crew)
+    assert status.doubted == []
