@@ -18,7 +18,7 @@ WASH, FILL, JAM, HEAT, FOAM = range(5)
 
 def evaluation(expected=(), without_reason=0.5):
     model = SimpleNamespace(classes=Classes((), CAUSES), version=0, expected_classes=lambda: set(expected))
-    model.stops = SimpleNamespace(causes=SimpleNamespace(share_without_reason=lambda: without_reason))
+    model.training = SimpleNamespace(model=SimpleNamespace(share_without_reason=without_reason))
     return StopEvaluation(model)
 
 
