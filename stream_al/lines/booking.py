@@ -9,12 +9,15 @@ from typing import NamedTuple
 from stream_al.config import StreamSettings
 from stream_al.lines.machines.history import STOPPED, StateHistory
 from stream_al.lines.machines.reports import MEANINGS, OFF, OTHER, STATE_BITS
+from stream_al.lines.shutdowns import Shutdowns
 
 HOUR, DAY = 3600.0, 86400.0
 LONGEST = 366 * DAY  # Only a wrong clock makes a state last longer.
 # Without weekly hours, a lead that is off for so long is switched off. So is one that is in the
-# state "other", with no code, for `UNEXPLAINED`.
+# state "other", with no code, for `UNEXPLAINED`, or sends only a run signal, or waits in a shutdown.
 SWITCHED_OFF, UNEXPLAINED = 2 * HOUR, 6 * HOUR
+WAITS = ("lack", "tailback")
+RUN_EMPTY = HOUR  # If the lead produces for longer while a machine is off, it does not need that machine.
 BETWEEN_OFF = 120.0  # Seconds, as of PackML's Resetting between Stopped and Idle.
 LONG_PAUSE = 2 * HOUR  # After a longer one, only the lead's own failure is taken to be the same stop.
 BLIP = 120.0  # Seconds without data, across which halts still touch.
@@ -44,14 +47,20 @@ class Run(NamedTuple):
 
 
 class Booking:
-    def __init__(self, lead: StateHistory, settings: StreamSettings) -> None:
+    def __init__(self, lead: StateHistory, settings: StreamSettings, shutdowns: Shutdowns) -> None:
         self.due = math.inf  # From this time on, the latest entries may be others, even with no new report.
-        self._lead, self._settings = lead, settings
+        self.tells_faults = False  # Else the lead has sent only a run signal, which is off in every stop.
+        self._lead, self._settings, self._shutdowns = lead, settings, shutdowns
         self._schedule = settings.working_time
 
     def first_needed(self, since: float) -> int:
         """The report from which to book again after a change: the last before it in steady production."""
         lead, end = self._lead, since
+        if not self.tells_faults and any(
+            MEANINGS[total] in STOPPED and total & STATE_BITS != OFF for total in set(lead.totals)
+        ):
+            self.tells_faults = True
+            return 0  # So "off" has meant switched off all along.
         for place in range(bisect_left(lead.times, since) - 1, 0, -1):
             if lead.state(place) != "productive":
                 end = lead.times[place]
@@ -59,12 +68,19 @@ class Booking:
                 return place
         return 0
 
+    def depends_on_others(self, since: float, now: float) -> bool:
+        """Whether another machine's change at this time can change the entries."""
+        return not self._schedule.is_complete and any(
+            state in WAITS and (now if end == math.inf else end) >= start + UNEXPLAINED
+            for state, start, end in self._lead.spans(since, math.inf, len(self._lead.times))
+        )
+
     def entries(self, first: int, now: float) -> Iterator[tuple[float, Kind]]:
         """Each change of kind from this report on, with its time."""
         self.due = math.inf
         runs = self._runs(first)
         if not self._schedule.is_complete:
-            runs = self._with_switched_off(runs, now)
+            runs = list(self._with_shutdowns(self._with_switched_off(runs, now), now))
         if self._settings.schedule or self._settings.breaks:
             runs = [piece for run in runs for piece in self._with_time_off(run, now)]
         former: Kind | None = None
@@ -117,17 +133,41 @@ class Booking:
                 continue
             # A halt that begins by switching off becomes a stop only if it ends in time.
             begins_so = run.state == "off" and run.start - halted_since <= self._settings.wait
-            if run.end < math.inf or now >= enough or (begins_so and self._tells_faults):
+            if run.end < math.inf or now >= enough or (begins_so and self.tells_faults):
                 joined[number], halted_since = run._replace(kind=Kind.OFF), math.inf
             else:
                 self.due = enough
         return joined
 
+    def _with_shutdowns(self, runs: list[Run], now: float) -> Iterator[Run]:
+        produced = -math.inf
+        for run in runs:
+            start = run.start
+            if run.kind is Kind.PRODUCTIVE:
+                produced = run.end
+            elif run.kind is Kind.HALTED and run.state in WAITS and self._is_long(start, run.end, now):
+                for begins, ends in self._shutdowns.within(start, run.end, produced - RUN_EMPTY):
+                    if self._is_long(begins, ends, now):
+                        if begins > start:
+                            yield run._replace(start=start, end=begins)
+                        yield run._replace(kind=Kind.OFF, start=begins, end=ends)
+                        start = ends
+            if start < run.end or start == run.start:
+                yield run if start == run.start else run._replace(start=start)
+
+    def _is_long(self, start: float, end: float, now: float) -> bool:
+        """Whether it has lasted for `UNEXPLAINED`. If it may yet, the entries are due then."""
+        enough = start + UNEXPLAINED
+        if end == math.inf and now < enough:
+            self.due = min(self.due, enough)
+            return False
+        return end >= enough
+
     def _switched_off_at(self, run: Run) -> float | None:
         """When this run has lasted long enough to be a line that is switched off, if it ever does."""
         if run.kind is not Kind.HALTED or run.state not in ("off", "other"):
             return None
-        enough = run.start + (SWITCHED_OFF if run.state == "off" else UNEXPLAINED)
+        enough = run.start + (SWITCHED_OFF if run.state == "off" and self.tells_faults else UNEXPLAINED)
         return None if run.end < enough or (run.state == "other" and self._code(run)) else enough
 
     def _with_time_off(self, run: Run, now: float) -> Iterator[Run]:
@@ -146,13 +186,6 @@ class Booking:
             start = ends
         if start < known or start == run.start:
             yield run._replace(start=start)
-
-    @property
-    def _tells_faults(self) -> bool:
-        """A lead that sends only a run signal is off in every stop, so those cannot wait for their ends."""
-        return any(
-            MEANINGS[total] in STOPPED and total & STATE_BITS != OFF for total in set(self._lead.totals)
-        )
 
     def _is_merged(self, runs: list[Run], number: int) -> bool:
         """Whether this production is so brief that it belongs to the halts around it."""

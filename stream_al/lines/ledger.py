@@ -13,6 +13,7 @@ from stream_al.config import StreamSettings
 from stream_al.lines.booking import LONGEST, MOST_PAUSES, Booking, Kind
 from stream_al.lines.machines.history import StateHistory
 from stream_al.lines.periods import MOST_WITH_PRODUCTS, LeadSpan, shortened
+from stream_al.lines.shutdowns import Shutdowns
 from stream_al.messages import PeriodState
 
 # By kind.
@@ -44,12 +45,12 @@ class Stoppage(NamedTuple):
 class Ledger:
     """`kinds[i]` holds from `starts[i]` until the next start. Entries after `now` are not yet trusted."""
 
-    def __init__(self, lead: StateHistory, settings: StreamSettings) -> None:
+    def __init__(self, lead: StateHistory, settings: StreamSettings, shutdowns: Shutdowns) -> None:
         self.starts, self.kinds = array("d"), array("B")
         self.now = -math.inf
         self.changed = math.inf  # The earliest time that has changed since the reader last reset this.
         self.first: float | None = None  # Where the first period began.
-        self._lead, self._booking = lead, Booking(lead, settings)
+        self._lead, self._booking = lead, Booking(lead, settings, shutdowns)
         self.floor = -math.inf  # The time before this is final,
         self._settled: list[LeadSpan] = []  # and these are its periods since the last stop.
         self._products: list[tuple[float, str]] = []  # Each change.
@@ -71,6 +72,9 @@ class Ledger:
         self.now = max(self.now, now)
         if self.now >= self._booking.due:
             self.rebook(self._lead.latest_until(self.now))
+
+    def depends_on_others(self, since: float) -> bool:
+        return self._booking.depends_on_others(since, self.now)
 
     def rebook(self, since: float) -> None:
         """The lead's reports have changed from this time on."""
@@ -173,6 +177,7 @@ class Ledger:
             "starts": np.array(self.starts),
             "kinds": np.array(self.kinds),
             "first": self.first,
+            "tells_faults": self._booking.tells_faults,
             "settled": list(self._settled),
             "products": list(self._products),
         } | {name: time for name, time in moments.items() if math.isfinite(time)}
@@ -182,6 +187,7 @@ class Ledger:
         self.now, self.changed = -math.inf if now is None else now, snapshot.get("changed", math.inf)
         self._settled = [tuple(span) for span in snapshot.get("settled", ())]
         self._products = [tuple(change) for change in snapshot.get("products", ())]
+        self._booking.tells_faults = snapshot.get("tells_faults", False)
         if "starts" in snapshot:
             self.starts, self.kinds = (
                 array("d", snapshot["starts"].tolist()),

@@ -20,6 +20,7 @@ from stream_al.lines.machines.names import MachineNames, with_new_name
 from stream_al.lines.machines.unused import UnusedReports
 from stream_al.lines.new_stop import NewStop, Phase, StopEnd
 from stream_al.lines.periods import as_period
+from stream_al.lines.shutdowns import Shutdowns
 from stream_al.lines.stoppages import Change, Stoppages
 from stream_al.messages import Period, StateEvent, moment, stop_id
 from stream_al.names import fold, spelling
@@ -48,7 +49,8 @@ class LineSource:
         self._stateless: dict[str, StateHistory] = {}  # Names that have sent only codes, products or speeds.
         self._by_spelling: dict[str, StateHistory] = {}
         self._lead = StateHistory(settings.lead or "")
-        self._ledger = Ledger(self._lead, settings)
+        self._shutdowns = Shutdowns(self._others)
+        self._ledger = Ledger(self._lead, settings, self._shutdowns)
         self._stoppages = Stoppages(self._ledger, settings)
         self._backlog = Backlog()
         self._feed_silent = False
@@ -186,9 +188,9 @@ class LineSource:
                 self.unused.note(history, stamp, event, time)
             changed = history.add(stamp, event, stamp if time is None else time)
         if changed < math.inf:
-            if is_lead:
+            if is_lead or self._ledger.depends_on_others(changed):
                 self._rebook(changed)
-            elif history.has_no_data:
+            if not is_lead and history.has_no_data:
                 self._backlog.note_outage(stamp)
             if event.historical or (time is not None and stamp + self._settings.wait < time):
                 self._note_late(stamp, event, is_lead=is_lead)
@@ -268,7 +270,7 @@ class LineSource:
             else now,
         }
         ledger = {"time": time, "periods": self._ledger.snapshot(), "stops": self._stoppages.snapshot()}
-        return parts | self._diagnosis.snapshot() | ledger
+        return parts | self._diagnosis.snapshot() | ledger | {"shutdowns": self._shutdowns.snapshot()}
 
     def restore(self, parts: Mapping[str, Snapshot]) -> None:
         clock = parts["time"]["clock"]
@@ -284,8 +286,9 @@ class LineSource:
             histories[key + " " * len(histories) * (key in histories)] = history
         self._lead = self._histories.get(self._lead_key) or StateHistory(self._settings.lead or "")
         self._backlog = Backlog(**parts["time"].get("backlog", {}))
+        self._shutdowns.restore(parts.get("shutdowns", {}))
         self._feed_silent = parts["time"].get("feed_silent", False)
-        self._ledger = Ledger(self._lead, self._settings)
+        self._ledger = Ledger(self._lead, self._settings, self._shutdowns)
         self._stoppages = Stoppages(self._ledger, self._settings)
         if "told" in parts["stops"]:
             self._ledger.restore(parts["periods"], parts["time"]["now"])
@@ -308,6 +311,9 @@ class LineSource:
         """While the line is silent, a single report is trusted up to this time."""
         return math.inf if self._clock.time is None else self._clock.time + MONTH
 
+    def _others(self) -> list[StateHistory]:
+        return [history for history in self._histories.values() if history is not self._lead]
+
     def _use_names(self) -> None:
         self._lead_key = fold(self._names.now(self._settings.lead or ""))
         self._layout = self._names.layout(self._settings.layout)
@@ -324,7 +330,7 @@ class LineSource:
                 self._cut_short.append(StopEnd(id=case_id, duration=stoppage.seconds, pauses=stoppage.pauses))
             self._ledger.close(now, self._stoppages.last_start)
             kept = {key: self._ledger.snapshot()[key] for key in ("first", "floor", "settled", "products")}
-        self._ledger = Ledger(self._lead, self._settings)
+        self._ledger = Ledger(self._lead, self._settings, self._shutdowns)
         self._ledger.restore(kept, now)
         self._stoppages, self._due = Stoppages(self._ledger, self._settings), -math.inf
 
@@ -460,6 +466,8 @@ class LineSource:
             self._ledger.advance(max(lead.times[-most], time or -math.inf))
             news, self._due = self._hand_over(final=True), -math.inf
         needed_from = min(time or -math.inf, since, unsettled, backlog.needed_from(time))
+        if history is not lead:
+            self._shutdowns.keep(history, self._ledger.floor)
         history.tidy(needed_from - LOOK_BACK, LEAD_KEPT if history is lead else LEAST_KEPT, most)
         if history is lead and lead.horizon > -math.inf:
             self._stoppages.close(lead.horizon)

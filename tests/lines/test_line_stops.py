@@ -110,7 +110,12 @@ def test_a_stop_closes_when_the_wait_is_over_and_ends_later():
         pytest.param(lead((5, "planned"), (50, "other"), (60, "productive")), {}, id="planned"),
         pytest.param(lead((5, "planned"), (50, "failure"), (99, "productive")), {50: 49}, id="after planned"),
         pytest.param(lead((5, "off"), (3000, "productive")), {5: 2995}, id="off for a while"),
-        pytest.param(lead((5, "off"), (3 * HOUR, "productive")), {}, id="off for hours"),
+        pytest.param(lead((5, "off"), (3 * HOUR, "productive")), {5: 3 * HOUR - 5}, id="a run signal"),
+        pytest.param(
+            lead((1, "failure"), (2, "productive"), (5, "off"), (3 * HOUR, "productive")),
+            {1: 1},
+            id="off for hours",
+        ),
         pytest.param(
             lead((5, "lack"), (65, "off"), (9 * HOUR, "productive")), {5: 60}, id="emptied, then off"
         ),
