@@ -94,7 +94,7 @@ def play(
         advance = stack.enter_context(progress(args.file.name))
         entries = read_file(args.file, inputs, options.zone, advance, account)
         report = replay(
-            in_time_order(entries),
+            in_time_order(entries, lambda stream: options.stream(stream).working_time),
             options.stream,
             label_delay=settings.label_delay,
             teaching=settings,

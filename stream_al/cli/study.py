@@ -43,7 +43,11 @@ def read(args: argparse.Namespace, options: Options, study: StudySettings) -> tu
             raise StreamALError("--report would overwrite the file that is studied")
     with progress(args.file.name) as advance:
         entries = read_file(args.file, options.section(InputSettings), options.zone, advance)
-        data = load(in_time_order(entries), options.stream, study.of_stream)
+        data = load(
+            in_time_order(entries, lambda stream: options.stream(stream).working_time),
+            options.stream,
+            study.of_stream,
+        )
     return data, options.stream(data.stream)
 
 

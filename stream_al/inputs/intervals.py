@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate, zip_longest
@@ -12,6 +12,7 @@ from stream_al.inputs.odd_rows import named_lines
 from stream_al.inputs.records import Entry, Implied, Interval, Rejected
 from stream_al.messages import ReportedState, StateEvent
 from stream_al.names import fold, same_name
+from stream_al.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,8 @@ NEVER = datetime.max.replace(tzinfo=UTC)
 LEAD_IN = timedelta(seconds=1)
 # A gap between downtimes is not production if it is this long, and this many times the median of enough gaps.
 LONG_GAP, UNUSUAL, ENOUGH = timedelta(hours=8), 50, 30
+
+ScheduleOf = Callable[[str], Schedule]  # By stream.
 
 
 class Period(NamedTuple):
@@ -28,16 +31,16 @@ class Period(NamedTuple):
     entry: Interval
 
 
-def changes(intervals: list[Interval]) -> Iterator[Entry | Rejected]:
+def changes(intervals: list[Interval], schedule_of: ScheduleOf) -> Iterator[Entry | Rejected]:
     """Each interval's own entry and the changes that its end implies, in order for each machine."""
     lines: defaultdict[str, list[Period]] = defaultdict(list)
     for entry in intervals:
         if isinstance(event := entry.event, StateEvent):
             lines[event.stream].append(Period(event.timestamp, entry.end or NEVER, event, entry))
-    for periods in lines.values():
+    for stream, periods in lines.items():
         # Of two that start together, one of no length comes first; else the shorter lies within the longer.
         periods.sort(key=lambda period: (period.start, period.end > period.start, NEVER - period.end))
-        silences = _silences(periods)
+        silences = _silences(periods, schedule_of(stream))
         machines: defaultdict[str, list[Period]] = defaultdict(list)
         for period in periods:
             machines[fold(period.event.machine)].append(period)
@@ -57,7 +60,7 @@ def changes(intervals: list[Interval]) -> Iterator[Entry | Rejected]:
                 yield _implied(own[0], end - LEAD_IN)
 
 
-def _silences(periods: list[Period]) -> list[tuple[datetime, datetime]]:
+def _silences(periods: list[Period], schedule: Schedule) -> list[tuple[datetime, datetime]]:
     """Where a list of downtimes was evidently not kept, as at night or on days off."""
     if not all(period.entry.is_stop for period in periods):
         return []
@@ -67,12 +70,23 @@ def _silences(periods: list[Period]) -> list[tuple[datetime, datetime]]:
         return []
     usual = sorted(end - start for start, end in gaps)[len(gaps) // 2]
     limit = max(LONG_GAP, UNUSUAL * usual)
-    if silences := [(start, end) for start, end in gaps if end - start > limit]:
+    silences, nights = [], list[tuple[datetime, datetime]]()
+    for start, end in (gap for gap in gaps if gap[1] - gap[0] > limit):
+        off = [
+            (datetime.fromtimestamp(begins, UTC), datetime.fromtimestamp(ends, UTC))
+            for begins, ends, kind in schedule.time_off(start.timestamp(), end.timestamp())
+            if kind == "unscheduled"
+        ]
+        if end - start - sum((ends - begins for begins, ends in off), timedelta()) > limit:
+            silences.append((start, end))
+        else:  # Its working hours were merely free of stops.
+            nights += ((max(begins - LEAD_IN, start), min(ends + LEAD_IN, end)) for begins, ends in off)
+    if silences:
         log.warning(
             "%d gaps of over %.0f hours between downtimes count as no data, not as production",
             *(len(silences), limit / timedelta(hours=1)),
         )
-    return silences
+    return silences + [(start, end) for start, end in nights if end - start > 2 * LEAD_IN]
 
 
 def _with_ends(periods: list[Period]) -> list[Period]:

@@ -5,17 +5,20 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import accumulate, chain, islice, pairwise
 
-from stream_al.inputs.intervals import changes
+from stream_al.inputs.intervals import ScheduleOf, changes
 from stream_al.inputs.records import Entry, Interval, Rejected
 from stream_al.inputs.times import EPOCH
 from stream_al.messages import StateEvent
+from stream_al.schedule import Schedule
 
 SAMPLE = 5_000
 LATE, MANY = timedelta(minutes=5), 0.3
 FAR_APART, FEW = timedelta(days=90), 0.05
 
 
-def in_time_order(entries: Iterable[Entry | Rejected]) -> Iterator[Entry | Rejected]:
+def in_time_order(
+    entries: Iterable[Entry | Rejected], schedule_of: ScheduleOf = lambda _: Schedule()
+) -> Iterator[Entry | Rejected]:
     """A log in its order of arrival streams through as it is. One in another order is sorted in memory."""
     entries = iter(entries)
     sample = list(islice(entries, 50))
@@ -31,7 +34,10 @@ def in_time_order(entries: Iterable[Entry | Rejected]) -> Iterator[Entry | Rejec
     everything = _without_strays([*sample, *entries], more=False)
     if has_intervals:
         intervals = [entry for entry in everything if isinstance(entry, Interval)]
-        everything = [*changes(intervals), *(each for each in everything if not isinstance(each, Interval))]
+        everything = [
+            *changes(intervals, schedule_of),
+            *(each for each in everything if not isinstance(each, Interval)),
+        ]
     elif is_newest_first(sample):
         everything.reverse()  # So that reports of one instant keep their true order.
     yield from sorted(everything, key=_time)

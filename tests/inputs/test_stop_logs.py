@@ -220,3 +220,21 @@ def test_a_rework_loop(write, replayed):
 
 def test_a_budget_of_0_needs_no_unit():
     assert Budget.parse("0") == Budget.parse(0) == Budget.parse("0%")
+
+
+@pytest.mark.parametrize(
+    ("last", "minutes"),
+    [
+        ("05", "producing 580.0, lost 330.0, short halts 0.0, planned 0.0, unscheduled 960.0, no data 0.0"),
+        (
+            "06",
+            "producing 155.0, lost 330.0, short halts 0.0, planned 0.0, unscheduled 1,920.0, no data 905.0",
+        ),
+    ],
+)
+def test_only_scheduled_time_makes_a_gap_too_long_for_production(write, capsys, last, minutes):
+    starts = [datetime(2026, 5, 4, 6) + timedelta(minutes=15 * number) for number in range(32)]
+    rows = [f"{start},10,jam" for start in [*starts, f"2026-05-{last} 13:00:00"]]
+    path = write("\n".join(["start,minutes,reason", *rows]))
+    main(["report", str(path), "--lead", "m", "--schedule", "mon-fri 06:00-14:00", "--budget", "100%"])
+    assert minutes in capsys.readouterr().out
