@@ -230,7 +230,7 @@ class LineModel:
             stop.features = predictor.columns.encode_known(predictor.features(stop.evidence))
         predictor.judge_at_end(stop)
         if stop.trained:
-            predictor.training.update(anew=True)
+            predictor.training.note_end(stop)
         return predictor.guess(stop.likeliest)
 
     def _preview(self, case: NewCase) -> Guess:

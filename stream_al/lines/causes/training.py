@@ -106,6 +106,12 @@ class Training:
         if anew or lessons != self.lessons:
             self.lessons, self._model = lessons, None
 
+    def note_end(self, stop: Stop) -> None:
+        """A labelled stop has ended. Weights that were fitted for its label saw only its beginning."""
+        self.update(anew=True)
+        if self._answered[-1:] == [stop.number] and self._until_fit == self._labels_between_fits:
+            self._fit()
+
     def take_refitted(self) -> bool:
         """Whether the weights have been fitted since the last call."""
         refitted, self._refitted = self._refitted, False
@@ -146,7 +152,11 @@ class Training:
 
     def _fit(self) -> None:
         self.weights, self._refitted = self.model.fit(), True
-        self._until_fit = min(int(np.ceil(GROWTH * len(self._answered))), MOST_BETWEEN_FITS)
+        self._until_fit = self._labels_between_fits
+
+    @property
+    def _labels_between_fits(self) -> int:
+        return min(int(np.ceil(GROWTH * len(self._answered))), MOST_BETWEEN_FITS)
 
     def _evict(self) -> None:
         """The oldest labels go first of those that have most others like them. A rare cause keeps its own."""
