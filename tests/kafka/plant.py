@@ -31,6 +31,7 @@ from stream_al.engine.storage.state_file import read_state
 from stream_al.engines import Streams
 from stream_al.inputs.shapes import STOP_ID
 from stream_al.kafka.clients import Clients
+from stream_al.lines.model import as_line
 from stream_al.messages import stop_id
 from stream_al.offline.simulation import LineSettings
 from stream_al.offline.simulation.playback import as_sent, record
@@ -303,7 +304,7 @@ class Plant:
             for line, stops in Counter(p["stream"] for p in predictions if is_stop(p)).items():
                 status = self.status(line)  # A stop's question can come after its prediction.
                 asked += status["requests"] if status.get("cases") == stops else math.inf
-            human = sum(verdict["source"] == "human" for verdict in self.read("verdicts"))
+            human = len({(v["stream"], v["id"]) for v in self.read("verdicts") if v["source"] == "human"})
             return len(predictions) >= len(self.truth) and min(human, len(self.answered)) >= asked
 
         eventually(settled, 240)
@@ -316,7 +317,12 @@ class Plant:
 
         assert cases("predictions") == Counter(self.truth.keys())
         assert cases("label-requests") == Counter(self.answered)
-        assert cases("verdicts", source="human") == Counter(self.answered)
+        # An answer's verdict comes again when the trust in it changes, but never the same twice in a row.
+        latest = {}
+        for verdict in (each for each in self.read("verdicts") if each["source"] == "human"):
+            assert verdict != latest.get(key := (verdict["stream"], verdict["id"]))
+            latest[key] = verdict
+        assert latest.keys() == set(self.answered)
         assert len(self.raw("dead-letters")) == dead_letters
         seen, asked = Counter(), Counter()
         for prediction in self.read("predictions"):
@@ -328,10 +334,13 @@ class Plant:
             assert asked[stream] <= 10 + share * seen[stream]
         for stream in seen:
             engine = self.engine(stream)
-            learned = [
-                engine._state.store.kept[example.number].id
-                for example in engine._state.predictor.learner.examples
-            ]
+            predictor = engine.model.predictor
+            numbers = (
+                {lesson.stop for lesson in predictor.training.lessons}
+                if as_line(engine.model)
+                else [example.number for example in predictor.learner.examples]
+            )
+            learned = [predictor.store.kept[number].id for number in numbers]
             assert sorted(learned) == sorted(case for name, case in self.answered if name == stream)
             assert (engine.cases, engine._state.requester.requests) == (seen[stream], asked[stream])
 
