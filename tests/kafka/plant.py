@@ -320,7 +320,8 @@ class Plant:
         # An answer's verdict comes again when the trust in it changes, but never the same twice in a row.
         latest = {}
         for verdict in (each for each in self.read("verdicts") if each["source"] == "human"):
-            assert verdict != latest.get(key := (verdict["stream"], verdict["id"]))
+            key = verdict["stream"], verdict["id"]
+            assert verdict != latest.get(key)
             latest[key] = verdict
         assert latest.keys() == set(self.answered)
         assert len(self.raw("dead-letters")) == dead_letters

@@ -90,7 +90,7 @@ class Observations:
         elif settings.min_stop:
             why = f"it may never have stopped for the {settings.min_stop:g} s of --min-stop"
         else:
-            why = "it never goes from productive to a stop that is not planned, or its clock is wrong"
+            why = "it stands only in planned time or while the line is switched off, or its clock is wrong"
         return f"stream {engine.stream!r}: no stop of the lead {settings.lead!r} was found: {why}"
 
 
