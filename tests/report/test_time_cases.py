@@ -149,4 +149,4 @@ def test_a_long_gap_between_downtimes_is_unscheduled_outside_the_schedule(report
     ]
     (log := tmp_path / "log.csv").write_text("\n".join(["start,end,machine", *times]))
     figures = report(f"{log} --lead fill --schedule 08:00-09:00")
-    assert [figures[key] for key in KEYS] == pytest.approx([38, 40, 0, 0, 1380, 21], abs=0.05)
+    assert [figures[key] for key in KEYS] == pytest.approx([59, 40, 0, 0, 1380, 0], abs=0.05)
