@@ -10,7 +10,7 @@ from river import base
 from stream_al import limits
 from stream_al.arrays import Vector
 from stream_al.errors import Reason, RefusedError, StreamALError
-from stream_al.inputs.python import python_features
+from stream_al.inputs.values.python import python_features
 from stream_al.learners import make_learner
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.columns import Columns, stack

@@ -16,9 +16,9 @@ from stream_al.config import StreamSettings, first_problem
 from stream_al.engine.storage.state_file import FILE_NAME, merged, read_state, write_state
 from stream_al.engines import Streams
 from stream_al.errors import Reason, RefusedError, StreamALError
-from stream_al.inputs.python import plain, python_features
-from stream_al.inputs.shapes import read_parts, with_reason
-from stream_al.inputs.values import name as read_name
+from stream_al.inputs.events.shapes import read_parts, with_reason
+from stream_al.inputs.values.basic import name as read_name
+from stream_al.inputs.values.python import plain, python_features
 from stream_al.learners.adapters.objects import adapt
 from stream_al.lines.model import as_line
 from stream_al.lines.sisters import lessons_of

@@ -14,10 +14,10 @@ from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
 from stream_al.inputs import Account, Entry, Ignored, InputSettings, Rejected, in_time_order
 from stream_al.inputs.account import EXPLANATIONS, explained
-from stream_al.inputs.files import read_items
-from stream_al.inputs.logs import Item
-from stream_al.inputs.odd_rows import SHOWN_LINES
-from stream_al.inputs.readings import Reading
+from stream_al.inputs.files.reader import read_items
+from stream_al.inputs.logs.odd_rows import SHOWN_LINES
+from stream_al.inputs.logs.readings import Reading
+from stream_al.inputs.logs.rows import Item
 from stream_al.inputs.records import Interval
 from stream_al.lines.source import LineSource
 from stream_al.messages import Event, FeatureEvent, StateEvent, Value

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from stream_al.inputs.account import Account
-from stream_al.inputs.files import Table, read_file, read_table
-from stream_al.inputs.order import in_time_order
+from stream_al.inputs.files.reader import Table, read_file, read_table
+from stream_al.inputs.logs.order import in_time_order
 from stream_al.inputs.records import Entry, Ignored, Implied, RawRecord, Record, Rejected, Row
 from stream_al.inputs.settings import InputSettings, Source
 

@@ -8,19 +8,19 @@ from zoneinfo import ZoneInfo
 
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs.account import EXPLANATIONS
-from stream_al.inputs.births import DEATHS, SparkplugMessage
-from stream_al.inputs.fast_path import FastPath
-from stream_al.inputs.formats import sparkplug
+from stream_al.inputs.events.fast_path import FastPath
+from stream_al.inputs.events.reader import Memory, MessageReader
+from stream_al.inputs.events.shapes import read_label
+from stream_al.inputs.events.sources import SPARKPLUG_KIND, SourceReader
 from stream_al.inputs.formats.registry import Registry, framed
-from stream_al.inputs.message_reader import Memory, MessageReader
-from stream_al.inputs.paths import Scope
 from stream_al.inputs.records import Ignored, Outcome, RawRecord, Record, ZoneOf
 from stream_al.inputs.settings import InputSettings
-from stream_al.inputs.shapes import read_label
-from stream_al.inputs.sources import SPARKPLUG_KIND, SourceReader
-from stream_al.inputs.states import TABLES
-from stream_al.inputs.times import TimeReader
-from stream_al.inputs.values import parse_json
+from stream_al.inputs.sparkplug import payload
+from stream_al.inputs.sparkplug.births import DEATHS, SparkplugMessage
+from stream_al.inputs.values.basic import parse_json
+from stream_al.inputs.values.paths import Scope
+from stream_al.inputs.values.states import TABLES
+from stream_al.inputs.values.times import TimeReader
 from stream_al.messages import Event, Label, Rename
 
 HOST_STATES = (b"ONLINE", b"OFFLINE")  # Before Sparkplug 3, STATE is plain text.
@@ -128,9 +128,9 @@ class Decoder:
     def _parse(self, data: bytes, record: Record, *, may_be_sparkplug: bool = True) -> Any:
         if self._registry and (message := framed(data, record, "value")):
             return self._registry.decode(message)
-        is_binary = may_be_sparkplug and self.messages.reads_sparkplug and data[:1] in sparkplug.FIRST_BYTES
+        is_binary = may_be_sparkplug and self.messages.reads_sparkplug and data[:1] in payload.FIRST_BYTES
         return (
-            sparkplug.decode(data)
+            payload.decode(data)
             if is_binary and self.messages.sparkplug_sources(record.topic)
             else parse_json(data)
         )

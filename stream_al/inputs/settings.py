@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, model_validator
 
 from stream_al.config import Commas, Section
-from stream_al.inputs.paths import FieldPath
-from stream_al.inputs.quality import QualityStandard
-from stream_al.inputs.states import TABLES, StateTable, TableName
-from stream_al.inputs.times import DateOrder, TimeUnit
+from stream_al.inputs.values.paths import FieldPath
+from stream_al.inputs.values.quality import QualityStandard
+from stream_al.inputs.values.states import TABLES, StateTable, TableName
+from stream_al.inputs.values.times import DateOrder, TimeUnit
 from stream_al.messages import Name, ReportedState
 
 PRESETS = tomllib.loads(files(__package__).joinpath("presets.toml").read_text(encoding="utf-8"))

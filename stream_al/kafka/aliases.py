@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
-from stream_al.inputs.births import Births, SparkplugMessage, Store, names_header
+from stream_al.inputs.sparkplug.births import Births, SparkplugMessage, Store, names_header
 from stream_al.kafka.envelopes import Inbound, PartitionKey, pack_record, unpack_record
 from stream_al.kafka.progress import Watermark
 

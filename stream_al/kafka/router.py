@@ -8,8 +8,8 @@ from contextlib import suppress
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError, UnavailableError
 from stream_al.inputs import Decoder, Ignored
-from stream_al.inputs.births import NAMES_HEADER, SparkplugMessage
-from stream_al.inputs.message_reader import Memory
+from stream_al.inputs.events.reader import Memory
+from stream_al.inputs.sparkplug.births import NAMES_HEADER, SparkplugMessage
 from stream_al.kafka.aliases import Aliases, Marks
 from stream_al.kafka.envelopes import Command, Inbound, unwrap
 from stream_al.kafka.faults import internal_refusal

@@ -1,6 +1,6 @@
 """Sparkplug B messages for tests."""
 
-from stream_al.inputs.formats.sparkplug import _payload_class
+from stream_al.inputs.sparkplug.payload import _payload_class
 
 T = 1_773_133_200_000
 STATE = "Status/StateCurrent"

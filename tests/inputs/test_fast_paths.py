@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stream_al.errors import RefusedError
 from stream_al.inputs import InputSettings
-from stream_al.inputs.files import read_items
+from stream_al.inputs.files.reader import read_items
 from stream_al.messages import StateEvent
 from tests.inputs.reading import CASES, at, decoder, record
 

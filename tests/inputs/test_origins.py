@@ -4,7 +4,7 @@ import pytest
 
 from stream_al.cli import main
 from stream_al.errors import StreamALError
-from stream_al.inputs.births import InMemory
+from stream_al.inputs.sparkplug.births import InMemory
 from tests.inputs.reading import CASES, decoder, read, record
 
 RUNS = {"state": 6}

@@ -10,7 +10,7 @@ from stream_al import limits
 from stream_al.engine.storage.records import SavedSection, decode, encode
 from stream_al.errors import RefusedError
 from stream_al.inputs import Ignored
-from stream_al.inputs.births import InMemory
+from stream_al.inputs.sparkplug.births import InMemory
 from stream_al.kafka.aliases import Aliases, is_waiting
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.progress import Watermark

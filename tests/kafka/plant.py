@@ -29,7 +29,7 @@ from scripts.broker import free_ports
 from stream_al.config import KafkaSettings, StreamSettings
 from stream_al.engine.storage.state_file import read_state
 from stream_al.engines import Streams
-from stream_al.inputs.shapes import STOP_ID
+from stream_al.inputs.events.shapes import STOP_ID
 from stream_al.kafka.clients import Clients
 from stream_al.lines.model import as_line
 from stream_al.messages import stop_id

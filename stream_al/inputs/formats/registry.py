@@ -19,7 +19,7 @@ from stream_al.config import secret
 from stream_al.errors import Reason, RefusedError, StreamALError, UnavailableError
 from stream_al.inputs.records import Record
 from stream_al.inputs.settings import RegistrySettings
-from stream_al.inputs.values import check_size, parse_json
+from stream_al.inputs.values.basic import check_size, parse_json
 
 Reader = Callable[[bytes], Any]
 

@@ -7,7 +7,7 @@ from stream_al.engine.engine import Engine
 from stream_al.errors import IgnoreReason
 from stream_al.inputs import Account
 from stream_al.inputs.account import explained
-from stream_al.inputs.values import shown
+from stream_al.inputs.values.basic import shown
 from stream_al.names import fold, split_cause
 
 DISTINCT_LABELS, FEWEST_LABELS = 10_000, 20

@@ -12,8 +12,8 @@ from stream_al.arrays import Indices, Matrix
 from stream_al.engines import SettingsOf
 from stream_al.errors import RefusedError, StreamALError
 from stream_al.inputs import Rejected, Row, Table, in_time_order
-from stream_al.inputs.grids import role_of
-from stream_al.inputs.values import shown
+from stream_al.inputs.files.grids import role_of
+from stream_al.inputs.values.basic import shown
 from stream_al.learners.columns import Columns
 from stream_al.messages import Value
 from stream_al.names import fold

@@ -10,8 +10,8 @@ from pathlib import Path
 from zipfile import is_zipfile
 
 from stream_al.inputs import InputSettings, Rejected, Table
-from stream_al.inputs.files import JSON_LINE
-from stream_al.inputs.grids import LINES_IN_A_CELL, first_lines, sheet_grid
+from stream_al.inputs.files.grids import LINES_IN_A_CELL, first_lines, sheet_grid
+from stream_al.inputs.files.reader import JSON_LINE
 from stream_al.offline.studies.clean import LabelChange, label_column
 from stream_al.report.spreadsheets import inert
 

@@ -1,0 +1,1 @@
+"""CSV, xlsx, JSON Lines and Avro files, read row by row."""

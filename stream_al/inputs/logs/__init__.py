@@ -1,0 +1,1 @@
+"""Logs of machine states and lists of downtimes, as plants export them."""

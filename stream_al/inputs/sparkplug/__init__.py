@@ -1,0 +1,1 @@
+"""Sparkplug B: its payload, and what the births and deaths of its devices tell."""

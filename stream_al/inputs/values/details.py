@@ -1,0 +1,64 @@
+"""The code, product and speed that can come with a machine's state."""
+
+from functools import lru_cache
+from typing import Any
+
+from stream_al import limits
+from stream_al.errors import Reason, RefusedError
+from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.values.basic import bounded, invalid, optional_name, scalar, shown, whole, without_point
+from stream_al.messages import StateEvent
+
+
+def add_details(event: StateEvent, code: Any, product: Any, speed: Any, warn: WarnOnce) -> None:
+    """A value of the wrong kind is left out with a warning: it must not cost the line a change of state."""
+    if code is not None:
+        event.code = _known("code", code) if _is_short(code) else _checked(event, "code", code, warn)
+    if product is not None:
+        event.product = (
+            _known("product", product) if _is_short(product) else _checked(event, "product", product, warn)
+        )
+    if speed is not None:
+        event.speed = bounded(speed) if type(speed) in (float, int) else _checked(event, "speed", speed, warn)
+
+
+def _is_short(value: Any) -> bool:
+    return type(value) is str and len(value) <= limits.NAME_LENGTH
+
+
+@lru_cache(maxsize=4096)
+def _known(field: str, text: str) -> Any:
+    """Codes and products repeat, and this is on the path of every report."""
+    return _read(field, text)
+
+
+def _checked(event: StateEvent, field: str, value: Any, warn: WarnOnce) -> Any:
+    try:
+        return _read(field, whole(value))
+    except RefusedError as refusal:
+        if refusal.reason is Reason.LIMIT or event.state is None:
+            raise
+        warn(f"the {field} of machine {event.machine!r}", f"left out ({refusal})")
+        return None
+
+
+def _read(field: str, value: Any) -> str | float | None:
+    if field == "code":
+        return without_point(optional_name(value, field) or "")
+    if field == "product":
+        return without_point(optional_name(value, field) or "") or None
+    number = scalar(value, field) if isinstance(value, str | int | float) else ""
+    if isinstance(number, str):
+        raise invalid(field, f"expected a number, got {shown(value)}")
+    return number
+
+
+def has_state(event: StateEvent) -> bool:
+    """Whether it has a state or one of its flags."""
+    return not (
+        event.state is None and event.starved is None and event.blocked is None and event.planned is None
+    )
+
+
+def says_nothing(event: StateEvent) -> bool:
+    return not has_state(event) and event.code is None and event.product is None and event.speed is None
