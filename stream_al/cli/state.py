@@ -55,8 +55,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
             action.add_argument(
                 "--history",
                 action=argparse.BooleanOptionalAction,
-                help="whether the file's stops are this line's own; default: unless they are of a line with "
-                "another name, whose labels are then only learned from",
+                help="replace the model and add the stops, as the line's own past, or only learn "
+                "the labels; default: by the names of the two streams",
             )
             action.add_argument(
                 "--map", default="", metavar="OLD=NEW,...", help="the sister's machines, and their names here"

@@ -18,6 +18,8 @@ from stream_al.names import as_place, fold
 from stream_al.offline.replay.replay import ORACLE_RECORD
 from stream_al.report.history.warm_start import PastStops
 
+DAMAGED = (StateError, LookupError, TypeError, ValueError)  # What reading a damaged state raises.
+
 
 def import_commands_for(
     args: argparse.Namespace, options: Options, live: Mapping[str, bytes]
@@ -37,12 +39,11 @@ def import_commands_for(
         raise StreamALError(
             "--map and --no-history are for a sister line, of which only the labels are taken"
         )
-    # A file without a `stream` column does not say of which line it is.
-    is_own = not args.map and source in (args.name, DEFAULT_STREAM) if args.history is None else args.history
-    if line and not is_own:
+    folder = args.file if args.file.is_dir() else args.file.parent if args.file.name == FILE_NAME else None
+    if line and not _is_own(args, source, records, live, is_replay=folder is not None):
         return _from_sister(args, options, source, line, live)
-    if args.file.is_dir() or args.file.name == FILE_NAME:
-        past.read(args.file if args.file.is_dir() else args.file.parent)
+    if folder:
+        past.read(folder)
     if line and args.history is None and source != args.name:
         print(
             f"{args.file} names no line, so its stops are taken for the past of {args.name!r}, and count in "
@@ -52,6 +53,35 @@ def import_commands_for(
     print(_replaced(args.name, live))
     verdicts = past.imported(source, args.name, engine.verdicts())
     return verdict_commands(args.name, "history", verdicts) + import_commands(args.name, records)
+
+
+def _is_own(
+    args: argparse.Namespace,
+    source: str,
+    records: Mapping[str, bytes],
+    live: Mapping[str, bytes],
+    *,
+    is_replay: bool,
+) -> bool:
+    """Whether the file holds this line's own past, which replaces its model."""
+    if args.history is not None or args.map:
+        return bool(args.history)
+    if source != DEFAULT_STREAM:
+        return bool(source == args.name)
+    # Any line may have the default name, so it is no reason to discard what this one has learned.
+    if not (labelled := _labelled_stops(args.name, live)):
+        return is_replay or source == args.name
+    return source == args.name and not labelled.isdisjoint(_labelled_stops(source, records))
+
+
+def _labelled_stops(stream: str, records: Mapping[str, bytes]) -> set[str]:
+    """Empty if the stream's model holds no label, or is damaged."""
+    try:
+        inspection = Inspection(stream, records)
+        has_labels = inspection.exists and inspection.summary().labels
+        return {label["id"] for label in inspection.labels().values()} if has_labels else set()
+    except DAMAGED:
+        return set()
 
 
 def _from_sister(
@@ -95,7 +125,7 @@ def _replaced(stream: str, records: Mapping[str, bytes]) -> str:
         old = inspection.summary()
     except NewerStateError:
         raise
-    except (StateError, LookupError, TypeError, ValueError):
+    except DAMAGED:
         return f"This replaces the damaged state of {stream!r}: the labels that can be read go to the archive"
     return (
         f"This replaces the model of {stream!r}, which has seen {old.cases} cases: its {old.labels} labels "

@@ -9,7 +9,7 @@ import pytest
 from stream_al import Prediction, Stream, StreamALError, Verdict
 from stream_al.cli.state_import import import_commands_for
 from stream_al.config import StreamSettings
-from stream_al.engine.storage.state_file import read_state
+from stream_al.engine.storage.state_file import FILE_NAME, read_state
 from stream_al.kafka import remote
 from stream_al.lines.sisters import lessons_of
 from stream_al.messages import stop_id
@@ -119,23 +119,47 @@ def test_borrowed_labels_are_not_passed_on():
     assert learned(third)[1] == learned(second)[1]
 
 
-def test_the_command_says_what_it_takes_and_replaces(tmp_path, capsys):
-    def run(live=None, history=None):
-        args = Namespace(file=tmp_path / "file", name="north", source=None, map="", history=history)
-        options = Namespace(stream=lambda _: StreamSettings(lead="fill"))
-        return import_commands_for(args, options, live or {})[-1].action, capsys.readouterr().out
+@pytest.fixture
+def imported(tmp_path, capsys):
+    """Imports the file, and returns the last command's action with what was printed."""
 
-    sister("default").save(tmp_path / "file")
-    action, printed = run()
+    def run(file, name="north", live=None, history=None):
+        if live:
+            live.save(tmp_path / "live")
+        args = Namespace(file=tmp_path / file, name=name, source=None, map="", history=history)
+        options = Namespace(stream=lambda _: StreamSettings(lead="fill"))
+        records = read_state(tmp_path / "live")[name] if live else {}
+        return import_commands_for(args, options, records)[-1].action, capsys.readouterr().out
+
+    (tmp_path / "replay").mkdir()
+    for file in ("export", f"replay/{FILE_NAME}"):
+        sister("default").save(tmp_path / file)
+    return run
+
+
+def test_the_command_says_what_it_takes_and_replaces(imported):
+    action, printed = imported("replay")
     assert action == "import"
     assert "taken for the past of 'north'" in printed
     assert "--no-history" in printed
-    assert "--no-history" not in run(history=True)[1]
+    assert "--no-history" not in imported("replay", history=True)[1]
+    assert "replace" not in imported("replay", history=False)[1]
 
     line = Stream("north", lead="fill")
     line.learn_from(sister("default"))
-    line.save(tmp_path / "live")
-    assert "replace" not in run(history=False)[1]
-    action, printed = run(read_state(tmp_path / "live")["north"], history=False)
+    action, printed = imported("replay", live=line)
     assert action == "learn"
     assert "They replace the 40 labels" in printed
+
+
+@pytest.mark.parametrize("name", ["north", "default"])
+def test_the_default_name_does_not_replace_a_model_that_has_labels(imported, name):
+    line = Stream(name, lead="fill")
+    line.label(next(iter(play(line, name, 1, START, {})[1])), "roof")
+    assert imported("export", name, line)[0] == imported("replay", name, line)[0] == "learn"
+    assert imported("replay", name, line, history=True)[0] == "import"
+
+
+def test_an_export_with_the_default_name_restores_only_the_line_that_it_is_of(imported):
+    assert imported("export")[0] == "learn"
+    assert imported("export", "default")[0] == imported("export", "default", sister("default"))[0] == "import"
