@@ -17,7 +17,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from stream_al import limits
 from stream_al.arrays import Vector
-from stream_al.names import as_place, fold, read_id, read_name
+from stream_al.names import as_place, name_in_id, read_id, read_name
 
 _NAME_LENGTH = StringConstraints(min_length=1, max_length=limits.NAME_LENGTH)
 Name = Annotated[str, _NAME_LENGTH, BeforeValidator(read_name)]
@@ -480,7 +480,7 @@ def stretches(verdict: Verdict, offset: float, seconds: float | None) -> list[tu
 
 def stop_id(stream: str, machine: str, time: datetime) -> str:
     stamp = time.astimezone(UTC).isoformat(timespec="milliseconds").removesuffix("+00:00")
-    return f"{stream}:{fold(machine)}:{stamp}Z"
+    return f"{stream}:{name_in_id(machine)}:{stamp}Z"
 
 
 def time_in_id(case_id: str) -> float | None:

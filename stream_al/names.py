@@ -14,6 +14,8 @@ _INVISIBLE = dict.fromkeys(
 )
 # Persian, Indic scripts and emoji need these two to be drawn rightly.
 _NEEDLESS = dict.fromkeys(_INVISIBLE.keys() - {ord("\u200c"), ord("\u200d")})
+# East Asian keyboards write letters and digits in full width, and katakana in half width too.
+_USUAL_WIDTH = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF01, 0xFFE0)}
 
 
 def as_text(value: Any) -> str | None:
@@ -40,9 +42,14 @@ def spelling(name: str) -> str:
 
 
 def fold(name: str) -> str:
-    """The form in which names are compared: letter case, spacing and invisible characters do not count."""
+    """The form in which names are compared: case, width, spacing and invisible characters do not count."""
     if name.isascii() and name.isalnum():  # Most names are, and this is quicker.
         return name.lower()
+    return name_in_id(name if name.isascii() else name.translate(_USUAL_WIDTH))
+
+
+def name_in_id(name: str) -> str:
+    """As `fold`, but the width stays, because the ids of stored stops have it."""
     visible = name if name.isprintable() else name.translate(_INVISIBLE)
     return " ".join(composed(visible).split()).casefold()
 

@@ -82,6 +82,23 @@ def test_machines_and_categories_that_look_alike_are_one():
     assert stream.status().cases == 2
 
 
+@pytest.mark.parametrize(("usual", "other"), [("Fill 1", "Ｆｉｌｌ　１"), ("ポンプ", "ﾎﾟﾝﾌﾟ")])
+def test_the_width_of_letters_does_not_count_but_stays_in_ids(usual, other):
+    assert through_python([usual, other]) == [usual]
+    stream = Stream("s", lead=other)
+    outputs = []
+    for second, state in enumerate(["productive", "failure"] * 2):
+        outputs += stream.report(other if second == 3 else usual, state, moment(START + 60 * second))
+    outputs += stream.flush()
+    assert stream.status().cases == 2
+    prefix = f"s:{' '.join(other.lower().split())}:"
+    assert all(each.id.startswith(prefix) for each in outputs)
+
+
+def test_other_compatibility_forms_stay_apart():
+    assert through_python(["x²", "x2"]) == ["x²", "x2"]
+
+
 def test_joiners_stay_in_the_spelling():
     persian = "نیم\u200cفاصله"
     assert through_python([persian, persian.replace("\u200c", "")]) == [persian]

@@ -18,7 +18,8 @@ class Classes:
 
     def restore(self, names: Iterable[str], renamed: Mapping[str, str]) -> None:
         self.names = list(names)
-        self.renamed = dict(renamed)  # Former names, folded, and the names that stand for them now.
+        # Former names, folded, and the names that stand for them now.
+        self.renamed = {fold(former): name for former, name in renamed.items()}
         self._numbers = {fold(name): number for number, name in reversed(list(enumerate(self.names)))}
         self._by_place: tuple[int, dict[str, list[int]]] = -1, {}
         for name in self.allowed.values():

@@ -23,7 +23,7 @@ from stream_al.lines.periods import as_period
 from stream_al.lines.shutdowns import Shutdowns
 from stream_al.lines.stoppages import Change, Stoppages
 from stream_al.messages import Period, StateEvent, moment, stop_id
-from stream_al.names import fold, spelling
+from stream_al.names import fold, name_in_id, spelling
 
 FAR_AHEAD = 1800.0  # Seconds. A report this far ahead is dropped once its machine's clock is right again.
 TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with everywhere.
@@ -43,7 +43,7 @@ class LineSource:
         self._stream = stream
         self._settings = settings
         self._names = MachineNames()
-        self._lead_in_ids = fold(settings.lead or "")
+        self._lead_in_ids = name_in_id(settings.lead or "")
         self._clock = LineClock()
         self._histories: dict[str, StateHistory] = {}  # By folded name.
         self._stateless: dict[str, StateHistory] = {}  # Names that have sent only codes, products or speeds.

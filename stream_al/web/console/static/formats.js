@@ -28,6 +28,7 @@ export const dayAndTime = (timestamp) => (timestamp ? DAY_AND_TIME.format(new Da
 // As the service compares names. The way through upper case makes "ẞ", "ß" and "ss" the same.
 export const fold = (name) =>
   (name ?? "")
+    .replace(/[\uff01-\uffdf]/g, (letter) => letter.normalize("NFKC"))
     .normalize()
     .replace(/\p{Cf}/gu, "")
     .trim()
