@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.reproduce.classifiers import Forest, linear_svm, rbf_svm
 from benchmarks.reproduce.setups import Effort, Setup, benchmark_sets, print_table, whole_pool
-from stream_al.offline.simulation.toys import Spread, circle, xor
+from benchmarks.reproduce.toys import Spread, circle, xor
 from stream_al.offline.studies.curves import TARGET, labels_to_reach, summarise
 from stream_al.offline.studies.dataset import Dataset
 from stream_al.offline.studies.pool_trial import pool_trial

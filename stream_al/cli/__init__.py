@@ -30,9 +30,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     # The matrices are small: more threads would only compete with other instances.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    os.environ.setdefault(
-        "PYDANTIC_DISABLE_PLUGINS", "1"
-    )  # The search for them opens every installed package.
+    # The search for plugins opens every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="stream-al", description="Active learning on Kafka streams.")
     parser.add_argument("--version", action="version", version=f"stream-al {version('stream-al')}")
@@ -59,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _import(name: str) -> ModuleType:
-    """Modules are no garbage, but the collector would go through them many times, and again at the exit."""
+    """Without garbage collection, which would scan the modules many times and find nothing."""
     if name in sys.modules:
         return sys.modules[name]
     gc.disable()

@@ -1,7 +1,6 @@
 import argparse
 import json
 import logging
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -10,9 +9,10 @@ from pathlib import Path
 from pydantic import Field
 
 from stream_al.cli.options import Options, add_flags
+from stream_al.cli.terminal import printable
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.inputs import Account, Entry, Ignored, InputSettings, Rejected, in_time_order
+from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected, in_time_order
 from stream_al.inputs.account import EXPLANATIONS, explained
 from stream_al.inputs.files.reader import read_items
 from stream_al.inputs.logs.odd_rows import SHOWN_LINES
@@ -115,7 +115,6 @@ def _check_file(
 
 
 def _check_topics(options: Options, count: int, unread: dict[str, None], say: Say) -> Iterator[Item]:
-    from stream_al.inputs import Decoder
     from stream_al.kafka.clients import connected  # A file is checked sooner without the Kafka client.
     from stream_al.kafka.peek import peek
 
@@ -236,6 +235,4 @@ def _excerpt(data: bytes | None) -> str:
 
 
 def _say(text: str) -> None:
-    """Escape control characters, and characters that the terminal's encoding lacks, then print."""
-    text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    print(printable(text))

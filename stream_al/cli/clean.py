@@ -4,12 +4,13 @@ import time
 from collections import Counter
 from dataclasses import asdict
 from functools import partial
-from itertools import combinations
 from pathlib import Path
 
 from pydantic import Field
 
+from stream_al.cli.files import check_paths
 from stream_al.cli.options import Options, add_flags
+from stream_al.cli.terminal import printable
 from stream_al.config import Names, Section, StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.inputs import InputSettings, read_table
@@ -77,16 +78,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check_paths(file: Path, outputs: dict[str, Path | None]) -> None:
+    check_paths(file, outputs.items())
     if not file.is_file():
-        raise StreamALError(f"{file}: " + ("not a plain file" if file.exists() else "there is no such file"))
-    given = {flag: path for flag, path in outputs.items() if path}
-    for (first, one), (second, other) in combinations({"the input": file, **given}.items(), 2):
-        if one.resolve() == other.resolve() or (one.exists() and other.exists() and one.samefile(other)):
-            raise StreamALError(f"{second} would overwrite {first}")
-    for flag, path in given.items():
-        if path.is_dir() or not path.parent.is_dir():
-            raise StreamALError(f"{flag}: {path} must be a file in a folder that exists")
-        if Path(path.name.lower().removesuffix(".gz")).suffix in (".xlsx", ".json", ".jsonl", ".ndjson"):
+        raise StreamALError(f"{file}: not a plain file")
+    for flag, path in outputs.items():
+        if path and path.name.lower().removesuffix(".gz").endswith((".xlsx", ".json", ".jsonl", ".ndjson")):
             raise StreamALError(f"{flag} is written as CSV, so it cannot be named {path.name}")
 
 
@@ -110,5 +106,4 @@ def describe(report: CleanReport, method: str, output: Path | None) -> str:
         lines += [
             f"  line {each.line}: {each.old} -> {each.new}: {each.reason}" for each in report.changes[:SHOWN]
         ]
-    # A label must not send control codes to the terminal.
-    return "\n".join("".join(char if char.isprintable() else "?" for char in line) for line in lines)
+    return "\n".join(map(printable, lines))

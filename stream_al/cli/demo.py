@@ -14,7 +14,7 @@ from rich.text import Text
 
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
-from stream_al.cli.progress import progress
+from stream_al.cli.terminal import progress
 from stream_al.config import StreamSettings, WebSettings, first_problem
 from stream_al.engine.engine import Engine
 from stream_al.engines import new_engine

@@ -6,7 +6,7 @@ import difflib
 import inspect
 import os
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
@@ -133,14 +133,13 @@ def _read_config(path: Path, known: set[str]) -> dict[str, Any]:
     return config | {"streams": {n: _checked(t, fields, f"{path}: streams.{n}") for n, t in streams.items()}}
 
 
-def _checked(table: Mapping[str, Any], known: Iterable[str], place: str) -> dict[str, Any]:
+def _checked(table: dict[str, Any], known: Iterable[str], place: str) -> dict[str, Any]:
     table = {key.replace("-", "_"): value for key, value in table.items()}
     for key in sorted(table.keys() - set(known)):
         close = difflib.get_close_matches(key, list(known), 1)
-        raise StreamALError(
-            f"{place}: there is no setting {key!r} here" + "".join(f"; is it {c!r}?" for c in close)
-        )
-    return dict(table)
+        hint = f"; is it {close[0]!r}?" if close else ""
+        raise StreamALError(f"{place}: there is no setting {key!r} here{hint}")
+    return table
 
 
 def _flag(name: str) -> str:

@@ -2,7 +2,7 @@ import argparse
 
 from stream_al.cli import study
 from stream_al.cli.options import Options
-from stream_al.cli.progress import progress
+from stream_al.cli.terminal import progress
 from stream_al.offline.studies.findings import of_plan
 from stream_al.offline.studies.plan import PlanSettings, plan
 

@@ -8,12 +8,11 @@ from typing import Annotated
 
 from pydantic import PlainValidator
 
+from stream_al.cli.files import check_paths, recording
 from stream_al.cli.options import Options, add_flags
-from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
 from stream_al.engine.storage.state_file import FILE_NAME
-from stream_al.errors import StreamALError
-from stream_al.inputs import Account, InputSettings, in_time_order, read_file
+from stream_al.inputs import Account, InputSettings
 from stream_al.inputs.account import explained
 from stream_al.messages import Estimate, Prediction, Status, Verdict, to_json
 from stream_al.offline.replay.class_scores import ClassScore
@@ -63,10 +62,8 @@ def play(
 ) -> tuple[ReplayReport, Account]:
     """`publish` gets every verdict, from the stops of a saved state on, and then each status."""
     options.check_streams()
-    settings, inputs = options.section(ReplaySettings), options.section(InputSettings)
-    if not args.file.exists():
-        raise StreamALError(f"{args.file}: there is no such file")
-    _check_outputs(args.file, {"--predictions": args.predictions, "--verdicts": args.verdicts})
+    settings = options.section(ReplaySettings)
+    check_paths(args.file, [("--predictions", args.predictions), ("--verdicts", args.verdicts)])
     account, last = Account(), dict[tuple[str, str], bytes]()
     past = PastStops()
     if args.state and (args.state / FILE_NAME).exists():
@@ -91,10 +88,8 @@ def play(
             if predictions:
                 predictions.write(to_json(prediction) + b"\n")
 
-        advance = stack.enter_context(progress(args.file.name))
-        entries = read_file(args.file, inputs, options.zone, advance, account)
         report = replay(
-            in_time_order(entries, lambda stream: options.stream(stream).working_time),
+            stack.enter_context(recording(args.file, options, account)),
             options.stream,
             label_delay=settings.label_delay,
             teaching=settings,
@@ -109,15 +104,6 @@ def play(
     if args.state:
         past.write(args.state)
     return report, account
-
-
-def _check_outputs(file: Path, outputs: dict[str, Path | None]) -> None:
-    for flag, path in outputs.items():
-        if path and path.exists() and path.samefile(file):
-            raise StreamALError(f"{flag} would overwrite the file that is replayed")
-    paths = [path.resolve() for path in outputs.values() if path]
-    if len(set(paths)) < len(paths):
-        raise StreamALError(f"{' and '.join(outputs)} name the same file")
 
 
 def describe(report: ReplayReport) -> str:

@@ -1,10 +1,12 @@
 import argparse
 import logging
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import count
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import get_args
 
@@ -12,8 +14,9 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from stream_al.cli import replay
+from stream_al.cli.files import check_paths
 from stream_al.cli.options import Options, add_flags
-from stream_al.cli.progress import progress
+from stream_al.cli.terminal import progress
 from stream_al.config import KafkaSettings, first_problem
 from stream_al.errors import StreamALError
 from stream_al.inputs import Decoder, InputSettings
@@ -88,7 +91,9 @@ def run(args: argparse.Namespace) -> None:
     if not args.file and (args.state or args.predictions or args.verdicts):
         raise StreamALError("--state, --predictions and --verdicts need a file to replay")
     for path in args.output:
-        _check_output(path, args.file)
+        if path.suffix[1:].lower() not in FORMATS:
+            raise StreamALError(f"--output: {path} must end with one of .{', .'.join(FORMATS)}")
+    check_paths(args.file, [("--output", path) for path in args.output])
 
     def read(database: Database) -> Report:
         with database.use() as connection:
@@ -123,15 +128,6 @@ def _filters(args: argparse.Namespace, options: Options, by: list[Dimension]) ->
     return filters
 
 
-def _check_output(path: Path, source: Path | None) -> None:
-    if path.suffix[1:].lower() not in FORMATS:
-        raise StreamALError(f"--output: {path} must end with one of .{', .'.join(FORMATS)}")
-    if not path.parent.is_dir():
-        raise StreamALError(f"--output: there is no folder {path.parent}")
-    if source and source.exists() and path.exists() and path.samefile(source):
-        raise StreamALError("--output would overwrite the file that is read")
-
-
 def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Database], Report]) -> Report:
     if hasattr(args, "bootstrap_servers"):
         raise StreamALError("give a file or --bootstrap-servers, not both")
@@ -144,26 +140,22 @@ def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Datab
         report.warnings.append(
             "; ".join([f"not every record was used. Of {account}", *explained(account.ignored)])
         )
-    report.warnings += warnings[:MOST_WARNINGS]
+    report.warnings += [each.getMessage().removeprefix("note: ") for each in warnings[:MOST_WARNINGS]]
     if len(warnings) > MOST_WARNINGS:
         report.warnings.append(f"the command printed {len(warnings) - MOST_WARNINGS:,} more warnings")
     return report
 
 
 @contextmanager
-def _logged() -> Iterator[list[str]]:
+def _logged() -> Iterator[list[logging.LogRecord]]:
     """The warnings that are logged meanwhile. Whoever is shown the report does not see the terminal."""
-    texts: list[str] = []
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            texts.append(record.getMessage().removeprefix("note: "))
-
-    logging.getLogger("stream_al").addHandler(collector := Collector(logging.WARNING))
+    logger, handler = logging.getLogger("stream_al"), BufferingHandler(sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    logger.addHandler(handler)
     try:
-        yield texts
+        yield handler.buffer
     finally:
-        logging.getLogger("stream_al").removeHandler(collector)
+        logger.removeHandler(handler)
 
 
 def _from_kafka(options: Options, read: Callable[[Database], Report]) -> Report:

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from stream_al.cli.lifecycle import stop_on_signal
 from stream_al.cli.options import Options, add_flags
-from stream_al.cli.progress import progress
+from stream_al.cli.terminal import progress
 from stream_al.config import Duration, KafkaSettings, Section, StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import Clients, KafkaError, connected, explain, may_pass

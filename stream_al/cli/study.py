@@ -8,11 +8,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Column, Table
 
+from stream_al.cli.files import check_paths, recording
 from stream_al.cli.options import Options, add_flags
-from stream_al.cli.progress import progress
 from stream_al.config import StreamSettings
-from stream_al.errors import StreamALError
-from stream_al.inputs import InputSettings, in_time_order, read_file
+from stream_al.inputs import InputSettings
 from stream_al.offline.studies.compare import Comparison
 from stream_al.offline.studies.dataset import Dataset, load
 from stream_al.offline.studies.findings import Findings
@@ -34,20 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser, study: type[StudySettings], *
 
 
 def read(args: argparse.Namespace, options: Options, study: StudySettings) -> tuple[Dataset, StreamSettings]:
-    if not args.file.exists():
-        raise StreamALError(f"{args.file}: there is no such file")
-    if report := args.report:  # Checked now, so that a long study is not lost.
-        if report.is_dir() or not report.parent.is_dir():
-            raise StreamALError(f"--report: {report} must be a file in a folder that exists")
-        if report.exists() and report.samefile(args.file):
-            raise StreamALError("--report would overwrite the file that is studied")
-    with progress(args.file.name) as advance:
-        entries = read_file(args.file, options.section(InputSettings), options.zone, advance)
-        data = load(
-            in_time_order(entries, lambda stream: options.stream(stream).working_time),
-            options.stream,
-            study.of_stream,
-        )
+    check_paths(args.file, [("--report", args.report)])
+    with recording(args.file, options) as entries:
+        data = load(entries, options.stream, study.of_stream)
     return data, options.stream(data.stream)
 
 

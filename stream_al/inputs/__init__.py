@@ -1,15 +1,11 @@
 """Other people's records and files, turned into our messages. docs/guides/inputs.md is the manual."""
 
-from typing import TYPE_CHECKING, Any
-
 from stream_al.inputs.account import Account
+from stream_al.inputs.decoder import Decoder
 from stream_al.inputs.files.reader import Table, read_file, read_table
 from stream_al.inputs.logs.order import in_time_order
 from stream_al.inputs.records import Entry, Ignored, Implied, RawRecord, Record, Rejected, Row
 from stream_al.inputs.settings import InputSettings, Source
-
-if TYPE_CHECKING:
-    from stream_al.inputs.decoder import Decoder
 
 __all__ = [
     "Account",
@@ -28,12 +24,3 @@ __all__ = [
     "read_file",
     "read_table",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """The decoder is imported on first use: a file is read sooner without its HTTP client."""
-    if name != "Decoder":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from stream_al.inputs.decoder import Decoder
-
-    return Decoder

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
-from stream_al.inputs.sparkplug.births import Births, SparkplugMessage, Store, names_header
+from stream_al.engine.storage.records import SavedSection
+from stream_al.inputs.sparkplug.births import Births, SparkplugMessage, names_header
 from stream_al.kafka.envelopes import Inbound, PartitionKey, pack_record, unpack_record
 from stream_al.kafka.progress import Watermark
 
@@ -18,12 +19,12 @@ QUEUES = "waiting"
 RECORD_BYTES = 1_000  # Roughly, what a waiting record takes besides its value.
 
 
-def is_waiting(store: Store) -> bool:
+def is_waiting(store: SavedSection) -> bool:
     return store.get(QUEUES) is not None
 
 
 class Aliases:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: SavedSection) -> None:
         self._store, self._births = store, Births(store)
 
     def take(self, message: SparkplugMessage, record: Inbound, marks: Marks, now: float) -> Inbound | None:

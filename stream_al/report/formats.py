@@ -1,9 +1,7 @@
 """A report as a file, or for a terminal."""
 
-import csv
-import io
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -13,25 +11,15 @@ from stream_al.report.comparison import CAUSE
 from stream_al.report.downtime import ReportRow
 from stream_al.report.page import saved_page
 from stream_al.report.plant import Report
-from stream_al.report.spreadsheets import inert
+from stream_al.report.spreadsheets import BYTE_ORDER_MARK, csv_lines
 from stream_al.report.wording import Wording
 from stream_al.report.words import Language
 from stream_al.report.workbook import workbook
-
-BYTE_ORDER_MARK = "\ufeff".encode()  # It tells Excel the encoding.
 
 
 class FileFormat(NamedTuple):
     write: Callable[[Report, Language], bytes]  # Only files that people read follow the language.
     media_type: str
-
-
-def csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
-    )
-    return text.getvalue().encode()
 
 
 def _csv(report: Report, _language: Language) -> bytes:

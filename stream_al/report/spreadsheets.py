@@ -1,6 +1,12 @@
-"""Keeps users' text from running as a formula when a spreadsheet opens one of our CSV files."""
+"""CSV for spreadsheets, in which users' text must not run as a formula."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable
+from typing import Any
+
+BYTE_ORDER_MARK = "\ufeff".encode()  # It tells Excel the encoding.
 
 # Where a cell could begin with a formula, also in a spreadsheet that splits at semicolons or tabs.
 FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])|^(?=[\t\r\n])')
@@ -8,6 +14,12 @@ FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])|^(?=[\t\
 HARMLESS = re.compile(r" *(?:[+-](?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?|-) *", re.ASCII)
 
 
-def inert(cell: str) -> str:
+def csv_lines(rows: Iterable[Iterable[Any]], line_end: str = "\r\n") -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator=line_end).writerows(map(_escaped, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def _escaped(cell: Any) -> Any:
     """With an apostrophe before whatever could be run."""
-    return cell if HARMLESS.fullmatch(cell) else FORMULA.sub("'", cell)
+    return FORMULA.sub("'", cell) if isinstance(cell, str) and not HARMLESS.fullmatch(cell) else cell

@@ -3,8 +3,8 @@
 import pytest
 
 from stream_al.cli import main
+from stream_al.engine.storage.records import SavedSection
 from stream_al.errors import StreamALError
-from stream_al.inputs.sparkplug.births import InMemory
 from tests.inputs.reading import CASES, decoder, read, record
 
 RUNS = {"state": 6}
@@ -36,7 +36,7 @@ SHAPES = {
 
 def reading(*sources, store=None):
     reader = decoder(sources=[{"state_table": "packml"} | source for source in sources])
-    memory = reader.messages.memory_in(store or InMemory())
+    memory = reader.messages.memory_in(store or SavedSection("", {}))
     return lambda message: reader.read(message, memory)
 
 
@@ -71,7 +71,7 @@ def test_the_ways_to_tell_them_apart(sources, expected):
 
 
 def test_new_settings_forget_which_came_first():
-    store, source = InMemory(), {"preset": "kepware"}
+    store, source = SavedSection("", {}), {"preset": "kepware"}
     reading(source, store=store)(kepware("L1.Filler.State"))
     assert reading(source, store=store)(kepware("L2.Filler.State"))[0].reason == "conflict"
     only_l2 = reading(source | {"where": {"id": "L2.*"}}, store=store)

@@ -10,7 +10,6 @@ from stream_al import limits
 from stream_al.engine.storage.records import SavedSection, decode, encode
 from stream_al.errors import RefusedError
 from stream_al.inputs import Ignored
-from stream_al.inputs.sparkplug.births import InMemory
 from stream_al.kafka.aliases import Aliases, is_waiting
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.progress import Watermark
@@ -143,7 +142,7 @@ def test_waiting_data_is_bounded(monkeypatch):
     monkeypatch.setattr(limits, "WAITING_BYTES", 2500)
     reader, aliases, marks = (
         decoder(sources=SOURCES),
-        Aliases(InMemory()),
+        Aliases(SavedSection("", {})),
         {("t", n): Watermark() for n in (0, 1)},
     )
     for offset in range(3):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
+from stream_al.engine.storage.records import SavedSection
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.events.tags import STATE_SIGNALS
 from stream_al.inputs.records import Outcome
-from stream_al.inputs.sparkplug.births import Store
 from stream_al.messages import StateEvent
 from stream_al.names import fold
 
@@ -24,7 +24,7 @@ class Origins:
     What was seen under another `version` of the sources' settings no longer counts.
     """
 
-    def __init__(self, store: Store, version: int, owns: Callable[[str], bool]) -> None:
+    def __init__(self, store: SavedSection, version: int, owns: Callable[[str], bool]) -> None:
         self._store, self._version, self._owns = store, version, owns
 
     def checked(self, event: Outcome) -> Outcome:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from stream_al import limits
+from stream_al.engine.storage.records import SavedSection
 from stream_al.errors import IgnoreReason, Reason, RefusedError
 from stream_al.inputs.account import WarnOnce
 from stream_al.inputs.events.origins import Origins
@@ -16,7 +17,7 @@ from stream_al.inputs.events.unread import unread, watched
 from stream_al.inputs.records import Ignored, Outcome, Record
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.sparkplug import payload
-from stream_al.inputs.sparkplug.births import Births, InMemory, SparkplugMessage, Store, names_in, span_of
+from stream_al.inputs.sparkplug.births import Births, SparkplugMessage, names_in, span_of
 from stream_al.inputs.sparkplug.nodes import Nodes
 from stream_al.inputs.values.details import has_state
 from stream_al.inputs.values.paths import ABSENT, Scope
@@ -57,12 +58,12 @@ class MessageReader:
         ]
         self.reads_sparkplug = any(source.preset == "sparkplug" for source in settings.sources)
 
-    def memory_in(self, store: Store, owns: Callable[[str], bool] = lambda _: True) -> Memory:
+    def memory_in(self, store: SavedSection, owns: Callable[[str], bool] = lambda _: True) -> Memory:
         return Memory(Nodes(store, self._version, owns), Origins(store, self._version, owns))
 
     def read_in_order(self) -> None:
         """From now on all records come here, in their order, so the reader can keep its own memory."""
-        self._births, self.memory = Births(store := InMemory()), self.memory_in(store)
+        self._births, self.memory = Births(store := SavedSection("", {})), self.memory_in(store)
 
     def sources_of(self, topic: str) -> list[SourceReader]:
         if not topic or not self._sources:

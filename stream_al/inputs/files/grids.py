@@ -25,6 +25,7 @@ ROLES = (*ROW_ROLES, "machine", "state", *FLAG_ROLES)
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 60  # The header is among these.
 LINES_IN_A_CELL = 50
+OTHER_ENCODING = "the text is in another encoding; set --encoding, such as cp1252 or utf-16"
 
 # A line number with its cells. A line without quotes stays whole, for numpy to split if it is all numbers.
 GridRow = tuple[int, str | list[str]]
@@ -37,7 +38,6 @@ class Grid:
     sample: list[tuple[int, list[str]]]  # The first rows below the header; `rows` holds them too.
     rows: Iterator[GridRow | Rejected]
     delimiter: str | None  # None for a worksheet.
-    names: list[str] = field(default_factory=list)  # The header, with our names where the settings give one.
     sheets: list[str] = field(default_factory=list)  # This worksheet, then the others that hold a table.
 
     def cells(self, row: str | list[str]) -> list[str]:
@@ -46,8 +46,7 @@ class Grid:
 
 def role_of(column: str) -> str | None:
     """The meaning of a column's name, however it is spelled: "Time Stamp " is the timestamp."""
-    word = re.sub(r"[\s_-]", "", column).casefold()
-    return word if word in ROLES else None
+    return word if (word := squeezed(column)) in ROLES else None
 
 
 def unreadable(line: str) -> str | None:
@@ -56,7 +55,7 @@ def unreadable(line: str) -> str | None:
     return f"the line is longer than {limits.MESSAGE_BYTES} characters" if too_long else None
 
 
-def text_grid(lines: Iterator[str], named: Collection[str] = ()) -> Grid:
+def text_grid(lines: Iterator[str], named: Collection[str]) -> Grid:
     """`named` holds the columns that the settings name, squeezed. They help to find the header."""
     head = list(islice(lines, HEAD_ROWS))
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
@@ -72,6 +71,8 @@ def text_grid(lines: Iterator[str], named: Collection[str] = ()) -> Grid:
         _check_readable(head)
         raise StreamALError("the file has no header row" if "".join(head).strip() else "the file is empty")
     (_, line, header), delimiter, cells = max(candidates, key=lambda candidate: candidate[0][0])
+    if "\0" in header[0][:2]:
+        raise StreamALError(f"line {line}: {OTHER_ENCODING}")
     if not any(map(role_of, header)):
         _check_readable(head[:line])  # The true header may be the line that could not be read.
     below = (row for row in _split(chain(head, lines), delimiter) if row[0] > line)
@@ -171,7 +172,7 @@ def is_number(cell: str) -> bool:
     return bool(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")))
 
 
-def sheet_grid(file: IO[bytes], wanted: str | None, named: Collection[str] = ()) -> Grid:
+def sheet_grid(file: IO[bytes], wanted: str | None, named: Collection[str]) -> Grid:
     import openpyxl  # It takes longer to import than most files take to read.
 
     try:

@@ -10,8 +10,8 @@ from stream_al.inputs.events.reader import MessageReader
 from stream_al.inputs.events.shapes import not_an_object
 from stream_al.inputs.files.grids import ROW_ROLES, unreadable
 from stream_al.inputs.logs.columns import renamed, roles_by_column
-from stream_al.inputs.logs.rows import Item, LogRows
-from stream_al.inputs.records import NO_RECORD, Entry, Ignored, RawRecord, Rejected
+from stream_al.inputs.logs.rows import Item, ItemWithRow, LogRows
+from stream_al.inputs.records import NO_RECORD, Ignored, RawRecord, Rejected
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.values.basic import parse_json, shown
 from stream_al.messages import StateEvent
@@ -65,32 +65,29 @@ class MessageFile:
         self._log_rows = lru_cache(maxsize=256)(log_rows)
         self._flat = self._downtimes = False
 
-    def sample(self, lines: Iterator[FileMessage | Rejected]) -> Iterator[FileMessage | Rejected]:
-        """Decide once what the file holds, so that a broken event is not mistaken for a row of features."""
+    def entries(self, lines: Iterator[FileMessage | Rejected]) -> Iterator[ItemWithRow]:
+        """Decides once what the file holds, so that a broken event is not mistaken for a row of features."""
         lines = map(self._renamed, lines) if self._named else lines
         head = list(islice(lines, SAMPLE))
         sample = [line for line in head if isinstance(line, FileMessage) and isinstance(line.message, dict)]
         others = [line for line in sample if self._has_no_shape(line)]
         self._downtimes = 2 * sum(self._is_downtime(line) for line in others) > len(sample)
         self._flat = 2 * len(others) > len(sample) and not self._downtimes
-        return chain(head, lines)
+        return self._each(chain(head, lines))
 
-    def entries(
-        self, lines: Iterator[FileMessage | Rejected]
-    ) -> Iterator[tuple[Entry, Any] | Rejected | Ignored]:
-        """Each entry with the message that it came from."""
+    def _each(self, lines: Iterator[FileMessage | Rejected]) -> Iterator[ItemWithRow]:
         unseen = {role: self._named[role] for role in roles_by_column(self._named).values()}
         for line in lines:
             if isinstance(line, Rejected):
-                yield line
+                yield line, None
                 continue
             if unseen and isinstance(line.message, dict):
                 unseen = {role: column for role, column in unseen.items() if role not in line.message}
             try:
                 for item in self._read(line):
-                    yield (item, line.message) if isinstance(item, Entry) else item
+                    yield item, line.message
             except RefusedError as error:
-                yield Rejected(line.number, str(error))
+                yield Rejected(line.number, str(error)), None
             except StreamALError as error:
                 raise StreamALError(f"line {line.number}: {error}") from None
         for column in unseen.values():

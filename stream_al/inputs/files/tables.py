@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -14,8 +15,8 @@ from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.events.reader import MessageReader
 from stream_al.inputs.events.tags import SIGNALS
 from stream_al.inputs.files.grids import ROW_ROLES, Grid, GridRow, is_number, role_of
-from stream_al.inputs.logs.rows import Item, LogRows
-from stream_al.inputs.records import NO_RECORD, Entry, Ignored, Rejected
+from stream_al.inputs.logs.rows import Item, ItemWithRow, LogRows
+from stream_al.inputs.records import NO_RECORD, Entry, Rejected
 from stream_al.inputs.values.basic import NOT_AVAILABLE, bounded, file_label, name, optional_name, shown
 from stream_al.inputs.values.details import has_state
 from stream_al.inputs.values.numbers import CellReader, StoredNumber
@@ -28,28 +29,25 @@ TOTAL = re.compile(r"[,;\s|]*(?:(?:grand |sub)?totals?|sum|summe|gesamt):? *(?:[
 UNFILLED = re.compile(r"(?:1899-12-3[01]|1900-01-00|0?[01][./]0?[01][./]1900)?[-–T0:., ]*|#[A-Z/0]+[!?]?")
 BLOCK_ROWS = 128
 
-# An entry with the row that it came from.
-Read = tuple[Entry, str | list[str]] | Rejected | Ignored
-
 
 def _refusal(problem: str) -> RefusedError:
     return RefusedError(Reason.INVALID, problem)
 
 
-class _TableReader:
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        self._header = [column.strip() for column in grid.names]
+class _TableReader(ABC):
+    def __init__(self, grid: Grid, header: list[str], cells: CellReader) -> None:
+        """`header` has our names for the columns that the settings name."""
+        self._grid, self._header, self._cells = grid, header, cells
         self._named_width = max(index for index, column in enumerate(grid.header) if column.strip()) + 1
 
     def _fail(self, problem: str) -> StreamALError:
         return StreamALError(f"line {self._grid.header_line}: {problem}")
 
-    def _each(self, rows: Iterator[GridRow | Rejected] | list[GridRow | Rejected]) -> Iterator[Read]:
+    def _each(self, rows: Iterable[GridRow | Rejected]) -> Iterator[ItemWithRow]:
         width = len(self._header)
         for row in rows:
             if isinstance(row, Rejected):
-                yield row
+                yield row, None
                 continue
             line, content = row
             cells = self._grid.cells(content)
@@ -60,23 +58,23 @@ class _TableReader:
                 if self._grid.delimiter and any(map(str.strip, cells[width:])):
                     raise self._wrong_width(cells)
                 for item in self._read(line, cells):
-                    yield (item, content) if isinstance(item, Entry) else item
+                    yield item, content
             except RefusedError as error:
-                yield Rejected(line, str(error))
+                yield Rejected(line, str(error)), content
             except StreamALError as error:
                 raise StreamALError(f"line {line}: {error}") from None
 
     def _wrong_width(self, cells: list[str]) -> RefusedError:
         return _refusal(f"the row has {len(cells)} cells, and the header {self._named_width}")
 
-    def _read(self, line: int, cells: list[str]) -> list[Item]:
-        raise NotImplementedError
+    @abstractmethod
+    def _read(self, line: int, cells: list[str]) -> list[Item]: ...
 
 
 class LogReader(_TableReader):
-    def __init__(self, grid: Grid, rows: LogRows, cells: CellReader) -> None:
-        super().__init__(grid)
-        self._rows, self._cells = rows, cells
+    def __init__(self, grid: Grid, header: list[str], rows: LogRows, cells: CellReader) -> None:
+        super().__init__(grid, header, cells)
+        self._rows = rows
         self._names = {rows.places.get("stream"), rows.places.get("machine")}  # These may be called "NA".
         self._speed = rows.places.get("speed")
         self._signals = {rows.places[signal] for signal in SIGNALS if signal in rows.places}
@@ -101,7 +99,7 @@ class LogReader(_TableReader):
                 raise self._fail(f"two columns are named {role}")
         return True
 
-    def entries(self) -> Iterator[Read]:
+    def entries(self) -> Iterator[ItemWithRow]:
         return self._each(self._grid.rows)
 
     def _row(self, cells: list[str]) -> dict[str, Any]:
@@ -134,23 +132,19 @@ class LogReader(_TableReader):
             raise _refusal("state: missing")
         if self._speed in row:
             try:
-                row[self._speed] = number(row[self._speed], self._cells)
+                row[self._speed] = self._cells.value(row[self._speed])
             except StreamALError as error:  # The states are worth reading without it.
                 del row[self._speed]
                 self._rows.warn("some speeds are left out", f"line {line}: {error}")
         return self._rows.read(line, self._rows.message(row), NO_RECORD)
 
 
-def number(cell: Any, cells: CellReader) -> Value:
-    return bounded(float(cell)) if type(cell) is StoredNumber else cells[str(cell)]
-
-
 class RowReader(_TableReader):
     """Every named column but label, id, stream and timestamp is a feature."""
 
-    def __init__(self, grid: Grid, cells: CellReader, times: TimeReader) -> None:
-        super().__init__(grid)
-        self._cells, self._times = cells, times
+    def __init__(self, grid: Grid, header: list[str], cells: CellReader, times: TimeReader) -> None:
+        super().__init__(grid, header, cells)
+        self._times = times
         self._roles: dict[str, int] = {}
         features: dict[str, int] = {}
         for index, column in enumerate(self._header):
@@ -173,7 +167,7 @@ class RowReader(_TableReader):
         self._first = True
         self._numeric = {column for column, place in features.items() if _mostly_numbers(grid.sample, place)}
 
-    def entries(self) -> Iterator[Read]:
+    def entries(self) -> Iterator[ItemWithRow]:
         while block := list(islice(self._grid.rows, BLOCK_ROWS)):
             lines = [(row[0], row[1]) for row in block if type(row) is tuple and isinstance(row[1], str)]
             numbers = self._numbers([text for _, text in lines]) if len(lines) == len(block) else None

@@ -17,6 +17,7 @@ from stream_al.messages import StateEvent
 from stream_al.names import SEPARATOR, split_cause
 
 Item = Entry | Rejected | Ignored
+ItemWithRow = tuple[Item, Any]  # With the cells or the message that it was read from.
 
 LABEL_ROLES: tuple[Role, ...] = ("label", "reason")
 LINE_COLUMNS = ("line", "lineid", "linename", "productionline", "site", "plant")

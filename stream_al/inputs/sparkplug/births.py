@@ -3,9 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from stream_al.arrays import Snapshot
+from stream_al.engine.storage.records import SavedSection
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.records import Record
 from stream_al.inputs.sparkplug.payload import BITS_OF
@@ -40,24 +41,8 @@ class SparkplugMessage(NamedTuple):
         return bool(self.unnamed) or self.may_be_negative or self.kind in DEATHS
 
 
-class Store(Protocol):
-    def get(self, name: str) -> Snapshot | None: ...
-    def put(self, name: str, snapshot: Snapshot | None) -> None: ...
-
-
-class InMemory:
-    def __init__(self) -> None:
-        self._snapshots: dict[str, Snapshot | None] = {}
-
-    def get(self, name: str) -> Snapshot | None:
-        return self._snapshots.get(name)
-
-    def put(self, name: str, snapshot: Snapshot | None) -> None:
-        self._snapshots[name] = snapshot
-
-
 class Births:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: SavedSection) -> None:
         self._store = store
 
     def learn(self, message: SparkplugMessage, record: Record) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from stream_al.arrays import Snapshot
+from stream_al.engine.storage.records import SavedSection
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.records import Outcome, Record
-from stream_al.inputs.sparkplug.births import BIRTHS_KEPT, DEATHS, DEVICES, SparkplugMessage, Store
+from stream_al.inputs.sparkplug.births import BIRTHS_KEPT, DEATHS, DEVICES, SparkplugMessage
 from stream_al.inputs.values.details import has_state
 from stream_al.inputs.values.times import LATEST_MILLISECONDS
 from stream_al.messages import StateEvent, moment
@@ -16,7 +17,7 @@ SEQ_RANGE = 256
 class Nodes:
     """Follows the machines of the streams that it `owns`. Times are in milliseconds."""
 
-    def __init__(self, store: Store, version: int, owns: Callable[[str], bool]) -> None:
+    def __init__(self, store: SavedSection, version: int, owns: Callable[[str], bool]) -> None:
         self._store, self._version, self._owns = store, version, owns
 
     def follow(self, message: SparkplugMessage, record: Record, outcomes: list[Outcome]) -> list[Outcome]:

@@ -65,6 +65,9 @@ class CellReader(dict[str, Value]):
         self._mark_of = mark_of
         self.points_are_decimal = points_are_decimal
 
+    def value(self, cell: object) -> Value:
+        return bounded(float(cell)) if type(cell) is StoredNumber else self[str(cell)]
+
     def __missing__(self, text: str) -> Value:
         value = self._read(text.strip())
         if len(self) >= REMEMBERED:

@@ -60,7 +60,7 @@ class CleanReport:
 
 
 def label_column(table: Table) -> int:
-    for place, column in enumerate(table.names or table.header):
+    for place, column in enumerate(table.names):
         if role_of(column) == "label":
             return place
     raise StreamALError(f"there is no label column to correct, only {shown(table.header)}")

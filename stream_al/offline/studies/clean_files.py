@@ -1,46 +1,41 @@
 """Writes a file again with some labels replaced, and the list of those changes."""
 
-import csv
 import gzip
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, fields
 from pathlib import Path
-from zipfile import is_zipfile
 
-from stream_al.inputs import InputSettings, Rejected, Table
-from stream_al.inputs.files.grids import LINES_IN_A_CELL, first_lines, sheet_grid
-from stream_al.inputs.files.reader import JSON_LINE
+from stream_al.errors import StreamALError
+from stream_al.inputs import InputSettings, Table
+from stream_al.inputs.files.grids import LINES_IN_A_CELL, first_lines
+from stream_al.inputs.files.opening import AVRO, GZIP, opened
 from stream_al.offline.studies.clean import LabelChange, label_column
-from stream_al.report.spreadsheets import inert
+from stream_al.report.spreadsheets import csv_lines
 
 
 def relabelled(path: Path, table: Table, settings: InputSettings, labels: Mapping[int, str]) -> bytes:
     """The file as CSV, with these labels on these lines. A CSV file keeps every other character."""
     column = label_column(table)
-    if is_zipfile(path):
-        with path.open("rb") as file:
-            grid = sheet_grid(file, settings.sheet)
-            rows = {row[0]: grid.cells(row[1]) for row in grid.rows if not isinstance(row, Rejected)}
-        return _converted(table.header, rows, column, labels)
-    data = path.read_bytes()
-    text = (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode(
-        settings.encoding, "surrogateescape"
-    )
-    lines = io.StringIO(text, newline="").readlines()
-    if any(JSON_LINE.match(line.removeprefix("\ufeff")) for line in lines[:5]):
+    if table.kind == "worksheet":
+        with opened(path, settings) as file:
+            return _converted(table.header, {row[0]: row[1] for row in file.rows_again()}, column, labels)
+    data = gzip.decompress(data) if (data := path.read_bytes()).startswith(GZIP) else data
+    if data.startswith(AVRO):
+        raise StreamALError(f"{path}: an Avro file cannot be written again; --changes lists the corrections")
+    lines = io.StringIO(data.decode(settings.encoding), newline="").readlines()
+    if table.kind == "messages":
         rows = {line: [lines[line - 1].rstrip("\r\n")] for line, _ in table.rejected}
         return _converted(table.header, rows | {row.line: row.cells for row in table.rows}, column, labels)
     first = first_lines((line.rstrip("\r\n").removeprefix("\ufeff") for line in lines), table.delimiter)
     for row, label in labels.items():
         _replace_cell(lines, first[row] - 1, column, table.delimiter, label)
-    return "".join(lines).encode(settings.encoding, "surrogateescape")
+    return "".join(lines).encode(settings.encoding)
 
 
 def listed(changes: Iterable[LabelChange]) -> bytes:
-    rows = ([str(value) for value in astuple(change)] for change in changes)
-    return _as_csv([[field.name for field in fields(LabelChange)], *rows])
+    return csv_lines([[field.name for field in fields(LabelChange)], *map(astuple, changes)], "\n")
 
 
 def write(path: Path, data: bytes) -> None:
@@ -67,10 +62,4 @@ def _converted(
     padded = {line: rows[line] + [""] * (len(header) - len(rows[line])) for line in sorted(rows)}
     for line, label in labels.items():
         padded[line][column] = label
-    return _as_csv([header, *padded.values()])
-
-
-def _as_csv(rows: Iterable[Sequence[str]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(inert, row) for row in rows)
-    return text.getvalue().encode("utf-8", "surrogateescape")
+    return csv_lines([header, *padded.values()], "\n")

@@ -7,10 +7,10 @@ from typing import IO
 
 from stream_al.messages import Part, moment, offsets
 from stream_al.report.calendar import Calendar
-from stream_al.report.formats import BYTE_ORDER_MARK, csv_lines
 from stream_al.report.history.bookings import NO_STOP
 from stream_al.report.search import CaseFilters, Search
 from stream_al.report.selection import Selection
+from stream_al.report.spreadsheets import BYTE_ORDER_MARK, csv_lines
 from stream_al.report.wording import file_name
 from stream_al.web.console.history_views import HistoryViews, ListedCase
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from stream_al.offline.simulation.toys import circle, xor
+from benchmarks.reproduce.toys import circle, xor
 
 
 def test_the_uniform_circle_fills_its_area():

@@ -4,10 +4,10 @@ from functools import partial
 import numpy as np
 import pytest
 
+from benchmarks.reproduce.toys import circle
 from stream_al.cli import main
 from stream_al.config import StreamSettings
 from stream_al.learners import make_learner
-from stream_al.offline.simulation.toys import circle
 from stream_al.offline.studies.compare import CompareSettings, compare
 from stream_al.offline.studies.dataset import Dataset
 from stream_al.offline.studies.pool_trial import PoolProtocol, pool_trial

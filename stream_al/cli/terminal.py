@@ -1,4 +1,4 @@
-"""Progress of long work, on standard error."""
+"""Users' text on a terminal, and the progress of long work on standard error."""
 
 import sys
 import time
@@ -10,6 +10,12 @@ from rich.markup import escape
 from rich.progress import Progress
 
 LOG_SECONDS = 5
+
+
+def printable(text: str) -> str:
+    """With control characters escaped, and those that the terminal's encoding lacks."""
+    text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
 
 @contextmanager
