@@ -245,7 +245,7 @@ class StreamSettings(Section):
 
     @property
     def shares(self) -> tuple[Budget, ...]:
-        """The budgets that are no rates."""
+        """The budgets that are shares of the cases, and not rates."""
         return tuple(budget for budget in self.budget if budget.period is None)
 
     @property

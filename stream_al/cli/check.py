@@ -29,6 +29,7 @@ SHOWN_BYTES = 300
 SHOWN_FEATURES = 12
 SHOWN_FIELDS = 40
 EXAMINED = 20_000  # Records of a log.
+COUNTS = ("records", "used", "repeats", "ignored", "rejected")
 
 Say = Callable[[str], None]
 
@@ -60,13 +61,9 @@ def run(args: argparse.Namespace) -> None:
         items = list(_check_topics(options, count, unread, say))
     account, events = _account(items, options), [item.event for item in items if isinstance(item, Entry)]
     if args.json:
-        counts = {
-            name: getattr(account, name) for name in ("records", "used", "repeats", "ignored", "rejected")
-        }
+        result = {name: getattr(account, name) for name in COUNTS} | {"ignored_fields": list(unread)}
         choices = [reading._asdict() for reading in readings]
-        print(
-            json.dumps(counts | {"ignored_fields": list(unread)} | ({"readings": choices} if choices else {}))
-        )
+        print(json.dumps(result | ({"readings": choices} if choices else {})))
         return
     print()
     _say(f"{len(events)} understood, {sum(isinstance(item, Rejected) for item in items)} refused")
@@ -171,22 +168,17 @@ def _meaning(item: Item) -> str:
     if isinstance(item, Rejected):
         return f"refused: {item.reason}"
     if isinstance(item, Ignored):
-        return f"ignored ({item.reason}): " + (
-            repr(item.tag[:100]) if item.tag else EXPLANATIONS[item.reason]
-        )
-    until = (
-        f" until {item.end.isoformat(timespec='milliseconds')}"
-        if isinstance(item, Interval) and item.end
-        else ""
-    )
+        what = repr(item.tag[:100]) if item.tag else EXPLANATIONS[item.reason]
+        return f"ignored ({item.reason}): {what}"
+    end = item.end if isinstance(item, Interval) else None
+    until = f" until {end.isoformat(timespec='milliseconds')}" if end else ""
     return _describe(item.event) + until + (f", label {item.label!r}" if item.label else "")
 
 
 def _describe(event: Event) -> str:
     time = event.timestamp.isoformat(timespec="milliseconds") if event.timestamp else "no time"
-    return f"stream {event.stream!r}, {time}, " + (
-        _describe_row(event) if isinstance(event, FeatureEvent) else _describe_state(event)
-    )
+    what = _describe_row(event) if isinstance(event, FeatureEvent) else _describe_state(event)
+    return f"stream {event.stream!r}, {time}, {what}"
 
 
 def _describe_state(event: StateEvent) -> str:

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     stopping, options = stop_on_signal(), Options(args)
     line, console = options.section(DemoLineSettings), options.section(ConsoleSettings)
     web = options.section(WebSettings)
-    if options.stream(line.stream).machines and not options.said("plant"):
+    if options.stream(line.stream).machines and not options.is_given("plant"):
         line = line.model_copy(update={"plant": False})
 
     settings = options.section(DemoSettings)

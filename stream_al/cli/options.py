@@ -54,7 +54,7 @@ class _LazyHelp(argparse.HelpFormatter):
 
 
 class Options:
-    """What the user said, from all three sources."""
+    """The settings from all three sources."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         known = {name for section in args.sections for name in section.model_fields}
@@ -73,14 +73,12 @@ class Options:
         of_stream = self._file.get("streams", {}).get(stream, {})
         given = self._file | of_stream | self._variables | self._flags
         try:
-            return section.model_validate(
-                {k: value for k, value in given.items() if k in section.model_fields}
-            )
+            return section.model_validate({k: given[k] for k in given if k in section.model_fields})
         except ValidationError as error:
             path, problem = first_problem(error)
             raise StreamALError(self._place(path, stream if of_stream else None) + problem) from None
 
-    def said(self, name: str) -> bool:
+    def is_given(self, name: str) -> bool:
         return name in self._file | self._variables | self._flags
 
     def stream(self, stream: str | None) -> StreamSettings:
@@ -122,9 +120,14 @@ def shared_sections() -> tuple[type[Section], ...]:
 def _read_config(path: Path, known: set[str]) -> dict[str, Any]:
     known = known | {name for section in shared_sections() for name in section.model_fields}
     try:
-        config = tomllib.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise StreamALError(f"{path} is not valid TOML: {error}") from error
+        config = tomllib.loads(text := path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise StreamALError(f"{path} is in another encoding: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "; it has no-break spaces or curly quotes, as pasted text does" * bool(
+            set(text) & set("\xa0“”„")
+        )
+        raise StreamALError(f"{path} is not valid TOML: {error}{hint}") from None
     config = _checked(config, known | {"streams"}, str(path))
     streams = config.get("streams", {})
     if not isinstance(streams, dict) or not all(isinstance(table, dict) for table in streams.values()):

@@ -120,15 +120,12 @@ def describe(report: ReplayReport) -> str:
         "rejected": f"{report.rejected:,}",
         "accuracy": accuracy,
         "estimate": _describe_estimate(report.estimate),
-        **({} if report.cost is None else {"cost": f"{report.cost:,.10g} for all mistakes"}),
-        **(
-            {"classes": _describe_classes(report.per_class)}
-            if report.per_class and not report.measured
-            else {}
-        ),
-        **_what_answers_bought(report),
-        "seconds": f"{report.seconds:.2f}",
     }
+    if report.cost is not None:
+        lines["cost"] = f"{report.cost:,.10g} for all mistakes"
+    if report.per_class and not report.measured:
+        lines["classes"] = _describe_classes(report.per_class)
+    lines |= _against_baseline(report) | {"seconds": f"{report.seconds:.2f}"}
     return "\n".join(f"{name:<10}{text}" for name, text in lines.items())
 
 
@@ -162,7 +159,7 @@ def _describe_classes(scores: list[ClassScore]) -> str:
     return f"\n{'':10}".join(lines + more)
 
 
-def _what_answers_bought(report: ReplayReport) -> dict[str, str]:
+def _against_baseline(report: ReplayReport) -> dict[str, str]:
     """For a line: the model beside the guess that needs no labels."""
 
     def span(estimate: Estimate) -> str:

@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         has_time_off = stream.schedule or settings.outage_at is not None
         return WorkingWeek(stream.working_time, first, LEAD, settings.outage_at) if has_time_off else None
 
-    if not args.output and options.said("bootstrap_servers"):
+    if not args.output and options.is_given("bootstrap_servers"):
         stopping, kafka = stop_on_signal(), options.section(KafkaSettings)
         print(f"Sending {line.stream}; learn it with: stream-al run {line.flags}", file=sys.stderr)
 

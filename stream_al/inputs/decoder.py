@@ -36,7 +36,7 @@ class Decoder:
 
     def __init__(self, settings: InputSettings, zone_of: ZoneOf) -> None:
         times = TimeReader(zone_of, settings.time_unit, settings.date_order)
-        # A label is ordered by its record's time, so its own must not cost it for lack of a zone.
+        # Labels are ordered by their records' times, so one is not refused for a time without a zone.
         self._label_times = TimeReader(
             lambda stream: zone_of(stream) or ZoneInfo("UTC"), settings.time_unit, settings.date_order
         )
@@ -62,13 +62,9 @@ class Decoder:
             return [Ignored(IgnoreReason.COMMAND)]
         try:
             if self._registry:
-                record = self._with_plain_key(record, self._registry)
-            if (
-                data
-                and not sources
-                and messages.unread is None
-                and (event := self._plain_event(data, record))
-            ):
+                record = self._with_plain_key(record)
+            is_plain = not sources and messages.unread is None
+            if data and is_plain and (event := self._plain_event(data, record)):
                 return [event]
             message = None if data is None else self._parse(data, record)
         except RefusedError as error:
@@ -78,8 +74,7 @@ class Decoder:
             if sources:
                 self._watch(sources[0], record.topic, outcomes)
             return outcomes
-        expected = any(reader.source.ignore_tombstones for reader in sources)
-        return [Ignored(IgnoreReason.DELETED) if expected else _tombstone()]
+        return [Ignored(IgnoreReason.DELETED) if messages.expects_tombstones(record.topic) else _tombstone()]
 
     def events(self, record: Record) -> list[Event | RefusedError]:
         """As `read`, without what is ignored."""
@@ -93,8 +88,8 @@ class Decoder:
         return None
 
     def concerns_all(self, record: Record) -> bool:
-        """A Sparkplug death does not name its streams, and a node's birth tells which deaths count."""
-        kind = SPARKPLUG_KIND.find(Scope(record, None, None))
+        """Whether every stream needs it: a Sparkplug death names no stream, and nor does a node's birth."""
+        kind = Scope(record, None, None).find(SPARKPLUG_KIND)
         return kind in ("NBIRTH", *DEATHS) and bool(self.messages.sparkplug_sources(record.topic))
 
     def label(self, record: Record) -> Label | Rename:
@@ -102,11 +97,7 @@ class Decoder:
         if record.value is None:
             raise _tombstone()
         message = self._parse(record.value, record, may_be_sparkplug=False)
-        return read_label(
-            message,
-            self._with_plain_key(record, self._registry) if self._registry else record,
-            self._label_times,
-        )
+        return read_label(message, self._with_plain_key(record), self._label_times)
 
     def _watch(self, source: SourceReader, topic: str, outcomes: list[Outcome]) -> None:
         """A wrong tag name or filter ignores a whole feed, and nothing is dead-lettered."""
@@ -129,17 +120,15 @@ class Decoder:
         if self._registry and (message := framed(data, record, "value")):
             return self._registry.decode(message)
         is_binary = may_be_sparkplug and self.messages.reads_sparkplug and data[:1] in payload.FIRST_BYTES
-        return (
-            payload.decode(data)
-            if is_binary and self.messages.sparkplug_sources(record.topic)
-            else parse_json(data)
-        )
+        if is_binary and self.messages.sparkplug_sources(record.topic):
+            return payload.decode(data)
+        return parse_json(data)
 
-    def _with_plain_key(self, record: Record, registry: Registry) -> Record:
+    def _with_plain_key(self, record: Record) -> Record:
         """Most keys are not needed, so one that cannot be read is refused only when it is used."""
-        if record.key and (message := framed(record.key, record, "key")):
+        if self._registry and record.key and (message := framed(record.key, record, "key")):
             with suppress(RefusedError):
-                key = json.dumps(registry.decode(message)).encode()
+                key = json.dumps(self._registry.decode(message)).encode()
                 return RawRecord(
                     record.value, key, record.topic, record.headers, record.timestamp, record.partition
                 )

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, model_validator
 
 from stream_al.config import Commas, Section
-from stream_al.inputs.values.paths import FieldPath
+from stream_al.inputs.values.paths import parse_path
 from stream_al.inputs.values.quality import QualityStandard
 from stream_al.inputs.values.states import TABLES, StateTable, TableName
 from stream_al.inputs.values.times import DateOrder, TimeUnit
@@ -42,7 +42,7 @@ Role = Literal[
 
 
 def _checked_path(text: str) -> str:
-    FieldPath.parse(text)
+    parse_path(text)
     return text
 
 
@@ -142,7 +142,7 @@ class Source(Section):
     state_table: TableName | None = None
     codes: dict[str, ReportedState] = Field(default_factory=dict)
     planned_modes: Annotated[tuple[int | str, ...], OneOrMore] = ()
-    good_quality: Patterns = ("true", "1", "192", "ok*", "good*", "*statusgood*")
+    good_quality: Patterns = ()
     """if set, these patterns alone decide, and not the bits of a code"""
     quality_standard: QualityStandard | None = None
     """a quality of 0 is good in OPC UA and bad in OPC DA"""
@@ -193,6 +193,10 @@ class Source(Section):
         if self.fields.features and self.fields.tag:
             raise ValueError("fields.features needs a whole row in each item, but fields.tag gives one value")
         return self
+
+    @property
+    def gives_machine(self) -> bool:
+        return bool(self.machine or self.fields.machine)
 
     def sets_path(self, field: str) -> bool:
         """Whether the user chose where this field is read, and not the preset or the default."""

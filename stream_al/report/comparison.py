@@ -65,7 +65,7 @@ class Span:
         self._unexplained = (by_slice @ ledger.shares[:, [0]]).toarray().ravel()
 
     def losses(self, row: ReportRow) -> tuple[Losses, float]:
-        """With the vague minutes that may belong to the row. The span need not have the row."""
+        """Also returns the unexplained minutes that may belong to the row, which the span need not have."""
         number = self._slices.get(row_key(row, self._timed))
         target = self._targets.get(row_key(row, self._named))
         if number is None:
@@ -96,7 +96,7 @@ class Comparison:
     def of(self, row: ReportRow, tail: float = TAIL) -> Change:
         lines = [self.spans[row["line"]]] if "line" in self._by else self.spans.values()
         before, after = map(_joined, zip(*(_sides(row, *spans) for spans in lines), strict=True))
-        if row.get("place", "") is None:  # It shrinks as the model learns, which is no gain.
+        if row.get("place", "") is None:  # Unexplained minutes fall as the model learns: no real change.
             return Change(before.rate, after.rate, too_early=False)
         return change(before, after, tail)
 

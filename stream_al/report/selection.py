@@ -106,10 +106,8 @@ class Selection:
 
     def dates(self, first: float, last: float) -> tuple[datetime, datetime]:
         """The dates that were asked for. `first` and `last` stand in for one that was left open."""
-        start, end = (
-            first if math.isinf(self.start) else self.start,
-            last if math.isinf(self.end) else self.end,
-        )
+        start = first if math.isinf(self.start) else self.start
+        end = last if math.isinf(self.end) else self.end
         return self.calendar.local(start), self.calendar.local(end)
 
     def choices(self) -> dict[str, list[str]]:
@@ -137,7 +135,7 @@ class Selection:
 def select(
     histories: Sequence[StreamHistory], settings_of: Callable[[str], StreamSettings], filters: Filters
 ) -> list[Selection]:
-    """One period for all lines. Streams are left out that lack the place, product or shift; but not all."""
+    """One period for all lines. Those that lack the place, product or shift are left out, unless all do."""
     now = max((history.now for history in histories if history.is_line), default=None)
     found, refusal = [], None
     for history in histories:

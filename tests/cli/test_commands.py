@@ -1,6 +1,7 @@
 """`replay` and `simulate` as a user runs them, and the settings that all commands share."""
 
 import json
+import re
 
 import pytest
 
@@ -157,3 +158,18 @@ def test_a_run_that_cannot_be_what_was_meant_says_so(log, tmp_path, caplog, flag
 def test_a_good_run_warns_of_nothing(log, tmp_path, caplog):
     replay_log(tmp_path, log, "--lead", "fill", "--budget", "5/h")
     assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('lead\xa0= "fill"'.encode(), "line 1.*no-break spaces"),
+        ("lead = “fill”".encode(), "line 1.*curly quotes"),
+        ('lead = "Füller"'.encode("cp1252"), "save it as UTF-8"),
+        ('lead = "fill"'.encode("utf-16"), "save it as UTF-8"),
+    ],
+)
+def test_a_config_file_that_was_pasted_or_saved_wrongly_names_the_cause(tmp_path, capsys, content, expected):
+    (tmp_path / "plant.toml").write_bytes(content)
+    assert main(["check", "log.csv", "--config", str(tmp_path / "plant.toml")]) == 2
+    assert re.search(expected, capsys.readouterr().err)

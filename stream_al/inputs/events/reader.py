@@ -29,7 +29,7 @@ BATCH_REFUSALS = 1_000  # After this many refused items, the rest of a batch is 
 
 
 class Memory(NamedTuple):
-    """What earlier records have told."""
+    """What is kept from earlier records."""
 
     nodes: Nodes
     origins: Origins
@@ -45,9 +45,8 @@ class MessageReader:
         self._births: Births | None = None
         self.memory: Memory | None = None
         self.missed: defaultdict[str, Counter[int]] = defaultdict(Counter)  # By edge node and partition.
-        self._version = zlib.crc32(
-            repr([each.model_dump(exclude_unset=True) for each in settings.sources]).encode()
-        )
+        given = [source.model_dump(exclude_unset=True) for source in settings.sources]
+        self._version = zlib.crc32(repr(given).encode())
         self.unread: dict[str, None] | None = None  # If set, it collects the fields that are not used.
         self._sources = [
             SourceReader(source, source.table(settings.state_table), times, self.warn)
@@ -62,13 +61,16 @@ class MessageReader:
         return Memory(Nodes(store, self._version, owns), Origins(store, self._version, owns))
 
     def read_in_order(self) -> None:
-        """From now on all records come here, in their order, so the reader can keep its own memory."""
+        """From now on all records come here in their order, so this reader keeps its own memory."""
         self._births, self.memory = Births(store := SavedSection("", {})), self.memory_in(store)
 
     def sources_of(self, topic: str) -> list[SourceReader]:
         if not topic or not self._sources:
             return self._sources
         return [reader for reader in self._sources if reader.names_topic(topic)] or self._without_topic
+
+    def expects_tombstones(self, topic: str) -> bool:
+        return any(reader.source.ignore_tombstones for reader in self.sources_of(topic))
 
     def sparkplug_sources(self, topic: str) -> list[SourceReader]:
         return [reader for reader in self.sources_of(topic) if reader.source.preset == "sparkplug"]
@@ -83,9 +85,9 @@ class MessageReader:
         return _by_sources(message, record, self.sources_of(record.topic))
 
     def sparkplug(self, message: Any, record: Record) -> SparkplugMessage | None:
-        """What a message says of itself. None if it is no Sparkplug message."""
+        """The device, aliases and sequence number of a message. None if it is no Sparkplug message."""
         sources = self.sparkplug_sources(record.topic)
-        topic = Scope(record, message, message).root("$sparkplug") if sources else ABSENT
+        topic = Scope(record, message, message).find("$sparkplug") if sources else ABSENT
         if topic is ABSENT or len(topic) < 4 or not isinstance(message, dict):
             return None
         metrics = message["metrics"] if isinstance(message.get("metrics"), list) else []
@@ -119,7 +121,7 @@ class MessageReader:
         found = None
         try:
             if self.reads_sparkplug and isinstance(message, dict) and self.sparkplug_sources(record.topic):
-                if Scope(record, message, message).root("$sparkplug") is not ABSENT and "online" in message:
+                if Scope(record, message, message).find("$sparkplug") is not ABSENT and "online" in message:
                     return [Ignored(IgnoreReason.COMMAND)]  # A host application's STATE.
                 found = self.sparkplug(message, record) if memory else None
                 message = self._with_tags(message, record, found)

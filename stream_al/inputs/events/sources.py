@@ -17,7 +17,7 @@ from stream_al.inputs.sparkplug.births import UNDECLARED
 from stream_al.inputs.values import decimals
 from stream_al.inputs.values.basic import features, invalid, key_text, name, optional_name, shown, whole
 from stream_al.inputs.values.details import add_details, says_nothing
-from stream_al.inputs.values.paths import ABSENT, FieldPath, Scope, first
+from stream_al.inputs.values.paths import ABSENT, Scope
 from stream_al.inputs.values.quality import QualityStandard, is_good
 from stream_al.inputs.values.states import OWN_STATES, StateTable, code_of, flag
 from stream_al.inputs.values.times import TimeReader
@@ -26,10 +26,10 @@ from stream_al.names import as_text, fold
 
 Signals = dict[str, Any]
 
-SPARKPLUG_KIND = FieldPath.parse("$sparkplug[2]")
-COMMIT_TIME = FieldPath.parse("$message.source.ts_ms")  # When Debezium's database wrote the row.
+SPARKPLUG_KIND = "$sparkplug[2]"
+COMMIT_TIME = "$message.source.ts_ms"  # When Debezium's database wrote the row.
 ZONE_TOLERANCE = 300  # Seconds.
-# What happens without a field. None of it is an error, so a mistyped path would go unnoticed.
+# What happens if a field is absent. That is no error, so a mistyped path needs a warning.
 WITHOUT = {
     "quality": "all count as good",
     "timestamp": "the Kafka record's time is used",
@@ -37,10 +37,6 @@ WITHOUT = {
     "id": "repeated rows are not recognised",
 }
 FILTERED, NO_VALUE = Ignored(IgnoreReason.FILTERED), Ignored(IgnoreReason.NO_VALUE)
-
-
-def _paths(texts: Iterable[str]) -> tuple[FieldPath, ...]:
-    return tuple(map(FieldPath.parse, texts))
 
 
 def _wildcards(patterns: Iterable[object]) -> re.Pattern[str]:
@@ -58,27 +54,19 @@ class SourceReader:
         self.source = source
         self.table = table
         self._times, self._warn = times, warn
-        fields = source.fields
-        self._stream, self._timestamp = _paths(fields.stream), _paths(fields.timestamp)
-        self._tag, self._value = _paths(fields.tag), _paths(fields.value)
-        self._quality, self._id = _paths(fields.quality), _paths(fields.id)
-        self._origin = _paths(fields.origin)
+        fields = self._fields = source.fields
         self._unchecked = {field for field in WITHOUT if source.sets_path(field)}
-        self._features = _paths(fields.features)
         self._is_first_row = True
-        self._machine_paths = fields.machine or (() if fields.tag else ("machine", "unit"))
-        self._machine = _paths(self._machine_paths)
-        self._batch = _paths([source.batch] if source.batch else [])
-        self._readings = _paths([source.signals] if source.signals else [])
-        self._where = [(FieldPath.parse(path), _wildcards(wanted)) for path, wanted in source.where.items()]
-        self._good = _wildcards(source.good_quality) if "good_quality" in source.model_fields_set else None
+        self._machine = fields.machine or (() if fields.tag else ("machine", "unit"))
+        self._where = [(path, _wildcards(wanted)) for path, wanted in source.where.items()]
+        self._good = _wildcards(source.good_quality) if source.good_quality else None
         # OPC UA calls its quality a status code.
         is_status = any("status" in path.lower() for path in fields.quality)
         self._standard: QualityStandard = source.quality_standard or ("opc-ua" if is_status else "opc-da")
         self._rename = {fold(theirs): ours for theirs, ours in source.rename.items()}
         given = {signal: texts for signal in SIGNALS if (texts := getattr(fields, signal))}
         self._usual = [signal for signal in SIGNALS if signal not in given]
-        self._mapped = {} if fields.tag else {signal: _paths(texts) for signal, texts in given.items()}
+        self._mapped = {} if fields.tag else given
         self.tags = TagNames(
             # Any drive has a tag called Speed, so a detail's tag counts only if it is named.
             given | {signal: [signal] for signal in self._usual if signal not in DETAILS},
@@ -92,7 +80,7 @@ class SourceReader:
     def read(self, message: dict[str, Any], record: Record) -> Iterator[Outcome]:
         """Yields nothing if the message has another shape."""
         scope = Scope(record, message, message)
-        kind = SPARKPLUG_KIND.find(scope) if self.source.preset == "sparkplug" else None
+        kind = scope.find(SPARKPLUG_KIND) if self.source.preset == "sparkplug" else None
         if kind == "DDEATH" and self._wanted(scope) and self._machine_of(scope) is not None:
             death = self._state_event(scope, {})
             death.state, death.origin = "offline", ""
@@ -105,7 +93,7 @@ class SourceReader:
         if self.source.preset == "debezium" and _is_deletion(message):
             yield Ignored(IgnoreReason.DELETED)
             return
-        batch = first(self._batch, scope, message)
+        batch = scope.first((self.source.batch,), message) if self.source.batch else message
         if batch is None or batch == []:
             yield Ignored(IgnoreReason.DELETED) if message.get("op") in ("d", "t") else NO_VALUE
             return
@@ -118,31 +106,30 @@ class SourceReader:
                 yield error
 
     def stream_of(self, scope: Scope) -> str:
-        stream = self.source.stream or optional_name(first(self._stream, scope, None), "stream")
+        stream = self.source.stream or optional_name(scope.first(self._fields.stream, None), "stream")
         # A plant's key is a machine or a tag; only in a message of our own shape is it the stream.
         if not stream and "machine" in scope.message and code_of(scope.message.get("state")) in OWN_STATES:
             stream = optional_name(key_text(scope.record.key), "key")
         return stream or DEFAULT_STREAM
 
     def _wanted(self, scope: Scope) -> bool:
-        return all(wanted.match(code_of(path.find(scope))) for path, wanted in self._where)
+        return all(wanted.match(code_of(scope.find(path))) for path, wanted in self._where)
 
     def _read_item(self, scope: Scope) -> Iterable[Outcome]:
-        if self._features:
+        if self._fields.features:
             return self._read_row(scope)
-        return self._read_tag(scope) if self._tag else self._read_signals(scope)
+        return self._read_tag(scope) if self._fields.tag else self._read_signals(scope)
 
     def _read_tag(self, scope: Scope) -> list[Outcome]:
         """An item that is one tag."""
-        names = [text for path in self._tag if (text := as_text(whole(path.find(scope))))]
+        names = [text for path in self._fields.tag if (text := as_text(whole(scope.find(path))))]
         for text in names:
             if tag := self.tags.of_any(self.source.aliases.get(text, text)[-limits.ID_LENGTH :]):
                 scope.location, scope.folder = tag.location, tag.folder
                 if not self._wanted(scope):
                     return [FILTERED]
-                return [
-                    self._report(scope, {tag.signal: self._tag_value(scope)}, self._machine_of(scope, tag))
-                ]
+                signals = {tag.signal: self._tag_value(scope)}
+                return [self._report(scope, signals, self._machine_of(scope, tag))]
         if not names or "features" in scope.item or ("machine" in scope.item and "state" in scope.item):
             return []
         if self.source.preset == "sparkplug" and len(names) == 1 and names[0].isdecimal():
@@ -159,18 +146,18 @@ class SourceReader:
     def _tag_value(self, scope: Scope) -> Any:
         if scope.item.get("is_null") is True or scope.item.get("isNull") is True:
             return None
-        value = first(self._value, scope)
+        value = scope.first(self._fields.value)
         if value is ABSENT and not self._is_bad(scope):
-            raise invalid("value", f"nothing at {' or '.join(self.source.fields.value)}")
+            raise invalid("value", f"nothing at {' or '.join(self._fields.value)}")
         return whole(value)
 
     def _read_signals(self, scope: Scope) -> Iterator[Outcome]:
         """An item that holds signals under their names: of one machine, or of several by their full tags."""
-        readings = first(self._readings, scope, None) if self._readings else scope.item
+        readings = scope.first((self.source.signals,), None) if self.source.signals else scope.item
         named = readings if isinstance(readings, dict) else {}
         own = {signal: named[signal] for signal in self._usual if signal in named}
         for signal, paths in self._mapped.items():
-            if (value := first(paths, scope)) is not ABSENT:
+            if (value := scope.first(paths)) is not ABSENT:
                 own[signal] = value
         elsewhere: dict[str, tuple[Tag, Signals]] = {}
         for tag, value in self.tags.within(named):
@@ -190,7 +177,7 @@ class SourceReader:
             own |= signals
         # A row in our own format may name a machine too, and other messages may have a speed.
         if own.keys() <= set(DETAILS) and ("features" in scope.item or machine is None):
-            if self._readings and readings is not None and "features" not in scope.item:
+            if self.source.signals and readings is not None and "features" not in scope.item:
                 yield Ignored(IgnoreReason.OTHER_TAG)
         elif not own:
             yield Ignored(IgnoreReason.OTHER_TAG)
@@ -216,8 +203,8 @@ class SourceReader:
         for field in fields:
             if field in self._unchecked:
                 self._unchecked.remove(field)
-                texts = getattr(self.source.fields, field)
-                if first(_paths(texts), scope) is ABSENT:
+                texts = getattr(self._fields, field)
+                if scope.first(texts) is ABSENT:
                     self._warn(
                         f"the {field} at {' or '.join(texts)}",
                         f"no record so far has it, so {WITHOUT[field]}; "
@@ -226,28 +213,27 @@ class SourceReader:
 
     def _is_bad(self, scope: Scope) -> bool:
         self._check_paths(scope, "quality")
-        quality = first(self._quality, scope)
+        quality = scope.first(self._fields.quality)
         if quality is ABSENT or quality is None or quality == "":
             return False
         return not (self._good.match(code_of(quality)) if self._good else is_good(quality, self._standard))
 
     def _machine_of(self, scope: Scope, tag: Tag | None = None) -> Any:
-        return self.source.machine or first(
-            self._machine, scope, None if self._machine or not tag else tag.machine
-        )
+        of_tag = tag.machine if tag and not self._machine else None
+        return self.source.machine or scope.first(self._machine, of_tag)
 
     def _state_event(self, scope: Scope, signals: Signals, found: Any = None) -> StateEvent:
         if found is None and (found := self._machine_of(scope)) is None:
-            raise invalid("machine", f"nothing at {' or '.join(self._machine_paths) or '$location[-1]'}")
+            raise invalid("machine", f"nothing at {' or '.join(self._machine) or '$location[-1]'}")
         machine = name(found, "machine")
         stream = self.stream_of(scope)
         time = self._time_of(scope, stream)
         if time is None:
-            paths = " or ".join(self.source.fields.timestamp)
+            paths = " or ".join(self._fields.timestamp)
             raise RefusedError(Reason.BAD_TIME, f"{no_time()}; nothing at {paths}")
         self._check_paths(scope, "stream", "timestamp")
         get = signals.get
-        # A folder that the user has named may well be one of several for its machine.
+        # A machine may have several folders. One that `rename` names is no second machine.
         by_folder = self._rename.get(fold(scope.folder)) if self._rename and scope.folder != machine else None
         event = StateEvent(
             stream=stream,
@@ -272,32 +258,29 @@ class SourceReader:
         folder = scope.folder
         if ours := self._rename and self._rename.get(fold(machine)):
             folder = folder.replace(machine, ours)
-        marks = (as_text(path.find(scope)) for path in self._origin)
+        marks = (as_text(scope.find(path)) for path in self._fields.origin)
         within = "/".join(ours if ours and mark == machine else mark for mark in marks if mark)
         return " in ".join(filter(None, (folder, within)))[: limits.ID_LENGTH]
 
     def _time_of(self, scope: Scope, stream: str) -> datetime | None:
-        for path in self._timestamp:
-            if (value := path.find(scope)) is ABSENT:
+        may_be_local = self.source.local_time or self.source.preset == "debezium"
+        for path in self._fields.timestamp:
+            if (value := scope.find(path)) is ABSENT:
                 continue
-            if path.root is None and value not in (None, "") and self._may_be_local:
+            if not path.startswith("$") and value not in (None, "") and may_be_local:
                 return self._row_time(value, scope, stream)
             return time_of(value, scope.record, stream, self._times)
         return time_of(None, scope.record, stream, self._times)
 
-    @property
-    def _may_be_local(self) -> bool:
-        return self.source.local_time or self.source.preset == "debezium"
-
     def _row_time(self, value: Any, scope: Scope, stream: str) -> datetime:
         """Debezium writes a database's time without a zone as if it were in UTC."""
-        written = COMMIT_TIME.find(scope)
+        written = scope.find(COMMIT_TIME)
         near = written if type(written) is int and 0 < written < 2**53 else scope.record.timestamp
         time = self._times.read(value, stream, near, local=self.source.local_time)
         if near:
             ahead, offset = time.timestamp() - near / 1000, self._times.offset(time, stream).total_seconds()
             if "local_time" not in self.source.model_fields_set:
-                # Without a zone, a time that lies whole hours after its own writing shows the same.
+                # With no zone set, a time that is whole hours later than its commit looks local.
                 suspect = offset or 3600 * max(round(ahead / 3600), 0) * (near is written)
                 if suspect and abs(ahead - suspect) < ZONE_TOLERANCE:
                     raise RefusedError(
@@ -314,22 +297,19 @@ class SourceReader:
         return time
 
     def _read_row(self, scope: Scope) -> list[Outcome]:
-        found = zip(self.source.fields.features, (path.find(scope) for path in self._features), strict=True)
-        row = {text: value for text, value in found if value is not ABSENT}
+        row = {path: value for path in self._fields.features if (value := scope.find(path)) is not ABSENT}
         if not row:
             return []
         if not self._wanted(scope):
             return [FILTERED]
-        if self._is_first_row and (
-            lacking := [text for text in self.source.fields.features if text not in row]
-        ):
+        if self._is_first_row and (lacking := [path for path in self._fields.features if path not in row]):
             self._warn(
                 f"the features at {', '.join(lacking)}",
                 f"the first row has nothing there; the keys are {shown(list(scope.item))}",
             )
         self._is_first_row = False
         only = next(iter(row.values()))
-        if len(self._features) == 1 and isinstance(only, dict) and not decimals.has_own_scale(only):
+        if len(self._fields.features) == 1 and isinstance(only, dict) and not decimals.has_own_scale(only):
             row = {key: value for key, value in only.items() if key != "label"}
         if self.source.decimals or self.source.preset == "debezium":
             row = {column: self._number(column, value) for column, value in row.items()}
@@ -338,7 +318,7 @@ class SourceReader:
         return [
             FeatureEvent(
                 stream=stream,
-                id=optional_name(first(self._id, scope, None), "id", limits.ID_LENGTH),
+                id=optional_name(scope.first(self._fields.id, None), "id", limits.ID_LENGTH),
                 timestamp=self._time_of(scope, stream),
                 features=features(dict.fromkeys(row) if self._is_bad(scope) else row),
             )

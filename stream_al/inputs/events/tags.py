@@ -59,7 +59,7 @@ class TagNames:
         for key in node if self._standard and depth < DEEPEST else ():
             if len(name := prefix + key) > limits.ID_LENGTH:
                 continue
-            inner = dict.__getitem__(node, key)  # To look is not yet to use: see `unread.py`.
+            inner = dict.__getitem__(node, key)  # This does not mark the field as used: see `unread.py`.
             if isinstance(inner, list) and inner:
                 inner = inner[0]
             if tag := self.of_standard(name):

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time
 from itertools import chain, islice, takewhile
-from operator import itemgetter
 from typing import IO, Any
 
 from stream_al import limits
@@ -63,7 +62,7 @@ def text_grid(lines: Iterator[str], named: Collection[str]) -> Grid:
         head[0] = ""
     candidates = []
     for delimiter in declared[1] if declared else DELIMITERS:
-        rows = [row for row in _split(head, delimiter) if not isinstance(row, Rejected)]
+        rows = [row for _, row in _rows(head, delimiter) if not isinstance(row, Rejected)]
         cells = [(line, row.split(delimiter) if isinstance(row, str) else row) for line, row in rows]
         if found := _find_header(cells, named):
             candidates.append((found, delimiter, cells))
@@ -75,7 +74,7 @@ def text_grid(lines: Iterator[str], named: Collection[str]) -> Grid:
         raise StreamALError(f"line {line}: {OTHER_ENCODING}")
     if not any(map(role_of, header)):
         _check_readable(head[:line])  # The true header may be the line that could not be read.
-    below = (row for row in _split(chain(head, lines), delimiter) if row[0] > line)
+    below = (row for _, row in _rows(chain(head, lines), delimiter) if row[0] > line)
     return Grid(line, header, [row for row in cells if row[0] > line], below, delimiter)
 
 
@@ -90,12 +89,8 @@ def first_lines(lines: Iterable[str], delimiter: str) -> dict[int, int]:
     return {row[0]: line for line, row in _rows(lines, delimiter)}
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[GridRow | Rejected]:
-    return map(itemgetter(1), _rows(lines, delimiter))
-
-
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, GridRow | Rejected]]:
-    """Rows are numbered as in a spreadsheet, where a line break within a cell does not count."""
+    """Each row after its first line's number. A row's own number ignores line breaks within cells."""
     numbered, in_cells = enumerate(lines, 1), 0
     ahead: deque[tuple[int, str]] = deque()
 
@@ -136,7 +131,7 @@ def _find_header(
     """The header's score, line and cells.
 
     Of the rows about as wide as the table, and down to the first number, it is the one with most
-    known column names, else the widest. That skips titles, export notes and a row of group names.
+    known column names, or else the widest. That skips titles, export notes and a row of group names.
     """
     filled = [(line, cells, names) for line, cells in rows if (names := [c for c in cells if c.strip()])]
     if not filled:
@@ -162,10 +157,8 @@ def _roles(names: list[str], named: Collection[str]) -> int:
 
 
 def _has_intervals(words: set[str]) -> bool:
-    roles = {
-        role for role in ("start", "stop", "end", "duration") if any(map(PATTERNS[role].fullmatch, words))
-    }
-    return len(roles) > 1
+    patterns = (PATTERNS[role] for role in ("start", "stop", "end", "duration"))
+    return sum(any(map(pattern.fullmatch, words)) for pattern in patterns) > 1
 
 
 def is_number(cell: str) -> bool:
@@ -175,9 +168,10 @@ def is_number(cell: str) -> bool:
 def sheet_grid(file: IO[bytes], wanted: str | None, named: Collection[str]) -> Grid:
     import openpyxl  # It takes longer to import than most files take to read.
 
+    # It warns of styles and drop-down lists, which we do not read. A bad cell comes as #VALUE! anyway.
+    warnings.filterwarnings("ignore", module="openpyxl")
     try:
-        with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which we do not read.
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
         raise StreamALError(
             f"not an xlsx workbook that can be read ({error}); unpack any other zip file"
@@ -214,21 +208,11 @@ def _sheet_rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # Some programs state a wrong size, and rows past it would be dropped.
     line = 0
     try:
-        for line, values in enumerate(_quietly(sheet.iter_rows(values_only=True)), 1):
+        for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
             if any(value is not None and value != "" for value in values):
                 yield line, [_cell_text(value) for value in values]
     except Exception as error:
         raise StreamALError(f"sheet {shown(sheet.title)} is damaged after row {line} ({error})") from None
-
-
-def _quietly(rows: Iterator[Any]) -> Iterator[Any]:
-    """openpyxl warns of drop-down lists and the like as it reads. A bad cell comes as #VALUE! anyway."""
-    while True:
-        with warnings.catch_warnings(action="ignore"):
-            row = next(rows, None)
-        if row is None:
-            return
-        yield row
 
 
 def _cell_text(value: Any) -> str:

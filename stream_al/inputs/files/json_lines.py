@@ -97,22 +97,18 @@ class MessageFile:
         if isinstance(line, Rejected) or not isinstance(line.message, dict):
             return line
         keys = renamed(list(line.message), self._named)
-        return line._replace(
-            message={k: value for k, value in zip(keys, line.message.values(), strict=True) if k}
-        )
+        pairs = zip(keys, line.message.values(), strict=True)
+        return line._replace(message={key: value for key, value in pairs if key})
 
     def _read(self, line: FileMessage) -> list[Item]:
         number, message, record = line
-        if message is None and any(
-            each.source.ignore_tombstones for each in self._reader.sources_of(record.topic)
-        ):
+        if message is None and self._reader.expects_tombstones(record.topic):
             return [Ignored(IgnoreReason.DELETED, line=number)]
         if not isinstance(message, dict):
             raise not_an_object(message)
         if self._flat and "features" not in message:
-            message = {key: message[key] for key in ROW_ROLES if key in message} | {
-                "features": {key: value for key, value in message.items() if key not in ROW_ROLES}
-            }
+            features = {key: value for key, value in message.items() if key not in ROW_ROLES}
+            message = {key: message[key] for key in ROW_ROLES if key in message} | {"features": features}
         rows = self._log_rows(("label",) if "features" in message else tuple(message))
         if self._downtimes:
             rows.assume_the_rest()

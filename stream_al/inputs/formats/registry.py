@@ -69,10 +69,8 @@ class Registry:
         """Raises RefusedError if the record is at fault, and UnavailableError if the registry is."""
         check_size(message.body)
         if message.body[:2] in (b'{"', b"[{"):  # JSON needs no schema.
-            try:
+            with suppress(RefusedError):
                 return parse_json(message.body)
-            except RefusedError:
-                pass
         key = message.schema, message.subject
         read = self._readers.get(key) or self._reader(key)
         try:
@@ -176,9 +174,8 @@ class Registry:
         if settings.schema_registry_username is None:
             return None
         password = secret(settings.schema_registry_password, settings.schema_registry_password_file)
-        return (
-            "Basic " + base64.b64encode(f"{settings.schema_registry_username}:{password}".encode()).decode()
-        )
+        credentials = f"{settings.schema_registry_username}:{password}"
+        return f"Basic {base64.b64encode(credentials.encode()).decode()}"
 
 
 def _object(data: bytes) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def _check_stop(start: datetime, end: datetime, line: int, *, end_fold: int) -> 
             [time.replace(tzinfo=zone, fold=n).timestamp() for n in (0, 1)] for time in (start, end)
         )
         if first[0] > first[1] or second[0] > second[1]:
-            continue  # The clocks of this zone skipped that time, so it is not the plant's.
+            continue  # That time does not exist in this zone, so the plant is in another.
         if abs(second[end_fold] - first[0] - (end - start).total_seconds()) > 1:
             raise StreamALError(
                 f"line {line}: the stop at {start:%Y-%m-%d %H:%M} lies in a night on which clocks change, "

@@ -82,28 +82,25 @@ def log_columns(header: Sequence[str], named: Mapping[Role, str]) -> Places:
     def look_for(*roles: str) -> None:
         for role in roles:
             fitting = [column for column in header if column and PATTERNS[role].fullmatch(words[column])]
-            if role not in named and (
-                free := [column for column in fitting if column not in places.values()]
-            ):
+            free = [column for column in fitting if column not in places.values()]
+            if free and role not in named:
                 places.setdefault(role, free[0])
 
     look_for(*USUAL)
-    has_length = "end" in places or "duration" in places
-    if ("end" not in places) if "start" in places else (has_length and "timestamp" not in places):
+    if ("end" not in places) if "start" in places else (has_length(places) and "timestamp" not in places):
         look_for("stop")
         if "stop" in places:
             places["end" if "start" in places else "start"] = places.pop("stop")
     if "timestamp" not in places and {"from", "to"} <= set(words.values()):  # Else they may be two states.
-        places |= {
-            {"from": "start", "to": "end"}[w]: column for column, w in words.items() if w in ("from", "to")
-        }
+        columns = {word: column for column, word in words.items()}
+        places |= {"start": columns["from"], "end": columns["to"]}
     if "end" not in places and "end_date" in places:
         places["end"] = places.pop("end_date")
-    # Beside a state and a time, a duration is only rounded from the next row's time.
+    # In a log of states, a duration only repeats the time to the next row, rounded.
     by_duration = "duration" in named or "start" in places or "state" not in places
     if "end" in places or not by_duration:
         places.pop("duration", None)
-    if is_interval := "end" in places or "duration" in places:
+    if is_interval := has_length(places):
         look_for(*USUAL_WITH_INTERVALS)
     if is_interval and not {"state", "reason", "label"} & {*places, *named}:
         look_for("cause")
@@ -113,6 +110,10 @@ def log_columns(header: Sequence[str], named: Mapping[Role, str]) -> Places:
     if "timestamp" not in places and "date" in places:
         places["timestamp"] = places.pop("date")
     return places
+
+
+def has_length(places: Places) -> bool:
+    return "end" in places or "duration" in places
 
 
 def duration_unit(column: str) -> str | None:

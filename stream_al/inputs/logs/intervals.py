@@ -61,7 +61,7 @@ def changes(intervals: list[Interval], schedule_of: ScheduleOf) -> Iterator[Entr
 
 
 def _silences(periods: list[Period], schedule: Schedule) -> list[tuple[datetime, datetime]]:
-    """Where a list of downtimes was evidently not kept, as at night or on days off."""
+    """The long gaps in which nobody kept the list of downtimes, as at night or on days off."""
     if not all(period.entry.is_stop for period in periods):
         return []
     ends = accumulate((period.start if period.end == NEVER else period.end for period in periods), max)
@@ -79,7 +79,7 @@ def _silences(periods: list[Period], schedule: Schedule) -> list[tuple[datetime,
         ]
         if end - start - sum((ends - begins for begins, ends in off), timedelta()) > limit:
             silences.append((start, end))
-        else:  # Its working hours were merely free of stops.
+        else:  # In its scheduled hours, the line simply ran without a stop.
             nights += ((max(begins - LEAD_IN, start), min(ends + LEAD_IN, end)) for begins, ends in off)
     if silences:
         log.warning(
@@ -122,7 +122,7 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
             overlaps.append(period.entry.line)
         running.append(period)
         is_covered = following and following.start == period.start and following.end < period.end
-        # Its label comes when it goes on. Now it would be taken for that of the row that covers it.
+        # A covered row gets its label when it resumes. Here, the covering row would take that label.
         yield period.entry._replace(label=None) if is_covered and period.entry.is_stop else period.entry
     yield from _ends_before(NEVER, running)
     if overlaps:

@@ -70,9 +70,8 @@ def _without_strays(entries: list[Entry | Rejected], *, more: bool) -> list[Entr
 
 def is_newest_first(entries: list[Entry | Rejected]) -> bool:
     events = (entry.event for entry in entries if isinstance(entry, Entry))
-    times = sorted(
-        ((event.stream, event.timestamp) for event in events if event.timestamp), key=lambda pair: pair[0]
-    )
+    times = [(event.stream, event.timestamp) for event in events if event.timestamp]
+    times.sort(key=lambda pair: pair[0])
     steps = [(a, b) for (one, a), (other, b) in pairwise(times) if one == other]
     return sum(a > b for a, b in steps) > sum(a < b for a, b in steps)
 
@@ -91,9 +90,8 @@ def _out_of_order(reports: list[StateEvent], *, more: bool) -> bool:
     times: list[datetime] = [report.timestamp for report in reports]
     # Time advances by the earlier of two neighbouring reports, so one wrong timestamp has no effect.
     reached = accumulate(map(min, pairwise(times)), max)
-    return sum(time < latest - LATE for time, latest in zip(times[1:], reached, strict=True)) > MANY * len(
-        times
-    )
+    late = sum(time < latest - LATE for time, latest in zip(times[1:], reached, strict=True))
+    return late > MANY * len(times)
 
 
 def _time(entry: Entry | Rejected) -> float:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from stream_al.inputs.logs.clocks import ClockReader
-from stream_al.inputs.logs.columns import PATTERNS, log_columns, renamed, squeezed
+from stream_al.inputs.logs.columns import PATTERNS, has_length, log_columns, renamed, squeezed
 from stream_al.inputs.settings import InputSettings, Source
 from stream_al.inputs.values.basic import NOT_AVAILABLE, PLAIN_NUMBER, shown
 from stream_al.inputs.values.states import OWN_STATES, code_of
@@ -32,6 +32,8 @@ HINTS = {
 
 
 class Reading(NamedTuple):
+    """One way to read the file, and how to ask for the other."""
+
     chosen: str
     otherwise: str
     config: list[str]  # The lines that choose the other reading.
@@ -45,26 +47,27 @@ def config_line(key: str, value: str | tuple[str, ...]) -> str:
 
 
 class Chooser:
-    """What the user has set is never changed."""
+    """Infers the settings that the user has left open. What the user has set is never changed."""
 
     def __init__(self, header: list[str], rows: Rows, settings: InputSettings, clocks: ClockReader) -> None:
         self.settings = self._given = settings
         self.readings: list[Reading] = []
-        self.warnings: list[Reading] = []  # Those that every command tells of.
+        self.warnings: list[Reading] = []  # Doubtful readings, which every command prints.
         self._header, self._rows, self._clocks = [column for column in header if column.strip()], rows, clocks
+        self._labels = set(map(squeezed, (*settings.columns_of("label"), *settings.columns_of("reason"))))
 
     def choose(self) -> None:
         sources = self.settings.sources
         if any(source.preset or source.batch or source.signals or source.fields.tag for source in sources):
             return
         places = self._places()
-        are_intervals = "end" in places or "duration" in places
+        are_intervals = has_length(places)
         if self.settings.lead and "timestamp" in places and not are_intervals:
             self._find_states()
             places = self._places()
         mapped = (path for source in sources for path in source.fields.state if path in self._header)
         state = next(mapped, places.get("state"))
-        has_machine = "machine" in places or any(each.machine or each.fields.machine for each in sources)
+        has_machine = "machine" in places or any(each.gives_machine for each in sources)
         if "timestamp" not in places and not sources:
             self._suggest_log()
         elif state and (has_machine or self.settings.lead):
@@ -95,8 +98,7 @@ class Chooser:
         return ["[[sources]]"] * (not self._given.sources) + [f"codes = {{ {', '.join(pairs)} }}"]
 
     def _free(self, pattern: re.Pattern[str]) -> list[str]:
-        labels = (*self.settings.columns_of("label"), *self.settings.columns_of("reason"))
-        taken = set(map(squeezed, [*self._places().values(), *labels]))
+        taken = set(map(squeezed, self._places().values())) | self._labels
         words = {column: squeezed(column) for column in self._header}
         return [column for column, word in words.items() if word not in taken and pattern.fullmatch(word)]
 
@@ -114,7 +116,7 @@ class Chooser:
             if not found or (self.settings.state_table and self._has_standard_tags()):
                 return
             self._name(state=found[0])
-        is_mapped = "unit" in self._header or any(each.machine or each.fields.machine for each in sources)
+        is_mapped = "unit" in self._header or any(each.gives_machine for each in sources)
         if "machine" not in known and not is_mapped and (found := self._free(PATTERNS["machine"])):
             self._name(machine=found[0])
 
@@ -189,8 +191,7 @@ class Chooser:
         column, lead, named = places.get("machine"), self.settings.lead, self.settings.named_columns
         if not column or not lead or "machine" in named or "state" in places or self.settings.sources:
             return
-        labels = (*self.settings.columns_of("label"), *self.settings.columns_of("reason"))
-        if squeezed(column) in map(squeezed, labels):
+        if squeezed(column) in self._labels:
             self._name(machine="")
             return
         as_cause = {"machine": ""} | ({} if "label" in places or "label" in named else {"label": column})

@@ -7,7 +7,7 @@ from typing import Any
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.inputs.events.reader import MessageReader
 from stream_al.inputs.events.shapes import cause_of
-from stream_al.inputs.logs.columns import log_columns, roles_by_column, squeezed
+from stream_al.inputs.logs.columns import has_length, log_columns, roles_by_column, squeezed
 from stream_al.inputs.logs.odd_rows import OddRows
 from stream_al.inputs.logs.spans import Spans
 from stream_al.inputs.records import Entry, Ignored, Interval, Record, Rejected, WaitingReason
@@ -37,7 +37,7 @@ class LogRows:
         odd: OddRows,
     ) -> None:
         self.places = places = log_columns(header, settings.named_columns)
-        self.are_intervals = "end" in places or "duration" in places
+        self.are_intervals = has_length(places)
         self._settings, self._messages, self._spans, self._odd = settings, messages, spans, odd
         self._copies = [(role, column) for role, column in places.items() if role != column]
         self._defaults: dict[str, str] = {}
@@ -45,27 +45,28 @@ class LogRows:
         self._header = [column for column in header if column]
         parts = {role: self._parts(role) for role in LABEL_ROLES}
         self._joins = {role: columns for role, columns in parts.items() if columns not in ([], [role])}
-        # Such a column shows that a file holds several lines, unless it has another use.
+        # A column such as `line` tells two machines of one name apart, unless it has another use.
         used = {*places.values(), *(column for columns in parts.values() for column in columns)}
         free = [] if "stream" in settings.named_columns else self._header
-        self._lines = [column for column in free if squeezed(column) in LINE_COLUMNS and column not in used]
-        self._said = [*(used - {places.get("timestamp")}), *self._lines]
-        self._known: dict[tuple[Any, ...], tuple[StateEvent, str | None]] = {}
+        self._line_columns = [
+            column for column in free if squeezed(column) in LINE_COLUMNS and column not in used
+        ]
+        self._repeating = [*(used - {places.get("timestamp")}), *self._line_columns]
+        self._seen_rows: dict[tuple[Any, ...], tuple[StateEvent, str | None]] = {}
         is_plain = not (settings.sources or self.are_intervals or "date" in places)
-        self._time = (
-            places.get("timestamp") if is_plain and len(set(self._header)) == len(self._header) else None
-        )
+        is_distinct = len(set(self._header)) == len(self._header)
+        self._time = places.get("timestamp") if is_plain and is_distinct else None
 
     def read_once(self, line: int, row: dict[str, Any], read: Callable[[], list[Item]]) -> list[Item]:
         """Most rows differ from an earlier one only in their time. Only the others need `read`."""
         if self._time is None or self._messages.unread is not None:
             return read()
-        values = tuple(map(row.get, self._said))
+        values = tuple(map(row.get, self._repeating))
         key = (*values, *map(type, values))  # To Python, true and 1 are equal.
         try:
-            event, label = self._known[key]
+            event, label = self._seen_rows[key]
             time = row[self._time]
-            if type(time) is int or len(time) > len("00:00:00"):  # A form's unfilled row has less.
+            if type(time) is int or len(time) > len("00:00:00"):  # Else it may be an unfilled row.
                 event = event.at(self._messages.times.read(time, event.stream))
                 self._odd.note_machine(line, event.machine)
                 return [Entry(line, event, label)]
@@ -73,10 +74,10 @@ class LogRows:
             pass
         items = read()
         if len(items) == 1 and type(entry := items[0]) is Entry and isinstance(entry.event, StateEvent):
-            if len(self._known) >= KNOWN_ROWS:
-                self._known.clear()
+            if len(self._seen_rows) >= KNOWN_ROWS:
+                self._seen_rows.clear()
             with suppress(TypeError):  # A list or an object among the values.
-                self._known[key] = entry.event.at(entry.event.timestamp), entry.label
+                self._seen_rows[key] = entry.event.at(entry.event.timestamp), entry.label
         return items
 
     def _parts(self, role: Role) -> list[str]:
@@ -92,7 +93,7 @@ class LogRows:
         if self.are_intervals:
             only_ours = "machine" in places and len(self._header) <= len(places)
             return "timestamp" in places and bool(lead or only_ours)
-        if "machine" in places or any(each.machine or each.fields.machine or each.preset for each in sources):
+        if "machine" in places or any(each.gives_machine or each.preset for each in sources):
             return False
         has_state = "state" in places or any(set(each.fields.state) & set(self._header) for each in sources)
         return bool(lead) and "timestamp" in places and has_state and "unit" not in self._header
@@ -139,19 +140,13 @@ class LogRows:
         return message
 
     def read(self, line: int, message: dict[str, Any], record: Record) -> list[Item]:
-        label = file_label(message.get("label"))
+        label, memory = file_label(message.get("label")), self._messages.memory
         items: list[Item] = []
         for outcome in self._messages.read(message, record):
-            if (
-                self._lines
-                and isinstance(outcome, StateEvent)
-                and not outcome.origin
-                and self._messages.memory
-            ):
-                outcome.origin = ", ".join(
-                    f"{name} {message[name]}" for name in self._lines if message.get(name)
-                )
-                outcome = self._messages.memory.origins.checked(outcome)
+            if self._line_columns and memory and isinstance(outcome, StateEvent) and not outcome.origin:
+                marks = (f"{name} {message[name]}" for name in self._line_columns if message.get(name))
+                outcome.origin = ", ".join(marks)
+                outcome = memory.origins.checked(outcome)
             if isinstance(outcome, RefusedError):
                 if outcome.reason is Reason.CONFLICT:  # The file's order must not choose between the two.
                     raise StreamALError(str(outcome))
@@ -161,25 +156,24 @@ class LogRows:
             elif not isinstance(outcome, StateEvent):
                 items.append(Entry(line, outcome, label))
             else:
-                self._odd.note_machine(line, outcome.machine)
-                cause = (
-                    self._cause(outcome, label, file_label(message["reason"]))
-                    if "reason" in message
-                    else label
-                )
-                if cause and outcome.state == "off":  # Somebody has named a cause, so it is a stop.
-                    outcome.state = "other"
-                if self.are_intervals:
-                    items.append(interval := Interval(line, outcome, cause))
-                    interval.end = self._spans.read(line, outcome, message, self.places)
-                    interval.may_be_mistyped = self._spans.doubted == line
-                    interval.has_duration = "duration" in self.places
-                    interval.is_stop = "state" in self._defaults
-                else:
-                    items.append(Entry(line, outcome, cause))
+                items.append(self._state_entry(line, outcome, message, label))
         if (unread := self._messages.unread) is not None:
             self._forget_copies(unread)
         return items
+
+    def _state_entry(self, line: int, event: StateEvent, message: dict[str, Any], label: str | None) -> Entry:
+        self._odd.note_machine(line, event.machine)
+        cause = self._cause(event, label, file_label(message.get("reason")))
+        if cause and event.state == "off":  # Somebody has named a cause, so it is a stop.
+            event.state = "other"
+        if not self.are_intervals:
+            return Entry(line, event, cause)
+        interval = Interval(line, event, cause)
+        interval.end = self._spans.read(line, event, message, self.places)
+        interval.may_be_mistyped = self._spans.doubted == line
+        interval.has_duration = "duration" in self.places
+        interval.is_stop = "state" in self._defaults
+        return interval
 
     def _forget_copies(self, unread: dict[str, None]) -> None:
         """A column is used if it is used under either of its names."""

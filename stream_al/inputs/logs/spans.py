@@ -20,7 +20,7 @@ from stream_al.names import fold
 
 MIDNIGHT = re.compile(r"[T ]+(?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? AM)$")
 TWO_PARTS = re.compile(r"([0-9]{1,4}):([0-5][0-9])")
-SMALL_NUMBER = re.compile(r"[0-9]{1,6}(?:[.,][0-9]+)?")  # As a time since 1970, it cannot be meant.
+SMALL_NUMBER = re.compile(r"[0-9]{1,6}(?:[.,][0-9]+)?")  # Too small to be meant as seconds since 1970.
 LONGEST = timedelta(days=366)
 
 
@@ -142,7 +142,7 @@ class Spans:
         elif (spelt := seconds_in_words(text)) is not None:
             seconds = spelt
         elif text[-1].isalpha() or type(amount := self._number(value)) is not float:
-            raise invalid("duration", f"{shown(value)} is none such as 90, 15m or 0:15:00")
+            raise invalid("duration", f"{shown(value)} is not a length such as 90, 15m or 0:15:00")
         elif not unit:
             raise StreamALError(f"duration: {shown(value)} has no unit; set --duration-unit, such as s or m")
         else:

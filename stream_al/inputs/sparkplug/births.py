@@ -17,7 +17,7 @@ DEVICES, ALIASES = 5_000, 1_000
 BIRTHS_KEPT = 8  # In a backlog, births can be read well before the data that came between them.
 NAMES_HEADER = "stream-al-aliases"
 DEATHS = ("NDEATH", "DDEATH")
-UNDECLARED = "undeclared alias "  # Begins the name of an alias that its birth cannot have had.
+UNDECLARED = "undeclared alias "  # Begins the name of an alias outside its birth's range of aliases.
 
 
 class SparkplugMessage(NamedTuple):
@@ -70,15 +70,12 @@ class Births:
         if not (births := self._of(message)):
             return None
         channel, sent, offset = _channel(record), _sent(message, record), getattr(record, "offset", 0)
-        before = [
-            birth
-            for birth in births
-            if (
-                birth["offset"] <= offset
-                if channel and birth["channel"] == channel
-                else birth["sent"] <= sent
-            )
-        ]
+
+        def is_earlier(birth: Snapshot) -> bool:
+            same_channel = channel and birth["channel"] == channel
+            return bool(birth["offset"] <= offset if same_channel else birth["sent"] <= sent)
+
+        before = list(filter(is_earlier, births))
         # A bridge with several threads may have written the data just before its birth.
         before = before or [birth for birth in births if 0 < birth["sent"][1] <= message.time]
         if not before:
@@ -123,6 +120,7 @@ def _numbers(aliases: Iterable[str]) -> list[int]:
 
 
 def _channel(record: Record) -> str | None:
+    """Records of one topic, partition and key keep their order."""
     key = (record.key or b"")[:500].decode("latin-1")
     return f"{record.topic} {record.partition} {key}" if key else None
 

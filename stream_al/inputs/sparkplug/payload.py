@@ -115,14 +115,13 @@ def _flat(metrics: list[Any], names: Mapping[str, str] | None, depth: int) -> It
             metric["quality"] = _quality(metric["properties"])
         template = next((metric[key] for key in TEMPLATE_KEYS if key in metric), None)
         if (
-            isinstance(template, dict)
-            and isinstance(template.get("metrics"), list)
-            and depth < limits.NESTING
+            not isinstance(template, dict)
+            or not isinstance(template.get("metrics"), list)
+            or depth >= limits.NESTING
         ):
-            if not (template.get("is_definition") or template.get("isDefinition")):
-                yield from _members(metric, template["metrics"], depth)
-        else:
             yield metric
+        elif not (template.get("is_definition") or template.get("isDefinition")):
+            yield from _members(metric, template["metrics"], depth)
 
 
 def _members(metric: dict[str, Any], members: list[Any], depth: int) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from codecs import BOM_UTF8
 from typing import Any
 
 from pydantic_core import from_json
@@ -20,6 +21,7 @@ WORDS: dict[str, Value] = {"true": True, "false": False} | dict.fromkeys(
     [*NOT_AVAILABLE, *NO_NUMBER, *SPREADSHEET_ERRORS]
 )
 REGISTRY_PREFIX_BYTES = 5  # A zero, then the schema's id.
+NEEDS_REGISTRY = "no JSON behind the schema-registry prefix; Avro and Protobuf need --schema-registry-url"
 
 _SHORT = reprlib.Repr()
 _SHORT.maxlevel, _SHORT.maxstring, _SHORT.maxdict, _SHORT.maxlist = 1, 50, 3, 3
@@ -42,31 +44,19 @@ def check_size(data: bytes) -> None:
 def parse_json(data: bytes) -> Any:
     """The message in a record, out of its schema-registry prefix and Kafka Connect envelope."""
     check_size(data)
-    try:
-        message = from_json(data, cache_strings="keys")
-    except ValueError:
-        message = _parse_prefixed(data)
-    if type(message) is dict and "payload" in message and "schema" in message:
-        has_decimals = decimals.DECIMAL.encode() in data
-        return (
-            decimals.by_schema(message["payload"], message["schema"]) if has_decimals else message["payload"]
-        )
-    return message
-
-
-def _parse_prefixed(data: bytes) -> Any:
     framed = data.startswith(b"\0")
+    body = data[REGISTRY_PREFIX_BYTES:] if framed else data.removeprefix(BOM_UTF8)
     try:
-        return from_json(data[REGISTRY_PREFIX_BYTES:] if framed else data.removeprefix(b"\xef\xbb\xbf"))
+        message = from_json(body, cache_strings="keys")
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep("the message") from None
         problem = f"not JSON: {error}".replace("at line 1 column", "at column")
-        if framed:
-            problem = (
-                "no JSON behind the schema-registry prefix; Avro and Protobuf need --schema-registry-url"
-            )
-        raise RefusedError(Reason.MALFORMED, problem) from None
+        raise RefusedError(Reason.MALFORMED, NEEDS_REGISTRY if framed else problem) from None
+    if type(message) is not dict or "payload" not in message or "schema" not in message:
+        return message
+    has_decimals = decimals.DECIMAL.encode() in data
+    return decimals.by_schema(message["payload"], message["schema"]) if has_decimals else message["payload"]
 
 
 def _too_deep(what: str) -> RefusedError:
@@ -92,17 +82,13 @@ def key_text(key: bytes | None) -> str | None:
 
 
 def whole(value: Any) -> Any:
-    """A number that its writer had to split: JavaScript's 64-bit integer, or a decimal and its scale."""
+    """Joins a number that came in two parts: JavaScript's 64-bit integer, or a decimal and its scale."""
     if not isinstance(value, dict):
         return value
     if type(low := value.get("low")) is int and type(high := value.get("high")) is int:
         return (high % 2**32 if value.get("unsigned") else high) << 32 | low % 2**32
-    if (
-        decimals.has_own_scale(value)
-        and type(number := decimals.decimal(value["value"], value["scale"])) is float
-    ):
-        return number
-    return value
+    number = decimals.decimal(value["value"], value["scale"]) if decimals.has_own_scale(value) else None
+    return number if type(number) is float else value
 
 
 def optional_name(value: Any, field: str, longest: int = limits.NAME_LENGTH) -> str | None:

@@ -1,9 +1,7 @@
 """The code, product and speed that can come with a machine's state."""
 
-from functools import lru_cache
 from typing import Any
 
-from stream_al import limits
 from stream_al.errors import Reason, RefusedError
 from stream_al.inputs.account import WarnOnce
 from stream_al.inputs.values.basic import bounded, invalid, optional_name, scalar, shown, whole, without_point
@@ -13,28 +11,18 @@ from stream_al.messages import StateEvent
 def add_details(event: StateEvent, code: Any, product: Any, speed: Any, warn: WarnOnce) -> None:
     """A value of the wrong kind is left out with a warning: it must not cost the line a change of state."""
     if code is not None:
-        event.code = _known("code", code) if _is_short(code) else _checked(event, "code", code, warn)
+        event.code = _checked(event, "code", code, warn)
     if product is not None:
-        event.product = (
-            _known("product", product) if _is_short(product) else _checked(event, "product", product, warn)
-        )
+        event.product = _checked(event, "product", product, warn) or None
     if speed is not None:
         event.speed = bounded(speed) if type(speed) in (float, int) else _checked(event, "speed", speed, warn)
 
 
-def _is_short(value: Any) -> bool:
-    return type(value) is str and len(value) <= limits.NAME_LENGTH
-
-
-@lru_cache(maxsize=4096)
-def _known(field: str, text: str) -> Any:
-    """Codes and products repeat, and this is on the path of every report."""
-    return _read(field, text)
-
-
 def _checked(event: StateEvent, field: str, value: Any, warn: WarnOnce) -> Any:
     try:
-        return _read(field, whole(value))
+        if field == "speed":
+            return _speed(whole(value))
+        return without_point(optional_name(whole(value), field) or "")
     except RefusedError as refusal:
         if refusal.reason is Reason.LIMIT or event.state is None:
             raise
@@ -42,14 +30,10 @@ def _checked(event: StateEvent, field: str, value: Any, warn: WarnOnce) -> Any:
         return None
 
 
-def _read(field: str, value: Any) -> str | float | None:
-    if field == "code":
-        return without_point(optional_name(value, field) or "")
-    if field == "product":
-        return without_point(optional_name(value, field) or "") or None
-    number = scalar(value, field) if isinstance(value, str | int | float) else ""
+def _speed(value: Any) -> float | None:
+    number = scalar(value, "speed") if isinstance(value, str | int | float) else ""
     if isinstance(number, str):
-        raise invalid(field, f"expected a number, got {shown(value)}")
+        raise invalid("speed", f"expected a number, got {shown(value)}")
     return number
 
 

@@ -29,7 +29,7 @@ class FileTimes(TimeReader):
         super().__init__(zone_of, unit, order)
         self._proven = cache(lambda: next(filter(None, map(proven_order, texts())), None))
         self._newest_first = cache(newest_first)
-        self._start: datetime | None = None  # While the end of an interval is read.
+        self._start: datetime | None = None  # Of the interval whose end is being read.
         self.assumes_utc = 0  # How many times had no zone, while none is set.
         self.has_zoned = False
         self.restart()
@@ -41,7 +41,7 @@ class FileTimes(TimeReader):
     def read(self, value: Any, stream: str, near: float | None = None, *, local: bool = False) -> datetime:
         before = self.assumes_utc
         self._previous = super().read(value, stream, near, local=local)
-        # A stray number among local times is read as 1970, and says nothing of zones.
+        # A stray number among local times is read as 1970, and must not count as a time with a zone.
         self.has_zoned |= self.assumes_utc == before and self._previous.year > EPOCH.year
         return self._previous
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from stream_al.inputs.records import Record
@@ -28,7 +29,21 @@ class Scope:
     location: list[str] | None = None  # The parts of a tag's full name that say where it is.
     folder: str = ""  # The same, as `Tag.folder`.
 
-    def root(self, name: str) -> Any:
+    def find(self, path: str) -> Any:
+        root, steps = parse_path(path)
+        value = self._root(root) if root else self.item
+        for step in steps:
+            value = _member(value, step) if isinstance(step, str) else _part(value, step)
+        return value
+
+    def first(self, paths: tuple[str, ...], default: Any = ABSENT) -> Any:
+        """The value at the first of these paths that the record has."""
+        for path in paths:
+            if (value := self.find(path)) is not ABSENT:
+                return value
+        return default
+
+    def _root(self, name: str) -> Any:
         record = self.record
         match name:
             case "$message":
@@ -56,34 +71,16 @@ class Scope:
         return ABSENT
 
 
-@dataclass(frozen=True, slots=True)
-class FieldPath:
-    root: str | None
-    steps: tuple[str | int, ...]
-
-    @classmethod
-    def parse(cls, text: str) -> "FieldPath":
-        if not SYNTAX.fullmatch(text):
-            raise ValueError(f"{text!r} is not a path such as tags.machine or id[-2]")
-        root = re.split(r"[.\[]", text)[0] if text.startswith("$") else None
-        if root and root not in ROOTS:
-            raise ValueError(f"{root!r} is none of {', '.join(ROOTS)}")
-        steps = STEP.findall(text.removeprefix(root or ""))
-        return cls(root, tuple(int(index) if index else name for index, name in steps))
-
-    def find(self, scope: Scope) -> Any:
-        value = scope.root(self.root) if self.root else scope.item
-        for step in self.steps:
-            value = _member(value, step) if isinstance(step, str) else _part(value, step)
-        return value
-
-
-def first(paths: tuple[FieldPath, ...], scope: Scope, default: Any = ABSENT) -> Any:
-    """The value at the first of these paths that the record has."""
-    for path in paths:
-        if (value := path.find(scope)) is not ABSENT:
-            return value
-    return default
+@cache  # Paths come only from the settings, so they are few.
+def parse_path(text: str) -> tuple[str | None, tuple[str | int, ...]]:
+    """Its root, if it names one, and its steps from there."""
+    if not SYNTAX.fullmatch(text):
+        raise ValueError(f"{text!r} is not a path such as tags.machine or id[-2]")
+    root = re.split(r"[.\[]", text)[0] if text.startswith("$") else None
+    if root and root not in ROOTS:
+        raise ValueError(f"{root!r} is none of {', '.join(ROOTS)}")
+    steps = STEP.findall(text.removeprefix(root or ""))
+    return root, tuple(int(index) if index else name for index, name in steps)
 
 
 def _member(value: Any, dotted: str) -> Any:

@@ -18,7 +18,7 @@ BARE_HEX = re.compile(r"[048]0[0-9a-f]{6}")
 PARTS = ("value", "_value", "code", "symbol", "name", "statuscode", "quality")
 UA_SEVERITY, UA_INFO = 0xC000_0000, 0x400
 DA_GOOD = 0xC0
-SPARKPLUG_STALE = 500  # Its bits would say good.
+SPARKPLUG_STALE = 500  # Bad, although its bits are those of a good OPC DA quality.
 
 
 def is_good(quality: Any, standard: QualityStandard) -> bool:

@@ -91,7 +91,8 @@ class TimeReader:
         return self._either(first, second, near) if second > first else first
 
     def _either(self, first: datetime, second: datetime, near: float | None) -> datetime:
-        return second if near is not None and near / 500 > first.timestamp() + second.timestamp() else first
+        middle = (first.timestamp() + second.timestamp()) / 2
+        return second if near is not None and near / 1000 > middle else first
 
     def _from_parts(self, value: Any) -> datetime:
         if type(number := whole(value)) is int:

@@ -29,13 +29,13 @@ def correct(pool: LabelPool, random: np.random.Generator) -> Matrix:
     sample = random.permutation(np.flatnonzero(pool.trusted))[:MOST_TRUSTED]
     evidence, truth = RuleEvidence(expected, people, neighbours)[sample], pool.labels[sample]
     calibration = RuleCalibration.fitted(evidence, truth)
-    gain = _fit(calibration.judge(evidence), truth) - _fit(evidence.rule, truth)
+    gain = _log_likelihood(calibration.judge(evidence), truth) - _log_likelihood(evidence.rule, truth)
     if gain < MIN_GAIN + MIN_GAIN_PER_ROW * len(truth):
         return meant
     return calibration.judge(RuleEvidence(meant, people, neighbours))
 
 
-def _fit(probabilities: Matrix, labels: Indices) -> float:
+def _log_likelihood(probabilities: Matrix, labels: Indices) -> float:
     """The log-likelihood of trusted labels, assuming that 1% of them are random."""
     chances = probabilities[np.arange(len(labels)), labels]
     return float(np.log(0.99 * chances + 0.01 / probabilities.shape[1]).sum())

@@ -13,9 +13,8 @@ from stream_al.offline.simulation.bottling import LEAD, MACHINES, BottlingLine
 from stream_al.offline.simulation.plant.brewery import BREWERY, brewery, swap_weak_spots, worn
 from stream_al.offline.simulation.plant.buffers import BufferedPlant
 from stream_al.offline.simulation.plant.habits import Reporting
-from stream_al.offline.simulation.plant.reporter import Reporter
+from stream_al.offline.simulation.plant.reporter import HALTED, Reporter
 
-STOPPED: tuple[State, ...] = ("lack", "tailback", "failure", "other")
 BREAK_EVERY = 8 * 3600.0
 BREAK_LENGTH = 1200.0
 VAGUE_AFTER_DRIFT = ("wash", "pack")  # They then report their failures as "other".
@@ -105,7 +104,7 @@ def _chain(settings: LineSettings, seed: int, start: datetime) -> Iterator[tuple
         if drifted and state == "failure" and change.machine in VAGUE_AFTER_DRIFT:
             state = "other"
         if state != "productive" and random.random() < settings.misnamed:
-            state = random.choice([wrong for wrong in STOPPED if wrong != state])
+            state = random.choice([wrong for wrong in HALTED if wrong != state])
         stops_lead = change.machine == LEAD and states[LEAD] == "productive"
         states[change.machine] = state
         event = report(change.machine, state, change.time + breaks * BREAK_LENGTH)

@@ -63,7 +63,7 @@ def label_column(table: Table) -> int:
     for place, column in enumerate(table.names):
         if role_of(column) == "label":
             return place
-    raise StreamALError(f"there is no label column to correct, only {shown(table.header)}")
+    raise StreamALError(f"there is no label column among {shown(table.header)}; name it with --label-column")
 
 
 def clean(

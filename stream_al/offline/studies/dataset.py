@@ -107,8 +107,7 @@ def load(entries: Iterable[Entry | Rejected], settings_of: SettingsOf, stream: s
     if len(found) > 1:
         log.warning("studying %r, the largest of %s streams; --of-stream names another", chosen, len(found))
     classes = Classes(settings_of(chosen).classes, causes=bool(settings_of(chosen).lead))
-    data = _dataset(chosen, readers[chosen], classes)
-    return replace(data, ends=readers[chosen].ends)
+    return _dataset(chosen, readers[chosen], classes)
 
 
 def _dataset(stream: str, reader: CaseReader, classes: Classes) -> Dataset:
@@ -130,4 +129,4 @@ def _dataset(stream: str, reader: CaseReader, classes: Classes) -> Dataset:
     likeliest = (classes.find(case.prior.likeliest) if isinstance(case, NewStop) else None for case in cases)
     hints = np.array([NO_HINT if hint is None else hint for hint in likeliest])
     rows = Rows(stack(list(map(columns.pad, vectors))), np.arange(len(cases)), hints)
-    return Dataset(cases, rows, np.array(labels), classes.names, stream)
+    return Dataset(cases, rows, np.array(labels), classes.names, stream, reader.ends)

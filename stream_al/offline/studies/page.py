@@ -31,9 +31,8 @@ def _each(tag: str, texts: Iterable[str]) -> str:
 
 def _figure(caption: str, figure: Figure) -> str:
     picture = BytesIO()
-    with rc_context(
-        {"svg.hashsalt": "stream-al"}
-    ):  # With no date either, the same study gives the same bytes.
+    # With a fixed salt and no date, the same study gives the same bytes.
+    with rc_context({"svg.hashsalt": "stream-al"}):
         figure.savefig(picture, format="svg", metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{b64encode(picture.getvalue()).decode()}"
     return f'<figure><figcaption>{caption}</figcaption><img alt="{caption}" src="{source}"></figure>'

@@ -53,7 +53,7 @@ class ShiftCurve(NamedTuple):
 
     accuracy: Vector
     wrong_minutes: Vector  # The minutes of the wrongly diagnosed stops, over the number of all cases.
-    extra_labels: int = 0  # Bought by --ask-above, on top of the share.
+    extra_labels: int = 0  # Asked for by --ask-above, on top of the share.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +62,7 @@ class Option:
 
     share: float
     labels_per_shift: int
-    extra_labels: float  # Bought by --ask-above, in all shifts.
+    extra_labels: float  # Asked for by --ask-above, in all shifts.
     wrong_minutes: float  # Booked to a wrong cause, in all shifts.
     start_cost: float  # Of labelling the rest of the first shift. It is not part of `cost`.
     cost: float
@@ -91,11 +91,6 @@ class Plan:
     cases_in_8_hours: int | None  # If the file has times.
     has_reasons: bool  # Whether labels name reasons, which a diagnosis must then get right too.
     options: list[Option]
-
-
-def shift_cost(labels: float, accuracy: Vector, size: int, label_cost: float, error_cost: float) -> Vector:
-    """Of a shift of `size` cases, for each accuracy that the model may have before it."""
-    return label_cost * labels + error_cost * (1 - accuracy) * size
 
 
 def centre_of_mass(accuracies: Vector) -> tuple[float, float]:
@@ -163,8 +158,9 @@ def price(curves: Mapping[int, Sequence[ShiftCurve]], study: PlanSettings) -> li
     size = study.shift_size
 
     def costs(count: int, curve: ShiftCurve) -> tuple[float, float]:
-        for_errors = shift_cost(0, curve.accuracy, size, 0, study.error_cost)
-        for_errors += study.minute_cost * curve.wrong_minutes * size
+        for_errors = (
+            study.error_cost * (1 - curve.accuracy) * size + study.minute_cost * curve.wrong_minutes * size
+        )
         return study.label_cost * (count * study.shifts + curve.extra_labels), float(for_errors.sum())
 
     priced = {count: np.array([costs(count, curve) for curve in its]) for count, its in curves.items()}
@@ -192,7 +188,7 @@ def price(curves: Mapping[int, Sequence[ShiftCurve]], study: PlanSettings) -> li
 
 
 def _best(options: Sequence[Option]) -> Option:
-    """The cheapest. But labels must also earn back their start, or it is better to give none."""
+    """The cheapest. But no labels at all are better, if the savings do not cover the first shift's."""
     cheapest = min(options, key=lambda option: option.cost)
     return min(options[0], cheapest, key=lambda option: option.cost + option.start_cost)
 

@@ -68,9 +68,8 @@ def repeat(
     calls = [joblib.delayed(trial)(variant, seed) for seed in seeds for variant in variants]
     results = []
     with threadpool_limits(1), joblib.parallel_config("loky", inner_max_num_threads=1):
-        for result in joblib.Parallel(min(jobs or joblib.cpu_count(), len(calls)), return_as="generator")(
-            calls
-        ):
+        parallel = joblib.Parallel(min(jobs or joblib.cpu_count(), len(calls)), return_as="generator")
+        for result in parallel(calls):
             results.append(result)
             if progress:
                 progress(len(results) / len(calls))

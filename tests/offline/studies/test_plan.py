@@ -6,7 +6,7 @@ import pytest
 from stream_al.cli import main
 from stream_al.config import Budget
 from stream_al.offline.simulation import LineSettings
-from stream_al.offline.studies.plan import PlanSettings, ShiftCurve, centre_of_mass, price, shift_cost
+from stream_al.offline.studies.plan import PlanSettings, ShiftCurve, centre_of_mass, price
 from tests.offline.studies.tables import iris_file, output, result
 
 QUICK = ("--repeats", 2, "--shifts", 4, "--shift-size", 3, "--learner", "sklearn:GaussianNB")
@@ -30,7 +30,9 @@ def curve(*accuracy, minutes=0, extra_labels=0):
 
 
 def test_a_shifts_cost_has_its_worked_value():
-    assert shift_cost(3, np.array([0.8]), 10, label_cost=0.1, error_cost=0.9) == pytest.approx([2.1])
+    study = PlanSettings(label_cost=0.1, error_cost=0.9, shift_size=10, shifts=2)
+    (option,) = price({3: [curve(0.8, 0.8)]}, study)
+    assert option.cost / 2 == pytest.approx(2.1)
 
 
 def test_a_perfect_curve_has_its_centre_in_the_middle():

@@ -40,16 +40,16 @@ class Station:
     """The places of one stage. They share their buffers."""
 
     places: Stage
-    inputs: list["Store"] = field(default_factory=list)
-    outputs: list["Store"] = field(default_factory=list)
+    inputs: list["Buffer"] = field(default_factory=list)
+    outputs: list["Buffer"] = field(default_factory=list)
     behind: Sensor | None = None  # While it is on, the station runs at top speed.
     rate: float = 1.0
     origin: Fault | None = None  # Of its latest loss of speed.
 
 
 @dataclass(slots=True, eq=False)
-class Store:
-    """A buffer. What the feeder does is felt here `travel` seconds later."""
+class Buffer:
+    """What the feeder does is felt here `travel` seconds later."""
 
     feeder: Station
     taker: Station
@@ -84,13 +84,13 @@ class BufferedPlant:
             usual = 0.5 if first not in main or second not in main else 0.65 if first in before_lead else 0.35
             empty = Sensor(0, size * RESTART_MARGIN, taker)
             full = Sensor(size, size * (1 - RESTART_MARGIN), feeder)
-            store = Store(feeder, taker, size * usual, random.uniform(2, 8), [empty, full])
+            buffer = Buffer(feeder, taker, size * usual, random.uniform(2, 8), [empty, full])
             keeper, sign = (feeder, -1) if first in before_lead and second in main else (taker, 1)
             if keeper.behind is None and design.lead not in keeper.places:
                 keeper.behind = Sensor(size * (usual + sign * SLACK), size * usual, keeper)
-                store.sensors.append(keeper.behind)
-            feeder.outputs.append(store)
-            taker.inputs.append(store)
+                buffer.sensors.append(keeper.behind)
+            feeder.outputs.append(buffer)
+            taker.inputs.append(buffer)
         self._await_incident()
 
     def changes(self) -> Iterator[Change]:
@@ -124,8 +124,8 @@ class BufferedPlant:
 
     def _update(self, station: Station) -> None:
         waits: list[tuple[State, Fault | None]] = [
-            *(("lack", store.origin) for store in station.inputs if store.sensors[0].on),
-            *(("tailback", store.taker.origin) for store in station.outputs if store.sensors[1].on),
+            *(("lack", buffer.origin) for buffer in station.inputs if buffer.sensors[0].on),
+            *(("tailback", buffer.taker.origin) for buffer in station.outputs if buffer.sensors[1].on),
         ]
         origin, running = station.origin, 0
         for place in station.places:
@@ -149,37 +149,37 @@ class BufferedPlant:
         if (rate, origin) == (station.rate, station.origin):
             return
         new_origin, station.rate, station.origin = origin is not station.origin, rate, origin
-        for store in station.outputs:
-            self._plan(store.travel, partial(self._arrive, store, rate, origin if halts else None))
-        for store in station.inputs:
-            self._watch(store)
-            if new_origin and store.sensors[1].on:
-                self._plan(1, partial(self._update, store.feeder))
+        for buffer in station.outputs:
+            self._plan(buffer.travel, partial(self._arrive, buffer, rate, origin if halts else None))
+        for buffer in station.inputs:
+            self._watch(buffer)
+            if new_origin and buffer.sensors[1].on:
+                self._plan(1, partial(self._update, buffer.feeder))
 
-    def _arrive(self, store: Store, inflow: float, origin: Fault | None) -> None:
-        store.inflow, store.origin = inflow, origin or store.origin
-        self._watch(store)
-        if store.sensors[0].on:
-            self._update(store.taker)
+    def _arrive(self, buffer: Buffer, inflow: float, origin: Fault | None) -> None:
+        buffer.inflow, buffer.origin = inflow, origin or buffer.origin
+        self._watch(buffer)
+        if buffer.sensors[0].on:
+            self._update(buffer.taker)
 
-    def _watch(self, store: Store) -> None:
+    def _watch(self, buffer: Buffer) -> None:
         """Bring the level up to date, and plan the next switch of a sensor."""
-        store.level += store.net * (self._time - store.time)
-        store.time, store.net = self._time, store.inflow - store.taker.rate
-        store.version += 1
+        buffer.level += buffer.net * (self._time - buffer.time)
+        buffer.time, buffer.net = self._time, buffer.inflow - buffer.taker.rate
+        buffer.version += 1
         first: tuple[float, Sensor] | None = None
-        for sensor in store.sensors:
-            seconds = sensor.seconds(store.level, store.net)
+        for sensor in buffer.sensors:
+            seconds = sensor.seconds(buffer.level, buffer.net)
             if seconds is not None and (first is None or seconds < first[0]):
                 first = seconds, sensor
         if first:
-            self._plan(first[0], partial(self._switch, store, first[1], store.version))
+            self._plan(first[0], partial(self._switch, buffer, first[1], buffer.version))
 
-    def _switch(self, store: Store, sensor: Sensor, version: int) -> None:
-        if version == store.version:
+    def _switch(self, buffer: Buffer, sensor: Sensor, version: int) -> None:
+        if version == buffer.version:
             sensor.on = not sensor.on
             self._update(sensor.station)
-            self._watch(store)
+            self._watch(buffer)
 
     def _plan(self, delay: float, action: Callable[[], None]) -> None:
         heapq.heappush(self._scheduled, (self._time + delay, next(self._order), action))

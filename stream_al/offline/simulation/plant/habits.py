@@ -37,7 +37,7 @@ class Habits:
     renames: dict[State, State] = field(default_factory=dict)
     lack_for_supply: bool = False
     clock: float = 0.0  # Seconds that it adds to the true time.
-    idles_as: State | None = None  # At the ends of the line: it halts all day, and that means nothing.
+    idles_as: State | None = None  # At the ends of the line: it often halts, with no fault behind that.
 
     def tell(
         self, state: State, fault: Fault | None, reporting: Reporting, random: Random

@@ -63,7 +63,7 @@ class Reporter:
                         stop = begun = TrueStop(cause, self._product)
                 else:
                     stop = None
-            # A machine that waits does not know why, so a new origin alone is no news.
+            # A machine that waits does not know why, so it does not report a new origin.
             known = change.state, change.origin if change.state == "failure" else None
             if place in self.habits and states.get(place) != known:
                 states[place] = known
