@@ -146,7 +146,7 @@ def test_a_table_with_a_start_and_an_end_stays_a_table(write):
 def test_a_duration_needs_its_unit(write):
     with pytest.raises(StreamALError, match=r"line 2: duration: '15' has no unit; set --duration-unit"):
         read(write("machine,start,duration\nfill,2026-03-13 08:00,15\n"))
-    assert "not a length such as" in rejected(read(write("machine,start,duration\nfill,2026-03-13 08:00,long\n")))[2]
+    assert "not a length" in rejected(read(write("machine,start,duration\nfill,2026-03-13 08:00,long\n")))[2]
 
 
 @pytest.mark.parametrize("content", ["Class,a,label\nok,1,x\n", '{"Class": "ok", "a": 1, "label": "x"}'])
