@@ -24,6 +24,8 @@ def serving(app: FastAPI, settings: WebSettings) -> Iterator[str]:
         raise StreamALError(
             f"cannot listen on {settings.host} port {settings.port} ({error.strerror}): choose another --port"
         ) from error
+    # Connections inherit this. Without it, each reply's body waits 40 ms for the headers' acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(app, log_config=None, log_level="error", timeout_graceful_shutdown=1)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
