@@ -16,7 +16,7 @@ def test_no_operator_makes_the_accuracy_look_too_high_and_the_unreliable_one_is_
     causes, random, given = sorted(set(plant.truth.values())), Random(0), dict.fromkeys(sites, 0)
 
     def answer(stream, item):
-        truth, suggestion = plant.truth.get((stream, item["id"])), sites[stream].case(item)["suggestion"]
+        truth, suggestion = plant.truth.get((stream, item["id"])), item["suggestion"]
         assert sites[stream] is showing or suggestion is None
         given[stream] += 1
         if stream == "tapping" and given[stream] > CAREFUL_ANSWERS:
@@ -26,9 +26,9 @@ def test_no_operator_makes_the_accuracy_look_too_high_and_the_unreliable_one_is_
         return truth, "anna"
 
     def settled(stream):
-        """The status, once the console shows all that the service has asked."""
-        status, waiting = sites[stream].get("overview", stream=stream)["status"], requests(stream)
-        return status if status and status["open_requests"] == len(waiting) else None
+        """Whether the status has the stops so far, and the console all that the service has asked."""
+        status, stops = plant.status(stream), sum(p["stream"] == stream for p in plant.read("predictions"))
+        return status.get("cases") == stops and status["open_requests"] == len(requests(stream))
 
     def requests(stream):
         return sites[stream].get("requests", stream=stream)[::-1]
@@ -44,7 +44,7 @@ def test_no_operator_makes_the_accuracy_look_too_high_and_the_unreliable_one_is_
         for log in events.values():
             plant.send("events", log[(number - 1) * len(log) // ROUNDS : number * len(log) // ROUNDS])
         plant.wait_for("predictions", len(sites) * (number * STOPS // ROUNDS - 25))
-        eventually(lambda: all(plant.status(stream) and settled(stream) for stream in sites))
+        eventually(lambda: all(map(settled, sites)))
         eventually(answer_all)
 
     def final(stream):
