@@ -13,6 +13,15 @@ TABLET = {"width": 1024, "height": 768}
 UPRIGHT = {"width": 768, "height": 1024}
 PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1600, "height": 900}
+# Playwright's own waits look ever less often, and would add half a second to each question.
+AWAIT_CARD = """async (selector) => {
+    for (const end = performance.now() + 30_000; performance.now() < end; ) {
+        const card = document.querySelector(selector);
+        if (card?.checkVisibility()) return card.dataset.id;
+        await new Promise((resolve) => setTimeout(resolve, 20));
+    }
+    throw new Error(`not on the screen: ${selector}`);
+}"""
 
 
 class Site:
@@ -54,8 +63,13 @@ class Site:
         self.process.wait()
 
 
+def new_cause(page):
+    """A key that could begin a text counts only after a pause."""
+    page.keyboard.press("n")
+    expect(page.locator("#naming")).to_be_visible()
+
+
 def on_screen(page, other_than=None):
     """The id of the question that the page shows, once it takes answers."""
-    card = page.locator(f'body:not(.settling) #current:not([inert]) .card:not([data-id="{other_than}"])')
-    expect(card).to_be_visible()
-    return card.get_attribute("data-id")
+    card = f'body:not(.settling) #current:not([inert]) .card:not([data-id="{other_than}"])'
+    return page.evaluate(AWAIT_CARD, card)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from stream_al.errors import Reason, RefusedError, StreamALError
 from tests.web.brewery import BELT, CAPPER, PLACES, REASONS, SUGGESTION, TWINS, WASHER, context, stop_id
 from tests.web.messages import status
-from tests.web.site import DESKTOP, PHONE, on_screen
+from tests.web.site import DESKTOP, PHONE, new_cause, on_screen
 
 BOXES = "all => all.map(each => [each.innerText, each.getBoundingClientRect().toJSON()])"
 
@@ -79,12 +79,13 @@ def test_the_second_to_answer_is_told_and_cannot_erase_the_first(brewery, visit)
 
 def test_undo_opens_the_question_for_all_but_leaves_anothers_correction(brewery, visit):
     page = visit(brewery)
-    for keys in (["x"], ["n", *"Verschliesser", "Enter"]):
+    for is_named in (False, True):
         on_screen(page)
-        for key in keys:
-            page.keyboard.press(key)
+        if is_named:
+            new_cause(page)
+        page.keyboard.type("Verschliesser\n" if is_named else "x")
         on_screen(page, other_than=stop_id(3))
-        if keys[0] == "n":  # The service spells the name as it knows it.
+        if is_named:  # The service spells the name as it knows it.
             brewery.stop(3, label=CAPPER, source="human", request="answered")
         page.keyboard.press("u")
         expect(page.locator(".remark")).to_contain_text("taken back")
@@ -122,7 +123,7 @@ def test_a_refusal_names_the_case_and_a_new_causes_text_is_kept(brewery, visit):
 
     page, brewery.send = visit(brewery), refuse
     on_screen(page)
-    page.keyboard.press("n")
+    new_cause(page)
     page.keyboard.type("Druckluft\n")
     expect(page.locator("#refusal")).to_contain_text(re.compile("“Druckluft” for line, .+ no room"))
     page.get_by_role("button", name="OK").click()

@@ -9,10 +9,18 @@ from playwright.sync_api import expect
 
 from stream_al.offline.simulation import MACHINES
 from tests.tools import eventually
-from tests.web.site import DESKTOP, TABLET, UPRIGHT, on_screen
+from tests.web.site import DESKTOP, TABLET, UPRIGHT, new_cause, on_screen
 
 DEMO = ("demo", "--no-oracle", "--speed", "3000", "--expiry", "300d", "--machines", ",".join(MACHINES))
 MARKUP = "<img src=x onerror=alert(1)>"
+# The next post gives up after half a second, and not after ten.
+IMPATIENT_ONCE = """() => {
+    const timeout = AbortSignal.timeout.bind(AbortSignal);
+    AbortSignal.timeout = (ms) => {
+        if (ms === 10_000) AbortSignal.timeout = timeout;
+        return timeout(ms === 10_000 ? 500 : ms);
+    };
+}"""
 
 
 def demo_case(site, case_id):
@@ -46,13 +54,14 @@ def test_an_operator_answers_by_tap_and_key_and_undoes(start, visit):
     page.keyboard.press("x")
     third = on_screen(page, other_than=second)
     assert (demo_case(site, second)["request"], demo_case(site, second)["source"]) == ("answered", "model")
-    page.keyboard.press("n")
+    new_cause(page)
     page.keyboard.type(MARKUP + "\n")
     on_screen(page, other_than=third)
     assert demo_case(site, third)["label"] == MARKUP
     expect(page.locator(".choice .name")).to_have_text([MARKUP])
 
     paused = on_screen(page)
+    page.evaluate(IMPATIENT_ONCE)
     site.process.send_signal(signal.SIGSTOP)
     page.keyboard.press("1")
     expect(note).to_contain_text("Not confirmed yet")

@@ -1,14 +1,16 @@
 """People answer before they see the model, and the page saves only what they meant. In a headless browser."""
 
 import re
+import string
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from stream_al.messages import LabelPart, Part, moment
-from tests.web.brewery import BELT, CAPPER, KNOWN, REASONS, SUGGESTION, WASHER, stop_id
+from tests.web.brewery import BELT, CAPPER, KNOWN, PLACES, REASONS, SUGGESTION, WASHER, context, stop_id
 from tests.web.messages import START, status
-from tests.web.site import DESKTOP, on_screen
+from tests.web.site import DESKTOP, new_cause, on_screen
 from tests.web.test_answering import answer
 from tests.web.test_views import MISFITS, PARTS, estimated_status
 
@@ -17,6 +19,39 @@ CATEGORIES = {"Mechanik": ["Antrieb", "Stau im Auslauf"], "Material": ["Keine Kr
 UNREADABLE = """() => [...document.querySelectorAll(".notices, .remark")].filter((each) =>
     each.scrollHeight > each.clientHeight + 1 || each.getBoundingClientRect().bottom > innerHeight + 1
 ).map((each) => each.innerText)"""
+FIRST_CHARACTERS = string.ascii_letters + string.digits + "äÖß(-"
+# Types each text with its Enter, after a tap on `before`. Gives what the field then holds, or the button that
+# a key has pressed, or null. The keys' times are made up, and their timers run at once after each text.
+TYPE_EACH = """([texts, before]) => {
+    let now = performance.now(), timers = [], pressed;
+    const real = { setTimeout, clearTimeout };
+    window.setTimeout = (work) => timers.push(work);
+    window.clearTimeout = (number) => delete timers[number - 1];
+    const runTimers = () => timers.splice(0).forEach((work) => work());
+    const catchPress = (event) => {
+        if (event.target.matches(before ?? "none")) return;
+        pressed = event.target.innerText;
+        event.stopPropagation();
+    };
+    addEventListener("click", catchPress, true);
+    const results = texts.map((text) => {
+        [pressed, now] = [null, now + 5000];
+        if (before) document.querySelector(before).click();
+        for (const key of [...text, "Enter"]) {
+            const event = new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true });
+            Object.defineProperty(event, "timeStamp", { value: (now += 300) });
+            const isKept = document.activeElement.dispatchEvent(event);
+            const field = document.activeElement.closest("input");
+            if (isKept && field && key !== "Enter") field.value += key;
+        }
+        runTimers();
+        const dialog = document.querySelector("dialog");
+        dialog?.remove();
+        return pressed ?? dialog?.querySelector("input").value ?? null;
+    });
+    Object.assign(window, real);
+    return results;
+}"""
 TAB_GAPS = """(links) => links.map((link) => {
     const range = document.createRange();
     range.selectNodeContents(link);
@@ -78,12 +113,32 @@ def test_typed_text_is_a_reason_or_nothing(blind, visit):
         page.locator(f'.card[data-id="{stop_id(number)}"] [data-label="{WASHER}"]').click()
         page.keyboard.type(f"{text}\n")
     on_screen(page, other_than=stop_id(2))
-    page.keyboard.press("n")
+    new_cause(page)
     page.keyboard.type("Ein- / Auslauf\n")
     expect(page.locator("#naming")).to_contain_text("Name the place “Ein-/Auslauf”")
     assert [(sent.id, sent.label) for sent in blind.sent] == [
         (stop_id(number), f"{WASHER} / {text}") for number, text in texts.items()
     ]
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "de"])
+def test_text_is_a_reason_or_nothing_whatever_its_first_character(blind, visit, locale):
+    def typed(texts, before=None):
+        return page.evaluate(TYPE_EACH, [texts, before])
+
+    many = [*PLACES, *(f"Band {number}" for number in range(30))]  # So that each letter is some place's key.
+    texts = [first + rest for first in FIRST_CHARACTERS for rest in ("ozzle 2", "4V", first + "x")]
+    blind.publish(status(places={place: [] for place in many}))
+    blind.ask(5, context=context(5) | {"machines": [], "layout": None})
+    page = visit(blind, DESKTOP, locale=locale)
+    on_screen(page)
+    assert typed(texts) == [None] * len(texts)  # This line has no reasons, so no field follows a place.
+
+    blind.publish(status(places=KNOWN | {CAPPER: [f"Grund {number}" for number in range(12)]}))
+    page.reload()
+    on_screen(page)
+    assert typed(texts, f'[data-label="{CAPPER}"]') == texts
+    assert not blind.sent
 
 
 def test_the_arrows_and_enter_in_the_list_of_lines_only_choose_a_line(brewery, visit):

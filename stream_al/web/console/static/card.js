@@ -257,7 +257,12 @@ export class Card {
       choices.asksReason ? askForReason(option, choices, this.#drafts, answer) : answer(option.name);
     return keyed(
       option.key,
-      { class: suggested ? `${kind} suggested` : kind, "data-label": option.name, onclick },
+      {
+        class: suggested ? `${kind} suggested` : kind,
+        "data-label": option.name,
+        "aria-haspopup": choices.asksReason && "dialog",
+        onclick,
+      },
       title,
       answered && suggested && h("small", { class: "chance" }, "✓"),
       chance >= 0.1 && h("small", { class: "chance" }, (suggested ? "★ " : "") + percent(chance)),
