@@ -17,7 +17,7 @@ from stream_al.messages import adapter
 from stream_al.report.calendar import Segment
 from stream_al.report.history.attributions import Booked
 from stream_al.report.history.bookings import Bookings
-from stream_al.report.history.leads import leads
+from stream_al.report.history.leads import Lead, leads
 from stream_al.report.intervals import Stops, bounds
 from stream_al.report.ledger import HOURLY_UP_TO, Key, Ledger, numbered
 from stream_al.report.selection import Selection
@@ -74,6 +74,7 @@ class Downtime:
     trend_by: Literal["hour", "day", "week", "month"]
     trend: list[ReportRow]
     choices: dict[str, list[str]]  # What the filters can be set to.
+    lead_changes: dict[str, list[Lead]]  # For each line whose stops are of several leads.
     warnings: list[str] = field(default_factory=list)  # About the records that the figures come from.
 
     @property
@@ -127,7 +128,7 @@ def downtime(
         trend_by=trend_by,
         trend=totals.rows([], lambda segment: (("start", bar(segment)),), intervals=False),
         choices=choices,
-        warnings=_lead_changes(selection, ledger),
+        lead_changes=_lead_changes(selection, ledger),
     )
 
 
@@ -302,14 +303,9 @@ def _trend(
     return "month", lambda segment: segment.day.replace(day=1).isoformat()
 
 
-def _lead_changes(selection: Selection, ledger: Ledger) -> list[str]:
-    local, found = selection.calendar.local, leads(selection.history, ledger.start, ledger.end)
-    spans = (
-        f"{name} from {local(first.timestamp()):%Y-%m-%d %H:%M} to {local(last.timestamp()):%Y-%m-%d %H:%M}"
-        for name, first, last in found
-    )
-    text = f"the lead of {selection.history.name} changed. These are the stops of {', and of '.join(spans)}"
-    return [text] if len(found) > 1 else []
+def _lead_changes(selection: Selection, ledger: Ledger) -> dict[str, list[Lead]]:
+    found = leads(selection.history, ledger.start, ledger.end, selection.calendar.local)
+    return {selection.history.name: found} if len(found) > 1 else {}
 
 
 def _running(selection: Selection) -> RunningStop | None:

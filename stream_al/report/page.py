@@ -50,7 +50,7 @@ class Page:
         report, say = self.report, self.say
         heading = [h("h2", say.title()), h("p.muted", say.subtitle())]
         if (nothing := say.nothing()) == say("no-data"):
-            warnings = (h("p.muted", say("remark.warning", text=text)) for text in report.warnings)
+            warnings = (h("p.muted", text) for text in say.warnings())
             return h("div.panel.totals", heading, h("p.empty", nothing), warnings)
         answered = say.percent(report.labelled_minutes / report.minutes) if report.minutes else UNKNOWN
         figures = {

@@ -158,7 +158,7 @@ def _merged(lines: Sequence[Totals], parts: Sequence[Downtime]) -> Downtime:
         trend_by=first.trend_by,
         trend=sorted(trend, key=lambda row: row["start"]),
         choices=choices,
-        warnings=[text for part in parts for text in part.warnings],
+        lead_changes={line: leads for part in parts for line, leads in part.lead_changes.items()},
     )
 
 

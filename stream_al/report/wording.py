@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from stream_al.names import join_cause
 from stream_al.report.downtime import OF_CAUSE, ReportRow
+from stream_al.report.history.leads import Lead
 from stream_al.report.ledger import Key
 from stream_al.report.plant import Report
 from stream_al.report.words import Language, Words
@@ -80,7 +81,17 @@ class Wording(Words):
         found += [self(f"remark.{name}", minutes=self.number(x)) for name, x in set_aside.items() if x >= 1]
         if report.stops and report.availability is None:
             found.append(self("remark.no-availability"))
-        return found + [self("remark.warning", text=text) for text in report.warnings]
+        return found + self.warnings()
+
+    def warnings(self) -> list[str]:
+        def span(lead: Lead) -> str:
+            return self("lead.span", name=lead.name, first=self.time(lead.first), last=self.time(lead.last))
+
+        changes = self.report.lead_changes.items()
+        texts = [
+            self("lead.changed", line=line, spans="; ".join(map(span, leads))) for line, leads in changes
+        ]
+        return [self("remark.warning", text=text) for text in (*texts, *self.report.warnings)]
 
     def interval(self, row: ReportRow) -> str:
         """Rounded outwards, so that it holds the minutes beside it."""

@@ -189,6 +189,8 @@ def test_a_report_of_all_lines_keeps_each_lines_warnings():
         return stop(start, 2, stream="a", id=stop_id("a", lead, at(start)), periods=periods)
 
     plant = Plant(of_lead("fill", 0), of_lead("pack", 60), *line("b", 1, lambda _: {"pal": 3}))
-    (warning,) = plant.report("place", history=plant.history("a")).warnings
-    assert plant.report("place").warnings == [warning]
+    changes = plant.report("place", history=plant.history("a")).lead_changes
+    assert [lead.name for lead in changes["a"]] == ["fill", "pack"]
+    assert plant.report("place").lead_changes == changes
+    assert b"Die Leitmaschine von a hat gewechselt" in FORMATS["html"].write(plant.report("place"), "de")
     assert "the lead of a changed" in terminal(plant.report("place"))

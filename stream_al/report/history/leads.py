@@ -1,8 +1,8 @@
 """Whose stops a line has counted. A stop's id names the lead, and ids sort by lead and then by time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
 from stream_al.messages import moment, time_in_id
 from stream_al.report.history.attributions import Attribution
@@ -12,13 +12,14 @@ from stream_al.report.history.stream_history import StreamHistory
 MOST_PREFIXES = 100
 
 
-class Lead(NamedTuple):
+@dataclass(slots=True)
+class Lead:
     name: str
     first: datetime  # The starts of its first and its last stop.
     last: datetime
 
 
-def leads(history: StreamHistory, start: float, end: float) -> list[Lead]:
+def leads(history: StreamHistory, start: float, end: float, local: Callable[[float], datetime]) -> list[Lead]:
     """Those with stops in this time, the earliest first. A machine that was renamed is one lead."""
     found: dict[str, Lead] = {}
     for prefix in _prefixes(history):
@@ -33,8 +34,8 @@ def leads(history: StreamHistory, start: float, end: float) -> list[Lead]:
             given = Attribution(machine, None, "model", None, None, True)
             name, first, last = (
                 history.bookkeeper.booked(given).place or "",
-                moment(times[0]),
-                moment(times[1]),
+                local(times[0]),
+                local(times[1]),
             )
             if known := found.get(name):
                 first, last = min(first, known.first), max(last, known.last)
