@@ -18,6 +18,7 @@ CAUSES = 500  # A line's classes: its places, and each `place / reason`.
 GUESSED_CAUSES = 300  # Above this many, only a label adds a cause. So alarm lists cannot fill the rest.
 CODES = 2_000  # Pairs of machine and code whose meaning is learned. The rarest makes room for a new one.
 PARTS = 1_000  # In one label.
+BULK_CASES = 1_000  # In one correction from the console.
 RENAMES = 10  # The latest that can be undone.
 ALARMS = 20_000  # Entries of the vendors' alarm lists.
 SCHEDULE_ENTRIES = 1_000

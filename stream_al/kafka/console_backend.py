@@ -51,20 +51,23 @@ class KafkaBackend:
                     self._producer = None
             time.sleep(PAUSE_SECONDS)
 
-    def send(self, label: Label | Rename) -> None:
-        """Returns once the brokers have acknowledged the label."""
+    def send(self, *labels: Label | Rename) -> None:
+        """Returns once the brokers have acknowledged them all."""
         if (producer := self._producer) is None:
             raise StreamALError(self._health.waiting_for or "not connected to Kafka", "kafka")
         try:
-            (receipt,) = producer.send([(self._topics.labels, label.stream.encode(), to_json(label))])
+            receipts = producer.send(
+                (self._topics.labels, each.stream.encode(), to_json(each)) for each in labels
+            )
         except KafkaError as error:
             raise StreamALError(f"Kafka did not confirm the label: {explain(error)}", "kafka") from error
-        if isinstance(label, Label):
-            sent, position = (
-                stamped(label, receipt.timestamp),
-                RecordPosition(receipt.partition, receipt.offset),
-            )
-            self._feed.apply(lambda: self._feed.take_label(sent, position))
+
+        def show() -> None:
+            for label, (partition, offset, timestamp) in zip(labels, receipts, strict=True):
+                if isinstance(label, Label):
+                    self._feed.take_label(stamped(label, timestamp), RecordPosition(partition, offset))
+
+        self._feed.apply(show)
 
     def _read(self, clients: Clients) -> Iterator[None]:
         """Yields after each step. Ends if the topics' partitions change."""

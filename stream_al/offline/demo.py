@@ -86,8 +86,8 @@ class DemoPlant:
             last.step()
             yield last.caught_up
 
-    def send(self, label: Label | Rename) -> None:
-        self.lines[label.stream].send(label)
+    def send(self, *labels: Label | Rename) -> None:
+        self.lines[labels[0].stream].send(*labels)
 
     def hold(self, case_id: str) -> None:
         for line in self.lines.values():
@@ -147,14 +147,15 @@ class Demo:
                 self._show_status()
             return outcomes
 
-    def send(self, label: Label | Rename) -> None:
-        """A person's label. Raises RefusedError."""
+    def send(self, *labels: Label | Rename) -> None:
+        """A person's labels. Raises RefusedError."""
         with self._lock:
-            if isinstance(label, Rename):
-                self._pass_on(self._engine.rename(label.rename, label.to, undo=label.undo), WorkCounts())
-            else:
-                self._learn(label)
-                self.answers["people"] += not label.keep_answer
+            for label in labels:
+                if isinstance(label, Rename):
+                    self._pass_on(self._engine.rename(label.rename, label.to, undo=label.undo), WorkCounts())
+                else:
+                    self._learn(label)
+                    self.answers["people"] += not label.keep_answer
             self._show_status()
 
     def was_asked(self, case_id: str) -> bool:

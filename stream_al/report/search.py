@@ -9,9 +9,11 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from stream_al.errors import Reason, RefusedError
+from stream_al.names import fold
 from stream_al.report.history.attributions import Attribution, Booked, folded
 from stream_al.report.ledger import Ledger
 from stream_al.report.selection import Filters, Selection, Text
@@ -26,7 +28,7 @@ Order = Literal["time", "length", "minutes"]
 
 class CaseFilters(Filters):
     search: Text | None = Field(
-        default=None, description="words of a cause, code, product or labeller; or an id"
+        default=None, description="words of a cause, code, product, labeller or comment; or an id"
     )
     source: Literal["human", "rule", "model"] | None = None
     longer_than: float | None = Field(default=None, ge=0, description="minutes")
@@ -107,6 +109,16 @@ class Search:
         """The minutes that the report counts for each stop, by its number."""
         return self.ledger.counted_minutes() if self.ledger else {}
 
+    @cached_property
+    def shares(self) -> dict[int, float]:
+        """Of each stop's lost minutes, the share that counts for the chosen cause, if there is one."""
+        if not (self.ledger and self.selection.by_cause):
+            return {}
+        lost = self.ledger.lost
+        numbers, of_piece = np.unique(self.ledger.bookings.verdict[lost.booking], return_inverse=True)
+        minutes = zip(numbers.tolist(), (np.bincount(of_piece, lost.seconds) / 60).tolist(), strict=True)
+        return {number: self.counted.get(number, 0.0) / whole for number, whole in minutes if whole}
+
     def positions(
         self, beyond: Position | None = None, *, oldest_first: bool = False, shares: bool = False
     ) -> Iterator[Position]:
@@ -116,7 +128,7 @@ class Search:
                 number for number, cause in self._history.causes.items() if self.selection.admits(cause)
             ]
             sharing = list(self.counted) if shares or self._filters.shares else []
-            conditions.append(f"({self._among('attribution', chosen)} OR {self._among('verdict', sharing)})")
+            conditions.append(self._any(attribution=chosen, verdict=sharing))
         if beyond:
             time, number = map(self._bind, beyond)
             conditions.append(f"(time, verdict) {'>' if oldest_first else '<'} ({time}, {number})")
@@ -160,7 +172,7 @@ class Search:
             phrase = _whole(r"[\s/]+".join(map(re.escape, words)))
             causes = self._history.causes.items()
             if named := [number for number, cause in causes if phrase.search(folded(cause.label or ""))]:
-                return [self._among("attribution", named)]
+                return [self._any(attribution=named, verdict=_having(phrase, self._comments))]
         return [self._search(word) for word in text.split()[:MOST_WORDS] if word != "/"]
 
     def _search(self, word: str) -> str:
@@ -170,11 +182,12 @@ class Search:
         """
         history, key = self._history, re.escape(folded(word))
         texts = {n: self._text(given, history.causes[n]) for n, given in history.attributions.items()}
+        products = {number: folded(name) for number, name in history.products.items()}
+        columns = {"attribution": texts, "product": products, "verdict": self._comments}
         for pattern in (_whole(key), re.compile(key)):
-            chosen = [number for number, text in texts.items() if pattern.search(text)]
-            products = [number for number, name in history.products.items() if pattern.search(folded(name))]
-            if chosen or products:
-                return f"({self._among('attribution', chosen)} OR {self._among('product', products)})"
+            chosen = {column: _having(pattern, each) for column, each in columns.items()}
+            if any(chosen.values()):
+                return self._any(**chosen)
         query = f"FROM verdicts WHERE stream = :stream AND instr(id, {self._bind(word)})"
         found = history.execute(f"SELECT number, time {query} LIMIT {FEW_IDS}", self._values).fetchall()
         if len(found) == FEW_IDS:
@@ -184,9 +197,23 @@ class Search:
         span = f"time BETWEEN {self._bind(min(times))} AND {self._bind(max(times))}"
         return f"{span} AND {self._among('verdict', numbers)}"
 
+    @cached_property
+    def _comments(self) -> dict[int, str]:
+        """Folded, by the number of the case."""
+        rows = self._history.execute(
+            "SELECT number, json_extract(CAST(coalesce(corrected, message) AS TEXT), '$.comment') "
+            "FROM verdicts INDEXED BY commented_verdicts "
+            """WHERE stream = :stream AND instr(coalesce(corrected, message), '"comment":')""",
+            self._values,
+        )
+        return {number: fold(comment) for number, comment in rows if comment}
+
     def _text(self, given: Attribution, cause: Booked) -> str:
         parts = () if self._history.hides(given) else (cause.label, given.code, given.labeller)
         return " ".join(folded(part) for part in parts if part)
+
+    def _any(self, **columns: list[int]) -> str:
+        return f"({' OR '.join(self._among(column, numbers) for column, numbers in columns.items())})"
 
     def _among(self, column: str, numbers: list[int]) -> str:
         return (
@@ -198,6 +225,10 @@ class Search:
     def _bind(self, value: Any) -> str:
         self._values[name := f"value{len(self._values)}"] = value
         return f":{name}"
+
+
+def _having(pattern: re.Pattern[str], texts: dict[int, str]) -> list[int]:
+    return [number for number, text in texts.items() if pattern.search(text)]
 
 
 def _whole(pattern: str) -> re.Pattern[str]:

@@ -94,7 +94,7 @@ def test_the_console_foresees_what_the_engine_will_make_of_labels(labels):
     for offset, fields in enumerate(labels):
         label = Label(stream="s", id="c0", timestamp=moment(START + 1 + offset), **fields)
         try:
-            console.check(label)
+            console.prepare(label.stream, [label])
         except RefusedError:
             with pytest.raises(RefusedError):
                 driver.engine.label(label)

@@ -105,7 +105,7 @@ def test_a_label_that_was_taken_back_stays_away_and_blocks_no_correction(console
     plant.label(one, "pal")
     plant.take(answered(0, 1, "pal", request=None), one)  # Learned, then removed by `state take-back`.
     assert shown(console, one) == ("wash", "model")
-    assert state().check(Label(stream="line", id=one.id, label="pack", replaces=None))
+    assert state().prepare("line", [Label(stream="line", id=one.id, label="pack", replaces=None)])
     # It is read again when the history is rebuilt, and by then its dead letter would have expired.
     rebuilt = Plant()
     rebuilt.feed.publish(one, 100)

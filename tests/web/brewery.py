@@ -112,9 +112,11 @@ class Brewery:
 
     # The console's backend.
 
-    def send(self, label):
-        self.sent.append(label)
-        self.feed.take_label(replace(label, timestamp=moment(time.time())), (0, len(self.sent)))
+    def send(self, *labels):
+        for label in labels:
+            self.sent.append(label)
+            if isinstance(label, Label):
+                self.feed.take_label(replace(label, timestamp=moment(time.time())), (0, len(self.sent)))
 
 
 @contextmanager

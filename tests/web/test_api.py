@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from stream_al import limits
 from stream_al.config import StreamSettings, WebSettings
 from stream_al.errors import StreamALError
 from stream_al.health import Health
@@ -33,10 +34,10 @@ class ConsoleBackend:
             verdict(2, label="x", suggestion="x", confidence=0.5),
         ]
 
-    def send(self, label):
+    def send(self, *labels):
         if self.broken:
             raise StreamALError("no broker")
-        self.sent.append(label)
+        self.sent += labels
 
 
 @pytest.fixture
@@ -95,6 +96,49 @@ def test_of_answers_that_come_at_once_one_is_sent_and_the_others_get_409(console
     assert post(replies[0].json()["label"]).json()["repeated"]
     assert len(http.backend.sent) == 1
     assert http.post("/api/labels", json=ANSWER).json() == ANSWER | {"labeller": None}
+
+
+def test_many_labels_are_saved_whole_or_not_at_all(console):
+    def post(labels):
+        return http.post("/api/bulk/labels", json={"labels": labels})
+
+    http, most = console(), limits.BULK_CASES
+    http.feed.apply(lambda: [http.feed.take(verdict(number), START) for number in range(3, most + 2)])
+    http.feed.publish(verdict(0, source="human", labeller="bob"), START)
+    labels = [ANSWER | {"id": f"c{number}", "replaces": None, "batch": "b"} for number in range(most + 1)]
+    for wrong, code, hint in [
+        (labels, 422, f"at most {most}"),
+        (labels[most - 1 :: -1], 409, "bob has answered"),
+        ([ANSWER, ANSWER], 422, "different cases"),
+        ([ANSWER, ANSWER | {"stream": "other", "id": "c2"}], 422, "one stream"),
+        ([ANSWER, ANSWER | {"id": "none"}], 404, "no case 'none'"),
+    ]:
+        reply = post(wrong)
+        assert (reply.status_code, hint in reply.json()["detail"]) == (code, True), reply.text
+    assert not http.backend.sent
+    assert post(labels[1:]).json() == {"saved": most}
+    assert [label.id for label in http.backend.sent] == [label["id"] for label in labels[1:]]
+    cases = http.post("/api/bulk/cases", json={"stream": "line", "ids": ["c0", "none", "c1"]}).json()
+    assert [(case["id"], case["label"]) for case in cases] == [("c0", "pal"), ("c1", None)]  # It is hidden.
+
+
+def test_a_rename_is_under_way_until_the_status_has_it_or_the_service_has_passed_it_by(console, monkeypatch):
+    def underway():
+        return http.get("/api/streams").json()["streams"][0]["renaming"]
+
+    http, rename = console(), {"stream": "line", "rename": "pal", "to": "Pal"}
+    http.feed.publish(status(classes=["pal"]), START)
+    http.backend.broken = True
+    assert (http.post("/api/renames", json=rename).status_code, underway()) == (503, None)
+    http.backend.broken = False
+    assert http.post("/api/renames", json=rename).json() == underway() == rename
+    assert http.post("/api/renames", json=rename | {"undo": True}).json()["code"] == "renaming"
+    http.feed.publish(renamed := status(classes=["Pal"], renames=[("pal", "Pal")]), START)
+    assert underway() is None
+    monkeypatch.setattr("stream_al.web.console.stream_state.RENAME_SECONDS", 0)
+    assert http.post("/api/renames", json=rename | {"undo": True}).json() == underway()
+    http.feed.publish(renamed, START)
+    assert underway() is None
 
 
 def test_consoles_on_one_host_keep_their_sign_ins_apart(console):
@@ -216,6 +260,6 @@ def test_any_address_but_loopback_needs_a_token_or_a_proxy(tmp_path):
 def test_every_route_is_documented(console):
     manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     paths = console().get("/api/openapi.json").json()["paths"]
-    assert set(re.findall(r"^\| `((?:GET|POST|DELETE) /api/[\w.]+)", manual, re.MULTILINE)) == {
+    assert set(re.findall(r"^\| `((?:GET|POST|DELETE) /api/[\w./]+)", manual, re.MULTILINE)) == {
         f"{method.upper()} {path}" for path, methods in paths.items() for method in methods
     }

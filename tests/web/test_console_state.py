@@ -139,7 +139,7 @@ def test_what_is_let_go_is_admitted_and_open_requests_stay(monkeypatch):
     doubt = DoubtedLabel(id="c2", timestamp=None, label="wash", suggestion="pal", confidence=0.9)
     console_state = state_with(verdict(0, request="open"), request(0), status(doubted=[doubt]))
     with pytest.raises(RefusedError, match="no case 'c5'"):
-        console_state.check(label(5, "wash"))
+        console_state.prepare("line", [label(5, "wash")])
     for number in range(1, 1000):
         console_state.take(request(number), START)
         console_state.take(verdict(number, request="answered"), START)
@@ -147,7 +147,7 @@ def test_what_is_let_go_is_admitted_and_open_requests_stay(monkeypatch):
 
     assert console_state.question("line", "c0").context["machines"]
     assert console_state.question("line", "c2").case.label == "wash"
-    console_state.check(label(5, "wash"))  # The service may still know it.
+    console_state.prepare("line", [label(5, "wash")])  # The service may still know it.
 
 
 def test_memory_is_bounded_whatever_the_topics_hold(monkeypatch):

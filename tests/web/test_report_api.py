@@ -3,6 +3,7 @@ import io
 import re
 from collections import Counter
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import httpx
 import pytest
@@ -10,7 +11,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stream_al.config import WebSettings
+from stream_al.engine.classes import Classes
 from stream_al.health import Health
+from stream_al.messages import Because, Fact
+from stream_al.names import split_cause
 from stream_al.report.history import Database
 from stream_al.report.search import CaseFilters
 from stream_al.web.console import export as export_module
@@ -21,7 +25,7 @@ from stream_al.web.console.history_views import HistoryViews
 from stream_al.web.console.settings import ConsoleSettings
 from stream_al.web.server import serving
 from tests.report.stops import SETTINGS, Plant, answered, at, parts, stop
-from tests.web.messages import status, verdict
+from tests.web.messages import request, status, verdict
 
 STOPS = [
     *(stop(30 * n, 1 + n % 3, product="pils" if n < 200 else "ale") for n in range(250)),
@@ -157,12 +161,55 @@ def test_the_overview_counts_cases_and_minutes_over_a_span(console, monkeypatch)
 
 
 def test_a_hidden_suggestion_shows_nowhere(console):
-    http, _ = console(*STOPS, hide=True)
+    guessed = stop(7690, 1, "pal", undecided=True, probabilities={"pal": 0.6, "roof / leak": 0.3})
+    http, plant = console(*STOPS, guessed, hide=True)
     for route in ("cases", "export.csv", "report", "report?format=html"):
         text = http.get(f"{route}{'&' if '?' in route else '?'}stream=line").text
         assert "wash" in text
-        assert not re.search(r"\bpal\b", text.partition('"choices"')[0])
+        assert not re.search(r"\b(pal|roof|leak)\b", text)
     assert http.get("cases?stream=line&search=pal").json()["cases"] == []
+    assert http.get("cases?place=roof").status_code == 422
+    plant.take(replace(guessed, undecided=False))
+    assert "roof" in http.get("cases?place=roof").json()["choices"]["place"]
+
+
+def test_comments_are_searched_as_soon_as_they_are_saved(console):
+    def found(text):
+        return {case["id"] for case in http.get("cases", params={"search": text}).json()["cases"]}
+
+    one, two, jam = stop(0, 1, "pal", comment="Öl an der Führung"), stop(5, 1, "pal"), stop(9, 1)
+    http, plant = console(one, two, jam)
+    plant.label(two, None, keep_answer=True, comment='Not a "wash jam": ÖL fehlt')
+    assert found("öl") == found("pal ÖL") == {one.id, two.id}
+    assert found("führ") == {one.id}
+    assert found("wash jam") == {two.id, jam.id}
+    plant.label(one, None, keep_answer=True, comment="")
+    assert found("öl") == {two.id}
+
+
+@pytest.mark.parametrize(("old", "new"), [("Wash", "Rinser"), ("Wash", "wash"), ("Wash / Jam", "pal / film")])
+def test_after_a_rename_the_old_spelling_is_nowhere(console, old, new):
+    classes = Classes((), ["Wash", "Wash / Jam", "pal / film"], causes=True).check_rename(old, new)
+    cause = classes.names[classes.find("Wash / Jam")]
+    facts = [Fact(kind="code", place="Wash")]
+    because = Because(text="E1 at Wash", label="Wash / Jam", facts=facts, like=1, similar=[])
+    guess = stop(0, 5, "Wash / Jam", "E1", chain=[("Wash", "failure")], because=because, request="open")
+    layout = {"places": [{"name": "Wash", "twins": ["Wash"]}], "links": [["Wash", "pal"]]}
+    context = {"lead": "Wash", "machines": [{"name": "Wash"}], "layout": layout, "places": {"Wash": 1}}
+    http, plant = console(
+        guess,
+        request(0, id=guess.id, probabilities={"Wash / Jam": 1}, context=context),
+        answered(9, 5, "Wash / Jam", parts=parts(("pal / film", 1), ("Wash / Jam", 4))),
+    )
+    plant.label(guess, "Wash / Jam", refused="limit")
+    places = {split_cause(cause)[0]: [split_cause(cause)[1]]}
+    names = [classes.names[number] for number in classes.in_use()]
+    plant.take(status(classes=names, places=places, renamed=classes.renamed, renames=[(old, new)]))
+    routes = ["cases", "verdicts", "requests", "refusals", "export.csv", "export.csv?rows=causes", "report"]
+    for route in (*routes, "report?format=html", f"case?stream=line&id={guess.id}"):
+        text = http.get(route).raise_for_status().text
+        assert old.split(" / ")[-1] not in text, route
+        assert split_cause(cause)[0] in text, route
 
 
 @pytest.mark.parametrize(

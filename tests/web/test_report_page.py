@@ -115,11 +115,14 @@ def test_a_weeks_list_adds_up_to_it_and_the_report_tab_returns_to_the_report(vis
         row, address = page.locator(".ranking li").first, page.url
         minutes = row.locator("b").inner_text()
         row.get_by_role("link").click()
-        expect(page.locator(".list-total")).to_have_text(f"These stops count {minutes} as lost.")
+        expect(page.locator(".list-total > :not(small)")).to_have_text(
+            f"These stops count {minutes} as lost."
+        )
         expect(page.locator("#verdicts th")).to_have_text(
             ["Time", "Cause", "Named by", "Length", "Counts as lost"]
         )
-        expect(page.locator("#rows tr").first).to_contain_text("3 h 7 min46.8 min")  # A quarter of it.
+        expect(page.locator("#rows tr").first).to_contain_text("3 h 7 min46.8 min 25% of the stop")
+        expect(page.locator(".list-total small")).to_contain_text("count only in part for this cause")
         page.get_by_role("button", name="Time").click()
         expect(page.locator("th[aria-sort]")).to_have_text("Time")
         page.get_by_role("link", name="Report").click()

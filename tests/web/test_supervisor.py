@@ -1,9 +1,11 @@
-"""A supervisor's tools and their undo, on the demo's engine. In a headless browser."""
+"""A supervisor's tools and their undo, on the demo's engine and a made-up line. In a headless browser."""
 
 from playwright.sync_api import expect
 
 from tests.tools import eventually
-from tests.web.site import DESKTOP
+from tests.web.brewery import BELT, CAPPER, KNOWN, SUGGESTION, WASHER, stop_id
+from tests.web.messages import status
+from tests.web.site import DESKTOP, on_screen
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -44,6 +46,7 @@ def test_a_supervisor_comments_splits_corrects_many_and_renames_and_undoes_each(
     first.get_by_label("Seconds").fill("40")
     save()
     expect(page.locator("dialog")).to_have_count(0)
+    expect(page.locator("#note")).to_contain_text("Saved: “wash / Düse” (40 s), then “fill” for line-1")
     assert [(part["label"], round(part["seconds"])) for part in site.case(stop)["parts"]] == [
         ("wash / Düse", 40),
         ("fill", round(stop["duration_seconds"] - 40)),
@@ -86,3 +89,64 @@ def test_a_supervisor_comments_splits_corrects_many_and_renames_and_undoes_each(
         "/api/renames", json={"stream": "line-1", "rename": "a", "to": "b", "undo": True}
     )
     assert (refused.status_code, refused.json()["code"]) == (409, "not-latest")
+
+
+def test_a_correction_of_many_stops_and_its_undo_are_one_request_each(brewery, visit):
+    def correct(count):
+        page.get_by_role("button", name=f"Correct {count} cases").click()
+        page.locator("#batch").get_by_label("Place").select_option(BELT)
+
+    for number in range(5, 60):
+        brewery.stop(number)
+    page, posts = visit(brewery, DESKTOP, "/#verdicts"), []
+    page.on("request", lambda request: request.url.endswith("labels") and posts.append(request))
+    note, save = page.locator("#note"), page.get_by_role("button", name="Save")
+    page.get_by_label("Choose all on this page").check()
+    correct(60)
+    brewery.answer(7, CAPPER, "bob")
+    save.click()
+    expect(note).to_contain_text("Nothing was saved: 1 of the cases changed meanwhile (bob has answered")
+    assert len(brewery.sent) == 1
+    correct(59)
+    save.click()
+    expect(note).to_contain_text(f"Saved: “{BELT}” for 59 cases")
+
+    # The service refuses the first of them, and learns the others.
+    first, *others = brewery.sent[1:]
+    brewery.feed.apply(lambda: brewery.feed.take_refusal(first, (0, 2), "limit", "full"))
+    for label in others:
+        brewery.stop(int(label.id.rpartition(":")[2]), label=BELT, source="human")
+    expect(note).to_contain_text("it does not count for 1 of them (there is no room for another name)")
+    brewery.answer(8, CAPPER, "bob")
+    page.get_by_role("button", name="Undo").click()
+    expect(note).to_contain_text("Not undone: 1 of the cases (bob has answered")
+    answers = {number: answer for number in range(60) if (answer := brewery.human(number))}
+    assert answers == {0: (SUGGESTION, "carla"), 7: (CAPPER, "bob"), 8: (CAPPER, "bob")}
+    assert len(posts) == 3
+
+
+def test_every_page_shows_that_a_rename_is_under_way_and_then_the_new_name(brewery, visit):
+    brewery.publish(status(places=KNOWN, classes=[SUGGESTION]))
+    operator, page = visit(brewery), visit(brewery, path=f"/?place={WASHER}#overview")
+    on_screen(operator)
+    operator.keyboard.press("Enter")
+    on_screen(operator, other_than=stop_id(3))
+    brewery.stop(3, source="human", request="answered")
+    page.get_by_role("button", name="Rename or merge").click()
+    page.locator("#rename select").select_option(WASHER)
+    page.get_by_label("New name").fill("Wama")
+    page.keyboard.press("Enter")
+    for each in (page, operator):
+        expect(each.locator("#warnings")).to_contain_text(f"Renaming “{WASHER}” to “Wama”…")
+    places = {place.replace(WASHER, "Wama"): reasons for place, reasons in KNOWN.items()}
+    brewery.publish(status(places=places, renamed={WASHER.lower(): "Wama"}, renames=[(WASHER, "Wama")]))
+    brewery.stop(3, label=SUGGESTION.replace(WASHER, "Wama"), source="human", request="answered")
+    expect(operator.locator('.machine[data-label="Wama"]')).to_contain_text("E311")
+    expect(page.locator("#warnings")).to_be_empty()
+    page.get_by_role("link", name="Verdicts").click()
+    expect(page.locator("#rows tr")).to_have_count(5)
+    for each in (page, operator):
+        expect(each.locator("main")).not_to_contain_text(WASHER)
+    operator.get_by_role("button", name="Undo").click()  # The answer still stands, under its new name.
+    expect(operator.locator("#note")).to_contain_text("Undone")
+    assert brewery.human(3) is None

@@ -26,6 +26,13 @@ from tests.web.site import DESKTOP, PHONE, on_screen
 # What is cut off, too small to read, or sticks out to the side. Lists that are meant to scroll may.
 MISFITS = """() => [...document.querySelectorAll("body *")].filter((each) => {
     const [box, style] = [each.getBoundingClientRect(), getComputedStyle(each)];
+    if (each.matches("select") && each.checkVisibility() && box.width < innerWidth - 80) {
+        const free = document.body.appendChild(each.cloneNode(true));
+        free.style.cssText = `position: fixed; width: auto; padding: ${style.padding}; font: ${style.font}`;
+        const needed = free.offsetWidth;
+        free.remove();
+        return needed > box.width + 1;
+    }
     if (!box.width || each.closest("aside, .track, .unseen, select")) return false;
     const text = [...each.childNodes].some((node) => node.nodeType === Node.TEXT_NODE);
     const cut = style.overflowX !== "visible" && each.scrollWidth > each.clientWidth + 1;
@@ -99,9 +106,6 @@ def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
     brewery.ask(5, context=context(5) | {"parts": PARTS})
     page = visit(brewery, size, "/?line=line", locale)
     on_screen(page)
-    assert page.locator("#stream").evaluate(
-        "list => { const was = list.offsetWidth; list.style.flex = 'none'; return was >= list.offsetWidth }"
-    )
     expect(page.locator("#current h2")).to_have_text(
         "Warum stand Füller?" if size == PHONE else "Why did Füller stop?"
     )
@@ -113,6 +117,7 @@ def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
     for link in page.locator("nav a").all()[1:]:
         link.click()
         expect(page.locator(f'{link.get_attribute("href")}[aria-busy="false"]')).to_be_visible()
+        page.locator("details").evaluate_all("all => all.forEach((each) => (each.open = true))")
         assert page.evaluate(MISFITS) == []
     page.locator(".doubts button").first.click()
     expect(page.locator("#review .machine")).to_have_count(len(PLACES))

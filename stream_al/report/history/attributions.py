@@ -1,10 +1,10 @@
 """The place and reason that a stop was given, under today's names."""
 
-from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from stream_al.engine.classes import Classes
+from stream_al.messages import Status
 from stream_al.names import fold, join_cause, split_cause
 
 folded = lru_cache(maxsize=10_000)(fold)
@@ -38,11 +38,13 @@ UNKNOWN = Booked(None, None)
 class Bookkeeper:
     """Gives each attribution its cause. Names that fold alike get one spelling."""
 
-    def __init__(self, renamed: Mapping[str, str], places: Mapping[str, Sequence[str]]) -> None:
-        """`places` has the line's own spellings. Of others, the first that is asked about is kept."""
+    def __init__(self, status: Status | None) -> None:
+        """The status has the line's own spellings. Of others, the first that is asked about is kept."""
+        renamed, places = (status.renamed, status.places) if status else ({}, {})
+        names = status.classes if status and status.renames else []  # A rename may change only letter case.
         self._classes = {is_stop: Classes((), causes=is_stop) for is_stop in (False, True)}
         for classes in self._classes.values():
-            classes.restore((), renamed)
+            classes.restore(names, renamed)
         self._places = {folded(place): place for place in places}
         self._reasons = {(p, folded(reason)): reason for p, reasons in places.items() for reason in reasons}
         self._named: dict[tuple[str, bool], Booked] = {}
@@ -55,10 +57,11 @@ class Bookkeeper:
         return self._named[key]
 
     def current_name(self, name: str, *, is_stop: bool) -> str:
-        return self._classes[is_stop].current_name(name)
+        classes = self._classes[is_stop]
+        return classes.spelled(classes.current_name(name))
 
     def _name(self, given: str, is_stop: bool) -> Booked:
-        label = self._classes[is_stop].current_name(given)
+        label = self.current_name(given, is_stop=is_stop)
         place, reason = split_cause(label) if is_stop else (label, None)
         place = self._places.setdefault(folded(place), place)
         return Booked(place, reason and self._reasons.setdefault((place, folded(reason)), reason))

@@ -1,5 +1,6 @@
 """The labels that a verdict does not show: those that the service has yet to read, or read too late."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from stream_al.engine.precedence import RecordPosition, SentLabel, apply_labels
 from stream_al.errors import RefusedError
 from stream_al.lines.parts import Stretch, parts_of
-from stream_al.messages import Because, Part, Verdict, offsets, stop_id
+from stream_al.messages import Because, Part, Status, Verdict, offsets, stop_id
 from stream_al.names import split_cause
 
 
@@ -76,6 +77,11 @@ def with_cause(verdict: Verdict, label: str | None) -> Verdict:
     return replace(verdict, label=label, place=place, reason=reason)
 
 
+def has_renames(status: Status) -> bool:
+    """One that changes only the letter case leaves no former name behind."""
+    return bool(status.renamed or status.renames)
+
+
 def respelled(verdict: Verdict, current_name: Callable[[str], str]) -> Verdict:
     """With today's names. After a rename, the service sends anew only the verdicts that it remembers."""
     verdict = replace(
@@ -86,8 +92,14 @@ def respelled(verdict: Verdict, current_name: Callable[[str], str]) -> Verdict:
         probabilities=_merged(verdict.probabilities, current_name),
         because=verdict.because and _respelled_because(verdict.because, current_name),
         parts=verdict.parts and [_respelled_part(part, current_name) for part in verdict.parts],
+        codes={_place(name, current_name): code for name, code in verdict.codes.items()},
+        chain=verdict.chain and [(_place(name, current_name), state) for name, state in verdict.chain],
     )
     return with_cause(verdict, verdict.label) if verdict.place else verdict
+
+
+def _place(name: str, current_name: Callable[[str], str]) -> str:
+    return split_cause(current_name(name))[0]
 
 
 def _merged(probabilities: dict[str, float], current_name: Callable[[str], str]) -> dict[str, float]:
@@ -105,7 +117,9 @@ def _respelled_part(part: Part, current_name: Callable[[str], str]) -> Part:
 
 def _respelled_because(because: Because, current_name: Callable[[str], str]) -> Because:
     similar = [replace(each, label=current_name(each.label)) for each in because.similar]
-    if because.label is None:
-        return replace(because, similar=similar)
-    label = current_name(because.label)
-    return replace(because, text=because.text.replace(because.label, label), label=label, similar=similar)
+    facts = [replace(each, place=each.place and _place(each.place, current_name)) for each in because.facts]
+    label, text = because.label and current_name(because.label), because.text
+    names = [(because.label, label), *((a.place, b.place) for a, b in zip(because.facts, facts, strict=True))]
+    if changed := {old: new for old, new in names if old and new}:
+        text = re.sub(rf"(?<!\w)({'|'.join(map(re.escape, changed))})(?!\w)", lambda m: changed[m[0]], text)
+    return replace(because, text=text, label=label, facts=facts, similar=similar)

@@ -15,6 +15,7 @@ from stream_al.messages import (
     Period,
     Prediction,
     Published,
+    RequestState,
     Status,
     Verdict,
     from_json,
@@ -238,8 +239,10 @@ class Recorder:
         )
 
     def _book(self, stream: int, time: float, number: int, verdict: Verdict) -> None:
-        if is_in_question(verdict):  # One that may yet be asked about is hidden like an open one.
-            verdict = replace(verdict, request="open")
+        # One that may yet be asked about is hidden like an open one, and so are the causes that it guesses.
+        asked: RequestState | None = "open" if is_in_question(verdict) else None
+        if asked:
+            verdict = replace(verdict, request=asked)
         stop, product, offset, end = is_stop(verdict), self._product(stream, verdict.product), 0.0, time
         trust = verdict.trust if verdict.trust is not None and 0 <= verdict.trust <= 1 else 1
 
@@ -266,7 +269,7 @@ class Recorder:
                 given = attribution(label, part, verdict.source, verdict.labeller, verdict.request)
             guesses = b"".join(
                 GUESS.pack(
-                    self._attribution(stream, Attribution(name, None, "model", None, None, True)), share
+                    self._attribution(stream, Attribution(name, None, "model", None, asked, True)), share
                 )
                 for name, share in (_guesses(verdict, label, part).items() if stop else ())
             )

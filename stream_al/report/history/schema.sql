@@ -33,6 +33,7 @@ CREATE TABLE verdicts (
     UNIQUE (stream, id)
 );
 CREATE INDEX unsettled_verdicts ON verdicts (stream) WHERE open OR pending;
+CREATE INDEX commented_verdicts ON verdicts (stream) WHERE instr(coalesce(corrected, message), '"comment":');
 
 -- Who named which cause, with which code. Few differ, so a search or a new name looks only here.
 CREATE TABLE attributions (

@@ -12,7 +12,7 @@ from stream_al.engine.precedence import RecordPosition, SentLabel, in_order
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label, LabelRequest, Status, Verdict, from_json, moment
 from stream_al.report.history.attributions import UNKNOWN, Attribution, Booked, Bookkeeper, folded
-from stream_al.report.history.corrections import respelled, with_cause
+from stream_al.report.history.corrections import has_renames, respelled, with_cause
 
 LIVE_SECONDS = 86400  # A line is live if its time was this close to the wall's when its status was written.
 QUIET_SECONDS = 3600  # Machines that stand may report nothing for so long. After that, the feed may be dead.
@@ -55,7 +55,7 @@ class StreamHistory:
 
     @cached_property
     def bookkeeper(self) -> Bookkeeper:
-        keeper = Bookkeeper(*((self.status.renamed, self.status.places) if self.status else ({}, {})))
+        keeper = Bookkeeper(self.status)
         for given in self.attributions.values():  # Oldest first, so that the first spelling is kept.
             keeper.booked(given)
         return keeper
@@ -125,14 +125,17 @@ class StreamHistory:
             answered = [n for n, each in enumerate(given) if each.source == "human"] or [0]
             named = next((n for n in answered if given[n].label == verdict.label), answered[0])
             verdict = _as_booked(verdict, causes[named], causes)
-        if self.status and self.status.renamed:
-            verdict = respelled(verdict, partial(self.bookkeeper.current_name, is_stop=given[0].is_stop))
+        refused = self._refused(verdict.id)
+        if self.status and has_renames(self.status):
+            current_name = partial(self.bookkeeper.current_name, is_stop=given[0].is_stop)
+            verdict = respelled(verdict, current_name)
+            if refused and refused[0].label:
+                refused[0].label = current_name(refused[0].label)
         running = None
         if self.running == (number, time):
             until = self.time
             pauses = ((each.start, each.end or moment(until)) for each in verdict.pauses or ())
             running = max(until - time - sum((end - start).total_seconds() for start, end in pauses), 0)
-        refused = self._refused(verdict.id)
         return StoredCase(verdict, bool(pending), corrected is not None and not pending, running, refused)
 
     def held(self, numbers: list[int]) -> dict[int, str]:

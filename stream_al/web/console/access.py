@@ -12,7 +12,7 @@ from stream_al.errors import StreamALError
 from stream_al.web.console.errors import HttpError
 from stream_al.web.console.settings import ConsoleSettings
 
-BODY_BYTES = 16_384
+BODY_BYTES, BULK_BYTES = 16_384, 2_000_000
 COOKIE = "stream-al-console"
 COOKIE_SECONDS = 400 * 86400  # The most that browsers allow: a tablet on the wall should stay signed in.
 HEADERS = {
@@ -66,8 +66,9 @@ class Access:
             raise HttpError(415, "send Content-Type: application/json", "bad-request")
         if "content-length" not in headers or "transfer-encoding" in headers:
             raise HttpError(411, "send a Content-Length", "bad-request")
-        if int(headers["content-length"]) > BODY_BYTES:
-            raise HttpError(413, f"the body is larger than {BODY_BYTES} bytes", "too-large")
+        most = BULK_BYTES if request.scope["path"].startswith("/api/bulk/") else BODY_BYTES
+        if int(headers["content-length"]) > most:
+            raise HttpError(413, f"the body is larger than {most} bytes", "too-large")
 
     def admits(self, request: Request) -> bool:
         scheme, _, offered = request.headers.get("authorization", "").partition(" ")

@@ -1,21 +1,18 @@
 """The JSON API. Streams and ids may hold any character, so they are never part of a path."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal, Protocol
 
 from fastapi import APIRouter, Depends, Query
 from pydantic import Field, with_config
 
+from stream_al import limits
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.health import Health
-from stream_al.messages import (
-    Label,
-    OmittedIfFalse,
-    Rename,
-    StreamName,
-)
+from stream_al.messages import CaseId, Label, OmittedIfFalse, Rename, StreamName
 from stream_al.names import same_name
 from stream_al.web.console.history_views import HistoryViews
 from stream_al.web.console.pareto import pareto
@@ -29,8 +26,8 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 class ConsoleBackend(Protocol):
     """Where labels go: Kafka, or the demo."""
 
-    def send(self, label: Label | Rename) -> None:
-        """Returns once it is safe. Raises StreamALError."""
+    def send(self, *labels: Label | Rename) -> None:
+        """Returns once they are safe. Raises StreamALError."""
 
 
 @with_config(extra="forbid")
@@ -56,6 +53,21 @@ class RenameSubmission(Rename):
     stream: StreamName = field()
 
 
+@with_config(extra="forbid")
+@dataclass(slots=True, kw_only=True)
+class BulkLabels:
+    """For different cases of one stream."""
+
+    labels: Annotated[list[LabelSubmission], Field(min_length=1, max_length=limits.BULK_CASES)]
+
+
+@with_config(extra="forbid")
+@dataclass(slots=True, kw_only=True)
+class BulkCases:
+    stream: StreamName
+    ids: Annotated[list[CaseId], Field(max_length=limits.BULK_CASES)]
+
+
 def api_routes(
     console_state: ConsoleState,
     history: HistoryViews,
@@ -72,6 +84,19 @@ def api_routes(
 
     router, ready = APIRouter(), [Depends(caught_up)]
     case_locks = [threading.Lock() for _ in range(64)]
+
+    def save(answers: Sequence[LabelSubmission]) -> int:
+        """All of them, or none. Returns how many were new."""
+        labels, stream = list(map(_checked, answers)), answers[0].stream
+        if len({label.id for label in labels if label.stream == stream}) < len(labels):
+            raise RefusedError(Reason.INVALID, "labels: they must be for different cases of one stream")
+        with ExitStack() as stack:
+            # Of two labels for one case, the second is checked only once the first has been sent.
+            for number in sorted({hash((stream, label.id)) % len(case_locks) for label in labels}):
+                stack.enter_context(case_locks[number])
+            if new := console_state.prepare(stream, labels):
+                backend.send(*new)
+        return len(new)
 
     @router.get("/streams")
     def streams() -> ConsoleSummary:
@@ -106,22 +131,23 @@ def api_routes(
     @router.post("/labels", dependencies=ready)
     def label(answer: LabelSubmission) -> LabelReceipt:
         """Answer, correct or take back. Succeeds only once Kafka has acknowledged the label."""
-        if answer.keep_answer and answer.label is not None:
-            raise RefusedError(Reason.INVALID, "label: must be null with keep_answer")
-        if answer.parts and not any(same_name(part.label, answer.label) for part in answer.parts):
-            raise RefusedError(Reason.INVALID, "parts: one of them must have the message's label")
-        given = Label(**_values(answer))
-        # Of two labels for one case, the second is checked only once the first has been sent.
-        with case_locks[hash((given.stream, given.id)) % len(case_locks)]:
-            if is_new := console_state.check(given):
-                backend.send(console_state.as_seen(given))
-        return LabelReceipt(**_values(answer), repeated=not is_new)
+        return LabelReceipt(**_values(answer), repeated=not save([answer]))
+
+    @router.post("/bulk/labels", dependencies=ready)
+    def bulk_labels(bulk: BulkLabels) -> dict[str, int]:
+        """Many labels at once. If one is refused, none is sent. `saved` leaves out the repeated ones."""
+        return {"saved": save(bulk.labels)}
+
+    @router.post("/bulk/cases", dependencies=ready)
+    def bulk_cases(bulk: BulkCases) -> list[CaseView]:
+        """Those of these cases that the console holds. It changes nothing."""
+        return list(console_state.cases(bulk.stream, bulk.ids).values())
 
     @router.post("/renames", dependencies=ready)
     def rename(change: RenameSubmission) -> Rename:
         """Rename or merge a cause, or undo that. The stream's status shows when the service has done it."""
-        console_state.check_rename(given := Rename(**_values(change)))
-        backend.send(given)
+        with console_state.renaming(given := Rename(**_values(change))):
+            backend.send(given)
         return given
 
     @router.get("/refusals", dependencies=ready)
@@ -141,6 +167,14 @@ def api_routes(
 
     router.include_router(report_routes(history), dependencies=ready)
     return router
+
+
+def _checked(answer: LabelSubmission) -> Label:
+    if answer.keep_answer and answer.label is not None:
+        raise RefusedError(Reason.INVALID, "label: must be null with keep_answer")
+    if answer.parts and not any(same_name(part.label, answer.label) for part in answer.parts):
+        raise RefusedError(Reason.INVALID, "parts: one of them must have the message's label")
+    return Label(**_values(answer))
 
 
 def _values(message: Label | Rename) -> dict[str, Any]:

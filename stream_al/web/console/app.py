@@ -92,5 +92,5 @@ def console_parts(
 ) -> tuple[ConsoleState, HistoryViews, Feed]:
     """What the console holds in memory, what it reads from the history, and the feed that fills both."""
     history = HistoryViews(database, settings_of, hide_suggestions=hide_suggestions)
-    console_state = ConsoleState(hide_suggestions=hide_suggestions, archive=history.find)
+    console_state = ConsoleState(hide_suggestions=hide_suggestions, archive=history)
     return console_state, history, Feed(database, console_state)

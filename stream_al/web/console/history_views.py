@@ -4,7 +4,7 @@ import heapq
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from itertools import islice, repeat
@@ -31,6 +31,7 @@ class ListedCase(CaseView):
     unlearned: bool = False  # Its label counts in reports, but came too late for the model.
     running_seconds: float | None = None  # How long it has lasted, if it has not ended.
     counted_minutes: float | None = None  # What it adds to the report under the same filters.
+    counted_share: float | None = None  # Under a filter by cause: that, as a share of its lost minutes.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -71,11 +72,16 @@ class HistoryViews:
         with self._histories(stream) as histories:
             return plant_report(histories, self._settings_of, filters, by, compare_at)
 
-    def find(self, stream: str, case_id: str) -> tuple[CaseView, LabelRequest | None] | None:
-        """A case as the list shows it, and its evidence. Answering goes on if the history fails."""
+    def cases(self, stream: str, ids: Iterable[str]) -> dict[str, CaseView]:
+        """As the list shows them. Answering goes on if the history fails."""
         with suppress(RefusedError, HistoryError), self.stream(stream) as history:
-            if not self._database.trouble and (case := history.find(case_id)):
-                return self.listed(case), history.evidence(case_id)
+            found = () if self._database.trouble else filter(None, map(history.find, ids))
+            return {case.verdict.id: self.listed(case) for case in found}
+        return {}
+
+    def evidence(self, stream: str, case_id: str) -> LabelRequest | None:
+        with suppress(RefusedError, HistoryError), self.stream(stream) as history:
+            return None if self._database.trouble else history.evidence(case_id)
         return None
 
     def page(
@@ -93,7 +99,9 @@ class HistoryViews:
             shown, older = list(islice(found, size)), sum(1 for _ in islice(found, MOST_COUNTED))
             cases = [self.listed(search.selection.history.case(number)) for (_, number), search in shown]
             for case, ((_, number), search) in zip(cases, shown, strict=True):
-                case.counted_minutes = round(search.counted.get(number, 0.0), 5) if search in added else None
+                if search in added:
+                    case.counted_minutes = round(search.counted.get(number, 0.0), 5)
+                    case.counted_share = round(search.shares[number], 5) if number in search.shares else None
             sums = (round(sum(column), 3) for column in zip(*map(Search.total, added), strict=True))
             zones = {selection.calendar.zone.key for selection in selections}
             return CasePage(

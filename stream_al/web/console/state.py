@@ -3,7 +3,8 @@
 import heapq
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
@@ -11,12 +12,14 @@ from typing import Any
 from stream_al import limits
 from stream_al.engine.classes import Classes
 from stream_al.engine.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
-from stream_al.errors import Reason, RefusedError
+from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.lines.context import timeline_machines
 from stream_al.messages import Label, LabelPart, LabelRequest, Rename, Status, Verdict, moment, to_json
 from stream_al.names import same_name
 from stream_al.report.history.corrections import is_stop
-from stream_al.web.console.stream_state import StreamState, TimedVerdict
+from stream_al.web.console.errors import HttpError
+from stream_al.web.console.history_views import HistoryViews
+from stream_al.web.console.stream_state import SentRename, StreamState, TimedVerdict
 from stream_al.web.console.views import (
     CaseView,
     Question,
@@ -38,16 +41,13 @@ NEUTRAL_CONTEXT = (
     *("ordered", "standouts", "flags"),
 )
 
-# Given a stream and an id, finds a case in the history, with its request. It knows more than memory does.
-Archive = Callable[[str, str], tuple[CaseView, LabelRequest | None] | None]
-
 
 class ConsoleState:
     """One thread may feed it while others read."""
 
-    def __init__(self, *, hide_suggestions: bool = False, archive: Archive | None = None) -> None:
+    def __init__(self, *, hide_suggestions: bool = False, archive: HistoryViews | None = None) -> None:
         self.hide_suggestions = hide_suggestions
-        self._archive = archive or (lambda _stream, _case_id: None)
+        self._archive = archive  # It knows more than memory does.
         self._streams: dict[str, StreamState] = {}
         self._lock = threading.Lock()
         self._heard = 0.0  # When the service last wrote a status.
@@ -95,7 +95,7 @@ class ConsoleState:
 
     def streams(self) -> list[StreamSummary]:
         with self._lock:
-            return [state.summary(name) for name, state in sorted(self._streams.items())]
+            return [state.summary(name, self._heard) for name, state in sorted(self._streams.items())]
 
     @property
     def service_silent_since(self) -> datetime | None:
@@ -109,7 +109,11 @@ class ConsoleState:
 
     def refusals(self, stream: str | None, limit: int) -> list[Refusal]:
         with self._lock:
-            refusals = [refusal for state in self._chosen(stream) for refusal in state.refusals]
+            refusals = [
+                state.respelled_refusal(refusal)
+                for state in self._chosen(stream)
+                for refusal in state.refusals
+            ]
         return heapq.nlargest(limit, refusals, key=lambda r: r.timestamp.timestamp() if r.timestamp else 0)
 
     def question(self, stream: str, case_id: str) -> Question:
@@ -125,25 +129,25 @@ class ConsoleState:
         """Similar cases with today's answers. A request has those of its own time."""
         for each in similar if isinstance(similar, list) else ():
             if isinstance(each, dict) and isinstance(case_id := each.get("id"), str):
-                case = self._find(stream, case_id)
+                case = self.cases(stream, [case_id]).get(case_id)
                 if case is None or case.source != "model":
                     yield each | {"label": case.label} if case else each
 
-    def _find(self, stream: str, case_id: str) -> CaseView | None:
-        archived, _ = self._archive(stream, case_id) or (None, None)
-        with self._lock:
-            return archived or _remembered(self._stream_state(stream), case_id)
-
-    def _question(self, stream: str, case_id: str) -> Question:
-        archived, evidence = self._archive(stream, case_id) or (None, None)
+    def cases(self, stream: str, ids: Sequence[str]) -> dict[str, CaseView]:
+        """Those that the console holds, as people may see them."""
+        archived = self._archive.cases(stream, ids) if self._archive else {}
         with self._lock:
             state = self._stream_state(stream)
-            if (found := archived or _remembered(state, case_id)) is None:
-                raise RefusedError(Reason.UNKNOWN_CASE, f"the console holds no case {case_id!r}")
-            case, request = (
-                blinded(found) if self.hide_suggestions else found,
-                state.requests.get(case_id) or evidence,
-            )
+            found = filter(None, (archived.get(each) or _remembered(state, each) for each in ids))
+            return {case.id: blinded(case) if self.hide_suggestions else case for case in found}
+
+    def _question(self, stream: str, case_id: str) -> Question:
+        if (case := self.cases(stream, [case_id]).get(case_id)) is None:
+            raise RefusedError(Reason.UNKNOWN_CASE, f"the console holds no case {case_id!r}")
+        evidence = self._archive.evidence(stream, case_id) if self._archive else None
+        with self._lock:
+            state = self._stream_state(stream)
+            request = state.requests.get(case_id) or evidence
             context = request.context if request else {}
             # A request keeps the names of its time, so its explanation goes once one of them is renamed.
             names = list(request.probabilities) if request else []
@@ -161,7 +165,9 @@ class ConsoleState:
                 else request.probabilities,
                 # A stop's features are derived from its timeline, and would give away the model's answer.
                 features=request.features if request and not timeline_machines(context) else {},
-                context={key: value for key, value in context.items() if key not in left_out},
+                context=state.respelled(
+                    {key: value for key, value in context.items() if key not in left_out}
+                ),
             )
 
     def status(self, stream: str) -> Status | None:
@@ -172,14 +178,21 @@ class ConsoleState:
         with self._lock:
             return self._stream_state(stream).status_written
 
-    def check(self, label: Label) -> bool:
-        """Raises RefusedError if the service is sure to refuse the label. False if it stands already."""
-        archived, _ = self._archive(label.stream, label.id) or (None, None)
+    def prepare(self, stream: str, labels: Sequence[Label]) -> list[Label]:
+        """The labels to send, without those that stand already.
+
+        Raises RefusedError if the service is sure to refuse any of them.
+        """
+        cases = self.cases(stream, [label.id for label in labels])
         with self._lock:
-            state = self._stream_state(label.stream)
-            status, case = state.status, archived or _remembered(state, label.id)
-            if state.recent.complete and not case:
-                raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
+            state = self._stream_state(stream)
+            new = [label for label in labels if self._check(state, label, cases.get(label.id))]
+            return [self._as_seen(state, label, cases.get(label.id)) for label in new]
+
+    def _check(self, state: StreamState, label: Label, case: CaseView | None) -> bool:
+        status = state.status
+        if state.recent.complete and not case:
+            raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
         if label.label and status and status.classes_fixed:
             Classes(status.classes, causes=bool(status.places)).number(label.label)
         if case is None or fits(label, human_label(case)):
@@ -188,25 +201,38 @@ class ConsoleState:
             return False
         raise conflict(human_label(case), case.labeller)
 
-    def as_seen(self, label: Label) -> Label:
+    def _as_seen(self, state: StreamState, label: Label, case: CaseView | None) -> Label:
         """The label with what its sender had in view: a suggestion, or a stop that was shown as one."""
-        if (case := self._find(label.stream, label.id)) is None:
+        if case is None:
             return label
         if label.label is None:
             # The model's view is shown after an answer. So an undo must not take a miss out of the estimate.
             return replace(label, suggestion_shown=label.suggestion_shown or case.source == "human")
         aided, lasts = bool(case.suggestion or case.label), is_stop(case)
         if self.hide_suggestions:
-            with self._lock:
-                aided = not self._stream_state(label.stream).is_unaided(label, case)
-            case = blinded(case)
+            aided = not state.is_unaided(label, case)
         if label.parts is None and not case.parts and lasts:
             label = replace(label, parts=[LabelPart(label=label.label)])
         return replace(label, suggestion_shown=label.suggestion_shown or aided)
 
-    def check_rename(self, rename: Rename) -> None:
+    @contextmanager
+    def renaming(self, rename: Rename) -> Iterator[None]:
+        """Send it within this block. It then shows as under way, until the stream's status has it."""
+        with self._lock:
+            state = self._stream_state(rename.stream)
+            if state.renaming(self._heard):
+                raise HttpError(429, "the service has yet to carry out the rename before", "renaming")
+            self._check_rename(state.status, rename)
+            state.sent_rename = SentRename(rename, state.renames, time.time())
+        try:
+            yield
+        except StreamALError:
+            state.sent_rename = None
+            raise
+
+    def _check_rename(self, status: Status | None, rename: Rename) -> None:
         """Raises RefusedError if the service is sure to refuse it."""
-        if (status := self.status(rename.stream)) is None:
+        if status is None:
             return
         if not rename.undo:
             allowed = status.classes if status.classes_fixed else ()

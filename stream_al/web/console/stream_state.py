@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stream_al import limits
 from stream_al.engine.classes import Classes
@@ -18,13 +18,16 @@ from stream_al.engine.precedence import (
     reopens,
     same_label,
 )
-from stream_al.messages import Label, LabelRequest, Status, Verdict, to_json
+from stream_al.messages import Label, LabelRequest, Rename, Status, Verdict, to_json
 from stream_al.names import fold, join_cause, split_cause
-from stream_al.report.history.corrections import is_stop, respelled
+from stream_al.report.history.corrections import has_renames, is_stop, respelled
 from stream_al.web.console.bounded_cache import BoundedCache
 from stream_al.web.console.views import CaseView, Refusal, StreamSummary
 
 LABELS_OF_A_CASE = 8
+RENAME_SECONDS = 60  # A service that has run this long without showing a rename has refused it.
+# The keys of a request's context that hold names of places, or lead to them.
+NAMING_KEYS = {"lead", "machines", "layout", "places", "links", "name", "twins"}
 
 _VERDICT_FIELDS = [field.name for field in fields(Verdict)]
 
@@ -48,6 +51,12 @@ class TimedVerdict(NamedTuple):
         return self.verdict.timestamp.timestamp() if self.verdict.timestamp else self.at
 
 
+class SentRename(NamedTuple):
+    rename: Rename
+    before: list[tuple[str, str]]  # The status's `renames` when it was sent.
+    at: float
+
+
 class StreamState:
     """Each topic's latest message about each case. Kept apart, so topics can be read in any order."""
 
@@ -61,7 +70,8 @@ class StreamState:
         self.refusals = BoundedCache[Refusal]()  # By the position of the label.
         self.machines: list[str] = []
         self.ordered = False  # Whether the machines' order is the line's, and not a guess.
-        self._classes = Classes(())
+        self.sent_rename: SentRename | None = None
+        self._names: tuple[Status | None, Classes] = None, Classes(())
         self._offered: list[str] = []  # The latest choices, folded.
 
     def trim(self, room: int) -> None:
@@ -103,15 +113,40 @@ class StreamState:
             return is_in_question(case)
         return same_label(first[0], label.label) and same_label(first[1], label.labeller)
 
-    def current_name(self, name: str) -> str:
-        if not (self.status and self.status.renamed):
-            return name
-        if self._classes.renamed is not self.status.renamed:
-            self._classes = Classes((), causes=bool(self.status.places))
-            self._classes.renamed = self.status.renamed
-        return self._classes.current_name(name)
+    @property
+    def renames(self) -> list[tuple[str, str]]:
+        return self.status.renames if self.status else []
 
-    def summary(self, stream: str) -> StreamSummary:
+    def renaming(self, heard: float) -> Rename | None:
+        """The one that is under way. `heard` is when the service last wrote any status."""
+        if (sent := self.sent_rename) and (sent.before != self.renames or heard > sent.at + RENAME_SECONDS):
+            self.sent_rename = None
+        return self.sent_rename.rename if self.sent_rename else None
+
+    def current_name(self, name: str) -> str:
+        if not ((status := self.status) and has_renames(status)):
+            return name
+        if self._names[0] is not status:
+            self._names = status, Classes((), causes=bool(status.places))
+            self._names[1].restore(status.classes, status.renamed)
+        return self._names[1].spelled(self._names[1].current_name(name))
+
+    def respelled_refusal(self, refusal: Refusal) -> Refusal:
+        return replace(refusal, label=refusal.label and self.current_name(refusal.label))
+
+    def respelled(self, context: Any) -> Any:
+        """A stop's picture with today's names of its places."""
+        if not (self.status and self.status.places and has_renames(self.status)):
+            return context
+        if isinstance(context, dict):
+            return {
+                key: self.respelled(each) if key in NAMING_KEYS else each for key, each in context.items()
+            }
+        if isinstance(context, list):
+            return list(map(self.respelled, context))
+        return split_cause(self.current_name(context))[0] if isinstance(context, str) else context
+
+    def summary(self, stream: str, heard: float) -> StreamSummary:
         status = self.status
         return StreamSummary(
             is_rows=any(not is_stop(case.verdict) for case in islice(self.recent, 1)),
@@ -119,6 +154,8 @@ class StreamState:
             open_requests=sum(1 for _ in self.waiting()),
             silent_machines=status.silent_machines if status else {},
             feed_silent_since=status.timestamp if status and status.feed_silent else None,
+            renames=self.renames,
+            renaming=self.renaming(heard),
         )
 
     def choices(self) -> list[str]:
@@ -132,11 +169,12 @@ class StreamState:
                 name for name in given if name and not {fold(name), fold(split_cause(name)[0])} & {*renamed}
             ]
         causes = (join_cause(place, reason) for place, reasons in places.items() for reason in reasons)
+        machines = self.respelled(self.machines)
         spellings: dict[str, str] = {}
-        for name in filter(None, [*self.machines, *places, *classes, *causes, *given]):
+        for name in filter(None, [*machines, *places, *classes, *causes, *given]):
             spellings.setdefault(fold(name), name)
         # A guessed order changes from stop to stop, and the keys must not change with it.
-        first = map(fold, self.machines) if self.ordered else ()
+        first = map(fold, machines) if self.ordered else ()
         order = dict.fromkeys([*first, *self._offered, *spellings])
         self._offered = [key for key in order if key in spellings][: limits.MACHINES + limits.CLASSES]
         return [spellings[key] for key in self._offered]
@@ -144,17 +182,20 @@ class StreamState:
     def case(self, written: TimedVerdict) -> CaseView:
         """The verdict as it will be once the service has read all labels."""
         verdict = written.verdict
-        if self.status and self.status.renamed:
+        if self.status and has_renames(self.status):
             verdict = respelled(verdict, self.current_name)
         case = CaseView(**{name: getattr(verdict, name) for name in _VERDICT_FIELDS})
         if not (latest := self.labels.get(case.id)):
             return case
         accepted = (sent for sent in latest if sent.position not in self.refusals)
         outcome = apply_labels(verdict, written.at, accepted)
-        case.refusal = self.refusals.get(latest[-1].position)
+        case.refusal = (
+            self.respelled_refusal(refusal) if (refusal := self.refusals.get(latest[-1].position)) else None
+        )
         case.pending, case.request = bool(outcome.last or outcome.noted), outcome.request
         case = replace(case, **outcome.notes)
         case.label, case.source, case.labeller = outcome.standing
+        case.label = case.label and self.current_name(case.label)
         if case.place and case.label:
             case.place, case.reason = split_cause(case.label)
         return case

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from stream_al.engine.precedence import is_in_question
-from stream_al.messages import Label, OmittedIfFalse, Status, Value, Verdict
+from stream_al.messages import Label, OmittedIfFalse, Rename, Status, Value, Verdict
 
 SomeCase = TypeVar("SomeCase", bound="CaseView")
 
@@ -95,6 +95,8 @@ class StreamSummary:
     open_requests: int
     silent_machines: dict[str, datetime]
     feed_silent_since: datetime | None
+    renames: list[tuple[str, str]]  # As in its status.
+    renaming: Rename | None  # The service has yet to carry it out.
 
 
 @dataclass(slots=True, kw_only=True)

@@ -10,10 +10,35 @@
 // one it replaces, and so never counts twice.
 
 import { getQuestion, humanLabel, post, refusalText, troubleText } from "./api.js";
+import { joinCause, splitCause } from "./choices.js";
 import { sameName } from "./formats.js";
 
 const RETRY_MS = 1000;
 const PASSING = [401, 408, 429]; // Statuses below 500 after which another try may succeed.
+
+// Each line's latest renames, as [old, new]. An answer still stands under its new name.
+export const knownRenames = new Map();
+
+function renamed(label, [old, name]) {
+  const [place, reason] = splitCause(label);
+  if (sameName(label, old)) return name;
+  if (!sameName(place, old)) return label;
+  return splitCause(name)[1] ? name : joinCause(name, reason);
+}
+
+// Calls `send` until the console replies. Resolves to its refusal, or to null.
+export async function insist(send, onUnconfirmed) {
+  for (;;) {
+    try {
+      await send();
+      return null;
+    } catch (error) {
+      if (error.status >= 400 && error.status < 500 && !PASSING.includes(error.status)) return error;
+      onUnconfirmed();
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
+  }
+}
 
 export class Answer {
   state = "sending";
@@ -31,13 +56,19 @@ export class Answer {
     return this.message.label;
   }
 
-  // The answer that restores what was there before this one.
-  opposite() {
+  // Whether the case still has the answer that its sender saw.
+  fits(item) {
+    return sameName(humanLabel(item), this.message.replaces);
+  }
+
+  // The answer that restores what was there before this one. `now` is the case in which this one stands.
+  opposite(now) {
     const { seen } = this;
+    const replaces = now ? humanLabel(now) : this.label;
     const former = humanLabel(seen);
     if (former === null) {
       const reopen = seen.request !== "answered";
-      return new Answer(seen, { label: null, labeller: this.message.labeller, replaces: this.label, reopen });
+      return new Answer(seen, { label: null, labeller: this.message.labeller, replaces, reopen });
     }
     const { labeller, suggestion_shown, batch } = seen;
     const given = ({ label, answered, seconds }) => ({ label: answered ? label : null, seconds });
@@ -46,7 +77,7 @@ export class Answer {
     return new Answer(seen, {
       label: former,
       labeller,
-      replaces: this.label,
+      replaces,
       suggestion_shown,
       batch,
       parts,
@@ -55,28 +86,28 @@ export class Answer {
 
   // Resolves once the state is "saved", "conflict" or "refused".
   async deliver(onUnconfirmed) {
-    while (this.state === "sending" || this.state === "unconfirmed") {
-      try {
-        await this.#send();
-      } catch (error) {
-        if (error.status >= 400 && error.status < 500 && !PASSING.includes(error.status))
-          return this.#refuse(troubleText(error), error.message);
+    const refusal = await insist(
+      () => this.#send(),
+      () => {
         this.state = "unconfirmed";
         onUnconfirmed();
-        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-      }
-    }
+      },
+    );
+    if (refusal) this.#refuse(troubleText(refusal), refusal.message);
   }
 
   // A saved label is in Kafka, but the service has the last word.
   async follow() {
-    const now = (await getQuestion(this.seen))?.case;
+    this.judge((await getQuestion(this.seen))?.case);
+  }
+
+  judge(now) {
     if (this.state === "learned") {
       if (now && !this.standsIn(now)) [this.state, this.other] = ["replaced", now];
       return;
     }
     if (!now || this.standsIn(now)) this.state = now?.pending ? "saved" : "learned";
-    else if (!sameName(humanLabel(now), this.message.replaces)) this.#conflict(now);
+    else if (!this.fits(now)) this.#conflict(now);
     const refused =
       now?.refusal &&
       !now.refusal.keep_answer &&
@@ -97,7 +128,8 @@ export class Answer {
 
   standsIn(item) {
     const sameSender = this.label === null || sameName(item.labeller, this.message.labeller);
-    return sameName(humanLabel(item), this.label) && sameSender;
+    const today = this.label && (knownRenames.get(item.stream) ?? []).reduce(renamed, this.label);
+    return sameSender && [this.label, today].some((label) => sameName(humanLabel(item), label));
   }
 
   async #send() {

@@ -2,10 +2,11 @@
 
 import { Answer } from "./answer.js";
 import { getQuestion, humanLabel, same, troubleText } from "./api.js";
+import { Correction } from "./correction.js";
 import { choose } from "./dialogs.js";
 import { byId, h, settle } from "./dom.js";
 import { agreement } from "./explanation.js";
-import { answeredBy, caseName, ownId, quoted, sameName } from "./formats.js";
+import { answeredBy, caseName, ownId, quoted, quotedAnswer, sameName } from "./formats.js";
 import { say } from "./notices.js";
 import { t } from "./words.js";
 
@@ -14,7 +15,9 @@ const FOLLOWED_AT_ONCE = 3;
 const WATCHED = 5; // The latest answers, of which the operator is told if somebody changes them.
 const CONFLICT_MS = 1000;
 
-const about = ({ label, seen }) => t("answer.about", { answer: quoted(label), case: caseName(seen) });
+const said = ({ label, message }) => quotedAnswer(label, message.parts);
+const about = (answer) => t("answer.about", { answer: said(answer), case: caseName(answer.seen) });
+const unconfirmed = (words) => say(t("answer.unconfirmed", { about: words }), "busy bad");
 const change = (now) => (humanLabel(now) === null ? t("answer.takenBack") : answeredBy(now));
 const obstacleOf = ({ state, other, problem }) =>
   state === "conflict" ? change(other) : (problem?.text ?? null);
@@ -27,6 +30,7 @@ export const asOne = (item, label) =>
 export class Answers {
   #underway = new Set(); // Sending or unconfirmed.
   #followed = []; // Saved, and not yet learned or among the latest.
+  #corrections = new Map(); // Saved and not yet learned, each with its words.
   #undoable = []; // Oldest first.
 
   constructor() {
@@ -54,25 +58,23 @@ export class Answers {
     return true;
   }
 
-  // One label for many cases. Resolves to those that did not take it.
+  // One label for many cases. Resolves to those to try again with: none, if it is saved.
   async giveAll(items, label) {
-    const batch = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
-    const answers = items.map(
-      (seen) => new Answer(seen, { label, labeller: labeller(), batch, parts: asOne(seen, label) }),
-    );
-    for (const [done, answer] of answers.entries())
-      await this.#deliver(answer, undefined, t("batch.saving", { done, count: answers.length }));
-    const saved = answers.filter(({ state }) => state === "saved");
-    const failed = answers.filter(({ state }) => state !== "saved");
-    const words = t("batch.about", { answer: quoted(label), count: saved.length });
-    if (saved.length) this.remember({ about: words, undo: () => this.#restoreAll(saved) });
-    if (!failed.length) say(t("answer.saved", { about: words }), "good");
-    else
-      say(
-        t("batch.partly", { about: words, count: failed.length, cause: obstacleOf(failed[0]) }),
-        "bad lasting",
-      );
-    return failed.map(({ seen }) => seen);
+    const correction = new Correction(items, (seen) => ({
+      label,
+      labeller: labeller(),
+      parts: asOne(seen, label),
+    }));
+    const words = t("batch.about", { answer: quoted(label), count: items.length });
+    say(t("answer.saving"), "busy");
+    const ids = new Set(items.map(({ id }) => id));
+    this.#followed = this.#followed.filter(({ seen }) => !ids.has(seen.id));
+    const refusal = await this.#whileUnderway({}, () => correction.save(() => unconfirmed(words)));
+    if (refusal) return tellOfUnsaved(correction, refusal);
+    this.#corrections.set(correction, words);
+    this.remember({ about: words, undo: () => this.#restoreAll(correction, words) });
+    say(t("answer.saved", { about: words }), "good");
+    return [];
   }
 
   // Hands Undo a change that is no single answer: { about, undo }. `undo` resolves to its obstacle, or null.
@@ -104,24 +106,33 @@ export class Answers {
 
   // Resolves to what stood in the way, or to null.
   async #restore(answer) {
-    const undoing = answer.opposite();
-    const obstacle = await this.#whileUnderway(undoing, () => obstacleTo(answer));
-    if (!obstacle) await this.#deliver(undoing);
-    return obstacle ?? obstacleOf(undoing);
+    const now = (await this.#whileUnderway(answer, () => getQuestion(answer.seen)))?.case;
+    if (now && !answer.standsIn(now)) return change(now); // Also if somebody else has given the same label.
+    const undoing = answer.opposite(now);
+    await this.#deliver(undoing);
+    return obstacleOf(undoing);
   }
 
-  async #restoreAll(answers) {
-    const obstacles = [];
-    for (const answer of answers) {
-      const obstacle = answer.undone ? null : await this.#restore(answer);
-      if (obstacle) obstacles.push(obstacle);
-      answer.undone = !obstacle; // If the console goes away, the next Undo goes on from here.
+  async #restoreAll(correction, words) {
+    say(t("answer.saving"), "busy");
+    this.#corrections.delete(correction);
+    const { refusal, changed } = await correction.undo(() => unconfirmed(words));
+    if (refusal) throw refusal; // Nothing is undone, so Undo can be pressed again.
+    return changed.length ? t("batch.kept", { count: changed.length, cause: change(changed[0]) }) : null;
+  }
+
+  async #followCorrections() {
+    for (const [correction, words] of this.#corrections) {
+      const failed = await correction.follow();
+      if (!failed || !this.#corrections.delete(correction) || !failed.length) continue;
+      const facts = { about: words, count: failed.length, cause: obstacleOf(failed[0]) };
+      say(t("batch.refused", facts), "bad lasting");
     }
-    return obstacles.length ? t("batch.kept", { count: obstacles.length, cause: obstacles[0] }) : null;
   }
 
   // Looks at a few saved answers in turn, and tells of any that the service has refused or somebody has changed.
   async follow() {
+    await this.#followCorrections();
     for (const answer of this.#followed.slice(0, FOLLOWED_AT_ONCE)) {
       await answer.follow();
       if (!this.#followed.includes(answer) || this.isUnderway(answer.seen)) continue;
@@ -135,13 +146,12 @@ export class Answers {
     }
   }
 
-  async #deliver(answer, warn, progress = t("answer.saving")) {
-    say(progress, "busy");
+  async #deliver(answer, warn) {
+    say(t("answer.saving"), "busy");
     this.#followed = this.#followed.filter((other) => !same(other.seen, answer.seen));
     const onUnconfirmed = () => {
-      const text = t("answer.unconfirmed", { about: about(answer) });
-      say(text, "busy bad");
-      warn?.(text);
+      unconfirmed(about(answer));
+      warn?.(byId("note").textContent);
     };
     await this.#whileUnderway(answer, () => answer.deliver(onUnconfirmed));
     if (answer.state === "saved") this.#followed = [answer, ...this.#followed].slice(0, REMEMBERED);
@@ -179,17 +189,22 @@ export class Answers {
   }
 }
 
-// The service compares only labels. This also notices the same label from somebody else.
-async function obstacleTo(answer) {
-  const now = (await getQuestion(answer.seen))?.case;
-  return now && !answer.standsIn(now) ? change(now) : null;
-}
-
 // The model's view is shown only once the answer is saved.
 async function tellOfAgreement(answer, saved) {
   const now = (await getQuestion(answer.seen).catch(() => null))?.case;
   if (now && answer.standsIn(now) && byId("note").textContent === saved)
     say(`${saved}. ${agreement(now)}`, "good");
+}
+
+// Resolves to the correction's cases, without those that somebody has changed meanwhile.
+async function tellOfUnsaved(correction, refusal) {
+  const now = refusal.status === 409 ? await correction.now().catch(() => []) : [];
+  const changed = now.filter(([answer, item]) => item && !answer.fits(item));
+  const text = changed.length
+    ? t("batch.changed", { count: changed.length, cause: change(changed[0][1]) })
+    : t("change.failed", { cause: troubleText(refusal) });
+  say(text, "bad lasting");
+  return correction.answers.filter((one) => !changed.some(([other]) => other === one)).map(({ seen }) => seen);
 }
 
 async function tellOfRefusal(answer) {

@@ -10,6 +10,8 @@ import { t } from "./words.js";
 
 /** @typedef {import("./types.js").Case} Case */
 
+const MOST = 1000; // As in the API.
+
 const keyOf = (/** @type {Case} */ { stream, id }) => JSON.stringify([stream, id]);
 
 export class Batch {
@@ -86,6 +88,7 @@ export class Batch {
   async #ask() {
     const items = [...this.#chosen.values()];
     if (items.some(({ stream }) => stream !== items[0].stream)) return say(t("batch.oneLine"), "bad");
+    if (items.length > MOST) return say(t("batch.tooMany", { most: MOST }), "bad");
     const question = await getQuestion(items[0]).catch((error) => ({ problem: troubleText(error) }));
     if (!question?.case) {
       const cause = question?.problem ?? t("error.unknown-case");
@@ -94,7 +97,7 @@ export class Batch {
     const cause = causeFields(new Choices(question));
     const fields = [h("p", { class: "muted" }, t("batch.hint")), cause.element];
     const dialog = openForm("batch", t("batch.title", { count: items.length }), fields, async () => {
-      dialog.close(); // The footer shows the progress.
+      dialog.close(); // The footer says what becomes of it.
       this.#choose(items, false);
       this.#choose(await this.page.answers.giveAll(items, cause.read()), true);
       this.page.refresh();

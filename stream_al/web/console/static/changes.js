@@ -37,7 +37,9 @@ async function undo(route, message) {
  *   the keys in which the undoing message differs.
  */
 export async function change(page, { route, message, opposite, about }) {
+  say(t("answer.saving"), "busy");
   const problem = await send(route, message);
+  say("");
   if (problem) return t("change.failed", { cause: problem });
   page.answers.remember({ about, undo: () => undo(route, { ...message, ...opposite }) });
   say(t("answer.saved", { about }), "good");

@@ -77,5 +77,7 @@ let pointer = { path: [], until: 0 };
 for (const type of ["pointerdown", "pointermove"])
   addEventListener(type, (event) => (pointer = { path: event.composedPath(), until: Date.now() + TOUCH_MS }));
 
+export const forgetPointer = () => (pointer.until = 0);
+
 // Whether a finger or a mouse has just been on the element. A list should then keep its order.
 export const isPointedAt = (element) => Date.now() < pointer.until && pointer.path.includes(element);

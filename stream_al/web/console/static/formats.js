@@ -75,5 +75,16 @@ export function author(item) {
   return share === null ? (item.label ? t("modelAlone") : "") : t("model", { share: percent(share) });
 }
 
+// A label, or else each part of the split that a person gave with it.
+export function quotedAnswer(label, parts) {
+  if (!(parts?.length > 1)) return quoted(label);
+  const one = ({ label, seconds, answered = true }, place) =>
+    (label && answered ? quoted(label) : t("split.byModel")) +
+    (place < parts.length - 1 ? ` (${duration(seconds)})` : "");
+  return parts.map(one).reduce((first, next) => t("split.then", { first, next }));
+}
+
+export const answerOf = (item) => quotedAnswer(item.label, item.hand_split ? item.parts : null);
+
 export const answeredBy = (item) =>
-  t("answer.byOther", { who: item.labeller ?? t("somebody"), answer: quoted(item.label) });
+  t("answer.byOther", { who: item.labeller ?? t("somebody"), answer: answerOf(item) });

@@ -3,10 +3,11 @@
 import { address, go, onAddress } from "./address.js";
 import { Answers } from "./answers.js";
 import { ApiError, get } from "./api.js";
-import { byId, h, sync } from "./dom.js";
+import { byId, forgetPointer, h, sync } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { UnknownLine } from "./lines.js";
 import { showTrouble, showWarnings } from "./notices.js";
+import { followRenames, renamesUnderway } from "./rename.js";
 import { review } from "./review.js";
 import { askForToken, signOut } from "./sign-in.js";
 import { TABS } from "./tabs.js";
@@ -82,9 +83,15 @@ async function showTab(summary, isLatest) {
   const { view, line, filters } = wanted();
   const Tab = !line || streams.some(({ stream }) => stream === line) ? TABS[view] : UnknownLine;
   if (!(shown.tab instanceof Tab)) mount(Tab, view, line);
+  const before = lines;
   [lines, page.blind, page.silentSince] = [streams, blind, summary.service_silent_since];
   showFrame();
-  showWarnings(warnings(summary, line));
+  const chosen = streams.filter(({ stream }) => !line || stream === line);
+  showWarnings(warnings(summary, line), renamesUnderway(chosen));
+  if (followRenames(before, streams)) {
+    shown.due = 0;
+    forgetPointer();
+  }
   if (!isLatest() || Date.now() < shown.due) return;
   const draw = await shown.tab.load({ line, lines, filters, blind });
   if (!isLatest()) return;

@@ -28,4 +28,8 @@ export function showTrouble(error) {
   byId("trouble").hidden = !error;
 }
 
-export const showWarnings = (texts) => sync(byId("warnings"), texts, (text) => h("p", { class: "bad" }, text));
+// `underway` is work of the service that the page does not show yet.
+export function showWarnings(warnings, underway) {
+  const notices = [...warnings.map((text) => [text, "bad"]), ...underway.map((text) => [text, "underway"])];
+  sync(byId("warnings"), notices, ([text, kind]) => h("p", { class: kind }, text));
+}

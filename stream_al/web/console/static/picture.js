@@ -16,11 +16,13 @@ export const stateName = (state) => t(`state.${known(state)}`);
 // The layout's places, then the machines that it leaves out. A place without `states` reports nothing.
 function placesOf({ layout, machines }) {
   const laidOut = layout?.given ? layout.places : [];
-  const reporting = (place) => machines.find(({ name }) => sameName(name, place.name));
-  return [
-    ...laidOut.map((place) => ({ states: place.silent ? null : [], ...reporting(place), ...place })),
-    ...machines.filter((machine) => !laidOut.some(({ name }) => sameName(name, machine.name))),
-  ];
+  const left = [...machines]; // After a merge, two rows can have one name.
+  const reporting = (place) => {
+    const found = left.findIndex(({ name }) => sameName(name, place.name));
+    return found < 0 ? null : left.splice(found, 1)[0];
+  };
+  const rows = laidOut.map((place) => ({ states: place.silent ? null : [], ...reporting(place), ...place }));
+  return [...rows, ...left];
 }
 
 export class Picture {

@@ -20,6 +20,7 @@ export class Questions {
   #card = null;
   #closed = Infinity; // When the card's question was first seen closed.
   #reopened = null;
+  #renames = null; // Those of the card's line when it was drawn.
   #current = h("div", { id: "current", class: "panel" });
   #queue = h("div", { id: "queue" });
   #more = h("p", { id: "more", class: "muted" });
@@ -36,7 +37,7 @@ export class Questions {
     const question = held ?? (open[0] && (await getQuestion(open[0])));
     const total = lines.reduce((sum, each) => sum + (!line || each.stream === line) * each.open_requests, 0);
     return () => {
-      const changed = question ? this.#show(question) : this.#showNone(lines);
+      const changed = question ? this.#show(question, lines) : this.#showNone(lines);
       if (changed || !isPointedAt(this.#queue)) this.#list(open);
       this.#more.textContent = total > LISTED ? t("questions.older", { count: total - LISTED }) : "";
       this.#markCurrent(changed);
@@ -63,10 +64,15 @@ export class Questions {
   }
 
   // Returns whether another card is shown now.
-  #show(question) {
+  #show(question, lines) {
     const item = question.case;
-    const kept = this.#card?.shows(question);
-    if (!kept) this.#open(question);
+    const renames = JSON.stringify(lines.find(({ stream }) => stream === item.stream)?.renames);
+    const inUse = topDialog() || this.page.answers.isUnderway(item);
+    const kept = this.#card?.shows(question) && (renames === this.#renames || inUse);
+    if (!kept) {
+      this.#renames = renames;
+      this.#open(question);
+    }
     this.#closed = item.request === "open" ? Infinity : Math.min(kept ? this.#closed : Infinity, Date.now());
     if (this.page.answers.isUnderway(item)) return !kept;
     this.#card.update(item);

@@ -1,7 +1,9 @@
 // Renaming a cause, or merging it into another.
 
+import { address, go } from "./address.js";
+import { knownRenames } from "./answer.js";
 import { change, send } from "./changes.js";
-import { joinCause } from "./choices.js";
+import { joinCause, splitCause } from "./choices.js";
 import { button, h } from "./dom.js";
 import { quoted, sameName } from "./formats.js";
 import { nameField, openForm } from "./forms.js";
@@ -16,6 +18,54 @@ import { t } from "./words.js";
  * @property {Record<string, string[]>} places
  * @property {[string, string][]} renames
  */
+
+/**
+ * @typedef {{ rename: string, to: string, undo?: boolean }} Rename
+ * @typedef {{ stream: string, renames: [string, string][], renaming: Rename | null }} Line
+ */
+
+/** @param {Rename} change */
+const oldAndNew = ({ rename, to, undo }) => (undo ? [to, rename] : [rename, to]);
+
+/**
+ * The words for each rename that the service has yet to carry out.
+ * @param {Line[]} lines
+ */
+export const renamesUnderway = (lines) =>
+  lines
+    .flatMap(({ renaming }) => (renaming ? [oldAndNew(renaming).map(quoted)] : []))
+    .map(([old, name]) => t("rename.underway", { old, name }));
+
+/**
+ * Whether a line's names have changed between two answers of /api/streams. Filters lose the old name.
+ * @param {Line[]} before
+ * @param {Line[]} lines
+ */
+export function followRenames(before, lines) {
+  for (const { stream, renames, renaming } of lines)
+    knownRenames.set(stream, renaming && !renaming.undo ? [...renames, oldAndNew(renaming)] : renames);
+  let changed = false;
+  for (const { stream, renames, renaming } of before) {
+    const now = lines.find((line) => line.stream === stream);
+    if (!now) continue;
+    if (JSON.stringify(now.renames) !== JSON.stringify(renames)) {
+      changed = true;
+      const old = now.renames.length < renames.length ? renames.at(-1)?.[1] : now.renames.at(-1)?.[0];
+      if (old) clearFilters(old);
+    } else if (renaming && !now.renaming)
+      say(t("rename.refused", { old: quoted(oldAndNew(renaming)[0]) }), "bad lasting");
+  }
+  return changed;
+}
+
+/** @param {string} old */
+function clearFilters(old) {
+  const [place, reason] = splitCause(old);
+  /** @type {Record<string, string>} */
+  const filters = address().filters;
+  if (reason ? sameName(filters.reason, reason) : sameName(filters.place, place))
+    go({ [reason ? "reason" : "place"]: null }, { replace: true });
+}
 
 /**
  * The buttons under a line's causes.
@@ -33,6 +83,7 @@ export function renameButtons(page, { stream, classes, places, renames }) {
     const about = t("rename.about", { name: quoted(to) });
     const cause = await send("renames", { stream, rename, to, undo: true });
     say(cause ? t("change.notUndone", { cause, about }) : t("answer.undone", { about }), cause ? "bad" : "");
+    page.refresh();
   };
   return [
     known.length > 0 &&

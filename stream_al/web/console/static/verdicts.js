@@ -7,7 +7,7 @@ import { button, h, isPointedAt, sync } from "./dom.js";
 import { Downloads } from "./download.js";
 import { FilterBar, choose, field, orProblem, problemPanel, selection } from "./filters.js";
 import { author, duration, ownId, quoted, sameName, when } from "./formats.js";
-import { countedMinutes, headings, isStop, listTotal } from "./list-figures.js";
+import { countedMinutes, countsInPart, headings, isStop, listTotal } from "./list-figures.js";
 import { t } from "./words.js";
 
 const PAGE = 100;
@@ -81,7 +81,7 @@ export class Verdicts {
       this.batch.show(data?.cases ?? []);
       const hasStops = data?.cases.some(isStop);
       sync(this.#head, data?.cases.length ? [[sort, hasStops, Boolean(data.total)]] : [], headings);
-      sync(this.#total, data?.total || hasStops ? [data.total] : [], listTotal);
+      sync(this.#total, data?.total || hasStops ? [[data.total, data.cases.some(countsInPart)]] : [], listTotal);
       const state = [problem, data?.cases.length, data?.older, data?.next, before, sort];
       sync(this.#foot, [[...state, Object.values(chosen).some(Boolean)]], foot);
     };
@@ -120,8 +120,8 @@ export class Verdicts {
           ? h("span", { class: "muted" }, t(item.hidden ? "card.hiddenInList" : "card.notExplained"))
           : h("b", {}, item.label),
         code && note(code),
-        overruled && note(t("verdicts.modelSaid", { label: item.suggestion })),
         item.parts?.slice(1).map(({ label }) => note(t("verdicts.then", { label }))),
+        overruled && note(`(${t("verdicts.modelSaid", { label: item.suggestion })})`),
         item.comment && h("small", { class: "comment" }, item.comment),
       ),
       h(

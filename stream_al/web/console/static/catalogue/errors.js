@@ -31,6 +31,7 @@ export const ERRORS = {
   "error.conflict": ["somebody else answered first", "jemand anderes hat zuerst geantwortet"],
   "error.superseded": ["a later answer stands", "eine spätere Antwort gilt"],
   "error.not-latest": ["it is not the latest renaming", "es ist nicht die letzte Umbenennung"],
+  "error.renaming": ["a renaming is still under way", "eine Umbenennung läuft noch"],
   "error.limit": ["there is no room for another name", "für einen weiteren Namen ist kein Platz"],
   "error.invalid": [
     "an entry is empty, too long or not allowed",

@@ -24,7 +24,7 @@ export const REPORT = {
   "verdicts.answer": ["Answer", "Antworten"],
   "verdicts.change": ["Change", "Ändern"],
   "verdicts.search": ["Search", "Suche"],
-  "verdicts.searchHint": ["cause or code", "Ursache, Code"],
+  "verdicts.searchHint": ["cause, code or comment", "Ursache, Code, Kommentar"],
   "verdicts.source": ["Named by", "Benannt von"],
   "verdicts.longerThan": ["Longer than", "Länger als"],
   "verdicts.newest": ["Newest", "Neueste"],
@@ -44,6 +44,11 @@ export const REPORT = {
   "list.shared": [
     "The report adds {minutes} min from stops that more likely had another cause.",
     "Der Bericht zählt {minutes} min aus Stopps dazu, die eher eine andere Ursache hatten.",
+  ],
+  "list.share": ["{share} of the stop", "{share} des Stopps"],
+  "list.whyShares": [
+    "Some count only in part for this cause: an unanswered stop by the model’s probability, a split one by its part.",
+    "Manche zählen nur zum Teil für diese Ursache: unbeantwortete nach der Wahrscheinlichkeit des Modells, geteilte mit ihrem Teil.",
   ],
   "list.showShared": ["List those too", "Auch diese zeigen"],
   "list.off": [

@@ -36,6 +36,7 @@ export const SUPERVISOR = {
     "No time is left for the last part: the stop lasted {time}.",
     "Für den letzten Teil bleibt keine Zeit: Der Stopp dauerte {time}.",
   ],
+  "split.then": ["{first}, then {next}", "{first}, dann {next}"],
   "split.unsaved": ["The split is not saved.", "Die Teilung ist nicht gespeichert."],
 
   "batch.all": ["Choose all on this page", "Alle auf dieser Seite wählen"],
@@ -48,11 +49,15 @@ export const SUPERVISOR = {
     "Sie ersetzt frühere Antworten und Teilungen. Berichte zählen jeden Fall; das Modell lernt sie als eine Antwort.",
   ],
   "batch.oneLine": ["Choose cases of one line only.", "Wählen Sie nur Fälle einer Linie."],
-  "batch.saving": ["Saving… {done} of {count}", "Wird gespeichert… {done} von {count}"],
+  "batch.tooMany": ["Choose at most {most} cases at once.", "Wählen Sie höchstens {most} Fälle auf einmal."],
   "batch.about": ["{answer} for {count} {count:case|cases}", "{answer} für {count} {count:Fall|Fälle}"],
-  "batch.partly": [
-    "Saved: {about}. Not saved, and still chosen: {count} ({cause}).",
-    "Gespeichert: {about}. Nicht gespeichert und noch gewählt: {count} ({cause}).",
+  "batch.changed": [
+    "Nothing was saved: {count} of the cases changed meanwhile ({cause}). The others are still chosen.",
+    "Nichts gespeichert: {count} der Fälle {count:wurde|wurden} inzwischen geändert ({cause}). Die anderen sind noch gewählt.",
+  ],
+  "batch.refused": [
+    "{about}: it does not count for {count} of them ({cause}).",
+    "{about}: Für {count} davon zählt das nicht ({cause}).",
   ],
   "batch.kept": [
     "{count} of the cases ({cause}); any others are undone",
@@ -77,6 +82,14 @@ export const SUPERVISOR = {
     "Ein Schrägstrich mit Leerzeichen trennt Ort und Grund. Nennen Sie den Ort {other}.",
   ],
   "rename.about": ["the renaming to {name}", "Umbenennung in {name}"],
+  "rename.underway": [
+    "Renaming {old} to {name}… The old name shows until that is done.",
+    "{old} wird in {name} umbenannt… Bis dahin steht noch der alte Name.",
+  ],
+  "rename.refused": [
+    "The service has not renamed {old}. Look at the causes, and try again.",
+    "Der Dienst hat {old} nicht umbenannt. Prüfen Sie die Ursachen, und versuchen Sie es erneut.",
+  ],
   "rename.undo": ["Take back the renaming to {name}", "Umbenennung in {name} zurücknehmen"],
 
   "people.title": ["How well people’s answers fit", "Wie gut die Antworten zusammenpassen"],
