@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from enum import Enum
 from functools import cache
 from itertools import accumulate
-from typing import Annotated, Any, Final, Literal, TypeVar, get_args
+from typing import Annotated, Any, Final, Literal, NamedTuple, TypeVar, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, TypeAdapter
 from pydantic.json_schema import SkipJsonSchema
@@ -37,6 +37,13 @@ PeriodState = Literal["productive", "halted", "planned", "off", "no_data", "time
 
 PERIOD_STATES: tuple[PeriodState, ...] = get_args(PeriodState)
 DEFAULT_STREAM = "default"
+
+
+class FromInterval(NamedTuple):
+    """What a log of intervals tells beyond a change of state."""
+
+    lists_downtimes: bool  # The machine has no rows of production.
+    interrupted_at: float | None = None  # The row goes on, after another has held since this time.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -77,6 +84,9 @@ class StateEvent:
     historical: Annotated[bool, Field(exclude_if=operator.not_)] = False
     # Where a plant's own message says that it is from, to tell two machines of one name apart.
     origin: Annotated[SkipJsonSchema[str], Field(exclude=True)] = field(default="", compare=False, repr=False)
+    interval: Annotated[SkipJsonSchema[FromInterval | None], Field(exclude=True)] = field(
+        default=None, init=False, compare=False, repr=False
+    )
 
     def at(self, time: datetime) -> "StateEvent":
         """The same report at another time, several times as fast as by `replace`."""
@@ -85,6 +95,7 @@ class StateEvent:
         new.state, new.starved, new.blocked = self.state, self.starved, self.blocked
         new.planned, new.code, new.product = self.planned, self.code, self.product
         new.speed, new.historical, new.origin = self.speed, self.historical, self.origin
+        new.interval = self.interval
         return new
 
 
@@ -274,6 +285,7 @@ class Period:
     start: datetime
     end: datetime | None  # None while it goes on.
     product: str | None = None
+    implied: OmittedIfFalse = False  # It is just the time between the rows of a list of downtimes.
 
 
 @dataclass(slots=True, kw_only=True)
@@ -416,8 +428,6 @@ class Status:
     # The machines of which there is no data, and since when: offline, of bad quality, or fallen silent.
     silent_machines: Annotated[dict[str, datetime], _OMITTED_IF_EMPTY] = field(default_factory=dict)
     feed_silent: OmittedIfFalse = False  # No machine is heard any more. The figures end at `timestamp`.
-    # The line's log lists only downtimes, so its `productive` periods are just the time between them.
-    production_implied: OmittedIfFalse = False
     timezone: str | None = None  # From here on, the stream's settings that its reports need.
     roster: str | None = None
     schedule: Annotated[list[str], _OMITTED_IF_EMPTY] = field(default_factory=list)

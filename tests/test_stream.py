@@ -100,3 +100,11 @@ def test_saving_to_a_folder_keeps_its_other_streams(tmp_path):
     stream.save(tmp_path)
     assert Stream.load(tmp_path, "oven").status().classes == ["scrap"]
     assert Stream.load(tmp_path, "press").status().classes == ["scarp"]
+
+
+@pytest.mark.parametrize("time", [datetime(2026, 7, 1, 10), "2026-07-01 10:00"])
+def test_a_time_without_a_zone_is_on_the_streams_clock(time):
+    line, rows = Stream(lead="fill", timezone="Europe/Berlin"), Stream(timezone="Europe/Berlin")
+    line.report("fill", "failure", time)
+    for prediction, *_ in (line.flush(), rows.row({"heat": 1}, timestamp=time)):
+        assert prediction.timestamp.timestamp() == datetime.fromisoformat("2026-07-01T08:00Z").timestamp()

@@ -1,6 +1,5 @@
 """From the machines' histories to a stop's evidence, and to what a person is shown of it."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from stream_al.lines.features import basic_features
 from stream_al.lines.graph.order import Order
 from stream_al.lines.graph.tracer import LOOK_BACK, Tracer
 from stream_al.lines.machines.history import STOPPED, Span, StateHistory
+from stream_al.lines.machines.registry import product_at
 from stream_al.lines.new_stop import NewStop, Phase, Prior
 from stream_al.lines.rule import trace
 from stream_al.names import fold
@@ -133,14 +133,6 @@ class Diagnosis:
             moments.append([history.state_at(restart - 1) for history in histories])
         self._tracer.learn_order(moments)
         return self._order.machines
-
-
-def product_at(time: float, lead: StateHistory, histories: list[StateHistory]) -> str | None:
-    """The lead's product or, if it names none, the one that most others name."""
-    if product := lead.readings.products.at(time):
-        return product
-    products = Counter(filter(None, (history.readings.products.at(time) for history in histories)))
-    return products.most_common(1)[0][0] if products else None
 
 
 def _chain(order: list[int]) -> list[list[list[int]]]:

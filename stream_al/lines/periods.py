@@ -7,10 +7,17 @@ Both topics are compacted, so the whole time stays on record.
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby
+from typing import Literal, get_args
 
-from stream_al.messages import Period, PeriodState, moment
+from stream_al.messages import PERIOD_STATES, Period, PeriodState, moment
 
-LeadSpan = tuple[PeriodState, float, float, str | None]  # A state, its start and end, and the product.
+SpanState = Literal[PeriodState, "implied productive", "implied no_data"]
+LeadSpan = tuple[SpanState, float, float, str | None]  # A state, its start and end, and the product.
+
+SPAN_STATES: tuple[SpanState, ...] = get_args(SpanState)
+IMPLIED: dict[SpanState, SpanState] = {"productive": "implied productive", "no_data": "implied no_data"}
+PLAIN: dict[SpanState, PeriodState] = {"implied productive": "productive", "implied no_data": "no_data"}
+PLAIN |= {state: state for state in PERIOD_STATES}
 
 MOST_PERIODS = 150  # In one message, unless they are of many products.
 MOST_WITH_PRODUCTS = 500
@@ -18,8 +25,14 @@ EXACT = 60  # The first ones are never moved, as the stop before lies among them
 WINDOWS = (900, 3600, 8 * 3600, 86400, 7 * 86400, 366 * 86400)  # Seconds.
 
 
-def as_period(state: PeriodState, start: float, end: float | None, product: str | None) -> Period:
-    return Period(state=state, start=moment(start), end=None if end is None else moment(end), product=product)
+def as_period(state: SpanState, start: float, end: float | None, product: str | None) -> Period:
+    plain, until = PLAIN[state], None if end is None else moment(end)
+    return Period(state=plain, start=moment(start), end=until, product=product, implied=plain != state)
+
+
+def state_number(period: Period) -> int:
+    """Its position in SPAN_STATES."""
+    return SPAN_STATES.index(IMPLIED.get(period.state, period.state) if period.implied else period.state)
 
 
 def shortened(spans: Iterable[LeadSpan]) -> list[LeadSpan]:
@@ -53,7 +66,7 @@ def _sorted_within(spans: list[LeadSpan], window: float) -> list[LeadSpan]:
 
 
 def _sorted(spans: list[LeadSpan]) -> list[LeadSpan]:
-    totals = Counter[tuple[PeriodState, str | None]]()
+    totals = Counter[tuple[SpanState, str | None]]()
     for state, start, end, product in spans:
         totals[state, product] += round((end - start) * 1000)
     start = spans[0][1]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from stream_al.arrays import Indices, Vector
-from stream_al.messages import PERIOD_STATES, PeriodState
+from stream_al.lines.periods import SPAN_STATES, SpanState
 from stream_al.report.history.attributions import Booked
 from stream_al.report.history.bookings import NO_STOP, Bookings, read_periods
 from stream_al.report.selection import Selection
@@ -36,15 +36,17 @@ class Key(IntEnum):
         return "minutes" if self is Key.LOST else f"{self.name.lower()}_minutes"
 
 
-KEY_OF_STATE: dict[PeriodState, Key] = {
+KEY_OF_STATE: dict[SpanState, Key] = {
     "productive": Key.PRODUCING,
     "halted": Key.OTHER,
     "planned": Key.PLANNED,
     "off": Key.UNSCHEDULED,
     "no_data": Key.NO_DATA,
     "time_off": Key.UNSCHEDULED,
+    "implied productive": Key.PRODUCING,
+    "implied no_data": Key.NO_DATA,
 }
-OFF, TIME_OFF = PERIOD_STATES.index("off"), PERIOD_STATES.index("time_off")
+OFF, TIME_OFF = SPAN_STATES.index("off"), SPAN_STATES.index("time_off")
 
 
 class Pieces(NamedTuple):
@@ -56,7 +58,7 @@ class Pieces(NamedTuple):
     product: Indices
     key: Indices
     booking: Indices  # The part of a stop that it belongs to. -1 for none, and outside working time.
-    state: Indices  # Among PERIOD_STATES, or -1 if none is on record.
+    state: Indices  # Among SPAN_STATES, or -1 if none is on record.
     first: NDArray[np.bool_]  # Its stop's lost time begins with it.
     first_answered: NDArray[np.bool_]  # Likewise for the time that a person has answered for.
 
@@ -193,7 +195,7 @@ class Ledger:
             _holding(off_start, off_end, start),
         )
         state = np.where(seconds > 0, _pick(periods["state"], period), -1)
-        told = _pick(np.array([KEY_OF_STATE[name] for name in PERIOD_STATES]), state)
+        told = _pick(np.array([KEY_OF_STATE[name] for name in SPAN_STATES]), state)
 
         # A stop holds the short runs that --merge-gap joins to it. Release 0.1.0 told no periods at all.
         in_stop = (booking >= 0) & np.isin(told, (-1, Key.OTHER, Key.PRODUCING))
@@ -202,10 +204,9 @@ class Ledger:
         in_stop |= (booking >= 0) & (state == TIME_OFF)  # The schedule or the breaks may have changed since.
         works = in_stop & (off < 0)
         # A list of downtimes says nothing of the time between its rows, so there the schedule holds.
-        status = self._selection.history.status
-        if status and status.production_implied:
-            gives_way = (told == Key.PRODUCING) | ((told == Key.NO_DATA) & (off == Key.UNSCHEDULED))
-            told = np.where(gives_way & (off >= 0), off, told)
+        gives_way = (state == SPAN_STATES.index("implied productive")) & (off >= 0)
+        gives_way |= (state == SPAN_STATES.index("implied no_data")) & (off == Key.UNSCHEDULED)
+        told = np.where(gives_way, off, told)
         key = np.select(
             [
                 works & (_pick(self._is_planned, booking) == 1),

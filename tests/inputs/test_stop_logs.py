@@ -10,6 +10,7 @@ import pytest
 from stream_al.cli import main
 from stream_al.config import Budget
 from stream_al.errors import StreamALError
+from stream_al.inputs import in_time_order
 from tests.inputs.reading import event, read, rejected
 
 
@@ -76,7 +77,7 @@ def test_stops_without_a_time_of_day_do_not_hide_each_other(write, tmp_path, cap
 
 def test_doubtful_times_are_named(write, caplog):
     items = read(write("date,start,end\n2.3.26,14:30,14:20\n,9:00,9:05\n2.3.26,8.5,9"), lead="mill")
-    assert list(rejected(items)) == [4]
+    assert list(rejected(in_time_order(items))) == [4]
     assert "line 2: the end is before the start" in caplog.text
     assert "line 3: no date" in caplog.text
     with pytest.raises(StreamALError, match="line 2: duration: '1:30' can be read in two ways"):

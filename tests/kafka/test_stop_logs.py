@@ -1,7 +1,10 @@
 import json
 
+import pytest
+
 from stream_al.cli import main
-from tests.report.test_stop_logs import at
+from tests.report.test_stop_logs import ALL, MORNINGS, at, downtimes, report_of
+from tests.report.test_time_cases import KEYS
 from tests.tools import eventually
 
 
@@ -63,3 +66,25 @@ def test_the_report_of_a_line_without_codes_follows_the_answers(plant, tmp_path,
     answer(answered, "mill / jam", "mill / roll change")
     assert 125 < (minutes := booked())["roll change"] < 155
     assert minutes.get("cleaning", 0) < 5
+
+
+@pytest.mark.parametrize("rows", [MORNINGS[::4], MORNINGS], ids=["nights", "long gaps"])
+def test_an_imported_stop_log_has_the_figures_of_its_own_report(plant, tmp_path, capsys, rows):
+    (log := tmp_path / "log.csv").write_text("\n".join(downtimes(*rows)))
+    schedule = "--schedule", "10:00-12:00", "--breaks", "10:04-10:08"
+    expected = report_of(capsys, log, *ALL, *schedule)
+    assert expected["unscheduled_minutes"] == 9 * 22 * 60
+    given = schedule if rows is MORNINGS else ()  # Whether a gap is long depends on the working hours.
+    assert main(["replay", str(log), *ALL, *given, "--state", str(tmp_path / "learned")]) == 0
+    plant.start("--lead", "mill", "--timezone", "UTC", *schedule).ready()
+    assert main(["state", "import", "line", str(tmp_path / "learned"), *plant.flags]) == 0
+    eventually(lambda: [each for each in plant.read("status") if each["cases"]])
+
+    # The live line produces in the evening, which counts as it is reported.
+    evening = [{"timestamp": at(9 * 1440 + minute), "state": "productive"} for minute in range(600, 611)]
+    plant.send("events", [{"stream": "line", "machine": "mill"} | each for each in evening])
+    eventually(lambda: plant.read("status")[-1]["timestamp"].startswith("2026-03-11T20:10"))
+    source = *plant.flags, "--history-dir", tmp_path / "history"
+    imported = report_of(capsys, *source, "--to", expected["end"])
+    assert {key: imported[key] for key in KEYS} == {key: expected[key] for key in KEYS}
+    assert report_of(capsys, *source, "--from", "2026-03-11T20:00")["producing_minutes"] == 10

@@ -126,3 +126,55 @@ def test_many_rows_that_start_together_are_no_stuck_clock(booked, caplog):
 def test_an_odd_row_is_named_by_its_row_in_a_spreadsheet(booked, caplog, line_break):
     booked(downtimes((0, 60, f'"jam{line_break}"'), (10, 20, "drive")))
     assert "(line 3)" in caplog.text
+
+
+@pytest.mark.parametrize("flags", [[], ["--label-delay", "2"], ["--breaks", "10:08-10:12"]])
+def test_a_row_that_others_interrupt_is_one_stop(booked, flags):
+    rows = (0, 90, "drive"), (10, 30, "jam"), (15, 20, "parts"), (30, 35, "parts"), (60, 70, "jam")
+    lost = 2 * ("--breaks" in flags)
+    expected = answered(drive=55 - lost, jam=25 - lost, parts=10)
+    assert booked(downtimes(*rows, (200, 210, "drive")), *flags) == (6, expected | answered(drive=65 - lost))
+
+
+def test_interrupted_rows_are_one_stop_each_in_a_long_log(booked):
+    rows = [(60 * n + a, 60 * n + b, name) for n in range(90) for a, b, name in ((0, 60, "a"), (9, 19, "b"))]
+    stops, rows = booked(downtimes(*rows), "--budget", "0", "--warm-up", "0")
+    assert (stops, sum(minutes for minutes, _ in rows.values())) == (180, pytest.approx(5400, abs=0.01))
+
+
+def report_of(capsys, *arguments):
+    capsys.readouterr()
+    assert main(["report", *map(str, arguments), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+# Three mornings with a stop every ten minutes, and then a fourth after a week in which no log was kept.
+MORNINGS = [(t := 1440 * day + 10 * n, t + 2, "jam") for day in (0, 1, 2, 9) for n in range(12)]
+
+
+def test_a_list_of_downtimes_begins_with_its_first_row_and_its_gaps_are_exact(tmp_path, capsys):
+    (path := tmp_path / "log.csv").write_text("\n".join(downtimes(*MORNINGS)))
+    report = report_of(capsys, path, *ALL)
+    assert (report["start"], report["stops"]) == ("2026-03-02T10:00:00Z", 48)
+    minutes = report["minutes"], report["producing_minutes"], report["no_data_minutes"]
+    assert minutes == (96, 4 * 11 * 8, 9 * 1440 - 3 * 112)
+
+
+@pytest.mark.parametrize(
+    ("rows", "warned", "refused", "minutes"),
+    [
+        (["14:30,14:20"], True, False, 1430),
+        (["14:30,14:20", "14:30,14:20"], True, False, 1430),
+        (["14:30,14:20", "15:00,15:05"], False, True, 5),
+        (["14:30,14:20", "14:30,14:20", "15:00,15:05"], False, True, 5),
+        (["14:30:20,14:30", "15:00,15:05"], False, False, 5),
+    ],
+)
+def test_an_end_before_its_start_gets_one_true_warning(tmp_path, capsys, rows, warned, refused, minutes):
+    (path := tmp_path / "log.csv").write_text(
+        "\n".join(["date,start,end", *(f"2026-03-02,{r}" for r in rows)])
+    )
+    report = report_of(capsys, path, *ALL)
+    text = " ".join(report["warnings"])
+    assert ("taken as the next day's" in text, "line 2: end:" in text) == (warned, refused)
+    assert report["minutes"] == minutes

@@ -3,21 +3,19 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate, zip_longest
+from itertools import accumulate, islice, zip_longest
 from typing import NamedTuple
 
 from stream_al.inputs.logs.odd_rows import named_lines
 from stream_al.inputs.records import Entry, Implied, Interval, Rejected
-from stream_al.messages import ReportedState, StateEvent
+from stream_al.messages import FromInterval, ReportedState, StateEvent
 from stream_al.names import fold, same_name
 from stream_al.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
 NEVER = datetime.max.replace(tzinfo=UTC)
-LEAD_IN = timedelta(seconds=1)
 # A gap between downtimes is not production if it is this long, and this many times the median of enough gaps.
 LONG_GAP, UNUSUAL, ENOUGH = timedelta(hours=8), 50, 30
 
@@ -45,19 +43,35 @@ def changes(intervals: list[Interval], schedule_of: ScheduleOf) -> Iterator[Entr
         for period in periods:
             machines[fold(period.event.machine)].append(period)
         for rows in machines.values():
-            own = []
-            for period, later in zip_longest(rows, rows[1:]):
-                if later and period.entry.may_be_mistyped and later.start < period.end:
-                    problem = f"before the start, and line {later.entry.line} shows it is not the next day's"
-                    yield Rejected(period.entry.line, f"end: {problem}")
-                else:
-                    own.append(period)
-            if own[0].event.state != "productive":  # Else its first downtime would be no stop.
-                yield _implied(own[0], periods[0].start - LEAD_IN)
-            yield from _of_machine(_with_ends(own))
-            for start, end in silences:
-                yield _implied(own[0], start + LEAD_IN, "offline")
-                yield _implied(own[0], end - LEAD_IN)
+            own, mistyped = _without_mistyped(rows)
+            yield from mistyped
+            # The machine produces for no time before a downtime that follows no data, so that it is a stop.
+            entries: list[Entry] = [_implied(own[0], end) for _, end in silences]
+            if own[0].event.state != "productive":
+                entries.append(_implied(own[0], periods[0].start))
+            entries += _of_machine(_with_ends(own))
+            entries += (_implied(own[0], start, "offline") for start, _ in silences)
+            plain = FromInterval(lists_downtimes=all(each.event.state != "productive" for each in own))
+            for _, change, _ in entries:
+                if isinstance(change, StateEvent):
+                    change.interval = change.interval or plain
+            yield from sorted(entries, key=lambda entry: entry.event.timestamp or NEVER)
+
+
+def _without_mistyped(rows: list[Period]) -> tuple[list[Period], list[Rejected]]:
+    """An end a little before its start is the next day's, unless a later row begins in that time."""
+    kept, rejected = [], []
+    for number, row in enumerate(rows):
+        later = (each for each in islice(rows, number + 1, None) if each.start > row.start)
+        if row.entry.may_be_mistyped and (other := next(later, None)) and other.start < row.end:
+            problem = f"before the start, and line {other.entry.line} begins before that time on the next day"
+            rejected.append(Rejected(row.entry.line, f"end: {problem}"))
+        else:
+            kept.append(row)
+    if lines := [row.entry.line for row in kept if row.entry.may_be_mistyped]:
+        problem = "the end is before the start, so it is taken as the next day's: over 12 hours"
+        log.warning("%s: %s", named_lines(lines), problem)
+    return kept, rejected
 
 
 def _silences(periods: list[Period], schedule: Schedule) -> list[tuple[datetime, datetime]]:
@@ -70,23 +84,18 @@ def _silences(periods: list[Period], schedule: Schedule) -> list[tuple[datetime,
         return []
     usual = sorted(end - start for start, end in gaps)[len(gaps) // 2]
     limit = max(LONG_GAP, UNUSUAL * usual)
-    silences, nights = [], list[tuple[datetime, datetime]]()
+    silences = []
     for start, end in (gap for gap in gaps if gap[1] - gap[0] > limit):
-        off = [
-            (datetime.fromtimestamp(begins, UTC), datetime.fromtimestamp(ends, UTC))
-            for begins, ends, kind in schedule.time_off(start.timestamp(), end.timestamp())
-            if kind == "unscheduled"
-        ]
-        if end - start - sum((ends - begins for begins, ends in off), timedelta()) > limit:
+        off = schedule.time_off(start.timestamp(), end.timestamp())
+        unscheduled = sum(ends - begins for begins, ends, kind in off if kind == "unscheduled")
+        if end - start - timedelta(seconds=unscheduled) > limit:  # Else its working hours just had no stops.
             silences.append((start, end))
-        else:  # In its scheduled hours, the line simply ran without a stop.
-            nights += ((max(begins - LEAD_IN, start), min(ends + LEAD_IN, end)) for begins, ends in off)
     if silences:
         log.warning(
             "%d gaps of over %.0f hours between downtimes count as no data, not as production",
             *(len(silences), limit / timedelta(hours=1)),
         )
-    return silences + [(start, end) for start, end in nights if end - start > 2 * LEAD_IN]
+    return silences
 
 
 def _with_ends(periods: list[Period]) -> list[Period]:
@@ -108,15 +117,18 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
     """Where intervals overlap, the one that began later holds, and then the other goes on.
 
     Between two rows of a list of downtimes, the machine restarts for no time, so that they are two stops.
+    A row that goes on says since when it was interrupted, so that it remains one.
     """
     running: list[Period] = []
     overlaps = []
+    interrupted: dict[int, float] = {}  # By a row's `id`, when another last took its place.
     for period, following in zip_longest(periods, periods[1:]):
-        yield from _ends_before(period.start, running)
+        yield from _ends_before(period.start, running, interrupted)
         is_copy = bool(running) and _same(running[-1], period)
         # Rows that start together need no restart, which would look like a clock that stands still.
         if running and period.entry.is_stop and running[-1].start < period.start:
             yield _implied(running[-1], period.start)
+            interrupted[id(running[-1])] = period.start.timestamp()
         running = [other for other in running if period.start < other.end < NEVER]
         if running and running[-1].event.state != "productive" and not is_copy:
             overlaps.append(period.entry.line)
@@ -124,7 +136,7 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
         is_covered = following and following.start == period.start and following.end < period.end
         # A covered row gets its label when it resumes. Here, the covering row would take that label.
         yield period.entry._replace(label=None) if is_covered and period.entry.is_stop else period.entry
-    yield from _ends_before(NEVER, running)
+    yield from _ends_before(NEVER, running, interrupted)
     if overlaps:
         log.warning(
             "machine %r: %d intervals begin within an earlier one, which does not count meanwhile (%s)",
@@ -136,7 +148,7 @@ def _same(one: Period, other: Period) -> bool:
     return one[:3] == other[:3] and same_name(one.entry.label or "", other.entry.label or "")
 
 
-def _ends_before(time: datetime, running: list[Period]) -> Iterator[Entry]:
+def _ends_before(time: datetime, running: list[Period], interrupted: dict[int, float]) -> Iterator[Entry]:
     # An interval of no length ends even if the next one begins at that time.
     while running and (running[-1].end < time or running[-1].start == running[-1].end == time):
         ended = running.pop()
@@ -144,9 +156,11 @@ def _ends_before(time: datetime, running: list[Period]) -> Iterator[Entry]:
             running.pop()
         if running:
             _, _, event, entry = running[-1]
+            resumed = event.at(ended.end)
             if entry.is_stop:
                 yield _implied(ended, ended.end)
-            yield Implied(entry.line, replace(event, timestamp=ended.end), entry.label)
+                resumed.interval = FromInterval(True, interrupted.get(id(running[-1])))
+            yield Implied(entry.line, resumed, entry.label)
         elif ended.event.state != "productive" or ended.event.planned:
             yield _implied(ended, ended.end)
 

@@ -105,12 +105,11 @@ class Spans:
         day = self._local_date(start, stream) + DAY * clock.elapsed.days
         if (end := self._times.read_end(f"{day} {clock}", stream, start)) >= start:
             return end
+        if not end.second and start - end < timedelta(minutes=1):  # It is rounded down to the minute.
+            return start
         end = self._times.read_end(f"{day + DAY} {clock}", stream, start)
         if end - start > DAY / 2:
             self.doubted = line
-            self._odd.note(
-                line, "the end is before the start, so it is taken as the next day's: over 12 hours"
-            )
         return end
 
     def _local_date(self, time: datetime, stream: str) -> date:

@@ -1,5 +1,6 @@
 """The line's own time, which no single bad clock can move."""
 
+import math
 from dataclasses import dataclass, field
 
 from stream_al.errors import Reason, RefusedError
@@ -8,6 +9,7 @@ from stream_al.messages import moment
 STEP = 120.0  # Seconds. A single report may move the time forward by this much.
 AGREEMENT = 3600.0  # Seconds. The first two machines agree on the time if they are this close.
 MONTH = 30 * 86400.0
+TIMES = (-2e9, 2e11)  # From 1906 to 8307: beyond, dates cannot be worked with everywhere.
 LEAD_ALONE = 6  # After this many lead reports with none from other machines, the lead's time is trusted.
 
 
@@ -20,23 +22,30 @@ class LineClock:
     claims: dict[str, float] = field(default_factory=dict)  # Each machine's latest unconfirmed time.
     lead_claims: int = 0
 
-    def check(self, stamp: float) -> None:
-        """Refuse a time so long past that it can only be wrong."""
+    def step(self, stamp: float) -> bool:
+        """Take a report's time if it is in step: close enough to the line's. Returns whether it is."""
+        time = self.time
+        if time is None or not time - MONTH <= stamp <= time + STEP:
+            return False
+        if stamp > time:
+            self.time = stamp
+        if self.claims:
+            self.claims, self.lead_claims = {}, 0
+        return True
+
+    def check(self, stamp: float, year: int) -> None:
+        """Refuse a time that can only be wrong."""
+        if not TIMES[0] < stamp < TIMES[1]:
+            raise RefusedError(Reason.BAD_TIME, f"the year {year} is out of range")
         if self.time is None or stamp >= self.time - MONTH:
             return
         if self.before_leap is None or not 0 < stamp - self.before_leap <= MONTH:
             now = moment(self.time).isoformat(timespec="seconds")
             raise RefusedError(Reason.BAD_TIME, f"the report is over 30 days behind the line's time, {now}")
 
-    def follow(self, machine: str, stamp: float, is_lead: bool) -> bool:
-        """Take one report's time. Returns whether it was in step: close enough to the line's time."""
+    def claim(self, machine: str, stamp: float, is_lead: bool) -> None:
+        """Take the time of a report that is not in step."""
         time = self.time
-        if time is not None and time - MONTH <= stamp <= time + STEP:
-            if stamp > time:
-                self.time = stamp
-            if self.claims:
-                self.claims, self.lead_claims = {}, 0
-            return True
         previous = self.claims.get(machine, stamp)
         self.claims[machine] = stamp
         self.lead_claims += is_lead
@@ -46,7 +55,11 @@ class LineClock:
             self._leap(*claims[-2:])
         elif is_lead and self.lead_claims >= LEAD_ALONE:
             self._leap(min(previous, stamp), stamp)
-        return False
+
+    @property
+    def latest_trusted(self) -> float:
+        """While the line is silent, a single report is trusted up to this time."""
+        return math.inf if self.time is None else self.time + MONTH
 
     def _leap(self, agreed: float, latest: float) -> None:
         if self.time is not None and abs(agreed - self.time) > MONTH:

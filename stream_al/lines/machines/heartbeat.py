@@ -1,8 +1,7 @@
 """Whether a machine repeats its state at regular intervals, so that its silence means a lost feed."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 REGULAR, STEADY = 10, 20  # Scores. Each repeat on time adds 1, and each other one takes `PENALTY` away.
 PENALTY = 3
@@ -72,15 +71,6 @@ class Heartbeat:
             return math.inf
         in_doubt = self.lapses or (stands and not self.beats_standing)
         return max(self._silence, IN_DOUBT) if in_doubt else self._silence
-
-    def snapshot(self) -> list[Any]:
-        values = (getattr(self, each.name) for each in fields(self))
-        return [str(value) if math.isinf(value or 0) else value for value in values]  # JSON has no infinity.
-
-    @classmethod
-    def restore(cls, saved: list[Any]) -> "Heartbeat":
-        values: list[Any] = [float(value) if isinstance(value, str) else value for value in saved]
-        return cls(*values)
 
     def _is_irregular(self, gap: float, repeats: bool) -> bool:
         if gap > 2 * self.interval:

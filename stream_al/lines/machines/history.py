@@ -1,14 +1,10 @@
 """One machine's recent reports, in order of time whatever the order of arrival."""
 
 import math
-from array import array
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import groupby
 
-import numpy as np
-
-from stream_al.arrays import Snapshot
 from stream_al.lines.machines.heartbeat import Heartbeat
 from stream_al.lines.machines.readings import Readings
 from stream_al.lines.machines.reports import (
@@ -22,7 +18,6 @@ from stream_al.lines.machines.reports import (
     UNTOUCHED,
 )
 from stream_al.messages import StateEvent
-from stream_al.names import as_place
 
 Span = tuple[str, float, float]  # A state, its start and its end.
 
@@ -39,9 +34,9 @@ class StateHistory:
     """`reports[i]` came for `times[i]`; `totals[i]` is all that the reports up to it say together."""
 
     name: str
-    times: "array[float]" = field(default_factory=lambda: array("d"))
-    reports: "array[int]" = field(default_factory=lambda: array("H"))
-    totals: "array[int]" = field(default_factory=lambda: array("H"))
+    times: list[float] = field(default_factory=list)
+    reports: list[int] = field(default_factory=list)
+    totals: list[int] = field(default_factory=list)
     horizon: float = -math.inf  # Reports up to this time have been let go.
     untidy: int = 0
     readings: Readings = field(default_factory=Readings)
@@ -76,7 +71,7 @@ class StateHistory:
     @property
     def deadline(self) -> float:
         """The line's time after which it is silent, if it is not so already."""
-        return math.inf if self.has_no_data else self.heartbeat.deadline
+        return math.inf if self.heartbeat.limit == math.inf or self.has_no_data else self.heartbeat.deadline
 
     @property
     def has_no_data(self) -> bool:
@@ -88,6 +83,10 @@ class StateHistory:
             time = round(self.heartbeat.last + self.heartbeat.interval, 3)
         self._insert(bisect_right(self.times, time), time, SILENT)
         return time
+
+    def go_offline(self, time: float) -> None:
+        """As if the death of its connection had been reported for this time."""
+        self._insert(bisect_right(self.times, time), time, OFFLINE)
 
     def _add_out_of_turn(self, time: float, report: int, now: float, *, historical: bool) -> float:
         """A report that is late, or that follows a gap in the data. It may shorten or close that gap."""
@@ -169,33 +168,6 @@ class StateHistory:
             totals[place] = total
         return first < len(totals)
 
-    def snapshot(self) -> Snapshot:
-        return {
-            "name": self.name,
-            "times": np.array(self.times),
-            "reports": np.array(self.reports),
-            "totals": np.array(self.totals),
-            "horizon": self.horizon if self.horizon > -math.inf else None,
-            "untidy": self.untidy,
-            "readings": self.readings.snapshot(),
-            "heartbeat": self.heartbeat.snapshot(),
-            "stored": self.stored,
-        }
-
-    @classmethod
-    def restore(cls, snapshot: Snapshot) -> "StateHistory":
-        return cls(
-            as_place(snapshot["name"]),
-            array("d", snapshot["times"].tolist()),
-            array("H", snapshot["reports"].tolist()),
-            array("H", snapshot["totals"].tolist()),
-            -math.inf if snapshot["horizon"] is None else snapshot["horizon"],
-            snapshot["untidy"],
-            Readings.restore(snapshot["readings"]) if "readings" in snapshot else Readings(),
-            Heartbeat.restore(snapshot.get("heartbeat", [])),
-            tuple(snapshot["stored"]) if snapshot.get("stored") else None,
-        )
-
     def state(self, place: int) -> str:
         return MEANINGS[self.totals[place]]
 
@@ -208,13 +180,12 @@ class StateHistory:
         times, totals = self.times, self.totals
         spans: list[Span] = []
         place = bisect_right(times, end) - 1
-        while place >= 0 and end >= start and len(spans) < most:
+        while place >= 0 and end >= start and most:
             state = MEANINGS[totals[place]]
             while place and MEANINGS[totals[place - 1]] == state:
                 place -= 1
-            spans.append((state, times[place], end))
-            end = times[place]
-            place -= 1
+            spans.append((state, begins := times[place], end))
+            end, place, most = begins, place - 1, most - 1
         spans.reverse()
         return spans
 
@@ -225,8 +196,9 @@ class StateHistory:
     @property
     def last_productive(self) -> float:
         """The time of its latest such report, or else of its first."""
-        places = reversed(range(len(self.times)))
-        place = next((place for place in places if self.state(place) == "productive"), 0)
+        place = len(self.times) - 1
+        while place > 0 and MEANINGS[self.totals[place]] != "productive":
+            place -= 1
         return self.times[place] if self.times else math.inf
 
     def halt_at(self, time: float) -> str:

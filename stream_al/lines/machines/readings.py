@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from stream_al.arrays import Snapshot
 from stream_al.lines.machines.timeline import Timeline
 from stream_al.messages import StateEvent
 
@@ -44,17 +43,7 @@ class Readings:
             timeline.drop_after(time)
 
     def tidy(self, needed_from: float, untouched: int, most: int) -> None:
-        for timeline in (self.codes, self.slow):
-            timeline.tidy(needed_from, untouched, most)
+        self.codes.tidy(needed_from, untouched, most)
+        self.slow.tidy(needed_from, untouched, most)
         self.products.tidy(needed_from, 2, untouched)
         self.speeds.tidy(needed_from, 2, SPEEDS)
-
-    def snapshot(self) -> Snapshot:
-        timelines = {name: getattr(self, name) for name in ("codes", "products", "speeds", "slow")}
-        saved = {name: [each.times[:], each.values[:]] for name, each in timelines.items() if each.times}
-        return {"timelines": saved, "usual_speed": self.usual_speed, "own_tag": self.own_tag}
-
-    @classmethod
-    def restore(cls, snapshot: Snapshot) -> "Readings":
-        timelines = {name: Timeline(*map(list, saved)) for name, saved in snapshot["timelines"].items()}
-        return cls(**timelines, usual_speed=snapshot["usual_speed"], own_tag=snapshot["own_tag"])

@@ -15,9 +15,13 @@ class Timeline(Generic[Held]):
     values: list[Held] = field(default_factory=list)
 
     def set(self, time: float, value: Held) -> None:
-        place = bisect_right(self.times, time)
-        self.times.insert(place, time)
-        self.values.insert(place, value)
+        times = self.times
+        if times and time < times[-1]:
+            times.insert(place := bisect_right(times, time), time)
+            self.values.insert(place, value)
+        else:
+            times.append(time)
+            self.values.append(value)
 
     def at(self, time: float) -> Held | None:
         place = bisect_right(self.times, time)
@@ -39,6 +43,8 @@ class Timeline(Generic[Held]):
     def tidy(self, needed_from: float, untouched: int, most: int) -> None:
         """Remove repeats, and what is too old or too much. The latest `untouched` values stay."""
         times, values = self.times, self.values
+        if not times:
+            return
         for place in range(len(times) - untouched - 1, 0, -1):
             if values[place] == values[place - 1]:
                 del times[place], values[place]

@@ -102,8 +102,7 @@ def replay(
     if on_status:
         for engine in streams.engines.values():
             line = as_line(engine.model)
-            until, implied = line.end_time if line else engine.time, run.implies_production(engine.stream)
-            on_status(replace(engine.status(), timestamp=until, production_implied=implied))
+            on_status(replace(engine.status(), timestamp=line.end_time if line else engine.time))
     if state:
         run.save(state, saved)
     return report
@@ -128,7 +127,6 @@ class _Replay:
         self._scores = Scores()
         self._outcomes = Outcomes()
         self._has_intervals = False
-        self._production = defaultdict[str, set[bool]](set)  # Whether the lead's is implied, or has rows.
         self.warm_start = (
             False  # The state will be used for real, so it must hold no request that nobody saw.
         )
@@ -148,9 +146,6 @@ class _Replay:
                 self._step_implied(entry, results[entry.event.stream])
             else:
                 self._step(entry, results[entry.event.stream])
-
-    def implies_production(self, stream: str) -> bool:
-        return self._production[stream] == {True}
 
     def warn(self) -> None:
         """Say why a run that raised no error may not be what the user meant."""
@@ -245,8 +240,6 @@ class _Replay:
             if stop:
                 oracle.stops.lists_downtimes |= isinstance(entry, Interval) and entry.is_stop
                 self._seen.lead_states[event.stream][event.state] += 1
-                if event.state == "productive":
-                    self._production[event.stream].add(type(entry) is Implied)
         elif oracle:
             oracle.next_row = label
         if isinstance(result := next(results), RefusedError):

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from stream_al.messages import PERIOD_STATES, PeriodState
+from stream_al.lines.periods import SPAN_STATES, state_number
+from stream_al.messages import PeriodState
 from stream_al.report.history.attributions import UNKNOWN
 from stream_al.report.history.recorder import REACHING_PERIODS
 from stream_al.report.history.stream_history import StreamHistory
@@ -103,7 +104,7 @@ def read_periods(
     history: StreamHistory, start: float, end: float, only: PeriodState | None = None
 ) -> NDArray[Any]:
     """The lead's states that reach into this time."""
-    state = f" AND state = {PERIOD_STATES.index(only)}" if only else ""
+    state = f" AND state = {SPAN_STATES.index(only)}" if only else ""
     latest = _latest_periods(history)
     rows = history.execute(
         f"SELECT start, min(end, :told), state, product FROM periods WHERE {REACHING_PERIODS}{state}",
@@ -114,7 +115,7 @@ def read_periods(
             "told": told,
         },
     )
-    latest = [each for each in latest if only in (None, PERIOD_STATES[each[2]])]
+    latest = [each for each in latest if only in (None, SPAN_STATES[each[2]])]
     periods = np.concatenate([np.fromiter(rows, _PERIOD), np.array(latest, _PERIOD)])
     periods["start"], periods["end"] = periods["start"].round(3), periods["end"].round(3)
     return periods
@@ -131,7 +132,7 @@ def _latest_periods(history: StreamHistory) -> list[tuple[float, float, int, int
         end = period.end.timestamp() if period.end else history.time
         product = history.product_numbers(period.product or "") or [0]
         if end > start:
-            latest.append((start, end, PERIOD_STATES.index(period.state), product[0]))
+            latest.append((start, end, state_number(period), product[0]))
     return latest
 
 

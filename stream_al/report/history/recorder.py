@@ -8,8 +8,8 @@ from dataclasses import replace
 from stream_al import limits
 from stream_al.engine.precedence import RecordPosition, SentLabel, human_answer, is_in_question
 from stream_al.errors import Reason
+from stream_al.lines.periods import state_number
 from stream_al.messages import (
-    PERIOD_STATES,
     Label,
     LabelRequest,
     Period,
@@ -147,7 +147,7 @@ class Recorder:
     def _keep_periods(self, stream: int, periods: list[Period]) -> None:
         """They replace all earlier ones for the same time."""
         rows = [
-            (each.start.timestamp(), each.end.timestamp(), PERIOD_STATES.index(each.state), product)
+            (each.start.timestamp(), each.end.timestamp(), state_number(each), product)
             for each in periods
             if each.end is not None and each.end > each.start
             for product in [self._product(stream, each.product)]

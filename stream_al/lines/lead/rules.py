@@ -1,18 +1,21 @@
-"""The rules by which each second of the lead gets its kind."""
+"""The rules that turn the lead's reports into its timeline.
+
+They decide only which halts are stops, so that nobody is asked about time off. booking.py books the minutes.
+"""
 
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import NamedTuple
 
 from stream_al.config import StreamSettings
-from stream_al.lines.machines.history import STOPPED, StateHistory
+from stream_al.lines.lead.shutdowns import Shutdowns
+from stream_al.lines.lead.timeline import LONGEST, MOST_PAUSES, Kind, LeadTimeline
+from stream_al.lines.machines.history import STOPPED
+from stream_al.lines.machines.registry import Machines
 from stream_al.lines.machines.reports import MEANINGS, OFF, OTHER, STATE_BITS
-from stream_al.lines.shutdowns import Shutdowns
 
 HOUR, DAY = 3600.0, 86400.0
-LONGEST = 366 * DAY  # Only a wrong clock makes a state last longer.
 # Without weekly hours, a lead that is off for so long is switched off. So is one that is in the
 # state "other", with no code, for `UNEXPLAINED`, or sends only a run signal, or waits in a shutdown.
 SWITCHED_OFF, UNEXPLAINED = 2 * HOUR, 6 * HOUR
@@ -21,20 +24,11 @@ RUN_EMPTY = HOUR  # If the lead produces for longer while a machine is off, it d
 BETWEEN_OFF = 120.0  # Seconds, as of PackML's Resetting between Stopped and Idle.
 LONG_PAUSE = 2 * HOUR  # After a longer one, only the lead's own failure is taken to be the same stop.
 BLIP = 120.0  # Seconds without data, across which halts still touch.
-MOST_PAUSES = 24  # In one stop.
-
-
-class Kind(IntEnum):
-    PRODUCTIVE = 0
-    HALTED = 1
-    RESUMED = 2  # Halted, and the halt before the pause goes on.
-    PLANNED = 3
-    OFF = 4
-    NO_DATA = 5
-    TIME_OFF = 6  # Halted in a break or outside the schedule, which a later report may have otherwise.
-
-
 KINDS = {"productive": Kind.PRODUCTIVE, "planned": Kind.PLANNED, "unknown": Kind.NO_DATA}
+RUN_STATES = {
+    total: {OFF: "off", OTHER: "other"}.get(total & STATE_BITS, "suspended") if state == "other" else state
+    for total, state in MEANINGS.items()
+}
 
 
 class Run(NamedTuple):
@@ -46,20 +40,29 @@ class Run(NamedTuple):
     state: str  # As the history gives it, or else "off" or "suspended".
 
 
-class Booking:
-    def __init__(self, lead: StateHistory, settings: StreamSettings, shutdowns: Shutdowns) -> None:
-        self.due = math.inf  # From this time on, the latest entries may be others, even with no new report.
-        self.tells_faults = False  # Else the lead has sent only a run signal, which is off in every stop.
-        self._lead, self._settings, self._shutdowns = lead, settings, shutdowns
-        self._schedule = settings.working_time
+class TimelineRules:
+    def __init__(
+        self, machines: Machines, timeline: LeadTimeline, shutdowns: Shutdowns, settings: StreamSettings
+    ) -> None:
+        self._machines, self._lead, self._timeline = machines, machines.lead, timeline
+        self._settings, self._schedule, self._shutdowns = settings, settings.working_time, shutdowns
+        self._waited_until = math.inf  # The lead has had no long wait after this time.
 
-    def first_needed(self, since: float) -> int:
-        """The report from which to book again after a change: the last before it in steady production."""
+    def apply(self, since: float, now: float) -> None:
+        """Bring the timeline up to date with reports that have changed from this time on."""
+        lead, first = self._lead, self._first_needed(since)
+        self._timeline.outdated_at = math.inf
+        self._waited_until = min(self._waited_until, lead.times[first] if first else lead.horizon)
+        # The entries before that report stay. Their reports have not changed, or are gone.
+        self._timeline.replace(lead.times[first] if first else lead.horizon, list(self._entries(first, now)))
+
+    def _first_needed(self, since: float) -> int:
+        """The last report before this time in steady production."""
         lead, end = self._lead, since
-        if not self.tells_faults and any(
+        if not self._timeline.tells_faults and any(
             MEANINGS[total] in STOPPED and total & STATE_BITS != OFF for total in set(lead.totals)
         ):
-            self.tells_faults = True
+            self._timeline.tells_faults = True
             return 0  # So "off" has meant switched off all along.
         for place in range(bisect_left(lead.times, since) - 1, 0, -1):
             if lead.state(place) != "productive":
@@ -69,15 +72,16 @@ class Booking:
         return 0
 
     def depends_on_others(self, since: float, now: float) -> bool:
-        """Whether another machine's change at this time can change the entries."""
-        return not self._schedule.is_complete and any(
+        """Whether another machine's change at this time can change the timeline."""
+        if since > self._waited_until or self._schedule.is_complete:
+            return False
+        return any(
             state in WAITS and (now if end == math.inf else end) >= start + UNEXPLAINED
             for state, start, end in self._lead.spans(since, math.inf, len(self._lead.times))
         )
 
-    def entries(self, first: int, now: float) -> Iterator[tuple[float, Kind]]:
+    def _entries(self, first: int, now: float) -> Iterator[tuple[float, Kind]]:
         """Each change of kind from this report on, with its time."""
-        self.due = math.inf
         runs = self._runs(first)
         if not self._schedule.is_complete:
             runs = list(self._with_shutdowns(self._with_switched_off(runs, now), now))
@@ -105,8 +109,7 @@ class Booking:
         times, totals = self._lead.times, self._lead.totals
         starts: list[tuple[float, str]] = []
         for place in range(first, len(times)):
-            if (state := MEANINGS[totals[place]]) == "other":
-                state = {OFF: "off", OTHER: "other"}.get(totals[place] & STATE_BITS, "suspended")
+            state = RUN_STATES[totals[place]]
             if not starts or starts[-1][1] != state:
                 starts.append((times[place], state))
         ends = [*(start for start, _ in starts[1:]), math.inf]
@@ -133,10 +136,10 @@ class Booking:
                 continue
             # A halt that begins by switching off becomes a stop only if it ends in time.
             begins_so = run.state == "off" and run.start - halted_since <= self._settings.wait
-            if run.end < math.inf or now >= enough or (begins_so and self.tells_faults):
+            if run.end < math.inf or now >= enough or (begins_so and self._timeline.tells_faults):
                 joined[number], halted_since = run._replace(kind=Kind.OFF), math.inf
             else:
-                self.due = enough
+                self._timeline.outdated_at = enough
         return joined
 
     def _with_shutdowns(self, runs: list[Run], now: float) -> Iterator[Run]:
@@ -146,7 +149,8 @@ class Booking:
             if run.kind is Kind.PRODUCTIVE:
                 produced = run.end
             elif run.kind is Kind.HALTED and run.state in WAITS and self._is_long(start, run.end, now):
-                for begins, ends in self._shutdowns.within(start, run.end, produced - RUN_EMPTY):
+                self._waited_until, others = run.end, self._machines.others()
+                for begins, ends in self._shutdowns.within(others, start, run.end, produced - RUN_EMPTY):
                     if self._is_long(begins, ends, now):
                         if begins > start:
                             yield run._replace(start=start, end=begins)
@@ -156,10 +160,10 @@ class Booking:
                 yield run if start == run.start else run._replace(start=start)
 
     def _is_long(self, start: float, end: float, now: float) -> bool:
-        """Whether it has lasted for `UNEXPLAINED`. If it may yet, the entries are due then."""
+        """Whether it has lasted for `UNEXPLAINED`. If it may yet, the timeline is outdated then."""
         enough = start + UNEXPLAINED
         if end == math.inf and now < enough:
-            self.due = min(self.due, enough)
+            self._timeline.outdated_at = min(self._timeline.outdated_at, enough)
             return False
         return end >= enough
 
@@ -167,7 +171,9 @@ class Booking:
         """When this run has lasted long enough to be a line that is switched off, if it ever does."""
         if run.kind is not Kind.HALTED or run.state not in ("off", "other"):
             return None
-        enough = run.start + (SWITCHED_OFF if run.state == "off" and self.tells_faults else UNEXPLAINED)
+        enough = run.start + (
+            SWITCHED_OFF if run.state == "off" and self._timeline.tells_faults else UNEXPLAINED
+        )
         return None if run.end < enough or (run.state == "other" and self._code(run)) else enough
 
     def _with_time_off(self, run: Run, now: float) -> Iterator[Run]:
@@ -178,7 +184,8 @@ class Booking:
         kind = Kind.TIME_OFF if self._switched_off_at(run) is None else Kind.OFF
         if run.end == math.inf:
             known = min(max(now, start) + DAY, start + LONGEST)
-            self.due = min(self.due, known if known > now else math.inf)
+            if known > now:
+                self._timeline.outdated_at = min(self._timeline.outdated_at, known)
         for begins, ends, _ in self._schedule.time_off(start, max(known, start + 1e-3)):
             if begins > start:
                 yield run._replace(start=start, end=begins)

@@ -1,15 +1,13 @@
-"""Which of the ledger's stoppages are cases, and what has been told of each."""
+"""Which of the timeline's stoppages are cases, and what has been told of each."""
 
 import math
 from bisect import bisect_left, insort
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-
-from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.lines.ledger import Ledger, Stoppage
+from stream_al.lines.lead.timeline import LeadTimeline, Stoppage
 from stream_al.lines.periods import LeadSpan
 
 START = attrgetter("start")
@@ -52,15 +50,24 @@ class Change(NamedTuple):
     new_periods: bool
 
 
-class Stoppages:
-    """Each is first handed over when its wait is over, and again whenever the ledger has it otherwise."""
+@dataclass(slots=True)
+class HandedOver:
+    stops: list[Told] = field(default_factory=list)
+    open_from: float = math.inf  # The start of the first stop that waits, or has yet to end.
 
-    def __init__(self, ledger: Ledger, settings: StreamSettings) -> None:
-        self.due = math.inf  # The time at which a stop's wait is over.
-        self.open_from = math.inf  # The start of the first stop that waits, or has yet to end.
-        self._ledger, self._settings = ledger, settings
-        self._told: list[Told] = []
-        self._saved: Snapshot | None = None
+
+class Stoppages:
+    """Each is first handed over when its wait is over, and again whenever the timeline has it otherwise."""
+
+    def __init__(self, timeline: LeadTimeline, handed_over: HandedOver, settings: StreamSettings) -> None:
+        self.due = -math.inf  # When `take` next has something to do, if the timeline stays as it is.
+        self.handed_over, self._told = handed_over, handed_over.stops
+        self._timeline, self._settings = timeline, settings
+
+    @property
+    def unsettled_from(self) -> float:
+        """The earliest time of which more may have to be told."""
+        return min(self.handed_over.open_from, self._timeline.changed)
 
     @property
     def last_start(self) -> float:
@@ -70,26 +77,25 @@ class Stoppages:
         """Whether `take` would give anything if no more reports were to come."""
         return bool(self._changes(now, final=True)[0])
 
-    def take(self, *, final: bool = False) -> list[Change]:
+    def take(self, now: float, *, final: bool) -> list[Change]:
         """In order of time. `final` ends all waits."""
         told = self._told
-        changes, self.due, self.open_from = self._changes(self._ledger.now, final=final)
-        self._ledger.changed = math.inf
+        changes, self.due, self.handed_over.open_from = self._changes(now, final=final)
+        self._timeline.changed = math.inf
         for new, former, *_ in changes:
             if former:
                 del told[told.index(former, bisect_left(told, former.start, key=START))]
             if new.has_periods or not new.withdrawn:
                 insort(told, new)
-            self._saved = None
         return changes
 
     def periods(self, stop: Told) -> list[LeadSpan]:
         """From the stop before to this one."""
-        return self._ledger.periods(self._start_before(stop.start), stop.start) if stop.has_periods else []
+        return self._timeline.periods(self._start_before(stop.start), stop.start) if stop.has_periods else []
 
     def running(self, now: float) -> list[tuple[float, Stoppage]]:
         """The stop that was handed over and has not ended, as it is by now, with the time in its id."""
-        found = {each.start: each for each in self._ledger.stoppages(self.open_from, now)}
+        found = {each.start: each for each in self._timeline.stoppages(self.handed_over.open_from, now)}
         return [
             (told.named, stoppage._replace(end=min(stoppage.end, now)))
             for told in self._told
@@ -100,43 +106,14 @@ class Stoppages:
         """This stop has not become a case after all."""
         place = bisect_left(self._told, start, key=START)
         if place < len(self._told):
-            self._told[place], self._saved = self._told[place]._replace(has_periods=False), None
+            self._told[place] = self._told[place]._replace(has_periods=False)
 
     def close(self, horizon: float) -> None:
         """Forget what no report can change any more."""
-        until = self._ledger.final_until(min(horizon, self.open_from, self._ledger.changed))
+        until = self._timeline.final_until(min(horizon, self.unsettled_from))
         if until is not None:
-            self._ledger.close(until, self._start_before(until))
+            self._timeline.close(until, self._start_before(until))
             del self._told[: bisect_left(self._told, until, key=START)]
-            self._saved = None
-
-    def snapshot(self) -> Snapshot:
-        self._saved = self._saved or {"told": np.array(self._told, float)}
-        return self._saved | ({"open_from": self.open_from} if self.open_from < math.inf else {})
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self.open_from = snapshot.get("open_from", math.inf)
-        self._told = [Told._make([*row, bool(flag)]) for *row, flag in snapshot["told"].tolist()]
-
-    def migrate(self, stops: Snapshot, periods: Snapshot, now: float | None) -> None:
-        """Formats 1 and 2 saved the stops' starts, and format 2 the periods that no stop had taken."""
-        handed_over, unfinished = stops["handed_over"].tolist(), stops["unfinished"].tolist()
-        taken = handed_over[-1:] if periods.get("until") is None else [periods["until"]]
-        floor = min([*taken, *unfinished, *stops["waiting"].tolist()]) if taken else -math.inf
-        settled = [
-            (state, start, min(end, floor), made)
-            for state, start, end, made in periods.get("settled", ())
-            if start < floor
-        ]
-        ledger = self._ledger
-        ledger.restore(periods | {"floor": floor, "settled": settled}, now)
-        found = {each.start: each for each in ledger.stoppages(-math.inf, math.inf)}
-        self.open_from, ledger.changed = ledger.starts[0] if ledger.starts else math.inf, math.inf
-        for start in sorted({*handed_over, *unfinished}):
-            if start in unfinished:
-                self._told.append(Told(start, start))
-            elif start in found:
-                self._told.append(Told(start, start, found[start].seconds, found[start].paused))
 
     def _start_before(self, time: float) -> float:
         """That of the stop after whose periods the next ones begin."""
@@ -147,11 +124,11 @@ class Stoppages:
 
     def _changes(self, now: float, *, final: bool) -> tuple[list[Change], float, float]:
         """Also returns the new `due` and `open_from`."""
-        ledger, settings = self._ledger, self._settings
+        timeline, settings = self._timeline, self._settings
         changes: list[Change] = []
-        changed, due = max(ledger.changed, ledger.floor), math.inf
-        # The ledger's later entries are read once the line's time has reached them.
-        open_from = ledger.start_after(now)
+        changed = max(timeline.changed, timeline.floor)
+        # The timeline's later entries are read once the line's time has reached them.
+        due = open_from = timeline.start_after(now)
         for stoppage, former in self._pairs(now):
             if stoppage:
                 start, seconds = stoppage.start, stoppage.seconds
@@ -163,9 +140,8 @@ class Stoppages:
                 if not (final or may_merge_until <= now or (former and former.seconds == seconds)):
                     due, seconds = min(due, may_merge_until), math.inf
                 open_from = min(open_from, start if seconds == math.inf else math.inf)
-                new = (former or Told(start, start))._replace(
-                    start=start, seconds=seconds, paused=stoppage.paused
-                )
+                named, has_periods = (former.named, former.has_periods) if former else (start, True)
+                new = Told(start, named, seconds, stoppage.paused, has_periods)
             elif former:
                 # One that a wrong clock had put in the future gives its periods back.
                 new = former._replace(
@@ -179,13 +155,13 @@ class Stoppages:
 
     def _pairs(self, now: float) -> list[tuple[Stoppage | None, Told | None]]:
         """The stoppages that may have changed, each with the stop that it was told as, in order of time."""
-        since = min(self.open_from, self._ledger.changed)
+        since = self.unsettled_from
         if since == math.inf:
             return []
         place = bisect_left(self._told, since, key=START)
         if place and self._told[place - 1].end > since:
             since = self._told[place - 1].start
-        stoppages = self._ledger.stoppages(since, now)
+        stoppages = self._timeline.stoppages(since, now)
         told = self._told[bisect_left(self._told, min([since, *map(START, stoppages[:1])]), key=START) :]
         stoppages = list(filter(self._counts, stoppages))
         starts = set(map(START, stoppages))

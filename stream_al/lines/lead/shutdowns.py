@@ -2,27 +2,34 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from itertools import pairwise
 
-from stream_al.arrays import Snapshot
 from stream_al.lines.machines.history import StateHistory
 from stream_al.lines.machines.reports import MEANINGS, OFF, STATE_BITS
 
 START_UP = 900.0  # Seconds after a machine is switched on, in which the line fills again.
 MOST_KEPT = 512  # Changes of one machine, beyond its history.
+# Missing data is no change, as a machine without power sends none.
+POWER = {
+    total: "off" if total & STATE_BITS == OFF else "failure" if meaning == "failure" else "on"
+    for total, meaning in MEANINGS.items()
+    if meaning != "unknown"
+}
 
 
+@dataclass(slots=True)
 class Shutdowns:
-    def __init__(self, machines: Callable[[], Iterable[StateHistory]]) -> None:
-        self._machines = machines
-        # By machine, the changes that its history has let go. The lead's ledger reaches further back.
-        self._kept: dict[str, list[tuple[float, str]]] = {}
+    # By machine, the changes that its history has let go. The lead's timeline reaches further back.
+    kept: dict[str, list[tuple[float, str]]] = field(default_factory=dict)
 
-    def within(self, start: float, end: float, off_since: float) -> list[tuple[float, float]]:
+    def within(
+        self, machines: Iterable[StateHistory], start: float, end: float, off_since: float
+    ) -> list[tuple[float, float]]:
         """The stretches of this time. A machine that went off before `off_since` does not count."""
         edges = []
-        for history in self._machines():
+        for history in machines:
             for (begins, state), (ends, _) in pairwise([*self.changes(history), (math.inf, "")]):
                 if state == "failure" or (state == "off" and begins >= off_since):
                     first, last = max(begins, start), min(ends + START_UP * (state == "off"), end)
@@ -36,26 +43,17 @@ class Shutdowns:
         return found
 
     def changes(self, history: StateHistory) -> list[tuple[float, str]]:
-        """Between "off", "failure" and "on". Missing data is none, as a machine without power sends none."""
-        changes = [each for each in self._kept.get(history.name, ()) if each[0] < history.horizon]
+        """Between "off", "failure" and "on"."""
+        changes = self.kept.get(history.name, [])
+        changes = changes[: bisect_left(changes, (history.horizon,))]
         former = changes[-1][1] if changes else "on"
-        for time, total in zip(history.times, history.totals, strict=True):
-            if (meaning := MEANINGS[total]) != "unknown":
-                state = "off" if total & STATE_BITS == OFF else "failure" if meaning == "failure" else "on"
-                if state != former:
-                    changes.append((time, former := state))
+        for time, state in zip(history.times, map(POWER.get, history.totals), strict=True):
+            if state != former and state:
+                changes.append((time, former := state))
         return changes
 
     def keep(self, history: StateHistory, needed_from: float) -> None:
         """Call before the history is tidied."""
         changes = self.changes(history)
         first = max(bisect_left(changes, (needed_from,)) - 2, len(changes) - MOST_KEPT, 0)
-        self._kept[history.name] = changes[first:]
-
-    def snapshot(self) -> Snapshot:
-        return {"kept": [(name, *change) for name, changes in self._kept.items() for change in changes]}
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self._kept = {}
-        for name, time, state in snapshot.get("kept", ()):
-            self._kept.setdefault(name, []).append((time, state))
+        self.kept[history.name] = changes[first:]

@@ -1,0 +1,1 @@
+"""What the lead did at each moment, and which of its halts are stops."""
