@@ -1,84 +1,155 @@
-"""The minutes that a line has lost lately, by cause, and its availability."""
+"""The minutes that a line has lost lately, by cause, and its availability, booked as in a report."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+from scipy.sparse import csr_array
 
 from stream_al.arrays import Snapshot
-from stream_al.messages import Period, Verdict, stretches
+from stream_al.config import StreamSettings
+from stream_al.engine.classes import Classes
+from stream_al.lines.booking import (
+    PERIOD,
+    BookedPart,
+    Cause,
+    Key,
+    book,
+    booked_parts,
+    minor_causes,
+    share_out,
+)
+from stream_al.lines.periods import SPAN_STATES, LeadSpan
+from stream_al.lines.stop import Stop
+from stream_al.messages import Verdict
 from stream_al.names import split_cause
-from stream_al.schedule import Reasons
 
 WINDOW = 86400  # Seconds of the line's time.
 STEP = 1800
+BATCHES = 20  # The remembered stops are added up in so many parts before they are let go.
 
-Entry = tuple[str, str, float]  # A period's state, or "lost" and a label; and its seconds.
+Entry = tuple[int, str, str]  # A step, and "productive", "halted", or "lost" with its label.
 
 
 class LastDay:
     """A busy line has more stops a day than the stream remembers. The older ones are added up by `STEP`."""
 
-    def __init__(self, reasons: Reasons) -> None:
-        self._reasons = reasons
-        self._earlier: dict[tuple[int, str, str], float] = {}
+    def __init__(
+        self, settings: StreamSettings, classes: Classes, verdict_of: Callable[[Stop], Verdict]
+    ) -> None:
+        self._settings, self._classes, self._verdict_of = settings, classes, verdict_of
+        self._earlier: dict[Entry, float] = {}
+        self._until = 0.0  # Where they end.
 
-    def let_go(self, verdict: Verdict, now: float) -> None:
-        step = round(verdict.timestamp.timestamp() / STEP) if verdict.timestamp else 0
-        earlier = {key: seconds for key, seconds in self._earlier.items() if key[0] * STEP > now - WINDOW}
-        for kind, label, seconds in _of_stop(verdict, now, may_run=False):
-            earlier[step, kind, label] = round(earlier.get((step, kind, label), 0) + seconds, 3)
-        self._earlier = earlier
+    def let_go(self, recent: Sequence[Stop], now: float) -> None:
+        """Call before the stream forgets the oldest of its recent stops."""
+        if (recent[0].time or 0) >= self._until:
+            stops = list(islice(recent, len(recent) // BATCHES + 2))
+            entries = self._book(stops, [], now, until := max(stop.time or 0 for stop in stops))[0]
+            earlier = {
+                key: value for key, value in self._earlier.items() if (key[0] + 1) * STEP > now - WINDOW
+            }
+            self._earlier = earlier | {key: round(earlier.get(key, 0) + s, 3) for key, s in entries.items()}
+            self._until = until
 
     def figures(
-        self, newest_first: Iterable[Verdict], latest: list[Period], now: float
+        self, recent: Sequence[Stop], latest: list[LeadSpan], now: float, taught: set[int]
     ) -> tuple[dict[tuple[str, str], float], float | None]:
-        """`latest` are the periods that no verdict carries. An unknown place or reason is empty."""
-        entries = [
-            (*key[1:], seconds) for key, seconds in self._earlier.items() if key[0] * STEP > now - WINDOW
-        ]
-        entries += _of_periods(latest, now)
-        for number, verdict in enumerate(newest_first):
-            entries += _of_stop(verdict, now, may_run=not number)
-            if verdict.timestamp and verdict.timestamp.timestamp() < now - WINDOW:
-                break
+        """`latest` are the periods that no stop carries. An unknown place or reason is empty."""
+        entries, minor = self._book(recent, latest, now, now, taught)
+        for key, seconds in self._earlier.items():  # Part of the oldest step has left the window.
+            entries[key] += seconds * min(max(key[0] + 1 - (now - WINDOW) / STEP, 0), 1)
         lost, totals = defaultdict[tuple[str, str], float](float), defaultdict[str, float](float)
-        for kind, label, seconds in entries:
-            place, reason = split_cause(label)
-            if kind != "lost":
-                totals[kind] += seconds
-            elif self._reasons.is_planned(place, reason):
-                totals["halted"] -= seconds
-            elif seconds:
-                lost[place, reason or ""] += seconds / 60
-        wanted = totals["productive"] + max(totals["halted"], 0)
+        for (_, kind, label), seconds in entries.items():
+            totals[kind] += seconds
+            if kind == "lost" and seconds:
+                place, reason = minor.get(cause := _cause(label), cause)
+                lost[place or "", reason or ""] += seconds / 60
+        wanted = totals["productive"] + totals["halted"]
         return dict(lost), totals["productive"] / wanted if wanted else None
 
     def snapshot(self) -> dict[str, Snapshot]:
-        return {"last day": {"earlier": [*map(list, self._earlier.items())]}} if self._earlier else {}
+        saved = {"earlier": [*map(list, self._earlier.items())], "until": self._until}
+        return {"last day": saved} if self._until else {}
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> None:
-        self._earlier = {tuple(key): value for key, value in snapshots.get("last day", {}).get("earlier", ())}
+        saved = snapshots.get("last day", {})
+        self._earlier = {tuple(key): value for key, value in saved.get("earlier", ())}
+        self._until = saved.get("until", 0.0)
 
+    def _book(
+        self,
+        stops: Sequence[Stop],
+        latest: list[LeadSpan],
+        now: float,
+        until: float,
+        taught: Iterable[int] = (),
+    ) -> tuple[defaultdict[Entry, float], dict[Cause, Cause]]:
+        """The seconds of the window that are not added up yet, and the causes that get no row."""
+        since = min(max(now - WINDOW, self._until), until)
+        spans = [span for stop in stops if (stop.time or 0) >= since for span in stop.periods or ()] + latest
+        labels, named = {"": 0}, {self._classes.names[number] for number in taught}
+        times = [(start, end) for state, start, end, _ in spans if state in ("off", "time_off")]
+        off, rows, columns, chances = len(times), list[int](), list[int](), list[float]()
+        for stop in stops:
+            for label, answered, guesses, pieces in self._parts(stop):
+                named.add(label or "")
+                for start, seconds in pieces:
+                    for name, chance in ({label or "": 1.0} if answered else guesses).items():
+                        rows.append(len(times))
+                        columns.append(labels.setdefault(name, len(labels)))
+                        chances.append(chance)
+                    goes_on = seconds is None and stop is stops[-1]
+                    times.append((start, max(now, start) if goes_on else start + (seconds or 0)))
 
-def _of_stop(verdict: Verdict, now: float, *, may_run: bool) -> Iterator[Entry]:
-    yield from _of_periods(verdict.periods or (), now)
-    parts: list[tuple[str | None, float | None]] = [
-        (part.label, part.seconds) for part in verdict.parts or ()
-    ]
-    offset = 0.0
-    for label, length in parts or [(verdict.label, verdict.duration_seconds)]:
-        for start, seconds in stretches(verdict, offset, length if may_run else length or 0):
-            yield "lost", label or "", _within(start, now if seconds is None else start + seconds, now)
-        offset += length or 0
-
-
-def _of_periods(periods: Iterable[Period], now: float) -> Iterator[Entry]:
-    for period in periods:
-        yield (
-            period.state,
-            "",
-            _within(period.start.timestamp(), period.end.timestamp() if period.end else now, now),
+        causes, (starts, ends) = list(map(_cause, labels)), np.array(times, float).reshape(-1, 2).round(3).T
+        probabilities = csr_array((chances, (rows, columns)), (len(times), len(causes)), float)
+        planned = np.array([self._settings.reasons.is_planned(*cause) for cause in causes])
+        is_planned, shares = share_out(probabilities, causes, planned)
+        periods = np.array(
+            [(round(a, 3), round(b, 3), SPAN_STATES.index(state), 0) for state, a, b, _ in spans], PERIOD
+        )
+        first = math.floor(since / STEP)
+        edges = np.array([since, *np.arange((first + 1) * STEP, until, STEP), until])
+        booked = book(
+            (starts, ends, is_planned), periods, self._settings.working_time, edges, np.zeros(0, int)
         )
 
+        steps, lost = (booked.start // STEP).astype(int) - first, booked.key == Key.LOST
+        entries = defaultdict[Entry, float](float)
+        for kind, chosen in (
+            ("productive", booked.key == Key.PRODUCING),
+            ("halted", lost | (booked.key == Key.OTHER)),
+        ):
+            for step, seconds in enumerate(np.bincount(steps, booked.seconds * chosen).tolist(), first):
+                entries[step, kind, ""] = seconds
+        by_step = csr_array(
+            (booked.seconds[lost], (steps[lost], booked.stop[lost])), (len(edges), len(times))
+        )
+        by_cause, names = (by_step @ shares).tocoo(), list(labels)
+        for step, cause, seconds in zip(
+            *(each.tolist() for each in (*by_cause.coords, by_cause.data)), strict=True
+        ):
+            entries[first + step, "lost", names[cause]] = seconds
+        in_stops = (ends - starts) * (np.arange(len(times)) >= off)
+        return entries, minor_causes(causes, probabilities, in_stops, set(map(_cause, named)))
 
-def _within(start: float, end: float, now: float) -> float:
-    return max(min(end, now) - max(start, now - WINDOW), 0)
+    def _parts(self, stop: Stop) -> Iterator[BookedPart]:
+        """Here a rule's label counts as an answer, as both are booked in full."""
+        if stop.withdrawn:
+            return
+        if stop.likeliest is None or stop.human or stop.rule or stop.parts or stop.human_parts or stop.pauses:
+            verdict = self._verdict_of(stop)
+            for number, part in enumerate(booked_parts(verdict, stop.time or 0)):
+                yield part._replace(answered=True) if verdict.source == "rule" and not number else part
+        else:  # Most stops, for which a whole verdict would take far too long.
+            names, predicted = self._classes.names, stop.predicted
+            guesses = {names[label]: chance for label, chance in stop.likeliest}
+            label = None if predicted is None else names[predicted]
+            yield BookedPart(label, False, guesses, [(stop.time or 0, stop.duration)])
+
+
+def _cause(label: str) -> Cause:
+    return split_cause(label) if label else (None, None)

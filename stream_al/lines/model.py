@@ -40,7 +40,7 @@ class LineModel:
         self.evaluation = StopEvaluation(self.predictor)
         self._intake = Intake(self.predictor, warn)
         self._store, self._settings, self._warn = self.predictor.stop_store, settings, warn
-        self._last_day = LastDay(settings.reasons)
+        self._last_day = LastDay(settings, self.predictor.classes, self.messages.verdict)
         self._places: tuple[str, ...] = ()  # Those of the latest stop.
 
     @property
@@ -132,8 +132,8 @@ class LineModel:
 
     def last_day(self) -> tuple[dict[tuple[str, str], float], float | None]:
         """The lost minutes by place and reason, and the availability, over the line's last 24 hours."""
-        verdicts = map(self.messages.verdict, reversed(self._store.recent.items))
-        return self._last_day.figures(verdicts, self.source.latest_periods(), self.time or 0)
+        recent, taught = self._store.recent.items, self.predictor.taught_classes()
+        return self._last_day.figures(recent, self.source.latest_spans(), self.time or 0, taught)
 
     def take_unused(self, *, at_end: bool = False) -> Counter[IgnoreReason]:
         """How many machine states changed nothing since the last call, and why."""
@@ -186,7 +186,7 @@ class LineModel:
             return
         stop.periods, stop.pauses = new.periods or None, [*new.pauses] or None
         if len(latest) >= self._settings.recent_cases and (latest[0].time or 0) > start - WINDOW:
-            self._last_day.let_go(self.messages.verdict(latest[0]), start)
+            self._last_day.let_go(latest, start)
         yield Arrival(
             stop, guess, min(start, self.time or math.inf), new.context.context if new.context else dict
         )

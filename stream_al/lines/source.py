@@ -18,7 +18,7 @@ from stream_al.lines.machines.history import CAPACITY, LEAST_KEPT, UNTIDY, State
 from stream_al.lines.machines.registry import Machines
 from stream_al.lines.machines.unused import UnusedReports
 from stream_al.lines.new_stop import NewStop, StopEnd
-from stream_al.lines.periods import as_period
+from stream_al.lines.periods import LeadSpan, as_period
 from stream_al.lines.receiver import Receiver
 from stream_al.lines.saved_source import (
     PACKED,
@@ -29,7 +29,7 @@ from stream_al.lines.saved_source import (
     start_from_old,
     unpack,
 )
-from stream_al.messages import Period, StateEvent, moment, stop_id
+from stream_al.messages import StateEvent, moment, stop_id
 from stream_al.names import name_in_id
 
 LEAD_KEPT = 256  # Reports of the lead, however old. A late report can correct the time since the first.
@@ -80,27 +80,29 @@ class LineSource:
         return self._receiver.silence_timeout
 
     def status(self) -> dict[str, Any]:
-        histories = self._machines.histories.values()
+        histories, now = self._machines.histories.values(), self._now
         silent = {
             each.name: moment(each.spans(math.inf, math.inf)[0][1]) for each in histories if each.has_no_data
         }
         return {
-            "periods": self.latest_periods(),
+            # One that goes on has no end, so that it does not change with time.
+            "periods": [
+                as_period(state, start, None if end > now else end, name)
+                for state, start, end, name in self.latest_spans()
+            ],
             "silent_machines": silent,
             "feed_silent": self._feed.is_silent or 0 < len(silent) == len(histories),
         }
 
-    def latest_periods(self) -> list[Period]:
-        """Those that no stop carries. One that goes on has no end, so that it does not change with time."""
+    def latest_spans(self) -> list[LeadSpan]:
+        """The periods that no stop carries."""
         now, last = self._now, self._machines.lead.latest_until(self._clock.latest_trusted)
         spans = self._lead.timeline.periods(self._lead.stoppages.last_start, now + 1e-3)
         if spans and (self._clock.time or -math.inf) < last and spans[-1][1] < last < spans[-1][2]:
             # The line's time waits for a second machine. This cut shows that the period has lasted so long.
             state, start, end, name = spans.pop()
             spans += (state, start, last, name), (state, last, end, name)
-        return [
-            as_period(state, start, None if end > now else end, name) for state, start, end, name in spans
-        ]
+        return spans
 
     def case_id(self, event: StateEvent) -> str | None:
         """The id of the stop that would begin with this report. Only the lead's reports can begin one."""

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
+from stream_al.lines.booking import Key
 from stream_al.report.downtime import OF_CAUSE, Dimension, ReportRow, Totals
 from stream_al.report.history.attributions import folded
-from stream_al.report.ledger import Key
 from stream_al.report.rates import TAIL, Change, Losses, change
 
 DAY = 86400

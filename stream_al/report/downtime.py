@@ -13,13 +13,14 @@ from scipy.sparse import csr_array
 from stream_al.arrays import Indices, Mask, Matrix, Vector
 from stream_al.engine.precedence import is_in_question
 from stream_al.errors import Reason, RefusedError
+from stream_al.lines.booking import Key
 from stream_al.messages import adapter
 from stream_al.report.calendar import Segment
 from stream_al.report.history.attributions import Booked
 from stream_al.report.history.bookings import Bookings
 from stream_al.report.history.leads import Lead, leads
 from stream_al.report.intervals import Stops, bounds
-from stream_al.report.ledger import HOURLY_UP_TO, Key, Ledger, numbered
+from stream_al.report.ledger import HOURLY_UP_TO, Ledger, numbered
 from stream_al.report.selection import Selection
 
 Dimension = Literal["place", "reason", "category", "shift", "product", "day", "week", "line"]

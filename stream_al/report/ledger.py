@@ -1,16 +1,14 @@
-"""Books each second of the lead once: under one of six keys and, if it is lost, under its stop's causes."""
+"""The booked time of one selection, read from the history and cut at its days, shifts and products."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
-from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from stream_al.arrays import Indices, Vector
-from stream_al.lines.periods import SPAN_STATES, SpanState
+from stream_al.lines.booking import OFF, TIME_OFF, Key, book, pick, share_out
 from stream_al.report.history.attributions import Booked
 from stream_al.report.history.bookings import NO_STOP, Bookings, read_periods
 from stream_al.report.selection import Selection
@@ -19,34 +17,6 @@ Name = TypeVar("Name", bound=Hashable)
 
 HOURLY_UP_TO = 2 * 86400 + 3600  # Seconds. A report this short has a trend by the hour.
 FAR = 400 * 86400  # A date this far from all that is on record stands for no limit.
-
-
-class Key(IntEnum):
-    """What the lead does."""
-
-    PRODUCING = 0
-    LOST = 1
-    OTHER = 2
-    PLANNED = 3
-    UNSCHEDULED = 4
-    NO_DATA = 5
-
-    @property
-    def column(self) -> str:
-        return "minutes" if self is Key.LOST else f"{self.name.lower()}_minutes"
-
-
-KEY_OF_STATE: dict[SpanState, Key] = {
-    "productive": Key.PRODUCING,
-    "halted": Key.OTHER,
-    "planned": Key.PLANNED,
-    "off": Key.UNSCHEDULED,
-    "no_data": Key.NO_DATA,
-    "time_off": Key.UNSCHEDULED,
-    "implied productive": Key.PRODUCING,
-    "implied no_data": Key.NO_DATA,
-}
-OFF, TIME_OFF = SPAN_STATES.index("off"), SPAN_STATES.index("time_off")
 
 
 class Pieces(NamedTuple):
@@ -90,7 +60,7 @@ class Ledger:
         history, calendar = selection.history, selection.calendar
         bookings = Bookings.between(history, selection.start, selection.end)
         self.bookings = bookings
-        self.causes = bookings.causes
+        self.causes = [selection.minor_causes.get(cause, cause) for cause in bookings.causes]
         periods = read_periods(history, bookings.start.min(initial=selection.start), selection.end)
         self.start, self.end = self._dates(
             np.concatenate([bookings.start, periods["start"]]), np.concatenate([bookings.end, periods["end"]])
@@ -98,15 +68,9 @@ class Ledger:
         self.hourly = self.end - self.start <= HOURLY_UP_TO
         self.segments = calendar.segments(self.start, self.end, hourly=self.hourly)
 
-        self.planned = np.array([calendar.reasons.is_planned(*cause) for cause in self.causes])
+        self.planned = np.array([calendar.reasons.is_planned(*cause) for cause in bookings.causes])
         self.admitted = np.array([selection.admits(cause) for cause in self.causes]) & ~self.planned
-        # A second has one key, so a stop is planned as a whole or not at all. If it stays a loss,
-        # its chance of being planned speaks for no cause.
-        self._is_planned = bookings.probabilities @ self.planned.astype(float) > 0.5
-        shares = csr_array(bookings.probabilities.multiply(~self.planned))
-        rest, count = np.maximum(1 - shares.sum(axis=1), 0), len(bookings.start)
-        self.shares = shares + csr_array((rest, (np.arange(count), np.zeros(count, int))), shares.shape)
-        self.shares.eliminate_zeros()
+        self._is_planned, self.shares = share_out(bookings.probabilities, self.causes, self.planned)
         self.cause = np.where(self.planned[bookings.cause], 0, bookings.cause)  # Where each stop is counted.
 
         self.pieces = self._selected(self._cut(periods))
@@ -171,56 +135,20 @@ class Ledger:
 
     def _cut(self, periods: NDArray[Any]) -> Pieces:
         """They begin with the first stop, as one that began before the dates is not counted again."""
-        bookings, schedule = self.bookings, self._selection.calendar.schedule
-        since = bookings.start.min(initial=self.start)
-        time_off = schedule.time_off(since, self.end + 1)
-        off_start, off_end = (np.array([span[side] for span in time_off], float) for side in (0, 1))
-        stated = np.array(schedule.stated_hours(since, self.end + 1), float).reshape(-1, 2).T
-        days = np.array([segment.start for segment in self.segments])
-        edges = np.concatenate(
-            [
-                *(bookings.start, bookings.end, periods["start"], periods["end"]),
-                *(off_start, off_end, *stated, days, [self.end]),
-            ]
+        bookings, days = self.bookings, np.array([segment.start for segment in self.segments])
+        edges = np.array([bookings.start.min(initial=self.start), *days, self.end])
+        start, seconds, key, booking, period, state, works = book(
+            (bookings.start, bookings.end, self._is_planned),
+            periods,
+            self._selection.calendar.schedule,
+            edges,
+            instants=np.flatnonzero(
+                (bookings.start == bookings.end) & (bookings.start < self._selection.end)
+            ),
         )
-        edges = np.unique(edges.clip(since, self.end))
-        # A stop of no length still counts as one.
-        instants = np.flatnonzero((bookings.start == bookings.end) & (bookings.start < self._selection.end))
-        start = np.concatenate([edges[:-1], bookings.start[instants]])
-        seconds = np.concatenate([np.diff(edges), np.zeros(len(instants))])
-        booking = np.concatenate([_holding(bookings.start, bookings.end, edges[:-1]), instants])
-        period = _holding(periods["start"], periods["end"], start)
-        off = _pick(
-            np.array([Key.PLANNED if kind == "break" else Key.UNSCHEDULED for *_, kind in time_off], int),
-            _holding(off_start, off_end, start),
-        )
-        state = np.where(seconds > 0, _pick(periods["state"], period), -1)
-        told = _pick(np.array([KEY_OF_STATE[name] for name in SPAN_STATES]), state)
-
-        # A stop holds the short runs that --merge-gap joins to it. Release 0.1.0 told no periods at all.
-        in_stop = (booking >= 0) & np.isin(told, (-1, Key.OTHER, Key.PRODUCING))
-        # Where the schedule gives working hours, a line that is off loses them.
-        in_stop |= (booking >= 0) & (state == OFF) & (_holding(stated[0], stated[1], start) >= 0)
-        in_stop |= (booking >= 0) & (state == TIME_OFF)  # The schedule or the breaks may have changed since.
-        works = in_stop & (off < 0)
-        # A list of downtimes says nothing of the time between its rows, so there the schedule holds.
-        gives_way = (state == SPAN_STATES.index("implied productive")) & (off >= 0)
-        gives_way |= (state == SPAN_STATES.index("implied no_data")) & (off == Key.UNSCHEDULED)
-        told = np.where(gives_way, off, told)
-        key = np.select(
-            [
-                works & (_pick(self._is_planned, booking) == 1),
-                works,
-                told == Key.PRODUCING,
-                (told == Key.NO_DATA) | ((told < 0) & ~in_stop),
-                off >= 0,
-            ],
-            [Key.PLANNED, Key.LOST, Key.PRODUCING, Key.NO_DATA, off],
-            told,
-        )
-        product = np.where(in_stop, _pick(bookings.product, booking), _pick(periods["product"], period, 0))
-        verdict = np.where(key == Key.LOST, _pick(bookings.verdict, booking), -1)
-        answered = np.where(_pick(bookings.answered, booking) == 1, verdict, -1)
+        product = np.where(booking >= 0, pick(bookings.product, booking), pick(periods["product"], period, 0))
+        verdict = np.where(key == Key.LOST, pick(bookings.verdict, booking), -1)
+        answered = np.where(pick(bookings.answered, booking) == 1, verdict, -1)
         segment = np.searchsorted(days, start, "right") - 1
         firsts = _firsts(verdict, start), _firsts(answered, start)
         return Pieces(start, seconds, segment, product, key, np.where(works, booking, -1), state, *firsts)
@@ -232,23 +160,6 @@ class Ledger:
         if selection.products is not None:
             chosen &= np.isin(pieces.product, selection.products)
         return pieces.where(chosen)
-
-
-def _holding(starts: Vector, ends: Vector, moments: Vector) -> Indices:
-    """The span that holds each moment, or -1. Where spans overlap, the one that began last holds."""
-    order = np.lexsort((ends, starts))
-    ends = ends[order]
-    latest = np.searchsorted(starts[order], moments, "right") - 1
-    # Once that one has ended, the one that reaches furthest goes on.
-    furthest = np.maximum.accumulate(np.where(ends == np.maximum.accumulate(ends), np.arange(len(ends)), 0))
-    found = np.where(_pick(ends, latest, -math.inf) > moments, latest, _pick(furthest, latest))
-    return np.where(_pick(ends, found, -math.inf) > moments, _pick(order, found), -1)
-
-
-def _pick(values: NDArray[Any], positions: Indices, missing: float = -1) -> NDArray[Any]:
-    """The position -1 gives `missing`."""
-    picked: NDArray[Any] = np.append(values, missing)[positions]
-    return picked
 
 
 def _firsts(numbers: Indices, starts: Vector) -> NDArray[np.bool_]:

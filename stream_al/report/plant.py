@@ -11,11 +11,11 @@ from pydantic import Field
 
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
+from stream_al.lines.booking import Key
 from stream_al.report.calendar import Calendar
 from stream_al.report.comparison import CAUSE, Comparison, figures, getting_worse, row_key
 from stream_al.report.downtime import OF_CAUSE, Dimension, Downtime, ReportRow, Totals, downtime, row_order
 from stream_al.report.history import StreamHistory
-from stream_al.report.ledger import Key
 from stream_al.report.rates import Change
 from stream_al.report.selection import Filters, Selection, choices_of, select
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from datetime import datetime
+from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -15,6 +16,7 @@ from stream_al.errors import Reason, RefusedError
 from stream_al.report.calendar import Calendar, NamedPeriod
 from stream_al.report.history import StreamHistory
 from stream_al.report.history.attributions import Booked, folded
+from stream_al.report.history.bookings import read_minor_causes
 
 NONE = "-"  # As a filter: the stops that have no place, reason or product.
 NAMES_SHOWN = 20
@@ -80,6 +82,10 @@ class Selection:
     def has_own_dates(self) -> bool:
         return (self.start, self.end) == dates_of(self.filters, self.calendar, self.history.now)
 
+    @cached_property
+    def minor_causes(self) -> dict[Booked, Booked]:
+        return read_minor_causes(self.history)
+
     def between(self, start: float, end: float) -> Self:
         other = copy(self)
         other.start, other.end = start, end
@@ -128,7 +134,7 @@ class Selection:
     def _reasons(self, place: str | None) -> list[str]:
         known = self.history.status.places if self.history.status else {}
         causes = {Booked(name, reason) for name, reasons in known.items() for reason in reasons}
-        causes.update(self.history.causes.values())
+        causes.update(set(self.history.causes.values()).difference(self.minor_causes if place else ()))
         return sorted({c.reason for c in causes if c.reason and _matches(place, c.place)})
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from stream_al.lines.booking import Key
 from stream_al.names import join_cause
 from stream_al.report.downtime import OF_CAUSE, ReportRow
 from stream_al.report.history.leads import Lead
-from stream_al.report.ledger import Key
 from stream_al.report.plant import Report
 from stream_al.report.words import Language, Words
 

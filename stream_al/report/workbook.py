@@ -9,9 +9,9 @@ from openpyxl import Workbook
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Alignment, Font
 
+from stream_al.lines.booking import Key
 from stream_al.report.comparison import CAUSE
 from stream_al.report.downtime import DIMENSIONS, ReportRow
-from stream_al.report.ledger import Key
 from stream_al.report.plant import Report
 from stream_al.report.wording import Wording
 from stream_al.report.words import Language

@@ -385,4 +385,9 @@ def test_a_stop_that_is_not_asked_about_has_a_timeline_and_loses_minutes_while_i
     events += [report(seconds, "failure", "wash") for seconds in range(120, 661, 60)]
     (prediction,) = (output for output in observe(engine, events) if isinstance(output, Prediction))
     assert [machine["name"] for machine in prediction.context["machines"]] == ["wash", "fill"]
-    assert engine.model.last_day() == ({("wash", ""): 10}, 1 / 11)
+    lost, availability = engine.model.last_day()
+    assert (max(lost, key=lost.get), sum(lost.values()), availability) == (
+        ("wash", ""),
+        pytest.approx(10),
+        1 / 11,
+    )

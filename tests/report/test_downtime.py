@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import date, timedelta
 from random import Random
 
 import pytest
@@ -218,3 +219,20 @@ def test_feature_rows_have_no_report():
 def test_a_bad_roster_is_refused(text):
     with pytest.raises(ValueError, match="shift"):
         Roster.parse(text)
+
+
+def test_a_small_cause_that_no_stop_is_listed_under_gets_no_row():
+    guesses = {"wash / jam": 0.8, "wash / belt": 0.1, "wash / glue": 0.008, "wash / caps": 0.008}
+    guesses |= {"pack / glue": 0.002, "pack / jam": 0.004}
+    stops = [stop(1440 * day, 500, probabilities=guesses) for day in range(2)]
+    plant = Plant(*stops, answered(3000, 1, "pack / glue"))
+    assert plant.minutes() == pytest.approx(
+        {"wash / jam": 800, "wash / belt": 100, "None / None": 82, "wash / None": 16, "pack / glue": 3}
+    )
+    for row in plant.report("day,place,reason").rows:
+        filters = {name: row[name] or "-" for name in ("place", "reason")}
+        end = date.fromisoformat(row["day"]) + timedelta(days=1)
+        ledger = Ledger(plant.selection(start=row["day"], end=str(end), **filters))
+        assert sum(ledger.counted_minutes().values()) == pytest.approx(row["minutes"])
+        assert {share.cause for share in ledger.counted_shares()} == {(row["place"], row["reason"])}
+    assert plant.report(place="wash").choices["reason"] == ["belt", "jam"]

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import strategies as st
 
 from stream_al.config import StreamSettings
+from stream_al.lines.booking import Key
 from stream_al.messages import Status, Verdict, moment
-from stream_al.report.ledger import Key
 from stream_al.report.wording import Wording
 from tests.engine.driving import Driver
 from tests.engine.test_periods import START

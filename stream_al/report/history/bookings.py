@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from stream_al.lines.booking import LATEST_STOPS, PERIOD, minor_causes
 from stream_al.lines.periods import SPAN_STATES, state_number
 from stream_al.messages import PeriodState
-from stream_al.report.history.attributions import UNKNOWN
+from stream_al.report.history.attributions import UNKNOWN, Booked
 from stream_al.report.history.recorder import REACHING_PERIODS
 from stream_al.report.history.stream_history import StreamHistory
 
@@ -26,7 +27,6 @@ _BOOKING = np.dtype(
     ]
 )
 _GUESS = np.dtype([("attribution", "<i4"), ("probability", "<f8")])
-_PERIOD = np.dtype([("start", float), ("end", float), ("state", int), ("product", int)])
 
 
 class Bookings:
@@ -100,6 +100,21 @@ class Bookings:
         return cls(history, np.concatenate([before, after]))
 
 
+def read_minor_causes(history: StreamHistory) -> dict[Booked, Booked]:
+    """Those that get no row, each with the cause that takes its minutes. No dates or filters change them."""
+    booked = history.execute(
+        "SELECT number FROM attributions WHERE stream = ? "
+        "AND EXISTS (SELECT 1 FROM bookings WHERE attribution = number)",
+        (history.number,),
+    )
+    named = {history.causes[number] for (number,) in booked}
+    if not history.is_line or named.issuperset(history.causes.values()):
+        return {}
+    latest = Bookings(history, _read(history, f"WHERE stream = ? ORDER BY time DESC LIMIT {LATEST_STOPS}"))
+    minor = minor_causes(latest.causes, latest.probabilities, latest.end - latest.start, named)
+    return {Booked(*cause): Booked(*shown) for cause, shown in minor.items()}
+
+
 def read_periods(
     history: StreamHistory, start: float, end: float, only: PeriodState | None = None
 ) -> NDArray[Any]:
@@ -116,7 +131,7 @@ def read_periods(
         },
     )
     latest = [each for each in latest if only in (None, SPAN_STATES[each[2]])]
-    periods = np.concatenate([np.fromiter(rows, _PERIOD), np.array(latest, _PERIOD)])
+    periods = np.concatenate([np.fromiter(rows, PERIOD), np.array(latest, PERIOD)])
     periods["start"], periods["end"] = periods["start"].round(3), periods["end"].round(3)
     return periods
 

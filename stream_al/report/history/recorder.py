@@ -8,6 +8,7 @@ from dataclasses import replace
 from stream_al import limits
 from stream_al.engine.precedence import RecordPosition, SentLabel, human_answer, is_in_question
 from stream_al.errors import Reason
+from stream_al.lines.booking import booked_parts
 from stream_al.lines.periods import state_number
 from stream_al.messages import (
     Label,
@@ -19,7 +20,6 @@ from stream_al.messages import (
     Status,
     Verdict,
     from_json,
-    stretches,
     to_json,
 )
 from stream_al.names import same_name, split_cause
@@ -27,7 +27,6 @@ from stream_al.report.history.attributions import Attribution, folded
 from stream_al.report.history.corrections import Correction, StoredLabel, corrected, id_ending, is_stop
 
 GUESS = struct.Struct("<id")  # An attribution and its probability.
-LONGEST_STOP = 3650 * 86400  # Seconds. A longer one is nonsense, and counts as of unknown length.
 # Periods do not overlap, so only the last one that begins by `start` can reach beyond it.
 REACHING_PERIODS = (
     "stream = :stream AND start < :end AND end > :start AND start >= "
@@ -39,12 +38,13 @@ class Recorder:
     """It remembers the numbers that it has given out, so it must not outlive a transaction that failed."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._execute = connection.execute
+        self._execute, self._execute_many = connection.execute, connection.executemany
         self._streams: dict[str, int] = dict(self._execute("SELECT name, number FROM streams"))
         self._attributions: dict[tuple[int, Attribution], int] = {
             (stream, Attribution(*fields)): number
             for number, stream, *fields in self._execute("SELECT * FROM attributions")
         }
+        self._products: dict[tuple[int, str], int] = {}
 
     def take(self, message: Published, written: float) -> Correction | None:
         """Returns what people's labels make of a verdict, if it has any."""
@@ -161,8 +161,9 @@ class Recorder:
         )
         for start, end, state, product in replaced.fetchall():
             rows += [(a, b, state, product) for a, b in ((start, first), (last, end)) if a < b]
-        for row in rows:
-            self._execute("INSERT OR REPLACE INTO periods VALUES (?, ?, ?, ?, ?)", (stream, *row))
+        self._execute_many(
+            "INSERT OR REPLACE INTO periods VALUES (?, ?, ?, ?, ?)", [(stream, *r) for r in rows]
+        )
 
     def _drop_periods(self, stream: int, periods: list[Period]) -> None:
         """The line's own periods may have cut these, but never begin or end at the same moment."""
@@ -243,7 +244,7 @@ class Recorder:
         asked: RequestState | None = "open" if is_in_question(verdict) else None
         if asked:
             verdict = replace(verdict, request=asked)
-        stop, product, offset, end = is_stop(verdict), self._product(stream, verdict.product), 0.0, time
+        stop, product, end = is_stop(verdict), self._product(stream, verdict.product), time
         trust = verdict.trust if verdict.trust is not None and 0 <= verdict.trust <= 1 else 1
 
         def attribution(label: str | None, part: int, *origin: str | None) -> int:
@@ -253,9 +254,9 @@ class Recorder:
                 stream, Attribution(label, code, source or "model", labeller, request, stop)
             )
 
-        for part, (label, seconds) in enumerate(_parts(verdict)):
+        for part, (label, answered, shares, pieces) in enumerate(booked_parts(verdict, time)):
             chance = None
-            if _is_answered(verdict, part):
+            if answered:
                 given = attribution(label, part, "human", verdict.labeller, verdict.request)
                 was_asked = not part and verdict.request and 0 < verdict.query_probability <= 1
                 # To confirm a suggestion that was in view says little about the model.
@@ -268,18 +269,12 @@ class Recorder:
             else:
                 given = attribution(label, part, verdict.source, verdict.labeller, verdict.request)
             guesses = b"".join(
-                GUESS.pack(
-                    self._attribution(stream, Attribution(name, None, "model", None, asked, True)), share
-                )
-                for name, share in (_guesses(verdict, label, part).items() if stop else ())
+                [GUESS.pack(self._guess(stream, name, asked), p) for name, p in shares.items() if stop]
             )
-            for piece, (start, length) in enumerate(
-                stretches(verdict, offset, seconds) if verdict.pauses else [(time + offset, seconds)]
-            ):
+            for piece, (start, length) in enumerate(pieces):
                 row = stream, time, number, part, piece, start, length, given, product, chance, trust, guesses
                 self._execute("INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
                 end = start + (length or 0)
-            offset += seconds or 0
         if end > time:
             update = "UPDATE streams SET longest = :seconds WHERE number = :stream AND longest < :seconds"
             self._execute(update, {"seconds": end - time, "stream": stream})
@@ -313,43 +308,18 @@ class Recorder:
             self._attributions[stream, given] = row.lastrowid or 0
         return self._attributions[stream, given]
 
+    def _guess(self, stream: int, label: str, request: RequestState | None) -> int:
+        return self._attribution(stream, Attribution(label, None, "model", None, request, True))
+
     def _product(self, stream: int, name: str | None) -> int:
         if not name:
             return 0
         key = stream, folded(name)
-        if found := self._execute(
-            "SELECT number FROM products WHERE stream = ? AND folded = ?", key
-        ).fetchone():
-            return int(found[0])
-        return self._execute("INSERT INTO products VALUES (NULL, ?, ?, ?)", (*key, name)).lastrowid or 0
-
-
-def _parts(verdict: Verdict) -> list[tuple[str | None, float | None]]:
-    parts: list[tuple[str | None, float | None]] = [
-        (part.label, part.seconds) for part in verdict.parts or ()
-    ]
-    return [
-        (label, seconds if seconds is not None and 0 <= seconds <= LONGEST_STOP else None)
-        for label, seconds in parts or [(verdict.label, verdict.duration_seconds)]
-    ]
-
-
-def _guesses(verdict: Verdict, label: str | None, part: int) -> dict[str, float]:
-    """The causes' probabilities without a person's answer. They sum to at most 1."""
-    guesses = verdict.parts[part].probabilities if part and verdict.parts else verdict.probabilities
-    if not guesses and label and not _is_answered(verdict, part):  # Earlier releases gave the label alone.
-        return {label: 1.0}
-    guesses = {name: chance for name, chance in guesses.items() if name and 0 < chance <= 1}
-    total = max(sum(guesses.values()), 1)
-    return {name: chance / total for name, chance in guesses.items()}
-
-
-def _is_answered(verdict: Verdict, part: int) -> bool:
-    if verdict.source != "human" or not verdict.parts:
-        return verdict.source == "human"
-    if any(each.answered for each in verdict.parts):
-        return verdict.parts[part].answered
-    return verdict.parts[part].label == verdict.label  # Earlier releases did not mark the parts.
+        if key not in self._products:
+            self._execute("INSERT OR IGNORE INTO products VALUES (NULL, ?, ?, ?)", (*key, name))
+            query = "SELECT number FROM products WHERE stream = ? AND folded = ?"
+            (self._products[key],) = self._execute(query, key).fetchone()
+        return self._products[key]
 
 
 def _code(verdict: Verdict, label: str, part: int) -> str | None:

@@ -61,6 +61,7 @@ CREATE TABLE bookings (
     PRIMARY KEY (stream, time, verdict, part, piece)
 ) WITHOUT ROWID;
 CREATE INDEX requested_answers ON bookings (stream, time) WHERE chance > 0 AND piece = 0;
+CREATE INDEX booked_attributions ON bookings (attribution);
 
 -- The lead's states.
 CREATE TABLE periods (
