@@ -21,8 +21,16 @@ from stream_al.engines import new_engine
 from stream_al.messages import Label, LabelRequest, Verdict
 from stream_al.names import join_cause
 
+TAPS = None  # In place of a share: an operator who soon just confirms the suggestion, which is in view.
 # Each operator's share of wrong answers. They answer in turn.
-CREWS = {"careful": (0,), "15% wrong": (0.15,), "one careful, one 50% wrong": (0, 0.5)}
+CREWS = {
+    "careful": (0,),
+    "15% wrong": (0.15,),
+    "50% wrong": (0.5,),
+    "one careful, one 50% wrong": (0, 0.5),
+    "taps the suggestion": (TAPS,),
+}
+TAPS_AFTER = 15  # Careful answers.
 JUDGED_AT = 40  # Answers of the last operator.
 
 
@@ -30,10 +38,9 @@ class Outcome(NamedTuple):
     cause: float  # The share of the later half of the final verdicts that is right.
     misbooked: float
     held: float
-    shown_too_high: float
-    reliability: float
+    shown_too_high: float  # NaN if the estimate knows nothing.
     named: float
-    others_named: float
+    careful_named: float  # At any time.
 
 
 def slip(cause: str, causes: Sequence[str], random: Random) -> str:
@@ -42,37 +49,46 @@ def slip(cause: str, causes: Sequence[str], random: Random) -> str:
     return random.choice(others if random.random() < 0.5 else sorted(set(others)))
 
 
-def play(stops: Stops, crew: Sequence[float], seed: int) -> Outcome:
-    random, turns, causes = (
-        Random(f"{seed}:{stops.seconds.total():.0f}"),
-        cycle(enumerate(crew)),
-        list(stops.causes.values()),
-    )
-    settings = stops.settings(budget="5%", seed=seed)
-    engine = new_engine(STREAM, settings, explain=False, persistent=False)
-    verdicts, answers, labellers = {}, 0, []
+def play(stops: Stops, crew: Sequence[float | None], seed: int) -> Outcome:
+    random, turns = Random(f"{seed}:{stops.seconds.total():.0f}"), cycle(enumerate(crew))
+    causes = list(stops.causes.values())
+    engine = new_engine(STREAM, stops.settings(budget="5%", seed=seed), explain=False, persistent=False)
+    verdicts, answers, named, careful_named = {}, 0, False, False
     for result in engine.observe(stops.news):
         for output in (outputs := list(result)):
             if isinstance(output, LabelRequest):
-                (name, wrong), cause = next(turns), stops.causes[output.id]
-                cause = slip(cause, causes, random) if random.random() < wrong else cause
-                outputs += engine.label(Label(stream=STREAM, id=output.id, label=cause, labeller=str(name)))
-                if (answers := answers + 1) == JUDGED_AT * len(crew):
-                    labellers = sorted(engine.status().labellers, key=lambda each: each.name)
+                (name, wrong), answers = next(turns), answers + 1
+                label = Label(stream=STREAM, id=output.id, label=stops.causes[output.id], labeller=str(name))
+                if wrong is TAPS and answers > TAPS_AFTER:
+                    label.label, label.suggestion_shown = output.suggestion, True
+                elif wrong and random.random() < wrong:
+                    label.label = slip(label.label, causes, random)
+                outputs += engine.label(label)
+                unreliable = engine.model.predictor.reliability.rating(label.labeller).unreliable
+                careful_named |= unreliable and wrong == 0
+                named = unreliable if answers <= JUDGED_AT * len(crew) else named
             elif isinstance(output, Verdict):
                 verdicts[output.id] = output
     status, late = engine.status(), list(verdicts.values())[len(verdicts) // 2 :]
     rows = report_of(iter([*verdicts.values(), status])).rows
-    *others, last = labellers
+    true = np.mean([each.suggestion == stops.causes[each.id] for each in verdicts.values()])
     return Outcome(
         np.mean([each.label == stops.causes[each.id] for each in late]),
         *_judge({join_cause(row["place"] or "", row["reason"]): row for row in rows}, stops.seconds),
-        status.estimate.accuracy
-        - np.mean([each.suggestion == stops.causes[each.id] for each in verdicts.values()]),
-        last.reliability.accuracy,
-        last.unreliable,
-        any(each.unreliable for each in others),
+        status.estimate.accuracy - true if status.estimate.is_known else np.nan,
+        named,
+        careful_named,
     )
+
+
+def _summary(runs: Sequence[Outcome]) -> list[str]:
+    cause, misbooked, held, too_high, named, careful_named = np.array(runs).T
+    shown = 100 * too_high[~np.isnan(too_high)]
+    return [
+        *(f"{each.mean():.0%}" for each in (cause, misbooked, held)),
+        f"{shown.mean():+.0f} ({shown.max():+.0f})" if len(shown) else "none shown",
+        *(f"{each.sum():.0f} of {len(runs)}" for each in (named, careful_named)),
+    ]
 
 
 def _judge(rows: Mapping[str, Any], seconds: Counter[str]) -> tuple[float, float]:
@@ -105,8 +121,8 @@ def main() -> None:
         for stops in lines:
             for name, crew in CREWS.items():
                 results[name] += (play(stops, crew, FIRST_SEED + seed) for seed in range(args.seeds))
-    header = "who answers", *(name.replace("_", " ") for name in Outcome._fields)
-    show("People's answers", header, [(name, *np.mean(runs, axis=0)) for name, runs in results.items()])
+    header = "Simulated operators", "Cause", "Misbooked", "Held", "Shown too high", "Named", "Careful named"
+    show("People's answers", header, [(name, *_summary(runs)) for name, runs in results.items()])
 
 
 if __name__ == "__main__":

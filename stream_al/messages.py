@@ -340,6 +340,11 @@ class Estimate:
     low: float
     high: float
 
+    @property
+    def is_known(self) -> bool:
+        """If not, `accuracy` only keeps its place for programs that expect a number. Show it to nobody."""
+        return self.low > 0 or self.high < 1
+
 
 @dataclass(slots=True, frozen=True, kw_only=True)
 class Comparison:
@@ -379,7 +384,7 @@ class Labeller:
 
     name: str | None  # None for all answers without a name.
     answers: int
-    reliability: Estimate  # The share of their answers that are right.
+    reliability: Estimate | None  # The share that is right. None if too few of them can be checked.
     unreliable: bool
 
 

@@ -22,7 +22,7 @@ class Doubt(NamedTuple):
 
 def doubts(held_out: HeldOut) -> list[Doubt]:
     """The strongest first. A model that misses a class contradicts its right answers too: those are none."""
-    cases, chances, foreseeable, _ = held_out
+    cases, chances, foreseeable, *_ = held_out
     reliability = Reliability()  # Fitted anew, since the stream's own may be a few labels behind.
     trust = reliability.fit(held_out)
     answers = [case.human for case in cases if case.human]

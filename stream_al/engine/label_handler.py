@@ -15,7 +15,6 @@ from stream_al.engine.precedence import (
 )
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label, offsets
-from stream_al.names import fold
 from stream_al.selection import Coin
 
 # Labellers are rated after each of the first labels, and then ever less often.
@@ -100,8 +99,8 @@ class LabelHandler:
                 # Overruling an agreement can only lower the estimate, so it counts.
                 case.earlier = answer
             case.marked, case.batch = is_marked(label) or None, label.batch if answer else None
-            rating = answer and self._predictor.reliability.ratings.get(fold(answer.labeller or ""))
-            case.dismissed, case.trust = None, round(rating.mean, 2) if rating else None
+            rating = answer and self._predictor.reliability.rating(answer.labeller)
+            case.dismissed, case.trust = None, round(rating.mean, 2) if rating and rating.is_known else None
         if case.number >= 0:  # Else it is another stream's case.
             self.count += bool(answer) - bool(case.human)
         case.human = answer

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import betaincinv, softmax
 
 from stream_al.arrays import Matrix, Snapshot, Vector
 from stream_al.engine.case import Answer, Case
@@ -27,9 +27,17 @@ SURPRISE = 0.03  # The share of the cases whose class the model cannot foresee, 
 # from the second. It also counts in full for one who is this far behind a colleague.
 UNSURE, SURE, CLEAR_LEAD = 0.6, 0.9, 0.15
 FEWEST_OTHERS = 2  # The other labels of a class that the model needs to know it.
+PASSING = 0.95  # The share of right answers that pass a check.
 LATEST_ANSWERS = 100  # Of each labeller, since people change.
 UNRELIABLE_BELOW, UNRELIABLE_CHANCE, FEWEST_ANSWERS = 0.8, 0.85, 10
 SHOWN_LABELLERS = 50
+
+
+class Check(NamedTuple):
+    """A test of an answer by evidence that the model's sureness has no part in. By default there is none."""
+
+    passed: bool = True
+    by_chance: float = 1.0  # The chance that a wrong answer passes.
 
 
 class HeldOut(NamedTuple):
@@ -40,6 +48,7 @@ class HeldOut(NamedTuple):
     # Whether the model could have told each case's class from its rival without any label of that class.
     foreseeable: Sequence[bool] = ()
     power: float = 1.5  # The likeliest of the powers that undo the blur.
+    checks: Sequence[Check] = ()  # Of each case's standing answer.
 
 
 class Rating(NamedTuple):
@@ -47,18 +56,29 @@ class Rating(NamedTuple):
     low: float
     high: float
     unreliable: bool
+    checked: int = 0  # How many of the answers could have been found wrong.
 
     @classmethod
-    def of(cls, belief: Vector, answers: int) -> "Rating":
+    def of(cls, belief: Vector, answers: int, checked: float) -> "Rating":
         mean, (low, high) = belief @ SHARES, SHARES[np.searchsorted(belief.cumsum(), (0.05, 0.95))]
         unreliable = answers >= FEWEST_ANSWERS and belief[SHARES < UNRELIABLE_BELOW].sum() > UNRELIABLE_CHANCE
-        share = round(float(mean), 3)
-        return cls(
-            share, min(round(float(low), 3), share), max(round(float(high), 3), share), bool(unreliable)
-        )
+        mean, low, high = (round(float(each), 3) for each in (mean, low, high))
+        return cls(mean, min(low, mean), max(high, mean), bool(unreliable), round(checked))
+
+    @property
+    def is_known(self) -> bool:
+        return self.unreliable or self.checked >= FEWEST_ANSWERS
+
+    def estimate(self) -> Estimate | None:
+        """Never narrower than Jeffreys' interval, which is for answers whose truth is known."""
+        if not self.is_known:
+            return None
+        right, wrong = self.checked * self.mean, self.checked * (1 - self.mean)
+        low, high = betaincinv(right + 0.5, wrong + 0.5, (0.05, 0.95)).round(3).tolist()
+        return Estimate(accuracy=self.mean, low=min(low, self.low), high=max(high, self.high))
 
 
-UNRATED = Rating.of(PRIOR, 0)
+UNRATED = Rating.of(PRIOR, 0, 0)
 
 
 class Reliability:
@@ -90,13 +110,17 @@ class Reliability:
             ratings, _ = _rate(true, slip, sizes)
             leads = max(each.low for each in ratings) - np.array([each.mean for each in ratings])
             excuse *= np.repeat(np.interp(leads, (0, CLEAR_LEAD), (1, 0)), sizes)
-        # At this chance, a right and a wrong answer are equally likely to name the class.
-        neutral = slip / (1 + slip)
-        muted = true + excuse * (neutral - true)
-        # A rating that counted the hits but not the misses would flatter. Trust gives the benefit of doubt.
-        ratings, _ = _rate(muted, slip, sizes)
-        _, trust = _rate(np.maximum(muted, true), slip, sizes)
+        checks = [
+            held_out.checks[row] if held_out.checks and answer == cases[row].human else Check()
+            for each in votes.values()
+            for row, answer in each
+        ]
+        ratings, _ = _rate(true, slip, sizes, excuse, checks)
         self.ratings = dict(zip(votes, ratings, strict=True))
+        # Trust gives the benefit of the doubt, except to somebody who is known to be unreliable.
+        excuse *= np.repeat([not each.unreliable for each in ratings], sizes)
+        neutral = slip / (1 + slip)  # At this chance, right and wrong answers name the class equally often.
+        _, trust = _rate(true + excuse * np.maximum(neutral - true, 0), slip, sizes)
         judged = zip((vote for each in votes.values() for vote in each), trust.tolist(), strict=True)
         return {cases[row].number: chance for (row, answer), chance in judged if answer == cases[row].human}
 
@@ -104,18 +128,13 @@ class Reliability:
         """Those who gave these cases' answers, the busiest first. An unreliable one is never left out."""
         answers, names = Counter[str](), dict[str, str | None]()
         given = Counter(answer.labeller for case in cases if case.number >= 0 for answer in _answers(case))
-        for name, count in given.items():
-            answers[key := fold(name or "")] += count
+        for name in sorted(given, key=lambda name: (-given[name], name or "")):  # A restore reorders cases.
+            answers[key := fold(name or "")] += given[name]
             names.setdefault(key, name)
         return [
-            Labeller(
-                name=names[key],
-                answers=count,
-                reliability=Estimate(accuracy=rating.mean, low=rating.low, high=rating.high),
-                unreliable=rating.unreliable,
-            )
+            Labeller(name=names[key], answers=count, reliability=its.estimate(), unreliable=its.unreliable)
             for rank, (key, count) in enumerate(answers.most_common())
-            if (rating := self.rating(key)).unreliable or rank < SHOWN_LABELLERS
+            if (its := self.rating(key)).unreliable or rank < SHOWN_LABELLERS
         ]
 
     def snapshot(self) -> Snapshot:
@@ -125,17 +144,27 @@ class Reliability:
         self.ratings = {name: Rating(*rating) for name, rating in snapshot["ratings"].items()}
 
 
-def _rate(true: Matrix, slip: Vector, sizes: list[int]) -> tuple[list[Rating], Vector]:
-    """Each labeller's rating and each answer's trust. `sizes` are the labellers' numbers of answers."""
+def _rate(
+    true: Matrix, slip: Vector, sizes: list[int], excuse: Vector | float = 0.0, checks: Sequence[Check] = ()
+) -> tuple[list[Rating], Vector]:
+    """Each labeller's rating and each answer's trust. `sizes` are the labellers' numbers of answers.
+
+    As far as an answer has an `excuse`, its check judges it in the model's place.
+    """
+    shares, firsts = SHARES[:, None, None], np.cumsum([0, *sizes[:-1]])
     # The chance of each answer and its being right, and of the answer at all: by share, power and answer.
-    right = SHARES[:, None, None] * true
-    given = right + (1 - SHARES[:, None, None]) * (1 - true) * slip
-    fits = np.add.reduceat(np.log(given), np.cumsum([0, *sizes[:-1]]), -1) + np.log(PRIOR)[:, None, None]
+    right = shares * true
+    given = right + (1 - shares) * (1 - true) * slip
+    passed, by_chance = np.array(checks or [Check()]).T
+    passing = shares * np.maximum(by_chance, PASSING) + (1 - shares) * by_chance
+    logs = (1 - excuse) * np.log(given) + excuse * np.log(np.where(passed, passing, 1 - passing))
+    fits = np.add.reduceat(logs, firsts, -1) + np.log(PRIOR)[:, None, None]
+    checked = np.add.reduceat(np.ones(len(slip)) - excuse * by_chance, firsts)
     odds = np.exp(fits - (best := fits.max(0)))
     evidence = odds.sum(0)
     beliefs = odds / evidence * softmax(POWER_PRIOR + (best + np.log(evidence)).sum(-1))[:, None]
     trust = (np.repeat(beliefs, sizes, -1) * right / given).sum((0, 1))
-    return list(map(Rating.of, beliefs.sum(1).T, sizes)), trust
+    return list(map(Rating.of, beliefs.sum(1).T, sizes, checked.tolist())), trust
 
 
 def _answers(case: Case) -> list[Answer]:

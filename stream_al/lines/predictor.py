@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from stream_al.lines.causes.training import Training
 from stream_al.lines.evidence import Evidence, from_suspects
 from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
+from stream_al.lines.plausibility import checks
 from stream_al.lines.stop import Likeliest, Stop, StopPart, Support, as_stop
 from stream_al.lines.why_ask import why_ask
 from stream_al.messages import Value
@@ -208,7 +210,11 @@ class StopPredictor(Predictor):
         machines = {fold(classes.current_name(place)) for place in self.training.places}
         machines -= {fold(classes.current_name(place)) for place in self._settings.layout.silent}
         places = zip(map(classes.place_of, labels), map(classes.place_of, chances.argmax(1)), strict=True)
-        return HeldOut(stops, chances, [given in machines and given != rival for given, rival in places])
+        foreseeable = [given in machines and given != rival for given, rival in places]
+        evidence = [stop.evidence for stop in map(as_stop, stops) if stop.evidence]
+        spelled = cache(lambda place: fold(classes.current_name(place)))
+        checked = checks(evidence, list(map(classes.place_of, labels)), spelled)
+        return HeldOut(stops, chances, foreseeable, checks=checked)
 
     def places(self, known: Iterable[str]) -> dict[str, list[str]]:
         """Every place with its reasons. `known` are the machines and the layout's places, in order."""
