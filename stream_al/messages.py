@@ -171,6 +171,9 @@ class Label:
     source: LabelSource = "human"
     timestamp: datetime | None = None  # When it was given.
     replaces: Replaces = UNSTATED  # The label of the same source that its sender saw; None for none.
+    # The verdict's `hand_split` and `comment` that its sender saw. With `replaces`, the default is none.
+    replaces_parts: Annotated[list[LabelPart] | None, Field(max_length=limits.PARTS), _OMITTED_IF_NONE] = None
+    replaces_comment: Annotated[Comment | None, _OMITTED_IF_NONE] = None
     reopen: Reopen = None  # Whether a null label opens the request again. By default, if it `replaces` one.
     # In order. They replace the model's split of the stop, and one of them has `label`. [] undoes that.
     parts: Annotated[list[LabelPart] | None, Field(max_length=limits.PARTS), _OMITTED_IF_NONE] = None
@@ -309,7 +312,7 @@ class Verdict:
     batch: Annotated[str | None, _OMITTED_IF_EMPTY] = None
     trust: Annotated[float | None, _OMITTED_IF_NONE] = None  # The chance that it is right. None counts as 1.
     dismissed: OmittedIfFalse = False  # Somebody has dismissed the doubt about it.
-    hand_split: OmittedIfFalse = False  # Its label had `parts`.
+    hand_split: Annotated[list[LabelPart] | None, _OMITTED_IF_EMPTY] = None  # The `parts` of its label.
     chain: list[tuple[str, str]] | None = None  # (machine, state), from the lead to the rule's suspect.
     # The rest is for stops only.
     place: str | None = None  # The two halves of `label`.

@@ -4,15 +4,7 @@ from operator import attrgetter
 
 from stream_al.engine.case import Answer, AnswerParts, Case, TrainingLabel
 from stream_al.engine.model import Model
-from stream_al.engine.precedence import (
-    awaits_answer,
-    conflict,
-    fits,
-    is_marked,
-    is_outdated,
-    is_repeat,
-    reopens,
-)
+from stream_al.engine.precedence import Current, awaits_answer, is_marked, is_new, is_outdated, reopens
 from stream_al.errors import Reason, RefusedError
 from stream_al.messages import Label, offsets
 from stream_al.selection import Coin
@@ -32,6 +24,8 @@ class LabelHandler:
     def take(self, case: Case, label: Label, partition: int | None) -> bool:
         """Returns whether the label said anything new."""
         before, batch = _shown(case), case.batch
+        if not is_new(label, self._current(case, label)):
+            return False
         if not label.keep_answer and not self._take_answer(case, label, partition):
             return False
         if label.comment is not None:
@@ -56,16 +50,15 @@ class LabelHandler:
         for number in sorted(self._store.kept):
             self._train(self._store.kept[number])
 
+    def _current(self, case: Case, label: Label) -> Current:
+        former = case.rule if label.source == "rule" else case.human
+        if not former:
+            return Current(None, None, None, case.comment)
+        parts = self._messages.hand_split(case) if label.source == "human" else None
+        return Current(self._predictor.classes.names[former.label], former.labeller, parts, case.comment)
+
     def _take_answer(self, case: Case, label: Label, partition: int | None) -> bool:
         """Returns False for a label that has been taken before."""
-        former = case.rule if label.source == "rule" else case.human
-        current, labeller = (
-            (self._predictor.classes.names[former.label], former.labeller) if former else (None, None)
-        )
-        if is_repeat(label, current, labeller):
-            return False
-        if not fits(label, current):
-            raise conflict(current, labeller)
         given = label.timestamp.timestamp() if label.timestamp and label.source == "human" else None
         outdated = is_outdated(given, partition, case.answered, case.channel)
         answer = (
@@ -74,7 +67,8 @@ class LabelHandler:
             else Answer(self._predictor.classes.number(label.label), label.labeller)
         )
         parts = self._parts(case, label, answer)
-        if outdated and (answer, parts) == (case.human, case.human_parts):
+        has_comment = label.comment not in (None, case.comment or "")
+        if outdated and (answer, parts) == (case.human, case.human_parts) and not has_comment:
             return False
         if outdated:
             raise RefusedError(Reason.SUPERSEDED, "a label that was given later stands for this case")

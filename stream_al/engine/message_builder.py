@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from hashlib import blake2b
-from itertools import islice
+from itertools import islice, pairwise, zip_longest
 from typing import Any
 
 from stream_al.arrays import Snapshot
@@ -12,7 +12,7 @@ from stream_al.engine.precedence import standing
 from stream_al.engine.predictor import Guess, Predictor
 from stream_al.engine.storage.records import ARCHIVE, Changes, encode
 from stream_al.learners.columns import Columns
-from stream_al.messages import DoubtedLabel, LabelRequest, Prediction, Verdict, moment
+from stream_al.messages import DoubtedLabel, LabelPart, LabelRequest, Prediction, Verdict, moment
 
 SIMILAR_CASES = 3
 DOUBTED_LABELS = 10
@@ -113,8 +113,18 @@ class MessageBuilder:
         )
         if case.human:
             verdict.suggestion_shown, verdict.batch, verdict.trust = bool(case.marked), case.batch, case.trust
-            verdict.dismissed, verdict.hand_split = bool(case.dismissed), bool(case.human_parts)
+            verdict.dismissed, verdict.hand_split = bool(case.dismissed), self.hand_split(case)
         return verdict
+
+    def hand_split(self, case: Case) -> list[LabelPart] | None:
+        """A person's split of the case, as a label gives it."""
+        if not (parts := case.human_parts):
+            return None
+        lengths = [max(round(end - start, 3), 1e-3) for (start, _), (end, _) in pairwise(parts)]
+        return [
+            LabelPart(label=self._name(label), seconds=seconds)
+            for (_, label), seconds in zip_longest(parts, lengths)
+        ]
 
     def hides_parts(self, case: Case) -> bool:
         """Whether the model has split a case whose verdict shows it as one."""

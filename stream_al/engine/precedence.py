@@ -1,15 +1,16 @@
 """Which of a case's labels stands."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby, takewhile
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import UNSTATED, Label, LabelSource, RequestState, Verdict
+from stream_al.messages import UNSTATED, Label, LabelPart, LabelSource, RequestState, Verdict, offsets
 from stream_al.names import fold
 
 Value = TypeVar("Value")
+SAME_MOMENT = 0.1  # Seconds. A verdict rounds the lengths of parts.
 
 
 class Standing(NamedTuple, Generic[Value]):
@@ -51,22 +52,60 @@ def same_label(one: str | None, other: str | None) -> bool:
     return fold(one or "") == fold(other or "")
 
 
-def fits(label: Label, current: str | None) -> bool:
-    """Whether the label's sender saw the current label of its source, or does not say what they saw."""
-    return label.replaces is UNSTATED or same_label(label.replaces, current)
+class Current(NamedTuple):
+    """What a new label would replace."""
+
+    label: str | None
+    labeller: str | None
+    parts: Sequence[LabelPart] | None
+    comment: str | None
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Current":
+        return cls(human_label(verdict), verdict.labeller, verdict.hand_split, verdict.comment)
 
 
-def is_repeat(label: Label, current: str | None, labeller: str | None) -> bool:
-    """Whether a label that does not fit is the current one again: its sender missed the confirmation."""
-    same_sender = current is None or same_label(label.labeller, labeller)
-    return not fits(label, current) and same_label(label.label, current) and same_sender
+def is_new(label: Label, current: Current) -> bool:
+    """False for a label that stands already, and that its sender repeats for lack of a confirmation.
+
+    Raises RefusedError if it would replace an answer, a split or a comment that its sender has not seen.
+    """
+    who, changes_comment = current.labeller or "somebody", label.comment not in (None, current.comment or "")
+    is_guarded = label.replaces is not UNSTATED or label.replaces_comment is not None
+    if changes_comment and is_guarded and (label.replaces_comment or "") != (current.comment or ""):
+        raise RefusedError(Reason.CONFLICT, f"the comment has become {current.comment or ''!r} meanwhile")
+    saw_label = label.replaces is UNSTATED or same_label(label.replaces, current.label)
+    if label.keep_answer or (saw_label and _saw_parts(label, current)):
+        return True
+    same_sender = current.label is None or same_label(label.labeller, current.labeller)
+    if same_sender and not changes_comment and _is_same_answer(label, current):
+        return False
+    if current.label is None:
+        raise RefusedError(Reason.CONFLICT, "the label that this one replaces has been taken back")
+    done = "changed the stop's split" if saw_label else f"answered {current.label!r}"
+    raise RefusedError(Reason.CONFLICT, f"{who} has {done} meanwhile")
 
 
-def conflict(current: str | None, labeller: str | None) -> RefusedError:
-    """The refusal of a label that does not fit, and is no repeat."""
-    if current is None:
-        return RefusedError(Reason.CONFLICT, "the label that this one replaces has been taken back")
-    return RefusedError(Reason.CONFLICT, f"{labeller or 'somebody'} has answered {current!r} meanwhile")
+def _saw_parts(label: Label, current: Current) -> bool:
+    """A sender who names the label that it saw, but no parts, has seen no split by hand."""
+    if label.replaces_parts is not None:
+        return _same_parts(label.replaces_parts, current.parts)
+    keeps_them = label.parts is None and same_label(label.label, current.label)
+    return label.replaces is UNSTATED or keeps_them or len(current.parts or ()) < 2
+
+
+def _is_same_answer(label: Label, current: Current) -> bool:
+    same_parts = label.parts is None or _same_parts(label.parts, current.parts)
+    return same_parts and same_label(label.label, current.label)
+
+
+def _same_parts(some: Sequence[LabelPart] | None, others: Sequence[LabelPart] | None) -> bool:
+    some, others = some or (), others or ()
+    pairs = zip(some, others, offsets(some), offsets(others), strict=True)
+    return len(some) == len(others) and all(
+        same_label(one.label, other.label) and abs(start - other_start) < SAME_MOMENT
+        for one, other, start, other_start in pairs
+    )
 
 
 def reopens(label: Label) -> bool:
@@ -125,8 +164,7 @@ def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel])
 
     `answered` is when its `human_answer` last changed. Leave out the labels that the service has refused.
     """
-    given = human_label(verdict)
-    current, labeller, request = given, verdict.labeller, verdict.request
+    given, now, request = human_label(verdict), Current.of(verdict), verdict.request
     last = noted = None
     conflicts: dict[RecordPosition, RefusedError] = {}
     notes: dict[str, Any] = {}
@@ -138,20 +176,29 @@ def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel])
     # The service reads in order. So a label before one that it has read is read, whatever its clock says.
     for sent in reversed(list(takewhile(is_unread, reversed(in_order(labels))))):
         label = sent.label
-        if label.keep_answer or fits(label, current):
-            notes, noted = notes | _notes(label, current), sent
-            if not label.keep_answer:
-                current, labeller, last = label.label, label.labeller, sent
-                request = request and ("open" if reopens(label) else "answered")
-        elif sent.too_late and not is_repeat(label, current, labeller):
-            conflicts[sent.position] = conflict(current, labeller)
+        try:
+            if not is_new(label, now):
+                continue
+        except RefusedError as conflict:
+            conflicts |= {sent.position: conflict} if sent.too_late else {}
+            continue
+        notes, noted = notes | _notes(label, now.label), sent
+        now = now._replace(
+            parts=notes.get("hand_split", now.parts), comment=notes.get("comment", now.comment)
+        )
+        if not label.keep_answer:
+            now, last = now._replace(label=label.label, labeller=label.labeller), sent
+            request = request and ("open" if reopens(label) else "answered")
+    current, labeller = now.label, now.labeller
     if same_label(current, given):
         notes.pop("trust", None)
+    if _same_parts(now.parts, verdict.hand_split):
+        notes.pop("hand_split", None)
     notes = {name: value for name, value in notes.items() if value != getattr(verdict, name)}
     noted = noted if notes else None
     if awaits_answer(request) == awaits_answer(verdict.request):
         request = verdict.request
-    has_new_parts = last and last.too_late and last.label.parts is not None
+    has_new_parts = "hand_split" in notes
     if same_label(current, given) and (given is None or labeller == verdict.labeller) and not has_new_parts:
         unchanged = Standing(verdict.label, verdict.source, verdict.labeller)
         return Outcome(
@@ -166,7 +213,9 @@ def _notes(label: Label, current: str | None) -> dict[str, Any]:
     answer = current if label.keep_answer else label.label
     if not same_label(answer, current):
         notes = {"suggestion_shown": bool(answer) and is_marked(label), "batch": answer and label.batch}
-        notes |= {"trust": None, "dismissed": False}
+        notes |= {"trust": None, "dismissed": False, "hand_split": None}
+    if label.parts is not None and not label.keep_answer:
+        notes["hand_split"] = label.parts or None
     if label.comment is not None:
         notes["comment"] = label.comment or None
     if label.dismiss is not None and answer:

@@ -11,7 +11,7 @@ from stream_al.config import StreamSettings
 from stream_al.engine.precedence import RecordPosition, SentLabel
 from stream_al.inputs import Decoder, InputSettings
 from stream_al.inputs.records import RawRecord
-from stream_al.messages import Label, LabelPart, Rename, moment, to_json
+from stream_al.messages import Label, LabelPart, Rename, StateEvent, moment, to_json
 from stream_al.report.history.corrections import StoredLabel, corrected
 from tests.engine.driving import START, Driver
 from tests.engine.line import Line
@@ -98,7 +98,7 @@ def test_a_hand_split_is_undone_and_a_correction_of_a_whole_stop_stays_whole():
     assert line.stream.label(stop.id, "wash", parts=[{"label": "wash"}])[0].hand_split
     assert line.stream.label(stop.id, "pack")[0].parts is None
     verdict = line.stream.label(stop.id, "pack", parts=[])[0]
-    assert ([part.seconds for part in verdict.parts], verdict.hand_split) == ([120, 300], False)
+    assert ([part.seconds for part in verdict.parts], verdict.hand_split) == ([120, 300], None)
 
 
 def test_one_correction_for_many_cases_is_one_label_for_as_long_as_any_of_them_stands():
@@ -203,6 +203,7 @@ def decoded(message):
     [
         Label(id="r", label="a", suggestion_shown=True, batch="b", comment="", parts=[]),
         Label(id="r", label=None, keep_answer=True, dismiss=False, comment="torn"),
+        Label(id="r", label="a", replaces_comment="", replaces_parts=[LabelPart(label="b")]),
         Rename(rename="a", to="b", undo=True),
     ],
 )
@@ -249,3 +250,65 @@ def test_a_place_with_a_slash_is_kept_whole_or_refused_with_the_way_to_write_it(
         assert (answer.place, answer.reason) == (whole, reason)
     with pytest.raises(StreamALError, match=whole):
         decoded(json.dumps({"id": verdict.id, "label": name, "reason": "jam"}).encode())
+
+
+def split(seconds):
+    return [LabelPart(label="wash / jam", seconds=seconds), LabelPart(label="fill / foam")]
+
+
+ANSWER, NOTE = {"label": "wash / jam", "replaces": "wash / jam"}, {"label": None, "keep_answer": True}
+# Two changes whose senders saw the same case, and what the second must state to replace the first.
+RACES = [
+    (ANSWER | {"parts": split(10)}, ANSWER | {"parts": split(20)}, {"replaces_parts": split(10)}),
+    (ANSWER | {"parts": split(10)}, ANSWER | {"label": "pack"}, {"replaces_parts": split(10)}),
+    (ANSWER | {"parts": split(10)}, ANSWER | {"parts": []}, {"replaces_parts": split(10)}),
+    (
+        ANSWER | {"parts": split(10)},
+        ANSWER | {"parts": split(20), "replaces": None},
+        {"replaces": "wash / jam", "replaces_parts": split(10)},
+    ),
+    (ANSWER | {"comment": "a"}, ANSWER | {"comment": "b"}, {"replaces_comment": "a"}),
+    (NOTE | {"comment": "a"}, NOTE | {"comment": "b", "replaces_comment": ""}, {"replaces_comment": "a"}),
+    (NOTE | {"comment": "a"}, ANSWER | {"comment": ""}, {"replaces_comment": "a"}),
+]
+
+
+@pytest.mark.parametrize(("first", "second", "seen"), RACES)
+def test_nobody_replaces_a_split_or_comment_that_they_have_not_seen(first, second, seen):
+    """Neither gives a name, so the second could pass for the first one's repeat."""
+    driver = Driver(lead="fill")
+    states = enumerate(["productive", "failure", "productive", "productive"])
+    driver.feed(
+        [StateEvent(stream="s", timestamp=moment(START + 60 * n), machine="fill", state=s) for n, s in states]
+    )
+    case = {"stream": "s", "id": driver.sent(Verdict)[-1].id}
+    before = driver.label(case["id"], "wash / jam")
+    first, blind, informed = (Label(**case, **each) for each in (first, second, second | seen))
+
+    after = driver.engine.label(first)[0]
+    driver.restart()
+    assert driver.engine.label(first) == []
+    with pytest.raises(StreamALError, match="meanwhile"):
+        driver.engine.label(blind)
+    assert driver.engine.verdicts() == [after]
+    last = driver.engine.label(informed)[0]
+    assert (last.hand_split, last.comment) == (informed.parts or None, informed.comment or None)
+
+    # The console and the report follow the same rules for labels that the service has not applied.
+    sent = [SentLabel(each, RecordPosition(0, n), True) for n, each in enumerate((first, blind, informed))]
+    for count, expected in ((2, after), (3, last)):
+        shown, _, conflicts = corrected(before, 0, [StoredLabel(each, False) for each in sent[:count]])
+        assert (shown.label, shown.hand_split, shown.comment) == (
+            expected.label,
+            expected.hand_split,
+            expected.comment,
+        )
+        assert list(conflicts) == [(0, 1)]
+
+
+def test_the_comment_of_a_label_that_comes_too_late_is_refused_aloud():
+    driver = asked_rows(3)
+    label = Label(stream="s", id="r1", label="a", timestamp=moment(START + 9))
+    driver.engine.label(label, 0)
+    with pytest.raises(StreamALError, match="given later"):
+        driver.engine.label(replace(label, timestamp=moment(START), comment="oil"), 1)

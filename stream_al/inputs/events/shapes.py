@@ -134,6 +134,8 @@ def read_label(message: Any, record: Record, times: TimeReader) -> Label | Renam
         source="rule" if source == "rule" else "human",
         timestamp=time_of(message.get("timestamp"), record, stream, times),
         replaces=optional_name(message["replaces"], "replaces") if "replaces" in message else UNSTATED,
+        replaces_parts=_part_list(message.get("replaces_parts"), "replaces_parts"),
+        replaces_comment=read_comment(message.get("replaces_comment"), "replaces_comment"),
         reopen=flag(message.get("reopen"), "reopen"),
         parts=read_parts(message.get("parts"), case_id, label, source),
         suggestion_shown=bool(flag(message.get("suggestion_shown"), "suggestion_shown")),
@@ -144,11 +146,11 @@ def read_label(message: Any, record: Record, times: TimeReader) -> Label | Renam
     )
 
 
-def read_comment(value: Any) -> str | None:
+def read_comment(value: Any, key: str = "comment") -> str | None:
     if value is None:
         return None
     if (text := as_text(value)) is None or len(text) > limits.COMMENT_LENGTH:
-        raise invalid("comment", f"expected a text of at most {limits.COMMENT_LENGTH:,} characters")
+        raise invalid(key, f"expected a text of at most {limits.COMMENT_LENGTH:,} characters")
     return text
 
 
@@ -157,22 +159,29 @@ def read_parts(items: Any, case_id: str, label: str | None, source: str) -> list
         return None if items is None else []
     if source == "rule" or not STOP_ID.search(case_id):
         raise invalid("parts", "only a person's label for a stop can have them")
+    parts = _part_list(items, "parts") or []
+    if label is None or not any(same_name(part.label, label) for part in parts):
+        raise invalid("parts", f"one of them must have the message's label, {shown(label)}")
+    return parts
+
+
+def _part_list(items: Any, key: str) -> list[LabelPart] | None:
+    if items is None:
+        return None
     if not isinstance(items, list) or len(items) > limits.PARTS:
-        raise invalid("parts", f"expected a list of at most {limits.PARTS:,} parts")
+        raise invalid(key, f"expected a list of at most {limits.PARTS:,} parts")
     parts = []
     for number, item in enumerate(items, 1):
         if not isinstance(item, dict) or "label" not in item:
-            raise invalid("parts", f"part {number} needs a label, or null; got {shown(item)}")
+            raise invalid(key, f"part {number} needs a label, or null; got {shown(item)}")
         seconds = item.get("seconds") if number < len(items) else None
         if number < len(items) and not (
             type(seconds) in (int, float) and 0 < (seconds or 0) <= limits.MAGNITUDE
         ):
-            raise invalid("parts", f"part {number} needs its seconds, above 0; got {shown(seconds)}")
-        cause = optional_name(item["label"], "parts")
+            raise invalid(key, f"part {number} needs its seconds, above 0; got {shown(seconds)}")
+        cause = optional_name(item["label"], key)
         cause = cause and cause_of(cause, optional_name(item.get("reason"), "reason"))
         parts.append(LabelPart(label=cause, seconds=seconds))
-    if label is None or not any(same_name(part.label, label) for part in parts):
-        raise invalid("parts", f"one of them must have the message's label, {shown(label)}")
     return parts
 
 

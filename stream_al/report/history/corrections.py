@@ -54,7 +54,6 @@ def corrected(verdict: Verdict, answered: float, labels: Sequence[StoredLabel]) 
     result = replace(verdict, label=label, source=source, labeller=labeller, request=request)
     if is_stop(verdict):
         result = with_cause(result, label)
-        result.hand_split = bool(outcome.last.label.parts)
     if label and ((sent := outcome.last.label.parts) or verdict.parts):
         given = list(zip(offsets(sent), (part.label for part in sent), strict=True)) if sent else None
         answer = label if source == "human" else None
@@ -94,6 +93,8 @@ def respelled(verdict: Verdict, current_name: Callable[[str], str]) -> Verdict:
         parts=verdict.parts and [_respelled_part(part, current_name) for part in verdict.parts],
         codes={_place(name, current_name): code for name, code in verdict.codes.items()},
         chain=verdict.chain and [(_place(name, current_name), state) for name, state in verdict.chain],
+        hand_split=verdict.hand_split
+        and [replace(part, label=part.label and current_name(part.label)) for part in verdict.hand_split],
     )
     return with_cause(verdict, verdict.label) if verdict.place else verdict
 

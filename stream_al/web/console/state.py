@@ -11,7 +11,7 @@ from typing import Any
 
 from stream_al import limits
 from stream_al.engine.classes import Classes
-from stream_al.engine.precedence import RecordPosition, SentLabel, conflict, fits, human_label, is_repeat
+from stream_al.engine.precedence import Current, RecordPosition, SentLabel, is_new
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.lines.context import timeline_machines
 from stream_al.messages import Label, LabelPart, LabelRequest, Rename, Status, Verdict, moment, to_json
@@ -195,11 +195,7 @@ class ConsoleState:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
         if label.label and status and status.classes_fixed:
             Classes(status.classes, causes=bool(status.places)).number(label.label)
-        if case is None or fits(label, human_label(case)):
-            return True
-        if is_repeat(label, human_label(case), case.labeller):
-            return False
-        raise conflict(human_label(case), case.labeller)
+        return case is None or is_new(label, Current.of(case))
 
     def _as_seen(self, state: StreamState, label: Label, case: CaseView | None) -> Label:
         """The label with what its sender had in view: a suggestion, or a stop that was shown as one."""
