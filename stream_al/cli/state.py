@@ -11,9 +11,9 @@ from rich.text import Text
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.state_import import import_commands_for
 from stream_al.config import KafkaSettings, parse_duration
-from stream_al.engine.inspection import Inspection, StateSummary
 from stream_al.engine.storage.state_file import write_state
 from stream_al.errors import StreamALError
+from stream_al.inspection import Inspection, StateSummary
 from stream_al.kafka.backup import back_up, restore
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command

@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Mapping
 
 from stream_al.cli.options import Options
-from stream_al.engine.inspection import Inspection
 from stream_al.engine.storage.records import NewerStateError, StateError
 from stream_al.engine.storage.state_file import FILE_NAME, read_state
 from stream_al.engines import Streams
 from stream_al.errors import StreamALError
+from stream_al.inspection import Inspection
 from stream_al.kafka.envelopes import Command
 from stream_al.kafka.remote import import_commands, learn_commands, verdict_commands
 from stream_al.lines.model import LineModel, as_line

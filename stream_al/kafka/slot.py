@@ -8,7 +8,6 @@ from dataclasses import replace
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.engine.engine import Engine
-from stream_al.engine.inspection import salvage_labels
 from stream_al.engine.storage.records import (
     Changes,
     NewerStateError,
@@ -20,6 +19,7 @@ from stream_al.engine.storage.records import (
 )
 from stream_al.engines import Streams
 from stream_al.errors import Reason, RefusedError
+from stream_al.inspection import salvage_labels
 from stream_al.kafka.clients import KafkaError
 from stream_al.kafka.early_labels import Early, EarlyLabels
 from stream_al.kafka.envelopes import Command, Inbound, PartitionKey

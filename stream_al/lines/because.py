@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
-from stream_al.engine.classes import Classes
+from stream_al.lines.classes import Causes
 from stream_al.lines.evidence import BLAME, LENGTH, SPEED, Evidence
 from stream_al.lines.stop import Stop
 from stream_al.messages import Because, Fact, SimilarStop
@@ -27,7 +27,7 @@ PHRASES = {
 }
 
 
-def because(stop: Stop, classes: Classes, kept: Mapping[int, Stop], zone: tzinfo) -> Because | None:
+def because(stop: Stop, classes: Causes, kept: Mapping[int, Stop], zone: tzinfo) -> Because | None:
     if not stop.evidence or stop.likeliest is None:
         return None
     label = None if stop.predicted is None else classes.names[stop.predicted]
@@ -48,7 +48,7 @@ def because(stop: Stop, classes: Classes, kept: Mapping[int, Stop], zone: tzinfo
     return Because(text=_sentence(label, facts, like), label=label, facts=facts, like=like, similar=similar)
 
 
-def row_of(evidence: Evidence, label: str | None, classes: Classes) -> int:
+def row_of(evidence: Evidence, label: str | None, classes: Causes) -> int:
     """That of the label's place if it is one of the line's, or else that of the traced place."""
     place = split_cause(label)[0] if label else None
     for row in (evidence.traced, *range(len(evidence.places))):

@@ -11,7 +11,6 @@ from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
-from stream_al.engine.classes import Classes
 from stream_al.engine.predictor import Guess, Predictor
 from stream_al.engine.reliability import HeldOut
 from stream_al.engine.storage.records import Changes
@@ -21,6 +20,7 @@ from stream_al.learners.base import NO_HINT, Example
 from stream_al.learners.columns import stack
 from stream_al.lines.causes.model import MOST_CAUSES, NEGLIGIBLE, Judgement
 from stream_al.lines.causes.training import Training
+from stream_al.lines.classes import Causes
 from stream_al.lines.evidence import Evidence, from_suspects
 from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
@@ -44,9 +44,11 @@ MOVED, LEAST_MOVED = 0.15, 0.02
 class StopPredictor(Predictor):
     """The learner of feature rows is trained only if it is the user's own, or if a selector looks at it."""
 
+    classes: Causes
+
     def __init__(self, settings: StreamSettings, learner: Learner | None) -> None:
         self.stop_store = store = CaseStore(Stop, settings.recent_cases)
-        super().__init__(settings, store, Classes(settings.classes, causes=True), learner)
+        super().__init__(settings, store, Causes(settings.classes), learner)
         self.training = Training(settings, store, self.classes, self.trust)
         self.trains_learner = (
             self.learner.is_users_own

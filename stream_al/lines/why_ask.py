@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from stream_al.engine.classes import Classes
 from stream_al.lines.causes.model import CauseModel
+from stream_al.lines.classes import Causes
 from stream_al.lines.stop import Stop
 from stream_al.names import split_cause
 
@@ -13,7 +13,7 @@ LONG = 3.0  # Times the mean length.
 
 
 def why_ask(
-    stop: Stop, seconds: float, recent: Collection[Stop], model: CauseModel, classes: Classes
+    stop: Stop, seconds: float, recent: Collection[Stop], model: CauseModel, classes: Causes
 ) -> dict[str, Any]:
     ranked = [(classes.names[label], chance) for label, chance in stop.likeliest or ()]
     if seconds > LONG * sum(each.duration or 0 for each in recent) / len(recent):

@@ -3,8 +3,8 @@
 import pytest
 
 from stream_al import limits
-from stream_al.engine.inspection import Inspection
 from stream_al.errors import Reason, RefusedError
+from stream_al.inspection import Inspection
 from stream_al.messages import LabelRequest, Verdict
 from tests.engine.driving import Driver
 from tests.samples import blob_events

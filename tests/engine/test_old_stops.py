@@ -7,10 +7,10 @@ import pytest
 from stream_al import limits
 from stream_al.config import StreamSettings
 from stream_al.engine import past_cases
-from stream_al.engine.inspection import Inspection
 from stream_al.engine.storage.records import PAST, decode
 from stream_al.engines import Streams, new_engine
 from stream_al.errors import Reason, RefusedError
+from stream_al.inspection import Inspection
 from stream_al.messages import Label, Prediction, Verdict, stop_id
 from stream_al.offline.simulation import LineSettings
 from stream_al.offline.simulation.playback import record

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from stream_al.config import KafkaSettings, StreamSettings
-from stream_al.engine.inspection import Inspection
 from stream_al.engine.storage.state_file import read_state
 from stream_al.engines import Streams
+from stream_al.inspection import Inspection
 from stream_al.kafka.envelopes import Inbound
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of

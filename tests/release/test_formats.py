@@ -7,10 +7,10 @@ import pytest
 
 from stream_al import Stream
 from stream_al.config import StreamSettings
-from stream_al.engine.inspection import Inspection
 from stream_al.engine.storage.records import FORMAT
 from stream_al.engine.storage.state_file import read_state, write_state
 from stream_al.engines import Streams
+from stream_al.inspection import Inspection
 from stream_al.kafka.slot import Slot
 from stream_al.kafka.state_topic import SLOT
 from stream_al.messages import LabelRequest, Prediction

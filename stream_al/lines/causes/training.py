@@ -10,9 +10,9 @@ import numpy as np
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.case_store import CaseStore
-from stream_al.engine.classes import Classes
 from stream_al.lines.causes.candidates import PRIOR
 from stream_al.lines.causes.model import CauseModel, Example
+from stream_al.lines.classes import Causes
 from stream_al.lines.evidence import Evidence
 from stream_al.lines.stop import Stop
 
@@ -41,7 +41,7 @@ class Training:
         self,
         settings: StreamSettings,
         store: CaseStore[Stop],
-        classes: Classes,
+        classes: Causes,
         trust: Callable[[Stop], float],
     ) -> None:
         self.places: list[str] = []

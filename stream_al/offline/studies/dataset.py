@@ -17,6 +17,7 @@ from stream_al.errors import RefusedError, StreamALError
 from stream_al.inputs import Entry, Rejected
 from stream_al.learners.base import NO_HINT, Example, Rows
 from stream_al.learners.columns import Columns, stack
+from stream_al.lines.classes import classes_for
 from stream_al.lines.new_stop import NewStop
 from stream_al.messages import DEFAULT_STREAM, NumericRow
 from stream_al.offline.studies.case_reader import CaseReader
@@ -106,7 +107,7 @@ def load(entries: Iterable[Entry | Rejected], settings_of: SettingsOf, stream: s
     chosen = max(found, key=lambda name: len(found[name]))
     if len(found) > 1:
         log.warning("studying %r, the largest of %s streams; --of-stream names another", chosen, len(found))
-    classes = Classes(settings_of(chosen).classes, causes=bool(settings_of(chosen).lead))
+    classes = classes_for(is_line=bool(settings_of(chosen).lead))(settings_of(chosen).classes)
     return _dataset(chosen, readers[chosen], classes)
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from stream_al.engine.classes import Classes
+from stream_al.lines.classes import classes_for
 from stream_al.messages import Status
 from stream_al.names import fold, join_cause, split_cause
 
@@ -42,7 +42,7 @@ class Bookkeeper:
         """The status has the line's own spellings. Of others, the first that is asked about is kept."""
         renamed, places = (status.renamed, status.places) if status else ({}, {})
         names = status.classes if status and status.renames else []  # A rename may change only letter case.
-        self._classes = {is_stop: Classes((), causes=is_stop) for is_stop in (False, True)}
+        self._classes = {is_stop: classes_for(is_line=is_stop)(()) for is_stop in (False, True)}
         for classes in self._classes.values():
             classes.restore(names, renamed)
         self._places = {folded(place): place for place in places}

@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Any
 
 from stream_al import limits
-from stream_al.engine.classes import Classes
 from stream_al.engine.precedence import Current, RecordPosition, SentLabel, is_new
 from stream_al.errors import Reason, RefusedError, StreamALError
+from stream_al.lines.classes import classes_for
 from stream_al.lines.context import timeline_machines
 from stream_al.messages import Label, LabelPart, LabelRequest, Rename, Status, Verdict, moment, to_json
 from stream_al.names import same_name
@@ -194,7 +194,7 @@ class ConsoleState:
         if state.recent.complete and not case:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream has no case {label.id!r}")
         if label.label and status and status.classes_fixed:
-            Classes(status.classes, causes=bool(status.places)).number(label.label)
+            classes_for(is_line=bool(status.places))(status.classes).number(label.label)
         return case is None or is_new(label, Current.of(case))
 
     def _as_seen(self, state: StreamState, label: Label, case: CaseView | None) -> Label:
@@ -232,7 +232,7 @@ class ConsoleState:
             return
         if not rename.undo:
             allowed = status.classes if status.classes_fixed else ()
-            classes = Classes(allowed, status.classes, causes=bool(status.places))
+            classes = classes_for(is_line=bool(status.places))(allowed, status.classes)
             classes.check_rename(rename.rename, rename.to)
         elif not (status.renames and all(map(same_name, status.renames[-1], (rename.rename, rename.to)))):
             raise RefusedError(Reason.CONFLICT, "only the latest rename can be undone", "not-latest")

@@ -18,6 +18,7 @@ from stream_al.engine.precedence import (
     reopens,
     same_label,
 )
+from stream_al.lines.classes import classes_for
 from stream_al.messages import Label, LabelRequest, Rename, Status, Verdict, to_json
 from stream_al.names import fold, join_cause, split_cause
 from stream_al.report.history.corrections import has_renames, is_stop, respelled
@@ -127,7 +128,7 @@ class StreamState:
         if not ((status := self.status) and has_renames(status)):
             return name
         if self._names[0] is not status:
-            self._names = status, Classes((), causes=bool(status.places))
+            self._names = status, classes_for(is_line=bool(status.places))(())
             self._names[1].restore(status.classes, status.renamed)
         return self._names[1].spelled(self._names[1].current_name(name))
 

@@ -9,6 +9,7 @@ from stream_al.engine.classes import Classes
 from stream_al.engine.message_builder import archive_name, labelled
 from stream_al.engine.storage.records import ARCHIVE, Records, decode, encode, section
 from stream_al.learners.columns import Columns
+from stream_al.lines.classes import classes_for
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +38,7 @@ class Inspection:
             columns, classes = Columns(self._saved["columns"]["columns"]), self._saved["classes"]["names"]
             kept = (labelled(case, case.human, columns, classes) for case in self._kept if case.human)
             labels |= {archive_name(label): label for label in kept}
-            now = Classes((), causes="causes" in self._saved)
+            now = classes_for(is_line="causes" in self._saved)(())
             now.restore((), self._saved["classes"].get("renamed", {}))
             labels = {key: _as_named_now(each, now) for key, each in labels.items()}
         return dict(sorted(labels.items(), key=lambda item: item[1]["time"] or 0))
