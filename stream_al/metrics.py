@@ -144,9 +144,10 @@ class Metrics:
         self.count(stream, WorkCounts())
         self._set(self._open, status.open_requests, stream)
         self._set(self._labelled, status.labels, stream)
-        self._set(self._accuracy, status.recent_estimate.accuracy, stream)
-        self._set(self._low, status.recent_estimate.low, stream)
-        self._set(self._high, status.recent_estimate.high, stream)
+        recent = status.recent_estimate
+        self._set(self._accuracy, recent.accuracy if recent.is_known else math.nan, stream)
+        self._set(self._low, recent.low, stream)
+        self._set(self._high, recent.high, stream)
         self._set(self._sample, status.effective_sample_size, stream)
         self._set(self._drift, status.drift, stream)
         self._set(self._saturated, status.saturated, stream)
@@ -155,7 +156,7 @@ class Metrics:
         self._set(self._failing, status.learner_failure is not None, stream)
         self._show_classes(stream, status.per_class)
         if status.recent_comparison:
-            self._compare(stream, status.recent_comparison, known=status.effective_sample_size > 0)
+            self._compare(stream, status.recent_comparison)
         for budget, use in status.budget_use.items():
             self._set(self._budget, use, stream, budget)
         for machine, seconds in silences.items():
@@ -187,7 +188,7 @@ class Metrics:
             with suppress(KeyError):
                 gauge.remove(*labels)
 
-    def _compare(self, stream: str, comparison: Comparison, *, known: bool) -> None:
+    def _compare(self, stream: str, comparison: Comparison) -> None:
         for labels, estimate in {
             ("model", "cause"): comparison.cause,
             ("model", "place"): comparison.place,
@@ -196,7 +197,7 @@ class Metrics:
         }.items():
             values = estimate.accuracy, estimate.low, estimate.high
             for gauge, value in zip(self._compared, values, strict=True):
-                self._set(gauge, value if known else math.nan, stream, *labels)
+                self._set(gauge, value if estimate.is_known else math.nan, stream, *labels)
 
     def _show_classes(self, stream: str, classes: list[ClassEstimate]) -> None:
         """Those with the most answers."""

@@ -168,7 +168,7 @@ def _bar(share: float) -> tuple[ProgressBar, str]:
 
 
 def _estimate(status: Status) -> str:
-    if not status.effective_sample_size:
+    if not status.estimate.is_known:
         return "unknown until a question is answered"
     return f"{status.estimate.accuracy:.0%} ({status.estimate.low:.0%} to {status.estimate.high:.0%})"
 

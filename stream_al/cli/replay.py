@@ -130,7 +130,7 @@ def describe(report: ReplayReport) -> str:
 
 
 def _describe_estimate(estimate: Estimate) -> str:
-    if (estimate.low, estimate.high) == (0, 1):
+    if not estimate.is_known:
         return "unknown: the answers say nothing about the other cases"
     if estimate.low == estimate.high:
         return f"{estimate.accuracy:.1%} (exact: every prediction was checked)"
@@ -164,7 +164,7 @@ def _against_baseline(report: ReplayReport) -> dict[str, str]:
 
     def span(estimate: Estimate) -> str:
         interval = f" ({estimate.low:.1%} to {estimate.high:.1%})" if estimate.low < estimate.high else ""
-        return f"{estimate.accuracy:.1%}{interval}"
+        return f"{estimate.accuracy:.1%}{interval}" if estimate.is_known else "unknown"
 
     lines = {}
     for level in ("place", "cause") if report.measured else ():

@@ -37,6 +37,10 @@ class AccuracyHistory:
         self._points[:] = finished
         return finished
 
+    def known(self) -> list[Milestone]:
+        """Without those at which no answer supported a figure."""
+        return [each for each in self.milestones() if each.estimate.is_known]
+
     def is_due(self, labels: int) -> bool:
         """Whether the number of labels has moved far enough from the last milestone to be worth another."""
         return abs(labels - (self._points[-1].labels if self._points else 0)) > labels // MILESTONES

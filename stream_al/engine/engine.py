@@ -219,7 +219,7 @@ class Engine:
                 bool(case.request and case.human and not case.unaided)
                 for case in self._state.store.kept.values()
             ),
-            history=self._state.history.milestones() if history else [],
+            history=self._state.history.known() if history else [],
             timezone=self.settings.timezone.key,
             roster=str(self.settings.named_shifts),
             starved_by=requester.coin.budget.starved_by(),

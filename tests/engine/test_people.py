@@ -52,8 +52,10 @@ def test_marked_answers_alone_say_nothing():
     driver = Driver(budget="100%")
     for number in range(20):
         driver.label(driver.row(x=number).id, "a", suggestion_shown=True)
-    estimate = driver.engine.status().estimate
-    assert (estimate.low, estimate.high) == (0, 1)
+    status = driver.engine.status()
+    assert (status.estimate.is_known, status.recent_estimate.is_known, status.history) == (False, False, [])
+    # The last release's docs promise programs these numbers.
+    assert json.loads(to_json(status))["estimate"] == {"accuracy": 0.5, "low": 0, "high": 1}
 
 
 @pytest.mark.parametrize("takes_back_first", [False, True])
