@@ -32,6 +32,7 @@ CREWS = {
 }
 TAPS_AFTER = 15  # Careful answers.
 JUDGED_AT = 40  # Answers of the last operator.
+HEADER = "Simulated operators", "Cause", "Misbooked", "Held", "Too high", "Named", "Careful one ever named"
 
 
 class Outcome(NamedTuple):
@@ -121,8 +122,7 @@ def main() -> None:
         for stops in lines:
             for name, crew in CREWS.items():
                 results[name] += (play(stops, crew, FIRST_SEED + seed) for seed in range(args.seeds))
-    header = "Simulated operators", "Cause", "Misbooked", "Held", "Shown too high", "Named", "Careful named"
-    show("People's answers", header, [(name, *_summary(runs)) for name, runs in results.items()])
+    show("Wrong answers", HEADER, [(name, *_summary(runs)) for name, runs in results.items()])
 
 
 if __name__ == "__main__":

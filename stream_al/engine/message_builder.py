@@ -44,7 +44,7 @@ class MessageBuilder:
 
     def __init__(self, stream: str, predictor: Predictor) -> None:
         self._stream, self._predictor, self._store = stream, predictor, predictor.store
-        self._doubts: tuple[int, list[Doubt]] = -1, []
+        self._doubts: tuple[object, list[Doubt]] = None, []
 
     def named(self, probabilities: list[float]) -> dict[str, float]:
         return {name: p for name, p in zip(self._predictor.classes.names, probabilities, strict=False) if p}
@@ -132,9 +132,9 @@ class MessageBuilder:
 
     def doubted_labels(self) -> list[DoubtedLabel]:
         predictor, names = self._predictor, self._predictor.classes.names
-        if self._doubts[0] != predictor.version:
+        if self._doubts[0] != (key := (predictor.version, predictor.cross_check_key)):
             held_out = predictor.cross_check()
-            self._doubts = predictor.version, doubts(held_out) if held_out else []
+            self._doubts = key, doubts(held_out) if held_out else []
         standing = (
             DoubtedLabel(
                 id=case.id,

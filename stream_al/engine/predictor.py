@@ -91,6 +91,11 @@ class Predictor(CaseRows):
         """Judge doubtful old cases again. Returns those whose verdicts have changed."""
         return []
 
+    @property
+    def cross_check_key(self) -> object:
+        """Changes whenever `cross_check` may. What is kept for longer would differ after a restore."""
+        return self.version
+
     def cross_check(self) -> HeldOut | None:
         """What the other labels say of each person's label that the model holds."""
         if (probabilities := self.learner.held_out()) is None:

@@ -169,16 +169,22 @@ class StopPredictor(Predictor):
                 changed.append(stop)
         return changed
 
+    @property
+    def cross_check_key(self) -> object:
+        """A cause that is no class yet counts for its place, so a new class changes the chances too."""
+        own = self.version if self.learner.is_users_own else self.training.weights.tobytes()
+        return self.training.model, own, len(self.classes.names)
+
     def held_out(self) -> dict[int, dict[int, float]]:
         """By the number of each stop that a person has labelled: its classes' chances by the others."""
         model = self.training.model
-        if self._held_out[0] is not model:
+        if self._held_out[0] != self.cross_check_key:
             chances: dict[int, dict[int, float]] = {}
             for example, judgement in zip(model.examples, model.held_out(self.training.weights), strict=True):
                 human = self.store.kept[example.stop].human
                 if human and self.classes.find(example.label) == human.label:
                     chances.setdefault(example.stop, self._by_class(judgement.chances, self.classes.find))
-            self._held_out = model, chances
+            self._held_out = self.cross_check_key, chances
         return self._held_out[1]
 
     def cross_check(self) -> HeldOut | None:

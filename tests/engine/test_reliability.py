@@ -5,8 +5,11 @@ from random import Random
 import pytest
 
 from stream_al import Verdict
+from stream_al.engine.reliability import SHARES, Rating
 from tests.engine.driving import Driver
 from tests.engine.line import Line
+
+PLACES = ("depal", "wash", "fill", "label1", "pack")
 
 
 def answered_rows(count, restart_at=None):
@@ -85,3 +88,57 @@ def test_right_answers_that_nothing_foretells_keep_their_trust(crew):
     status = line.stream.status()
     assert [each.unreliable for each in status.labellers] == [False] * len(crew)
     assert status.doubted == []
+    assert [each.reliability for each in status.labellers] == [None] * len(crew)
+
+
+def answered_alone(answer):
+    """Each fault has a code of its own, so no answer is like another and the model stays unsure."""
+    line, random = Line(), Random(1)
+    for number in range(40):
+        stop = line.stop(place := random.choice(PLACES), "ABCDEFGH"[number % 8] + "KLMNO"[number // 8])
+        line.label(stop.id, f"{answer(number, place, random)} / fault {'abcdef'[random.randrange(6)]}")
+    return line.stream.status().labellers[0]
+
+
+def test_one_who_answers_alone_and_is_wrong_half_the_time_is_named_within_40_answers():
+    def careless(number, place, random):
+        return place if number % 2 else random.choice([each for each in PLACES if each != place])
+
+    labeller = answered_alone(careless)
+    assert labeller.unreliable
+    assert labeller.reliability.low < 0.5 < labeller.reliability.high
+
+
+def test_one_who_answers_alone_is_not_named_for_reasons_that_nothing_foretells():
+    labeller = answered_alone(lambda number, place, random: place)
+    assert not labeller.unreliable
+    assert 0.85 < labeller.reliability.low < 0.96 < labeller.reliability.high
+
+
+def test_one_who_knows_that_a_code_points_to_another_machine_is_not_named():
+    line = Line()
+    for number in range(24):
+        place = ("wash", "pack", "depal")[number % 3]
+        line.stop(place, "E1", label="depal / crate" if place == "wash" else f"{place} / jam")
+    assert line.stream.status().labellers[0].reliability.accuracy > 0.9
+
+
+@pytest.mark.parametrize("answers", [10, 36, 100])
+def test_a_reliabilitys_interval_is_no_narrower_than_if_the_truth_were_known(answers):
+    """Somebody who is right only `low` of the time would seldom get so many right in a row."""
+    estimate = Rating.of((SHARES == SHARES.max()) * 1.0, answers, answers).estimate()
+    assert estimate.low**answers < 0.2
+    assert estimate.high > 0.99
+
+
+def test_the_cross_check_after_a_restore_is_the_same_though_the_model_has_guessed_a_new_cause(tmp_path):
+    line = Line()
+    for place, label in [("label1", "label1 / glue"), ("label2", "label2 / roll"), ("wash", "wash / jam")]:
+        line.stop(place, "E1", label=label)
+    line.stop("pack", "E1")
+    predictor = line.stream._engine.model.predictor
+    before = predictor.held_out()
+    predictor.classes.add_guessed("label1 / roll")
+    kept = predictor.held_out()
+    line.restart(tmp_path / "state")
+    assert before != kept == line.stream._engine.model.predictor.held_out()
