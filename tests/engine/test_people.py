@@ -283,7 +283,8 @@ def test_nobody_replaces_a_split_or_comment_that_they_have_not_seen(first, secon
     driver.feed(
         [StateEvent(stream="s", timestamp=moment(START + 60 * n), machine="fill", state=s) for n, s in states]
     )
-    case = {"stream": "s", "id": driver.sent(Verdict)[-1].id}
+    driver.engine.on_idle()
+    case = {"stream": "s", "id": driver.engine.latest_id}
     before = driver.label(case["id"], "wash / jam")
     first, blind, informed = (Label(**case, **each) for each in (first, second, second | seen))
 

@@ -126,7 +126,7 @@ def test_one_who_knows_that_a_code_points_to_another_machine_is_not_named():
 @pytest.mark.parametrize("answers", [10, 36, 100])
 def test_a_reliabilitys_interval_is_no_narrower_than_if_the_truth_were_known(answers):
     """Somebody who is right only `low` of the time would seldom get so many right in a row."""
-    estimate = Rating.of((SHARES == SHARES.max()) * 1.0, answers, answers).estimate()
+    estimate = Rating.of((SHARES.max() == SHARES) * 1.0, answers, answers).estimate()
     assert estimate.low**answers < 0.2
     assert estimate.high > 0.99
 
