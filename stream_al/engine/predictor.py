@@ -293,7 +293,11 @@ class Predictor(CaseRows):
         self._learn_example(self._example(case, trained))
 
     def _reweigh(self, changed: list[Case]) -> None:
-        """The trust of these cases has changed. The learner itself lowers the weight of single outliers."""
+        """The trust of these cases has changed. Only their labellers' credit reaches the learner.
+
+        It lowers the weight of single outliers itself, as it learns each. Trust as their weight would cost
+        a tuning after most labels, and accuracy where classes overlap.
+        """
         if len(self.reliability.ratings) < 2:
             return
         kept, credit = (self.store.kept[each.number] for each in self.learner.examples), cache(self.credit)
