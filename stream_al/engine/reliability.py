@@ -60,9 +60,9 @@ class Rating(NamedTuple):
 
     @classmethod
     def of(cls, belief: Vector, answers: int, checked: float) -> "Rating":
-        mean, (low, high) = belief @ SHARES, SHARES[np.searchsorted(belief.cumsum(), (0.05, 0.95))]
+        ends = SHARES[np.searchsorted(belief.cumsum(), (0.05, 0.95))]
         unreliable = answers >= FEWEST_ANSWERS and belief[SHARES < UNRELIABLE_BELOW].sum() > UNRELIABLE_CHANCE
-        mean, low, high = (round(float(each), 3) for each in (mean, low, high))
+        mean, low, high = np.round([belief @ SHARES, *ends], 3).tolist()
         return cls(mean, min(low, mean), max(high, mean), bool(unreliable), round(checked))
 
     @property

@@ -78,13 +78,22 @@ export function author(item) {
 // A label, or else each part of the split that a person gave with it.
 export function quotedAnswer(label, parts) {
   if (!(parts?.length > 1)) return quoted(label);
-  const one = ({ label, seconds, answered = true }, place) =>
-    (label && answered ? quoted(label) : t("split.byModel")) +
+  const one = ({ label, seconds }, place) =>
+    (label ? quoted(label) : t("split.byModel")) +
     (place < parts.length - 1 ? ` (${duration(seconds)})` : "");
   return parts.map(one).reduce((first, next) => t("split.then", { first, next }));
 }
 
-export const answerOf = (item) => quotedAnswer(item.label, item.hand_split ? item.parts : null);
+// The last part lasts to the end, whatever its length says.
+export const sameParts = (some, others) =>
+  (some?.length ?? 0) === (others?.length ?? 0) &&
+  (some ?? []).every(
+    ({ label, seconds }, place) =>
+      sameName(label, others[place].label) &&
+      (place === some.length - 1 || Math.abs(seconds - others[place].seconds) < 0.1),
+  );
+
+export const answerOf = (item) => quotedAnswer(item.label, item.hand_split);
 
 export const answeredBy = (item) =>
   t("answer.byOther", { who: item.labeller ?? t("somebody"), answer: answerOf(item) });

@@ -10,7 +10,7 @@ import { rich, t } from "./words.js";
 
 /**
  * @typedef {import("./types.js").Estimate} Estimate
- * @typedef {{ name: string | null, answers: number, reliability: Estimate, unreliable: boolean }} Labeller
+ * @typedef {{ name: string | null, answers: number, reliability: Estimate | null, unreliable: boolean }} Labeller
  * @typedef {{ label: string, answers: number, recall: Estimate }} ClassEstimate
  *
  * @typedef {object} Doubt
@@ -34,11 +34,7 @@ export function people(labellers) {
     h(
       "div",
       { class: unreliable ? "use unreliable" : "use" },
-      figureRow(
-        name ?? t("people.unnamed"),
-        answers,
-        unreliable || answers >= FEW_ANSWERS ? reliability : null,
-      ),
+      figureRow(name ?? t("people.unnamed"), answers, reliability, answers >= FEW_ANSWERS),
       unreliable &&
         h("p", { class: "remark" }, name ? t("people.unreliable", { name }) : t("people.unreliableUnnamed")),
     );
@@ -75,12 +71,13 @@ export function recall(classes) {
  * @param {string} name
  * @param {number} count
  * @param {Estimate | null} estimate
+ * @param {boolean} unchecked If there is no estimate, that is not for lack of answers.
  */
-function figureRow(name, count, estimate) {
+function figureRow(name, count, estimate, unchecked = false) {
   const small = (/** @type {string} */ text) => h("small", { class: "muted" }, text);
   const figure = estimate
     ? [strong(percent(estimate.accuracy)), " ", small(interval(estimate))]
-    : small(t("tooFew"));
+    : small(t(unchecked ? "people.unchecked" : "tooFew"));
   return [
     h("p", {}, h("span", {}, strong(name), " ", small(t("answerCount", { count }))), h("span", {}, figure)),
     estimate && meter(estimate.accuracy),

@@ -13,7 +13,7 @@
  * @property {number | null} duration_seconds
  * @property {Part[] | null} parts
  * @property {string} [comment]
- * @property {boolean} [hand_split]
+ * @property {Part[]} [hand_split] As its label gave them.
  *
  * @typedef {object} Page What the tabs and dialogs share. main.js makes it.
  * @property {import("./answers.js").Answers} answers

@@ -10,6 +10,10 @@ export const SUPERVISOR = {
 
   "comment.open": ["Comment…", "Kommentar…"],
   "comment.title": ["Comment", "Kommentar"],
+  "comment.conflict": [
+    "Not saved: the comment has become “{comment}” meanwhile. Add that to yours, or save again to replace it.",
+    "Nicht gespeichert: Der Kommentar lautet inzwischen „{comment}“. Ergänzen Sie Ihren darum, oder speichern Sie erneut, um ihn zu ersetzen.",
+  ],
   "comment.about": ["the comment on {case}", "Kommentar zu {case}"],
 
   "split.open": ["Split…", "Teilen…"],
@@ -97,6 +101,7 @@ export const SUPERVISOR = {
     "The share of each person’s answers that seem right, judged by the answers to similar cases. It is an estimate, with a 90% interval, and the model weighs the answers by it.",
     "Der Anteil der Antworten jeder Person, die nach den Antworten zu ähnlichen Fällen richtig scheinen. Das ist eine Schätzung mit 90-%-Intervall; das Modell gewichtet die Antworten danach.",
   ],
+  "people.unchecked": ["too few can be checked", "zu wenige lassen sich prüfen"],
   "people.unnamed": ["Without a name", "Ohne Namen"],
   "people.unreliable": [
     "The answers of {name} often differ from the others’, so they count for less. {name} may use the names differently, or know something that the others do not: look at a few cases together.",
