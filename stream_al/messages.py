@@ -346,7 +346,7 @@ class Estimate:
     @property
     def is_known(self) -> bool:
         """If not, `accuracy` only keeps its place for programs that expect a number. Show it to nobody."""
-        return self.low > 0 or self.high < 1
+        return self.high - self.low < 0.9
 
 
 @dataclass(slots=True, frozen=True, kw_only=True)

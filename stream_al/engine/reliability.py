@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, softmax
 
-from stream_al.arrays import Matrix, Snapshot, Vector
+from stream_al.arrays import Mask, Matrix, Snapshot, Vector
 from stream_al.engine.case import Answer, Case
 from stream_al.messages import Estimate, Labeller
 from stream_al.names import fold
@@ -115,7 +115,9 @@ class Reliability:
             for each in votes.values()
             for row, answer in each
         ]
-        ratings, _ = _rate(true, slip, sizes, excuse, checks)
+        # A tapped suggestion fits the model, whether it is right or not.
+        own = labels != [cases[row].suggestion if cases[row].marked else None for row in rows]
+        ratings, _ = _rate(true, slip, sizes, excuse, checks, own)
         self.ratings = dict(zip(votes, ratings, strict=True))
         # Trust gives the benefit of the doubt, except to somebody who is known to be unreliable.
         excuse *= np.repeat([not each.unreliable for each in ratings], sizes)
@@ -145,11 +147,17 @@ class Reliability:
 
 
 def _rate(
-    true: Matrix, slip: Vector, sizes: list[int], excuse: Vector | float = 0.0, checks: Sequence[Check] = ()
+    true: Matrix,
+    slip: Vector,
+    sizes: list[int],
+    excuse: Vector | float = 0.0,
+    checks: Sequence[Check] = (),
+    own: Mask | bool = True,
 ) -> tuple[list[Rating], Vector]:
     """Each labeller's rating and each answer's trust. `sizes` are the labellers' numbers of answers.
 
-    As far as an answer has an `excuse`, its check judges it in the model's place.
+    As far as an answer has an `excuse`, its check judges it in the model's place. Only a person's `own`
+    answers count as checked.
     """
     shares, firsts = SHARES[:, None, None], np.cumsum([0, *sizes[:-1]])
     # The chance of each answer and its being right, and of the answer at all: by share, power and answer.
@@ -159,7 +167,7 @@ def _rate(
     passing = shares * np.maximum(by_chance, PASSING) + (1 - shares) * by_chance
     logs = (1 - excuse) * np.log(given) + excuse * np.log(np.where(passed, passing, 1 - passing))
     fits = np.add.reduceat(logs, firsts, -1) + np.log(PRIOR)[:, None, None]
-    checked = np.add.reduceat(np.ones(len(slip)) - excuse * by_chance, firsts)
+    checked = np.add.reduceat(own * (np.ones(len(slip)) - excuse * by_chance), firsts)
     odds = np.exp(fits - (best := fits.max(0)))
     evidence = odds.sum(0)
     beliefs = odds / evidence * softmax(POWER_PRIOR + (best + np.log(evidence)).sum(-1))[:, None]

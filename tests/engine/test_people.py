@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import UTC
+from random import Random
 
 import pytest
 
@@ -54,6 +55,7 @@ def test_marked_answers_alone_say_nothing():
         driver.label(driver.row(x=number).id, "a", suggestion_shown=True)
     status = driver.engine.status()
     assert (status.estimate.is_known, status.recent_estimate.is_known, status.history) == (False, False, [])
+    assert status.labellers[0].reliability is None
     # The last release's docs promise programs these numbers.
     assert json.loads(to_json(status))["estimate"] == {"accuracy": 0.5, "low": 0, "high": 1}
 
@@ -315,3 +317,15 @@ def test_the_comment_of_a_label_that_comes_too_late_is_refused_aloud():
     driver.engine.label(label, 0)
     with pytest.raises(StreamALError, match="given later"):
         driver.engine.label(replace(label, timestamp=moment(START), comment="oil"), 1)
+
+
+def test_a_few_early_answers_and_then_only_taps_support_no_figure():
+    driver, random = Driver(budget="20%", warm_up=6), Random(0)
+    for number in range(600):
+        truth = random.randrange(3)
+        if (row := driver.row(x=truth + random.gauss(0, 0.1))).asked:
+            taps = number >= 6
+            driver.label(row.id, row.label if taps else "abc"[truth], suggestion_shown=taps)
+    status = driver.engine.status()
+    assert status.effective_sample_size > 0
+    assert (status.estimate.is_known, status.labellers[0].reliability) == (False, None)

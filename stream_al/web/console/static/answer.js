@@ -11,7 +11,7 @@
 
 import { getQuestion, humanLabel, post, refusalText, troubleText } from "./api.js";
 import { joinCause, splitCause } from "./choices.js";
-import { sameName } from "./formats.js";
+import { sameName, sameParts } from "./formats.js";
 
 const RETRY_MS = 1000;
 const PASSING = [401, 408, 429]; // Statuses below 500 after which another try may succeed.
@@ -50,6 +50,7 @@ export class Answer {
   constructor(seen, { label, labeller, replaces = humanLabel(seen), ...more }) {
     this.seen = seen;
     this.message = { stream: seen.stream, id: seen.id, label, labeller, replaces, ...more };
+    if (seen.place && !("replaces_parts" in more)) this.message.replaces_parts = seen.hand_split ?? [];
   }
 
   get label() {
@@ -58,22 +59,22 @@ export class Answer {
 
   // Whether the case still has the answer that its sender saw.
   fits(item) {
-    return sameName(humanLabel(item), this.message.replaces);
+    const { replaces, replaces_parts: parts } = this.message;
+    return sameName(humanLabel(item), replaces) && (!parts || sameParts(parts, item.hand_split));
   }
 
   // The answer that restores what was there before this one. `now` is the case in which this one stands.
   opposite(now) {
     const { seen } = this;
     const replaces = now ? humanLabel(now) : this.label;
+    const replaces_parts = now ? now.hand_split : this.message.parts;
     const former = humanLabel(seen);
     if (former === null) {
       const reopen = seen.request !== "answered";
-      return new Answer(seen, { label: null, labeller: this.message.labeller, replaces, reopen });
+      return new Answer(seen, { label: null, labeller: this.message.labeller, replaces, replaces_parts, reopen });
     }
     const { labeller, suggestion_shown, batch } = seen;
-    const given = ({ label, answered, seconds }) => ({ label: answered ? label : null, seconds });
-    const split = seen.hand_split ? (seen.parts?.map(given) ?? [{ label: former }]) : [];
-    const parts = seen.place ? split : undefined;
+    const parts = seen.place ? (seen.hand_split ?? []) : undefined;
     return new Answer(seen, {
       label: former,
       labeller,
@@ -81,6 +82,7 @@ export class Answer {
       suggestion_shown,
       batch,
       parts,
+      replaces_parts,
     });
   }
 
@@ -120,7 +122,7 @@ export class Answer {
   // In a conflict: whether the other answer has changed again.
   async hasNews() {
     const now = (await getQuestion(this.seen).catch(() => null))?.case;
-    const said = (item) => JSON.stringify([humanLabel(item), item.labeller]);
+    const said = (item) => JSON.stringify([humanLabel(item), item.labeller, item.hand_split]);
     if (!now || said(now) === said(this.other)) return false;
     this.other = now;
     return true;
@@ -129,6 +131,9 @@ export class Answer {
   standsIn(item) {
     const sameSender = this.label === null || sameName(item.labeller, this.message.labeller);
     const today = this.label && (knownRenames.get(item.stream) ?? []).reduce(renamed, this.label);
+    // Splits are told apart by their lengths alone, as their causes may have been renamed too.
+    const lengths = (parts) => (parts?.length > 1 ? parts.map(({ seconds }) => ({ seconds })) : []);
+    if (this.message.parts && !sameParts(lengths(this.message.parts), lengths(item.hand_split))) return false;
     return sameSender && [this.label, today].some((label) => sameName(humanLabel(item), label));
   }
 

@@ -6,7 +6,7 @@ import { Correction } from "./correction.js";
 import { choose } from "./dialogs.js";
 import { byId, h, settle } from "./dom.js";
 import { agreement } from "./explanation.js";
-import { answeredBy, caseName, ownId, quoted, quotedAnswer, sameName } from "./formats.js";
+import { answeredBy, answerOf, caseName, ownId, quoted, quotedAnswer, sameName, sameParts } from "./formats.js";
 import { say } from "./notices.js";
 import { t } from "./words.js";
 
@@ -220,14 +220,16 @@ async function tellOfRefusal(answer) {
 // "Can't tell" never replaces an answer.
 async function prefersOwn(answer) {
   const theirs = humanLabel(answer.other);
-  const differs = answer.label !== null && !sameName(answer.label, theirs);
+  const splits = [answer.message.parts, answer.other.hand_split];
+  const otherSplit = splits.some((parts) => parts?.length > 1) && !sameParts(...splits);
+  const differs = answer.label !== null && (otherSplit || !sameName(answer.label, theirs));
   const text = t(differs ? "conflict.yours" : "conflict.stands", {
     about: about(answer),
     case: caseName(answer.seen),
   });
-  const keep = theirs === null ? t("conflict.leave") : t("conflict.keep", { answer: quoted(theirs) });
+  const keep = theirs === null ? t("conflict.leave") : t("conflict.keep", { answer: answerOf(answer.other) });
   const options = differs
-    ? { keep, replace: t("conflict.replace", { answer: quoted(answer.label) }) }
+    ? { keep, replace: t("conflict.replace", { answer: said(answer) }) }
     : { ok: t("ok") };
   const body = h("p", {}, text);
   const close = () => body.closest("dialog").close("news");
