@@ -15,8 +15,8 @@ from stream_al.errors import RefusedError
 from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected, in_time_order
 from stream_al.inputs.account import EXPLANATIONS, explained
 from stream_al.inputs.files.reader import read_items
+from stream_al.inputs.logs.inference import Reading
 from stream_al.inputs.logs.odd_rows import SHOWN_LINES
-from stream_al.inputs.logs.readings import Reading
 from stream_al.inputs.logs.rows import Item
 from stream_al.inputs.records import Interval
 from stream_al.lines.source import LineSource

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from stream_al.cli import COMMANDS, main
+from stream_al.engine.storage.state_file import read_state, write_state
 from tests.samples import blobs, write_table
 from tests.tools import stream_al
 
@@ -173,3 +174,10 @@ def test_a_config_file_that_was_pasted_or_saved_wrongly_names_the_cause(tmp_path
     (tmp_path / "plant.toml").write_bytes(content)
     assert main(["check", "log.csv", "--config", str(tmp_path / "plant.toml")]) == 2
     assert re.search(expected, capsys.readouterr().err)
+
+
+def test_a_saved_state_that_an_editor_gave_blank_lines_still_opens(tmp_path):
+    state = {"oven": {"engine": b'{"cases":1}'}}
+    write_state(path := tmp_path / "export.jsonl", state)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n \r\n"))
+    assert read_state(path) == state

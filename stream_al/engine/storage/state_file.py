@@ -22,7 +22,7 @@ def read_state(path: Path) -> SavedStreams:
     with path.open("rb") as lines:
         try:
             expected = decode("header", lines.readline())["records"]
-            for line in lines:
+            for line in filter(bytes.strip, lines):
                 stream, name, record = json.loads(line)
                 state.setdefault(stream, {})[name] = json.dumps(record, separators=(",", ":")).encode()
         except (StateError, ValueError, TypeError, KeyError) as error:

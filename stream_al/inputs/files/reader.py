@@ -19,13 +19,13 @@ from stream_al.inputs.files.json_lines import FileMessage, MessageFile
 from stream_al.inputs.files.opening import OpenFile, opened
 from stream_al.inputs.files.tables import LogReader, RowReader
 from stream_al.inputs.logs.clock_changes import ClockChanges
-from stream_al.inputs.logs.clocks import ClockReader
 from stream_al.inputs.logs.columns import renamed
+from stream_al.inputs.logs.inference import Reading, SettingsInference, config_line
 from stream_al.inputs.logs.odd_rows import OddRows
 from stream_al.inputs.logs.order import SAMPLE, is_newest_first
-from stream_al.inputs.logs.readings import Chooser, Reading, config_line
 from stream_al.inputs.logs.rows import Item, ItemWithRow, LogRows
 from stream_al.inputs.logs.spans import Spans
+from stream_al.inputs.logs.times_of_day import TimeOfDayReader
 from stream_al.inputs.records import NO_RECORD, Entry, Ignored, Rejected, Row, ZoneOf
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.values.basic import scalar
@@ -87,7 +87,7 @@ def read_items(
     `unread` collects the fields that are not used, and `readings` the choices.
     """
     with _named(path), opened(path, settings) as file:
-        settings = _chosen(file, readings)
+        settings = _inferred_settings(file, readings)
         for count, (item, _) in enumerate(_entries(file, settings, zone_of, unread, most), 1):
             yield item
             if progress and count % PROGRESS_ROWS == 0:
@@ -129,7 +129,7 @@ def _spread(message: Any) -> dict[str, str]:
     return {key: as_text(value) or "" for key, value in values.items() if key != "features"}
 
 
-def _chosen(file: OpenFile, readings: list[Reading] | None) -> InputSettings:
+def _inferred_settings(file: OpenFile, readings: list[Reading] | None) -> InputSettings:
     """The settings with the file's own choices. Without `readings`, doubtful ones get a warning."""
     content = file.content
 
@@ -143,17 +143,17 @@ def _chosen(file: OpenFile, readings: list[Reading] | None) -> InputSettings:
 
     keys = (key for row in islice(rows(), 20) for key in row)
     header = content.header if isinstance(content, Grid) else list(dict.fromkeys(keys))
-    chooser = Chooser(header, rows, file.settings, ClockReader(file.texts))
-    chooser.choose()
+    inference = SettingsInference(header, rows, file.settings, TimeOfDayReader(file.texts))
+    inference.run()
     if readings is None:
-        for reading in chooser.warnings:
+        for reading in inference.warnings:
             log.warning("%s", reading)
     else:
         if isinstance(content, Grid) and (others := content.sheets[1:]):
             chosen = f"the sheet {content.sheets[0]!r} is read, and not {', '.join(map(repr, others))}"
             readings.append(Reading(chosen, "For another", [config_line("sheet", others[0])]))
-        readings += chooser.warnings + chooser.readings
-    return chooser.settings
+        readings += inference.warnings + inference.readings
+    return inference.settings
 
 
 def _entries(
@@ -170,7 +170,7 @@ def _entries(
     tables = (source.table(settings.state_table) for source in settings.sources)
     table = next((table for table in tables if table.codes), TABLES[settings.state_table])
     messages = MessageReader(settings, times, table)
-    odd, clocks = OddRows(settings.lead), ClockReader(texts)
+    odd, clocks = OddRows(settings.lead), TimeOfDayReader(texts)
 
     def log_rows(header: Sequence[str], number: Callable[[Any], Value] = scalar) -> LogRows:
         return LogRows(header, settings, messages, Spans(settings, times, clocks, number, odd), odd)

@@ -7,9 +7,15 @@ from typing import Any
 
 from stream_al.config import UNIT_SECONDS
 from stream_al.errors import Reason, RefusedError, StreamALError
-from stream_al.inputs.logs.clocks import DAY, WITHOUT_COLON, Clock, ClockReader, seconds_in_words
 from stream_al.inputs.logs.columns import PATTERNS, Places, duration_unit, squeezed
 from stream_al.inputs.logs.odd_rows import OddRows
+from stream_al.inputs.logs.times_of_day import (
+    DAY,
+    WITHOUT_COLON,
+    TimeOfDay,
+    TimeOfDayReader,
+    seconds_in_words,
+)
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.values.basic import NOT_AVAILABLE, PLAIN_NUMBER, invalid, shown
 from stream_al.inputs.values.file_times import FileTimes
@@ -29,7 +35,7 @@ class Spans:
         self,
         settings: InputSettings,
         times: FileTimes,
-        clocks: ClockReader,
+        clocks: TimeOfDayReader,
         number: Callable[[Any], Value],
         odd: OddRows,
     ) -> None:
@@ -115,12 +121,12 @@ class Spans:
     def _local_date(self, time: datetime, stream: str) -> date:
         return (time + self._times.offset(time, stream)).date()
 
-    def _clock(self, value: Any) -> Clock | None:
+    def _clock(self, value: Any) -> TimeOfDay | None:
         text = str(value).strip()
         is_stored = type(value) is StoredNumber
         days = self._number(value) if is_stored or self._settings.time_unit == "excel" else None
         if type(days) is float and 0 <= days < 2:  # A spreadsheet's time of day, saved as a number.
-            return Clock(timedelta(seconds=round(days * 86_400, 3)))
+            return TimeOfDay(timedelta(seconds=round(days * 86_400, 3)))
         if (found := WITHOUT_COLON.fullmatch(text)) and not (is_stored and "." in text):
             text = f"{found[1]}:{found[2]}"
         return self._clocks.read(text)

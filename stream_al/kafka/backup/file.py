@@ -90,7 +90,7 @@ def check_backup(path: Path) -> tuple[Header, Contents]:
 def read_entries(path: Path) -> Iterator[Entry]:
     with gzip.open(path) as lines:
         lines.readline()
-        for line in lines:
+        for line in filter(bytes.strip, lines):
             if "record" in (entry := json.loads(line)):
                 yield unpack_record(entry["record"])
             else:

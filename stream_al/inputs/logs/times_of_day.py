@@ -24,7 +24,7 @@ AMOUNT = re.compile(rf"([0-9]+(?:\.[0-9]+)?) ?(?:{UNIT}|(?P<d>d|days?))(?![a-z])
 DAY = timedelta(days=1)
 
 
-class Clock(NamedTuple):
+class TimeOfDay(NamedTuple):
     """A time since the midnight that begins a row's date. It may be over 24 hours."""
 
     elapsed: timedelta
@@ -34,7 +34,7 @@ class Clock(NamedTuple):
         return f"{(datetime.min + self.elapsed % DAY).time()}{self.zone}"
 
 
-class ClockReader:
+class TimeOfDayReader:
     """`texts` reads the cells of the file again."""
 
     def __init__(self, texts: Callable[[], Iterable[str]]) -> None:
@@ -43,7 +43,7 @@ class ClockReader:
             lambda: any((found := CLOCK.fullmatch(text)) and not found["serial"] for text in texts())
         )
 
-    def read(self, value: Any) -> Clock | None:
+    def read(self, value: Any) -> TimeOfDay | None:
         if not (found := CLOCK.fullmatch(str(value).strip())):
             return None
         hours, minutes = int(found["hours"]), int(found["minutes"] or 0)
@@ -55,7 +55,7 @@ class ClockReader:
         days = int(found["serial"] or found["days"] or 0)
         if found["serial"] and not self._counts_days():
             days -= 1
-        return Clock(timedelta(days, seconds, minutes=minutes, hours=hours), found["zone"] or "")
+        return TimeOfDay(timedelta(days, seconds, minutes=minutes, hours=hours), found["zone"] or "")
 
     def is_before(self, one: Any, other: Any) -> bool | None:
         """Of two times of day, the earlier is the one from which the way round the clock is shorter."""

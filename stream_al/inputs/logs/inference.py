@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from stream_al.inputs.logs.clocks import ClockReader
 from stream_al.inputs.logs.columns import PATTERNS, has_length, log_columns, renamed, squeezed
+from stream_al.inputs.logs.times_of_day import TimeOfDayReader
 from stream_al.inputs.settings import InputSettings, Source
 from stream_al.inputs.values.basic import NOT_AVAILABLE, PLAIN_NUMBER, shown
 from stream_al.inputs.values.states import OWN_STATES, code_of
@@ -46,17 +46,19 @@ def config_line(key: str, value: str | tuple[str, ...]) -> str:
     return f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
 
-class Chooser:
+class SettingsInference:
     """Infers the settings that the user has left open. What the user has set is never changed."""
 
-    def __init__(self, header: list[str], rows: Rows, settings: InputSettings, clocks: ClockReader) -> None:
+    def __init__(
+        self, header: list[str], rows: Rows, settings: InputSettings, clocks: TimeOfDayReader
+    ) -> None:
         self.settings = self._given = settings
         self.readings: list[Reading] = []
         self.warnings: list[Reading] = []  # Doubtful readings, which every command prints.
         self._header, self._rows, self._clocks = [column for column in header if column.strip()], rows, clocks
         self._labels = set(map(squeezed, (*settings.columns_of("label"), *settings.columns_of("reason"))))
 
-    def choose(self) -> None:
+    def run(self) -> None:
         sources = self.settings.sources
         if any(source.preset or source.batch or source.signals or source.fields.tag for source in sources):
             return
