@@ -5,7 +5,7 @@ The reports and the metrics both follow these rules.
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -100,15 +100,13 @@ def booked_parts(verdict: Verdict, time: float) -> Iterator[BookedPart]:
         offset += seconds or 0
 
 
-def minor_causes(
-    causes: Sequence[Cause], probabilities: csr_array, seconds: Vector, named: Container[Cause]
-) -> dict[Cause, Cause]:
+def minor_causes(totals: Mapping[Cause, float], lost: float, named: Container[Cause]) -> dict[Cause, Cause]:
     """Those that are too small for a row, each with the cause that takes its minutes.
 
-    `named` are those that any stop is listed under, which always have a row. The others go to their place
-    without a reason or, if that is minor too, to the time that is not explained.
+    `totals` are their shares of the `lost` seconds. Those that any stop is listed under are `named`, and have
+    a row. The others go to their place or, if that is minor too, to the time that is not explained.
     """
-    least, totals = MINOR * seconds.sum(), dict(zip(causes, (seconds @ probabilities).tolist(), strict=True))
+    least = MINOR * lost
     minor = [cause for cause, total in totals.items() if total < least and cause[0] and cause not in named]
     without_reason = defaultdict[Cause, float](float, {c: t for c, t in totals.items() if c[1] is None})
     for place, reason in minor:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -47,7 +47,7 @@ class LastDay:
         """Call before the stream forgets the oldest of its recent stops."""
         if (recent[0].time or 0) >= self._until:
             stops = list(islice(recent, len(recent) // BATCHES + 2))
-            entries = self._book(stops, [], now, until := max(stop.time or 0 for stop in stops))[0]
+            entries = self._book(stops, [], now, until := max(stop.time or 0 for stop in stops))
             earlier = {
                 key: value for key, value in self._earlier.items() if (key[0] + 1) * STEP > now - WINDOW
             }
@@ -58,9 +58,13 @@ class LastDay:
         self, recent: Sequence[Stop], latest: list[LeadSpan], now: float, taught: set[int]
     ) -> tuple[dict[tuple[str, str], float], float | None]:
         """`latest` are the periods that no stop carries. An unknown place or reason is empty."""
-        entries, minor = self._book(recent, latest, now, now, taught)
+        before = sum(
+            (stop.time or 0) < now - WINDOW for stop in recent
+        )  # The last of them may reach into it.
+        entries = self._book(list(islice(recent, max(before - 1, 0), None)), latest, now, now)
         for key, seconds in self._earlier.items():  # Part of the oldest step has left the window.
             entries[key] += seconds * min(max(key[0] + 1 - (now - WINDOW) / STEP, 0), 1)
+        minor = self._minor_causes(recent, taught, {label for _, _, label in entries})
         lost, totals = defaultdict[tuple[str, str], float](float), defaultdict[str, float](float)
         for (_, kind, label), seconds in entries.items():
             totals[kind] += seconds
@@ -79,23 +83,33 @@ class LastDay:
         self._earlier = {tuple(key): value for key, value in saved.get("earlier", ())}
         self._until = saved.get("until", 0.0)
 
+    def _minor_causes(self, recent: Sequence[Stop], taught: set[int], labels: set[str]) -> dict[Cause, Cause]:
+        """`labels` are those of the window. To be quick, a stop's later parts count as its first."""
+        named, totals, lost = set[int | None](taught), defaultdict[int, float](float), 0.0
+        for stop in recent:
+            lost += (seconds := stop.duration or 0)
+            if stop.parts:
+                named.update(part.likeliest[0][0] for part in stop.parts if part.likeliest)
+            if not (stop.human or stop.rule):
+                named.add(stop.predicted)
+                for label, chance in stop.likeliest or ():
+                    totals[label] += chance * seconds
+        names = self._classes.names
+        by_name = dict.fromkeys(labels, 0.0) | {names[label]: total for label, total in totals.items()}
+        listed = {_cause(names[label]) for label in named if label is not None}
+        return minor_causes({_cause(name): total for name, total in by_name.items()}, lost, listed)
+
     def _book(
-        self,
-        stops: Sequence[Stop],
-        latest: list[LeadSpan],
-        now: float,
-        until: float,
-        taught: Iterable[int] = (),
-    ) -> tuple[defaultdict[Entry, float], dict[Cause, Cause]]:
-        """The seconds of the window that are not added up yet, and the causes that get no row."""
+        self, stops: Sequence[Stop], latest: list[LeadSpan], now: float, until: float
+    ) -> defaultdict[Entry, float]:
+        """The seconds of the window that are not added up yet."""
         since = min(max(now - WINDOW, self._until), until)
         spans = [span for stop in stops if (stop.time or 0) >= since for span in stop.periods or ()] + latest
-        labels, named = {"": 0}, {self._classes.names[number] for number in taught}
+        labels = {"": 0}
         times = [(start, end) for state, start, end, _ in spans if state in ("off", "time_off")]
-        off, rows, columns, chances = len(times), list[int](), list[int](), list[float]()
+        rows, columns, chances = list[int](), list[int](), list[float]()
         for stop in stops:
             for label, answered, guesses, pieces in self._parts(stop):
-                named.add(label or "")
                 for start, seconds in pieces:
                     for name, chance in ({label or "": 1.0} if answered else guesses).items():
                         rows.append(len(times))
@@ -133,8 +147,7 @@ class LastDay:
             *(each.tolist() for each in (*by_cause.coords, by_cause.data)), strict=True
         ):
             entries[first + step, "lost", names[cause]] = seconds
-        in_stops = (ends - starts) * (np.arange(len(times)) >= off)
-        return entries, minor_causes(causes, probabilities, in_stops, set(map(_cause, named)))
+        return entries
 
     def _parts(self, stop: Stop) -> Iterator[BookedPart]:
         """Here a rule's label counts as an answer, as both are booked in full."""

@@ -111,7 +111,9 @@ def read_minor_causes(history: StreamHistory) -> dict[Booked, Booked]:
     if not history.is_line or named.issuperset(history.causes.values()):
         return {}
     latest = Bookings(history, _read(history, f"WHERE stream = ? ORDER BY time DESC LIMIT {LATEST_STOPS}"))
-    minor = minor_causes(latest.causes, latest.probabilities, latest.end - latest.start, named)
+    seconds = latest.end - latest.start
+    totals = zip(latest.causes, (seconds @ latest.probabilities).tolist(), strict=True)
+    minor = minor_causes(dict(totals), seconds.sum(), named)
     return {Booked(*cause): Booked(*shown) for cause, shown in minor.items()}
 
 
