@@ -22,9 +22,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 from sklearn.datasets import make_classification
 
+from benchmarks import reading
 from scripts.broker import Cluster, free_ports
 from stream_al.config import StreamSettings
-from stream_al.engine.storage.records import encode
 from stream_al.engines import Streams
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_records import state_key
@@ -37,6 +37,13 @@ PARTITIONS = 2
 STREAMS = ("oven-1", "oven-2")  # One on each partition.
 START = datetime(2026, 3, 2, tzinfo=UTC)
 ROUNDS = 5  # After one more, which warms up.
+HERE = Path(__file__).parents[1]
+# Runs in the folder of each release, so that each restores a state of its own making.
+SAVED_LINE = """
+import json
+from benchmarks.service import line
+print(json.dumps({name: record.decode() for name, record in line(1000, 3)[0].items()}))
+"""
 
 
 class Bench:
@@ -53,7 +60,8 @@ class Bench:
             [NewTopic(self.topic(n), PARTITIONS, config=c) for n, c in configs.items()]
         ).values():
             made.result(60)
-        self.send("state", [(state_key(SLOT, LAYOUT), encode({"slots": PARTITIONS}))], partition=0)
+        layout = json.dumps({"format": 1, "data": {"slots": PARTITIONS}}).encode()  # Every release reads it.
+        self.send("state", [(state_key(SLOT, LAYOUT), layout)], partition=0)
         for stream, records in state.items():
             saved = ((state_key(stream, name), value) for name, value in records.items())
             self.send("state", saved, partition=partition_of(stream, PARTITIONS))
@@ -69,10 +77,11 @@ class Bench:
         self.producer.flush()
 
     @contextmanager
-    def process(self, *command: str) -> Iterator["Process"]:
+    def process(self, *command: str, source: Path = HERE) -> Iterator["Process"]:
         (port,) = free_ports(1)
         flags = ["--bootstrap-servers", self.servers, "--topic-prefix", self.prefix, "--port", str(port)]
-        with subprocess.Popen([sys.executable, "-m", *command, *flags], stderr=subprocess.DEVNULL) as child:
+        arguments = [sys.executable, "-m", *command, *flags]
+        with subprocess.Popen(arguments, cwd=source, stderr=subprocess.DEVNULL) as child:
             try:
                 process = Process(child, port)
                 process.wait("stream_al_ready", 1)
@@ -105,6 +114,7 @@ class Process:
             time.sleep(0.2)
             if self.cpu_seconds() - before < 0.025 and (metrics := self.metrics()).get(name, 0) >= value:
                 return metrics
+            assert self.child.poll() is None, f"{self.child.args} has ended"
             assert time.monotonic() < deadline, f"{name} never reached {value}"
 
 
@@ -249,33 +259,53 @@ def latency(servers: str) -> None:
     print(f"latency: {service / bare:.2f} times the bare loop's")
 
 
-def memory(servers: str) -> None:
-    state, later = line(1000, 3)
-    lines = [f"line-{n}" for n in range(200)]
-    bench = Bench(servers, dict.fromkeys(lines, state))
-    with bench.process(*SERVICE) as process:
-        bench.send("events", records := [record for name in lines for record in later(name)])
-        metrics = process.wait("stream_al_events_total", len(records))
-    mebibytes = metrics["process_resident_memory_bytes"] / 2**20
-    print(f"200 lines of 300 labels and 1,000 recent stops: {mebibytes:.0f} MiB")
-    with bench.process(*SERVICE) as process:  # Now the state is as a service leaves it.
-        again = process.wait("stream_al_restore_seconds", 0.001)["stream_al_restore_seconds"]
-    print(f"restored in {metrics['stream_al_restore_seconds']:.1f} s, and in {again:.1f} s at a restart")
+def restore(servers: str, release: Path | None, count: int) -> None:
+    """From joining the group to the first commit, with the state as a running service leaves it."""
+    _, later = line(1000, 3)
+    lines, times = [f"line-{n}" for n in range(count)], []
+    records = [record for name in lines for record in later(name)]
+    for source in [HERE, release] if release else [HERE]:
+        saved = json.loads(subprocess.check_output([sys.executable, "-c", SAVED_LINE], cwd=source))
+        state = {name: text.encode() for name, text in saved.items()}
+        bench = Bench(servers, dict.fromkeys(lines, state))
+        with bench.process(*SERVICE, source=source) as process:
+            bench.send("events", records)
+            memory = process.wait("stream_al_events_total", len(records))["process_resident_memory_bytes"]
+            process.child.terminate()  # It leaves the group, so the next need not wait for it.
+            process.child.wait()
+        with Bench(servers, {}).process(*SERVICE, source=source) as process:
+            starting = process.cpu_seconds()
+        with bench.process(*SERVICE, source=source) as process:
+            seconds = process.wait("stream_al_restore_seconds", 0.001)["stream_al_restore_seconds"]
+            times.append((seconds, cpu := process.cpu_seconds() - starting))
+        print(f"{source}: {memory / 2**20:.0f} MiB, restored in {seconds:.1f} s ({cpu:.1f} CPU s)")
+    if release:
+        by_clock, by_cpu = np.divide(times[1], times[0])
+        print(f"restoring {count} lines: {by_clock:.1f} times as fast as the release ({by_cpu:.1f} by CPU)")
 
 
-PARTS = {"rows": feature_rows, "states": machine_states, "latency": latency, "memory": memory}
-
-if __name__ == "__main__":
+def main() -> None:
+    parts = {
+        "rows": feature_rows,
+        "states": machine_states,
+        "latency": latency,
+        "restore": lambda servers: restore(servers, args.release, args.lines),
+        "check": lambda _: args.release and reading.measure(args.release),
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; without one, all"
-    )
-    chosen = parser.parse_args().parts or PARTS
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--release", type=Path, help="a release's source, for restore and check to compare")
+    parser.add_argument("--lines", type=int, default=200, help="how many lines to restore")
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         cluster = Cluster(Path(folder), free_ports(1))
         cluster.start()
         try:
-            for part in chosen:
-                PARTS[part](cluster.servers)
+            for part in args.parts or parts:
+                parts[part](cluster.servers)
         finally:
             cluster.kill()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,7 @@
 """Labelled tables, and what the engine makes of them."""
 
 import csv
+import gc
 import gzip
 import time
 from collections.abc import Iterable, Iterator
@@ -95,6 +96,7 @@ def play(table: Table, seed: int, *, delay: int = 0, answers: Ints | None = None
 
 def replay_seconds(path: Path, seed: int) -> float:
     """Processor time of a replay as the command does it, from opening the file."""
+    gc.freeze()  # As the command does. The peers and their tables are no part of a replay.
     chosen, started = settings(seed), time.process_time()
     entries: Iterable[Entry | Rejected] = read_file(path, InputSettings(), lambda _: ZoneInfo("UTC"))
     replay(entries, lambda _: chosen)
