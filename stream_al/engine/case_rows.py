@@ -71,7 +71,7 @@ class CaseRows:
         vectors, width = [case.features for case in cases], len(self.columns.columns)
         if sum(map(len, vectors)) < width * len(cases):
             vectors = list(map(self.columns.pad, vectors))
-        return np.array(vectors).reshape(len(cases), width)
+        return np.concatenate(vectors or [np.zeros(0)]).reshape(len(cases), width)
 
     def _example(self, case: Case, trained: TrainingLabel) -> Example:
         features = self.columns.pad(case.features)

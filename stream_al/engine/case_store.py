@@ -35,7 +35,9 @@ class CaseStore(Generic[Kind]):
         while len(self.recent.items) > self._recent_cases:
             old = self.recent.popleft()
             if old.number not in self.kept:
-                self.left.append(self.by_id.pop(old.id))
+                del self.by_id[old.id]
+                if old.lasts:
+                    self.left.append(old)
 
     def keep(self, case: Kind) -> None:
         """Hold a case beyond the recent ones, or note that a held one has changed."""

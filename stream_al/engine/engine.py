@@ -67,7 +67,7 @@ class Engine:
         self._explain, self._persistent, self._fetch = explain, persistent, fetch
         self._state = state = self._start(None)
         self._notices: list[Notice] = []  # They leave with the next outputs.
-        self._checked = False
+        self._checked, self._monitored = False, True
         self._warned: set[str] = set()
         self._events = 0
         self._warn(*learner_warnings(settings, state.predictor.learner, state.requester.coin))
@@ -82,7 +82,14 @@ class Engine:
                 if not self.model.takes(inputs[index]):
                     self._change_kind(inputs[index])
                 for news in self.model.observe(inputs, index):
-                    yield self._result(self._advance(self._take(news) if news else []))
+                    outputs = self._advance(self._take(news) if news else [])
+                    self._events += 1
+                    if not self._events % EVENTS_BETWEEN_CHECKS:
+                        self._check_running()
+                    if self._notices or self._events == EVENTS_BEFORE_CHECK:
+                        is_due = self._events == EVENTS_BEFORE_CHECK
+                        outputs += self.check_settings() if is_due else self._take_notices()
+                    yield outputs
                     index += 1
             except RefusedError as refusal:
                 yield refusal
@@ -109,13 +116,13 @@ class Engine:
         if case.request != request:
             self._state.requester.note_answer(case)
         self._state.note_change()
-        if self._state.history.is_due(labels := self._state.labels.count):
+        if self._monitored and self._state.history.is_due(labels := self._state.labels.count):
             estimate = self._state.requester.estimate.accuracy.recent_for_later()
             self._state.history.add(PendingMilestone(self.time, self.cases, labels, estimate))
         if not is_new:
             return []
         changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
-        others = self._state.labels.rate_labellers() if changed else []
+        others = self._state.labels.rate_labellers() if changed and (self._monitored or case.lasts) else []
         if changed or case.human_parts != parts:
             others += self.model.revise(case, trained)
         if changed and case.trained:
@@ -178,6 +185,10 @@ class Engine:
     def ask_only(self, answerable: Answerable) -> None:
         """For a history that lacks some answers: those cases are not asked about, and spend no budget."""
         self._state.requester.answerable = answerable
+
+    def predict_only(self) -> None:
+        """For a driver with one labeller that reads no row's `trust`, and no `history` or `labellers`."""
+        self._monitored = False
 
     def check_settings(self) -> list[Notice]:
         """The notices not yet given, with one for each setting that does not fit the events so far."""
@@ -382,14 +393,6 @@ class Engine:
         outputs = self._state.requester.end_shift(now, last=last)
         self._state.note_change()
         return outputs
-
-    def _result(self, outputs: Sequence[Output]) -> Sequence[Output]:
-        self._events += 1
-        if not self._events % EVENTS_BETWEEN_CHECKS:
-            self._check_running()
-        if self._events == EVENTS_BEFORE_CHECK:
-            return [*outputs, *self.check_settings()]
-        return [*outputs, *self._take_notices()] if self._notices else outputs
 
     def _check_running(self) -> None:
         warnings = running_warnings(self._state.predictor, self._state.requester.coin)

@@ -163,7 +163,7 @@ class AccuracyEstimate:
 
     def _has_levelled(self) -> bool:
         """Whether accuracy stopped rising from the second quarter of the answers to the last half."""
-        answers = np.cumsum([_total([period])[:, Sum.ANSWERS].sum() for period in self._periods])
+        answers = np.cumsum([sum([band[Sum.ANSWERS] for band in period.bands]) for period in self._periods])
         if answers[-1] < SATURATION_ANSWERS:
             return False
         middle = min(int(np.abs(answers - answers[-1] / 2).argmin()) + 1, len(answers) - 1)

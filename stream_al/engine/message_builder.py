@@ -47,7 +47,8 @@ class MessageBuilder:
         self._doubts: tuple[object, list[Doubt]] = None, []
 
     def named(self, probabilities: list[float]) -> dict[str, float]:
-        return {name: p for name, p in zip(self._predictor.classes.names, probabilities, strict=False) if p}
+        named = dict(zip(self._predictor.classes.names, probabilities))  # noqa: B905 (a keyword is slow)
+        return named if all(probabilities) else {name: p for name, p in named.items() if p}
 
     def preview(self, case: NewCase, guess: Guess) -> Prediction:
         """A prediction for a case that the stream does not take in."""

@@ -4,6 +4,8 @@ import math
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, takewhile
 from typing import Any
 
 import numpy as np
@@ -34,13 +36,7 @@ class Columns:
         """The features' vector, or None if some need `admit` first."""
         if isinstance(features, NumericRow):
             return self._encode_numbers(features)
-        if self._layout and self._layout[0] == tuple(features):
-            numbers: list[Any] = list(features.values())
-            try:  # As a rule, a row has the same numbers as the one before.
-                return self._spread(np.frombuffer(array("d", numbers)), self._layout[1])
-            except TypeError:
-                pass
-        else:
+        if not self._layout or self._layout[0] != tuple(features):
             self._lay_out(tuple(features))
         values, places = self._blanks.copy(), self._places
         for name, value in features.items():
@@ -55,6 +51,19 @@ class Columns:
                 elif value == value:
                     return None
         return np.array(values, np.float64)
+
+    def encode_many(self, rows: Sequence[Any]) -> Matrix:
+        """As `stack`, of the rows before the first that needs `admit`. Call `encode` for the first."""
+        names, places = self._layout or ((), ())
+        if len(places) == len(self.columns) > 0:  # As a rule, all rows have the same numbers.
+            if all(type(row) is NumericRow and row.names is names for row in rows):
+                return stack([row.numbers for row in rows]).take(np.argsort(places), 1)
+            if all(type(row) is dict and tuple(row) == names for row in rows):
+                with suppress(TypeError):
+                    numbers = np.frombuffer(array("d", [*chain.from_iterable(map(dict.values, rows))]))
+                    return stack(numbers.reshape(len(rows), -1)).take(np.argsort(places), 1)
+        vectors: Iterable[Any] = map(self.encode, rows)
+        return stack(list(takewhile(lambda vector: vector is not None, vectors)))
 
     def encode_known(self, features: Mapping[str, Value]) -> Vector:
         """The vector of those features that have a column. The others are left out."""
@@ -137,7 +146,7 @@ class Columns:
         return vector
 
 
-def stack(vectors: Sequence[Vector]) -> Matrix:
+def stack(vectors: Sequence[Vector] | Matrix) -> Matrix:
     """Vectors of one width as a matrix. A huge number is a sensor's error code, and counts as missing."""
     matrix = np.array(vectors)
     matrix[np.abs(matrix) > limits.MAGNITUDE] = np.nan

@@ -63,20 +63,15 @@ class RowModel:
         """As many rows as can be scored together. The batch ends before one that needs a new column."""
         predictor, intake = self.predictor, self._intake
         rows = takewhile(self.takes, inputs[first : first + MOST_AHEAD])
-        cases = (row if isinstance(row, NewCase) else row_case(row) for row in filter(self.takes, rows))
-        batch = [next(cases)]
+        batch = [row if isinstance(row, NewCase) else row_case(row) for row in rows]  # type: ignore[arg-type]
         intake.case_id(batch[0])  # A row that is refused must add no column.
-        vectors = [intake.encode(batch[0].features)]
-        for new in cases:
-            if (vector := predictor.columns.encode(new.features)) is None:
-                break
-            batch.append(new)
-            vectors.append(vector)
-        features, version, changed = stack(vectors), predictor.version, 0
+        intake.encode(batch[0].features)
+        features = predictor.columns.encode_many([new.features for new in batch])
+        version, changed, number = predictor.version, 0, predictor.store.recent.end
         predictor.expect(features)
         guesses: list[Guess] = []
-        for index, new in enumerate(batch):
-            case = Case(intake.case_id(new), predictor.store.recent.end, new.time, features[index])
+        for index, (new, vector) in enumerate(zip(batch, features, strict=False)):
+            case = Case(intake.case_id(new), number + index, new.time, vector)
             if version != predictor.version:
                 # Where a rule labels every case, each guess is stale after one case.
                 self._ahead = 1 if predictor.rules.labels and index - changed == 1 else FEWEST_AHEAD
@@ -85,7 +80,7 @@ class RowModel:
                 guesses = predictor.guess_in_order(features[index : index + self._ahead])[::-1]
                 self._ahead = min(2 * self._ahead, MOST_AHEAD)
             now = None if new.time is None else self._clock.follow(new.time)
-            yield (Arrival(case, guesses.pop(), now, partial(row_context, new)),)
+            yield (tuple.__new__(Arrival, (case, guesses.pop(), now, partial(row_context, new))),)
 
     def flush(self, _: float, /) -> Iterable[News]:
         return ()

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import get_args
 
 from stream_al.errors import StreamALError
@@ -47,6 +48,7 @@ PATTERNS = {role: re.compile(names) for role, names in (USUAL | USUAL_WITH_INTER
 OWN = {role.replace("_", ""): role for role in get_args(Role)}
 
 
+@lru_cache(maxsize=4096)  # A wide table's header is gone through many times.
 def squeezed(column: str) -> str:
     """ "Start Time " and "start_time" are one name."""
     return re.sub(r"[\s_()\[\]-]", "", unicodedata.normalize("NFKC", column)).casefold()

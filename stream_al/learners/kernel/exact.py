@@ -23,7 +23,7 @@ def on_grid(values: Matrix, largest: float, bits: int) -> Matrix:
 
 def as_factor(values: Matrix) -> Matrix:
     """Round a matrix so that any row of 28 bits or fewer multiplies it exactly."""
-    return on_grid(values, float(np.abs(values).sum(0).max(initial=0)), 24)
+    return on_grid(values, max(np.add.reduce(np.abs(values)).tolist(), default=0), 24)
 
 
 def as_points(values: Matrix) -> Matrix:

@@ -17,17 +17,20 @@ SELF = 1 + BIAS
 GRAPH_WEIGHT = 0.2
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Places:
     """Cases in the kernel's three forms: projected points, forest leaves and graph coordinates."""
 
     points: Matrix
     leaves: Leaves
     links: Matrix
+    _anchors: Matrix | None = None
 
-    @cached_property
+    @property
     def anchors(self) -> Matrix:
-        return as_anchors(self.points)
+        if self._anchors is None:
+            self._anchors = as_anchors(self.points)
+        return self._anchors
 
     def __getitem__(self, which: slice) -> "Places":
         return Places(self.points[which], self.leaves[:, which], self.links[which])

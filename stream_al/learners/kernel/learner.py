@@ -12,11 +12,12 @@ from stream_al.learners.kernel.eviction import survivors
 from stream_al.learners.kernel.kernel import BIAS, Kernel, Places
 from stream_al.learners.kernel.posterior import Posterior
 from stream_al.learners.kernel.prequential import PrequentialScores, probabilities
-from stream_al.learners.kernel.training_set import TrainingSet, contradiction, noise
+from stream_al.learners.kernel.training_set import TOLERATED_GAP, TrainingSet, contradiction, noise
 from stream_al.learners.kernel.tuning import tune
 from stream_al.learners.lookahead import Lookahead
 
-GROWTH = 0.25  # The kernel is tuned again when the labels have grown by this share.
+# The kernel is tuned again when the labels have grown by a share, which is least where they teach most.
+GROWTH = (4, 8, 50, 120), (0.9, 0.25, 0.25, 0.5)  # Numbers of labels, and their shares.
 EVICTED = 0.1  # The share of a full model that goes at once.
 # Added to each margin, so that among small margins the case far from all labels is preferred.
 MARGIN_OFFSET = 0.2
@@ -76,18 +77,18 @@ class KernelLearner(Learner):
 
     def predict(self, rows: Rows, classes: int) -> Scores:
         posterior = self._current()
-        if not posterior or not len(rows):
+        if not posterior or not (count := len(rows)):
             return Scores(np.full((len(rows), classes), 1 / max(classes, 1)), np.zeros(len(rows)))
-        scores, uncertainty = np.empty((len(rows), classes)), np.empty(len(rows))
-        for start in range(0, len(rows), BLOCK):
-            block = slice(start, start + BLOCK)
-            places = self._lookahead.apply(
-                posterior.kernel.place, int(rows.numbers[start]), rows.features[block]
+        if count > BLOCK:
+            blocks = [self.predict(rows[start : start + BLOCK], classes) for start in range(0, count, BLOCK)]
+            return Scores(
+                np.vstack([b.probabilities for b in blocks]), np.hstack([b.utility for b in blocks])
             )
-            scores[block], uncertainty[block] = posterior.judge(places, rows.hints[block], classes)
+        places = self._lookahead.apply(posterior.kernel.place, int(rows.numbers[0]), rows.features)
+        scores, uncertainty = posterior.judge(places, rows.hints, classes)
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
-        utility = -(margins + MARGIN_OFFSET) / uncertainty
+        utility = (-MARGIN_OFFSET - margins) / uncertainty
         if suspects := self._prequential.suspects:
             # A confident case of a suspect class best tells one wrong label from real drift.
             suspect = (scores.argmax(1)[:, None] == suspects).any(1)
@@ -141,12 +142,8 @@ class KernelLearner(Learner):
     def restore(self, parts: Mapping[str, Snapshot], examples: Mapping[int, Example]) -> None:
         self._tuning = tuning = parts["tuning"]
         self._until_tuning = parts["since"]["patience"]
-        self.examples, self._posterior, self._prequential, self._postponed = (
-            [],
-            None,
-            PrequentialScores(),
-            None,
-        )
+        self.examples, self._posterior, self._postponed = [], None, None
+        self._prequential = PrequentialScores()
         if not tuning:
             return
         self.examples = [examples[number] for number in tuning["numbers"].tolist()]
@@ -166,15 +163,18 @@ class KernelLearner(Learner):
         return self._posterior
 
     def _add(self, posterior: Posterior, example: Example) -> None:
-        added = TrainingSet.of([example])
-        classes = max(example.label + 1, example.hint + 1, posterior.dual.shape[1])
+        label, added = example.label, TrainingSet.of([example])
+        classes = max(label + 1, example.hint + 1, posterior.dual.shape[1])
         place = self._lookahead.apply(posterior.kernel.place, example.number, example.features[None])
         similarities = posterior.similarities(place)
         scores = posterior.scores(similarities, added.hints, classes)
         possible = posterior.possible(added.hints, classes).ravel()
-        self._prequential.note(example.number, scores[0], possible, example.label)
-        against = contradiction(scores, added.labels, similarities - BIAS, posterior.training.labels)
-        behind = against * possible[example.label]
+        self._prequential.note(example.number, scores[0], possible, label)
+        behind = 0.0
+        if possible[label] and max(row := scores[0].tolist()) - row[label] > TOLERATED_GAP:
+            behind = contradiction(
+                scores, added.labels, similarities - BIAS, posterior.training.labels
+            ).item()
         posterior.add(place, similarities[0], added, noise(added.weights, behind).item())
 
     def _revised_ageing(self, seen: Rows) -> Ageing:
@@ -191,12 +191,8 @@ class KernelLearner(Learner):
 
     def _tune(self, seen: Rows, ageing: Ageing) -> None:
         if not self.examples:
-            self._posterior, self._prequential, self._tuning, self._until_tuning = (
-                None,
-                PrequentialScores(),
-                {},
-                0,
-            )
+            self._posterior, self._tuning, self._until_tuning = None, {}, 0
+            self._prequential = PrequentialScores()
             return
         self.examples.sort(key=lambda example: example.number)
         features, training = _features(self.examples), TrainingSet.of(self.examples)
@@ -206,7 +202,7 @@ class KernelLearner(Learner):
         self._posterior = Posterior(kernel, ageing, places, training, variances)
         # After a break the labels that count are few again, and the kernel must follow them closely.
         fresh = int((training.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
-        self._until_tuning = max(1 + int(GROWTH * fresh), len(features) // 50)
+        self._until_tuning = max(1 + int(np.interp(fresh, *GROWTH) * fresh), len(features) // 50)
         self._tuning = {
             "numbers": training.numbers,
             "noise": variances,

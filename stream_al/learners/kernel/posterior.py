@@ -11,6 +11,7 @@ from stream_al.learners.kernel.training_set import NOISE, TrainingSet, invert, o
 
 WEAKEST_HINT = 0.1
 PAIRS = 2**16  # Similarities worked out at a time, so that they stay in the processor's cache.
+_LAST = np.array([-1.0])
 
 
 class Posterior:
@@ -28,25 +29,25 @@ class Posterior:
         return self.kernel.between(places, self.places)
 
     def scores(self, similarities: Matrix, hints: Indices, classes: int) -> Matrix:
-        return self._with_prior(similarities.astype(np.float64) @ self._factor, hints, classes)
+        votes: Matrix = similarities.astype(np.float64).dot(self._factor)
+        if not self.trust and votes.shape[1] == classes:
+            return votes
+        scores = self.prior(hints, classes)
+        scores[:, : votes.shape[1]] += votes[:, :classes]
+        return scores
 
     def judge(self, places: Places, hints: Indices, classes: int) -> tuple[Matrix, Vector]:
         """Each row's scores, and the standard deviation that its most similar label alone would leave."""
-        count, step = len(hints), 1 + PAIRS // len(self.dual)
-        votes, nearest = np.empty((count, self.dual.shape[1])), np.empty(count, np.float32)
-        for start in range(0, count, step):
-            part = slice(start, start + step)
-            similarities = self.similarities(places[part] if count > step else places)
-            votes[part] = similarities.astype(np.float64) @ self._factor
-            if self.ageing:
-                similarities *= self.freshness.astype(np.float32)
-            nearest[part] = similarities.max(1)
-        return self._with_prior(votes, hints, classes), np.sqrt(SELF - nearest * nearest / (SELF + NOISE))
-
-    def _with_prior(self, votes: Matrix, hints: Indices, classes: int) -> Matrix:
-        scores = self.prior(hints, classes) if self.trust else np.zeros((len(hints), classes))
-        scores[:, : votes.shape[1]] += votes[:, :classes]
-        return scores
+        if len(hints) > (step := 1 + PAIRS // len(self.dual)):
+            parts = (slice(start, start + step) for start in range(0, len(hints), step))
+            scores, spreads = zip(*(self.judge(places[p], hints[p], classes) for p in parts), strict=True)
+            return np.concatenate(scores), np.concatenate(spreads)
+        similarities = self.similarities(places)
+        own = self.scores(similarities, hints, classes)
+        if self.ageing:
+            similarities *= self.freshness.astype(np.float32)
+        nearest = np.maximum.reduce(similarities, 1)
+        return own, np.sqrt(SELF - nearest * nearest / (SELF + NOISE))
 
     def prior(self, hints: Indices, classes: int) -> Matrix:
         return self.trust * one_hot(hints, classes)
@@ -64,10 +65,10 @@ class Posterior:
         if self.ageing:
             ages = self.ageing.ages(self.training)
             column *= np.exp(-np.abs(ages[:-1] - ages[-1]))
-        border = np.append(self.inverse @ column, -1)
+        border = np.concatenate([self.inverse.dot(column), _LAST])
         inverse = np.zeros((len(border), len(border)))
         inverse[:-1, :-1] = self.inverse
-        variance = max(SELF - column @ border[:-1], 0) + noise
+        variance = max(SELF - column.dot(border[:-1]), 0) + noise
         self.inverse = blas.dger(1 / variance, border, border, a=inverse.T, overwrite_a=True).T
         self._solve()
 
@@ -88,10 +89,10 @@ class Posterior:
     def _solve(self) -> None:
         training, classes = self.training, self.training.classes
         targets = one_hot(training.labels, classes)
-        self._labelled = targets.max(0)
+        self._labelled = np.bincount(training.labels, minlength=classes) > 0
         self.dual = self.inverse @ targets
         self.trust = 0.0
-        if hinted := int((training.hints >= 0).sum()):
+        if hinted := np.count_nonzero(training.hints >= 0):
             # The strength with the least leave-one-out error, shrunk towards the share of right hints.
             hint_dual = self.inverse @ one_hot(training.hints, classes)
             hint_errors = hint_dual / self.inverse.diagonal()[:, None] ** 2

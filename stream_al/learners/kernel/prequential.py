@@ -49,16 +49,18 @@ class PrequentialScores:
         if not possible[label]:  # The model could not have predicted a new class.
             return
         each = probabilities(scores, possible, SHARPNESS[:, None], SLACK[:, None])
-        chances = self._beliefs @ each
-        guess = int(chances.argmax())
+        chances: list[float] = self._beliefs.dot(each).tolist()
+        guess = chances.index(max(chances))
         # If everything has changed, half of the labels are assumed to be uniformly random.
-        all_changed = 0.5 + 0.5 / (possible.sum() * chances[label])
+        all_changed = 0.5 + 0.5 / (np.count_nonzero(possible) * chances[label])
         guess_changed = SURVIVAL / chances[guess] if label == guess else (1 - SURVIVAL) / (1 - chances[guess])
         if chances[guess] < CLEAR:
             guess_changed = 1
         surprises = [min(math.log(odds), MOST_SURPRISE) for odds in (all_changed, guess_changed)]
         row = np.concatenate([[number, guess, label, *surprises], np.log(each[:, label])])
-        self._keep(np.concatenate([self._rows[1 - REMEMBERED :], row[None]]))
+        self._keep(
+            np.concatenate([self._rows[1 - REMEMBERED :], row[None]]), self._bound + max(*surprises, 0)
+        )
 
     def forget(self, number: int) -> None:
         self._keep(self._rows[self._rows[:, NUMBER] != number])
@@ -72,31 +74,33 @@ class PrequentialScores:
     def snapshot(self) -> Snapshot:
         return {"rows": self._rows}
 
-    def _keep(self, rows: Matrix) -> None:
-        self._rows, latest = rows, rows[::-1]
+    def _keep(self, rows: Matrix, bound: float = math.inf) -> None:
+        """No evidence of a change is above `bound`, so while that is low it need not be worked out."""
+        self._rows, self._bound = rows, bound
         fit = PRIOR + np.einsum("i,ij->j", FADING[REMEMBERED - len(rows) :], rows[:, FITS:])
-        beliefs = np.exp(fit - fit.max())
-        self._beliefs = beliefs / beliefs.sum()
-        self.sharpness, self.slack = float(self._beliefs @ SHARPNESS), float(self._beliefs @ SLACK)
+        beliefs = np.exp(fit - fit[fit.argmax()])
+        self._beliefs = beliefs / np.add.reduce(beliefs)
+        self.sharpness, self.slack = float(self._beliefs.dot(SHARPNESS)), float(self._beliefs.dot(SLACK))
         self.change: ConceptChange | None = None
         self.suspects: list[int] = []  # Classes whose clear cases should be checked.
-        if len(rows):
-            self._weigh_changes(latest)
+        if len(rows) and bound > SUSPICION - 1e-6:
+            self._weigh_changes(rows[::-1])
 
     def _weigh_changes(self, latest: Matrix) -> None:
         guessed = latest[:, GUESS] == np.arange(latest[:, GUESS].max() + 1)[:, None]
         # The evidence that each class, and last that all, changed so many labels ago.
         sums = np.concatenate([guessed * latest[:, GUESS_CHANGED], latest[None, :, ALL_CHANGED]]).cumsum(1)
         evidence = sums.max(1)
-        if evidence.max() < SUSPICION:
+        self._bound = max(*evidence.tolist(), 0)
+        if self._bound < SUSPICION:
             return
         since = latest[: sums[evidence.argmax()].argmax() + 1]
         clear = since[since[:, GUESS_CHANGED] != 0]
         failing = np.flatnonzero(evidence[:-1] >= SUSPICION).tolist()
-        if evidence.max() < ALARM:
+        if self._bound < ALARM:
             # With two classes, half of the predictions stay right by chance, so neither class may stand out.
             self.suspects = failing or ([0, 1] if latest[:, LABEL].max() < 2 else [])
-        elif len(clear) < CHECKS and evidence.max() < CERTAINTY:  # Have the other classes changed too?
+        elif len(clear) < CHECKS and self._bound < CERTAINTY:  # Have the other classes changed too?
             self.suspects = sorted(set(latest[:, LABEL].astype(int).tolist()) - set(failing)) or failing
         else:
             mixed = clear[clear[:, GUESS_CHANGED] > 0][:, [GUESS, LABEL]].astype(int)

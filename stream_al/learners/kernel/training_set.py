@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,25 +16,31 @@ TOLERATED_GAP = 0.25
 DISTRUST = 2.0
 CLOSE = 0.9  # A label this like another contradicts it fully.
 
+_fields = attrgetter("number", "label", "hint", "weight")
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True)
 class TrainingSet:
     numbers: Indices
     labels: Indices
     hints: Indices
     weights: Vector
+    classes: int
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> "TrainingSet":
-        whole = np.array([(example.number, example.label, example.hint) for example in examples]).T
-        return cls(whole[0], whole[1], whole[2], np.array([example.weight for example in examples], float))
+        numbers, labels, hints, weights = zip(*map(_fields, examples), strict=True)
+        classes = int(max(*labels, *hints)) + 1
+        return cls(np.array(numbers), np.array(labels), np.array(hints), np.array(weights, float), classes)
 
     def __add__(self, other: "TrainingSet") -> "TrainingSet":
-        return TrainingSet(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
-
-    @property
-    def classes(self) -> int:
-        return int(max(self.labels.max(), self.hints.max())) + 1
+        return TrainingSet(
+            np.concatenate([self.numbers, other.numbers]),
+            np.concatenate([self.labels, other.labels]),
+            np.concatenate([self.hints, other.hints]),
+            np.concatenate([self.weights, other.weights]),
+            max(self.classes, other.classes),
+        )
 
 
 def one_hot(classes: Indices, count: int) -> Matrix:

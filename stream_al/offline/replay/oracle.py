@@ -105,6 +105,10 @@ class RecordedOracle:
         elif former is None and verdict.request:
             self.ask(verdict.id)
 
+    @property
+    def owes_labels(self) -> bool:
+        return bool(self._answers or self._amended)
+
     def amendments(self) -> Iterator[Label]:
         """The answers that were given while their stops went on, again with all their parts."""
         while self._amended:

@@ -91,7 +91,7 @@ def replay(
     """
     streams = Streams(settings_of, explain=False, persistent=bool(state))
     run = _Replay(streams, label_delay, teaching, on_prediction, on_verdict, account or Account())
-    run.warm_start = bool(state)
+    run.warm_start, run.predict_only = bool(state), not (state or on_verdict or on_status)
     saved = run.restore(state) if state else {}
     started, remaining = time.perf_counter(), iter(entries)
     while batch := list(islice(remaining, BATCH)):
@@ -127,9 +127,8 @@ class _Replay:
         self._scores = Scores()
         self._outcomes = Outcomes()
         self._has_intervals = False
-        self.warm_start = (
-            False  # The state will be used for real, so it must hold no request that nobody saw.
-        )
+        self.warm_start = False  # The state will be used for real: it must hold no request that nobody saw.
+        self.predict_only = False
 
     def play(self, batch: list[Entry | Rejected]) -> None:
         events: defaultdict[str, list[Event]] = defaultdict(list)
@@ -229,6 +228,8 @@ class _Replay:
             self._oracles[stream] = RecordedOracle(self._streams.engine(stream), self._delay, self._teaching)
             if self.warm_start:
                 self._oracles[stream].engine.ask_only(self._oracles[stream].can_answer)
+            if self.predict_only:
+                self._oracles[stream].engine.predict_only()
         return self._oracles[stream]
 
     def _step(self, entry: Entry, results: Iterator[Sequence[Output] | RefusedError]) -> None:
@@ -255,7 +256,8 @@ class _Replay:
         if not isinstance(event, StateEvent):
             oracle.know(oracle.engine.latest_id, label)
         self._follow(oracle, result)
-        self._answer(oracle)
+        if oracle.owes_labels:
+            self._answer(oracle)
 
     def _step_implied(self, entry: Entry, results: Iterator[Sequence[Output] | RefusedError]) -> None:
         """It is no record of the file, so it stays out of the account."""

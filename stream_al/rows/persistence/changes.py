@@ -40,6 +40,8 @@ def jumps(moves: Matrix, steps: Vector) -> Vector:
 
 def _mean(values: Matrix) -> Vector:
     """Of each column's known values, or 0."""
-    known = ~np.isnan(values)
-    means: Vector = np.where(known, values, 0).sum(0) / np.maximum(known.sum(0), 1)
+    means: Vector = values.sum(0) / max(len(values), 1)
+    if np.isnan(means).any():
+        known = ~np.isnan(values)
+        means = np.where(known, values, 0).sum(0) / np.maximum(known.sum(0), 1)
     return means

@@ -18,6 +18,8 @@ MEMORY = 0.995  # With each new label, the earlier ones keep this share of their
 SLIPS = 0.03  # The share of each filter's belief that is left to the learner: the last label may be wrong.
 ORDERED_PRIOR, SHUFFLED_PRIOR = 0.6, 0.05  # The filters' weight before any label, by the features' order.
 LEAST_WEIGHT = 0.1  # Below this, the learner's scores are left exactly as they are.
+# Filters with less weight than this are judged on only one label in so many, since that takes time.
+HOPELESS_WEIGHT, SAMPLED = 0.02, 4
 LEAST_DOUBT = 0.02
 
 
@@ -100,6 +102,8 @@ class StateTracker:
         """Call before the learner learns a label, and `restart` after."""
         number, recent = example.number, self._history.recent
         if not self._active or number not in recent:
+            return
+        if np.add.reduce(self._weights) < HOPELESS_WEIGHT and number % SAMPLED:
             return
         earlier = [each for each in self._in_order() if each.number < number]
         first = number

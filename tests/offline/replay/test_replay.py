@@ -34,6 +34,19 @@ def run(entries, delay="0", teaching=None, state=None, **settings):
     return report, predictions
 
 
+def test_a_replay_decides_the_same_when_nobody_reads_its_verdicts():
+    noisy = [entry._replace(label="odd") if entry.line % 7 == 0 else entry for entry in ROWS]
+    settings, predictions, verdicts = StreamSettings(budget="10%", lead=LEAD), [], []
+    replay(
+        noisy,
+        lambda _: settings,
+        on_prediction=lambda p, _: predictions.append(p),
+        on_verdict=verdicts.append,
+    )
+    assert any(verdict.trust for verdict in verdicts)
+    assert predictions == run(noisy)[1]
+
+
 def test_the_report_counts_what_the_predictions_show():
     report, predictions = run(ROWS)
     assert [p.stream for p in predictions] == [entry.event.stream for entry in ROWS]
