@@ -1,10 +1,10 @@
 """All that an engine remembers of one case."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -49,6 +49,7 @@ class TrainingLabel(NamedTuple):
     credit: float = 1.0  # Multiplies the weight, for a labeller who is less reliable than the others.
 
 
+_NAMED_TUPLES = {"human": Answer, "earlier": Answer, "rule": Answer, "lesson": TrainingLabel}
 _with_classes = attrgetter("hint", "suggestion", "human", "earlier", "human_parts", "rule", "trained")
 
 
@@ -136,30 +137,36 @@ class Case:
     @classmethod
     def pack(cls, cases: list[Self]) -> Snapshot:
         """One list for each field. A field that is None for all of the cases is left out."""
-        columns = {key: [getattr(case, name) for case in cases] for name, key in cls._saved_as().items()}
-        return {name: values for name, values in columns.items() if values.count(None) < len(values)} | {
-            "widths": [len(case.features) for case in cases],
-            "features": np.concatenate([case.features for case in cases]),
-        }
+        columns: Snapshot = {}
+        for name, key in cls._saved_as().items():
+            if name != "features" and (values := [*map(attrgetter(name), cases)]).count(None) < len(cases):
+                columns[key] = values
+        vectors = [case.features for case in cases]
+        return columns | {"widths": [*map(len, vectors)], "features": np.concatenate(vectors)}
 
     @classmethod
     def unpack(cls, snapshot: Snapshot) -> list[Self]:
         features, edges = snapshot["features"], accumulate(snapshot["widths"], initial=0)
         vectors = [features[start:end] for start, end in pairwise(edges)]
-        columns: dict[str, Any] = {"time": [None] * len(vectors), "features": vectors}
-        columns |= {name: snapshot[key] for name, key in cls._saved_as().items() if key in snapshot}
-        cases = [cls(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
-        for case in cases:
-            case.human = case.human and Answer(*case.human)
-            case.human_parts = case.human_parts and [(offset, label) for offset, label in case.human_parts]
-            case.earlier = case.earlier and Answer(*case.earlier)
-            case.rule = case.rule and Answer(*case.rule)
-            case.trained = case.trained and TrainingLabel(*case.trained)
-        return cases
+        columns = snapshot | {"features": vectors}
+        for key, kind in _NAMED_TUPLES.items():
+            if key in columns:
+                columns[key] = [each and kind(*each) for each in columns[key]]
+        if parts := columns.get("human_parts"):
+            columns["human_parts"] = [each and [(at, label) for at, label in each] for each in parts]
+        if any(type(column) is list and len(column) != len(vectors) for column in snapshot.values()):
+            raise ValueError("the cases' fields differ in length")
+        _, _, *others = map(columns.get, cls._saved_as().values(), cls._defaults())
+        return list(map(cls, columns["id"], columns["number"], *others))
 
     @classmethod
     @cache
     def _saved_as(cls) -> dict[str, str]:
         """Each field's name in the saved format."""
-        names = (each.name for each in fields(cls) if each.name != "features")
-        return {name: "lesson" if name == "trained" else name for name in names}
+        return {each.name: "lesson" if each.name == "trained" else each.name for each in fields(cls)}
+
+    @classmethod
+    @cache
+    def _defaults(cls) -> list[Iterable[Any]]:
+        """For each field, an endless column of its default."""
+        return [repeat(None if each.name == "time" else each.default) for each in fields(cls)]

@@ -19,6 +19,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import lz4.block
 import zstandard
 
 from stream_al.engine.storage.records import PAST, Records
@@ -116,7 +117,7 @@ class StateWriter:
 
 @dataclass(slots=True)
 class _Stored:
-    compressed: bytearray  # Or all streams' JSON would be in memory at once, beside the restored engines.
+    compressed: bytes  # Or all streams' JSON would be in memory at once, beside the restored engines.
     pieces: list[bytes]
     patches: list[bytes]
 
@@ -125,7 +126,7 @@ class _Stored:
             if self.pieces:
                 record = b"".join(map(_unwrap, self.pieces))
             else:
-                record = zstandard.decompress(self.compressed)
+                record = lz4.block.decompress(self.compressed)
             for patch in self.patches:
                 record = zstandard.ZstdDecompressor(dict_data=_dictionary(record)).decompress(_unwrap(patch))
         except (zstandard.ZstdError, ValueError, LookupError, TypeError):
@@ -156,7 +157,6 @@ class StateReader:
         self.parts: dict[tuple[str, str, str], int] = {}
         self._stored: dict[Name, _Stored] = {}
         self._pieces: dict[tuple[str, str, int], bytes] = {}
-        self._compressor = zstandard.ZstdCompressor(level=1)
 
     def take(self, stream: str, name: str, record: Inbound) -> None:
         if part := _PART.fullmatch(name):
@@ -166,9 +166,7 @@ class StateReader:
         else:
             count = int(dict(record.headers).get(PIECES_HEADER, 0))
             pieces = [self._pieces.pop((stream, name, n), b"") for n in range(count)]
-            # Copied, because the compressor's result keeps the room of the whole record.
-            compressed = bytearray(self._compressor.compress(record.value))
-            self._stored[stream, name] = _Stored(compressed, pieces, [])
+            self._stored[stream, name] = _Stored(lz4.block.compress(record.value), pieces, [])
 
     def streams(self) -> dict[str, Mapping[str, bytes]]:
         streams: dict[str, StoredStream] = defaultdict(StoredStream)

@@ -1,8 +1,9 @@
 """Reading the state topic. A slot's own records belong to a stream whose name is empty."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+
+import msgspec
 
 from stream_al.engine.storage.records import PAST, StateError, decode, encode
 from stream_al.kafka.clients import Admin, Clients, Consumer
@@ -13,6 +14,7 @@ from stream_al.kafka.state_records import StateReader, StateWriter, state_key, w
 SLOT = ""
 LAYOUT, RESTORING = "layout", "restoring"
 SlotState = dict[str, Mapping[str, bytes]]  # Stream, then record name.
+_read_key = msgspec.json.Decoder(tuple[str, str]).decode
 
 
 class StateTopic:
@@ -87,8 +89,8 @@ class StateTopic:
 
     def _parse_key(self, record: Inbound) -> tuple[str, str]:
         try:
-            stream, name = json.loads(record.key or b"")
-        except (ValueError, TypeError) as error:
+            stream, name = _read_key(record.key or b"")
+        except (msgspec.DecodeError, UnicodeError) as error:
             place = f"{self._name} partition {record.partition} offset {record.offset}"
             raise StateError(f"{place} was not written by stream-al") from error
         return stream, name

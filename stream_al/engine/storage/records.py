@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
 from stream_al.arrays import Snapshot
 from stream_al.errors import StreamALError
@@ -33,14 +34,15 @@ def encode(snapshot: Snapshot) -> bytes:
 
 def decode(name: str, record: bytes) -> Snapshot:
     try:
-        envelope = json.loads(record, object_hook=_unpack)
+        # Twice as fast as `json`, but it refuses half of a surrogate pair.
+        envelope = json.loads(record) if b"\\" in record and b"\\ud" in record else from_json(record)
         version = envelope["format"]
         if version not in range(1, FORMAT + 1):
             raise NewerStateError(
                 f"the saved state has format {version}, and this stream-al reads up to {FORMAT}: "
                 "it was written by a newer release, so upgrade"
             )
-        return dict(envelope["data"])
+        return _with_arrays(dict(envelope["data"]), record.count(b'" array"'))
     except (ValueError, TypeError, KeyError) as error:
         raise StateError(f"the saved record {name!r} is damaged: {error!r}") from error
 
@@ -106,8 +108,17 @@ def _pack(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be saved")
 
 
-def _unpack(value: dict[str, Any]) -> Any:
-    if _ARRAY not in value:
-        return value
-    dtype, shape, data = value[_ARRAY]
-    return np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
+def _with_arrays(snapshot: Snapshot, count: int) -> Snapshot:
+    """Undo `_pack` for this many arrays. Most are near the top, so the search goes level by level."""
+    nodes: list[Any] = [snapshot]
+    for node in nodes:
+        if not count:
+            break
+        for key, value in node.items() if type(node) is dict else enumerate(node):
+            if type(value) is dict and _ARRAY in value:
+                dtype, shape, data = value[_ARRAY]
+                node[key] = np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
+                count -= 1
+            elif type(value) is dict or type(value) is list:
+                nodes.append(value)
+    return snapshot
