@@ -34,9 +34,7 @@ def run(args: argparse.Namespace) -> None:
     setup = Setup(
         settings_of=options.stream, decoder=decoder, metrics=Metrics(), health=Health(), stopping=stopping
     )
-    # A batch makes many short-lived objects; by default, garbage collection takes a fifth of the time.
-    gc.freeze()
-    gc.set_threshold(200_000)
+    gc.set_threshold(50_000)  # Or each step would end with a collection.
     with serving(monitoring_app(setup.health, setup.metrics), web) as url:
         log.info("started", extra={"metrics": f"{url}/metrics", "brokers": kafka.bootstrap_servers})
         serve(kafka, setup)

@@ -11,12 +11,13 @@ from pydantic_core import to_json
 from stream_al.engine.storage.records import Records
 from stream_al.errors import IgnoreReason, Reason, RefusedError, UnavailableError
 from stream_al.kafka.clients import KafkaError, Outgoing
+from stream_al.kafka.encoding import encoder
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
 from stream_al.kafka.faults import OversizeError, PoisonError
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_records import FRAME_BYTES, StateWriter
 from stream_al.kafka.topics import Topics
-from stream_al.messages import LabelRequest, Notice, Output, Prediction, Status, Verdict, adapter
+from stream_al.messages import LabelRequest, Notice, Output, Prediction, Status, Verdict
 from stream_al.metrics import WorkCounts
 
 log = logging.getLogger(__name__)
@@ -63,17 +64,19 @@ class Outbox:
                 continue
             route = output.stream, type(output)
             records, key, dump, counts, room = self._routes.get(route) or self._open_route(*route)
+            value, headers = dump(output), NO_HEADERS
             if type(output) is Verdict:
                 key += output.id.encode()
+            elif type(output) is Prediction:
+                counts.cases += 1
+                if output.context:
+                    context = to_json(output.context)
+                    fits = len(key) + len(value) + len(context) < room - len(CONTEXT_HEADER) - 10
+                    headers = [(CONTEXT_HEADER, context)] if fits else headers
             else:
                 counts.output(output)
-            if len(value := dump(output)) + len(key) > room:
+            if len(value) + len(key) > room:
                 raise OversizeError(_too_large(len(value), self._topic_of[type(output)]))
-            headers = NO_HEADERS
-            if type(output) is Prediction and output.context:
-                context = to_json(output.context)
-                fits = len(key) + len(value) + len(context) < room - len(CONTEXT_HEADER) - 10
-                headers = [(CONTEXT_HEADER, context)] if fits else headers
             records.append((key, value, headers))
 
     def save(self, slot: int, stream: str, records: Records) -> None:
@@ -136,7 +139,7 @@ class Outbox:
         self._routes[stream, kind] = (
             records,
             key,
-            adapter(kind).serializer.to_json,
+            encoder(kind),
             self.counts[stream],
             self._largest[topic] - FRAME_BYTES,
         )

@@ -67,10 +67,9 @@ class Router:
         self._feed(progress, arrived)  # It has waited already, and must not fall behind later reports.
 
     def _memory(self, slot: int) -> Memory:
-        def owns(stream: str) -> bool:
-            return partition_of(stream, self._count) == slot
-
-        return self._decoder.messages.memory_in(self._slots[slot].inputs, owns)
+        count = self._count  # A reference to `self` would keep each batch in memory until a collection.
+        inputs = self._slots[slot].inputs
+        return self._decoder.messages.memory_in(inputs, lambda stream: partition_of(stream, count) == slot)
 
     def _sort(self, records: Iterable[Inbound]) -> None:
         take = self._sparkplug if self._decoder.messages.reads_sparkplug else self._event

@@ -84,6 +84,7 @@ class Session:
         try:
             while not self._setup.stopping():
                 self._setup.health.beat()
+                gc.disable()  # What a step makes is in use until its end, so a search would find nothing.
                 try:
                     if not self._group.poll():
                         self._rejoin()
@@ -91,6 +92,8 @@ class Session:
                         self._step()
                 except PoisonError as fault:
                     self._recover(fault)
+                finally:
+                    gc.enable()
                 if self._topics_changed():
                     return
             if self._group.membership and self._slots:
@@ -128,8 +131,10 @@ class Session:
         # Across one generation nobody else can have owned a slot that stays ours.
         generations = membership.generation - self._former.generation
         unbroken = membership.member == self._former.member and generations <= 1
+        unchanged = unbroken and numbers == self._slots.keys()
         self._give_up(self._slots.keys() - numbers if unbroken else set(self._slots))
-        if numbers - self._slots.keys():
+        if not unchanged:
+            gc.unfreeze()
             gc.collect()  # Engines refer to themselves, and dropped ones would stay beside the restored ones.
         self._fence(numbers)
         states = self._state.read(
@@ -154,6 +159,7 @@ class Session:
         self._show_aside()
         if self._slots:
             self._step()
+        gc.freeze()  # The restored engines are no garbage, and going through them would take seconds.
         self._metrics.restore_seconds.set(seconds := time.monotonic() - started)
         self._setup.health.waiting_for = None
         facts = {

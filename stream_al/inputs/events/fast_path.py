@@ -1,6 +1,8 @@
 """Most records have one of our own shapes, plainly written. One compiled pass reads those."""
 
+from contextlib import suppress
 from functools import lru_cache
+from typing import Annotated, Any
 
 import msgspec
 from pydantic_core import SchemaValidator, ValidationError, core_schema
@@ -14,6 +16,7 @@ from stream_al.inputs.values.times import EPOCH, TimeReader
 from stream_al.messages import Event, StateEvent
 
 REPORT_BYTES = 1_000
+_Bounded = Annotated[float, msgspec.Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 
 
 class _Report(msgspec.Struct, gc=False, kw_only=True):
@@ -31,6 +34,16 @@ class _Report(msgspec.Struct, gc=False, kw_only=True):
     features: None = None  # With features, it is a row.
 
 
+class _Numbers(msgspec.Struct, gc=False):
+    """A row of nothing but numbers, which is read three times as fast as others."""
+
+    features: dict[str, _Bounded | None]
+    stream: str | None = None
+    id: str | None = None
+    timestamp: Any = None
+
+
+_read_numbers = msgspec.json.Decoder(_Numbers).decode
 _read_report = msgspec.json.Decoder(_Report).decode
 _NUMBER = core_schema.float_schema(strict=True, ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)
 _FLAT_ROW = core_schema.dict_schema(
@@ -52,6 +65,12 @@ _read_row = SchemaValidator(
 ).validate_json
 
 
+@lru_cache(maxsize=64)
+def _are_plain(names: tuple[str, ...]) -> bool:
+    plain = (name == name.strip() and 0 < len(name) <= limits.NAME_LENGTH for name in names)
+    return len(names) <= limits.FEATURES and all(plain)
+
+
 class FastPath:
     def __init__(self, shapes: ShapeReader, times: TimeReader) -> None:
         self._shapes, self._times = shapes, times
@@ -63,10 +82,16 @@ class FastPath:
         try:
             if b'"features"' not in data:
                 return self._state(_read_report(data), record) if len(data) <= REPORT_BYTES else None
-            row = _read_row(data) if len(data) <= limits.MESSAGE_BYTES else {}
-            return self._shapes.feature_event(row, row["features"], record) if "features" in row else None
+            return self._row(data, record) if len(data) <= limits.MESSAGE_BYTES else None
         except (msgspec.DecodeError, UnicodeError, RecursionError, ValidationError, RefusedError):
             return None
+
+    def _row(self, data: bytes, record: Record) -> Event | None:
+        with suppress(msgspec.DecodeError):
+            if _are_plain(tuple((row := msgspec.structs.asdict(_read_numbers(data)))["features"])):
+                return self._shapes.feature_event(row, row["features"], record)
+        row = _read_row(data)
+        return self._shapes.feature_event(row, row["features"], record) if "features" in row else None
 
     def _state(self, report: _Report, record: Record) -> StateEvent | None:
         key = None if report.stream and report.stream[0].isalnum() else record.key

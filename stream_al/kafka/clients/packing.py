@@ -1,6 +1,7 @@
 """Records into a batch, in place of kafka-python's own loop, which takes four times as long."""
 
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from kafka.record.util import encode_varint
@@ -19,16 +20,13 @@ def fill(batch: Any, records: list[Outgoing], start: int) -> int:
         return start
     builder, parts, offset = batch._builder, [], batch._next_offset
     room = builder._batch_size - builder.size()
-    for index in range(start, len(records)):
-        key, value, headers = records[index]
-        body = b"\0\0%b%b%b%b%b%b" % (  # No attributes, and no time since the first record.
-            _varint(offset),
-            _varint(-1 if key is None else len(key)),
-            key or b"",
-            _varint(-1 if value is None else len(value)),
-            value or b"",
-            _headers(headers) if headers else b"\0",
-        )
+    keyed, head = None, _varint(-1)
+    for key, value, headers in islice(records, start, None):
+        if key is not keyed:  # A stream's predictions share their key.
+            keyed, head = key, _varint(-1) if key is None else _varint(len(key)) + key
+        size, tail = _varint(-1 if value is None else len(value)), _headers(headers) if headers else b"\0"
+        # No attributes, and no time since the first record.
+        body = b"".join((b"\0\0", _varint(offset), head, size, value or b"", tail))
         length = _varint(len(body))
         if (room := room - len(length) - len(body)) < 0:
             break
