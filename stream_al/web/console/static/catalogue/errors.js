@@ -30,6 +30,11 @@ export const ERRORS = {
   "error.unknown-class": ["this answer is not allowed here", "diese Antwort ist hier nicht erlaubt"],
   "error.conflict": ["somebody else answered first", "jemand anderes hat zuerst geantwortet"],
   "error.superseded": ["a later answer stands", "eine spätere Antwort gilt"],
+  "error.internal": ["something went wrong in the service", "im Dienst ist ein Fehler aufgetreten"],
+  "error.set-aside": [
+    "the service has set this line aside after a fault",
+    "der Dienst hat diese Linie nach einem Fehler ausgesetzt",
+  ],
   "error.not-latest": ["it is not the latest renaming", "es ist nicht die letzte Umbenennung"],
   "error.renaming": ["a renaming is still under way", "eine Umbenennung läuft noch"],
   "error.limit": ["there is no room for another name", "für einen weiteren Namen ist kein Platz"],
