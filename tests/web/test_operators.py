@@ -67,9 +67,17 @@ def test_no_operator_makes_the_accuracy_look_too_high_and_the_unreliable_one_is_
         named[stream] = [each["name"] for each in status["labellers"] if each["unreliable"]]
     assert (named["careful"], named["pair"]) == ([], ["udo"])
 
-    # A merge and its undo take the same way as the answers.
-    old, new = hiding.get("overview", stream="careful")["status"]["classes"][:2]
+    # A correction of many stops, a merge and its undo take the same way as the answers.
+    ids = [case["id"] for case in hiding.get("cases", stream="careful", source="model", limit=60)["cases"]]
+    labels = [{"stream": "careful", "id": each, "label": "pal / film", "batch": "b"} for each in ids]
+    assert hiding.http.post("/api/bulk/labels", json={"labels": labels}).json() == {"saved": 60}
+    eventually(lambda: {v["id"] for v in plant.read("verdicts") if v.get("batch") == "b"} == set(ids))
+
+    def classes():
+        return hiding.get("overview", stream="careful")["status"]["classes"]
+
+    old, new = classes()[:2]
     for undo in (False, True):
         rename = {"stream": "careful", "rename": old, "to": new, "undo": undo}
         hiding.http.post("/api/renames", json=rename).raise_for_status()
-        eventually(lambda undo=undo: (old in final("careful")["classes"]) == undo)
+        eventually(lambda undo=undo: (old in classes()) == undo)
