@@ -7,7 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from stream_al.messages import LabelPart, Part, moment
+from stream_al.messages import Estimate, LabelPart, Part, moment
 from tests.web.brewery import BELT, CAPPER, KNOWN, PLACES, REASONS, SUGGESTION, WASHER, context, stop_id
 from tests.web.messages import START, status
 from tests.web.site import DESKTOP, new_cause, on_screen
@@ -157,8 +157,8 @@ def test_the_arrows_and_enter_in_the_list_of_lines_only_choose_a_line(brewery, v
 
 
 def test_both_people_are_told_as_an_answer_changes(brewery, visit):
-    def learned(label, labeller):
-        brewery.stop(3, label=label, source="human", labeller=labeller, request="answered")
+    def learned(label, labeller, **more):
+        brewery.stop(3, label=label, source="human", labeller=labeller, request="answered", **more)
 
     first, second = visit(brewery), visit(brewery)
     assert on_screen(first) == on_screen(second)
@@ -173,7 +173,8 @@ def test_both_people_are_told_as_an_answer_changes(brewery, visit):
     first.locator(f'tr[data-id="{stop_id(3)}"] button').click()
     answer(first, WASHER)
     expect(second.locator("#conflict")).to_contain_text(f"Keep “{WASHER}”")
-    learned(WASHER, "anna")
+    learned(WASHER, "anna", comment="Lauge war kalt")
+    expect(second.locator("#conflict")).to_contain_text("Comment: Lauge war kalt")
     for _ in range(2):  # By the second reply, the first page has seen its answer learned.
         first.wait_for_event("response", lambda response: "api/case?" in response.url)
     second.get_by_role("button", name=f"Save “{BELT}” instead").click()
@@ -213,7 +214,10 @@ def test_the_overview_says_when_it_knows_little_or_is_out_of_date(brewery, visit
     expect(page.locator(".accuracy")).to_contain_text("Too few answers to tell: 1 so far")
     expect(page.locator(".figure")).to_have_count(0)
     expect(page.locator("#warnings")).to_contain_text(f"Silent machine: {CAPPER} (since 2 Mar")
-    brewery.publish(status(feed_silent=True, timestamp=moment(START)))
+    unknown = Estimate(accuracy=0.5, low=0, high=1)
+    marked = {"labels": 30, "marked_answers": 30, "estimate": unknown, "recent_estimate": unknown}
+    brewery.publish(status(feed_silent=True, timestamp=moment(START), **marked))
+    expect(page.locator(".accuracy")).to_contain_text(re.compile("^[^%]*suggestion hidden.30 answers[^%]*$"))
     expect(page.locator("#warnings")).to_contain_text("No data arrives from line (since 2 Mar")
     monkeypatch.setattr("stream_al.web.console.state.SILENT_SECONDS", 0)
     expect(page.locator("#overview .alert")).to_contain_text(re.compile(r"stopped. .* from \d\d:\d\d:\d\d"))

@@ -122,7 +122,7 @@ export class Answer {
   // In a conflict: whether the other answer has changed again.
   async hasNews() {
     const now = (await getQuestion(this.seen).catch(() => null))?.case;
-    const said = (item) => JSON.stringify([humanLabel(item), item.labeller, item.hand_split]);
+    const said = (item) => JSON.stringify([humanLabel(item), item.labeller, item.hand_split, item.comment]);
     if (!now || said(now) === said(this.other)) return false;
     this.other = now;
     return true;

@@ -231,7 +231,9 @@ async function prefersOwn(answer) {
   const options = differs
     ? { keep, replace: t("conflict.replace", { answer: said(answer) }) }
     : { ok: t("ok") };
-  const body = h("p", {}, text);
+  const { comment } = answer.other;
+  const body = h("div", {}, h("p", {}, text));
+  if (comment) body.prepend(h("p", { class: "comment" }, t("conflict.comment", { comment })));
   const close = () => body.closest("dialog").close("news");
   const timer = setInterval(async () => (await answer.hasNews()) && close(), CONFLICT_MS);
   const shown = answer.other;

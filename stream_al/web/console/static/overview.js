@@ -78,10 +78,11 @@ const marked = (count) => count > 0 && muted(t("accuracy.marked", { count }));
 
 function noAccuracy(count, markedAnswers) {
   const tab = h("a", { href: "#questions" }, t("tab.questions"));
+  const none = markedAnswers ? "accuracy.onlyMarked" : "accuracy.none";
   return panel(
     "accuracy",
     t("accuracy.title"),
-    h("p", {}, rich(count ? "accuracy.tooFew" : "accuracy.none", { tab, count })),
+    h("p", {}, rich(count ? "accuracy.tooFew" : none, { tab, count })),
     marked(markedAnswers),
   );
 }

@@ -96,6 +96,7 @@ export const CONSOLE = {
   "agreement.none": ["The model had no explanation.", "Das Modell hatte keine Erklärung."],
   "answer.takenBack": ["The earlier answer has been taken back", "Die frühere Antwort wurde zurückgenommen"],
   "conflict.yours": ["Yours has not been saved: {about}.", "Ihre Antwort wurde nicht gespeichert: {about}."],
+  "conflict.comment": ["Comment: {comment}", "Kommentar: {comment}"],
   "conflict.stands": ["That answer stands for {case}.", "Diese Antwort gilt für {case}."],
   "conflict.keep": ["Keep {answer}", "{answer} behalten"],
   "conflict.leave": ["Leave it", "So lassen"],
@@ -295,6 +296,10 @@ export const CONSOLE = {
   "accuracy.none": [
     "There is no estimate yet. It needs answers under {tab}; corrections of other cases do not count.",
     "Noch gibt es keine Schätzung. Sie braucht Antworten unter {tab}; Korrekturen anderer Fälle zählen nicht.",
+  ],
+  "accuracy.onlyMarked": [
+    "There is no estimate yet, as people tend to agree with a suggestion that they see. It needs answers under {tab} with the suggestion hidden.",
+    "Noch gibt es keine Schätzung, denn einem sichtbaren Vorschlag stimmt man leicht zu. Sie braucht Antworten unter {tab} bei verborgenem Vorschlag.",
   ],
   "accuracy.tooFew": [
     "Too few answers to tell: {count} so far. A figure needs more recent answers under {tab}, usually 10 to 20.",
