@@ -99,7 +99,7 @@ def test_the_address_alone_says_which_line_is_shown(brewery, visit):
     expect(page.locator(".accuracy")).to_contain_text("80%")
 
 
-@pytest.mark.parametrize(("size", "locale"), [(PHONE, "de-AT"), (DESKTOP, "fr-FR")])
+@pytest.mark.parametrize(("size", "locale"), [(PHONE | {"width": 360}, "de-AT"), (DESKTOP, "fr-FR")])
 def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
     brewery.publish(estimated_status())
     brewery.publish(status(stream="Abfüllanlage Mehrweg Halle 2 Linie 1"))
@@ -107,7 +107,7 @@ def test_every_view_fits_and_no_name_is_cut(brewery, visit, size, locale):
     page = visit(brewery, size, "/?line=line", locale)
     on_screen(page)
     expect(page.locator("#current h2")).to_have_text(
-        "Warum stand Füller?" if size == PHONE else "Why did Füller stop?"
+        "Warum stand Füller?" if locale == "de-AT" else "Why did Füller stop?"
     )
     assert page.evaluate(MISFITS) == []
     page.locator(f'[data-label="{WASHER}"]').click()
