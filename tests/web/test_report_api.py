@@ -11,8 +11,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from stream_al.config import WebSettings
-from stream_al.engine.classes import Classes
 from stream_al.health import Health
+from stream_al.lines.classes import classes_for
 from stream_al.messages import Because, Fact
 from stream_al.names import split_cause
 from stream_al.report.history import Database
@@ -189,7 +189,7 @@ def test_comments_are_searched_as_soon_as_they_are_saved(console):
 
 @pytest.mark.parametrize(("old", "new"), [("Wash", "Rinser"), ("Wash", "wash"), ("Wash / Jam", "pal / film")])
 def test_after_a_rename_the_old_spelling_is_nowhere(console, old, new):
-    classes = Classes((), ["Wash", "Wash / Jam", "pal / film"], causes=True).check_rename(old, new)
+    classes = classes_for(is_line=True)((), ["Wash", "Wash / Jam", "pal / film"]).check_rename(old, new)
     cause = classes.names[classes.find("Wash / Jam")]
     facts = [Fact(kind="code", place="Wash")]
     because = Because(text="E1 at Wash", label="Wash / Jam", facts=facts, like=1, similar=[])
