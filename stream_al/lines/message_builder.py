@@ -81,7 +81,7 @@ class StopMessages(MessageBuilder):
             if likeliest:
                 guessed.append(self._stretch(offset, likeliest[0][0], evidence, likeliest))
             elif code := self._code(evidence, guessed[-1].label):
-                guessed.append(guessed[-1]._replace(offset=offset, code=code))
+                guessed.append(guessed[-1]._replace(offset=offset, code=code, goes_on=True))
         given = [(at, None if each is None else names[each]) for at, each in stop.human_parts or ()]
         return parts_of(guessed, stop.duration, names[label] if stop.human else None, given)
 

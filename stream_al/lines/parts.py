@@ -20,6 +20,7 @@ class Stretch(NamedTuple):
     code: str | None = None
     answered: bool = False
     probabilities: Mapping[str, float] = {}
+    goes_on: bool = False  # Only the code is new, so it has the cause of the stretch before.
 
 
 def split(evidence: Evidence, phases: Sequence[Phase]) -> list[StopPart] | None:
@@ -67,7 +68,7 @@ def parts_of(
             answered=answered,
             probabilities=dict(probabilities),
         )
-        for (offset, label, code, answered, probabilities), end in zip(firsts, ends, strict=True)
+        for (offset, label, code, answered, probabilities, _), end in zip(firsts, ends, strict=True)
         for place, reason in [split_cause(label)]
     ]
     # A lone part stays if the answer is about another, which would have begun after the stop's end.
@@ -78,12 +79,15 @@ def parts_of(
 def _answered(guessed: Sequence[Stretch], answer: str) -> list[Stretch]:
     """It holds for the first stretch at its place, or else the very first, and for those like that one."""
     meant = next((each for each in guessed if _place(each.label) == _place(answer)), guessed[0])
-    return [
-        each._replace(label=answer, code=meant.code, answered=True)
-        if _place(each.label) == _place(meant.label) and each.code in (None, meant.code or each.code)
-        else each
-        for each in guessed
-    ]
+    stretches: list[Stretch] = []
+    for each in guessed:
+        if _place(each.label) == _place(meant.label) and each.code in (None, meant.code or each.code):
+            stretches.append(each._replace(label=answer, code=meant.code, answered=True))
+        elif each.goes_on and stretches[-1].label == answer:
+            stretches.append(each._replace(label=answer, probabilities={answer: 1.0}))
+        else:
+            stretches.append(each)
+    return stretches
 
 
 def _as_given(guessed: Sequence[Stretch], given: Sequence[tuple[float, str | None]]) -> list[Stretch]:
