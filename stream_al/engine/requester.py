@@ -20,7 +20,7 @@ from stream_al.selection import Coin
 from stream_al.selection.base import Candidate, Flip
 
 NOT_ASKED, SURELY_ASKED = Flip(False, 0.0), Flip(True, 1.0)
-LONGEST_WAIT = 1800.0  # Seconds. A case that lasts so long is long enough to decide about.
+LEAST_WAIT = 1800.0  # Seconds for which a question waits for its case to end, however short cases are here.
 Answerable = Callable[[str, float | None], bool]  # Takes a case's id and, if it lasts, its start.
 
 
@@ -202,7 +202,7 @@ class Requester:
 
     def _await_end(self, case: Case) -> None:
         settings = self._settings
-        longest = LONGEST_WAIT if settings.ask_above is None else settings.ask_above
+        longest = max(LEAST_WAIT, self.coin.sure_length) if settings.ask_above is None else settings.ask_above
         self.undecided, self.due = case, (case.time or 0) + longest + settings.wait + settings.merge_gap
 
     def _pick(self, shift: Shift, cases: list[Case]) -> dict[int, Flip]:

@@ -1,5 +1,6 @@
 """Joins a line's learner to one stream's stops and classes."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -32,7 +33,9 @@ from stream_al.names import fold, split_cause
 
 NumberOf = Callable[[str], int | None]
 
-TAKES_OVER = 0.7  # The chance from which a later part of a stop has a cause of its own.
+# The chances from which a later part of a stop has a place of its own, or a reason of its own.
+OWN_PLACE, OWN_REASON = 0.5, 0.7
+LEAST_DOUBT = 0.01
 SURE, DOUBTFUL = 0.85, 0.6
 CLEAR_TURNS = 5  # A stop whose cause is clear is judged again only at one in so many fits.
 REVISED = 40  # After a label, so many doubtful stops are judged again, besides those with its code.
@@ -64,7 +67,10 @@ class StopPredictor(Predictor):
         return True
 
     def doubt(self, case: Case) -> float:
-        return 1 - self._sureness(as_stop(case).likeliest)
+        """One more answer helps less where the likely causes have had many."""
+        likeliest, labels = as_stop(case).likeliest, self.training.labels
+        answers = sum(chance * labels[label] for label, chance in likeliest or ())
+        return (1 + LEAST_DOUBT - self._sureness(likeliest)) / math.sqrt(1 + answers)
 
     def is_doubtful(self, case: Case) -> bool:
         stop = as_stop(case)
@@ -326,8 +332,8 @@ class StopPredictor(Predictor):
         """Whether a part clearly has another place than the part before it, or clearly another reason."""
         (label, chance), place_of = likeliest[0], self.classes.place_of
         if place_of(label) == place_of(before):
-            return chance > TAKES_OVER and bool(split_cause(self.classes.names[label])[1])
-        return sum(each for other, each in likeliest if place_of(other) == place_of(label)) > TAKES_OVER
+            return chance > OWN_REASON and bool(split_cause(self.classes.names[label])[1])
+        return sum(each for other, each in likeliest if place_of(other) == place_of(label)) > OWN_PLACE
 
     def _by_own_learner(self, pieces: list[tuple[Stop, Evidence]]) -> list[tuple[Likeliest, Support]]:
         rows = [

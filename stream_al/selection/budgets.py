@@ -11,8 +11,8 @@ MAX_PACE_FACTOR = 3.0  # However much credit is saved, the pace is at most this 
 LEAST_RESERVE = 0.8  # Requests that a share budget keeps in reserve at first. Few, as early labels help most.
 MOST_RESERVE = 20.0
 LASTING_RESERVE = 4.0  # The most where states last: one label mends a change of state.
-STOPS_RESERVE = 2.0  # On top of what is saved. More would leave a short log with too few answers.
-SAVED, LEAST_FILL = 1.7, 0.2  # The credit that is kept for a long stop, and what counts as left below it.
+STOPS_RESERVE = 2.2  # On top of what is saved. More would leave a short log with too few answers.
+SAVED, LEAST_FILL = 1.3, 0.2  # The credit that is kept for a long stop, and what counts as left below it.
 RESERVE_GROWTH = 0.06  # The part of the earned credit that is added to the reserve, to be spent on drift.
 RATE_USE = 0.93  # The part of a rate that its pace aims at.
 LAST_REQUEST_FACTOR = (
@@ -117,6 +117,11 @@ class Budgets:
         if time is not None:
             for rate in self._rates:
                 rate.count(time)
+
+    @property
+    def share(self) -> float:
+        """Of the cases, that the budgets allow in the long run."""
+        return min([self._share, *(rate.share for rate in self._rates)])
 
     def allows(self, time: float | None) -> bool:
         """Whether one more request, about a case of this time, keeps every budget."""

@@ -28,6 +28,14 @@ class Coin:
         """Whether `weight` can be other than 1."""
         return self._weights != "none"
 
+    @property
+    def sure_length(self) -> float:
+        """A stop is sure to be asked about if it is as long as all those between two questions together.
+
+        It is 0 where lengths do not count.
+        """
+        return self._selector.mean_seconds / share if (share := self.budget.share) else 0.0
+
     def flip(self, candidate: Candidate, context: SelectorContext) -> Flip:
         """Decide about one case. Call it once for every case, in order."""
         budget, time = self.budget, candidate.time
@@ -38,8 +46,8 @@ class Coin:
         else:
             share, pace = budget.pace(time, context.persistence, saving=candidate.seconds is not None)
             chance = self._chance(self._selector.query_score(candidate, context, share), pace)
-            if pace and candidate.seconds is not None:
-                chance = max(chance, self._selector.least_chance(candidate, share))
+            if pace and candidate.seconds and self.sure_length:
+                chance = max(chance, min(candidate.seconds / self.sure_length, 1.0) ** 3)
             asked = self._random.uniform(candidate.id) < chance
             self._selector.observe(asked)
         if asked:

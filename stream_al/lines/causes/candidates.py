@@ -60,6 +60,7 @@ class Candidates:
 
     places: Indices  # By stop and candidate.
     possible: Mask
+    unnamed: Mask  # Neither a label nor the alarm list gives its reason a name.
     place_terms: Matrix  # By term, stop and place.
     reason_terms: Matrix  # By term, stop and candidate.
     alike: Matrix  # By aspect, stop and label.
@@ -152,7 +153,10 @@ class LabelledStops:
         if not stops.known.all():
             place_terms[:aspects] *= stops.known[:, :, None]
             reason_terms[:aspects] *= stops.known[:, :, None]
-        return Candidates(places, possible, place_terms, reason_terms, alike)
+        unnamed = np.zeros(places.shape, bool)
+        unnamed[:, first:last] = unnamed[:, -1] = True
+        unnamed[:, first : first + line] = ~listed
+        return Candidates(places, possible, unnamed, place_terms, reason_terms, alike)
 
     def _by_counts(self, present: Mask) -> tuple[Indices, Mask, Matrix, Matrix]:
         """The arrays of `Candidates`, with all that follows from which labels there are for each stop."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from stream_al.arrays import Indices, Mask, Vector
+from stream_al.arrays import Indices, Mask, Matrix, Vector
 from stream_al.config import StreamSettings
 from stream_al.lines.causes.aspects import ASPECTS
 from stream_al.lines.causes.candidates import PLACE_PRIOR, PRIOR, Candidates, Label, LabelledStops
@@ -25,7 +25,7 @@ WRONG = 0.002  # The chance of a label that fits nothing, so that a wrong one do
 FITTED, STEPS = 200, 10  # The latest labels that the weights are fitted to, and the optimiser's steps.
 CELLS = 8_000  # Pairs of a stop and a label that are compared at a time, which bounds the memory.
 MOST_CAUSES, NEGLIGIBLE = 12, 0.005
-SURPRISE = 0.01  # No number of labels gives certainty.
+SURPRISE = 0.002  # No number of labels gives certainty.
 # A stop that is this many times as long as any labelled one, or as half an hour, is half unexplained.
 UNHEARD_OF, ORDINARY = 8.0, 1800.0
 # Where answers give reasons, a bare place is never quite right. It counts this much against a full cause.
@@ -153,7 +153,8 @@ class CauseModel:
         self, stops: Sequence[Evidence], weights: Vector, held_out: Indices | None
     ) -> Iterator[Judgement]:
         encoded, candidates, alarms = self._candidates(stops, held_out)
-        labelled, chances = self._labelled, candidates.chances(weights)
+        labelled = self._labelled
+        chances = _trusting_names(candidates.chances(weights), candidates.unnamed)
         seconds = np.array([[stop.seconds or 0] for stop in stops]) / self._longest
         chances = chances[:, :-1] * (1 - SURPRISE) / (1 + (seconds / UNHEARD_OF) ** 3)
         order = np.argsort(-chances, axis=1, kind="stable")[:, :MOST_CAUSES]
@@ -265,6 +266,17 @@ class CauseModel:
                     alarms.get(place, {}) | listed if place == own else listed | alarms.get(place, {})
                 )
         return alarms
+
+
+def _trusting_names(chances: Matrix, unnamed: Mask) -> Matrix:
+    """The labelled stops were chosen for being new, so they overstate how often others have a new cause.
+
+    So where a named cause is likelier, the odds of a new one are cubed.
+    """
+    new = (chances * unnamed).sum(1, keepdims=True)
+    chances = np.where(unnamed, chances * (new / np.maximum(1 - new, new)) ** 2, chances)
+    chances /= chances.sum(1, keepdims=True)
+    return chances
 
 
 class _Names:

@@ -16,7 +16,8 @@ COMPARED_CASES = 32
 # Where states last, a long wait for a label costs more than a short one saves, so less is left to chance.
 LASTING_STEEPNESS = 2.0
 NEIGHBOUR = 2  # "Near" means nearer than all but this many of the compared cases.
-BY_LENGTH = 0.5  # What the minutes of a stop of mean length are worth, against 1 for what its answer teaches.
+# The worth of a stop is 1, plus BY_LENGTH if it is of mean length. It grows a little faster than the length.
+BY_LENGTH, LENGTH_POWER = 4.0, 1.33
 MEMORY = 300  # Stops, over which their worth and their length are averaged.
 
 
@@ -28,7 +29,7 @@ class AutoSelector(RankingSelector):
 
     def __init__(self, settings: StreamSettings, stream: str) -> None:
         super().__init__(settings, stream)
-        self._stops, self._worth, self._seconds = 0, 0.0, 0.0
+        self._stops, self._worth = 0, 0.0
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         if candidate.seconds is not None:
@@ -39,26 +40,23 @@ class AutoSelector(RankingSelector):
             query_score *= _novelty(candidate.features, context)
         return query_score * (1 + DRIFT_BOOST * context.drift)
 
-    def least_chance(self, candidate: Candidate, share: float) -> float:
-        """A stop that is as long as all those between two questions together is sure to be asked about."""
-        return min(share * (candidate.seconds or 0) / (self._seconds or math.inf), 1.0) ** 3
-
     def snapshot(self) -> Snapshot:
-        return super().snapshot() | {"means": [self._stops, self._worth, self._seconds]}
+        return super().snapshot() | {"means": [self._stops, self._worth, self.mean_seconds]}
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
-        self._stops, self._worth, self._seconds = snapshot.get("means", (0, 0.0, 0.0))
+        self._stops, self._worth, self.mean_seconds = snapshot.get("means", (0, 0.0, 0.0))
 
     def _score_by_worth(self, doubt: float, seconds: float, share: float) -> float:
         """Any answer teaches about the stops like it. That about a long stop also books its own minutes."""
         # No stop takes more than one request, so a huge one counts in the means only for that much.
-        most = 1 / max(share, 0.001)
+        most, mean = 1 / max(share, 0.001), self.mean_seconds
         self._stops = min(self._stops + 1, MEMORY)
-        self._seconds += (min(seconds, most * self._seconds or seconds) - self._seconds) / self._stops
-        worth = doubt * (1 + BY_LENGTH * (seconds / (self._seconds or 1)) ** 2)
+        self.mean_seconds += (min(seconds, most * mean or seconds) - mean) / self._stops
+        worth = doubt * (1 + BY_LENGTH * math.pow(seconds / (self.mean_seconds or 1), LENGTH_POWER))
         self._worth += (min(worth, most * self._worth or worth) - self._worth) / self._stops
-        return worth / self._worth if self._worth else 1.0
+        # The coin adds the floor to every score.
+        return max(worth / self._worth - self._settings.floor, 0) if self._worth else 1.0
 
 
 def _novelty(features: Vector, context: SelectorContext) -> float:

@@ -22,16 +22,13 @@ class Selector(ABC):
 
     def __init__(self, settings: StreamSettings, stream: str) -> None:
         self.name = settings.selector
+        self.mean_seconds = 0.0  # Of the cases that last, if their length counts for this selector.
         self._settings = settings
         self._random = HashedRandom(settings.seed, stream, "selector")
 
     @abstractmethod
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         """Score a case. Called once for each case after the warm-up; the budgets allow `share` of them."""
-
-    def least_chance(self, candidate: Candidate, share: float) -> float:
-        """For the case just scored, however slow the pace is, as long as the budgets allow a request."""
-        return 0.0
 
     def observe(self, asked: bool) -> None:  # noqa: B027
         """Record whether the case just scored was asked about."""
