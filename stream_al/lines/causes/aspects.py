@@ -26,6 +26,7 @@ TRACE = Aspect("trace", "traced", 0.65, 0.1, in_old_states=True)
 STOP_ASPECTS = (
     Aspect("lead's state", "order", 0.25, 0.05),
     Aspect("lead's code", "code", 0.4, 0.15),
+    Aspect("machines that failed together", "order", 1.1, 0.1, 0.5),
     Aspect("date", "date", 0.05, 0.05, 1.0, in_old_states=True),
     Aspect("time of week", "weekday", 0.05, 0.05, DAY / 2, 7 * DAY, in_old_states=True),
     Aspect("part of day", "time", 0.05, 0.05, 7200, DAY, in_old_states=True),

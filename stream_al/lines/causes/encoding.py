@@ -17,6 +17,7 @@ from stream_al.lines.causes.aspects import ASPECTS, DAY
 from stream_al.lines.evidence import Evidence
 from stream_al.names import fold
 
+TOGETHER = 15.0  # Seconds. Faults that begin so close to each other may share a supply, such as air.
 SOON = 10.0  # Seconds after a stop's start. What a machine does until then is known while the stop goes on.
 # What speaks for a place whatever the labels are, each with its weight in the log-odds before any label.
 PLACE_CUES = {
@@ -81,6 +82,7 @@ def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zon
         numbers, places, *hashes, bits = zip(*coded, strict=True)
         codes[:, numbers, places], words[numbers, places] = hashes, np.array(bits, np.uint64)
 
+    traced = np.array([orders[stop.places][stop.traced] for stop in stops])
     blame, _, _, _, state, start, length, _, speed, stood, halted, _ = table
     logs = np.arcsinh(table * _PER_UNIT)
     fault, early, over = state >= column.FIRST_FAULT, (stood > 0) & (halted < SOON), start + length
@@ -92,12 +94,14 @@ def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zon
     cues += [*(fault * np.log1p(np.maximum([np.minimum(length, -start), -over], 0) / 10))]
     leading = _leading(table[[column.START, column.HALTED_AT]] / 5, np.array([fault & (over > -30), early]))
     whole = np.array([_of_stop(stop, zone) for stop in stops], np.float32).T
+    together = fault & (np.abs(start - start[np.arange(count), traced, None]) < TOGETHER)
+    failed = np.log1p(together.sum(1, dtype=np.float32))
     timing = np.where(state > 0, logs[column.START : column.SPEED], np.float32(-20))
     return Encoded(
         np.array([stop.start for stop in stops]),
         _KNOWN.take(kinds, 1),
-        np.array([orders[stop.places][stop.traced] for stop in stops]),
-        np.concatenate([stood[None, :, lead], codes[2:, :, lead], whole]),
+        traced,
+        np.concatenate([stood[None, :, lead], codes[2:, :, lead], failed[None], whole]),
         np.concatenate([state[None], speed[None], timing, codes]),
         words,
         np.concatenate(table[column.AT : column.AFTER + 1], axis=1),
@@ -110,7 +114,7 @@ def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zon
 
 
 def _of_stop(stop: Evidence, zone: tzinfo) -> tuple[float, ...]:
-    """STOP_ASPECTS, but for the lead's."""
+    """STOP_ASPECTS, from the date on."""
     time, seconds = datetime.fromtimestamp(stop.start, zone), stop.seconds or 0
     clock = time.hour * 3600 + time.minute * 60 + time.second
     gap, previous = DAY if stop.gap is None else stop.gap, stop.previous or 0
