@@ -71,8 +71,8 @@ class Predictor(CaseRows):
         """Whether a long case is likelier to be asked about."""
         return False
 
-    def doubt(self, case: Case) -> float:
-        """The chance that an answer would name another class than the model does now."""
+    def utility(self, case: Case) -> float:
+        """What an answer would teach about a case that lasts, on any scale."""
         return 1 - case.confidence
 
     def why_ask(self, case: Case, seconds: float) -> dict[str, Any] | None:

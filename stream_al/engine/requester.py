@@ -97,7 +97,7 @@ class Requester:
             return []
         else:
             probabilities = probabilities + [0.0] * (len(self._predictor.classes.names) - len(probabilities))
-            flip = self._flip(case, probabilities, self._predictor.doubt(case), counted)
+            flip = self._flip(case, probabilities, self._predictor.utility(case), counted)
             if flip.asked:
                 why = {"kind": "warm-up"} if budget.warming_up else self._predictor.why_ask(case, counted)
         (asked, case.chance), case.draft = flip, None

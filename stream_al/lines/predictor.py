@@ -1,6 +1,5 @@
 """Joins a line's learner to one stream's stops and classes."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -19,6 +18,7 @@ from stream_al.interning import interned
 from stream_al.learners import Learner
 from stream_al.learners.base import NO_HINT, Example
 from stream_al.learners.columns import stack
+from stream_al.lines.asking import utility, why_ask
 from stream_al.lines.causes.model import MOST_CAUSES, NEGLIGIBLE, Judgement
 from stream_al.lines.causes.training import Training
 from stream_al.lines.classes import Causes
@@ -27,7 +27,6 @@ from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
 from stream_al.lines.plausibility import checks
 from stream_al.lines.stop import Likeliest, Stop, StopPart, Support, as_stop
-from stream_al.lines.why_ask import why_ask
 from stream_al.messages import Value
 from stream_al.names import fold, split_cause
 
@@ -35,7 +34,6 @@ NumberOf = Callable[[str], int | None]
 
 # The chances from which a later part of a stop has a place of its own, or a reason of its own.
 OWN_PLACE, OWN_REASON = 0.5, 0.7
-LEAST_DOUBT = 0.01
 SURE, DOUBTFUL = 0.85, 0.6
 CLEAR_TURNS = 5  # A stop whose cause is clear is judged again only at one in so many fits.
 REVISED = 40  # After a label, so many doubtful stops are judged again, besides those with its code.
@@ -66,11 +64,10 @@ class StopPredictor(Predictor):
     def values_length(self) -> bool:
         return True
 
-    def doubt(self, case: Case) -> float:
-        """One more answer helps less where the likely causes have had many."""
-        likeliest, labels = as_stop(case).likeliest, self.training.labels
-        answers = sum(chance * labels[label] for label, chance in likeliest or ())
-        return (1 + LEAST_DOUBT - self._sureness(likeliest)) / math.sqrt(1 + answers)
+    def utility(self, case: Case) -> float:
+        stop = as_stop(case)
+        doubt = 1 - self._sureness(stop.likeliest)
+        return utility(stop, doubt, self.stop_store.recent.items, self.training.model)
 
     def is_doubtful(self, case: Case) -> bool:
         stop = as_stop(case)

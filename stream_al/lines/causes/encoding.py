@@ -130,6 +130,7 @@ def _leading(times: Matrix, counted: Mask) -> Matrix:
     return leading
 
 
+@lru_cache(maxsize=8192)
 def without_numbers(code: str) -> str:
     """An alarm text may hold a part's number or a measured value."""
     return re.sub(r"\d+([.,]\d+)?", "#", code) if " " in code else code

@@ -65,11 +65,6 @@ class Training:
             self._model = CauseModel(self._settings, self.places, examples, self._classes.current_name)
         return self._model
 
-    @property
-    def labels(self) -> Counter[int]:
-        """How many people's answers are held of each class."""
-        return Counter([lesson.label for lesson in self.lessons if lesson.by_person])
-
     def meet(self, places: Iterable[str]) -> None:
         if new := [place for place in dict.fromkeys(places) if place not in self.places]:
             self.places, self._model = [*self.places, *new], None

@@ -47,13 +47,13 @@ class AutoSelector(RankingSelector):
         super().restore(snapshot)
         self._stops, self._worth, self.mean_seconds = snapshot.get("means", (0, 0.0, 0.0))
 
-    def _score_by_worth(self, doubt: float, seconds: float, share: float) -> float:
+    def _score_by_worth(self, utility: float, seconds: float, share: float) -> float:
         """Any answer teaches about the stops like it. That about a long stop also books its own minutes."""
         # No stop takes more than one request, so a huge one counts in the means only for that much.
         most, mean = 1 / max(share, 0.001), self.mean_seconds
         self._stops = min(self._stops + 1, MEMORY)
         self.mean_seconds += (min(seconds, most * mean or seconds) - mean) / self._stops
-        worth = doubt * (1 + BY_LENGTH * math.pow(seconds / (self.mean_seconds or 1), LENGTH_POWER))
+        worth = utility * (1 + BY_LENGTH * math.pow(seconds / (self.mean_seconds or 1), LENGTH_POWER))
         self._worth += (min(worth, most * self._worth or worth) - self._worth) / self._stops
         # The coin adds the floor to every score.
         return max(worth / self._worth - self._settings.floor, 0) if self._worth else 1.0

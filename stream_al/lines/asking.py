@@ -1,0 +1,57 @@
+"""How much an answer about a stop would teach, and why it is asked, for the person who is asked."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from stream_al.lines.causes.encoding import without_numbers
+from stream_al.lines.causes.model import CauseModel
+from stream_al.lines.classes import Causes
+from stream_al.lines.evidence import Evidence
+from stream_al.lines.stop import Stop
+from stream_al.names import split_cause
+
+SURE = 0.8  # From this chance on, a question is only a spot check.
+LONG = 3.0  # Times the mean length.
+LEAST_DOUBT, NEW_SIGNAL_DOUBT = 0.01, 0.9
+COUNTED = 400  # The latest stops, which show how frequent a signal is.
+
+
+def utility(stop: Stop, doubt: float, recent: Sequence[Stop], model: CauseModel) -> float:
+    """An answer teaches about all stops with its signal, and each further one teaches less.
+
+    So a frequent code that nobody has answered comes first (after Krempl et al. 2015).
+    """
+    if not stop.evidence:
+        return doubt
+    stops = _with_signal(stop.evidence, [each.evidence for each in islice(reversed(recent), COUNTED)])
+    answers = _with_signal(stop.evidence, [example.evidence for example in model.examples])
+    doubt = doubt + LEAST_DOUBT if answers else max(doubt, NEW_SIGNAL_DOUBT)
+    return float(doubt * max(stops, 1) / (1 + answers) ** 1.5)
+
+
+def why_ask(
+    stop: Stop, seconds: float, recent: Sequence[Stop], model: CauseModel, classes: Causes
+) -> dict[str, Any]:
+    ranked = [(classes.names[label], chance) for label, chance in stop.likeliest or ()]
+    if seconds > LONG * sum(each.duration or 0 for each in recent) / len(recent):
+        return {"kind": "long-stop", "seconds": round(seconds, 1)}
+    if not (ranked and stop.evidence) or (ranked[0][1] >= SURE and stop.support.like):
+        return {"kind": "spot-check"}
+    place, code = stop.evidence.signal
+    if code and not _with_signal(stop.evidence, (example.evidence for example in model.examples)):
+        stops = _with_signal(stop.evidence, (each.evidence for each in recent))
+        return {"kind": "new-code", "place": classes.spelled(place), "code": code, "stops": stops}
+    place = split_cause(ranked[0][0])[0]
+    if all(split_cause(example.label)[0] != place for example in model.examples):
+        return {"kind": "new-place", "place": place}
+    if len(ranked) > 1 and ranked[0][1] < SURE:
+        return {"kind": "unsure", "between": [cause for cause, _ in ranked[:2]]}
+    return {"kind": "spot-check"}
+
+
+def _with_signal(stop: Evidence, others: Iterable[Evidence | None]) -> int:
+    """How many were traced to the same place, with the same code but for the numbers in an alarm text."""
+    place, code = stop.signal
+    codes = [each.code(each.traced) for each in others if each and each.places[each.traced] == place]
+    return list(map(without_numbers, codes)).count(without_numbers(code))
