@@ -12,7 +12,6 @@ from benchmarks import (
     false_alarms,
     life,
     machines,
-    reading,
     shifts,
     speed,
     streams,
@@ -30,6 +29,7 @@ PARTS = (
     "false-alarms",
     "shifts",
     "estimate",
+    "replay",
     "speed",
 )
 
@@ -45,7 +45,6 @@ def main() -> None:
     parser.add_argument("--peer-seeds", type=int, default=2, help="runs of each peer; 0 leaves them out")
     parser.add_argument("--peer-cache", type=Path, help="a JSON file that keeps the peers' runs")
     parser.add_argument("--plot", type=Path, help="where to draw the learning curves")
-    parser.add_argument("--release", type=Path, help="a checkout of a release, for `speed` to compare with")
     args = parser.parse_args()
     if args.seeds < 1 or args.peer_seeds < 0:
         parser.error("--seeds must be at least 1, and --peer-seeds at least 0")
@@ -65,11 +64,6 @@ def main() -> None:
         streams.measure("Simulated machines", list(machines.tuned_on()), *terms)
         streams.measure("Simulated machines, held out", list(machines.held_out()), *terms)
 
-    def on_speed() -> None:
-        speed.measure(paths, tables)
-        if args.release:
-            reading.measure(args.release)
-
     parts = {
         "streams": on_streams,
         "machines": on_machines,
@@ -80,7 +74,8 @@ def main() -> None:
         "false-alarms": lambda: false_alarms.measure(tables),
         "shifts": lambda: shifts.measure(tables, seeds),
         "estimate": lambda: estimate.measure(tables, seeds),
-        "speed": on_speed,
+        "replay": lambda: speed.replays(paths, tables),
+        "speed": speed.measure,
     }
     with threadpool_limits(1):
         for part in args.only:

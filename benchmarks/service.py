@@ -208,16 +208,18 @@ SERVICE = "stream_al", "run", "--lead", LEAD, "--budget", "5%", "--session-timeo
 BARE = ("benchmarks.bare_loop",)
 
 
-def feature_rows(servers: str) -> None:
+def feature_rows(servers: str, *, doubled: bool = False) -> None:
     state, records = rows(20_000 * (ROUNDS + 1))
     with ExitStack() as stack:
         contenders = {
             "bare loop": Contender(stack, Bench(servers, {}), (*BARE, "--write")),
             "service": Contender(stack, Bench(servers, state), SERVICE),
-            "two instances": Contender(stack, Bench(servers, state), SERVICE, 2),
         }
+        if doubled:
+            contenders["two instances"] = Contender(stack, Bench(servers, state), SERVICE, 2)
         costs = take_turns("rows", contenders, records)
-    print(f"rows: a second instance adds {spread(costs['two instances'] / costs['service'] - 1, '+.0%')} CPU")
+    if doubled:
+        print(f"a second instance adds {spread(costs['two instances'] / costs['service'] - 1, '+.0%')} CPU")
 
 
 def machine_states(servers: str) -> None:
@@ -288,8 +290,9 @@ def main() -> None:
     parts = {
         "rows": feature_rows,
         "states": machine_states,
+        "instances": lambda servers: feature_rows(servers, doubled=True),
         "latency": latency,
-        "restore": lambda servers: restore(servers, args.release, args.lines),
+        "restore": lambda servers: restore(servers, args.release and args.release.resolve(), args.lines),
         "check": lambda _: args.release and reading.measure(args.release),
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -28,8 +28,13 @@ RULE_CASES = 5000
 AT_CAP = 2000  # Cases that fill the model, at the 30% budget of the soak.
 
 
-def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
-    ours, forest, neighbours = np.sum(list(map(_replays, paths, tables)), 0)
+def replays(paths: Sequence[Path], tables: Sequence[Table]) -> None:
+    ours, *peers = np.sum(list(map(_replays, paths, tables)), 0)
+    rows = [(name, ours, its, its / ours) for name, its in zip((FOREST, NEIGHBOURS), peers, strict=True)]
+    show("Replay of all tables", ("peer", "stream-al, s", "the peer, s", "times as fast"), rows)
+
+
+def measure() -> None:
     table = Table("", *make_classification(11 * AT_CAP, 20, n_informative=10, n_classes=4, random_state=0))
     batched, river = _per_case(table)
     boxes = (table.features[:, :2] > 0) @ [1, 2]  # Classes for which the kernel keeps its forest.
@@ -42,8 +47,6 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
         "Times",
         ("what", "stream-al", "compared with", "unit"),
         [
-            (f"replay of all tables; {FOREST}", ours, forest, "s"),
-            (f"replay of all tables; {NEIGHBOURS}", ours, neighbours, "s"),
             ("predict and select in batches; river forest", batched * 1e6, river * 1e6, "µs a case"),
             ("likewise, on classes that suit trees", boxed * 1e6, boxed_river * 1e6, "µs a case"),
             ("`eer` in closed form; refitting a 10-tree forest", closed * 1e3, refitted * 1e3, "ms a case"),
@@ -57,8 +60,6 @@ def measure(paths: Sequence[Path], tables: Sequence[Table]) -> None:
         "Ratios",
         ("figure", "measured"),
         [
-            (f"replay, times as fast as {FOREST}", forest / ours),
-            (f"replay, times as fast as {NEIGHBOURS}", neighbours / ours),
             ("batches, times as fast as river forest", river / batched),
             ("likewise, on classes that suit trees", boxed_river / boxed),
             ("`eer`, times as fast as refitting", refitted / closed),
