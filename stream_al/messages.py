@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Annotated, Any, Final, Literal, NamedTuple, TypeVar, get_args
 
@@ -470,6 +470,7 @@ def from_json(kind: type[Message], data: bytes | str) -> Message:
     return message
 
 
+@lru_cache(maxsize=2048)  # A time comes in with its event, and goes out with each of its messages.
 def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 

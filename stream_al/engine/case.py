@@ -137,10 +137,9 @@ class Case:
     @classmethod
     def pack(cls, cases: list[Self]) -> Snapshot:
         """One list for each field. A field that is None for all of the cases is left out."""
-        columns: Snapshot = {}
-        for name, key in cls._saved_as().items():
-            if name != "features" and (values := [*map(attrgetter(name), cases)]).count(None) < len(cases):
-                columns[key] = values
+        names, unset = cls._saved_as(), (None,) * len(cases)
+        rows = zip(names.values(), zip(*map(attrgetter(*names), cases), strict=True), strict=True)
+        columns = {key: list(values) for key, values in rows if key != "features" and values != unset}
         vectors = [case.features for case in cases]
         return columns | {"widths": [*map(len, vectors)], "features": np.concatenate(vectors)}
 

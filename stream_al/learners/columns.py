@@ -1,7 +1,7 @@
 """Named features into vectors, for a stream whose features are not known in advance."""
 
 import math
-from array import array
+import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -59,8 +59,9 @@ class Columns:
             if all(type(row) is NumericRow and row.names is names for row in rows):
                 return stack([row.numbers for row in rows]).take(np.argsort(places), 1)
             if all(type(row) is dict and tuple(row) == names for row in rows):
-                with suppress(TypeError):
-                    numbers = np.frombuffer(array("d", [*chain.from_iterable(map(dict.values, rows))]))
+                with suppress(struct.error):
+                    values = chain.from_iterable(map(dict.values, rows))
+                    numbers = np.frombuffer(struct.pack(f"{len(rows) * len(names)}d", *values))
                     return stack(numbers.reshape(len(rows), -1)).take(np.argsort(places), 1)
         vectors: Iterable[Any] = map(self.encode, rows)
         return stack(list(takewhile(lambda vector: vector is not None, vectors)))

@@ -29,7 +29,7 @@ class NewerStateError(StateError):
 
 
 def encode(snapshot: Snapshot) -> bytes:
-    return json.dumps({"format": FORMAT, "data": snapshot}, default=_pack, separators=(",", ":")).encode()
+    return _to_json({"format": FORMAT, "data": snapshot}).encode()
 
 
 def decode(name: str, record: bytes) -> Snapshot:
@@ -106,6 +106,9 @@ def _pack(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return {_ARRAY: [value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]}
     raise TypeError(f"a {type(value).__name__} cannot be saved")
+
+
+_to_json = json.JSONEncoder(default=_pack, separators=(",", ":"), check_circular=False).encode
 
 
 def _with_arrays(snapshot: Snapshot, count: int) -> Snapshot:
