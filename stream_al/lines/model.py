@@ -228,6 +228,8 @@ class LineModel:
         predictor.training.meet(place for each in stop.all_evidence()[1:] for place in each.places)
         if predictor.trains_learner and not stop.trained:
             stop.features = predictor.columns.encode_known(predictor.features(stop.evidence))
+        if stop.trained:  # The model must have its new evidence, as a restored one would.
+            predictor.training.update(anew=True)
         predictor.judge_at_end(stop)
         if stop.trained:
             predictor.training.note_end(stop)

@@ -45,9 +45,10 @@ class Coin:
             chance = float(asked)
         else:
             share, pace = budget.pace(time, context.persistence, saving=candidate.seconds is not None)
+            sure = self.sure_length if candidate.seconds else 0  # Before this case counts in the mean.
             chance = self._chance(self._selector.query_score(candidate, context, share), pace)
-            if pace and candidate.seconds and self.sure_length:
-                chance = max(chance, min(candidate.seconds / self.sure_length, 1.0) ** 3)
+            if pace and candidate.seconds and sure:
+                chance = max(chance, min(candidate.seconds / sure, 1.0) ** 3)
             asked = self._random.uniform(candidate.id) < chance
             self._selector.observe(asked)
         if asked:

@@ -138,6 +138,17 @@ def test_a_label_for_the_long_part_of_a_stop_teaches_about_that_part():
     assert (line.stop("label1").label, line.stop("fill", "E5").label) == ("label1", "fill / valve")
 
 
+def test_an_answer_overrules_the_guess_also_for_a_later_part_that_only_has_a_new_code():
+    line = Line()
+    line.stop("fill", "E1", label="fill / jam")
+    reports = [(0, "fill", "failure", "E1"), (40, "fill", "failure", "door open")]
+    verdict = line.verdict(line.stop_with(reports, seconds=900, label="fill / servo"))
+    assert [(part.code, part.label) for part in verdict.parts] == [
+        ("E1", "fill / servo"),
+        ("door open", "fill / servo"),
+    ]
+
+
 def test_the_guess_without_labels_has_the_alarm_lists_reason():
     line = Line(alarms={"wash": {"E1": "door open"}})
     line.stop("wash", "E1", label="wash / broken glass")

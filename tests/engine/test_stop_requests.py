@@ -6,7 +6,7 @@ from statistics import mean
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.plants import record
@@ -32,6 +32,27 @@ def test_a_long_stop_is_asked_about_while_it_lasts_also_after_a_restart(tmp_path
     line.restart(tmp_path / "state")
     line.play([(second, "pack", "lack") for second in range(100, 800, 100)])
     assert len(line.sent(LabelRequest)) == 1
+
+
+def test_where_stops_take_hours_one_of_days_is_still_asked_about_while_it_lasts():
+    line = Line(budget="10%")
+    for _ in range(60):
+        line.stop("fill", seconds=3600)
+    line.play(
+        [(60, "fill", "failure", "E1"), *((second, "pack", "lack") for second in range(100, 40_000, 100))]
+    )
+    request = line.request(line.sent(Prediction)[-1])
+    assert (request.query_probability, request.context["why"]["kind"]) == (1, "long-stop")
+
+
+def test_a_frequent_code_that_nobody_has_answered_is_likelier_to_be_asked_about_than_a_rare_one():
+    line = Line()
+    line.stop("wash", "E10", label="wash / jam")
+    for code in ["E10"] * 8 + ["E20"] * 8 + ["E30"]:
+        line.stop("wash", code)
+    predictor = line.stream._engine.model.predictor
+    utility = {each.evidence.signal[1]: predictor.utility(each) for each in predictor.stop_store.recent.items}
+    assert utility["E20"] > 4 * max(utility["E10"], utility["E30"])
 
 
 def test_the_last_stop_of_a_shift_can_be_asked_about():
@@ -111,7 +132,14 @@ def play(script, setup, restart):
     return driver
 
 
+ANSWERED_WHILE_IT_LASTS = [
+    *((0, "fill", "lack", None), (8, "fill", "failure", None), (40, "depal", "productive", None)),
+    *((0, "wash"), (48, "depal", "productive", None), (0, "fill", "productive", None)),
+]
+
+
 @settings(max_examples=8)
+@example(ANSWERED_WHILE_IT_LASTS, {"lead": "fill", "warm_up": 1, "budget": "30%"})
 @given(st.lists(reports | reports | labels, min_size=60, max_size=90), setups)
 def test_restarts_change_nothing_on_a_line_and_nothing_is_certain(script, setup):
     whole, broken = play(script, setup, restart=False), play(script, setup, restart=True)

@@ -25,7 +25,8 @@ WRONG = 0.002  # The chance of a label that fits nothing, so that a wrong one do
 FITTED, STEPS = 200, 10  # The latest labels that the weights are fitted to, and the optimiser's steps.
 CELLS = 8_000  # Pairs of a stop and a label that are compared at a time, which bounds the memory.
 MOST_CAUSES, NEGLIGIBLE = 12, 0.005
-SURPRISE = 0.002  # No number of labels gives certainty.
+UNTRACED, SURPRISE = 0.01, 0.002  # Neither the tracer nor any number of labels gives certainty.
+MANY_LABELS = 50
 # A stop that is this many times as long as any labelled one, or as half an hour, is half unexplained.
 UNHEARD_OF, ORDINARY = 8.0, 1800.0
 # Where answers give reasons, a bare place is never quite right. It counts this much against a full cause.
@@ -106,7 +107,7 @@ class CauseModel:
             if chance >= NEGLIGIBLE:
                 place = self._columns[stop.places[row]]
                 cause = self._alarm(place, dict(stop.codes).get(row, ())) or self._places.names[place]
-                chances[cause] = chances.get(cause, 0.0) + chance * (1 - SURPRISE)
+                chances[cause] = chances.get(cause, 0.0) + chance * (1 - UNTRACED)
         return chances
 
     def fit(self) -> Vector:
@@ -154,7 +155,7 @@ class CauseModel:
     ) -> Iterator[Judgement]:
         encoded, candidates, alarms = self._candidates(stops, held_out)
         labelled = self._labelled
-        chances = _trusting_names(candidates.chances(weights), candidates.unnamed)
+        chances = _trusting_names(candidates.chances(weights), candidates.unnamed, len(self.examples))
         seconds = np.array([[stop.seconds or 0] for stop in stops]) / self._longest
         chances = chances[:, :-1] * (1 - SURPRISE) / (1 + (seconds / UNHEARD_OF) ** 3)
         order = np.argsort(-chances, axis=1, kind="stable")[:, :MOST_CAUSES]
@@ -268,13 +269,14 @@ class CauseModel:
         return alarms
 
 
-def _trusting_names(chances: Matrix, unnamed: Mask) -> Matrix:
+def _trusting_names(chances: Matrix, unnamed: Mask, labels: int) -> Matrix:
     """The labelled stops were chosen for being new, so they overstate how often others have a new cause.
 
-    So where a named cause is likelier, the odds of a new one are cubed.
+    So where a named cause is likelier, the odds of a new one are lowered: with many labels, to their cube.
     """
     new = (chances * unnamed).sum(1, keepdims=True)
-    chances = np.where(unnamed, chances * (new / np.maximum(1 - new, new)) ** 2, chances)
+    factors = (new / np.maximum(1 - new, new)) ** (2 * min(labels / MANY_LABELS, 1))
+    chances = np.where(unnamed, chances * factors, chances)
     chances /= chances.sum(1, keepdims=True)
     return chances
 
