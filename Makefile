@@ -10,7 +10,7 @@ quick: .venv/installed-test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m quick $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-test node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -46,13 +46,18 @@ SLOW = (
     "test_docs.py::test_the_walkthrough_runs",
     "test_own_model.py::test_the_classifier_passes_rivers_checks",
 )
+# Each file runs in one process. These go first, so that no process is left alone with a long one at the end.
+FIRST = ("web/test_operators.py", "test_walkthrough.py", "test_docs.py", "cli/test_demo.py", "kafka/", "web/")
 OTHER_PROGRAMS = {"make_cluster", "browser"}  # The fixtures that start Kafka and Chromium.
 
 
 @pytest.hookimpl(tryfirst=True)  # Before pytest selects by marker.
 def pytest_collection_modifyitems(items):
-    for item in items:
-        name = f"{item.path.relative_to(Path(__file__).parent).as_posix()}::{item.name}"
+    names = {
+        item: f"{item.path.relative_to(Path(__file__).parent).as_posix()}::{item.name}" for item in items
+    }
+    items.sort(key=lambda item: [not names[item].startswith(first) for first in FIRST])
+    for item, name in names.items():
         if name.startswith(QUICK) and not name.startswith(SLOW) and not OTHER_PROGRAMS & {*item.fixturenames}:
             item.add_marker("quick")
 

@@ -81,6 +81,4 @@ def test_a_new_lead_takes_over_where_the_former_ends_and_the_report_says_so():
     assert all((":label:" in each.id) == (each.timestamp >= change) for each in stops)
     periods = [period for each in stops for period in each.periods or ()]
     assert all(one.end == other.start for one, other in pairwise(periods))
-    (warning,) = report(driver).warnings
-    assert "the lead of line changed. These are the stops of fill from 2026-03-02" in warning
-    assert "and of label from" in warning
+    assert [lead.name for lead in report(driver).lead_changes["line"]] == ["fill", "label"]
