@@ -47,7 +47,7 @@ SLOW = (
     "test_own_model.py::test_the_classifier_passes_rivers_checks",
 )
 # Each file runs in one process. These go first, so that no process is left alone with a long one at the end.
-FIRST = ("web/test_operators.py", "test_walkthrough.py", "test_docs.py", "cli/test_demo.py", "kafka/", "web/")
+FIRST = ("web/test_operators.py", "web/test_walk", "test_docs.py", "cli/test_demo.py", "kafka/", "web/")
 OTHER_PROGRAMS = {"make_cluster", "browser"}  # The fixtures that start Kafka and Chromium.
 
 

@@ -13,7 +13,7 @@ from benchmarks.plants import FAMILIES, UNSEEN, ablations, accuracy, cost, recor
 from benchmarks.plants.runs import Stops
 from stream_al.inputs import Entry, InputSettings, in_time_order, read_file
 
-PARTS = ("accuracy", "ablations", "labels", "years", "cost")
+PARTS = ("accuracy", "ablations", "labels", "years", "signals", "cost")
 FIRST_SEED = 10  # The model's constants were chosen on lower seeds.
 
 
@@ -33,6 +33,8 @@ def main() -> None:
             cost.measure(FIRST_SEED)
         if "years" in args.only:
             accuracy.over_years()
+        if "signals" in args.only:
+            accuracy.with_signals_only(range(FIRST_SEED, FIRST_SEED + 3))
         if not {"accuracy", "ablations", "labels"} & set(args.only):
             return
         lines = {family: list(plant_stops(family, seeds)) for family in args.families}

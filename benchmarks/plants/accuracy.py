@@ -7,9 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from benchmarks import plants
 from benchmarks.output import show
 from benchmarks.plants.runs import Run, Stops
 from stream_al.cli.simulate import FILE_START
+from stream_al.messages import StateEvent
 from stream_al.offline.simulation import LEAD, LineSettings
 from stream_al.offline.simulation.plant.brewery import BREWERY
 from stream_al.offline.simulation.playback import record
@@ -56,6 +58,23 @@ def over_years() -> None:
     right = np.array([each.label == stops.causes[each.id] for each in stops.play("10%")[1]])
     rows = [(start, float(right[start : start + 2000].mean())) for start in range(0, len(right) - 1, 2000)]
     show("Over 20,000 stops", ("from stop", "cause"), rows)
+
+
+def with_signals_only(seeds: range) -> None:
+    """Machines say only whether they run, and no layout is given."""
+    rows = []
+    for family in ("brewery", "waves", "crates"):
+        places = []
+        for plant in (plants.record(family, seed) for seed in seeds):
+            log = ((_signal(event), cause) for event, cause in plant.log)
+            places.append(Stops(log, {"lead": plant.design.lead}).run().place)
+        rows.append((family, *places))
+    show("Right places, with run and stop signals only", ("lines", *map(str, seeds)), rows)
+
+
+def _signal(event: StateEvent) -> StateEvent:
+    state = event.state if event.state in ("productive", "planned") else "failure"
+    return StateEvent(stream=event.stream, timestamp=event.timestamp, machine=event.machine, state=state)
 
 
 def _draw(curves: dict[str, list[Run]]) -> Figure:

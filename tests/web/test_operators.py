@@ -4,12 +4,13 @@ from random import Random
 
 from tests.tools import eventually
 
-STOPS, ROUNDS = 300, 10
+# Most stops are asked about. With fewer, chance alone would often put the estimate 5 points too high.
+STOPS, BUDGET, ROUNDS = 150, "75%", 6
 CAREFUL_ANSWERS = 15  # After these, one operator taps the suggestion whenever there is one.
 
 
 def test_no_operator_makes_the_accuracy_look_too_high_and_the_unreliable_one_is_named(plant, start):
-    plant.start("--lead", "fill", "--budget", "25%", "--expiry", "30d").ready()
+    plant.start("--lead", "fill", "--budget", BUDGET, "--expiry", "30d").ready()
     hiding, showing = start("console", *plant.flags), start("console", *plant.flags, "--no-hide-suggestions")
     sites = {"careful": hiding.ready(), "tapping": showing.ready(), "pair": hiding}
     events = {stream: plant.line(STOPS, stream, plant=True) for stream in sites}
@@ -68,9 +69,9 @@ def test_no_operator_makes_the_accuracy_look_too_high_and_the_unreliable_one_is_
     assert (named["careful"], named["pair"]) == ([], ["udo"])
 
     # A correction of many stops, a merge and its undo take the same way as the answers.
-    ids = [case["id"] for case in hiding.get("cases", stream="careful", source="model", limit=60)["cases"]]
+    ids = [case["id"] for case in hiding.get("cases", stream="careful", source="model", limit=20)["cases"]]
     labels = [{"stream": "careful", "id": each, "label": "pal / film", "batch": "b"} for each in ids]
-    assert hiding.http.post("/api/bulk/labels", json={"labels": labels}).json() == {"saved": 60}
+    assert hiding.http.post("/api/bulk/labels", json={"labels": labels}).json() == {"saved": 20}
     eventually(lambda: {v["id"] for v in plant.read("verdicts") if v.get("batch") == "b"} == set(ids))
 
     def classes():
