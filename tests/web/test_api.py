@@ -141,6 +141,14 @@ def test_a_rename_is_under_way_until_the_status_has_it_or_the_service_has_passed
     assert underway() is None
 
 
+@pytest.mark.parametrize(("old", "code"), [("pack", 200), ("pack / film", 200), ("roof", 422)])
+def test_a_place_or_listed_cause_that_no_answer_has_named_can_be_renamed(console, old, code):
+    http = console()
+    http.feed.publish(status(classes=["wash / jam"], places={"wash": ["jam"], "pack": ["film"]}), START)
+    reply = http.post("/api/renames", json={"stream": "line", "rename": old, "to": "Packer"})
+    assert (reply.status_code, len(http.backend.sent)) == (code, code == 200)
+
+
 def test_consoles_on_one_host_keep_their_sign_ins_apart(console):
     one, two = console(console_token=TOKEN), console(console_token="another")
     cookies = one.post("/api/session", json={"token": TOKEN}).cookies

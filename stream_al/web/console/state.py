@@ -19,7 +19,7 @@ from stream_al.names import same_name
 from stream_al.report.history.corrections import is_stop
 from stream_al.web.console.errors import HttpError
 from stream_al.web.console.history_views import HistoryViews
-from stream_al.web.console.stream_state import SentRename, StreamState, TimedVerdict
+from stream_al.web.console.stream_state import SentRename, StreamState, TimedVerdict, causes_at
 from stream_al.web.console.views import (
     CaseView,
     Question,
@@ -232,7 +232,9 @@ class ConsoleState:
             return
         if not rename.undo:
             allowed = status.classes if status.classes_fixed else ()
-            classes = classes_for(is_line=bool(status.places))(allowed, status.classes)
+            # A line also has the places and the alarm list's causes that no answer has named yet.
+            names = [*status.classes, *status.places, *causes_at(status.places)]
+            classes = classes_for(is_line=bool(status.places))(allowed, names)
             classes.check_rename(rename.rename, rename.to)
         elif not (status.renames and all(map(same_name, status.renames[-1], (rename.rename, rename.to)))):
             raise RefusedError(Reason.CONFLICT, "only the latest rename can be undone", "not-latest")

@@ -1,6 +1,6 @@
 """What the console remembers of one stream."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
 from itertools import islice
@@ -56,6 +56,10 @@ class SentRename(NamedTuple):
     rename: Rename
     before: list[tuple[str, str]]  # The status's `renames` when it was sent.
     at: float
+
+
+def causes_at(places: Mapping[str, Sequence[str]]) -> list[str]:
+    return [join_cause(place, reason) for place, reasons in places.items() for reason in reasons]
 
 
 class StreamState:
@@ -169,10 +173,9 @@ class StreamState:
             given = [
                 name for name in given if name and not {fold(name), fold(split_cause(name)[0])} & {*renamed}
             ]
-        causes = (join_cause(place, reason) for place, reasons in places.items() for reason in reasons)
         machines = self.respelled(self.machines)
         spellings: dict[str, str] = {}
-        for name in filter(None, [*machines, *places, *classes, *causes, *given]):
+        for name in filter(None, [*machines, *places, *classes, *causes_at(places), *given]):
             spellings.setdefault(fold(name), name)
         # A guessed order changes from stop to stop, and the keys must not change with it.
         first = map(fold, machines) if self.ordered else ()
