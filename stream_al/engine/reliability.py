@@ -106,10 +106,12 @@ class Reliability:
         # Nor can the model speak against a class that it has hardly met.
         foreseeable = np.array(held_out.foreseeable or [False] * len(cases))[rows]
         excuse[(counts[labels] <= FEWEST_OTHERS) & ~foreseeable] = 1
+        # People who read the verdicts pick the model's mistakes to correct. That must not count against them.
+        rated = np.array([bool(cases[row].request) or not cases[row].marked for row in rows])
         if len(votes) > 1:
-            ratings, _ = _rate(true, slip, sizes)
+            ratings, _ = _rate(true, slip, sizes, rated)
             leads = max(each.low for each in ratings) - np.array([each.mean for each in ratings])
-            excuse *= np.repeat(np.interp(leads, (0, CLEAR_LEAD), (1, 0)), sizes)
+            excuse *= 1 - rated * np.repeat(np.interp(leads, (0, CLEAR_LEAD), (0, 1)), sizes)
         checks = [
             held_out.checks[row] if held_out.checks and answer == cases[row].human else Check()
             for each in votes.values()
@@ -117,12 +119,12 @@ class Reliability:
         ]
         # A tapped suggestion fits the model, whether it is right or not.
         own = labels != [cases[row].suggestion if cases[row].marked else None for row in rows]
-        ratings, _ = _rate(true, slip, sizes, excuse, checks, own)
+        ratings, _ = _rate(true, slip, sizes, rated, excuse, checks, own)
         self.ratings = dict(zip(votes, ratings, strict=True))
         # Trust gives the benefit of the doubt, except to somebody who is known to be unreliable.
         excuse *= np.repeat([not each.unreliable for each in ratings], sizes)
         neutral = slip / (1 + slip)  # At this chance, right and wrong answers name the class equally often.
-        _, trust = _rate(true + excuse * np.maximum(neutral - true, 0), slip, sizes)
+        _, trust = _rate(true + excuse * np.maximum(neutral - true, 0), slip, sizes, rated)
         judged = zip((vote for each in votes.values() for vote in each), trust.tolist(), strict=True)
         return {cases[row].number: chance for (row, answer), chance in judged if answer == cases[row].human}
 
@@ -150,14 +152,15 @@ def _rate(
     true: Matrix,
     slip: Vector,
     sizes: list[int],
+    rated: Mask,
     excuse: Vector | float = 0.0,
     checks: Sequence[Check] = (),
     own: Mask | bool = True,
 ) -> tuple[list[Rating], Vector]:
     """Each labeller's rating and each answer's trust. `sizes` are the labellers' numbers of answers.
 
-    As far as an answer has an `excuse`, its check judges it in the model's place. Only a person's `own`
-    answers count as checked.
+    A rating rests on the `rated` answers alone. As far as an answer has an `excuse`, its check judges it in
+    the model's place. Only a person's `own` answers count as checked.
     """
     shares, firsts = SHARES[:, None, None], np.cumsum([0, *sizes[:-1]])
     # The chance of each answer and its being right, and of the answer at all: by share, power and answer.
@@ -166,8 +169,8 @@ def _rate(
     passed, by_chance = np.array(checks or [Check()]).T
     passing = shares * np.maximum(by_chance, PASSING) + (1 - shares) * by_chance
     logs = (1 - excuse) * np.log(given) + excuse * np.log(np.where(passed, passing, 1 - passing))
-    fits = np.add.reduceat(logs, firsts, -1) + np.log(PRIOR)[:, None, None]
-    checked = np.add.reduceat(own * (np.ones(len(slip)) - excuse * by_chance), firsts)
+    fits = np.add.reduceat(rated * logs, firsts, -1) + np.log(PRIOR)[:, None, None]
+    checked = np.add.reduceat(rated * own * (1 - excuse * by_chance), firsts)
     odds = np.exp(fits - (best := fits.max(0)))
     evidence = odds.sum(0)
     beliefs = odds / evidence * softmax(POWER_PRIOR + (best + np.log(evidence)).sum(-1))[:, None]

@@ -45,6 +45,19 @@ def test_a_careless_labeller_is_named_and_counts_for_less_also_across_a_restore(
     assert answered_rows(80, restart_at=55)[0].outputs == driver.outputs
 
 
+@pytest.mark.parametrize("in_view", [True, False])
+def test_one_who_picks_the_models_mistakes_and_corrects_them_is_not_rated_by_those(in_view):
+    driver = Driver(budget="0%", warm_up=0)
+    for number in range(60):
+        driver.row(f"r{number}", x=number % 3, y=number % 7)
+        if number % 5:
+            driver.label(f"r{number}", "abc"[number % 3], labeller="anna")
+    for number in range(0, 60, 5):
+        driver.label(f"r{number}", "bca"[number % 3], labeller="eve", suggestion_shown=in_view)
+    eve = driver.engine.status().labellers[1]
+    assert (eve.answers, eve.unreliable, eve.reliability is None) == (12, not in_view, in_view)
+
+
 def test_right_answers_of_a_class_that_the_model_misses_are_no_doubts():
     driver, random = Driver(budget="100%"), Random(0)
     for number in range(80):
