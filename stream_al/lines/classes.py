@@ -39,7 +39,7 @@ class Causes(Classes):
         return self.find(name) if is_full else self.add_if_possible(name)
 
     def place_of(self, number: int) -> str:
-        """Folded."""
+        """The folded name of this class's place."""
         return fold(split_cause(self.names[number])[0])
 
     def at_place(self, place: str) -> list[int]:
