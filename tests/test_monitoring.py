@@ -56,7 +56,7 @@ def test_a_lines_accuracy_stands_beside_the_label_free_one_once_it_is_known():
     metrics.show(status, {})
     assert shown("model", "place") is None
     figures = {"cause": 0.8, "place": 0.9, "baseline_cause": 0.1, "baseline_place": 0.7}
-    comparison = Comparison(**{k: Estimate(accuracy=v, low=v / 2, high=1) for k, v in figures.items()})
+    comparison = Comparison(**{k: Estimate(accuracy=v, low=v / 2, high=0.9) for k, v in figures.items()})
     metrics.show(replace(status, recent_comparison=Comparison(**dict.fromkeys(figures, status.estimate))), {})
     assert math.isnan(shown("model", "place"))
     assert math.isnan(metrics.registry.get_sample_value("stream_al_estimated_accuracy", {"stream": "s"}))
@@ -64,7 +64,7 @@ def test_a_lines_accuracy_stands_beside_the_label_free_one_once_it_is_known():
     assert [shown(g, level) for g in ("model", "label-free") for level in ("cause", "place")] == [
         *figures.values()
     ]
-    assert (shown("label-free", "place", "_low"), shown("label-free", "place", "_high")) == (0.35, 1)
+    assert (shown("label-free", "place", "_low"), shown("label-free", "place", "_high")) == (0.35, 0.9)
 
 
 def test_lost_minutes_name_only_the_largest_causes_of_the_moment():

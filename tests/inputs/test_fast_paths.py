@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from zoneinfo import ZoneInfo
 
 from hypothesis import HealthCheck, given, settings
@@ -59,8 +59,10 @@ def test_files(write, messages, as_json):
 
 
 def test_a_report_at_another_time_keeps_all_else():
-    event = StateEvent(**{name: name for name in StateEvent.__slots__})
-    assert astuple(event.at(at(5))) == astuple(replace(event, timestamp=at(5)))
+    event, names = StateEvent(timestamp=at(0), machine="fill"), StateEvent.__slots__
+    for name in names:
+        setattr(event, name, name)
+    assert astuple(event.at(at(5))) == tuple(at(5) if name == "timestamp" else name for name in names)
 
 
 def test_checking_a_file_loads_neither_scipy_nor_kafka():

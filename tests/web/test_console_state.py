@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import pytest
@@ -162,6 +163,8 @@ def test_memory_is_bounded_whatever_the_topics_hold(monkeypatch):
             console_state.take(request(n, stream=stream), START)
             console_state.take_label(label(n, f"class {n}", stream=stream), (0, n))
             console_state.take_refusal(label(n, "x", stream=stream), (1, n), "limit", "too many")
+        moment.cache_clear()  # It has a bound of its own.
+        gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
