@@ -41,6 +41,7 @@ class Renames:
         """Returns the cases whose verdicts may have changed."""
         classes = self._classes
         names, renamed = classes.names.copy(), classes.renamed.copy()
+        step = {"old": old, "new": new, "is_merge": self._merged_by(new, old) is not None}
         classes.rename(old, new)
         merged = classes.duplicates()
         cases = [case for case in self._store.by_id.values() if merged.keys() & {case.hint, *case.labels()}]
@@ -51,13 +52,16 @@ class Renames:
             for case, was in zip(cases, before, strict=True)
         ]
         number = max(self._steps, default=-1) + 1
-        self._put(number, {"old": old, "new": new, "names": names, "renamed": renamed, "edits": edits})
+        self._put(number, step | {"names": names, "renamed": renamed, "edits": edits})
         if len(self._steps) > limits.RENAMES:
             self._put(min(self._steps), None)
         return [*changed, *self._respelled(names)]
 
     def undo(self) -> list[Case]:
-        """Take back the latest. What has changed since, such as an answer that was corrected, stays."""
+        """Take back the latest. What has changed since, such as an answer that was corrected, stays.
+
+        Cases that have been given the new name since get the old one, unless it was a merge.
+        """
         step, names = self._steps[max(self._steps)], self._classes.names.copy()
         self._put(max(self._steps), None)
         self._classes.restore([*step["names"], *names[len(step["names"]) :]], step["renamed"])
@@ -69,7 +73,10 @@ class Renames:
                 case.reset({key: decode(key, text.encode())["column"] for key, text in was.items()})
                 self._store.touch(case)
                 changed.append(case)
-        return [*changed, *self._respelled(names)]
+        since = None if step["is_merge"] else self._merged_by(step["new"], step["old"])
+        if since and any(since.keys() & case.labels() for case in self._store.by_id.values()):
+            self._classes.rename(step["new"], step["old"])
+        return [*changed, *self._store.merge_classes(self._classes.duplicates()), *self._respelled(names)]
 
     def changes(self) -> Changes:
         changes, self._unsaved = self._unsaved, {}
@@ -85,6 +92,13 @@ class Renames:
             self._steps[number] = step
         else:
             del self._steps[number]
+
+    def _merged_by(self, old: str, new: str) -> dict[int, int] | None:
+        """The classes that would become others by this rename, or None if it would be refused."""
+        try:
+            return self._classes.check_rename(old, new).duplicates()
+        except RefusedError:
+            return None
 
     def _respelled(self, names: list[str]) -> list[Case]:
         respelled = {number for number, name in enumerate(names) if name != self._classes.names[number]}

@@ -170,6 +170,24 @@ def test_a_rename_leaves_the_old_spelling_nowhere_and_its_undo_brings_all_back(t
     assert line.verdict(line.stop("wash", "E7", label=old)).label == old
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "answer"),
+    [("wash", "Washer", "Washer / jam"), ("wash / jam", "wash / stuck", "wash / stuck")],
+)
+def test_the_undo_of_a_rename_reaches_the_stops_and_answers_since(tmp_path, old, new, answer):
+    line = Line()
+    line.stop("wash", "E1", label="wash / jam")
+    line.outputs += line.stream.rename(old, new)
+    guessed, _ = line.stop("wash", "E1"), line.stop("wash", "E1", label=answer)
+    assert line.verdict(guessed).label == answer
+    line.outputs += line.stream.rename(old, new, undo=True)
+    line.stop("wash", "E1", label="wash / jam")
+    assert {each.label for each in latest(line.outputs).values()} == {"wash / jam"}
+    line.restart(tmp_path / "state")
+    assert line.stream.status().classes == ["wash / jam"]
+    assert not any("Washer" in name or "stuck" in name for name in line.stop("wash", "E1").probabilities)
+
+
 def test_only_the_latest_merge_can_be_undone_and_later_answers_stay():
     driver = asked_rows(6)
     driver.engine.rename("a", "b")
