@@ -111,7 +111,7 @@ class Engine:
         case = self._state.store.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream does not know the case {label.id!r}")
-        request, trained, parts = case.request, case.trained, case.human_parts
+        request, trained, parts, trust = case.request, case.trained, case.human_parts, case.trust
         is_new = self._state.labels.take(case, label, partition)
         if case.request != request:
             self._state.requester.note_answer(case)
@@ -123,9 +123,9 @@ class Engine:
             return []
         changed = case.trained != trained and any(each and each.trusted for each in (trained, case.trained))
         others = self._state.labels.rate_labellers() if changed and (self._monitored or case.lasts) else []
-        if changed or case.human_parts != parts:
+        if changed or (case.human_parts, case.trust) != (parts, trust):
             others += self.model.revise(case, trained)
-        if changed and case.trained:
+        if changed:
             others += self._state.past.review()
         return list(
             map(self._state.messages.verdict, {each.number: each for each in (case, *others)}.values())

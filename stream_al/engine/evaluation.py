@@ -24,7 +24,7 @@ class Evaluation:
         self._confusion = Confusion()
         # Kept, since a status is read far more often than it changes.
         self._figures: dict[str, Any] = {}
-        self._version = -1  # Of the model, when the figures were made.
+        self._version = -1, 0  # Of the model and its classes, when the figures were made.
         self._predictor = predictor
 
     def count(self, case: Case, asked: bool) -> None:
@@ -46,9 +46,10 @@ class Evaluation:
 
     def figures(self) -> dict[str, Any]:
         """The fields of the status that are estimates."""
-        if self._figures and self._version == self._predictor.version:
+        version = self._predictor.version, len(self._predictor.classes.names)
+        if self._figures and self._version == version:
             return self._figures
-        self._version = self._predictor.version
+        self._version = version
         overall, recent = self.accuracy.overall(), self.accuracy.recent()
         classes = self._predictor.classes
         per_class = self._confusion.estimates(

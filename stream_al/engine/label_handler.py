@@ -31,7 +31,7 @@ class LabelHandler:
         if label.comment is not None:
             case.comment = label.comment or None
         if label.dismiss is not None and case.human:
-            case.dismissed = label.dismiss or None
+            case.dismissed, case.trust = label.dismiss or None, None if label.dismiss else case.trust
         self._store.keep(case)
         self._train(case)
         if batch and batch != case.batch and (others := self._batch(batch)):

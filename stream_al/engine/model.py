@@ -27,7 +27,7 @@ class Arrival(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """A case that lasts for a time has ended, or its times have been corrected."""
+    """A case that lasts for a time has ended, has been corrected, or has been judged again."""
 
     case: Case
     withdrawn: bool = False  # It was no case after all, so nobody is to be asked about it.

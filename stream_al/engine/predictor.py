@@ -111,7 +111,8 @@ class Predictor(CaseRows):
             return []
         changed = []
         for number, trust in self.reliability.fit(held_out).items():
-            if abs(trust - self.trust(case := self.store.kept[number])) >= TRUST_STEP:
+            case = self.store.kept[number]
+            if not case.dismissed and abs(trust - self.trust(case)) >= TRUST_STEP:
                 case.trust = round(trust, 2)
                 self.store.touch(case)
                 changed.append(case)

@@ -20,6 +20,7 @@ from stream_al.interning import interned
 from stream_al.learners import Learner
 from stream_al.learners.base import NO_HINT
 from stream_al.learners.columns import stack
+from stream_al.lines.causes.model import ORDINARY
 from stream_al.lines.evaluation import StopEvaluation
 from stream_al.lines.last_day import WINDOW, LastDay
 from stream_al.lines.message_builder import StopMessages
@@ -42,6 +43,7 @@ class LineModel:
         self._store, self._settings, self._warn = self.predictor.stop_store, settings, warn
         self._last_day = LastDay(settings, self.predictor.classes, self.messages.verdict)
         self._places: tuple[str, ...] = ()  # Those of the latest stop.
+        self._doubled_at = -math.inf  # When the running stop is twice as long as when it was last judged.
 
     @property
     def time(self) -> float | None:
@@ -67,7 +69,7 @@ class LineModel:
         for index in range(first, len(inputs)):
             if isinstance(item := inputs[index], StateEvent):
                 stops = self.source.observe(item)
-                yield self._news(stops) if stops else ()
+                yield self._news(stops) if stops or (self.source.time or 0) >= self._doubled_at else ()
             elif isinstance(item, NewStop | StopEnd):
                 yield self._news([item])
             else:
@@ -156,6 +158,23 @@ class LineModel:
                 yield from self._begin(item)
             elif isinstance(item, StopEnd) and known:
                 yield from self._correct(known, item)
+        yield from self._judge_running()
+
+    def _judge_running(self) -> Iterator[News]:
+        """A stop that goes on for days is no ordinary fault, and must not be booked as one meanwhile."""
+        self._doubled_at, latest = math.inf, self._store.recent.items
+        if not latest or (stop := latest[-1]).duration is not None or stop.withdrawn:
+            return
+        before, start = stop.lasted, stop.time or 0
+        while (self.time or 0) >= (doubled_at := start + 2 * (stop.lasted or ORDINARY)):
+            stop.lasted = doubled_at - start
+        self._doubled_at = doubled_at
+        if stop.lasted != before:
+            self._store.touch(stop)
+            judged = stop.likeliest, stop.support
+            self.predictor.judge(stop)
+            if judged != (stop.likeliest, stop.support):
+                yield Ending(stop)
 
     def _correct(self, stop: Stop, end: StopEnd) -> Iterator[News]:
         before = stop.time, stop.duration, stop.pauses, stop.periods, stop.withdrawn

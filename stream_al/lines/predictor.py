@@ -72,13 +72,19 @@ class StopPredictor(Predictor):
     def is_doubtful(self, case: Case) -> bool:
         stop = as_stop(case)
         is_open = stop.evidence and not (stop.human or stop.rule or stop.withdrawn)
-        return bool(is_open) and self._sureness(stop.likeliest) < DOUBTFUL
+        return bool(is_open) and (self._sureness(stop.likeliest) < DOUBTFUL or stop.support.like <= 1)
 
     def reconsider(self, cases: Sequence[Case]) -> list[Case]:
-        """Only a clearly surer verdict replaces one. A code that has got a new meaning keeps its past."""
+        """Only a clearly surer verdict replaces one, so a code that has got a new meaning keeps its past.
+
+        But a verdict falls when the only answer for its cause is taken back.
+        """
         stops, changed = list(map(as_stop, cases)), list[Case]()
+        taught = {lesson.label for lesson in self.training.lessons}
         for stop, judged in zip(stops, self._judge(stops, self.classes.add_guessed), strict=True):
-            if self._sureness(judged[0]) > self._sureness(stop.likeliest) + MOVED:
+            is_surer = self._sureness(judged[0]) > self._sureness(stop.likeliest) + MOVED
+            is_taught = stop.predicted in taught
+            if is_surer or (not is_taught and _has_moved(stop.likeliest, judged[0], 1.0)):
                 stop.likeliest, stop.support, stop.parts = judged
                 changed.append(stop)
         return changed
@@ -148,7 +154,9 @@ class StopPredictor(Predictor):
         if not self.frozen:
             self.training.update()  # The label may be as it was, and only its parts new.
         recent = self.stop_store.recent.items
-        stops = [stop for stop in recent if stop.evidence and not stop.human]
+        kept, first = sorted(self.stop_store.kept.items()), self.stop_store.recent.first
+        asked_long_ago = (stop for number, stop in kept if 0 <= number < first and stop.request)
+        stops = [stop for stop in (*asked_long_ago, *recent) if stop.evidence and not stop.human]
         refitted, turn = self.training.take_refitted(), len(self.training.lessons)
         due = self._concerned(stops, taught, labels) if refitted or not self.learner.is_users_own else set()
         if refitted:
@@ -316,6 +324,9 @@ class StopPredictor(Predictor):
         results = []
         for stop in stops:
             (likeliest, support), parts = next(found), list[StopPart]()
+            if stop.lasted and stop.duration is None:
+                share = self.training.model.familiar(stop.lasted)
+                likeliest = _rounded([(label, share * chance) for label, chance in likeliest])
             label = likeliest[0][0] if likeliest else None
             for part in stop.parts or ():
                 own, _ = next(found)

@@ -55,6 +55,7 @@ class Stop(Case):
     support: Support = Support()  # noqa: RUF009
     parts: list[StopPart] | None = None
     agreement: Agreement | None = None
+    lasted: float | None = None  # Seconds, when it was last judged while it went on.
 
     @property
     def predicted(self) -> int | None:

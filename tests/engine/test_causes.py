@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from stream_al import Stream, StreamALError, limits
+from stream_al import Prediction, Stream, StreamALError, limits
 from stream_al.cli import main
 from stream_al.messages import moment
 from tests.engine.driving import START
@@ -147,6 +147,29 @@ def test_an_answer_overrules_the_guess_also_for_a_later_part_that_only_has_a_new
         ("E1", "fill / servo"),
         ("door open", "fill / servo"),
     ]
+
+
+def test_a_stop_of_days_is_unexplained_while_it_goes_on(tmp_path):
+    line = Line()
+    for _ in range(6):
+        line.stop("fill", "E1", label="fill / jam")
+    line.play([(second, "fill", "failure", "E1") for second in range(100, 7000, 100)])
+    stop = line.sent(Prediction)[-1]
+    assert line.verdict(stop).label == "fill / jam"
+    line.restart(tmp_path / "state")
+    line.play([(second, "fill", "failure", "E1") for second in range(7000, 20 * 3600, 100)])
+    assert (line.verdict(stop).label, line.verdict(stop).duration_seconds) == (None, None)
+
+
+def test_old_stops_follow_when_the_only_answer_behind_them_is_taken_back():
+    line = Line(recent_cases=50, warm_up=3, budget="1%")  # Three old stops are held for their requests.
+    stops = [line.stop("wash", "E1") for _ in range(117)]
+    line.label(stops[-1].id, "wash / slip")
+    assert line.verdict(stops[30]).label == "wash / slip"
+    line.label(stops[-1].id, None)
+    for stop in stops[-12:]:
+        line.label(stop.id, "wash / jam")
+    assert {line.verdict(stop).label for stop in stops} == {"wash / jam"}
 
 
 def test_the_guess_without_labels_has_the_alarm_lists_reason():

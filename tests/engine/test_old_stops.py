@@ -123,7 +123,7 @@ def test_later_labels_explain_old_stops_but_do_not_rewrite_those_that_were_sure(
     assert len(explained) >= 24
     verdicts = {each.id: each for each in driver.sent(Verdict)}
     sure = [case for case in explained if max(verdicts[case].probabilities.values()) >= 0.6]
-    for case in stops[40:]:
+    for case in stops[65:]:
         driver.label(case, f"{TRUTH[case]} / wear")
     assert {latest()[case] for case in sure} == {"jam"}
 

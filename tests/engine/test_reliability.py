@@ -79,7 +79,8 @@ def test_a_doubt_names_todays_cause_and_stays_dismissed_until_the_answer_changes
 
     assert (line.verdict(slip).suggestion, doubted()) == ("wash", [(slip.id, "wash / jam")])
     assert line.verdict(slip).trust < 0.5
-    assert line.stream.dismiss(slip.id)[0].dismissed
+    dismissed = line.stream.dismiss(slip.id)[0]
+    assert (dismissed.dismissed, dismissed.trust) == (True, None)
     line.restart(tmp_path / "state")
     assert doubted() == []
     line.stream.dismiss(slip.id, undo=True)

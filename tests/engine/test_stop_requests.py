@@ -38,9 +38,7 @@ def test_where_stops_take_hours_one_of_days_is_still_asked_about_while_it_lasts(
     line = Line(budget="10%")
     for _ in range(60):
         line.stop("fill", seconds=3600)
-    line.play(
-        [(60, "fill", "failure", "E1"), *((second, "pack", "lack") for second in range(100, 40_000, 100))]
-    )
+    line.play([(second, "fill", "failure", "E1") for second in range(100, 40_000, 100)])
     request = line.request(line.sent(Prediction)[-1])
     assert (request.query_probability, request.context["why"]["kind"]) == (1, "long-stop")
 

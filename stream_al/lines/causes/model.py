@@ -137,6 +137,10 @@ class CauseModel:
         weights: Vector = (PRIOR + SPREADS * best.x).round(4)
         return weights
 
+    def familiar(self, seconds: float) -> float:
+        """The chance that the labelled stops say anything about a stop of this length."""
+        return 1 / (1 + (seconds / self._longest / UNHEARD_OF) ** 3) if self.examples else 1.0
+
     def preference(self, cause: str) -> float:
         """The factor on a cause's chance when one cause is to be named."""
         return 1.0 if split_cause(cause)[1] else BARE_PLACE + (1 - BARE_PLACE) * self.share_without_reason**2
@@ -156,8 +160,8 @@ class CauseModel:
         encoded, candidates, alarms = self._candidates(stops, held_out)
         labelled = self._labelled
         chances = _trusting_names(candidates.chances(weights), candidates.unnamed, len(self.examples))
-        seconds = np.array([[stop.seconds or 0] for stop in stops]) / self._longest
-        chances = chances[:, :-1] * (1 - SURPRISE) / (1 + (seconds / UNHEARD_OF) ** 3)
+        familiar = np.array([[self.familiar(stop.seconds or 0)] for stop in stops])
+        chances = chances[:, :-1] * (1 - SURPRISE) * familiar
         order = np.argsort(-chances, axis=1, kind="stable")[:, :MOST_CAUSES]
         ranked = chances[np.arange(len(order))[:, None], order]
         ranked *= chances.sum(1, keepdims=True) / ranked.sum(1, keepdims=True)  # These stand for the rest.

@@ -175,7 +175,7 @@ class Training:
         assert stop.trained
         weight, offsets = round(max(self._trust(stop), 0.01), 2), [part.offset for part in stop.parts or ()]
         if not stop.human_parts or len(stop.human_parts) == 1:
-            offset = self._part_meant(stop, stop.trained.label) if offsets and not stop.human_parts else 0.0
+            offset = self._part_meant(stop, stop.trained.label) if offsets else 0.0
             yield Lesson(stop.number, offset, None, stop.trained.label, weight, True)
             return
         ends = [*(offset for offset, _ in stop.human_parts[1:]), stop.duration]
