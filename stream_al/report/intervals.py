@@ -22,6 +22,7 @@ DOUBT = 0.03  # The share of the model's probability that counts as not explaine
 DOUBT_ANSWERS = 20  # Of the overconfidence that so many answers show, half is believed.
 UNNAMED = 0.5  # The share of what is not explained whose cause nobody has named yet.
 EVEN = 0.5  # The share of the remainder that all causes get alike. The rest goes by their minutes.
+HUGE = 0.05  # The share of a slice's lost time from which one unexplained stop is treated apart.
 # The weights of the three variances.
 BY_STOP = 1.5  # Above 1, as stops come in bursts.
 BY_CAUSE = 2.0  # The variance of a cause's log odds, which each of its answers reduces.
@@ -64,26 +65,34 @@ def bounds(
     if not enough:
         return np.where(most > 0, np.nan, known), np.where(most > 0, np.nan, known)
 
-    # A stop is in a row with the chance `chances + rest * share`.
-    share = (_unexplained_shares(stops.seconds @ causes) @ members)[rows[1]]
-    squares = chances.power(2)
-
-    def spread(weights: Vector) -> Vector:
-        """The weighted sum of p (1 - p) over the stops."""
-        own = by_row(weights, chances - squares) - 2 * share * by_row(weights * rest, chances)
-        total: Vector = own + share * by_slice(weights * rest) - share**2 * by_slice(weights * rest**2)
-        return total.clip(0)
-
-    unexplained = by_slice(seconds * rest)
+    share, squares = (_unexplained_shares(stops.seconds @ causes) @ members)[rows[1]], chances.power(2)
     answered = (np.bincount(answers.cause, answers.trust, members.shape[0]) @ members)[rows[1]]
-    variance = (
-        BY_STOP * spread(seconds**2)
-        + BY_CAUSE * spread(seconds) ** 2 / (answered + 1)
-        + TOGETHER * unexplained**2 * share * (1 - share)
-    )
-    mean = np.clip((by_row(seconds, chances) + share * unexplained) / np.maximum(most, 1e-9), 1e-9, 1 - 1e-9)
-    size = np.clip(mean * (1 - mean) * most**2 / np.maximum(variance, 1e-9) - 1, 0.01, 1e6)
-    low, high = (most * betaincinv(mean * size, (1 - mean) * size, tail) for tail in (TAIL, 1 - TAIL))
+
+    def interval(rest: Vector) -> list[Vector]:
+        """A stop is in a row with the chance `chances + rest * share`."""
+
+        def spread(weights: Vector) -> Vector:
+            """The weighted sum of p (1 - p) over the stops."""
+            own = by_row(weights, chances - squares) - 2 * share * by_row(weights * rest, chances)
+            total: Vector = own + share * by_slice(weights * rest) - share**2 * by_slice(weights * rest**2)
+            return total.clip(0)
+
+        unexplained = by_slice(seconds * rest)
+        variance = (
+            BY_STOP * spread(seconds**2)
+            + BY_CAUSE * spread(seconds) ** 2 / (answered + 1)
+            + TOGETHER * unexplained**2 * share * (1 - share)
+        )
+        mean = (by_row(seconds, chances) + share * unexplained) / np.maximum(most, 1e-9)
+        mean = mean.clip(1e-9, 1 - 1e-9)
+        size = np.clip(mean * (1 - mean) * most**2 / np.maximum(variance, 1e-9) - 1, 0.01, 1e6)
+        return [most * betaincinv(mean * size, (1 - mean) * size, tail) for tail in (TAIL, 1 - TAIL)]
+
+    low, high = interval(rest)
+    if (huge := seconds * rest > HUGE * np.bincount(stops.slice, stops.seconds)[stops.slice]).any():
+        # Such a stop is far from the beta's shape. But it can only add to a row, and only its own length.
+        least, greatest = interval(rest * ~huge)
+        low, high = np.maximum(low, least), np.minimum(high, greatest + by_slice(seconds * rest * huge))
     return known + low, known + high
 
 

@@ -65,6 +65,14 @@ def test_what_is_not_explained_has_no_interval_and_may_belong_to_any_row():
     assert intervals(*answers(20), *unsure)["c"][1] > 20
 
 
+def test_one_huge_stop_that_is_not_explained_leaves_the_lower_ends_alone():
+    usual = [*stops(), *answers(30)]
+    (low, high), holiday = intervals(*usual)["a"], stop(1000, 4800, "a / x", probabilities={"a / x": 0.001})
+    new_low, new_high = intervals(*usual, holiday)["a"]
+    assert new_low > 0.95 * low
+    assert high + 2400 < new_high < 1.1 * high + 4800
+
+
 def test_a_rules_label_counts_in_full_but_is_not_certain():
     ruled = [stop(2 * n, 2, "a / x", source="rule", probabilities={"b / y": 0.9}) for n in range(100)]
     row = Plant(*answers(20), *ruled).report().rows[0]

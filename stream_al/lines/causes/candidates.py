@@ -38,6 +38,7 @@ REASON_TERMS = {
     "unexplained": 0.0,
     "unexplained: places seen once": 1.8,
     "unexplained: labels": -0.4,
+    "unnamed: a new code": 1.5,
 }
 PLACE_PRIOR = [*(each.for_place for each in ASPECTS), *PLACE_CUES.values(), *PLACE_TERMS.values()]
 PRIOR = np.array([*PLACE_PRIOR, *(each.for_reason for each in ASPECTS), *REASON_TERMS.values()])
@@ -103,7 +104,7 @@ class LabelledStops:
         self._weights = np.array([label.weight for label in labels], np.float32)
         self._similarity, self._starts = Similarity(stops, self.machine), stops.start
         self._unknown = None if stops.known.all() else ~stops.known[:, None]
-        self._coded = stops.halts[SAME_CODE - OF_HALT, np.arange(len(labels)), self.machine] > 0
+        self._coded = stops.coded[np.arange(len(labels)), self.machine]
         self._by_cause = _one_hot(self.cause, np.arange(len(self.causes)))
         self._by_place = _one_hot(self.cause_places, np.arange(self.places))
         self._by_reason = _one_hot(self.reason, self.borrowed)
@@ -141,6 +142,7 @@ class LabelledStops:
         reason_terms[:aspects, :, :first] = _log_ratio(votes, labels, of_place)
         terms = reason_terms[aspects:]
         terms[1, :, :first], terms[5, :, first : first + line] = np.log(labels + 1e-3), listed
+        terms[12, :, first : first + line] = stops.coded & (place_votes[SAME_CODE + 1, :, :line] < 0.01)
 
         at_traced = np.concatenate([alike[SHARED:OF_HALT], self._similarity.at_traced_place(stops)])
         votes, usual = self._votes(at_traced, lent, self._by_reason, SHARED)
@@ -176,7 +178,7 @@ class LabelledStops:
         terms[0, :, :first], terms[2, :, :first] = 1, given == 1
         terms[3:5, :, first:last] = np.log1p(np.array([given > 0, given == 1]) @ self._by_place)
         terms[6, :, last:-1] = terms[9, :, -1] = 1
-        terms[10:, :, -1] = np.log1p([(at_place[:, line:] == 1).sum(1), total[:, 0]])
+        terms[10:12, :, -1] = np.log1p([(at_place[:, line:] == 1).sum(1), total[:, 0]])
         return places, possible, place_terms, reason_terms
 
     def matches(self, candidates: Candidates, labels: Indices) -> Mask:

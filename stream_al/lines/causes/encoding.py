@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from stream_al.arrays import Indices, Mask, Matrix
 from stream_al.lines import evidence as column
-from stream_al.lines.causes.aspects import ASPECTS, DAY
+from stream_al.lines.causes.aspects import ASPECTS, DAY, OF_HALT, SAME_CODE
 from stream_al.lines.evidence import Evidence
 from stream_al.names import fold
 
@@ -61,6 +61,11 @@ class Encoded:
     sites: Matrix  # Where the traces end.
     patterns: list[Matrix]  # What all machines did, in the order of PATTERNS.
     cues: Matrix  # By cue, stop and place.
+
+    @property
+    def coded(self) -> Mask:
+        """By stop and place: whether its halt has a code."""
+        return self.halts[SAME_CODE - OF_HALT] > 0
 
 
 def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zone: tzinfo) -> Encoded:
