@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from stream_al.engine.case_store import CaseStore
 from stream_al.lines.causes.encoding import without_numbers
 from stream_al.lines.causes.model import CauseModel
 from stream_al.lines.classes import Causes
@@ -17,17 +18,19 @@ LEAST_DOUBT, NEW_SIGNAL_DOUBT = 0.01, 0.9
 COUNTED = 400  # The latest stops, which show how frequent a signal is.
 
 
-def utility(stop: Stop, doubt: float, recent: Sequence[Stop], model: CauseModel) -> float:
+def utility(stop: Stop, doubt: float, store: CaseStore[Stop], model: CauseModel) -> float:
     """An answer teaches about all stops with its signal, and each further one teaches less.
 
-    So a frequent code that nobody has answered comes first (after Krempl et al. 2015).
+    So a frequent code that nobody has been asked about comes first (after Krempl 2015).
     """
     if not stop.evidence:
         return doubt
-    stops = _with_signal(stop.evidence, [each.evidence for each in islice(reversed(recent), COUNTED)])
+    latest = islice(reversed(store.recent.items), COUNTED)
+    stops = _with_signal(stop.evidence, [each.evidence for each in latest])
+    pending = _with_signal(stop.evidence, [each.evidence for each in store.open.values()])
     answers = _with_signal(stop.evidence, [example.evidence for example in model.examples])
     doubt = doubt + LEAST_DOUBT if answers else max(doubt, NEW_SIGNAL_DOUBT)
-    return float(doubt * max(stops, 1) / (1 + answers) ** 1.5)
+    return float(doubt * max(stops, 1) / (1 + answers + pending) ** 1.5)
 
 
 def why_ask(

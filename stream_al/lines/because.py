@@ -66,7 +66,7 @@ def _facts(kinds: tuple[str, ...], evidence: Evidence, row: int, zone: tzinfo) -
                 yield Fact(kind=kind, place=place, value=code)
             case "length" if evidence.seconds is not None:
                 yield Fact(kind=kind, value=round(evidence.seconds))
-            case "halt" if seconds := evidence.table.item(row, LENGTH):
+            case "halt" if "length" not in kinds and (seconds := evidence.table.item(row, LENGTH)):
                 yield Fact(kind=kind, place=place, value=round(seconds))
             case "time":
                 yield Fact(kind=kind, value=f"{time:%H:%M}")
@@ -82,7 +82,7 @@ def _facts(kinds: tuple[str, ...], evidence: Evidence, row: int, zone: tzinfo) -
                 yield Fact(kind=kind, place=place, value=round(100 * speed))
             case "traced":
                 yield Fact(kind=kind, place=evidence.signal[0])
-            case "date" | "order":
+            case "date" | "order" if kind == "date" or len(evidence.places) > 1:
                 yield Fact(kind=kind)
 
 

@@ -67,7 +67,7 @@ class StopPredictor(Predictor):
     def utility(self, case: Case) -> float:
         stop = as_stop(case)
         doubt = 1 - self._sureness(stop.likeliest)
-        return utility(stop, doubt, self.stop_store.recent.items, self.training.model)
+        return utility(stop, doubt, self.stop_store, self.training.model)
 
     def is_doubtful(self, case: Case) -> bool:
         stop = as_stop(case)

@@ -172,6 +172,13 @@ def test_old_stops_follow_when_the_only_answer_behind_them_is_taken_back():
     assert {line.verdict(stop).label for stop in stops} == {"wash / jam"}
 
 
+def test_where_each_code_has_had_its_own_reason_a_new_code_gets_none_of_them():
+    line = Line()
+    for code in ["E1", "E2", "E3", "E4"] * 5:
+        line.stop("fill", code, label=f"fill / reason {code}")
+    assert (line.stop("fill", "E9").label, line.stop("fill", "E2").label) == ("fill", "fill / reason E2")
+
+
 def test_the_guess_without_labels_has_the_alarm_lists_reason():
     line = Line(alarms={"wash": {"E1": "door open"}})
     line.stop("wash", "E1", label="wash / broken glass")

@@ -38,7 +38,7 @@ REASON_TERMS = {
     "unexplained": 0.0,
     "unexplained: places seen once": 1.8,
     "unexplained: labels": -0.4,
-    "unnamed: a new code": 1.5,
+    "unnamed: a new code": 4.0,
 }
 PLACE_PRIOR = [*(each.for_place for each in ASPECTS), *PLACE_CUES.values(), *PLACE_TERMS.values()]
 PRIOR = np.array([*PLACE_PRIOR, *(each.for_reason for each in ASPECTS), *REASON_TERMS.values()])
@@ -145,11 +145,14 @@ class LabelledStops:
         terms[12, :, first : first + line] = stops.coded & (place_votes[SAME_CODE + 1, :, :line] < 0.01)
 
         at_traced = np.concatenate([alike[SHARED:OF_HALT], self._similarity.at_traced_place(stops)])
+        of_twins = lent * self._twins[stops.traced]
+        is_new = (at_traced[SAME_CODE + 1 - SHARED] * of_twins).sum(1) < 0.01
+        terms[12, np.arange(count), first + stops.traced] *= is_new
         votes, usual = self._votes(at_traced, lent, self._by_reason, SHARED)
         labels = lent @ self._by_reason
         reason_terms[SHARED:aspects, :, last:-1] = _log_ratio(votes, labels, usual) * 0.6
         terms[7, :, last:-1] = np.log(labels + 1e-3)
-        terms[8, :, last:-1] = (lent * self._twins[stops.traced]) @ self._by_reason / (labels + 1e-6)
+        terms[8, :, last:-1] = of_twins @ self._by_reason / (labels + 1e-6)
         places[:, last:-1], possible[:, last:-1] = stops.traced[:, None], labels > 0
 
         if not stops.known.all():

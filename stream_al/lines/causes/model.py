@@ -21,6 +21,7 @@ from stream_al.names import fold, join_cause, split_cause
 # The prior standard deviation of each weight.
 SPREADS = np.full(len(PRIOR), 0.4)
 SPREADS[: len(ASPECTS)] = SPREADS[len(PLACE_PRIOR) : len(PLACE_PRIOR) + len(ASPECTS)] = 0.15
+SPREADS[-1] = 1.5  # Lines differ widely in whether a new code means a new reason.
 WRONG = 0.002  # The chance of a label that fits nothing, so that a wrong one does little harm.
 FITTED, STEPS = 200, 10  # The latest labels that the weights are fitted to, and the optimiser's steps.
 CELLS = 8_000  # Pairs of a stop and a label that are compared at a time, which bounds the memory.
