@@ -68,7 +68,7 @@ def bounds(
     share, squares = (_unexplained_shares(stops.seconds @ causes) @ members)[rows[1]], chances.power(2)
     answered = (np.bincount(answers.cause, answers.trust, members.shape[0]) @ members)[rows[1]]
 
-    def interval(rest: Vector) -> list[Vector]:
+    def interval(seconds: Vector) -> list[Vector]:
         """A stop is in a row with the chance `chances + rest * share`."""
 
         def spread(weights: Vector) -> Vector:
@@ -77,7 +77,7 @@ def bounds(
             total: Vector = own + share * by_slice(weights * rest) - share**2 * by_slice(weights * rest**2)
             return total.clip(0)
 
-        unexplained = by_slice(seconds * rest)
+        most, unexplained = by_slice(seconds), by_slice(seconds * rest)
         variance = (
             BY_STOP * spread(seconds**2)
             + BY_CAUSE * spread(seconds) ** 2 / (answered + 1)
@@ -88,11 +88,11 @@ def bounds(
         size = np.clip(mean * (1 - mean) * most**2 / np.maximum(variance, 1e-9) - 1, 0.01, 1e6)
         return [most * betaincinv(mean * size, (1 - mean) * size, tail) for tail in (TAIL, 1 - TAIL)]
 
-    low, high = interval(rest)
+    low, high = interval(seconds)
     if (huge := seconds * rest > HUGE * np.bincount(stops.slice, stops.seconds)[stops.slice]).any():
         # Such a stop is far from the beta's shape. But it can only add to a row, and only its own length.
-        least, greatest = interval(rest * ~huge)
-        low, high = np.maximum(low, least), np.minimum(high, greatest + by_slice(seconds * rest * huge))
+        least, greatest = interval(seconds * ~huge)
+        low, high = np.maximum(low, least), np.minimum(high, greatest + by_slice(seconds * huge))
     return known + low, known + high
 
 
