@@ -84,10 +84,10 @@ class PlantLog:
     stops: dict[str, TrueStop]  # By the id of the case.
 
 
-def record(family: str, seed: int, stops: int = 2000) -> PlantLog:
+def record(family: str, seed: int, stops: int = 2000, design: Design | None = None) -> PlantLog:
     """Up to, but without, the stop after the last one wanted. So every stop has ended."""
     kind = (FAMILIES | UNSEEN)[family]
-    design = kind.design(Random(f"{family}:design:{seed}"))
+    design = design or kind.design(Random(f"{family}:design:{seed}"))
     reporter = Reporter(
         design, kind.reporting, Random(f"{family}:reports:{seed}"), stream=STREAM, start=START
     )

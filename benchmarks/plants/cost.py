@@ -4,12 +4,15 @@ import gc
 import resource
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
+from random import Random
 
 from river import forest
 
 from benchmarks.output import show
 from benchmarks.plants import STREAM, PlantLog, record
+from benchmarks.plants.designs import random_design
 from stream_al.config import StreamSettings
 from stream_al.engine.storage.state_file import read_state
 from stream_al.engines import Streams
@@ -18,12 +21,12 @@ from stream_al.lines.new_stop import NewStop
 from stream_al.lines.source import LineSource
 from stream_al.offline.replay.replay import replay
 
-LINES = 200
-REPEATS = 3
+MACHINES, LINES, REPEATS = 15, 200, 2
 
 
 def measure(seed: int) -> None:
-    plant = record("buffers", seed)
+    designs = (random_design(Random(f"buffers:design:{seed}"), more) for more in count())
+    plant = record("buffers", seed, design=next(each for each in designs if len(each.machines) >= MACHINES))
     entries = [Entry(number, event, cause) for number, (event, cause) in enumerate(plant.log, 1)]
     bare = StreamSettings(lead=plant.design.lead, budget="5%")
     with_flow = StreamSettings(lead=plant.design.lead, budget="5%", flow=plant.design.flow)
@@ -52,7 +55,8 @@ def measure(seed: int) -> None:
     for number in range(LINES):
         streams.restore(f"line-{number}", records)
         streams.engine(f"line-{number}").status()
-    print(f"Peak memory of this process with {LINES} such lines restored: {_peak_mebibytes():.0f} MiB\n")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"Peak memory of this process with {LINES} such lines restored: {peak:.0f} MiB\n")
 
 
 def _river(plant: PlantLog, settings: StreamSettings):
@@ -73,7 +77,3 @@ def _river(plant: PlantLog, settings: StreamSettings):
                 model.learn_one(features, cause)
 
     return work
-
-
-def _peak_mebibytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

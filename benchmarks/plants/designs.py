@@ -10,10 +10,10 @@ PRODUCTS = ("P1", "P2", "P3", "P4")
 CAUSES = 28
 
 
-def random_design(random: Random) -> Design:
-    """13 to 16 places: one or two pairs of twins, two or three silent conveyors, and a loop."""
+def random_design(random: Random, more_machines: int = 0) -> Design:
+    """11 to 13 machines with one or two pairs of twins, two or three silent conveyors, and a loop."""
     names = iter(f"M{number}" for number in random.sample(range(10, 100), 30))
-    length = random.randint(9, 10)
+    length = random.randint(9, 10) + more_machines
     middle = random.randint(3, length - 4)
     twins = random.sample([n for n in range(2, length - 2) if n != middle], random.choice((1, 1, 2)))
     machines: list[Stage] = [tuple(next(names) for _ in range(1 + (n in twins))) for n in range(length)]
