@@ -10,7 +10,7 @@ from stream_al.messages import Label, offsets
 from stream_al.selection import Coin
 
 # Labellers are rated after each of the first labels, and then ever less often.
-RATED_EACH_TIME, LONGER_BY, LONGEST_INTERVAL = 100, 5, 25
+RATED_EACH_TIME, LONGEST_INTERVAL = 20, 32
 
 _shown = attrgetter("human", "human_parts", "rule", "request", "comment", "dismissed")
 
@@ -40,8 +40,8 @@ class LabelHandler:
 
     def rate_labellers(self) -> list[Case]:
         """Call it after a person's label. Returns the cases whose trust has changed."""
-        # The interval stays the same for a hundred labels, or the count could keep missing its multiples.
-        interval = min(max(self.count // RATED_EACH_TIME * LONGER_BY, 1), LONGEST_INTERVAL)
+        # The interval doubles with the count, so that the count cannot keep missing its multiples.
+        interval = min(2 ** (self.count // RATED_EACH_TIME).bit_length(), LONGEST_INTERVAL)
         changed = [] if self.count % interval else self._predictor.rate_labellers()
         return [case for case in changed if case.number >= 0]
 
