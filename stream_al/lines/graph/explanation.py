@@ -7,7 +7,6 @@ from stream_al.lines.graph.halts import OWN, Halts
 from stream_al.lines.graph.links import Links, Pairs, Rates, look_up
 from stream_al.lines.graph.signals import COLUMNS, EXPECTED, EXPLAINED, FOLLOWED, Signals
 
-ROUNDS = 1  # A second round of messages costs time, and finds no more causes.
 NEGLIGIBLE = 1e-7  # A hazard, for each second.
 PROBES = 16  # The moments at which a stretch of time is looked at, to measure exposure.
 GOLDEN = 0.6180339887
@@ -21,11 +20,10 @@ class Explanation:
 
     def __init__(self, halts: Halts, rates: Rates, signals: Signals) -> None:
         self.halts, self.rates = halts, rates
-        self._rows = rows = signals.rows(halts)
-        self.effects = signals.effects(rows)
-        self.waiting = signals.waiting(halts, rows)
+        self._rows = signals.rows(halts)
+        likelihoods, self.waiting, self.effects = signals.meanings(self._rows)
+        self.no_wait = 1 - self.waiting.sum(1)
         self._continued, self._replaced = halts.continued(), halts.following(2)
-        likelihoods = signals.likelihoods(halts, rows)
         # A machine that stands already is not set off again, but it can still fail.
         likelihoods[self._continued & (halts.state >= OWN), :OWN] *= 0.1
 
@@ -41,37 +39,36 @@ class Explanation:
         self._propagate(weights, turns, rates.base.take(halts.machine, 0) * likelihoods)
 
     def _propagate(self, weights: Matrix, turns: Matrix, alone: Matrix) -> None:
-        """`weights` is by wave and pair; `alone` by halt and role, for a halt that no other sets off."""
+        """`weights` is by wave and pair; `alone` by halt and role, for a halt that no other sets off.
+
+        A second round of messages would cost time, and find no more causes.
+        """
         count, children, parents = len(self.halts), self.pairs.moment, self.pairs.halt
-        of_child = np.concatenate([children, children + count])
-        of_parent = np.concatenate([parents, parents + count])
+        of_child, of_parent = (np.concatenate([each, each + count]) for each in (children, parents))
         alone, blocked = alone.T.copy(), weights * (1 - turns)
-        support = np.ones((3, count))  # How well each role of a halt explains the halts after it.
-        sent = np.ones((3, len(parents)))  # The same, for each single pair.
-        opposite = self.waiting.T[::-1].take(parents, 1)  # The chance that the parent waits the other way.
-        for round_ in range(ROUNDS + 1):
-            terms = weights - blocked * opposite
+
+        def causes_of(terms: Matrix) -> Matrix:
             causes = alone.copy()
             causes[:OWN] += np.bincount(of_child, terms.ravel(), 2 * count).reshape(2, count)
-            beliefs = causes * support
-            totals = beliefs.sum(0)
-            if round_ == ROUNDS:
-                break
-            child_support = support[:OWN].take(children, 1)
-            total = totals[children]
-            rest = np.maximum(total - (terms * child_support).sum(0), 1e-9 * total)
-            whole = rest + (weights * child_support).sum(0)
-            sent[:OWN] = np.maximum(1 - (blocked * child_support)[::-1] / whole, 1e-6)
-            support[:OWN] = np.exp(np.bincount(of_parent, np.log(sent[:OWN]).ravel(), 2 * count)).reshape(
-                2, -1
-            )
-            views = (causes * support).take(parents, 1) / sent
-            opposite = (views[:OWN] / views.sum(0))[::-1]
-        self.roles: Matrix = (beliefs / totals).T
-        self.unexplained: Matrix = (alone * support / totals).T
-        scale = (support[:OWN] / totals).take(children, 1)
+            return causes
+
+        opposite = self.waiting.T[::-1].take(parents, 1)  # The chance that the parent waits the other way.
+        causes = causes_of(terms := weights - blocked * opposite)
+        total = causes.sum(0)[children]
+        whole = np.maximum(total - terms[0] - terms[1], 1e-9 * total) + weights[0] + weights[1]
+        sent = np.maximum(1 - blocked[::-1] / whole, 1e-6)  # How well each wave of a parent explains a child.
+        support = np.ones((3, count))  # The same for each role of a halt, and all the halts after it.
+        support[:OWN] = np.exp(np.bincount(of_parent, np.log(sent).ravel(), 2 * count)).reshape(2, count)
+        views = (causes * support).take(parents, 1)
+        views[:OWN] /= sent
+        opposite = views[OWN - 1 :: -1] / views.sum(0)
+        causes = causes_of(terms := weights - blocked * opposite)
+        support /= (causes * support).sum(0)
+        self.roles: Matrix = (causes * support).T
+        self.unexplained: Matrix = (alone * support).T
+        scale = support[:OWN].take(children, 1)
         self.shares: Matrix = terms * scale
-        self._turned: Matrix = weights * turns * opposite * scale
+        self._turned = weights, turns, opposite, scale  # Its factors, since only `teach` needs it.
 
     def teach(self, links: Links, signals: Signals, start: float, end: float, turn: int, kept: float) -> None:
         """Count the halts that began in this stretch of time: one step of online EM."""
@@ -80,7 +77,7 @@ class Explanation:
         from_running = new & ~self._continued
         shares = self.shares * from_running[pairs.moment]
         links.forget(kept)
-        turned = self._turned * from_running[pairs.moment]
+        turned = np.prod(self._turned, axis=0) * from_running[pairs.moment]
         links.count_hits(halts, pairs, shares, turned, self.unexplained * from_running[:, None])
 
         step = (end - start) / PROBES

@@ -1,5 +1,6 @@
 """All machines' halts around one stop, as arrays."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,9 +28,8 @@ def with_codes(span: Span, codes: Timeline[str]) -> list[Halt]:
     state, start, end = span
     if not codes.times:
         return [(state, start, end, "")]
-    (_, code), *changes = codes.changes(start, end)
-    halts = []
-    for time, later in changes:
+    code, halts = None, []
+    for time, later in codes.changes(start, end):
         if later and code and later != code and time - start > CODE_DELAY:
             halts.append((state, start, time, code))
             start = time
@@ -53,7 +53,7 @@ def halts_of(history: StateHistory, spans: list[Span]) -> list[Halt]:
     return halts
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True)
 class Halts:
     """By machine, and then by time. Machines are numbered as they appeared."""
 
@@ -91,8 +91,8 @@ class Halts:
 
     def following(self, steps: int = 1) -> Vector:
         """When the same machine's next halt began, or the one after. Infinity if there is none."""
-        later = np.full(len(self), np.inf)
-        later[:-steps] = np.where(self.machine[steps:] == self.machine[:-steps], self.start[steps:], np.inf)
+        later = self.start + np.inf
+        np.copyto(later[:-steps], self.start[steps:], where=self.machine[steps:] == self.machine[:-steps])
         return later
 
     def continued(self) -> NDArray[np.bool_]:
@@ -103,5 +103,6 @@ class Halts:
 
     def of_machine_at(self, machine: int, time: float) -> int:
         """The machine's latest halt that had begun by then, or else its first."""
-        mine = np.flatnonzero(self.machine == machine)
-        return int(mine[max(int(self.start[mine].searchsorted(time, "right")) - 1, 0)])
+        machines = self.machine.tolist()
+        first, after = bisect_left(machines, machine), bisect_right(machines, machine)
+        return bisect_right(self.start.tolist(), time, first + 1, after) - 1

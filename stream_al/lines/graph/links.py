@@ -10,6 +10,7 @@ a prior. The layout is only that prior. Arrays have the axes wave, parent machin
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,12 @@ AGES = np.array([-60, -30, -15, -7, -3, 0, 3, 7, 13, 22, 35, 55, 85, 130, 200, 3
 AGE_PRIOR = np.array([0.0002, 0.0005, 0.001, 0.003, 0.008, *[0.02] * 8, 0.015, 0.01, 0.01])[:, None]
 EARLY = int(np.searchsorted(AGES, 0))
 # Seconds since a halt ended, and seconds that it lasted. Bin 0 is for a halt that goes on.
-PAUSES, LENGTHS = np.array([0, 3, 8, 16, 30, 60, 120]), np.array([15, 60])
+PAUSES, LENGTHS = np.array([0, 3, 8, 16, 30, 60, 120]), np.array([15, 60.0])
 FORGOTTEN = 400.0
+# The bin of each whole second, from the first edge on. To look it up is quicker than to search.
+_AGE_BINS = AGES[1:].searchsorted(np.arange(AGES[0], AGES[-1] + 1), "right")
+_PAUSE_BINS = PAUSES.searchsorted(np.arange(PAUSES[-1] + 2))
+_PAUSE_BINS = _PAUSE_BINS + len(PAUSES) * np.outer(range(len(LENGTHS) + 1), _PAUSE_BINS > 0)  # By length too.
 PAUSE_PRIOR = np.array([1, *np.outer([0.5, 1, 1], [0.7, 0.35, 0.12, 0.04, 0.015, 0.005, 0.001]).ravel()])
 FAULTS = 2e-4  # For each machine and second.
 # How many halts each prior weighs as much as.
@@ -38,8 +43,7 @@ class LinkPrior:
     strays: Matrix  # By machine and wave: waits in a second that no machine explains.
 
 
-@dataclass(slots=True, frozen=True)
-class Pairs:
+class Pairs(NamedTuple):
     """Moments, each with the halts that could set off a machine then."""
 
     moment: Indices
@@ -51,26 +55,22 @@ class Pairs:
     def of(cls, times: Vector, halts: Halts, replaced: Vector) -> "Pairs":
         """`replaced` is the time from which each halt no longer counts."""
         at = times[:, None]
-        moment, halt = np.nonzero(
-            (at >= halts.start + AGES[0]) & (at < np.minimum(replaced, halts.end + FORGOTTEN))
-        )
+        within = (at >= halts.start + AGES[0]) & (at < np.minimum(replaced, halts.end + FORGOTTEN))
+        moment, halt = np.divmod(within.ravel().nonzero()[0], len(replaced))
         at = times[moment]
-        ages = AGES[1:].searchsorted(at - halts.start[halt], "right")
+        ages = _AGE_BINS.take((at - halts.start[halt] - AGES[0]).astype(int), mode="clip")
         return cls(moment, halt, ages, pause_bins(at, halts, halt))
 
 
-def look_up(table: Matrix, first: Indices, *others: Indices) -> Matrix:
-    """The same as `table[:, first, *others]`, in a third of the time."""
-    for size, index in zip(table.shape[2:], others, strict=True):
-        first = first * size + index
-    return table.reshape(len(table), -1).take(first, 1)
+def look_up(table: Matrix, *cells: Indices) -> Matrix:
+    """The same as `table[:, *cells]`, in a third of the time."""
+    return table.reshape(len(table), -1).take(np.ravel_multi_index(cells, table.shape[1:]), 1)
 
 
 def pause_bins(times: Vector | float, halts: Halts, which: Indices) -> Indices:
-    pauses = PAUSES.searchsorted(times - halts.end[which])
+    pauses = np.ceil(times - halts.end[which]).astype(int)
     lengths = LENGTHS.searchsorted(halts.end - halts.start)[which]
-    bins: Indices = pauses + len(PAUSES) * lengths * (pauses > 0)
-    return bins
+    return _PAUSE_BINS.take(np.ravel_multi_index((lengths, pauses), _PAUSE_BINS.shape, mode="clip"))
 
 
 @dataclass(slots=True, frozen=True)

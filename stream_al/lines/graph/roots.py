@@ -24,24 +24,26 @@ def trace_roots(explanation: Explanation, halt: int, time: float) -> Matrix:
     steps[0][:, pairs.moment, pairs.halt] = explanation.shares
     latest, weights = _standing_neighbours(explanation, time)
     scale = 1 / (weights.sum(2) + NOBODY_STANDS)
+    nobody = NOBODY_STANDS * scale
     # A wave can outlive its cause. So where no neighbour stands, the second trace follows the first.
-    steps[1] = steps[0] * (NOBODY_STANDS * scale)[..., None]
+    np.multiply(steps[0], nobody[..., None], out=steps[1])
     steps[1][:, :, latest] += weights * (scale * explanation.roles[:, :OWN].T)[..., None]
 
     strays, own = explanation.unexplained[:, :OWN], explanation.unexplained[:, OWN]
-    ends[0, :, BEYOND:], ends[1, :, BEYOND:] = strays, strays * (NOBODY_STANDS * scale).T
+    ends[0, :, BEYOND:], ends[1, :, BEYOND:] = strays, strays * nobody.T
     ends[:, :, :OWN] = ends[:, :, BEYOND:] + own[:, None] * waiting
-    ends[:, :, OWN] = own * (1 - waiting.sum(1))
+    ends[:, :, OWN] = own * explanation.no_wait
     # Lack that seems to come from a machine in unexplained tailback comes from the gap between them.
     across = ends[:, :, OWN - 1 :: -1].transpose(0, 2, 1).copy()
     turned = (steps @ across[..., None])[..., 0].transpose(0, 2, 1)
     ends[:, :, :OWN] += turned
     ends[:, :, BEYOND:] += turned
     steps *= 1 - across[:, :, None]
-    system = np.eye(count) - 0.999 * (steps[:, 0] + steps[:, 1]).transpose(0, 2, 1)
+    system = (steps[:, 0] + steps[:, 1]) * -0.999
+    system.reshape(2, -1)[:, :: count + 1] += 1
     start = np.zeros((2, count, 1))
     start[:, halt] = 1
-    roots: Matrix = ends * np.maximum(np.linalg.solve(system, start), 0)
+    roots: Matrix = ends * np.maximum(np.linalg.solve(system.transpose(0, 2, 1), start), 0)
     roots /= roots[:, :, :BEYOND].sum((1, 2), keepdims=True) + 1e-30
     return roots
 

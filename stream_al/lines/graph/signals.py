@@ -5,11 +5,10 @@ that only ever follows a neighbour's halt means waiting, whatever it is called.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_al import limits
 from stream_al.arrays import Indices, Matrix, Snapshot, Vector
-from stream_al.lines.graph.halts import HALTED, OWN, Halts
+from stream_al.lines.graph.halts import HALTED, Halts
 
 # Before anything is learned: the chance of each state in HALTED, for lack, for tailback and for a fault.
 STATE_PRIOR = np.array(
@@ -37,47 +36,39 @@ class Signals:
         self._rows: dict[tuple[int, int, str], int] = {}
         self._table = np.zeros((0, COLUMNS))
         self._by_state = np.zeros((0, len(HALTED), 3))
+        self._meanings: Matrix | None = None
 
     def rows(self, halts: Halts) -> Indices:
         """Each halt's row. New signals are added."""
         keys = list(zip(halts.machine.tolist(), halts.state.tolist(), halts.codes, strict=True))
-        if new := [key for key in dict.fromkeys(keys) if key not in self._rows]:
-            self._add(new, keys)
+        if not all(map(self._rows.__contains__, keys)):
+            self._add([key for key in dict.fromkeys(keys) if key not in self._rows], keys)
         if missing := len(halts.known_from) - len(self._by_state):
             self._by_state = np.pad(self._by_state, ((0, missing), (0, 0), (0, 0)))
-        return np.array([self._rows[key] for key in keys])
+        return np.array([*map(self._rows.__getitem__, keys)])
 
-    def likelihoods(self, halts: Halts, rows: Indices) -> Matrix:
-        """For each halt and role, the chance that the machine sends this signal in that role."""
-        of_state, of_code = self._by_state[halts.machine, halts.state], self._table.take(rows, 0)[:, :3]
-        state = of_state + STATE_WEIGHT * STATE_PRIOR.take(halts.state, 0)
-        state /= self._by_state.sum(1).take(halts.machine, 0) + STATE_WEIGHT
-        usual = (of_code.sum(1) + 0.3) / (of_state.sum(1) + 1)
-        likelihoods: Matrix = state * (of_code + CODE_WEIGHT * usual[:, None]) / (of_state + CODE_WEIGHT)
-        return likelihoods
-
-    def waiting(self, halts: Halts, rows: Indices) -> Matrix:
-        """For each halt and wave, from 0 to 1: whether this is the signal with which the machine waits."""
-        counts, says = self._table.take(rows, 0), SAYS_WAVE.take(halts.state, 0)
-        prior = np.array([0.1 if code else 1.0 for code in halts.codes])[:, None] * says
-        shares = (counts[:, EXPLAINED] + prior) / (counts[:, : OWN + 1].sum(1, keepdims=True) + 1)
-        odds = (shares / ENOUGH_EXPLAINED.take(halts.state, 0)) ** 3
-        waiting: Matrix = odds / (1 + odds.sum(1, keepdims=True))
-        return waiting
-
-    def seem_faults(self, halts: Halts) -> NDArray[np.bool_]:
-        """For each halt, by its signal alone."""
-        faults: NDArray[np.bool_] = self.waiting(halts, self.rows(halts)).sum(1) < 0.5
-        return faults
-
-    def effects(self, rows: Indices) -> Vector:
-        """How often each signal holds up other machines, against the average one. A warning never does."""
-        counts = self._table.take(rows, 0)
-        effects: Vector = (counts[:, FOLLOWED] + EFFECT_WEIGHT) / (counts[:, EXPECTED] + EFFECT_WEIGHT)
-        return effects
+    def meanings(self, rows: Indices) -> tuple[Matrix, Matrix, Vector]:
+        """By role, the chance that the machine sends the signal in that role. By wave, from 0 to 1, whether
+        the machine waits with it. And how often it holds up others, against the average signal.
+        """
+        if self._meanings is None:  # They seldom change, so those of all signals are kept.
+            machines, states, codes = zip(*self._rows, strict=True)
+            machine, state, counts = np.array(machines), np.array(states), self._table
+            of_state, of_code = self._by_state[machine, state], counts[:, :3]
+            chance = of_state + STATE_WEIGHT * STATE_PRIOR[state]
+            chance /= self._by_state.sum(1)[machine] + STATE_WEIGHT
+            halts = of_code.sum(1, keepdims=True)
+            usual = (halts + 0.3) / (of_state.sum(1, keepdims=True) + 1)
+            likelihoods = chance * (of_code + CODE_WEIGHT * usual) / (of_state + CODE_WEIGHT)
+            prior = np.array([0.1 if code else 1.0 for code in codes])[:, None] * SAYS_WAVE[state]
+            odds = ((counts[:, EXPLAINED] + prior) / (halts + 1) / ENOUGH_EXPLAINED[state]) ** 3
+            effects = (counts[:, FOLLOWED] + EFFECT_WEIGHT) / (counts[:, EXPECTED] + EFFECT_WEIGHT)
+            self._meanings = np.column_stack([likelihoods, odds / (1 + odds.sum(1, keepdims=True)), effects])
+        return (found := self._meanings.take(rows, 0))[:, :3], found[:, 3:5], found[:, 5]
 
     def learn(self, halts: Halts, rows: Indices, counts: Matrix, kept: float) -> None:
         """`counts` has a row of the table for each halt. Of the earlier counts, the share `kept` stays."""
+        self._meanings = None
         self._table *= kept
         self._by_state *= kept
         np.add.at(self._table, rows, counts)
@@ -89,6 +80,7 @@ class Signals:
     def restore(self, snapshot: Snapshot) -> None:
         self._rows = {tuple(key): row for row, key in enumerate(snapshot["signals"])}
         self._table, self._by_state = snapshot["table"].copy(), snapshot["states"].copy()
+        self._meanings = None
 
     def _add(self, new: list[tuple[int, int, str]], in_use: list[tuple[int, int, str]]) -> None:
         keys = list(self._rows)
@@ -98,4 +90,4 @@ class Signals:
             kept = np.sort(np.argsort(halts, kind="stable")[len(new) + limits.CODES // 10 :])
             keys, self._table = [keys[row] for row in kept], self._table[kept]
         self._rows = {key: row for row, key in enumerate([*keys, *new])}
-        self._table = np.pad(self._table, ((0, len(new)), (0, 0)))
+        self._table, self._meanings = np.concatenate([self._table, np.zeros((len(new), COLUMNS))]), None

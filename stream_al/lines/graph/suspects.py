@@ -24,14 +24,13 @@ def find_suspects(
     first = halts.of_machine_at(lead, time)
     roots = trace_roots(explanation, first, time)
     pauses = np.maximum(time - halts.end, 0)
-    faults = explanation.roles[:, OWN] * (1 - explanation.waiting.sum(1))
-    traced = roots.sum(0) / 2
+    traced = (roots[0] + roots[1]) / 2
     chances = traced[:, :BEYOND].copy()
     lately = (halts.start < time + 30) / (1 + pauses / 60)
-    chances[:, OWN] += UNTRACED * faults * lately
-    # For each machine and wave: whether it waits, or has just done so.
-    waits, recent = np.zeros((len(topology.names), 2)), (pauses < 20) & (halts.start < time + 60)
-    waits[halts.machine[recent]] = explanation.waiting[recent]
+    chances[:, OWN] += UNTRACED * explanation.roles[:, OWN] * explanation.no_wait * lately
+    # By wave and machine: whether it waits, or has just done so.
+    waits, recent = np.zeros((2, len(topology.names))), (pauses < 20) & (halts.start < time + 60)
+    waits[:, halts.machine[recent]] = explanation.waiting[recent].T
 
     items, features = list[Suspect](), list[list[float]]()
     for cell in (-chances).argsort(axis=None, kind="stable")[:MOST_SUSPECTS].tolist():
@@ -43,8 +42,11 @@ def find_suspects(
         places = [(name, "", 0.0)]
         if not own:
             beyond = traced.item(halt, BEYOND + side) > traced.item(halt, side) / 2
-            places = _gaps(explanation, topology, machine, side, waits[:, 1 - side].tolist(), beyond=beyond)
-        by_starts, by_states = (roots.item(trace, halt, side) / len(places) for trace in (0, 1))
+            places = _gaps(explanation, topology, machine, side, waits[1 - side].tolist(), beyond=beyond)
+        by_starts, by_states = (
+            roots.item(0, halt, side) / len(places),
+            roots.item(1, halt, side) / len(places),
+        )
         for place, gap, far_side_waits in places:
             items.append(Suspect(place, name, gap, HALTED[state], code, start))
             features.append(  # In the order of FEATURES.

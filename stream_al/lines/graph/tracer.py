@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
-
-import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.layout import Layout
@@ -92,27 +91,30 @@ class Tracer:
         if not spans[lead] or spans[lead][0][1] > start:
             return ()
         halts = Halts.of(histories, spans, lead)
-        telling = self._signals.seem_faults(halts) | (halts.machine == lead)
-        changes = np.concatenate([halts.start[telling], halts.end[telling]])
-        edges = np.unique([start, end, *changes[(changes > start) & (changes < end - 0.001)]])
-        lengths = np.diff(edges)
+        is_fault = self._signals.meanings(self._signals.rows(halts))[1].sum(1) < 0.5
+        rows = list(zip(halts.machine.tolist(), halts.start.tolist(), halts.end.tolist(), strict=True))
+        telling = [
+            row[1:] for row, fault in zip(rows, is_fault.tolist(), strict=True) if fault or row[0] == lead
+        ]
+        edges = sorted(
+            {start, end, *(time for each in telling for time in each if start < time < end - 0.001)}
+        )
+        lengths = [until - since for since, until in pairwise(edges)]
         # After the last fault, the lead may only be waiting for the restart to reach it.
-        lengths[-1] -= SETTLING * (edges[-2] not in halts.start[telling])
-        longest = np.argsort(-lengths, kind="stable")[:MOST_PHASES].tolist()
+        lengths[-1] -= SETTLING * all(since != edges[-2] for since, _ in telling)
+        longest = sorted(range(len(lengths)), key=lambda index: -lengths[index])[:MOST_PHASES]
         # Each of the lead's codes may name another reason, however many there are.
-        coded = halts.start[(halts.machine == lead) & np.array(halts.codes, object).astype(bool)]
-        chosen = sorted({*longest, *np.flatnonzero(np.isin(edges[:-1], coded)).tolist()})
-        long = [index for index in chosen if index and lengths[index] >= SHORTEST_PHASE]
+        coded = {row[1] for row, code in zip(rows, halts.codes, strict=True) if code and row[0] == lead}
+        chosen = (index for index in range(1, len(lengths)) if index in longest or edges[index] in coded)
+        long = [index for index in chosen if lengths[index] >= SHORTEST_PHASE]
         if not long:
             return ()
         explanation, names, phases = self._explain(histories, halts), self.topology(histories).names, []
         for index in long:
-            time = float(edges[index] + edges[index + 1]) / 2
-            stands = (halts.start <= time) & (halts.end > time)
-            machines, starts = halts.machine[stands].tolist(), halts.start[stands].tolist()
+            time = (edges[index] + edges[index + 1]) / 2
             suspects = find_suspects(explanation, self._topology, lead, time, product).by_states_alone()
-            standing = frozenset(zip((names[each] for each in machines), starts, strict=True))
-            phases.append(TracedPhase(float(edges[index]), float(edges[index + 1]), suspects, standing))
+            standing = frozenset((names[each], since) for each, since, until in rows if since <= time < until)
+            phases.append(TracedPhase(edges[index], edges[index + 1], suspects, standing))
         return tuple(phases)
 
     def snapshot(self) -> dict[str, Snapshot]:
