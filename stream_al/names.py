@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 SEPARATOR = " / "  # Between the place and the reason of a cause.
@@ -71,10 +72,17 @@ def read_id(value: Any) -> Any:
     return value if (text := as_text(value)) is None else text
 
 
+@lru_cache(maxsize=4096)
 def split_cause(label: str) -> tuple[str, str | None]:
     """A stop's label is a place, or `place / reason`. A reason may itself hold the separator."""
     place, _, reason = " ".join(label.split()).partition(SEPARATOR)
     return place, reason or None
+
+
+@lru_cache(maxsize=4096)
+def place_in(cause: str) -> str:
+    """Folded."""
+    return fold(split_cause(cause)[0])
 
 
 def as_place(name: str) -> str:

@@ -1,14 +1,13 @@
 """Why a stop is given its cause, as facts that a page can translate and as one English sentence."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from stream_al.lines.classes import Causes
 from stream_al.lines.evidence import BLAME, LENGTH, SPEED, Evidence
 from stream_al.lines.stop import Stop
 from stream_al.messages import Because, Fact, SimilarStop
-from stream_al.names import same_name, split_cause
+from stream_al.names import fold, place_in
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 PHRASES = {
@@ -38,28 +37,30 @@ def because(stop: Stop, classes: Causes, kept: Mapping[int, Stop], zone: tzinfo)
         if other.human
     ]
     row, like = row_of(stop.evidence, label, classes), stop.support.like if label else 0
-    facts = list(_facts(stop.support.facts if like else (), stop.evidence, row, zone))
+    place = classes.current_name(stop.evidence.places[row])
+    traced = classes.current_name(stop.evidence.places[stop.evidence.traced])
+    about = stop.evidence, row, place, traced, zone
+    facts = list(_facts(stop.support.facts, *about)) if like else []
     if not facts and label:
         is_traced = like or stop.evidence.table[row, BLAME] > 0.05
-        facts = list(_facts(("traced", "code") if is_traced else (), stop.evidence, row, zone))
+        facts = list(_facts(("traced", "code") if is_traced else (), *about))
     elif not facts:
-        facts = list(_facts(("length",), stop.evidence, row, zone))
-    facts = [replace(fact, place=fact.place and classes.current_name(fact.place)) for fact in facts]
+        facts = list(_facts(("length",), *about))
     return Because(text=_sentence(label, facts, like), label=label, facts=facts, like=like, similar=similar)
 
 
 def row_of(evidence: Evidence, label: str | None, classes: Causes) -> int:
     """That of the label's place if it is one of the line's, or else that of the traced place."""
-    place = split_cause(label)[0] if label else None
-    for row in (evidence.traced, *range(len(evidence.places))):
-        if same_name(classes.current_name(evidence.places[row]), place):
-            return row
-    return evidence.traced
+    if not label or place_in(label) == fold(classes.current_name(evidence.places[evidence.traced])):
+        return evidence.traced
+    places = [fold(classes.current_name(each)) for each in evidence.places]
+    return places.index(place_in(label)) if place_in(label) in places else evidence.traced
 
 
-def _facts(kinds: tuple[str, ...], evidence: Evidence, row: int, zone: tzinfo) -> Iterator[Fact]:
+def _facts(
+    kinds: tuple[str, ...], evidence: Evidence, row: int, place: str, traced: str, zone: tzinfo
+) -> Iterator[Fact]:
     """A fact is left out where the stop has no value for it."""
-    place, time = evidence.places[row], datetime.fromtimestamp(evidence.start, zone)
     for kind in kinds:
         match kind:
             case "code" if code := evidence.code(row):
@@ -69,9 +70,9 @@ def _facts(kinds: tuple[str, ...], evidence: Evidence, row: int, zone: tzinfo) -
             case "halt" if "length" not in kinds and (seconds := evidence.table.item(row, LENGTH)):
                 yield Fact(kind=kind, place=place, value=round(seconds))
             case "time":
-                yield Fact(kind=kind, value=f"{time:%H:%M}")
+                yield Fact(kind=kind, value=f"{datetime.fromtimestamp(evidence.start, zone):%H:%M}")
             case "weekday":
-                yield Fact(kind=kind, value=time.isoweekday())
+                yield Fact(kind=kind, value=datetime.fromtimestamp(evidence.start, zone).isoweekday())
             case "gap" if evidence.gap is not None:
                 yield Fact(kind=kind, value=round(evidence.gap))
             case "product" if evidence.product:
@@ -81,7 +82,7 @@ def _facts(kinds: tuple[str, ...], evidence: Evidence, row: int, zone: tzinfo) -
             case "speed" if speed := evidence.table.item(row, SPEED):
                 yield Fact(kind=kind, place=place, value=round(100 * speed))
             case "traced":
-                yield Fact(kind=kind, place=evidence.signal[0])
+                yield Fact(kind=kind, place=traced)
             case "date" | "order" if kind == "date" or len(evidence.places) > 1:
                 yield Fact(kind=kind)
 

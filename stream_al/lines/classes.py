@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from stream_al import limits
 from stream_al.engine.classes import Classes
-from stream_al.names import SEPARATOR, as_place, fold, join_cause, split_cause
+from stream_al.names import SEPARATOR, as_place, fold, join_cause, place_in, split_cause
 
 
 class Causes(Classes):
@@ -40,7 +40,7 @@ class Causes(Classes):
 
     def place_of(self, number: int) -> str:
         """The folded name of this class's place."""
-        return fold(split_cause(self.names[number])[0])
+        return place_in(self.names[number])
 
     def at_place(self, place: str) -> list[int]:
         """The classes in use whose place has this folded name."""

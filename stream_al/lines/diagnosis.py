@@ -1,7 +1,6 @@
 """From the machines' histories to a stop's evidence, and to what a person is shown of it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from stream_al.arrays import Snapshot
 from stream_al.interning import interned
@@ -56,7 +55,7 @@ class Diagnosis:
             each for each in histories[lead].spans(time - WEEK, time - 0.001, 3) if each[0] in STOPPED
         ]:
             _, start, end = before[-1]
-            evidence = replace(evidence, gap=round(time - end, 1), previous=round(end - start, 1))
+            evidence.gap, evidence.previous = round(time - end, 1), round(end - start, 1)
         features, blames = basic_features(evidence), evidence.table[:, BLAME].tolist()
         if duration is not None:
             evidence = evidence.ended(duration, self.course(machines, time, time + duration))

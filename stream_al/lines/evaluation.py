@@ -12,7 +12,7 @@ from stream_al.learners.base import NO_HINT
 from stream_al.lines.predictor import StopPredictor
 from stream_al.lines.stop import Agreement, Stop, as_stop
 from stream_al.messages import Comparison, Estimate
-from stream_al.names import fold, split_cause
+from stream_al.names import fold, place_in, split_cause
 
 COMPARED = Agreement._fields[1:]
 
@@ -64,9 +64,9 @@ class StopEvaluation(Evaluation):
                 self._baseline(stop) or "",
             )
             agrees = (
-                _place(ours) == _place(answer),
+                place_in(ours) == place_in(answer),
                 fold(baseline) == fold(answer),
-                _place(baseline) == _place(answer),
+                place_in(baseline) == place_in(answer),
             )
             for name, chance, right in zip(COMPARED, stop.agreement[1:], agrees, strict=True):
                 add(self._compared[name], stop.number, chance, stop.chance, right)
@@ -81,7 +81,7 @@ class StopEvaluation(Evaluation):
         def of(guess: str) -> tuple[float, float]:
             if not guess:
                 return 0.0, 0.0
-            place = sum(chance for cause, chance in chances.items() if _place(cause) == _place(guess))
+            place = sum(chance for cause, chance in chances.items() if place_in(cause) == place_in(guess))
             cause = chances.get(guess, 0.0) if split_cause(guess)[1] else alone * place
             return round(min(max(cause, 0.01), 1), 3), round(min(max(place, 0.01), 1), 3)
 
@@ -94,7 +94,3 @@ class StopEvaluation(Evaluation):
         if stop.baseline:
             return self._predictor.classes.current_name(stop.baseline)
         return None if stop.hint == NO_HINT else self._predictor.classes.names[stop.hint]
-
-
-def _place(cause: str) -> str:
-    return fold(split_cause(cause)[0])

@@ -1,10 +1,12 @@
 """All that is known of a stop without a label. It is raw, so that any later model can learn from it."""
 
-import base64
 import math
+from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import chain
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,8 +54,10 @@ class Course(NamedTuple):
         return cls(start, end, product, machines)
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True)
 class Evidence:
+    """It never changes once it is given out. It is not frozen, as that makes it slow to build."""
+
     start: float
     places: tuple[str, ...]
     packed: bytes  # The table.
@@ -108,34 +112,31 @@ class Evidence:
             self, packed=_pack(rows), codes=_sparse(codes), seconds=seconds, next_product=course.product
         )
 
+    def row(self) -> list[Any]:
+        """Plain JSON, of all but the places."""
+        return [self.start, b2a_base64(self.packed, newline=False).decode(), self.codes, *_plain(self)]
+
+    @classmethod
+    def of_row(cls, places: tuple[str, ...], row: Sequence[Any]) -> "Evidence":
+        start, table, codes, traced, product, seconds, next_product, *rest = row
+        codes = tuple([interned((number, tuple(each))) for number, each in codes])
+        product, next_product = interned(product), interned(next_product)
+        return cls(start, places, a2b_base64(table), codes, traced, product, seconds, next_product, *rest)
+
     def snapshot(self) -> Snapshot:
-        """Plain JSON."""
-        plain = {name: value for name in _PLAIN if (value := getattr(self, name)) is not None}
-        return plain | {
-            "places": self.places,
-            "table": base64.b64encode(self.packed).decode(),
-            "codes": self.codes,
-        }
+        """The same with names, for a file that people may read."""
+        named = zip(_ROW, self.row(), strict=True)
+        return {"places": self.places} | {name: value for name, value in named if value is not None}
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "Evidence":
-        get = snapshot.get
-        return cls(
-            snapshot["start"],
-            interned(tuple(snapshot["places"])),
-            base64.b64decode(snapshot["table"]),
-            _sparse(dict(snapshot["codes"])),
-            snapshot["traced"],
-            interned(get("product")),
-            get("seconds"),
-            interned(get("next_product")),
-            get("gap"),
-            get("previous"),
-            snapshot["complete"],
-        )
+        row = [snapshot.get(name) if name in _OPTIONAL else snapshot[name] for name in _ROW]
+        return cls.of_row(interned(tuple(snapshot["places"])), row)
 
 
-_PLAIN = ("start", "traced", "product", "seconds", "next_product", "gap", "previous", "complete")
+_OPTIONAL = ("product", "seconds", "next_product", "gap", "previous")
+_ROW = ("start", "table", "codes", "traced", *_OPTIONAL, "complete")
+_plain = attrgetter(*_ROW[3:])
 
 
 def gather(
@@ -153,10 +154,11 @@ def gather(
     rows, suspected = _blamed(places, suspects)
     codes = {}
     for number, ((history, spans), row) in enumerate(zip(machines, rows, strict=False)):
-        halts, suspect = [each for each in spans if each[0] in STATE_NUMBERS], suspected.get(history.name)
-        if standing := [each for each in halts if each[2] > start]:
-            row[STOOD], row[HALTED_AT] = STATE_NUMBERS[standing[0][0]] + 1, standing[0][1] - start
-        if halt := _main_halt(halts, suspect, start):
+        for state, begins, ends in spans:
+            if ends > start and state in STATE_NUMBERS:
+                row[STOOD], row[HALTED_AT] = STATE_NUMBERS[state] + 1, begins - start
+                break
+        if halt := _main_halt(spans, suspect := suspected.get(history.name), start):
             state, begins, ends = halt
             begins, readings = suspect.start if suspect and is_part else begins, history.readings
             row[STATE:END] = STATE_NUMBERS[state] + 1, begins - start, ends - begins
@@ -164,7 +166,8 @@ def gather(
                 row[SPEED] = (readings.speeds.at(begins - CODE_DELAY) or 0) / readings.usual_speed
             if readings.codes.times:
                 changes = readings.codes.changes(begins, max(ends, min(begins + CODE_DELAY, spans[-1][2])))
-                codes[number] = _few([code for _, code in changes if code])
+                if found := [code for _, code in changes if code]:
+                    codes[number] = _few(found)
     return Evidence(start, places, _pack(rows), _sparse(codes), _traced(rows), suspects.product)
 
 
@@ -198,18 +201,23 @@ def _blamed(places: tuple[str, ...], suspects: Suspects) -> tuple[list[list[floa
     return rows, suspected
 
 
-def _main_halt(halts: list[Span], suspect: Suspect | None, start: float) -> Span | None:
+def _main_halt(spans: list[Span], suspect: Suspect | None, start: float) -> Span | None:
     if suspect:
         slow = suspect.state, suspect.start, max(suspect.start, start)  # Running slowly is no state.
-        return next((each for each in reversed(halts) if each[1] <= suspect.start < each[2]), slow)
-    for halt in reversed(halts):
-        if STATE_NUMBERS[halt[0]] + 1 >= FIRST_FAULT and halt[2] > start - RECENT_FAULT:
-            return halt
-    return halts[-1] if halts and halts[-1][2] > start - RECENT_WAIT else None
+        return next((s for s in reversed(spans) if s[1] <= suspect.start < s[2] and s[0] in HALTED), slow)
+    wait = None
+    for span in reversed(spans):
+        if span[2] <= start - RECENT_FAULT:
+            break
+        if (state := STATE_NUMBERS.get(span[0], -1) + 1) >= FIRST_FAULT:
+            return span
+        if state and not wait and span[2] > start - RECENT_WAIT:
+            wait = span
+    return wait
 
 
 def _traced(rows: list[list[float]]) -> int:
-    return max(range(len(rows)), key=lambda number: rows[number][BLAME])
+    return (blames := [row[BLAME] for row in rows]).index(max(blames))
 
 
 def _few(codes: list[str]) -> tuple[str, ...]:
@@ -222,4 +230,5 @@ def _sparse(codes: Mapping[int, Sequence[str]]) -> tuple[tuple[int, tuple[str, .
 
 
 def _pack(rows: list[list[float]]) -> bytes:
-    return np.array(rows).clip(-LARGEST, LARGEST).astype("<f2").tobytes()
+    values = np.fromiter(chain.from_iterable(rows), float, len(rows) * COLUMNS)
+    return values.clip(-LARGEST, LARGEST).astype("<f2").tobytes()

@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime, tzinfo
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,18 +14,26 @@ from stream_al.lines.suspects import FEATURES, Suspect, Suspects
 from stream_al.messages import Value
 
 FAILURE = HALTED.index("failure") + 1
+_BASIC = np.array([column.BLAME, column.STATE, column.START, column.LENGTH, column.HALTED_AT])
 
 
 def basic_features(evidence: Evidence) -> dict[str, Value]:
     """Three for each place. Every stop keeps these."""
-    features: dict[str, Value] = {}
-    for name, row in zip(evidence.places, evidence.table.tolist(), strict=True):
-        since = max(-row[column.START] - row[column.LENGTH], 0)
-        failure = (0.1 / (1 + since / 30) ** 2 if since else 1.0) if row[column.STATE] == FAILURE else 0.0
-        features[f"{name}.blame"] = round(row[column.BLAME], 3)
-        features[f"{name}.failure"] = round(failure, 3)
-        features[f"{name}.standstill"] = round(_log(-row[column.HALTED_AT]), 3)
-    return features
+    values = [0.0] * (3 * len(evidence.places))
+    for at, (blame, state, start, length, halted) in enumerate(evidence.table.take(_BASIC, 1).tolist()):
+        if blame:
+            values[3 * at] = round(blame, 3)
+        if state == FAILURE:
+            since = -start - length
+            values[3 * at + 1] = round(0.1 / (1 + since / 30) ** 2, 3) if since > 0 else 1.0
+        if halted < 0:
+            values[3 * at + 2] = round(_log(-halted), 3)
+    return dict(zip(_basic_names(evidence.places), values, strict=True))
+
+
+@lru_cache(maxsize=256)
+def _basic_names(places: tuple[str, ...]) -> list[str]:
+    return [f"{place}.{kind}" for place in places for kind in ("blame", "failure", "standstill")]
 
 
 def more_features(evidence: Evidence, zone: tzinfo) -> dict[str, Value]:

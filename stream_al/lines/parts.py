@@ -9,7 +9,7 @@ from stream_al.lines.evidence import START, Evidence
 from stream_al.lines.new_stop import Phase
 from stream_al.lines.stop import StopPart
 from stream_al.messages import Part
-from stream_al.names import fold, same_name, split_cause
+from stream_al.names import fold, place_in, same_name, split_cause
 
 
 class Stretch(NamedTuple):
@@ -78,10 +78,10 @@ def parts_of(
 
 def _answered(guessed: Sequence[Stretch], answer: str) -> list[Stretch]:
     """It holds for the first stretch at its place, or else the very first, and for those like that one."""
-    meant = next((each for each in guessed if _place(each.label) == _place(answer)), guessed[0])
+    meant = next((each for each in guessed if place_in(each.label) == place_in(answer)), guessed[0])
     stretches: list[Stretch] = []
     for each in guessed:
-        if _place(each.label) == _place(meant.label) and each.code in (None, meant.code or each.code):
+        if place_in(each.label) == place_in(meant.label) and each.code in (None, meant.code or each.code):
             stretches.append(each._replace(label=answer, code=meant.code, answered=True))
         elif each.goes_on and stretches[-1].label == answer:
             stretches.append(each._replace(label=answer, probabilities={answer: 1.0}))
@@ -104,7 +104,3 @@ def _as_given(guessed: Sequence[Stretch], given: Sequence[tuple[float, str | Non
 
 def _kind(stretch: Stretch) -> tuple[object, ...]:
     return fold(stretch.label), stretch.answered, stretch.code
-
-
-def _place(label: str) -> str:
-    return fold(split_cause(label)[0])

@@ -104,16 +104,28 @@ class Stop(Case):
     def pack(cls, cases: list[Self]) -> Snapshot:
         columns = super(Stop, cls).pack(cases)
         if "evidence" in columns:
-            columns["evidence"] = [stop.evidence and stop.evidence_snapshot() for stop in cases]
+            places: dict[tuple[str, ...], int] = {}  # Nearly all stops have the same.
+            rows = [
+                [(places.setdefault(each.places, len(places)), each.row()) for each in stop.all_evidence()]
+                for stop in cases
+            ]
+            columns["evidence"] = {"places": list(places), "rows": rows}
         if "parts" in columns:
-            columns["parts"] = [parts and [part.likeliest for part in parts] for parts in columns["parts"]]
+            columns["parts"] = [each and [(at, own) for at, _, own in each] for each in columns["parts"]]
         return columns
 
     @classmethod
     def unpack(cls, snapshot: Snapshot) -> list[Self]:
-        stops = super(Stop, cls).unpack(snapshot)
-        for stop in stops:
-            stop.agreement = stop.agreement and Agreement(*map(interned, stop.agreement))
+        saved = snapshot.get("evidence", {"places": (), "rows": [()] * len(snapshot["id"])})
+        places = [interned(tuple(each)) for each in saved["places"]]
+        stops = super(Stop, cls).unpack(snapshot | {"evidence": saved["rows"]})
+        for stop, rows in zip(stops, saved["rows"], strict=True):
+            found = [Evidence.of_row(places[number], row) for number, row in rows]
+            stop.evidence = found[0] if found else None
+            if found and stop.parts:
+                parts = zip(cast(list[Any], stop.parts), found[1:], strict=True)
+                stop.parts = [StopPart(offset, each, _likeliest(own)) for (offset, own), each in parts]
+            stop.agreement = stop.agreement and Agreement._make(map(interned, stop.agreement))
             stop.chain = stop.chain and [interned((machine, state)) for machine, state in stop.chain]
             stop.baseline = interned(stop.baseline)
             stop.pauses = stop.pauses and [(state, start, end, None) for state, start, end, _ in stop.pauses]
@@ -123,15 +135,9 @@ class Stop(Case):
             stop.periods = stop.periods and [
                 (interned(state), start, end, interned(made)) for state, start, end, made in stop.periods
             ]
-        for stop, saved in zip(stops, snapshot.get("evidence", ()), strict=False):
-            if saved:
-                causes: list[Any] = stop.parts or []
-                stop.restore_evidence(saved)
-                pairs = zip(stop.parts or (), causes, strict=True)
-                stop.parts = [part._replace(likeliest=_likeliest(each)) for part, each in pairs] or None
-        for stop, saved in zip(stops, snapshot.get("suspects", ()), strict=False):
-            if saved:
-                _from_format_2(stop, saved)
+        for stop, suspects in zip(stops, snapshot.get("suspects", ()), strict=False):
+            if suspects:
+                _from_format_2(stop, suspects)
         return stops
 
 
@@ -146,7 +152,7 @@ def _from_format_2(stop: Stop, suspects: Snapshot) -> None:
 
 
 def _likeliest(saved: Iterable[Sequence[Any]] | None) -> Likeliest | None:
-    return None if saved is None else tuple([interned((label, chance)) for label, chance in saved])
+    return None if saved is None else tuple(map(interned, map(tuple, saved)))
 
 
 def _merged(likeliest: Likeliest | None, into: Mapping[int, int]) -> Likeliest | None:
