@@ -220,7 +220,7 @@ class LineModel:
         hint = predictor.hint(new.prior, classes.add_if_possible)
         stop = Stop(stop_id, self._store.recent.end, new.time, vector, hint, duration=new.duration)
         self._take_evidence(stop, new)
-        predictor.judge(stop)
+        predictor.judge_at_start(stop)
         return stop, predictor.guess(stop.likeliest)
 
     def _meet(self, new: NewStop) -> None:
@@ -249,7 +249,7 @@ class LineModel:
             stop.features = predictor.columns.encode_known(predictor.features(stop.evidence))
         if stop.trained:  # The model must have its new evidence, as a restored one would.
             predictor.training.update(anew=True)
-        predictor.judge_at_end(stop)
+        (predictor.judge if end.examined else predictor.judge_at_end)(stop)
         if stop.trained:
             predictor.training.note_end(stop)
         return predictor.guess(stop.likeliest)
@@ -260,7 +260,8 @@ class LineModel:
             return predictor.guess_each(stack([predictor.columns.encode_known(case.features)]), [NO_HINT])[0]
         features = predictor.columns.encode_known(predictor.features(case.evidence, case.features))
         hint = predictor.hint(case.prior, predictor.classes.find)
-        return predictor.preview(Stop("", 0, case.time, features, hint, evidence=case.evidence))
+        stop = Stop("", self._store.recent.end, case.time, features, hint, evidence=case.evidence)
+        return predictor.preview(stop)
 
 
 def as_line(model: Model) -> LineModel | None:

@@ -26,6 +26,7 @@ from stream_al.lines.evidence import Evidence, from_suspects
 from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
 from stream_al.lines.plausibility import checks
+from stream_al.lines.routine import as_routine, is_short
 from stream_al.lines.stop import Likeliest, Stop, StopPart, Support, as_stop
 from stream_al.messages import Value
 from stream_al.names import fold, split_cause
@@ -37,7 +38,6 @@ OWN_PLACE, OWN_REASON = 0.5, 0.7
 SURE, DOUBTFUL = 0.85, 0.6
 CLEAR_TURNS = 5  # A stop whose cause is clear is judged again only at one in so many fits.
 REVISED = 40  # After a label, so many doubtful stops are judged again, besides those with its code.
-SHORT = 300.0  # Seconds.
 # A verdict is sent again if this share of its probability has moved. For a long stop, less is enough.
 MOVED, LEAST_MOVED = 0.15, 0.02
 
@@ -126,13 +126,19 @@ class StopPredictor(Predictor):
         if not stop.human:
             stop.likeliest, stop.support = likeliest, support
 
+    def judge_at_start(self, stop: Stop) -> None:
+        if routine := self._as_routine(stop):
+            stop.likeliest, stop.support = routine
+        else:
+            self.judge(stop)
+
     def judge_at_end(self, stop: Stop) -> None:
-        """To judge takes time. A short stop whose code has made its cause clear can wait for the next fit."""
-        if not (_is_clear(stop) and "code" in stop.support.facts and (stop.duration or 0) < SHORT):
+        """To judge takes time. A short stop whose cause is clear can wait for the next fit."""
+        if not (_is_clear(stop) and is_short(stop)):
             self.judge(stop)
 
     def preview(self, stop: Stop) -> Guess:
-        return self.guess(self._judge([stop], self.classes.find)[0][0])
+        return self.guess((self._as_routine(stop) or self._judge([stop], self.classes.find)[0])[0])
 
     def guess(self, likeliest: Likeliest | None) -> Guess:
         """A prediction's probabilities add up to 1, so all classes share what is not explained."""
@@ -166,7 +172,7 @@ class StopPredictor(Predictor):
                 if not _is_clear(stop) or (stop.number + turn) % CLEAR_TURNS == 0
             }
         stops = [stop for stop in stops if stop.number in due]
-        usual = sum(stop.duration or 0 for stop in recent) / max(len(recent), 1)
+        usual = sum([stop.duration or 0 for stop in recent]) / max(len(recent), 1)
         changed = []
         for stop, (likeliest, support, parts) in zip(
             stops, self._judge(stops, self.classes.add_guessed), strict=True
@@ -290,6 +296,11 @@ class StopPredictor(Predictor):
         label, chance = likeliest[0] if likeliest else (None, 0.0)
         is_bare = label is not None and not split_cause(self.classes.names[label])[1]
         return chance * (self.training.model.share_without_reason if is_bare else 1)
+
+    def _as_routine(self, stop: Stop) -> tuple[Likeliest, Support] | None:
+        if self.learner.is_users_own:
+            return None
+        return as_routine(stop, self.stop_store.recent.items, self.training.model, self.classes.names)
 
     def _concerned(self, stops: list[Stop], taught: Stop, labels: list[int]) -> set[int]:
         evidence = filter(None, (taught.evidence, *(part.evidence for part in taught.parts or ())))

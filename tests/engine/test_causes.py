@@ -7,6 +7,7 @@ import pytest
 
 from stream_al import Prediction, Stream, StreamALError, limits
 from stream_al.cli import main
+from stream_al.lines.causes.model import CauseModel
 from stream_al.messages import moment
 from tests.engine.driving import START
 from tests.engine.line import WAVES, Line
@@ -101,6 +102,25 @@ def test_naming_a_code_books_earlier_stops_anew_but_never_overrules_a_person():
         ("wash / pump", "human"),
     ]
     assert verdicts[0].suggestion == "wash"
+
+
+def test_routine_stops_need_no_judgement_until_a_label_disagrees(monkeypatch):
+    line, judged, judge = Line(), [], CauseModel.judge
+    for label in ["wash / jam"] * 3 + [None] * 3:
+        line.stop("wash", "E1", label=label)
+    monkeypatch.setattr(CauseModel, "judge", lambda *given: judged.append(1) or judge(*given))
+
+    def judgements(code="E1", **more):
+        judged.clear()
+        return line.stop("wash", code, **more), len(judged)
+
+    stops, counts = zip(*(judgements() for _ in range(6)), strict=True)
+    assert counts == (1, 0, 0, 0, 0, 0)
+    assert line.verdict(stops[-1]).because.text.endswith("“E1” at wash, like 3 stops answered as wash / jam.")
+    assert judgements("E7")[1]
+    assert judgements(seconds=400)[1] == 1  # At its end.
+    line.label(stops[0].id, "wash / pump")
+    assert judgements()[1]
 
 
 def test_a_label_that_stands_alone_against_its_code_is_doubted():

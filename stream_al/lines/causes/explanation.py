@@ -31,7 +31,7 @@ def supports(
     terms = for_place * candidates.place_terms[:aspects, rows, labelled.cause_places[cause]]
     terms += for_reason * candidates.reason_terms[:aspects, rows, cause]
     strengths = _OF_FACT @ terms
-    facts = np.argsort(-strengths * _PLAINNESS, axis=0, kind="stable")[:2]
+    facts = (strengths * -_PLAINNESS).argsort(0, "stable")[:2]
     strongest = np.where(_OF_FACT[facts] > 0, terms.T, -np.inf).argmax(2)
     shares = (candidates.alike[strongest, rows] > ALIKE) & (labelled.cause == cause[:, None])
     shares[1] &= shares[0]
@@ -39,7 +39,7 @@ def supports(
 
     closeness = np.maximum(for_place + for_reason, 0).T @ candidates.alike.reshape(aspects, -1)
     closeness = closeness.reshape(len(rows), -1) * (of_causes @ labelled.at_same_place > LIKELY)
-    nearest = np.argsort(-closeness, axis=1, kind="stable")[:, :SIMILAR]
+    nearest = (-closeness).argsort(1, "stable")[:, :SIMILAR]
     found = (closeness[rows[:, None], nearest] > 0).sum(1).tolist()
     similar = [numbers[:count] for numbers, count in zip(labelled.stop[nearest].tolist(), found, strict=True)]
     pairs = zip(facts.T.tolist(), counts.T.tolist(), similar, strict=True)

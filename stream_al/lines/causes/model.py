@@ -163,14 +163,15 @@ class CauseModel:
         chances = _trusting_names(candidates.chances(weights), candidates.unnamed, len(self.examples))
         familiar = np.array([[self.familiar(stop.seconds or 0)] for stop in stops])
         chances = chances[:, :-1] * (1 - SURPRISE) * familiar
-        order = np.argsort(-chances, axis=1, kind="stable")[:, :MOST_CAUSES]
+        order = (-chances).argsort(1, "stable")[:, :MOST_CAUSES]
         ranked = chances[np.arange(len(order))[:, None], order]
         ranked *= chances.sum(1, keepdims=True) / ranked.sum(1, keepdims=True)  # These stand for the rest.
-        found = supports(labelled, candidates, chances, weights)
+        explain = held_out is None
+        found = supports(labelled, candidates, chances, weights) if explain else [Support()] * len(stops)
         names, first = self._names, len(labelled.causes)
         supported = chances[:, :first].argmax(1).tolist()
         for row, (columns, values, traced) in enumerate(
-            zip(order.tolist(), ranked.tolist(), encoded.traced, strict=True)
+            zip(order.tolist(), ranked.tolist(), encoded.traced.tolist(), strict=True)
         ):
             causes: dict[str, float] = {}
             for number, chance in zip(columns, values, strict=True):
@@ -216,6 +217,13 @@ class CauseModel:
     def _alarm(self, place: int, codes: Sequence[str]) -> str | None:
         listed = self._alarms.get(place)
         return (listed and next(filter(None, (listed.get(fold(code)) for code in codes)), None)) or None
+
+    @cached_property
+    def by_signal(self) -> dict[tuple[str, str], list[Example]]:
+        examples: dict[tuple[str, str], list[Example]] = {}
+        for example in self.examples:
+            examples.setdefault(example.evidence.signal, []).append(example)
+        return examples
 
     @cached_property
     def _labelled(self) -> LabelledStops:
