@@ -65,7 +65,8 @@ class Encoded:
     @property
     def coded(self) -> Mask:
         """By stop and place: whether its halt has a code."""
-        return self.halts[SAME_CODE - OF_HALT] > 0
+        coded: Mask = self.halts[SAME_CODE - OF_HALT] > 0
+        return coded
 
 
 def encode(stops: Sequence[Evidence], columns: Mapping[str, int], lead: int, zone: tzinfo) -> Encoded:
