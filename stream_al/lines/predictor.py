@@ -133,8 +133,8 @@ class StopPredictor(Predictor):
             self.judge(stop)
 
     def judge_at_end(self, stop: Stop) -> None:
-        """To judge takes time. A short stop whose cause is clear can wait for the next fit."""
-        if not (_is_clear(stop) and is_short(stop)):
+        """To judge takes time. A short stop whose code has made its cause clear can wait for the next fit."""
+        if not (_is_clear(stop) and "code" in stop.support.facts and is_short(stop)):
             self.judge(stop)
 
     def preview(self, stop: Stop) -> Guess:
@@ -307,21 +307,22 @@ class StopPredictor(Predictor):
         signals = {each.signal for each in evidence}
         traced, codes = {place for place, _ in signals}, {code for _, code in signals if code}
         at_place = {each for label in labels for each in self.classes.at_place(self.classes.place_of(label))}
-        same_code, doubtful = [], []
+        answer = taught.trained and taught.trained.label
+        withdrawn = [label for label in labels if label != answer]
+        refuted = None if taught.predicted == answer else taught.predicted
+        at_once, doubtful = [], []
         for stop in stops:
             assert stop.evidence
             label, chance = stop.likeliest[0] if stop.likeliest else (None, 0.0)
             place, code = stop.evidence.signal
-            if stop.parts and any(part.evidence.signal in signals for part in stop.parts):
-                same_code.append(stop.number)
+            if label in withdrawn or any(part.evidence.signal in signals for part in stop.parts or ()):
+                at_once.append(stop.number)
             elif code in codes:
                 # A label that only confirms what was clear changes nothing.
-                same_code += [] if chance >= SURE and labels == [label] and taught.trained else [stop.number]
-            elif (label in labels and not taught.trained) or (
-                chance < SURE and (place in traced or label in at_place)
-            ):
+                at_once += [] if chance >= SURE and label == answer else [stop.number]
+            elif label == refuted or (chance < SURE and (place in traced or label in at_place)):
                 doubtful.append((-(1 - chance) * (stop.duration or 0), stop.number))
-        return {*same_code, *(number for _, number in sorted(doubtful)[:REVISED])}
+        return {*at_once, *(number for _, number in sorted(doubtful)[:REVISED])}
 
     def _judge(
         self, stops: Sequence[Stop], number_of: NumberOf

@@ -199,6 +199,15 @@ def test_where_each_code_has_had_its_own_reason_a_new_code_gets_none_of_them():
     assert (line.stop("fill", "E9").label, line.stop("fill", "E2").label) == ("fill", "fill / reason E2")
 
 
+def test_without_codes_the_stops_that_were_sure_follow_when_their_answers_are_corrected():
+    line = Line()
+    stops = [line.stop("fill") for _ in range(30)]
+    for label in ("fill / cleaning", "fill / roll change"):
+        for stop in stops[:6]:
+            line.label(stop.id, label)
+        assert {line.verdict(stop).label for stop in stops} == {label}
+
+
 def test_the_guess_without_labels_has_the_alarm_lists_reason():
     line = Line(alarms={"wash": {"E1": "door open"}})
     line.stop("wash", "E1", label="wash / broken glass")
