@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from stream_al import limits
 from stream_al.layout import Layout
-from stream_al.lines.graph.halts import with_codes
+from stream_al.lines.graph.halts import CODE_DELAY, with_codes
 from stream_al.lines.machines.history import Span, StateHistory
 from stream_al.messages import Name, adapter, moment
 from stream_al.names import fold
@@ -34,6 +34,8 @@ class StopContext:
 
     def _build(self) -> dict[str, Any]:
         lead, spans = next(each for each in self.machines if each[0].name == self.lead)
+        # A speed of 0 can come a little before the halt's state.
+        speeds = lead.readings.speeds.changes(self.time - SHOWN, self.time - CODE_DELAY)
         return {
             "lead": self.lead,
             "ordered": self.chain is not None,
@@ -41,7 +43,7 @@ class StopContext:
             "end": _iso(spans[-1][2]),
             "machines": [self._machine(history, spans) for history, spans in self.machines],
             "product": self.product,
-            "speed": lead.readings.speeds.at(self.time),
+            "speed": next((speed for _, speed in reversed(speeds) if speed), None),
             "layout": self._layout(),
         }
 

@@ -53,6 +53,15 @@ def test_a_frequent_code_that_nobody_has_answered_is_likelier_to_be_asked_about_
     assert utility["E20"] > 4 * max(utility["E10"], utility["E30"])
 
 
+@pytest.mark.parametrize("early", [0, 10])
+def test_a_request_shows_the_speed_before_the_halt(early):
+    line = Line(warm_up=1)
+    line.stream.report("fill", "productive", moment(START + 30), speed=420)
+    line.stream.report("fill", "productive", moment(START + 60 - early), speed=0)
+    line.play([(60, "fill", "failure"), (120, "fill", "productive"), (140, "fill", "productive")])
+    assert [request.context["speed"] for request in line.sent(LabelRequest)] == [420]
+
+
 def test_the_last_stop_of_a_shift_can_be_asked_about():
     line = Line(budget="100%", shift="2", ask_above="10m")
     stops = [line.stop("wash"), line.stop("pack")]
