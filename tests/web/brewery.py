@@ -56,6 +56,7 @@ def context(number, places=PLACES):
         "start": iso(600),
         "end": iso(-10),
         "product": "Pils 0,5 l",
+        "speed": 420,
         "machines": [{"name": name, "states": states(name)} for name in places if name != BELT],
         "layout": {
             "given": True,

@@ -2,11 +2,23 @@
 
 import re
 import time
+from datetime import datetime
 
 from playwright.sync_api import expect
 
 from stream_al.errors import Reason, RefusedError, StreamALError
-from tests.web.brewery import BELT, CAPPER, PLACES, REASONS, SUGGESTION, TWINS, WASHER, context, stop_id
+from tests.web.brewery import (
+    BELT,
+    CAPPER,
+    FILLER,
+    PLACES,
+    REASONS,
+    SUGGESTION,
+    TWINS,
+    WASHER,
+    context,
+    stop_id,
+)
 from tests.web.messages import status
 from tests.web.site import DESKTOP, PHONE, new_cause, on_screen
 
@@ -33,6 +45,7 @@ def test_one_tap_confirms_and_two_give_any_other_cause(brewery, visit):
     expect(page.locator(".machine .name")).to_have_text([re.compile(name) for name in PLACES])
     expect(page.locator(f'[data-label="{BELT}"]')).to_contain_text("reports nothing")
     expect(page.locator(f'[data-label="{TWINS[0]}"]')).to_contain_text(re.compile("twin.*T17"))
+    expect(page.locator(".card header")).to_contain_text("speed 420 before the stop")
     expect(page.locator(".flow path")).to_have_count(2)  # The loop's two links pass other rows.
     expect(page.locator(".explanation")).to_contain_text(
         f"It had the code E311 at {WASHER} and came on a Monday, like 4 stops answered as “{SUGGESTION}”."
@@ -50,6 +63,31 @@ def test_one_tap_confirms_and_two_give_any_other_cause(brewery, visit):
     expect(page.locator("#current h2")).to_be_focused()
     labels = [SUGGESTION, f"{TWINS[1]} / Magazin leer", f"{BELT} / Flasche umgefallen"]
     assert [(sent.label, sent.replaces) for sent in brewery.sent] == [(label, None) for label in labels]
+
+
+def test_a_line_without_reasons_takes_one_tap_and_then_offers_to_add_the_first(blind, visit):
+    blind.publish(status(places={place: [] for place in PLACES}))
+    blind.stop(0, label=BELT, source="human", request="answered")
+    for number in (1, 2, 3):
+        blind.ask(number, context=context(number, [FILLER, CAPPER]))  # Neither has a code.
+    page = visit(blind)
+    add = page.get_by_role("button", name="Add a reason")
+    on_screen(page)
+    page.locator(f'[data-label="{CAPPER}"]').tap()
+    expect(page.locator("#note")).to_contain_text("The model had said")
+    assert (on_screen(page, other_than=stop_id(3)), blind.human(3)) == (stop_id(2), (CAPPER, None))
+    add.tap()
+    page.get_by_label("Reason", exact=True).fill("Kork fehlt")
+    page.keyboard.press("Enter")
+    expect(page.locator("#note")).to_contain_text(f"Saved: “{CAPPER} / Kork fehlt”")
+    assert (blind.human(3), blind.human(2)) == ((f"{CAPPER} / Kork fehlt", None), None)
+    expect(add).to_have_count(0)
+
+    page.keyboard.press("ArrowDown")  # From now on, the line asks for the reason.
+    on_screen(page, other_than=stop_id(2))
+    answer(page, CAPPER, "Kork fehlt")
+    on_screen(page, other_than=stop_id(1))
+    assert blind.human(1) == blind.human(3)
 
 
 def test_the_second_to_answer_is_told_and_cannot_erase_the_first(brewery, visit):
@@ -273,6 +311,13 @@ def test_the_keyboard_reaches_the_card_first_and_the_list_follows(brewery, visit
         page.keyboard.press("ArrowDown")
     expect(page.locator(".card")).to_have_attribute("data-id", stop_id(29))
     expect(page.locator(f'#queue [data-id="{stop_id(29)}"]')).to_be_in_viewport()
+
+
+def test_a_time_in_the_list_takes_one_line(brewery, visit):
+    brewery.stop(3, request="open", timestamp=datetime(2025, 12, 29, 10, 6, 12).astimezone())
+    page = visit(brewery, {"width": 1280, "height": 900}, locale="en-US")
+    expect(page.locator("#queue b").last).to_contain_text("Dec 29, 10:06:12")
+    assert len(set(page.locator("#queue b").evaluate_all("all => all.map(each => each.offsetHeight)"))) == 1
 
 
 def test_a_slash_or_a_dash_makes_no_new_place_or_reason(brewery, visit):

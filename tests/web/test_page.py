@@ -155,6 +155,5 @@ def test_two_operators_label_for_the_real_service(plant, start, visit):
     tablet.get_by_label("Line", exact=True).select_option("oven")
     expect(tablet.locator("#queue button")).to_have_count(8)
     expect(tablet.locator(".values dd")).to_have_text(["99", "0", "0"])
-    expect(tablet.locator("#current")).to_contain_text(
-        "No answer has been given yet"
-    )  # And no machine is offered.
+    expect(tablet.locator("#current")).to_contain_text("No answer has been given yet")
+    expect(tablet.locator("#current [data-label]")).to_have_count(0)  # The machines of --flow are no classes.

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.tools import eventually
-from tests.web.brewery import BELT, CAPPER, KNOWN, SUGGESTION, WASHER, stop_id
+from tests.web.brewery import BELT, CAPPER, KNOWN, SUGGESTION, WASHER, serving_brewery, stop_id
 from tests.web.messages import status
 from tests.web.site import DESKTOP, on_screen
 
@@ -123,6 +123,49 @@ def test_a_correction_of_many_stops_and_its_undo_are_one_request_each(brewery, v
     answers = {number: answer for number in range(60) if (answer := brewery.human(number))}
     assert answers == {0: (SUGGESTION, "carla"), 7: (CAPPER, "bob"), 8: (CAPPER, "bob")}
     assert len(posts) == 3
+
+
+def test_a_renamed_cause_keeps_its_place_unless_the_new_name_has_one(brewery, visit):
+    brewery.publish(status(places=KNOWN, classes=[SUGGESTION]))
+    page = visit(brewery, path="/#overview")
+    page.get_by_role("button", name="Rename or merge").click()
+    page.locator("#rename select").select_option(SUGGESTION)
+    for typed, told in {
+        BELT: f"“{BELT}” exists already",
+        "Stau im Auslauf": f"“{WASHER} / Stau im Auslauf” exists already",
+        f"{BELT}/kalt": f"become “{BELT} / kalt”",
+        "Kessel / kalt": "get the new name",
+        "zu kalt": f"become “{WASHER} / zu kalt”",
+    }.items():
+        page.get_by_label("New name").fill(typed)
+        expect(page.locator("#rename")).to_contain_text(told)
+    page.keyboard.press("Enter")
+    expect(page.locator("#note")).to_contain_text("Saved")
+    assert [(sent.rename, sent.to) for sent in brewery.sent] == [(SUGGESTION, f"{WASHER} / zu kalt")]
+
+
+def test_a_sign_out_or_a_lost_cookie_leaves_nothing_to_read_in_any_tab(visit):
+    def sign_in():
+        page.get_by_label("Access token").fill("sesame")
+        page.keyboard.press("Enter")
+        on_screen(page)
+
+    with serving_brewery(console_token="sesame") as brewery:
+        page = visit(brewery, DESKTOP)
+        sign_in()
+        page.context.clear_cookies()
+        expect(page.get_by_label("Access token")).to_be_visible()
+        expect(page.locator("body")).not_to_contain_text(WASHER)
+        sign_in()
+        page.get_by_label("Your name").fill("anna")
+        other = page.context.new_page()
+        other.goto(f"{brewery.url}/#verdicts")
+        expect(other.locator("main")).to_contain_text(WASHER)
+        expect(other.get_by_label("Your name")).to_have_value("anna")
+        page.get_by_role("button", name="Sign out").click()
+        expect(other.get_by_label("Your name")).to_have_value("")
+        expect(other.get_by_label("Access token")).to_be_visible()
+        expect(other.locator("body")).not_to_contain_text(WASHER)
 
 
 def test_every_page_shows_that_a_rename_is_under_way_and_then_the_new_name(brewery, visit):

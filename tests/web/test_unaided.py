@@ -180,6 +180,8 @@ def test_both_people_are_told_as_an_answer_changes(brewery, visit):
     second.get_by_role("button", name=f"Save “{BELT}” instead").click()
     expect(first.locator("#note.bad")).to_contain_text(f"no longer stands. bob has answered “{BELT}”")
     assert brewery.human(3) == (BELT, "bob")
+    brewery.answer(3, CAPPER, "cy")
+    expect(first.locator("#note.bad")).to_contain_text(f"no longer stands. cy has answered “{CAPPER}”")
 
 
 def test_a_similar_case_and_a_doubt_show_todays_answers(brewery, visit):
@@ -199,6 +201,7 @@ def test_a_similar_case_and_a_doubt_show_todays_answers(brewery, visit):
     expect(page.locator(".people")).to_contain_text("Without a name 1 answertoo few to tell")
     page.get_by_role("button", name="The answer is right").click()
     expect(page.locator("#note")).to_contain_text("Saved")
+    expect(page.locator(".doubts")).to_contain_text("None so far", timeout=2500)  # No service has read it.
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("#note")).to_contain_text("Undone")
     assert [(sent.keep_answer, sent.dismiss) for sent in brewery.sent] == [(True, True), (True, False)]
@@ -206,6 +209,7 @@ def test_a_similar_case_and_a_doubt_show_todays_answers(brewery, visit):
     page.get_by_role("button", name=f"Change the answer to {BELT}").click()
     expect(page.locator("#review")).to_have_count(0)
     assert brewery.human(0) == (BELT, None)
+    expect(page.locator(".doubts")).to_contain_text("None so far")
 
 
 def test_the_overview_says_when_it_knows_little_or_is_out_of_date(brewery, visit, monkeypatch):
@@ -214,6 +218,12 @@ def test_the_overview_says_when_it_knows_little_or_is_out_of_date(brewery, visit
     expect(page.locator(".accuracy")).to_contain_text("Too few answers to tell: 1 so far")
     expect(page.locator(".figure")).to_have_count(0)
     expect(page.locator("#warnings")).to_contain_text(f"Silent machine: {CAPPER} (since 2 Mar")
+    wide = Estimate(accuracy=0.5, low=0.15, high=0.85)
+    brewery.publish(status(labels=21, effective_sample_size=21, recent_estimate=wide, budget_use={"5%": 0.9}))
+    expect(page.locator(".accuracy")).to_contain_text(
+        "after 21 answers, it could be anywhere from 15% to 85%"
+    )
+    expect(page.locator(".budget")).to_contain_text("5% of the cases, plus the warm-up")
     unknown = Estimate(accuracy=0.5, low=0, high=1)
     marked = {"labels": 30, "marked_answers": 30, "estimate": unknown, "recent_estimate": unknown}
     brewery.publish(status(feed_silent=True, timestamp=moment(START), **marked))

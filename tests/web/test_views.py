@@ -59,7 +59,7 @@ def estimated_status():
         labellers=[
             Labeller(name="anna", answers=21, reliability=estimate(0.92), unreliable=False),
             Labeller(name="bob", answers=19, reliability=estimate(0.5), unreliable=True),
-            Labeller(name=None, answers=1, reliability=estimate(0.8), unreliable=False),
+            Labeller(name=None, answers=1, reliability=None, unreliable=False),
         ],
         per_class=[
             ClassEstimate(label=BELT, answers=33, recall=estimate(0.9), precision=None),

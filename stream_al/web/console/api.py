@@ -159,11 +159,10 @@ def api_routes(
     def overview(stream: str, hours: Annotated[float | None, Query(gt=0)] = None) -> Overview:
         """The stream's status, and its causes over the hours up to its latest case."""
         with history.whole(stream) as held:
-            return Overview(
-                status=console_state.status(stream),
-                written=console_state.status_written(stream),
-                pareto=pareto(held, hours),
-            )
+            causes = pareto(held, hours)
+        return Overview(
+            status=console_state.status(stream), written=console_state.status_written(stream), pareto=causes
+        )
 
     router.include_router(report_routes(history), dependencies=ready)
     return router

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from stream_al import limits
-from stream_al.engine.precedence import Current, RecordPosition, SentLabel, is_new
+from stream_al.engine.precedence import Current, RecordPosition, SentLabel, human_label, is_new
 from stream_al.errors import Reason, RefusedError, StreamALError
 from stream_al.lines.classes import classes_for
 from stream_al.lines.context import timeline_machines
@@ -171,8 +171,19 @@ class ConsoleState:
             )
 
     def status(self, stream: str) -> Status | None:
+        """Without the doubts that people have settled since the service wrote it."""
         with self._lock:
-            return self._stream_state(stream).status
+            status = self._stream_state(stream).status
+        if not (status and status.doubted):
+            return status
+        cases = self.cases(stream, [doubt.id for doubt in status.doubted])
+        doubted = [
+            doubt
+            for doubt in status.doubted
+            if (case := cases.get(doubt.id)) is None
+            or (same_name(human_label(case), doubt.label) and not case.dismissed)
+        ]
+        return replace(status, doubted=doubted)
 
     def status_written(self, stream: str) -> datetime | None:
         with self._lock:

@@ -4,10 +4,10 @@ import { Answer } from "./answer.js";
 import { getQuestion, humanLabel, same, troubleText } from "./api.js";
 import { Correction } from "./correction.js";
 import { choose } from "./dialogs.js";
-import { byId, h, settle } from "./dom.js";
+import { button, byId, h, settle } from "./dom.js";
 import { agreement } from "./explanation.js";
 import { answeredBy, answerOf, caseName, ownId, quoted, quotedAnswer, sameName, sameParts } from "./formats.js";
-import { say } from "./notices.js";
+import { isSaid, say } from "./notices.js";
 import { t } from "./words.js";
 
 const REMEMBERED = 50;
@@ -32,6 +32,7 @@ export class Answers {
   #followed = []; // Saved, and not yet learned or among the latest.
   #corrections = new Map(); // Saved and not yet learned, each with its words.
   #undoable = []; // Oldest first.
+  #replaced = null; // The latest answer that somebody has changed, and the words that said so.
 
   constructor() {
     addEventListener("beforeunload", (event) => this.#underway.size && event.preventDefault());
@@ -42,7 +43,8 @@ export class Answers {
   }
 
   // Resolves to whether the operator has finished with the case. `warn` gets the words of a delay.
-  async give(seen, label, warn, parts) {
+  // With `askForReason`, the label is a place alone, and the notice offers to add its reason.
+  async give(seen, label, warn, parts, askForReason) {
     if (this.isUnderway(seen)) {
       say(t("answer.underway", { case: caseName(seen) }), "bad");
       return false;
@@ -53,9 +55,18 @@ export class Answers {
     this.remember(answer);
     const key = label === null && humanLabel(seen) !== null ? "answer.removed" : "answer.saved";
     const saved = t(key, { about: about(answer), case: caseName(seen) });
-    say(saved, "good");
-    if (seen.hidden && label !== null) tellOfAgreement(answer, saved);
+    const onclick = () => askForReason((cause) => this.#addReason(answer, cause));
+    const offer = askForReason ? button({ onclick }, t("reasons.add")) : null;
+    say(saved, "good", offer);
+    if (seen.hidden && label !== null) tellOfAgreement(answer, saved, offer);
     return true;
+  }
+
+  // It replaces only the operator's own answer. Anybody else's leads to the conflict dialog.
+  async #addReason(answer, cause) {
+    const now = (await getQuestion(answer.seen).catch(() => null))?.case;
+    const seen = now && answer.standsIn(now) ? now : answer.seen;
+    await this.give(seen, cause, undefined, answer.message.parts && asOne(seen, cause));
   }
 
   // One label for many cases. Resolves to those to try again with: none, if it is saved.
@@ -133,6 +144,7 @@ export class Answers {
   // Looks at a few saved answers in turn, and tells of any that the service has refused or somebody has changed.
   async follow() {
     await this.#followCorrections();
+    await this.#followReplaced();
     for (const answer of this.#followed.slice(0, FOLLOWED_AT_ONCE)) {
       await answer.follow();
       if (!this.#followed.includes(answer) || this.isUnderway(answer.seen)) continue;
@@ -141,9 +153,23 @@ export class Answers {
       if (answer.state === "saved" || watched) this.#followed.push(answer);
       else if (answer.state === "replaced") {
         this.#forget(answer);
-        say(t("answer.replaced", { about: about(answer), change: change(answer.other) }), "bad lasting");
+        this.#tellOfReplaced(answer);
       } else if (answer.state !== "learned") this.#resolve(answer);
     }
+  }
+
+  #tellOfReplaced(answer) {
+    const text = t("answer.replaced", { about: about(answer), change: change(answer.other) });
+    this.#replaced = { answer, text };
+    say(text, "bad lasting");
+  }
+
+  // That notice lasts, so it has to follow the case.
+  async #followReplaced() {
+    const { answer, text } = this.#replaced ?? {};
+    if (!isSaid(text) || !(await answer.hasNews()) || !isSaid(text)) return;
+    if (answer.standsIn(answer.other)) say("");
+    else this.#tellOfReplaced(answer);
   }
 
   async #deliver(answer, warn) {
@@ -190,10 +216,9 @@ export class Answers {
 }
 
 // The model's view is shown only once the answer is saved.
-async function tellOfAgreement(answer, saved) {
+async function tellOfAgreement(answer, saved, offer) {
   const now = (await getQuestion(answer.seen).catch(() => null))?.case;
-  if (now && answer.standsIn(now) && byId("note").textContent === saved)
-    say(`${saved}. ${agreement(now)}`, "good");
+  if (now && answer.standsIn(now) && isSaid(saved)) say(`${saved}. ${agreement(now)}`, "good", offer);
 }
 
 // Resolves to the correction's cases, without those that somebody has changed meanwhile.

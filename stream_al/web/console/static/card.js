@@ -103,13 +103,21 @@ export class Card {
   async #answer(label, parts = this.#guessedParts ? undefined : asOne(this.#seen, label)) {
     if (this.element.ariaBusy === "true") return false;
     this.element.ariaBusy = "true";
-    const done = await this.page.answers.give(this.#seen, label, (text) => this.remark(text), parts);
+    const askLater = parts?.length > 1 ? null : this.#laterReason(label);
+    const done = await this.page.answers.give(this.#seen, label, (text) => this.remark(text), parts, askLater);
     this.remark(this.news(this.#seen));
     this.element.ariaBusy = "false";
     settle();
     if (done) this.onDone();
     this.page.refresh();
     return done;
+  }
+
+  // Where one tap is the whole answer, a line's first reason has to be offered afterwards.
+  #laterReason(label) {
+    const choices = this.#choices;
+    const place = choices.isStop && !choices.fixed && !choices.asksReason && choices.find(label);
+    return place && ((answer) => askForReason({ ...place, alone: false }, choices, this.#drafts, answer));
   }
 
   get #parts() {
@@ -164,7 +172,7 @@ export class Card {
   #heading({ case: item, context: { lead, product, speed } }) {
     const title = lead ? t("card.stop", { lead }) : t(this.#choices.isStop ? "card.anyStop" : "card.row");
     const facts = [item.stream, when(item.timestamp), ownId(item), product];
-    if (typeof speed === "number") facts.push(t("card.speed", { speed: value(speed) }));
+    if (typeof speed === "number" && speed > 0) facts.push(t("card.speed", { speed: value(speed) }));
     return h(
       "div",
       {},

@@ -35,15 +35,27 @@ function mount(Tab, view, line) {
   shown = { tab: new Tab(element, page), view, line, element, due: 0 };
 }
 
+function startAfresh() {
+  const { view, line } = wanted();
+  const dialogs = "#review, #reasons, #naming, #comment, #split, #batch, #rename";
+  for (const dialog of document.querySelectorAll(dialogs)) dialog.close();
+  mount(TABS[view], view, line);
+}
+
+// Nothing stays readable behind the sign-in. It is no reload, which would lose an answer that is on its way.
+function lock() {
+  if (lines.length) {
+    lines = [];
+    startAfresh();
+    showFrame();
+    showWarnings([], []);
+  }
+  askForToken();
+}
+
 function followAddress() {
   const { view, line } = wanted();
-  if (view !== shown.view || line !== shown.line) {
-    for (const dialog of document.querySelectorAll(
-      "#review, #reasons, #naming, #comment, #split, #batch, #rename",
-    ))
-      dialog.close();
-    mount(TABS[view], view, line);
-  }
+  if (view !== shown.view || line !== shown.line) startAfresh();
   shown.element.ariaBusy = "true";
   showFrame();
   refresh();
@@ -69,7 +81,7 @@ async function poll() {
     if (isLatest()) await showTab(summary, isLatest);
     if (isLatest()) await page.answers.follow();
   } catch (error) {
-    if (error.status === 401) askForToken();
+    if (error.status === 401) lock();
     if (!(error instanceof ApiError)) reportError(error);
     trouble = error;
   }

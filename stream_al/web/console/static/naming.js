@@ -79,7 +79,11 @@ export function askForReason(chosen, choices, drafts, answer) {
     more.replaceChildren(...choices.moreReasons(chosen).flatMap(group));
   };
   const code = lookUp(choices.context.codes, place);
-  const another = field(t("reasons.new"), drafts, `reason ${place}`, { ...NAMED, "data-takes-typing": "" });
+  const isFirst = !reasons.length && !choices.moreReasons(chosen).length;
+  const another = field(t(isFirst ? "reasons.first" : "reasons.new"), drafts, `reason ${place}`, {
+    ...NAMED,
+    "data-takes-typing": "",
+  });
   another.addEventListener("input", (event) => showMore(event.target.value));
   showMore();
   const dialog = openDialog(

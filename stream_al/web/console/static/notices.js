@@ -14,12 +14,16 @@ function write(element, text) {
 }
 
 // What became of the latest action. It goes after a while, unless its mood is "good", "busy" or "lasting".
-export function say(text, mood = "") {
+// `offer` is a button that stays as long as the notice.
+export function say(text, mood = "", offer = null) {
   write(byId("note"), text);
   byId("note").className = mood;
+  if (byId("offer").firstChild !== offer) byId("offer").replaceChildren(...(offer ? [offer] : []));
   clearTimeout(timer);
   if (text && !/good|busy|lasting/.test(mood)) timer = setTimeout(() => say(""), SHOWN_MS);
 }
+
+export const isSaid = (text) => byId("note").textContent === text;
 
 // Why the page is not up to date, or null if it is.
 export function showTrouble(error) {

@@ -5,7 +5,7 @@ import { accuracyChart, meter, paretoChart } from "./charts.js";
 import { h, isPointedAt, sync } from "./dom.js";
 import { caseName, dayAndTime, percent, quoted, when, whole } from "./formats.js";
 import { chooseLine } from "./lines.js";
-import { interval, isKnown, muted, panel, strong } from "./panels.js";
+import { FEWEST_ANSWERS, interval, isKnown, muted, panel, strong } from "./panels.js";
 import { renameButtons } from "./rename.js";
 import { doubts, people, recall } from "./trust.js";
 import { rich, t } from "./words.js";
@@ -31,7 +31,7 @@ export class Overview {
     const { classes, places, renames, per_class: perClass } = status ?? {};
     const parts = [
       status && [asOf, written, this.page.silentSince],
-      status && (known ? [accuracy, status] : [noAccuracy, answers, status.marked_answers]),
+      status && (known ? [accuracy, status] : [noAccuracy, answers, status.marked_answers, status.recent_estimate]),
       status && [budget, status],
       known && status.recent_comparison && [gain, status.recent_comparison, status.labels],
       status?.labellers.length > 0 && [people, status.labellers],
@@ -41,7 +41,7 @@ export class Overview {
       refusals.length > 0 && [refused, refusals],
     ];
     return () =>
-      isPointedAt(this.element.querySelector(".doubts ul")) ||
+      isPointedAt(this.element.querySelector(".doubts ul:not(.outdated)")) ||
       sync(this.element, parts.filter(Boolean).map(named), ([, draw, ...data]) => draw.apply(this, data));
   }
 
@@ -76,13 +76,14 @@ function asOf(written, silentSince) {
 
 const marked = (count) => count > 0 && muted(t("accuracy.marked", { count }));
 
-function noAccuracy(count, markedAnswers) {
+function noAccuracy(count, markedAnswers, estimate) {
   const tab = h("a", { href: "#questions" }, t("tab.questions"));
   const none = markedAnswers ? "accuracy.onlyMarked" : "accuracy.none";
+  const some = count < FEWEST_ANSWERS ? "accuracy.tooFew" : "accuracy.tooWide";
   return panel(
     "accuracy",
     t("accuracy.title"),
-    h("p", {}, rich(count ? "accuracy.tooFew" : none, { tab, count })),
+    h("p", {}, rich(count ? some : none, { tab, count, interval: interval(estimate) })),
     marked(markedAnswers),
   );
 }

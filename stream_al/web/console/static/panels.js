@@ -6,7 +6,7 @@ import { t } from "./words.js";
 
 /** @typedef {import("./types.js").Estimate} Estimate */
 
-const FEWEST_ANSWERS = 5;
+export const FEWEST_ANSWERS = 5;
 const WIDEST_INTERVAL = 0.6;
 
 /** @type {(kind: string, title: string, ...children: unknown[]) => HTMLElement} */

@@ -93,6 +93,20 @@ export function renameButtons(page, { stream, classes, places, renames }) {
 }
 
 /**
+ * A cause keeps its place, unless the new name has one: "place / reason", or a known place at its start.
+ * @param {string} typed
+ * @param {string} old
+ * @param {string[]} known
+ */
+function withPlace(typed, old, known) {
+  const [place, reason] = splitCause(old);
+  const isPlace = (/** @type {string} */ name) => known.some((each) => sameName(splitCause(each)[0], name));
+  if (!reason || !WORD.test(typed) || isPlace(typed) || /\s\/\s/.test(typed)) return typed;
+  const [head, ...rest] = typed.split("/");
+  return isPlace(head) ? joinCause(head.trim(), rest.join("/").trim()) : joinCause(place, typed);
+}
+
+/**
  * @param {import("./types.js").Page} page
  * @param {string} stream
  * @param {string[]} known
@@ -106,9 +120,12 @@ function askForName(page, stream, known, isLine) {
   );
   const { element, input } = nameField(t("rename.to"), known, { required: "" });
   const effect = h("p", { class: "muted", role: "status" }, t("rename.hint"));
+  const newName = () => (isLine ? withPlace(input.value.trim(), old.value, known) : input.value.trim());
   const explain = () => {
-    const merges = !sameName(old.value, input.value) && known.some((name) => sameName(name, input.value));
-    effect.textContent = merges ? t("rename.merges", { name: quoted(input.value) }) : t("rename.hint");
+    const to = newName();
+    const merges = !sameName(old.value, to) && known.some((name) => sameName(name, to));
+    const hint = to === input.value.trim() ? "rename.hint" : "rename.completed";
+    effect.textContent = t(merges ? "rename.merges" : hint, { name: quoted(to) });
   };
   old.addEventListener("change", () => {
     input.value = old.value;
@@ -120,8 +137,8 @@ function askForName(page, stream, known, isLine) {
     t("rename.title"),
     [h("label", {}, t("rename.from"), old), element, effect],
     async () => {
-      const to = input.value.trim();
-      if (!WORD.test(to)) return t("naming.needsWord");
+      const to = newName();
+      if (!WORD.test(input.value)) return t("naming.needsWord");
       if (to === old.value) return t("rename.same");
       const slashes = (/** @type {string} */ name) => name.split(/\s+\/\s+/);
       // A place that is renamed "Ein- / Auslauf" would become the place "Ein-".

@@ -6,11 +6,15 @@ import { byId, h } from "./dom.js";
 import { say } from "./notices.js";
 import { t } from "./words.js";
 
-// The reload leaves nothing on the screen, and no name or Undo for the next person.
+// A reload of each tab leaves nothing on the screen, and no name or Undo for the next person.
+const otherTabs = new BroadcastChannel(`sign-out ${location.pathname}`);
+otherTabs.addEventListener("message", () => location.reload());
+
 export async function signOut() {
   try {
     await post("session", {}, "DELETE");
     localStorage.removeItem("labeller");
+    otherTabs.postMessage(null);
     location.reload();
   } catch (error) {
     say(t("signOut.failed", { cause: troubleText(error) }), "bad");

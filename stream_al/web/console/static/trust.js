@@ -2,7 +2,7 @@
 
 import { besideAnswer, change } from "./changes.js";
 import { meter } from "./charts.js";
-import { button, h } from "./dom.js";
+import { button, h, settle } from "./dom.js";
 import { caseName, percent, when } from "./formats.js";
 import { say } from "./notices.js";
 import { interval, isKnown, muted, panel, strong } from "./panels.js";
@@ -100,7 +100,9 @@ export function doubts(page, stream, doubted, classes) {
       /** @type {{ currentTarget: HTMLButtonElement }} */ { currentTarget: pressed },
     ) => {
       pressed.disabled = true;
-      await dismiss(page, item);
+      // The list keeps still under the pointer, but not for the pointer's own change.
+      if (await dismiss(page, item)) pressed.closest("ul")?.classList.add("outdated");
+      settle();
       pressed.disabled = false;
     };
     return h(

@@ -118,7 +118,7 @@ export const CONSOLE = {
   "card.row": ["What fits this case?", "Was passt zu diesem Fall?"],
   "card.lasted": ["lasted {time}", "Dauer {time}"],
   "card.running": ["not ended yet", "noch nicht beendet"],
-  "card.speed": ["speed {speed}", "Leistung {speed}"],
+  "card.speed": ["speed {speed} before the stop", "Leistung {speed} vor dem Stopp"],
   "card.confirm": ["★ Confirm the model’s suggestion", "★ Vorschlag des Modells bestätigen"],
   "card.suggested": ["★ The model suggested", "★ Das Modell schlug vor"],
   "card.answered": ["✓ {who} answered", "✓ {who} hat geantwortet"],
@@ -194,6 +194,8 @@ export const CONSOLE = {
   "reasons.code": ["The code that goes with it is {code}.", "Dazu gehört der Code {code}."],
   "reasons.unknown": ["Reason not known", "Grund unbekannt"],
   "reasons.elsewhere": ["Reasons at other places", "Gründe an anderen Orten"],
+  "reasons.add": ["Add a reason…", "Grund ergänzen…"],
+  "reasons.first": ["Reason", "Grund"],
   "reasons.new": ["Another reason", "Anderer Grund"],
 
   // Why the model suggests a cause.
@@ -302,8 +304,12 @@ export const CONSOLE = {
     "Noch gibt es keine Schätzung, denn einem sichtbaren Vorschlag stimmt man leicht zu. Sie braucht Antworten unter {tab} bei verborgenem Vorschlag.",
   ],
   "accuracy.tooFew": [
-    "Too few answers to tell: {count} so far. A figure needs more recent answers under {tab}, usually 10 to 20.",
-    "Zu wenige Antworten für eine Aussage: bisher {count}. Eine Zahl braucht mehr neue Antworten unter {tab}, meist 10 bis 20.",
+    "Too few answers to tell: {count} so far. A figure needs more answers under {tab}.",
+    "Zu wenige Antworten für eine Aussage: bisher {count}. Eine Zahl braucht mehr Antworten unter {tab}.",
+  ],
+  "accuracy.tooWide": [
+    "No figure yet: after {count} answers, it could be anywhere from {interval}. Only recent answers count, and those of the warm-up say little about later cases. The range narrows as new {tab} come and are answered.",
+    "Noch keine Zahl: Nach {count} Antworten ist alles von {interval} möglich. Es zählen nur neuere Antworten, und die der Anlaufphase sagen wenig über spätere Fälle. Die Spanne wird enger, wenn neue {tab} kommen und beantwortet werden.",
   ],
   "accuracy.stops": [
     "{figure} of recent stops got the place and reason from the model that a person would give.",
@@ -342,14 +348,17 @@ export const CONSOLE = {
     "Budget {name}: at most {count} questions in {time}",
     "Budget {name}: höchstens {count} Fragen in {time}",
   ],
-  "budget.share": ["Budget: at most {share} of the cases", "Budget: höchstens {share} der Fälle"],
+  "budget.share": [
+    "Budget: {share} of the cases, plus the warm-up",
+    "Budget: {share} der Fälle, dazu die Anlaufphase",
+  ],
   "budget.ofRate": [
     "Of the questions allowed in the latest such span. At 100%, it asks nothing for a while.",
     "Von den Fragen, die in der letzten solchen Spanne erlaubt waren. Bei 100 % fragt es eine Weile nichts.",
   ],
   "budget.ofShare": [
-    "Of the questions allowed so far. Near 100% is normal: each new case allows a little more.",
-    "Von den bisher erlaubten Fragen. Nahe 100 % ist normal: Jeder neue Fall erlaubt etwas mehr.",
+    "Of the questions allowed so far. Near 100% is normal: each new case allows a little more. The warm-up asks about each of the first cases, 10 by default.",
+    "Von den bisher erlaubten Fragen. Nahe 100 % ist normal: Jeder neue Fall erlaubt etwas mehr. In der Anlaufphase fragt es zu jedem der ersten Fälle, normalerweise zu 10.",
   ],
   "budget.used": ["{share} used", "{share} verbraucht"],
   "count.cases": ["Cases", "Fälle"],

@@ -76,6 +76,10 @@ export const SUPERVISOR = {
     "All its cases get the new name, past ones too. A name that exists already merges the two.",
     "Alle ihre Fälle bekommen den neuen Namen, auch frühere. Ein vorhandener Name legt beide zusammen.",
   ],
+  "rename.completed": [
+    "All its cases become {name}, past ones too.",
+    "Alle ihre Fälle heißen dann {name}, auch frühere.",
+  ],
   "rename.merges": [
     "{name} exists already: the two become one cause.",
     "{name} gibt es schon: Aus beiden wird eine Ursache.",
