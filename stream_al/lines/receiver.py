@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from stream_al.lines.lead.tracker import LeadTracker
 from stream_al.lines.machines.backlog import LATE, Backlog
 from stream_al.lines.machines.clock import MONTH, LineClock
 from stream_al.lines.machines.heartbeat import LEAST_SILENCE
-from stream_al.lines.machines.history import StateHistory
-from stream_al.lines.machines.outages import EVIDENCE_WAIT, SHORTEST_OUTAGE, is_outage, silences
+from stream_al.lines.machines.history import CAPACITY, StateHistory
+from stream_al.lines.machines.outages import EVIDENCE_WAIT, SHORTEST_OUTAGE, Stretch, activity, is_outage
 from stream_al.lines.machines.registry import Machines
 from stream_al.lines.machines.unused import UnusedReports
 from stream_al.messages import StateEvent
@@ -24,6 +25,7 @@ class FeedState:
     backlog: Backlog = field(default_factory=Backlog)
     is_silent: bool = False
     unjudged_from: float | None = None  # A silence of the whole line after this time may be an outage.
+    activity: list[Stretch] = field(default_factory=list)  # Since then, as of the last `note_activity`.
 
 
 class Receiver:
@@ -116,6 +118,11 @@ class Receiver:
                     history.fall_silent(last)
             self._lead.update(last, self._clock.time)
 
+    def note_activity(self) -> None:
+        """Call before a history drops its repeats, or the time that they cover would look like a silence."""
+        if (since := self._feed.unjudged_from) is not None:
+            self._feed.activity = activity(self._machines, self._feed.activity, since)[-CAPACITY:]
+
     def _add_with_care(self, history: StateHistory, stamp: float, event: StateEvent) -> float:
         """Like `StateHistory.add`, for a report that may be late, stored, ahead or of no use."""
         if event.historical:  # It tells nothing of the present time.
@@ -137,6 +144,8 @@ class Receiver:
         clock, feed, histories = self._clock, self._feed, self._machines.histories.values()
         before, alone = clock.time, not clock.claims
         if not (in_step := clock.step(stamp)):
+            if history.heartbeat.is_next_beat(stamp):
+                clock.keep_pace(history.name, stamp, FAR_AHEAD)
             clock.claim(history.name, stamp, history is self._machines.lead)
         if (time := clock.time) is None:
             return
@@ -147,7 +156,7 @@ class Receiver:
         if before is not None and time < before:
             for each in histories:
                 self._drop_after(each, limit)
-            feed.backlog, feed.unjudged_from = Backlog(), None
+            feed.backlog, feed.unjudged_from, feed.activity = Backlog(), None, []
         elif history.times and history.times[-1] > limit:
             if in_step and stamp > history.latest_until(limit):
                 self._drop_after(history, limit)
@@ -191,15 +200,23 @@ class Receiver:
         feed, machines, self.awaits_evidence = self._feed, self._machines, False
         if feed.unjudged_from is None:
             return math.inf
-        for start, end in silences(machines, feed.unjudged_from, time):
+        heard = activity(machines, feed.activity, feed.unjudged_from)
+        stretches = [(first, last) for first, last in heard if first <= time]
+        for (_, start), (end, _) in pairwise(stretches):
             if time < end + EVIDENCE_WAIT and not final:
                 feed.unjudged_from, self.awaits_evidence = start, True
                 return end + EVIDENCE_WAIT
-            if is_outage(machines, start, end):
+            if (outage := is_outage(machines, start, end)) is None and not final:
+                feed.unjudged_from, self.awaits_evidence = start, True
+                return math.inf
+            if outage is not False:
                 for history in machines.histories.values():
                     if history.state_at(start) != "unknown":
                         history.go_offline(start)
                 feed.backlog.note_outage(start)
                 self._lead.update(start, self._clock.time)
-        feed.unjudged_from = time if self._clock.claims else None  # A leap may yet be confirmed.
+        if not self._clock.claims:
+            feed.unjudged_from, feed.activity = None, []
+        elif stretches:  # A leap may yet be confirmed.
+            feed.unjudged_from = min(time, stretches[-1][1])
         return math.inf

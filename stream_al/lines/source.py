@@ -262,6 +262,7 @@ class LineSource:
         needed_from = min(time, lead.last_productive, unsettled, backlog.needed_from(self._clock.time))
         if history is not lead:
             self._lead.shutdowns.keep(history, self._lead.timeline.floor)
+        self._receiver.note_activity()
         history.tidy(needed_from - LOOK_BACK, LEAD_KEPT if history is lead else LEAST_KEPT, most)
         if history is lead and lead.horizon > -math.inf:
             self._lead.stoppages.close(lead.horizon)

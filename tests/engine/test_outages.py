@@ -4,7 +4,9 @@ from random import Random
 
 import pytest
 
-from tests.engine.test_periods import played, report
+from stream_al.messages import LabelRequest
+from tests.engine.driving import Driver
+from tests.engine.test_periods import START, played, report
 
 MACHINES = ("wash", "fill", "pack")
 HOURS = 8 * 3600
@@ -91,3 +93,68 @@ def test_stored_reports_fill_an_outage_that_was_found():
         event.historical = True
     found, periods = played([*events, *stored])
     assert (len(found), {state for state, *_ in periods}) == (45, {"productive", "halted"})
+
+
+def breakdown(hours, meanwhile, after="productive", lead="failure"):
+    """The reports, and the start and end of a time in which only `meanwhile` comes."""
+    events, time = stops(0, 30)
+    start, end = time + 100, time + 100 + hours * 3600
+    events += states(start, *(("tailback", lead, "productive") if lead == "failure" else RUNS))
+    events += (report(start + seconds, state, machine) for seconds, machine, state in meanwhile)
+    events += [*states(end, after, after), *states(end + 60, *[after != "productive" and "productive"] * 2)]
+    return [*states(0, *ALL_PRODUCE), *events, *stops(end + 60, 5, seed=1)[0]], start, end
+
+
+def repeats(hours, every, machine="wash", state="tailback"):
+    return [(seconds, machine, state) for seconds in range(every, hours * 3600, every)]
+
+
+@pytest.mark.parametrize(
+    ("hours", "meanwhile"),
+    [
+        (26, repeats(26, 300)),
+        (80, repeats(80, 300)),
+        (80, repeats(80, 850)),
+        (80, repeats(80, 1800)),
+        (26, repeats(26, 7200)),
+        (26, repeats(26, 300, "pack", "productive")),
+        (26, repeats(26, 7200, "pack", "productive")),
+        (26, repeats(26, 7200, "fill", "failure")),
+        (80, repeats(80, 300)[60:]),  # The repeats begin after five hours.
+        (26, [(5 * 3600, "wash", "failure"), (5 * 3600 + 600, "wash", "tailback")]),
+    ],
+)
+def test_a_breakdown_stays_whole_whatever_one_machine_reports_meanwhile(hours, meanwhile):
+    events, start, end = breakdown(hours, meanwhile)
+    found, periods = played(events)
+    assert [(start, end)] in found
+    assert "no_data" not in {state for state, *_ in periods}
+    assert played(events, cuts=range(190, len(events), 70)) == (found, periods)
+
+
+@pytest.mark.parametrize("every", [300, 7200])
+def test_a_quiet_run_stays_production_while_another_machine_repeats_its_state(every):
+    assert no_data(breakdown(26, repeats(26, every, state="productive"), "lack", "productive")[0]) == []
+
+
+def test_a_standing_lead_had_no_data_if_its_next_report_does_not_follow_on():
+    short_stop = [(HOURS, "wash", "failure"), (HOURS + 20, "wash", "productive")]
+    events, start, end = breakdown(9, short_stop, "tailback")
+    assert no_data(events) == no_data(events, cuts=range(180, 200)) == [(start, end)]
+
+
+def test_a_lead_that_ceases_to_repeat_its_state_has_no_data_while_another_machine_goes_on():
+    meanwhile = sorted(repeats(26, 300) + repeats(2, 60, "fill", "failure"))
+    events, start, end = breakdown(26, meanwhile)
+    assert no_data(events) == [(start + 7200, end)]
+
+
+@pytest.mark.parametrize("meanwhile", [[], repeats(1, 300)])
+def test_a_long_stop_is_asked_about_while_it_goes_on(meanwhile):
+    events, start, end = breakdown(26, meanwhile)
+    driver = Driver(lead="fill", budget="0%", warm_up=0, ask_above="30m")
+    driver.feed([each for each in events if each.timestamp.timestamp() < START + end])
+    for _ in range(0 if meanwhile else 2):  # As the service does: first the stop's wait, then the question's.
+        assert driver.engine.idle_timeout < 2000
+        driver.outputs += driver.engine.on_idle(driver.engine.idle_timeout)
+    assert [each.timestamp.timestamp() - START for each in driver.sent(LabelRequest)] == [start]

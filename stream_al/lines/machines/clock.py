@@ -56,6 +56,12 @@ class LineClock:
         elif is_lead and self.lead_claims >= LEAD_ALONE:
             self._leap(min(previous, stamp), stamp)
 
+    def keep_pace(self, machine: str, stamp: float, most_ahead: float) -> None:
+        """Call before `claim`, for a regular report. Even a wrong clock shows how much time passes."""
+        previous = self.claims.get(machine, -math.inf)
+        if self.time is not None and self.time < previous <= min(stamp, self.time + most_ahead):
+            self.time = round(self.time + stamp - previous, 3)
+
     @property
     def latest_trusted(self) -> float:
         """While the line is silent, a single report is trusted up to this time."""

@@ -36,6 +36,9 @@ class Heartbeat:
         """Past this time of the line, the machine is silent."""
         return max(self.last, self.heard) + self.limit if self.limit < math.inf else math.inf
 
+    def is_next_beat(self, time: float) -> bool:
+        return self.score > 1 and self.interval / 2 <= time - self.last <= self.interval * 2
+
     def follow(self, time: float, now: float, repeats: bool, stands: bool) -> None:
         """Take a state that is not late. `now` is the line's time."""
         gap, self.heard = time - self.last, now

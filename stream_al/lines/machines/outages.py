@@ -4,6 +4,7 @@ Machines that were merely quiet go on from the states that they had. After an ou
 or make an unusual change, because the changes in between are missing.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -25,6 +26,8 @@ SNAPSHOT = 3.0  # Seconds in which a gateway that is back sends all states.
 COMMON = 0.25  # The share of a machine's reports after a state from which a next state is its habit.
 STOPS = ("failure", "lack", "tailback")
 
+Stretch = tuple[float, float]  # The times of its first and last report.
+
 
 class FirstReport(NamedTuple):
     """A machine's, after a silence."""
@@ -37,27 +40,46 @@ class FirstReport(NamedTuple):
     has_news: bool  # It names another product or speed.
 
 
-def silences(machines: Machines, since: float, until: float) -> list[tuple[float, float]]:
-    """Those that are long enough to be an outage, each from the line's last report to its next."""
-    gaps = pairwise(_times(machines.senders(), since, until))
-    return [(start, end) for start, end in gaps if end - start >= SHORTEST_OUTAGE]
+def activity(machines: Machines, known: Iterable[Stretch], since: float) -> list[Stretch]:
+    """The stretches in which reports came, with a silence that may be an outage between any two.
+
+    `known` is an earlier result, which still counts the repeats that the histories have dropped since.
+    """
+    reports = ((time, time) for time in _times(machines.senders(), since, math.inf))
+    stretches: list[Stretch] = []
+    for first, last in sorted([*(each for each in known if each[1] >= since), *reports]):
+        if stretches and first - stretches[-1][1] < SHORTEST_OUTAGE:
+            stretches[-1] = stretches[-1][0], max(last, stretches[-1][1])
+        else:
+            stretches.append((first, last))
+    return stretches
 
 
-def is_outage(machines: Machines, start: float, end: float) -> bool:
-    lead = machines.lead
+def is_outage(machines: Machines, start: float, end: float) -> bool | None:
+    """None if it looks like one, but only the lead's next report can tell."""
+    lead, until = machines.lead, end + EVIDENCE_WAIT
     if (state := lead.state_at(start)) == "unknown":
         return False
     known = [each for each in machines.histories.values() if each.state_at(start) != "unknown"]
-    reports = [report for each in known if (report := _first_report(each, start, end + EVIDENCE_WAIT))]
+    reports = [report for each in known if (report := _first_report(each, start, until))]
     if _run_lasted(reports) if state == "productive" else _halt_lasted(reports, len(known)):
         return False
     gaps = pairwise(_times(machines.senders(), lead.horizon, start))
-    usual = [until - time for time, until in gaps if lead.state_at(time) == "productive"]
+    usual = [later - time for time, later in gaps if lead.state_at(time) == "productive"]
     if len(usual) < ENOUGH:
         return False
-    if all(each.before == each.after for each in reports):
-        return end - start > max(VERY_UNUSUAL * nlargest(3, usual)[-1], SHORTEST_UNCHANGED)
-    return end - start > UNUSUAL * nlargest(3, usual)[-1]
+    only_repeats, quiet = all(each.before == each.after for each in reports), nlargest(3, usual)[-1]
+    if end - start <= (max(VERY_UNUSUAL * quiet, SHORTEST_UNCHANGED) if only_repeats else UNUSUAL * quiet):
+        return False
+    if _first_report(lead, start, until):
+        # A new halt of the lead would have reached other machines too.
+        return state == "productive" or not (only_repeats and len(reports) == 1 < len(known))
+    if state == "productive":
+        return not only_repeats
+    # During a long repair, other machines repeat their states or are tried out.
+    if report := _first_report(lead, start, math.inf):
+        return _vote(report) < 1
+    return True if lead.has_no_data else None
 
 
 def _run_lasted(reports: Sequence[FirstReport]) -> bool:
