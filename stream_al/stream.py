@@ -150,7 +150,7 @@ class Stream:
         answer = self._checked(Label, id=id, label=plain(label), labeller=labeller, **more)
         answer.label = with_reason(answer.id, answer.label, reason)
         answer.parts = read_parts(parts, answer.id, answer.label, source)
-        return self._hand_over(self._engine.label(answer))
+        return self._hand_over(self._engine.label(answer, strict=True))
 
     def label_many(
         self, ids: Iterable[str], label: str | float | None, *, labeller: str | None = None

@@ -8,6 +8,7 @@ from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
 from stream_al.engine.accuracy_history import PendingMilestone
 from stream_al.engine.case import Case, NewCase
+from stream_al.engine.label_handler import check_parts
 from stream_al.engine.message_builder import MakeContext
 from stream_al.engine.model import Arrival, Cutoff, Input, Model, News
 from stream_al.engine.past_cases import Fetch
@@ -105,12 +106,14 @@ class Engine:
             outputs += self._end_shift(now, last=seconds == math.inf)
         return [*outputs, *self._take_notices()]
 
-    def label(self, label: Label, partition: int | None = None) -> Sequence[Output]:
+    def label(self, label: Label, partition: int | None = None, *, strict: bool = False) -> Sequence[Output]:
         """Learn a label at once. One that says nothing new gives no output. Raises RefusedError."""
         self._state.recall(label.id)
         case = self._state.store.by_id.get(label.id)
         if case is None:
             raise RefusedError(Reason.UNKNOWN_CASE, f"the stream does not know the case {label.id!r}")
+        if strict:
+            check_parts(case, label)
         request, trained, parts, trust = case.request, case.trained, case.human_parts, case.trust
         is_new = self._state.labels.take(case, label, partition)
         if case.request != request:

@@ -15,6 +15,17 @@ RATED_EACH_TIME, LONGEST_INTERVAL = 20, 32
 _shown = attrgetter("human", "human_parts", "rule", "request", "comment", "dismissed")
 
 
+def check_parts(case: Case, label: Label) -> None:
+    """Refuse parts that do not fit into a case that has ended.
+
+    Only for a sender who gets the error and can try again. A label from a topic is kept as it is, since a
+    late report may yet make its stop longer.
+    """
+    if label.parts and case.duration and (last := offsets(label.parts)[-1]) >= case.duration:
+        detail = f"parts: the last would begin after {last:g} s, but the stop lasted {case.duration:g} s"
+        raise RefusedError(Reason.INVALID, detail)
+
+
 class LabelHandler:
     def __init__(self, model: Model, coin: Coin) -> None:
         self.count = 0  # People's labels that stand.

@@ -41,6 +41,14 @@ def test_a_labels_parts_replace_the_models_and_outlast_a_restart_and_a_new_name(
     assert [part.seconds for part in line.verdict(stop).parts] == [300, 600]
 
 
+def test_python_refuses_parts_that_are_longer_than_their_stop():
+    line = Line()
+    stop = line.stop_with([(0, "fill", "failure", "E1")], seconds=373)
+    with pytest.raises(RefusedError, match="begin after 400 s, but the stop lasted 373 s"):
+        line.stream.label(stop.id, "wash", parts=[{"label": "wash", "seconds": 400}, {"label": "pack"}])
+    assert line.stream.status().labels == 0
+
+
 @pytest.mark.parametrize(
     ("changes", "problem"),
     [
