@@ -108,6 +108,8 @@ def play(
 
 def describe(report: ReplayReport) -> str:
     accuracy = "unknown: no case has a label" if report.accuracy is None else f"{report.accuracy:.1%}"
+    if report.measured:
+        accuracy += " of the first predictions, made as each stop began"
     if report.unlabelled and report.accuracy is not None:
         accuracy += f" (without the {report.unlabelled:,} cases that have no label)"
     share = report.requests / max(report.cases, 1)
@@ -119,8 +121,12 @@ def describe(report: ReplayReport) -> str:
         + ("; more no longer help" if report.saturated else ""),
         "rejected": f"{report.rejected:,}",
         "accuracy": accuracy,
-        "estimate": _describe_estimate(report.estimate),
     }
+    if report.measured:
+        lines["judged"] = f"{report.measured.cause:.1%} of the judgements made as each stop ended"
+    lines["estimate"] = _describe_estimate(report.estimate)
+    if report.measured and report.estimate.is_known:
+        lines["estimate"] += " for `judged`, from the answers alone"
     if report.cost is not None:
         lines["cost"] = f"{report.cost:,.10g} for all mistakes"
     if report.per_class and not report.measured:

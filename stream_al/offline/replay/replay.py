@@ -61,8 +61,8 @@ class ReplayReport:
     ignored: dict[str, int] = field(default_factory=dict)  # By reason.
     rejected: int = 0
     unlabelled: int = 0  # Cases that the recording has no label for; the accuracy leaves them out.
-    accuracy: float | None = None
-    estimate: Estimate
+    accuracy: float | None = None  # Of the predictions. A stop's is made at its start.
+    estimate: Estimate  # Of the suggestions. A row's is its prediction, but a stop's is made at its end.
     comparison: Comparison | None = None  # Of lines: estimated, beside the guess that needs no labels.
     measured: Score | None = None  # The same figures, counted on this run's stops that have a label.
     per_class: list[ClassScore] = field(default_factory=list)
@@ -198,7 +198,11 @@ class _Replay:
             report.saturated = all(status.saturated for status in statuses)
             report.starved_by = next(filter(None, (s.starved_by for s in statuses)), None)
             report.learner_failure = next(filter(None, (s.learner_failure for s in statuses)), None)
-            report.per_class = self._outcomes.scores(statuses)
+            suggested = self._scores.outcomes
+            suggested.update(
+                {key: n for key, n in self._outcomes.items() if key[0] not in self._seen.lead_states}
+            )
+            report.per_class = suggested.scores(statuses)
             report.cost = self._outcomes.cost(lambda stream: self._streams.engines[stream].settings)
         return report
 

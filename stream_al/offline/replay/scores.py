@@ -1,10 +1,12 @@
 """How right a line's guesses really were, where the true causes are known."""
 
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Self
 
 from stream_al.messages import Prediction, Verdict
 from stream_al.names import same_name, split_cause
+from stream_al.offline.replay.class_scores import Outcomes
 
 
 @dataclass(slots=True, frozen=True)
@@ -28,23 +30,27 @@ class Score:
 
 
 class Scores:
-    """Adds up the stops of a replay. Only a stop's first verdict counts, which follows its prediction."""
+    """Adds up the stops of a replay by their last verdicts, whose suggestions the estimate is about."""
 
     def __init__(self) -> None:
-        self._total, self._stops = Score(), 0
-        self._truths: dict[tuple[str, str], str] = {}
+        # By stream and id: the suggestion, the baseline and the truth.
+        self._stops: dict[tuple[str, str], tuple[str | None, str | None, str]] = {}
 
     @property
     def mean(self) -> Score | None:
-        return self._total / self._stops if self._stops else None
+        scores = starmap(Score.of, self._stops.values())
+        return sum(scores, Score()) / len(self._stops) if self._stops else None
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return Outcomes((stream, guess, truth) for (stream, _), (guess, _, truth) in self._stops.items())
 
     def expect(self, prediction: Prediction, truth: str) -> None:
-        self._truths[prediction.stream, prediction.id] = truth
+        self._stops[prediction.stream, prediction.id] = None, None, truth
 
     def take(self, verdict: Verdict) -> None:
-        if truth := self._truths.pop((verdict.stream, verdict.id), None):
-            self._total += Score.of(verdict.suggestion, verdict.baseline, truth)
-            self._stops += 1
+        if known := self._stops.get(key := (verdict.stream, verdict.id)):
+            self._stops[key] = verdict.suggestion, verdict.baseline, known[-1]
 
 
 def _right(guess: str | None, truth: str) -> tuple[bool, bool]:
