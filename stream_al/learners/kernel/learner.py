@@ -18,7 +18,6 @@ from stream_al.learners.lookahead import Lookahead
 
 # The kernel is tuned again when the labels have grown by this share. More would cost accuracy under drift.
 GROWTH = 0.25
-FEW_LABELS = 8  # Fewer must double.
 EVICTED = 0.1  # The share of a full model that goes at once.
 # Added to each margin, so that among small margins the case far from all labels is preferred.
 MARGIN_OFFSET = 0.2
@@ -203,8 +202,7 @@ class KernelLearner(Learner):
         self._posterior = Posterior(kernel, ageing, places, training, variances)
         # After a break the labels that count are few again, and the kernel must follow them closely.
         fresh = int((training.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
-        least = len(features) if len(features) < FEW_LABELS else len(features) // 50
-        self._until_tuning = max(1 + int(GROWTH * fresh), least)
+        self._until_tuning = max(1 + int(GROWTH * fresh), len(features) // 50)
         self._tuning = {
             "numbers": training.numbers,
             "noise": variances,
