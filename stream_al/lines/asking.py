@@ -15,6 +15,7 @@ from stream_al.names import split_cause
 SURE = 0.8  # From this chance on, a question is only a spot check.
 LONG = 3.0  # Times the mean length.
 LEAST_DOUBT, NEW_SIGNAL_DOUBT = 0.01, 0.9
+STEEPNESS = 1.5  # Above 1, so that the best questions come sooner.
 COUNTED = 400  # The latest stops, which show how frequent a signal is.
 
 
@@ -30,7 +31,7 @@ def utility(stop: Stop, doubt: float, store: CaseStore[Stop], model: CauseModel)
     pending = _with_signal(stop.evidence, [each.evidence for each in store.open.values()])
     answers = _with_signal(stop.evidence, [example.evidence for example in model.examples])
     doubt = doubt + LEAST_DOUBT if answers else max(doubt, NEW_SIGNAL_DOUBT)
-    return float(doubt * max(stops, 1) / (1 + answers + pending) ** 1.5)
+    return float((doubt * max(stops, 1) / (1 + answers + pending) ** 1.5) ** STEEPNESS)
 
 
 def why_ask(

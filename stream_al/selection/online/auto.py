@@ -17,7 +17,7 @@ COMPARED_CASES = 32
 LASTING_STEEPNESS = 2.0
 NEIGHBOUR = 2  # "Near" means nearer than all but this many of the compared cases.
 # The worth of a stop is 1, plus BY_LENGTH if it is of mean length. It grows a little faster than the length.
-BY_LENGTH, LENGTH_POWER = 4.0, 1.33
+BY_LENGTH, LENGTH_POWER = 2.5, 1.33
 MEMORY = 300  # Stops, over which their worth and their length are averaged.
 
 
