@@ -1,11 +1,7 @@
 """Joins a line's learner to one stream's stops and classes."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any
-
-import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
@@ -22,10 +18,11 @@ from stream_al.lines.asking import utility, why_ask
 from stream_al.lines.causes.model import MOST_CAUSES, NEGLIGIBLE, Judgement
 from stream_al.lines.causes.training import Training
 from stream_al.lines.classes import Causes
+from stream_al.lines.cross_check import cross_check
 from stream_al.lines.evidence import Evidence, from_suspects
 from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
-from stream_al.lines.plausibility import checks
+from stream_al.lines.revision import LEAST_MOVED, MOVED, concerned, due_after_fit, has_moved, is_clear
 from stream_al.lines.routine import as_routine, is_short
 from stream_al.lines.stop import Likeliest, Stop, StopPart, Support, as_stop
 from stream_al.messages import Value
@@ -35,11 +32,7 @@ NumberOf = Callable[[str], int | None]
 
 # The chances from which a later part of a stop has a place of its own, or a reason of its own.
 OWN_PLACE, OWN_REASON = 0.5, 0.7
-SURE, DOUBTFUL = 0.85, 0.6
-CLEAR_TURNS = 5  # A stop whose cause is clear is judged again only at one in so many fits.
-REVISED = 40  # After a label, so many doubtful stops are judged again, besides those with its code.
-# A verdict is sent again if this share of its probability has moved. For a long stop, less is enough.
-MOVED, LEAST_MOVED = 0.15, 0.02
+DOUBTFUL = 0.6
 
 
 class StopPredictor(Predictor):
@@ -84,7 +77,7 @@ class StopPredictor(Predictor):
         for stop, judged in zip(stops, self._judge(stops, self.classes.add_guessed), strict=True):
             is_surer = self._sureness(judged[0]) > self._sureness(stop.likeliest) + MOVED
             is_taught = stop.predicted in taught
-            if is_surer or (not is_taught and _has_moved(stop.likeliest, judged[0], 1.0)):
+            if is_surer or (not is_taught and has_moved(stop.likeliest, judged[0], 1.0)):
                 stop.likeliest, stop.support, stop.parts = judged
                 changed.append(stop)
         return changed
@@ -134,7 +127,7 @@ class StopPredictor(Predictor):
 
     def judge_at_end(self, stop: Stop) -> None:
         """To judge takes time. A short stop whose code has made its cause clear can wait for the next fit."""
-        if not (_is_clear(stop) and "code" in stop.support.facts and is_short(stop)):
+        if not (is_clear(stop) and "code" in stop.support.facts and is_short(stop)):
             self.judge(stop)
 
     def preview(self, stop: Stop) -> Guess:
@@ -163,14 +156,13 @@ class StopPredictor(Predictor):
         kept, first = sorted(self.stop_store.kept.items()), self.stop_store.recent.first
         asked_long_ago = (stop for number, stop in kept if 0 <= number < first and stop.request)
         stops = [stop for stop in (*asked_long_ago, *recent) if stop.evidence and not stop.human]
-        refitted, turn = self.training.take_refitted(), len(self.training.lessons)
-        due = self._concerned(stops, taught, labels) if refitted or not self.learner.is_users_own else set()
-        if refitted:
-            due |= {
-                stop.number
-                for stop in stops
-                if not _is_clear(stop) or (stop.number + turn) % CLEAR_TURNS == 0
-            }
+        refitted = self.training.take_refitted()
+        due = (
+            concerned(stops, taught, labels, self.classes)
+            if refitted or not self.learner.is_users_own
+            else set()
+        )
+        due |= due_after_fit(stops, len(self.training.lessons)) if refitted else set()
         stops = [stop for stop in stops if stop.number in due]
         usual = sum([stop.duration or 0 for stop in recent]) / max(len(recent), 1)
         changed = []
@@ -180,7 +172,7 @@ class StopPredictor(Predictor):
             enough = min(max(MOVED * usual / (stop.duration or usual or 1), LEAST_MOVED), MOVED)
             before = [stop.likeliest, *(part.likeliest for part in stop.parts or ())]
             after = [likeliest, *(part.likeliest for part in parts or ())]
-            if any(_has_moved(*pair, enough) for pair in zip(before, after, strict=True)):
+            if any(has_moved(*pair, enough) for pair in zip(before, after, strict=True)):
                 stop.likeliest, stop.support, stop.parts = likeliest, support, parts
                 self.store.touch(stop)
                 changed.append(stop)
@@ -207,39 +199,8 @@ class StopPredictor(Predictor):
     def cross_check(self) -> HeldOut | None:
         if self.learner.is_users_own:
             return super().cross_check()
-        classes, held_out = self.classes, self.held_out()
-        answers = {
-            number: human.label for number in sorted(held_out) if (human := self.store.kept[number].human)
-        }
-        known = {fold(classes.current_name(place)) for place in self.training.places}
-        named = Counter(map(classes.place_of, answers.values()))
-        # Nothing can speak for or against the first label of a place that the line has not heard of.
-        known |= {place for place, count in named.items() if count > 1}
-        if not (
-            answers := {
-                number: label for number, label in answers.items() if classes.place_of(label) in known
-            }
-        ):
-            return None
-        stops, labels = [self.store.kept[number] for number in answers], list(answers.values())
-        counts, chances = Counter(labels), np.zeros((len(stops), len(classes.names)))
-        bare = {number for number, name in enumerate(classes.names) if not split_cause(name)[1]}
-        for row, stop, label in zip(chances, stops, labels, strict=True):
-            row[list(held_out[stop.number])] = list(held_out[stop.number].values())
-            # A place alone agrees with each of its reasons. As a guess, it stands for a reason that is new.
-            for other in classes.at_place(classes.place_of(label)):
-                if other != label and (label in bare or other in bare):
-                    row[label] += row[other] * (label in bare or counts[label] == 1)
-                    row[other] = 0
-        # The tracer can name a machine that no other label has named.
-        machines = {fold(classes.current_name(place)) for place in self.training.places}
-        machines -= {fold(classes.current_name(place)) for place in self._settings.layout.silent}
-        places = zip(map(classes.place_of, labels), map(classes.place_of, chances.argmax(1)), strict=True)
-        foreseeable = [given in machines and given != rival for given, rival in places]
-        evidence = [stop.evidence for stop in map(as_stop, stops) if stop.evidence]
-        spelled = cache(lambda place: fold(classes.current_name(place)))
-        checked = checks(evidence, list(map(classes.place_of, labels)), spelled)
-        return HeldOut(stops, chances, foreseeable, checks=checked)
+        answered = [(self.stop_store.kept[number], each) for number, each in sorted(self.held_out().items())]
+        return cross_check(answered, self.classes, self.training.places, self._settings.layout.silent)
 
     def places(self, known: Iterable[str]) -> dict[str, list[str]]:
         """Every place with its reasons. `known` are the machines and the layout's places, in order."""
@@ -301,28 +262,6 @@ class StopPredictor(Predictor):
         if self.learner.is_users_own:
             return None
         return as_routine(stop, self.stop_store.recent.items, self.training.model, self.classes.names)
-
-    def _concerned(self, stops: list[Stop], taught: Stop, labels: list[int]) -> set[int]:
-        evidence = filter(None, (taught.evidence, *(part.evidence for part in taught.parts or ())))
-        signals = {each.signal for each in evidence}
-        traced, codes = {place for place, _ in signals}, {code for _, code in signals if code}
-        at_place = {each for label in labels for each in self.classes.at_place(self.classes.place_of(label))}
-        answer = taught.trained and taught.trained.label
-        withdrawn = [label for label in labels if label != answer]
-        refuted = None if taught.predicted == answer else taught.predicted
-        at_once, doubtful = [], []
-        for stop in stops:
-            assert stop.evidence
-            label, chance = stop.likeliest[0] if stop.likeliest else (None, 0.0)
-            place, code = stop.evidence.signal
-            if label in withdrawn or any(part.evidence.signal in signals for part in stop.parts or ()):
-                at_once.append(stop.number)
-            elif code in codes:
-                # A label that only confirms what was clear changes nothing.
-                at_once += [] if chance >= SURE and label == answer else [stop.number]
-            elif label == refuted or (chance < SURE and (place in traced or label in at_place)):
-                doubtful.append((-(1 - chance) * (stop.duration or 0), stop.number))
-        return {*at_once, *(number for _, number in sorted(doubtful)[:REVISED])}
 
     def _judge(
         self, stops: Sequence[Stop], number_of: NumberOf
@@ -404,22 +343,6 @@ class StopPredictor(Predictor):
         return chances
 
 
-def _is_clear(stop: Stop) -> bool:
-    return bool(stop.likeliest and stop.likeliest[0][1] >= SURE and stop.support.like and not stop.parts)
-
-
 def _rounded(ranked: list[tuple[int, float]]) -> Likeliest:
     kept = [each for each in ranked[:MOST_CAUSES] if each[1] >= NEGLIGIBLE] or ranked[:1]
     return tuple([interned((label, int(chance * 1000) / 1000)) for label, chance in kept])
-
-
-def _has_moved(before: Likeliest | None, after: Likeliest | None, enough: float) -> bool:
-    if not (before and after):
-        return before != after
-    former, gained, lost = dict(before), 0.0, 0.0
-    for label, chance in after:
-        change = chance - former.pop(label, 0.0)
-        gained, lost = gained + max(change, 0), lost - min(change, 0)
-    return max(gained, lost + sum(former.values())) >= (
-        enough if before[0][0] == after[0][0] else LEAST_MOVED
-    )
