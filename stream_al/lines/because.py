@@ -83,7 +83,9 @@ def _facts(
                 yield Fact(kind=kind, place=place, value=round(100 * speed))
             case "traced":
                 yield Fact(kind=kind, place=traced)
-            case "date" | "order" if kind == "date" or len(evidence.places) > 1:
+            case "order" if len(evidence.places) > 1:
+                yield Fact(kind=kind)
+            case "date":
                 yield Fact(kind=kind)
 
 

@@ -12,8 +12,7 @@ MOVED, LEAST_MOVED = 0.15, 0.02
 
 def concerned(stops: list[Stop], taught: Stop, labels: list[int], classes: Causes) -> set[int]:
     """The numbers of those that a label bears on most. `labels` are what `taught` had and has."""
-    evidence = filter(None, (taught.evidence, *(part.evidence for part in taught.parts or ())))
-    signals = {each.signal for each in evidence}
+    signals = {each.signal for each in taught.all_evidence()}
     traced, codes = {place for place, _ in signals}, {code for _, code in signals if code}
     at_place = {each for label in labels for each in classes.at_place(classes.place_of(label))}
     answer = taught.trained and taught.trained.label

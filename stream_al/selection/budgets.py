@@ -162,8 +162,8 @@ class Budgets:
         if time is None or not self._rates:
             return share, chance
         for rate in self._rates:
-            share, chance = min(share, rate.share), min(chance, rate.chance(self._places(rate, time)))
-        return share, 0.0 if self._times.is_closed(time) else chance
+            chance = min(chance, rate.chance(self._places(rate, time)))
+        return self.share, 0.0 if self._times.is_closed(time) else chance
 
     def use(self) -> dict[str, float]:
         """How much of each budget is spent, from 0 to 1: of a rate, in the latest window."""
