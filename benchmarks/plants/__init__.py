@@ -8,7 +8,7 @@ from random import Random
 from benchmarks.plants.crates import CratePlant
 from benchmarks.plants.designs import random_design
 from benchmarks.plants.ticks import TickPlant
-from benchmarks.plants.unseen import bar_mill, sawmill
+from benchmarks.plants.unseen import bar_mill, blister_line, corrugator, sawmill
 from benchmarks.plants.waves import WavePlant
 from stream_al.messages import StateEvent, stop_id
 from stream_al.offline.simulation.plant.brewery import brewery
@@ -71,7 +71,12 @@ FAMILIES = {
 # Written without knowledge of the model, and run only when it was finished.
 UNSEEN = {
     name: Family(kind.design, kind.changes, kind.REPORTING)
-    for name, kind in (("sawmill", sawmill), ("bar mill", bar_mill))
+    for name, kind in (
+        ("sawmill", sawmill),
+        ("bar mill", bar_mill),
+        ("blister line", blister_line),
+        ("corrugator", corrugator),
+    )
 }
 
 
