@@ -29,7 +29,7 @@ class Inspection:
         self._stream = stream
         self._saved = {name: decode(name, record) for name, record in records.items()}
         self.exists = "engine" in self._saved  # Of a removed stream, only the archive is left.
-        self._kept = [Case.unpack(snapshot)[0] for snapshot in section(self._saved, "case/").values()]
+        self._kept = [Case.unpack_one(snapshot) for snapshot in section(self._saved, "case/").values()]
 
     def labels(self) -> dict[str, Snapshot]:
         """Every person's label that stands, with its features, by its name in the archive; oldest first."""
@@ -73,7 +73,7 @@ def salvage_labels(records: Mapping[str, bytes]) -> tuple[Records, int]:
         return archive, len(cases)
     for name in cases:
         try:
-            if (case := Case.unpack(decode(name, records[name]))[0]).human:
+            if (case := Case.unpack_one(decode(name, records[name]))).human:
                 label = labelled(case, case.human, columns, classes)
                 archive[archive_name(label)] = encode(label)
         except Exception:

@@ -1,16 +1,17 @@
 """All that an engine remembers of one case."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from itertools import accumulate, pairwise, repeat
+from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
+import msgspec
 
 from stream_al.arrays import Snapshot, Vector
+from stream_al.engine.storage.records import PACKED, unpack
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import RequestState, Value, moment
 
@@ -49,12 +50,12 @@ class TrainingLabel(NamedTuple):
     credit: float = 1.0  # Multiplies the weight, for a labeller who is less reliable than the others.
 
 
-_NAMED_TUPLES = {"human": Answer, "earlier": Answer, "rule": Answer, "lesson": TrainingLabel}
 _with_classes = attrgetter("hint", "suggestion", "human", "earlier", "human_parts", "rule", "trained")
 
 
-@dataclass(slots=True)
-class Case:
+class Case(msgspec.Struct, omit_defaults=True, gc=False):
+    """Its fields are saved by their names. None of them may refer back to a case."""
+
     lasts: ClassVar[bool] = False  # Whether it has a duration, for which its question may wait.
 
     id: str
@@ -75,7 +76,6 @@ class Case:
     channel: int | None = None  # The partition on which that label came.
     rule: Answer | None = None
     trained: TrainingLabel | None = None
-    # These are None rather than False or 1, so that they take no room in saved state.
     marked: bool | None = None  # The latest label was given with the model's answer in view.
     earlier: Answer | None = None  # If so, the answer that the estimate counts in its place.
     batch: str | None = None  # The correction for many cases that gave it its answer.
@@ -115,15 +115,6 @@ class Case:
             self.human_parts = [(at, None if each is None else into.get(each, each)) for at, each in parts]
         return before != _with_classes(self)
 
-    def reset(self, columns: Snapshot) -> None:
-        """Give some fields these saved values. The model's label follows the answer."""
-        (saved,) = self.unpack(self.pack([self]) | columns)
-        for name, key in self._saved_as().items():
-            if key in columns and name != "trained":
-                setattr(self, name, getattr(saved, name))
-        if self.trained and (answer := self.human or self.rule):
-            self.trained = self.trained._replace(label=answer.label)
-
     def labels(self) -> set[int | None]:
         """The classes that its verdict and its answers name."""
         answers = (answer.label for answer in (self.human, self.earlier, self.rule) if answer)
@@ -132,40 +123,37 @@ class Case:
     def size(self) -> int:
         """Roughly, in saved bytes."""
         given = 30 * len(self.human_parts or ()) + len(self.comment or "")
-        return 200 + 11 * len(self.features) + given + (len(str(self.draft)) if self.draft else 0)
+        return 150 + 11 * len(self.features) + given + (len(str(self.draft)) if self.draft else 0)
 
     @classmethod
-    def pack(cls, cases: list[Self]) -> Snapshot:
-        """One list for each field. A field that is None for all of the cases is left out."""
-        names, unset = cls._saved_as(), (None,) * len(cases)
-        rows = zip(names.values(), zip(*map(attrgetter(*names), cases), strict=True), strict=True)
-        columns = {key: list(values) for key, values in rows if key != "features" and values != unset}
-        vectors = [case.features for case in cases]
-        return columns | {"widths": [*map(len, vectors)], "features": np.concatenate(vectors)}
+    def unpack(cls, snapshot: Snapshot) -> list[Self | int]:
+        """From a packed list. A number in it stands for a case that is saved elsewhere."""
+        if PACKED in snapshot:
+            cases: list[Self | int] = unpack(_list_of(cls), snapshot)
+            return cases
+        # Formats 1 and 2 have a list for each field.
+        columns = {"time": [None] * len(snapshot["id"]), "trained": snapshot.get("lesson"), **snapshot}
+        edges = pairwise(accumulate(snapshot["widths"], initial=0))
+        columns["features"] = [snapshot["features"][start:end] for start, end in edges]
+        columns = {name: column for name, column in columns.items() if type(column) is list}
+        rows = zip(*columns.values(), strict=True)
+        return [cls._of_old_fields(dict(zip(columns, row, strict=True))) for row in rows]
 
     @classmethod
-    def unpack(cls, snapshot: Snapshot) -> list[Self]:
-        features, edges = snapshot["features"], accumulate(snapshot["widths"], initial=0)
-        vectors = [features[start:end] for start, end in pairwise(edges)]
-        columns = snapshot | {"features": vectors}
-        for key, kind in _NAMED_TUPLES.items():
-            if key in columns:
-                columns[key] = [each and kind(*each) for each in columns[key]]
-        if parts := columns.get("human_parts"):
-            columns["human_parts"] = [each and [(at, label) for at, label in each] for each in parts]
-        if any(type(column) is list and len(column) != len(vectors) for column in snapshot.values()):
-            raise ValueError("the cases' fields differ in length")
-        _, _, *others = map(columns.get, cls._saved_as().values(), cls._defaults())
-        return list(map(cls, columns["id"], columns["number"], *others))
+    def unpack_one(cls, snapshot: Snapshot) -> Self:
+        (case,) = cls.unpack(snapshot)
+        if isinstance(case, int):
+            raise TypeError("a number is saved in place of a case")
+        return case
 
     @classmethod
-    @cache
-    def _saved_as(cls) -> dict[str, str]:
-        """Each field's name in the saved format."""
-        return {each.name: "lesson" if each.name == "trained" else each.name for each in fields(cls)}
+    def _of_old_fields(cls, fields: Snapshot) -> Self:
+        try:
+            return msgspec.convert(fields, cls)
+        except msgspec.ValidationError as error:
+            raise ValueError(str(error)) from error
 
-    @classmethod
-    @cache
-    def _defaults(cls) -> list[Iterable[Any]]:
-        """For each field, an endless column of its default."""
-        return [repeat(None if each.name == "time" else each.default) for each in fields(cls)]
+
+@cache
+def _list_of(kind: type[Case]) -> Any:
+    return list[kind | int]  # type: ignore[valid-type]

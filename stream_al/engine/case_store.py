@@ -10,14 +10,14 @@ from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
 from stream_al.engine.storage.chunked_queue import ChunkedQueue
-from stream_al.engine.storage.records import Changes, section
+from stream_al.engine.storage.records import Changes, pack, section
 
 Kind = TypeVar("Kind", bound=Case)
 
 
 class CaseStore(Generic[Kind]):
     def __init__(self, kind: type[Kind], recent_cases: int) -> None:
-        self.recent = ChunkedQueue[Kind]("recent", kind.pack, kind.size)
+        self.recent = ChunkedQueue[Kind]("recent", self._pack_recent, kind.size)
         self.kept: dict[int, Kind] = {}
         self.open: dict[int, Kind] = {}  # The oldest first.
         self.open_version = 0  # Grows whenever `open` changes.
@@ -52,9 +52,10 @@ class CaseStore(Generic[Kind]):
         self.keep(case)
 
     def touch(self, case: Kind) -> None:
-        self.recent.touch(case.number)
         if case.number in self.kept:
             self._changed.add(case.number)
+        else:
+            self.recent.touch(case.number)
 
     def merge_classes(self, into: Mapping[int, int]) -> list[Kind]:
         """Returns the cases that had one of these classes."""
@@ -148,7 +149,7 @@ class CaseStore(Generic[Kind]):
     def changes(self) -> Changes:
         changes = self.recent.changes()
         for number in sorted(self._changed):
-            changes[f"case/{number}"] = self.kind.pack([self.kept[number]]) if number in self.kept else None
+            changes[f"case/{number}"] = pack([self.kept[number]]) if number in self.kept else None
         self._changed.clear()
         return changes
 
@@ -157,13 +158,17 @@ class CaseStore(Generic[Kind]):
 
     def restore(self, snapshots: Mapping[str, Snapshot], first_recent: int, tidy_at: int) -> None:
         self.tidy_at = tidy_at
-        kept = (self.kind.unpack(snapshot)[0] for snapshot in section(snapshots, "case/").values())
+        kept = (self.kind.unpack_one(snapshot) for snapshot in section(snapshots, "case/").values())
         self.kept = {case.number: case for case in sorted(kept, key=lambda case: case.number)}
-        self.recent.restore(
-            snapshots,
-            first_recent,
-            lambda chunk: [self.kept.get(case.number, case) for case in self.kind.unpack(chunk)],
-        )
+        self.recent.restore(snapshots, first_recent, self._unpack_recent)
         self.by_id = {case.id: case for case in (*self.kept.values(), *self.recent.items)}
         self.open = {number: case for number, case in self.kept.items() if case.request == "open"}
         self.expire([])
+
+    def _pack_recent(self, cases: list[Kind]) -> Snapshot:
+        """A kept case has a record of its own, so only its number is saved here."""
+        return pack([case.number if case.number in self.kept else case for case in cases])
+
+    def _unpack_recent(self, chunk: Snapshot, skipped: int) -> list[Kind]:
+        cases, kept = self.kind.unpack(chunk)[skipped:], self.kept
+        return [kept[case] if isinstance(case, int) else kept.get(case.number, case) for case in cases]

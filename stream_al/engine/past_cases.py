@@ -3,7 +3,6 @@
 They are kept in compressed pages. A stop is in the store or in one page, never in both.
 """
 
-import json
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
 from stream_al.engine.predictor import Predictor
 from stream_al.engine.storage.chunked_queue import ChunkedQueue
-from stream_al.engine.storage.records import PAST, Changes, StateError, decode, encode, section
+from stream_al.engine.storage.records import PACKED, PAST, Changes, StateError, pack, section, unpack
 from stream_al.messages import time_in_id
 
 PAGE_CASES = 64
@@ -28,19 +27,19 @@ Fetch = Callable[[str], Snapshot | None]  # Reads one of the stream's saved reco
 
 class Entry(NamedTuple):
     id: str
-    saved: str  # The case as JSON, which takes less memory than the case itself.
+    saved: bytes  # The packed case, which takes less memory than the case itself.
     label_name: str | None  # That of a person's label for it in the archive.
     doubtful: bool
 
 
-GONE = Entry("", "", None, False)
+GONE = Entry("", b"", None, False)
 
 
 class PastCases:
     def __init__(self, predictor: Predictor, fetch: Fetch | None) -> None:
         """With `fetch`, a page leaves memory once it is saved."""
         self._predictor, self._fetch = predictor, fetch
-        self._unpaged = ChunkedQueue[Entry](UNPAGED, lambda entries: {"entries": entries}, _size)
+        self._unpaged = ChunkedQueue[Entry](UNPAGED, pack, _size)
         self._spans = np.empty(
             (0, 3)
         )  # Of each page: the first and last time in its ids, and its doubtful cases.
@@ -108,7 +107,7 @@ class PastCases:
         self._spans = index["spans"]
         if review := snapshots.get(REVIEW):
             self._reviewed, self._work = review["page"], review["work"]
-        self._unpaged.restore(snapshots, index["first"], lambda chunk: [*map(Entry._make, chunk["entries"])])
+        self._unpaged.restore(snapshots, index["first"], lambda chunk, n: unpack(list[Entry], chunk)[n:])
         self._pages = {int(page): snapshot for page, snapshot in section(snapshots, PAST).items()}
 
     def take_over(self, old: "PastCases") -> None:
@@ -133,26 +132,23 @@ class PastCases:
             if not self._fetch or (snapshot := self._fetch(f"{PAST}{page}")) is None:
                 raise StateError(f"the saved record '{PAST}{page}' is missing")
             self._pages[page] = snapshot
-        return list(
-            map(Entry._make, json.loads(zstandard.decompress(self._pages[page]["entries"].tobytes())))
-        )
+        return unpack(list[Entry], {PACKED: zstandard.decompress(self._pages[page][PACKED])})
 
     def _write(self, page: int, entries: list[Entry]) -> None:
-        compressed = zstandard.compress(json.dumps([entry for entry in entries if entry.id]).encode())
-        self._pages[page] = {"entries": np.frombuffer(compressed, np.uint8).copy()}
+        packed = pack([entry for entry in entries if entry.id])[PACKED]
+        self._pages[page] = {PACKED: zstandard.compress(packed)}
         self._spans[page, 2] = sum(entry.doubtful for entry in entries)
         self._changed.add(page)
 
     def _entry(self, case: Case, label_name: str | None) -> Entry:
-        saved = encode(case.pack([case])).decode()
-        return Entry(case.id, saved, label_name, self._predictor.is_doubtful(case))
+        return Entry(case.id, pack([case])[PACKED], label_name, self._predictor.is_doubtful(case))
 
     def _unpack(self, entry: Entry) -> Case:
-        (case,) = self._predictor.store.kind.unpack(decode(entry.id, entry.saved.encode()))
+        case = self._predictor.store.kind.unpack_one({PACKED: entry.saved})
         if merged := self._predictor.classes.duplicates():
             case.merge_classes(merged)
         return case
 
 
 def _size(entry: Entry) -> int:
-    return 100 + len(entry.saved)
+    return 100 + len(entry.saved) * 4 // 3

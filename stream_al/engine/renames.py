@@ -1,15 +1,20 @@
 """A stream's latest renames and merges, each with what it takes to undo it."""
 
 from collections.abc import Mapping
+from functools import cache
+
+import msgspec
 
 from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
 from stream_al.engine.case_store import CaseStore
 from stream_al.engine.classes import Classes
-from stream_al.engine.storage.records import Changes, decode, encode, section
+from stream_al.engine.storage.records import Changes, pack, section
 from stream_al.errors import Reason, RefusedError
 from stream_al.names import same_name
+
+_declared = cache(msgspec.structs.fields)
 
 
 class Renames:
@@ -70,7 +75,7 @@ class Renames:
             if case := self._store.by_id.get(case_id):
                 now = _fields(case)
                 was = {key: text for key, (text, merged) in edits.items() if now.get(key) == merged}
-                case.reset({key: decode(key, text.encode())["column"] for key, text in was.items()})
+                _reset(case, was)
                 self._store.touch(case)
                 changed.append(case)
         since = None if step["is_merge"] else self._merged_by(step["new"], step["old"])
@@ -106,5 +111,15 @@ class Renames:
 
 
 def _fields(case: Case) -> dict[str, str]:
-    """In their saved form, which compares the same before and after a restore."""
-    return {key: encode({"column": each}).decode() for key, each in case.pack([case]).items()}
+    """As JSON, which compares the same before and after a restore."""
+    fields = msgspec.structs.asdict(case.unpack_one(pack([case])))
+    return {name: msgspec.json.encode(each).decode() for name, each in fields.items() if name != "features"}
+
+
+def _reset(case: Case, texts: Mapping[str, str]) -> None:
+    """Undo `_fields` for some of them. The model's label follows the answer."""
+    for field in _declared(type(case)):
+        if field.name in texts and field.name != "trained":
+            setattr(case, field.name, msgspec.json.decode(texts[field.name], type=field.type))
+    if case.trained and (answer := case.human or case.rule):
+        case.trained = case.trained._replace(label=answer.label)

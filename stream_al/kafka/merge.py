@@ -97,7 +97,7 @@ class Merge:
 
     def restore(self, snapshots: Mapping[str, Snapshot], now: float) -> None:
         for topic, partition, first in snapshots[f"merge/{self.stream}"]["queues"]:
-            self.queue((topic, partition)).restore(snapshots, first, lambda chunk: _unpack(chunk, now))
+            self.queue((topic, partition)).restore(snapshots, first, lambda chunk, n: _unpack(chunk, now)[n:])
 
 
 def _head(queue: ChunkedQueue[Held]) -> datetime:

@@ -1,14 +1,14 @@
 """All that is known of a stop without a label. It is raw, so that any later model can learn from it."""
 
 import math
-from binascii import a2b_base64, b2a_base64
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
+from msgspec.structs import asdict, replace
 
 from stream_al.arrays import Matrix, Snapshot
 from stream_al.interning import interned
@@ -54,9 +54,8 @@ class Course(NamedTuple):
         return cls(start, end, product, machines)
 
 
-@dataclass(slots=True)
-class Evidence:
-    """It never changes once it is given out. It is not frozen, as that makes it slow to build."""
+class Evidence(msgspec.Struct, array_like=True, gc=False):
+    """It never changes once it is given out. Its fields are saved in their order, so add new ones last."""
 
     start: float
     places: tuple[str, ...]
@@ -112,31 +111,22 @@ class Evidence:
             self, packed=_pack(rows), codes=_sparse(codes), seconds=seconds, next_product=course.product
         )
 
-    def row(self) -> list[Any]:
-        """Plain JSON, of all but the places."""
-        return [self.start, b2a_base64(self.packed, newline=False).decode(), self.codes, *_plain(self)]
-
-    @classmethod
-    def of_row(cls, places: tuple[str, ...], row: Sequence[Any]) -> "Evidence":
-        start, table, codes, traced, product, seconds, next_product, *rest = row
-        codes = tuple([interned((number, tuple(each))) for number, each in codes])
-        product, next_product = interned(product), interned(next_product)
-        return cls(start, places, a2b_base64(table), codes, traced, product, seconds, next_product, *rest)
+    def share_values(self) -> None:
+        """After decoding, which makes a copy of each."""
+        self.places, self.codes = interned(self.places), tuple(map(interned, self.codes))
+        if self.product or self.next_product:
+            self.product, self.next_product = interned(self.product), interned(self.next_product)
 
     def snapshot(self) -> Snapshot:
-        """The same with names, for a file that people may read."""
-        named = zip(_ROW, self.row(), strict=True)
-        return {"places": self.places} | {name: value for name, value in named if value is not None}
+        """Plain JSON with names, for a file that people may read."""
+        fields = {name: value for name, value in asdict(self).items() if value is not None}
+        return fields | {"packed": b64encode(self.packed).decode()}
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "Evidence":
-        row = [snapshot.get(name) if name in _OPTIONAL else snapshot[name] for name in _ROW]
-        return cls.of_row(interned(tuple(snapshot["places"])), row)
-
-
-_OPTIONAL = ("product", "seconds", "next_product", "gap", "previous")
-_ROW = ("start", "table", "codes", "traced", *_OPTIONAL, "complete")
-_plain = attrgetter(*_ROW[3:])
+        row = [snapshot.get(name) for name in cls.__struct_fields__]
+        (evidence := msgspec.convert(row, cls)).share_values()
+        return evidence
 
 
 def gather(

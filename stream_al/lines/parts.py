@@ -1,9 +1,10 @@
 """The parts of a stop whose cause changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from stream_al.lines.evidence import START, Evidence
 from stream_al.lines.new_stop import Phase

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
-import numpy as np
 
 from stream_al.arrays import Snapshot
 from stream_al.lines.lead.stoppages import HandedOver, Told
@@ -19,9 +18,6 @@ from stream_al.lines.machines.timeline import Timeline
 from stream_al.lines.periods import LeadSpan
 from stream_al.lines.receiver import FeedState
 from stream_al.names import as_place
-
-Record = TypeVar("Record")
-PACKED = "msgpack"  # Unlike JSON, it has infinity, and is quick with long lists of times.
 
 
 @dataclass(slots=True)
@@ -36,17 +32,6 @@ class SavedLine:
     renames: list[tuple[str, str]] = field(default_factory=list)
     # The id, length and pauses of a former lead's stop, until its end is handed over.
     cut_short: list[tuple[str, float, tuple[LeadSpan, ...]]] = field(default_factory=list)
-
-
-def pack(record: object) -> Snapshot:
-    return {PACKED: np.frombuffer(msgspec.msgpack.encode(record), np.uint8)}
-
-
-def unpack(kind: type[Record], snapshot: Snapshot) -> Record:
-    try:
-        return msgspec.msgpack.decode(snapshot[PACKED], type=kind)
-    except msgspec.DecodeError as error:
-        raise ValueError(str(error)) from error
 
 
 def old_line(saved: Snapshot, lead: str) -> SavedLine:

@@ -1,7 +1,8 @@
 """A line learns from the labelled stops of a sister line. They never count among its own stops."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Answer, Case, TrainingLabel

@@ -6,6 +6,7 @@ from typing import Any
 
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
+from stream_al.engine.storage.records import PACKED, pack, unpack
 from stream_al.errors import Reason, RefusedError
 from stream_al.lines.examiner import Examiner
 from stream_al.lines.graph.tracer import LOOK_BACK
@@ -20,15 +21,7 @@ from stream_al.lines.machines.unused import UnusedReports
 from stream_al.lines.new_stop import NewStop, StopEnd
 from stream_al.lines.periods import LeadSpan, as_period
 from stream_al.lines.receiver import Receiver
-from stream_al.lines.saved_source import (
-    PACKED,
-    SavedLine,
-    old_history,
-    old_line,
-    pack,
-    start_from_old,
-    unpack,
-)
+from stream_al.lines.saved_source import SavedLine, old_history, old_line, start_from_old
 from stream_al.messages import StateEvent, moment, stop_id
 from stream_al.names import name_in_id
 

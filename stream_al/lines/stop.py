@@ -1,9 +1,8 @@
 """All that an engine remembers of one stop."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple, Self
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
@@ -14,6 +13,7 @@ from stream_al.lines.suspects import Suspects
 
 Likeliest = tuple[tuple[int, float], ...]  # The likeliest few classes with their probabilities, best first.
 EXPLAINED = 0.25  # A stop whose probabilities add up to less has no cause.
+_make = tuple.__new__  # A named tuple, without the Python function that checks its length.
 
 
 class StopPart(NamedTuple):
@@ -41,7 +41,6 @@ class Agreement(NamedTuple):
     baseline_place: float
 
 
-@dataclass(slots=True)
 class Stop(Case):
     lasts: ClassVar[bool] = True
 
@@ -52,7 +51,7 @@ class Stop(Case):
     evidence: Evidence | None = None
     baseline: str | None = None  # The cause that is likeliest without any label.
     likeliest: Likeliest | None = None  # The model's latest. It is revised until a person labels the stop.
-    support: Support = Support()  # noqa: RUF009
+    support: Support = Support()
     parts: list[StopPart] | None = None
     agreement: Agreement | None = None
     lasted: float | None = None  # Seconds, when it was last judged while it went on.
@@ -83,76 +82,56 @@ class Stop(Case):
             StopPart(offset, Evidence.restore(each)) for offset, each in snapshot.get("parts", ())
         ] or None
 
-    # A dataclass with slots is made twice, so `super()` needs its arguments here.
-
     def merge_classes(self, into: Mapping[int, int]) -> bool:
         before = self.likeliest, self.parts
         self.likeliest = _merged(self.likeliest, into)
         if self.parts:
             self.parts = [part._replace(likeliest=_merged(part.likeliest, into)) for part in self.parts]
-        return super(Stop, self).merge_classes(into) or before != (self.likeliest, self.parts)
+        return super().merge_classes(into) or before != (self.likeliest, self.parts)
 
     def labels(self) -> set[int | None]:
         of_parts = (label for part in self.parts or () for label, _ in part.likeliest or ())
-        return {*super(Stop, self).labels(), *of_parts, *dict(self.likeliest or ())}
+        return {*super().labels(), *of_parts, *dict(self.likeliest or ())}
 
     def size(self) -> int:
-        sizes = (400 + 45 * len(each.places) + len(str(each.codes)) for each in self.all_evidence())
-        return super(Stop, self).size() + sum(sizes)
+        sizes = (500 + 45 * len(each.places) + len(str(each.codes)) for each in self.all_evidence())
+        return super().size() + sum(sizes)
 
     @classmethod
-    def pack(cls, cases: list[Self]) -> Snapshot:
-        columns = super(Stop, cls).pack(cases)
-        if "evidence" in columns:
-            places: dict[tuple[str, ...], int] = {}  # Nearly all stops have the same.
-            rows = [
-                [(places.setdefault(each.places, len(places)), each.row()) for each in stop.all_evidence()]
-                for stop in cases
-            ]
-            columns["evidence"] = {"places": list(places), "rows": rows}
-        if "parts" in columns:
-            columns["parts"] = [each and [(at, own) for at, _, own in each] for each in columns["parts"]]
-        return columns
-
-    @classmethod
-    def unpack(cls, snapshot: Snapshot) -> list[Self]:
-        saved = snapshot.get("evidence", {"places": (), "rows": [()] * len(snapshot["id"])})
-        places = [interned(tuple(each)) for each in saved["places"]]
-        stops = super(Stop, cls).unpack(snapshot | {"evidence": saved["rows"]})
-        for stop, rows in zip(stops, saved["rows"], strict=True):
-            found = [Evidence.of_row(places[number], row) for number, row in rows]
-            stop.evidence = found[0] if found else None
-            if found and stop.parts:
-                parts = zip(cast(list[Any], stop.parts), found[1:], strict=True)
-                stop.parts = [StopPart(offset, each, _likeliest(own)) for (offset, own), each in parts]
-            stop.agreement = stop.agreement and Agreement._make(map(interned, stop.agreement))
-            stop.chain = stop.chain and [interned((machine, state)) for machine, state in stop.chain]
-            stop.baseline = interned(stop.baseline)
-            stop.pauses = stop.pauses and [(state, start, end, None) for state, start, end, _ in stop.pauses]
-            stop.likeliest = _likeliest(stop.likeliest)
-            facts, like, similar = stop.support
-            stop.support = Support(interned(tuple(facts)), like, interned(tuple(similar)))
-            stop.periods = stop.periods and [
-                (interned(state), start, end, interned(made)) for state, start, end, made in stop.periods
-            ]
-        for stop, suspects in zip(stops, snapshot.get("suspects", ()), strict=False):
-            if suspects:
-                _from_format_2(stop, suspects)
+    def unpack(cls, snapshot: Snapshot) -> list[Self | int]:
+        stops = super().unpack(snapshot)
+        for stop in stops:
+            if not isinstance(stop, int):
+                stop.share_values()
         return stops
 
+    def share_values(self) -> None:
+        """After decoding, which makes a copy of each."""
+        for evidence in self.all_evidence():
+            evidence.share_values()
+        facts, like, similar = self.support
+        self.support, self.baseline = (
+            _make(Support, (interned(facts), like, interned(similar))),
+            interned(self.baseline),
+        )
+        self.agreement = self.agreement and _make(Agreement, map(interned, self.agreement))
+        self.likeliest = self.likeliest and tuple(map(interned, self.likeliest))
+        self.chain = self.chain and [*map(interned, self.chain)]
+        if self.periods and self.periods[-1][3]:
+            self.periods = [(state, start, end, interned(made)) for state, start, end, made in self.periods]
 
-def _from_format_2(stop: Stop, suspects: Snapshot) -> None:
-    """It kept only the suspects, and for each part its offset, its class and its suspects."""
-    start, parts = stop.time or 0, cast(list[Any], stop.parts or [])
-    stop.evidence = from_suspects(Suspects.of_format_2(suspects), start, stop.duration)
-    stop.parts = [
-        StopPart(offset, from_suspects(Suspects.of_format_2(each), start + offset, None), ((label, 1.0),))
-        for offset, label, each in parts
-    ] or None
-
-
-def _likeliest(saved: Iterable[Sequence[Any]] | None) -> Likeliest | None:
-    return None if saved is None else tuple(map(interned, map(tuple, saved)))
+    @classmethod
+    def _of_old_fields(cls, fields: Snapshot) -> Self:
+        """Format 2 kept only the suspects, and for each part its offset, its class and its suspects."""
+        stop = super()._of_old_fields(fields | {"parts": None})
+        if suspects := fields.get("suspects"):
+            start = stop.time or 0
+            stop.evidence = from_suspects(Suspects.of_format_2(suspects), start, stop.duration)
+            stop.parts = [
+                StopPart(at, from_suspects(Suspects.of_format_2(each), start + at, None), ((label, 1.0),))
+                for at, label, each in fields.get("parts") or ()
+            ] or None
+        return stop
 
 
 def _merged(likeliest: Likeliest | None, into: Mapping[int, int]) -> Likeliest | None:

@@ -58,13 +58,16 @@ class ChunkedQueue(Generic[Item]):
         return changes
 
     def restore(
-        self, snapshots: Mapping[str, Snapshot], first: int, unpack: Callable[[Snapshot], list[Item]]
+        self, snapshots: Mapping[str, Snapshot], first: int, unpack: Callable[[Snapshot, int], list[Item]]
     ) -> None:
-        """`first` changes too often for a record of its own: the queue's owner saves it."""
+        """`first` changes too often for a record of its own: the queue's owner saves it.
+
+        `unpack` is told how many of a chunk's items have left the queue, and leaves those out.
+        """
         chunks = {int(start): chunk for start, chunk in section(snapshots, f"{self._name}/").items()}
         self._starts, self.first = sorted(chunks), first
         for start in self._starts:
-            self.items.extend(unpack(chunks[start])[max(0, first - chunks[start]["first"]) :])
+            self.items.extend(unpack(chunks[start], max(0, first - chunks[start]["first"])))
         self._saved = self.end
 
     def _chunk(self, start: int, end: int) -> Snapshot:

@@ -1,10 +1,15 @@
-"""The format of saved state: named records of plain JSON, each stamped with its format version."""
+"""The format of saved state: named JSON records, each stamped with its format version.
+
+A typed record is packed as MessagePack first, which is several times as quick to write and to read.
+"""
 
 import base64
 import json
 from collections.abc import Mapping
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from pydantic_core import from_json
 
@@ -14,10 +19,13 @@ from stream_al.errors import StreamALError
 FORMAT = 3  # Earlier formats are read as they are: each part fills in the keys that they lack.
 ARCHIVE = "archive/"  # Labels that no engine loads again, kept for export.
 PAST = "past/"  # Pages of old stops, which the service reads only when it needs one.
+PACKED = "packed"  # The key under which a snapshot may hold bytes.
+_PACKED_START = b'{"format":%d,"packed":' % FORMAT
 _ARRAY = " array"  # No name begins with a space, so no user's text can pass for an array.
 
 Changes = dict[str, Snapshot | None]  # None deletes a record.
 Records = dict[str, bytes | None]
+Typed = TypeVar("Typed")
 
 
 class StateError(StreamALError):
@@ -28,12 +36,37 @@ class NewerStateError(StateError):
     """Saved state is of a later format than this release reads."""
 
 
+class _PackedRecord(msgspec.Struct):
+    format: int
+    packed: bytes
+    data: Snapshot
+
+
+def pack(record: object) -> Snapshot:
+    """For structs, dataclasses and plain values. An array in them must be a vector of 64-bit floats."""
+    return {PACKED: _to_msgpack(record)}
+
+
+def unpack(kind: type[Typed], snapshot: Snapshot) -> Typed:
+    """Raises ValueError unless every field has its declared type."""
+    try:
+        return _decoder(kind).decode(snapshot[PACKED])  # type: ignore[arg-type, no-any-return]
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from error
+
+
 def encode(snapshot: Snapshot) -> bytes:
+    if PACKED in snapshot:
+        rest = snapshot.copy()
+        return msgspec.json.encode(_PackedRecord(FORMAT, rest.pop(PACKED), rest))
     return _to_json({"format": FORMAT, "data": snapshot}).encode()
 
 
 def decode(name: str, record: bytes) -> Snapshot:
     try:
+        if record.startswith(_PACKED_START):
+            found = _decode_packed(record)
+            return {PACKED: found.packed, **found.data}
         # Twice as fast as `json`, but it refuses half of a surrogate pair.
         envelope = json.loads(record) if b"\\" in record and b"\\ud" in record else from_json(record)
         version = envelope["format"]
@@ -43,7 +76,7 @@ def decode(name: str, record: bytes) -> Snapshot:
                 "it was written by a newer release, so upgrade"
             )
         return _with_arrays(dict(envelope["data"]), record.count(b'" array"'))
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, msgspec.DecodeError) as error:
         raise StateError(f"the saved record {name!r} is damaged: {error!r}") from error
 
 
@@ -100,7 +133,16 @@ class StoredRecords:
         return records
 
 
-def _pack(value: Any) -> Any:
+def _plain(value: Any) -> Any:
+    return value.tobytes() if isinstance(value, np.ndarray) else _spell(value)
+
+
+@cache
+def _decoder(kind: type) -> "msgspec.msgpack.Decoder[Any]":
+    return msgspec.msgpack.Decoder(kind, dec_hook=lambda _, data: np.frombuffer(data).copy())
+
+
+def _spell(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray):
@@ -108,11 +150,13 @@ def _pack(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be saved")
 
 
-_to_json = json.JSONEncoder(default=_pack, separators=(",", ":"), check_circular=False).encode
+_to_msgpack = msgspec.msgpack.Encoder(enc_hook=_plain).encode
+_decode_packed = msgspec.json.Decoder(_PackedRecord).decode
+_to_json = json.JSONEncoder(default=_spell, separators=(",", ":"), check_circular=False).encode
 
 
 def _with_arrays(snapshot: Snapshot, count: int) -> Snapshot:
-    """Undo `_pack` for this many arrays. Most are near the top, so the search goes level by level."""
+    """Undo `_spell` for this many arrays. Most are near the top, so the search goes level by level."""
     nodes: list[Any] = [snapshot]
     for node in nodes:
         if not count:
