@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Annotated, Any, Final, Literal, NamedTuple, TypeVar, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, TypeAdapter
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, TypeAdapter, WrapSerializer
 from pydantic.json_schema import SkipJsonSchema
 
 from stream_al import limits
@@ -128,7 +128,11 @@ class FeatureEvent:
     stream: StreamName = DEFAULT_STREAM
     id: CaseId | None = None
     timestamp: datetime | None = None
-    features: Mapping[str, Value | bool]
+    features: Annotated[Mapping[str, Value | bool], WrapSerializer(lambda row, write: write(dict(row)))]
+
+    @property
+    def time(self) -> float | None:
+        return self.timestamp.timestamp() if self.timestamp else None
 
 
 Event = StateEvent | FeatureEvent
@@ -194,7 +198,7 @@ class Rename:
     undo: OmittedIfFalse = False  # Takes this rename back. It must be the latest one that stands.
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Prediction:
     """The model's answer for one case, made before any label for it."""
 
@@ -291,7 +295,7 @@ class Period:
     implied: OmittedIfFalse = False  # It is just the time between the rows of a list of downtimes.
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Verdict:
     """The best answer known for one case. Each replaces the one before."""
 
@@ -300,9 +304,9 @@ class Verdict:
     timestamp: datetime | None
     label: str | None
     source: LabelSource | Literal["model"]
-    labeller: str | None = None
     suggestion: str | None  # What the model said at the time.
     confidence: float | None
+    labeller: str | None = None
     request: RequestState | None = None
     undecided: OmittedIfFalse = False  # It may yet be asked about, as when the stop or the shift ends.
     duration_seconds: float | None = None

@@ -9,10 +9,8 @@ from stream_al.config import StreamSettings
 from stream_al.engine.accuracy_history import PendingMilestone
 from stream_al.engine.case import Case, NewCase
 from stream_al.engine.label_handler import check_parts
-from stream_al.engine.message_builder import MakeContext
 from stream_al.engine.model import Arrival, Cutoff, Input, Model, News
 from stream_al.engine.past_cases import Fetch
-from stream_al.engine.predictor import Guess
 from stream_al.engine.requester import Answerable
 from stream_al.engine.settings_warnings import (
     EVENTS_BEFORE_CHECK,
@@ -341,14 +339,21 @@ class Engine:
     # From an event to its outputs.
 
     def _take(self, news: Iterable[News]) -> list[Output]:
+        requester = self._state.requester
         outputs: list[Output] = []
         for item in news:
             if isinstance(item, Arrival):
-                outputs += self._decide(*item)
+                case, guess, now, context = item
+                if now is not None:
+                    outputs += requester.expire(now)
+                    if requester.shift and now >= requester.shift.ends:
+                        outputs += self._end_shift(now)
+                outputs += requester.decide(case, guess, now, context if self._explain else _no_context)
+                self._state.note_change()
             elif isinstance(item, Cutoff):
                 outputs += self._settle(item.now)
             else:
-                self._state.requester.guess_again(item.case, item.guess)
+                requester.guess_again(item.case, item.guess)
                 outputs += self._end(item.case, withdrawn=item.withdrawn)
         return outputs
 
@@ -381,14 +386,6 @@ class Engine:
             return []
         request = self._state.requester.settle(now)
         outputs = [*request, self._state.messages.verdict(case), *self._state.requester.end_full_shift(now)]
-        self._state.note_change()
-        return outputs
-
-    def _decide(self, case: Case, guess: Guess, now: float | None, context: MakeContext) -> list[Output]:
-        outputs = self._state.requester.expire(now)
-        if now is not None and (shift := self._state.requester.shift) and now >= shift.ends:
-            outputs += self._end_shift(now)
-        outputs += self._state.requester.decide(case, guess, now, context if self._explain else _no_context)
         self._state.note_change()
         return outputs
 

@@ -3,7 +3,7 @@
 from bisect import bisect_right, insort
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from operator import sub
 
 import numpy as np
@@ -38,7 +38,7 @@ class AccuracyEstimate:
     """Uses only predictions made before their label came, each weighted by its chance of being asked."""
 
     def __init__(self, first: int = 0) -> None:
-        self.saturated = False  # The latest doubling of the labels brought less than SATURATION_GAIN.
+        self._saturated: Callable[[], bool] = bool
         self._periods = [Period(first)]
         self.end = first  # Above the number of every case so far.
         # Earlier cases come from a saved state that has no bands for a high chance, and no `answered`.
@@ -48,6 +48,11 @@ class AccuracyEstimate:
     def first(self) -> int:
         """The number of the first case that it covers."""
         return self._periods[0].first
+
+    @property
+    def saturated(self) -> bool:
+        """When this period began, the latest doubling of the labels had brought less than SATURATION_GAIN."""
+        return self._saturated()
 
     def count(self, number: int, confidence: float, chance: float, asked: bool) -> None:
         """Note every case, roughly in order. A null prediction has confidence 0."""
@@ -115,7 +120,7 @@ class AccuracyEstimate:
         answered = snapshot.get("answered") or [[] for _ in bands]
         periods = zip(snapshot["periods"], bands.tolist(), answered, strict=True)
         self._periods = [Period(first, requests, *rest) for (first, requests), *rest in periods]
-        self.saturated = snapshot["saturated"]
+        self._saturated = partial(bool, snapshot["saturated"])
         self.end = int(snapshot.get("end", self._periods[-1].first + bands[-1, :, CASES].sum()))
         self._detailed_from = snapshot.get("detailed_from", self.end)
 
@@ -126,10 +131,12 @@ class AccuracyEstimate:
 
     def _since(self, start: int) -> tuple[Matrix, int]:
         """The sums from this period on, and the longest run of its cases without an answer."""
-        periods = self._periods[start:]
+        return _total(periods := self._periods[start:]), self._longest_gap(periods)
+
+    def _longest_gap(self, periods: list[Period]) -> int:
         first = max(periods[0].first, self._detailed_from)
         answered = [number for period in periods for number in period.answered if number >= first]
-        return _total(periods), max(map(sub, [*answered, self.end], [first - 1, *answered])) - 1
+        return int(max(map(sub, [*answered, self.end], [first - 1, *answered]))) - 1
 
     def _period_of(self, number: int) -> Period:
         return self._periods[max(bisect_right(self._periods, number, key=lambda period: period.first) - 1, 0)]
@@ -150,7 +157,9 @@ class AccuracyEstimate:
 
     def _begin_period(self, number: int) -> Period:
         periods = self._periods
-        self.saturated = self._has_levelled()
+        bands = [list(map(tuple, period.bands)) for period in periods]
+        # Worked out only if somebody asks, since a backlog begins many periods between two statuses.
+        self._saturated = cache(partial(_has_levelled, bands, self._longest_gap(periods[-RECENT_PERIODS:])))
         periods.append(Period(number))
         if len(periods) > PERIODS:
             # Join the two neighbouring periods that are shortest in relation to their age.
@@ -161,23 +170,24 @@ class AccuracyEstimate:
             periods[at : at + 2] = [_joined(*periods[at : at + 2])]
         return periods[-1]
 
-    def _has_levelled(self) -> bool:
-        """Whether accuracy stopped rising from the second quarter of the answers to the last half."""
-        answers = np.cumsum([sum([band[Sum.ANSWERS] for band in period.bands]) for period in self._periods])
-        if answers[-1] < SATURATION_ANSWERS:
-            return False
-        middle = min(int(np.abs(answers - answers[-1] / 2).argmin()) + 1, len(answers) - 1)
-        start = min(int(np.searchsorted(answers, answers[-1] / 4)), middle - 1)
-        earlier, later = _total(self._periods[start:middle]), _total(self._periods[middle:])
-        # There are too few answers to measure a gain of 1%, so we compare the mean confidence.
-        before, after = (sums[:, CONFIDENCE].sum() / sums[:, CASES].sum() for sums in (earlier, later))
-        was, now = confidence_bands.accuracy(earlier), self.recent()
-        steady = (
-            now.low <= was.high
-            and was.accuracy <= now.high
-            and confidence_bands.accuracy(later).accuracy <= was.high
-        )
-        return bool(after - before < SATURATION_GAIN and steady)
+
+def _has_levelled(periods: list[list[tuple[float, ...]]], recent_gap: int) -> bool:
+    """Whether accuracy stopped rising from the second quarter of the answers to the last half."""
+    bands = np.array(periods)
+    answers = bands[:, :, Sum.ANSWERS].sum(1).cumsum()
+    if answers[-1] < SATURATION_ANSWERS:
+        return False
+    middle = min(int(np.abs(answers - answers[-1] / 2).argmin()) + 1, len(answers) - 1)
+    start = min(int(np.searchsorted(answers, answers[-1] / 4)), middle - 1)
+    earlier, later = bands[start:middle].sum(0), bands[middle:].sum(0)
+    # There are too few answers to measure a gain of 1%, so we compare the mean confidence.
+    before, after = (sums[:, CONFIDENCE].sum() / sums[:, CASES].sum() for sums in (earlier, later))
+    was = confidence_bands.accuracy(earlier)
+    now = confidence_bands.accuracy(bands[-RECENT_PERIODS:].sum(0), recent_gap)
+    steady = now.low <= was.high and was.accuracy <= now.high
+    return bool(
+        after - before < SATURATION_GAIN and steady and confidence_bands.accuracy(later).accuracy <= was.high
+    )
 
 
 def answer_weight(chance: float) -> float:

@@ -7,7 +7,7 @@ from stream_al.arrays import Vector
 from stream_al.engine.case import NewCase
 from stream_al.engine.predictor import Predictor
 from stream_al.errors import Reason, RefusedError
-from stream_al.messages import Value
+from stream_al.messages import FeatureEvent, Value
 
 
 class Intake:
@@ -20,10 +20,10 @@ class Intake:
                 self._warn(f"{name!r} has {limits.CATEGORIES} categories; more count as missing")
         return vector
 
-    def case_id(self, new: NewCase) -> str:
-        taken = self._store.by_id
+    def case_id(self, new: NewCase | FeatureEvent) -> str:
+        store, taken = self._store, self._store.by_id
         if new.id in taken:
             raise RefusedError(Reason.DUPLICATE_CASE, f"the stream already has a case {new.id!r}")
-        while (case_id := new.id or f"#{self._store.earlier_cases + self._store.recent.end + 1}") in taken:
-            self._store.earlier_cases += 1  # A producer has used the id that would be next.
+        while (case_id := new.id or f"#{store.earlier_cases + store.recent.end + 1}") in taken:
+            store.earlier_cases += 1  # A producer has used the id that would be next.
         return case_id

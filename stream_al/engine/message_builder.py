@@ -70,14 +70,7 @@ class MessageBuilder:
         *,
         asked: bool,
     ) -> Prediction:
-        return Prediction(
-            stream=self._stream,
-            id=case.id,
-            timestamp=verdict.timestamp,
-            label=verdict.suggestion,
-            probabilities=probabilities,
-            asked=asked,
-        )
+        return Prediction(self._stream, case.id, verdict.timestamp, verdict.suggestion, probabilities, asked)
 
     def request(
         self, case: Case, probabilities: dict[str, float], context: dict[str, Any] | None
@@ -96,21 +89,21 @@ class MessageBuilder:
         )
 
     def verdict(self, case: Case) -> Verdict:
+        names, suggestion = self._predictor.classes.names, case.suggestion
         label, source, labeller = standing(case.human, case.rule, case.predicted)
-        suggestion = self._name(case.suggestion)
-        verdict = Verdict(
-            stream=self._stream,
-            id=case.id,
-            timestamp=case.timestamp,
-            label=self._name(label),
-            source=source,
-            labeller=labeller,
-            suggestion=suggestion,
-            confidence=None if suggestion is None else case.confidence,
-            request=case.request,
-            undecided=case.draft is not None,
-            duration_seconds=case.duration,
-            comment=case.comment,
+        verdict = Verdict(  # With keywords, this call takes four times as long.
+            self._stream,
+            case.id,
+            case.timestamp,
+            None if label is None else names[label],
+            source,
+            None if suggestion is None else names[suggestion],
+            None if suggestion is None else case.confidence,
+            labeller,
+            case.request,
+            case.draft is not None,
+            case.duration,
+            case.comment,
         )
         if case.human:
             verdict.suggestion_shown, verdict.batch, verdict.trust = bool(case.marked), case.batch, case.trust

@@ -21,11 +21,11 @@ class Standing(NamedTuple, Generic[Value]):
 
 def standing(
     human: tuple[Value, str | None] | None, rule: tuple[Value, str | None] | None, suggestion: Value | None
-) -> Standing[Value]:
-    """A person's label beats a rule's, which beats the model's. Each is given with its labeller."""
+) -> tuple[Value | None, LabelSource | Literal["model"], str | None]:
+    """A person's label beats a rule's, which beats the model's. Returns the fields of a `Standing`."""
     if human:
-        return Standing(human[0], "human", human[1])
-    return Standing(rule[0], "rule", rule[1]) if rule else Standing(suggestion, "model", None)
+        return human[0], "human", human[1]
+    return (rule[0], "rule", rule[1]) if rule else (suggestion, "model", None)
 
 
 def is_outdated(
@@ -205,7 +205,9 @@ def apply_labels(verdict: Verdict, answered: float, labels: Iterable[SentLabel])
             unchanged, request, last if request != verdict.request else None, conflicts, notes, noted
         )
     human = None if current is None else (current, labeller)
-    return Outcome(standing(human, None, verdict.suggestion), request, last, conflicts, notes, noted)
+    return Outcome(
+        Standing(*standing(human, None, verdict.suggestion)), request, last, conflicts, notes, noted
+    )
 
 
 def _notes(label: Label, current: str | None) -> dict[str, Any]:

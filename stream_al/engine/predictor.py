@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +66,10 @@ class Predictor(CaseRows):
     @property
     def persistence(self) -> float:
         return 0.0
+
+    @property
+    def open_requests(self) -> int:
+        return len(self.store.open)
 
     @property
     def values_length(self) -> bool:
@@ -191,7 +196,8 @@ class Predictor(CaseRows):
         # Rounded, so that messages are short and the last bits of a matrix product cannot show.
         probabilities = scores.probabilities.astype(np.float64).round(8)
         labels = self._choose(probabilities)
-        return list(map(Guess, labels.tolist(), probabilities.tolist(), scores.utility.tolist()))
+        each = zip(labels.tolist(), probabilities.tolist(), scores.utility.tolist(), strict=True)
+        return list(map(tuple.__new__, repeat(Guess), each))  # Half the cost of calling the class.
 
     def _in_context(self, rows: Rows, scores: Scores, *, in_order: bool) -> Scores:
         """The scores, with what the stream knows besides each row's own features."""

@@ -59,7 +59,8 @@ class Requester:
             request = self._ask(case, probabilities, now, context()) if asked else []
         verdict = self._messages.verdict(case)
         prediction = self._messages.prediction(case, verdict, probabilities, context, asked=bool(request))
-        return [prediction, *request, verdict, *self.end_full_shift(now)]
+        outputs = [prediction, *request, verdict]
+        return outputs + self.end_full_shift(now) if self.shift else outputs
 
     def guess_again(self, case: Case, guess: Guess | None) -> None:
         """Until it is decided whether to ask, a better guess becomes the suggestion that an answer tests."""

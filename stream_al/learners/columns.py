@@ -34,7 +34,7 @@ class Columns:
 
     def encode(self, features: Mapping[str, Value]) -> Vector | None:
         """The features' vector, or None if some need `admit` first."""
-        if isinstance(features, NumericRow):
+        if type(features) is NumericRow:
             return self._encode_numbers(features)
         if not self._layout or self._layout[0] != tuple(features):
             self._lay_out(tuple(features))
@@ -57,12 +57,13 @@ class Columns:
         names, places = self._layout or ((), ())
         if len(places) == len(self.columns) > 0:  # As a rule, all rows have the same numbers.
             if all(type(row) is NumericRow and row.names is names for row in rows):
-                return stack([row.numbers for row in rows]).take(np.argsort(places), 1)
+                numbers = np.concatenate([row.numbers for row in rows]).reshape(len(rows), -1)
+                return stack(numbers.take(np.argsort(places), 1))
             if all(type(row) is dict and tuple(row) == names for row in rows):
                 with suppress(struct.error):
                     values = chain.from_iterable(map(dict.values, rows))
                     numbers = np.frombuffer(struct.pack(f"{len(rows) * len(names)}d", *values))
-                    return stack(numbers.reshape(len(rows), -1)).take(np.argsort(places), 1)
+                    return stack(numbers.reshape(len(rows), -1).take(np.argsort(places), 1))
         vectors: Iterable[Any] = map(self.encode, rows)
         return stack(list(takewhile(lambda vector: vector is not None, vectors)))
 

@@ -21,7 +21,7 @@ from stream_al.learners.columns import stack
 from stream_al.messages import FeatureEvent, Prediction
 from stream_al.rows.clock import RowClock
 from stream_al.rows.predictor import RowPredictor
-from stream_al.rows.source import row_case, row_context
+from stream_al.rows.source import row_context
 from stream_al.rows.unusual_values import UnusualValues
 
 # Rows are scored ahead in batches. A label makes the rest of a batch stale, so batches start small and grow.
@@ -62,8 +62,7 @@ class RowModel:
     def observe(self, inputs: Sequence[Input], first: int) -> Iterator[Iterable[News]]:
         """As many rows as can be scored together. The batch ends before one that needs a new column."""
         predictor, intake = self.predictor, self._intake
-        rows = takewhile(self.takes, inputs[first : first + MOST_AHEAD])
-        batch = [row if isinstance(row, NewCase) else row_case(row) for row in rows]  # type: ignore[arg-type]
+        batch: list[Any] = list(takewhile(self.takes, inputs[first : first + MOST_AHEAD]))
         intake.case_id(batch[0])  # A row that is refused must add no column.
         intake.encode(batch[0].features)
         features = predictor.columns.encode_many([new.features for new in batch])
@@ -71,7 +70,7 @@ class RowModel:
         predictor.expect(features)
         guesses: list[Guess] = []
         for index, (new, vector) in enumerate(zip(batch, features, strict=False)):
-            case = Case(intake.case_id(new), number + index, new.time, vector)
+            case = Case(intake.case_id(new), number + index, time := new.time, vector)
             if version != predictor.version:
                 # Where a rule labels every case, each guess is stale after one case.
                 self._ahead = 1 if predictor.rules.labels and index - changed == 1 else FEWEST_AHEAD
@@ -79,7 +78,7 @@ class RowModel:
             if not guesses:
                 guesses = predictor.guess_in_order(features[index : index + self._ahead])[::-1]
                 self._ahead = min(2 * self._ahead, MOST_AHEAD)
-            now = None if new.time is None else self._clock.follow(new.time)
+            now = None if time is None else self._clock.follow(time)
             yield (tuple.__new__(Arrival, (case, guesses.pop(), now, partial(row_context, new))),)
 
     def flush(self, _: float, /) -> Iterable[News]:

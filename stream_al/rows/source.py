@@ -7,11 +7,11 @@ from stream_al.messages import FeatureEvent, NumericRow
 
 
 def row_case(event: FeatureEvent) -> NewCase:
-    return NewCase(event.id, event.timestamp.timestamp() if event.timestamp else None, event.features)
+    return NewCase(event.id, event.time, event.features)
 
 
-def row_context(case: NewCase) -> dict[str, Any]:
+def row_context(case: NewCase | FeatureEvent) -> dict[str, Any]:
     """Names the features that came as true or false, since a request holds them as numbers."""
-    pairs = () if isinstance(case.features, NumericRow) else case.features.items()
+    pairs = () if type(case.features) is NumericRow else case.features.items()
     flags = [name for name, value in pairs if isinstance(value, bool)]
     return {"flags": flags} if flags else {}

@@ -1,11 +1,10 @@
 """Which of a row's numbers are unusual, for the person who is asked about it."""
 
-import warnings
 from itertools import islice
 
 import numpy as np
 
-from stream_al.arrays import Vector
+from stream_al.arrays import Matrix, Vector
 from stream_al.engine.case import Case
 from stream_al.engine.predictor import Predictor
 from stream_al.messages import Value
@@ -27,16 +26,19 @@ class UnusualValues:
         columns, values = self._predictor.columns.columns, self._predictor.columns.pad(case.features)
         usual, spread = self._baseline()
         # The small terms let a change in a constant stand out, without a division by zero.
-        deviations = (values - usual) / (spread + 1e-3 * np.abs(values - usual) + 1e-12)
-        unusual = [i for i in np.flatnonzero(np.abs(deviations) >= 1).tolist() if isinstance(columns[i], str)]
+        gaps = values - usual
+        deviations = (gaps / (spread + 1e-3 * np.abs(gaps) + 1e-12)).tolist()
+        sizes = {
+            i: size for i, size in enumerate(map(abs, deviations)) if size >= 1 and type(columns[i]) is str
+        }
         return [
             {
                 "name": str(columns[i]),
                 "value": values.item(i),
                 "usual": usual.item(i),
-                "deviations": deviations.item(i),
+                "deviations": deviations[i],
             }
-            for i in sorted(unusual, key=lambda i: -abs(deviations.item(i)))[:SHOWN]
+            for i in sorted(sizes, key=sizes.__getitem__, reverse=True)[:SHOWN]
         ]
 
     def _baseline(self) -> tuple[Vector, Vector]:
@@ -50,6 +52,13 @@ class UnusualValues:
             others = self._predictor.rows(
                 islice(recent.items, start - recent.first, max(0, end - recent.first))
             )
-            with warnings.catch_warnings(action="ignore"):  # A feature may have had no value at all.
-                self._usual = key, np.nanmean(others.features, 0), np.nanstd(others.features, 0)
+            usual = _known_mean(others.features)
+            self._usual = key, usual, np.sqrt(_known_mean((others.features - usual) ** 2))
         return self._usual[1:]
+
+
+def _known_mean(values: Matrix) -> Vector:
+    """As `np.nanmean`, which is slow and warns of a column that has no value at all."""
+    counts = len(values) - np.isnan(values).sum(0)
+    means: Vector = np.nansum(values, 0) / np.where(counts, counts, np.nan)
+    return means

@@ -40,6 +40,9 @@ class SelectorContext(Protocol):
     def persistence(self) -> float:
         """From 0 to 1: how much the predictions rely on states that last."""
 
+    @property
+    def open_requests(self) -> int: ...
+
     def seen(self) -> Rows:
         """The latest cases, asked about or not, oldest first."""
 

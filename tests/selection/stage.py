@@ -27,6 +27,10 @@ class Stage:
         examples = [Example(n, np.array(x, float), label) for n, (x, label) in enumerate(labelled)]
         self.learner.fit(examples, self.recent)
 
+    @property
+    def open_requests(self):
+        return len(self.open)
+
     def seen(self):
         return self.recent
 

@@ -1,10 +1,10 @@
 """Most records have one of our own shapes, plainly written. One compiled pass reads those."""
 
-from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from stream_al import limits
@@ -13,7 +13,7 @@ from stream_al.inputs.events.shapes import ShapeReader, time_of
 from stream_al.inputs.records import RawRecord, Record
 from stream_al.inputs.values.basic import bounded, scalar
 from stream_al.inputs.values.times import EPOCH, TimeReader
-from stream_al.messages import Event, StateEvent
+from stream_al.messages import Event, NumericRow, StateEvent
 
 REPORT_BYTES = 1_000
 _Bounded = Annotated[float, msgspec.Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
@@ -65,10 +65,11 @@ _read_row = SchemaValidator(
 ).validate_json
 
 
-@lru_cache(maxsize=64)
-def _are_plain(names: tuple[str, ...]) -> bool:
-    plain = (name == name.strip() and 0 < len(name) <= limits.NAME_LENGTH for name in names)
-    return len(names) <= limits.FEATURES and all(plain)
+@lru_cache(maxsize=256)
+def _if_plain(names: tuple[str, ...]) -> tuple[str, ...] | None:
+    """Rows of the same names get the same tuple, by which the engine knows that they are alike."""
+    plain = all(name == name.strip() and 0 < len(name) <= limits.NAME_LENGTH for name in names)
+    return names if plain and len(names) <= limits.FEATURES else None
 
 
 class FastPath:
@@ -87,9 +88,13 @@ class FastPath:
             return None
 
     def _row(self, data: bytes, record: Record) -> Event | None:
-        with suppress(msgspec.DecodeError):
-            if _are_plain(tuple((row := msgspec.structs.asdict(_read_numbers(data)))["features"])):
-                return self._shapes.feature_event(row, row["features"], record)
+        try:
+            row = msgspec.structs.asdict(_read_numbers(data))
+            if names := _if_plain(tuple(row["features"])):
+                numbers = np.fromiter(row["features"].values(), float, len(names))
+                return self._shapes.feature_event(row, NumericRow(names, numbers), record)
+        except msgspec.DecodeError:
+            pass
         row = _read_row(data)
         return self._shapes.feature_event(row, row["features"], record) if "features" in row else None
 

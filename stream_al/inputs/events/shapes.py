@@ -70,14 +70,13 @@ class ShapeReader:
             )
         return self.state_event(message, record)
 
-    def feature_event(self, message: dict[str, Any], row: dict[str, Value], record: Record) -> FeatureEvent:
+    def feature_event(
+        self, message: dict[str, Any], row: Mapping[str, Value], record: Record
+    ) -> FeatureEvent:
         stream = _stream_of(message, record)
-        return FeatureEvent(
-            stream=stream,
-            id=optional_name(message.get("id"), "id", limits.ID_LENGTH),
-            timestamp=time_of(message.get("timestamp"), record, stream, self._times),
-            features=row,
-        )
+        case_id = optional_name(message.get("id"), "id", limits.ID_LENGTH)
+        time = time_of(message.get("timestamp"), record, stream, self._times)
+        return FeatureEvent(stream=stream, id=case_id, timestamp=time, features=row)
 
     def state_event(self, message: dict[str, Any], record: Record) -> StateEvent:
         get, table = message.get, self._table

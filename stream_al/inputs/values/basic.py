@@ -94,7 +94,8 @@ def whole(value: Any) -> Any:
 def optional_name(value: Any, field: str, longest: int = limits.NAME_LENGTH) -> str | None:
     """A name or an id; None if it is null or blank."""
     if type(value) is str:
-        text = value.strip()
+        if (text := value.strip()).isascii() and text.isprintable() and len(text) <= longest:
+            return text or None  # Nearly all are as plain as this.
     elif value is None:
         return None
     elif (written := as_text(value)) is not None:

@@ -61,10 +61,9 @@ class AutoSelector(RankingSelector):
 
 def _novelty(features: Vector, context: SelectorContext) -> float:
     """From 0 for a duplicate of an open request to 1 for a case that is near none (after Pham 2022)."""
-    pending = context.pending().features
-    if not 0 < len(pending) < MAX_OPEN_REQUESTS:
+    if not 0 < context.open_requests < MAX_OPEN_REQUESTS:
         return 1.0
-    others = context.unasked(COMPARED_CASES).features
+    pending, others = context.pending().features, context.unasked(COMPARED_CASES).features
     if len(others) <= NEIGHBOUR:
         return 1.0
     gaps = np.fmax(np.abs(np.concatenate([pending, others]) - features), 0)  # A missing value is no gap.
