@@ -5,8 +5,8 @@ record need more keys:
 
 - One that is too large for the topic is cut into pieces, named piece/N/NAME. After them, the usual key gets
   no data, and their number in a header.
-- One that has changed only a little is followed by patches, named patch/N/NAME. A patch is the next version,
-  compressed by Zstandard with the one before as its dictionary.
+- One that has changed only a little is followed by patches, named patch/N/NAME. A patch is the next version's
+  content, compressed by Zstandard with the one before as its dictionary.
 
 Pieces and patches are JSON with a format, as every saved record is, so that an older release refuses them.
 """
@@ -16,18 +16,19 @@ import json
 import re
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import lz4.block
+import msgspec
 import zstandard
 
-from stream_al.engine.storage.records import PAST, Records
+from stream_al.engine.storage.records import FORMAT, PAST, Records, content_of, is_packed, record_of
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import Inbound
 
 PIECE, PATCH = "piece", "patch"
-PARTS_FORMAT = 2  # The first format that has them.
 PIECES_HEADER = "stream-al-pieces"
 FRAME_BYTES = 200  # What Kafka adds to a record, with room to spare.
 PATCHED_SIZES = range(600, 200_000)
@@ -49,8 +50,20 @@ def whole_name(name: str) -> str:
     return name.split("/", 2)[2] if name.startswith(f"{PIECE}/") else name
 
 
+class _Data(msgspec.Struct):
+    value: bytes = msgspec.field(name="bytes")
+
+
+class _Part(msgspec.Struct):
+    format: int
+    data: _Data
+
+
+_read_part = msgspec.json.Decoder(_Part).decode
+
+
 class Written(NamedTuple):
-    record: bytes
+    content: bytes
     patches: int
 
 
@@ -75,21 +88,19 @@ class StateWriter:
     def _pack(self, stream: str, name: str, record: bytes | None) -> list[Outgoing]:
         key = state_key(stream, name)
         if before := self._latest.pop((stream, name), None):
-            self._latest_bytes -= len(before.record)
+            self._latest_bytes -= len(before.content)
         if record is None:
             return [(key, None, []), *self._trim(stream, name, PIECE, 0), *self._trim(stream, name, PATCH, 0)]
         room = max(self._largest - len(key) - FRAME_BYTES, FRAME_BYTES)
-        if len(record) in PATCHED_SIZES and not name.startswith(PAST):  # A page is read by itself.
+        if content := _patchable(name, record):
             if before and before.patches < MOST_PATCHES:
-                compressor = zstandard.ZstdCompressor(
-                    dict_data=_dictionary(before.record), write_checksum=True
-                )
-                if len(patch := _wrap(compressor.compress(record))) < min(len(record) // 2, room):
-                    self._remember(stream, name, Written(record, before.patches + 1))
+                compressor = zstandard.ZstdCompressor(1, _dictionary(before.content), write_checksum=True)
+                if len(patch := _wrap(compressor.compress(content))) < min(len(record) // 2, room):
+                    self._remember(stream, name, Written(content, before.patches + 1))
                     in_use = self._parts.get((stream, name, PATCH), 0)
                     self._parts[stream, name, PATCH] = max(in_use, before.patches + 1)
                     return [(_part_key(stream, name, PATCH, before.patches), patch, [])]
-            self._remember(stream, name, Written(record, 0))
+            self._remember(stream, name, Written(content, 0))
         # Older patches need no deleting: they come before this record, and their keys will be used again.
         if len(record) <= room:
             return [(key, record, []), *self._trim(stream, name, PIECE, 0)]
@@ -110,28 +121,27 @@ class StateWriter:
 
     def _remember(self, stream: str, name: str, written: Written) -> None:
         self._latest[stream, name] = written
-        self._latest_bytes += len(written.record)
+        self._latest_bytes += len(written.content)
         while self._latest_bytes > REMEMBERED_BYTES:
-            self._latest_bytes -= len(self._latest.popitem(last=False)[1].record)
+            self._latest_bytes -= len(self._latest.popitem(last=False)[1].content)
 
 
 @dataclass(slots=True)
 class _Stored:
-    compressed: bytes  # Or all streams' JSON would be in memory at once, beside the restored engines.
+    value: bytes
+    is_compressed: bool  # Plain JSON is, or all streams' would be in memory beside the restored engines.
     pieces: list[bytes]
     patches: list[bytes]
 
     def record(self) -> bytes:
         try:
             if self.pieces:
-                record = b"".join(map(_unwrap, self.pieces))
+                record = b"".join(_read_part(piece).data.value for piece in self.pieces)
             else:
-                record = lz4.block.decompress(self.compressed)
-            for patch in self.patches:
-                record = zstandard.ZstdDecompressor(dict_data=_dictionary(record)).decompress(_unwrap(patch))
-        except (zstandard.ZstdError, ValueError, LookupError, TypeError):
+                record = lz4.block.decompress(self.value) if self.is_compressed else self.value
+            return _patched(record, [*map(_read_part, self.patches)]) if self.patches else record
+        except (zstandard.ZstdError, msgspec.DecodeError, ValueError):
             return b"its pieces or patches do not fit"  # Whoever decodes this reports it as damaged.
-        return record
 
 
 class StoredStream(Mapping[str, bytes]):
@@ -166,7 +176,9 @@ class StateReader:
         else:
             count = int(dict(record.headers).get(PIECES_HEADER, 0))
             pieces = [self._pieces.pop((stream, name, n), b"") for n in range(count)]
-            self._stored[stream, name] = _Stored(lz4.block.compress(record.value), pieces, [])
+            is_plain = not is_packed(record.value)
+            value = lz4.block.compress(record.value) if is_plain else record.value
+            self._stored[stream, name] = _Stored(value, is_plain, pieces, [])
 
     def streams(self) -> dict[str, Mapping[str, bytes]]:
         streams: dict[str, StoredStream] = defaultdict(StoredStream)
@@ -184,24 +196,34 @@ class StateReader:
             stored.patches.append(value)
 
 
+def _patchable(name: str, record: bytes) -> bytes | None:
+    """Its content. A page is read by itself, and a damaged record from a backup is stored as it is."""
+    with suppress(ValueError):
+        if len(record) in PATCHED_SIZES and not name.startswith(PAST):
+            return content_of(record)
+    return None
+
+
 def _part_key(stream: str, name: str, kind: str, number: int) -> bytes:
     return state_key(stream, f"{kind}/{number}/{name}")
 
 
 def _wrap(data: bytes) -> bytes:
-    return b'{"format":%d,"data":{"bytes":"%b"}}' % (PARTS_FORMAT, base64.b64encode(data))
+    return msgspec.json.encode(_Part(FORMAT, _Data(data)))
 
 
-def _unwrap(record: bytes) -> bytes:
-    return base64.b64decode(json.loads(record)["data"]["bytes"])
+def _dictionary(content: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(content, zstandard.DICT_TYPE_RAWCONTENT)
 
 
-def _dictionary(record: bytes) -> zstandard.ZstdCompressionDict:
-    """Part of the saved format: a patch opens only with the very same bytes.
-
-    An array that has moved along by one number is spelled quite differently in base64. So the dictionary
-    also has the two other ways to spell each array.
-    """
-    arrays = [base64.b64decode(text[: len(text) // 4 * 4]) for text in _BASE64.findall(record)]
-    shifted = [base64.b64encode(array[shift:]) for array in arrays for shift in (1, 2)]
-    return zstandard.ZstdCompressionDict(b"".join([*shifted, record]), zstandard.DICT_TYPE_RAWCONTENT)
+def _patched(record: bytes, patches: list[_Part]) -> bytes:
+    frames = [patch.data.value for patch in patches]
+    if patches[0].format > 2:
+        first = zstandard.compress(content_of(record), -9)
+        return record_of(zstandard.ZstdDecompressor().decompress_content_dict_chain([first, *frames]))
+    for frame in frames:  # In format 2, the dictionary also has the two other spellings of each array.
+        arrays = [base64.b64decode(text[: len(text) // 4 * 4]) for text in _BASE64.findall(record)]
+        shifted = [base64.b64encode(array[shift:]) for array in arrays for shift in (1, 2)]
+        dictionary = _dictionary(b"".join([*shifted, record]))
+        record = zstandard.ZstdDecompressor(dict_data=dictionary).decompress(frame)
+    return record

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_al.config import StreamSettings
-from stream_al.engine.storage.records import StateError, decode, encode
+from stream_al.engine.storage.records import StateError, decode, encode, pack
 from stream_al.engine.storage.state_file import merged
 from stream_al.engines import Streams
 from stream_al.kafka import state_records
@@ -92,3 +92,24 @@ def test_a_row_that_comes_alone_writes_little_state():
         sizes.append(sum(len(key) + len(value or b"") for key, value, _ in written))
     assert np.mean(sizes[400:]) < 1700  # The slot's offsets and Kafka's own frames add some 300 bytes.
     assert read(topic).streams()["oven"] == saved
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda record: record[:-9],
+        lambda record: record[:-22] + record[-2:],
+        lambda _: encode(pack([{"id": "a", "number": "one", "time": None}])),
+        lambda _: encode(pack([7])),
+    ],
+)
+def test_a_damaged_case_is_stored_as_it_is_and_refused_by_a_restore(damage):
+    streams = Streams(lambda _: StreamSettings())
+    row = {f"f{n}": number for n, number in enumerate(NUMBERS[:100].tolist())}
+    list(streams.engine("oven").observe([FeatureEvent(id="a", features=row)]))
+    streams.engine("oven").label(Label(stream="oven", id="a", label="ok"))
+    saved = merged({}, streams.save("oven"))
+    saved["case/0"] = damage(saved["case/0"])
+    assert read(StateWriter(10**6).pack("oven", saved)).streams()["oven"] == saved
+    with pytest.raises(StateError, match="damaged"):
+        streams.restore("oven", saved)

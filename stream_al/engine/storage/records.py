@@ -1,14 +1,16 @@
 """The format of saved state: named JSON records, each stamped with its format version.
 
-A typed record is packed as MessagePack first, which is several times as quick to write and to read.
+One with arrays or typed values is packed: its JSON holds MessagePack, compressed with LZ4.
 """
 
 import base64
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
+import lz4.block
 import msgspec
 import numpy as np
 from pydantic_core import from_json
@@ -19,9 +21,10 @@ from stream_al.errors import StreamALError
 FORMAT = 3  # Earlier formats are read as they are: each part fills in the keys that they lack.
 ARCHIVE = "archive/"  # Labels that no engine loads again, kept for export.
 PAST = "past/"  # Pages of old stops, which the service reads only when it needs one.
-PACKED = "packed"  # The key under which a snapshot may hold bytes.
+PACKED = "packed"  # The key under which a snapshot holds typed values.
 _PACKED_START = b'{"format":%d,"packed":' % FORMAT
-_ARRAY = " array"  # No name begins with a space, so no user's text can pass for an array.
+_BINARY = {bytes, np.ndarray}
+_ARRAY = " array"  # The key of an array in formats 1 and 2.
 
 Changes = dict[str, Snapshot | None]  # None deletes a record.
 Records = dict[str, bytes | None]
@@ -39,12 +42,11 @@ class NewerStateError(StateError):
 class _PackedRecord(msgspec.Struct):
     format: int
     packed: bytes
-    data: Snapshot
 
 
 def pack(record: object) -> Snapshot:
     """For structs, dataclasses and plain values. An array in them must be a vector of 64-bit floats."""
-    return {PACKED: _to_msgpack(record)}
+    return {PACKED: _typed_to_msgpack(record)}
 
 
 def unpack(kind: type[Typed], snapshot: Snapshot) -> Typed:
@@ -56,17 +58,35 @@ def unpack(kind: type[Typed], snapshot: Snapshot) -> Typed:
 
 
 def encode(snapshot: Snapshot) -> bytes:
-    if PACKED in snapshot:
-        rest = snapshot.copy()
-        return msgspec.json.encode(_PackedRecord(FORMAT, rest.pop(PACKED), rest))
-    return _to_json({"format": FORMAT, "data": snapshot}).encode()
+    return record_of(_content(snapshot))
+
+
+def content_of(record: bytes) -> bytes:
+    """A packed record's MessagePack, and any other as it is. Raises ValueError."""
+    if not is_packed(record):
+        return record
+    try:
+        content: bytes = lz4.block.decompress(_read_packed(record).packed)
+    except (msgspec.DecodeError, lz4.block.LZ4BlockError) as error:
+        raise ValueError(str(error)) from error
+    return content
+
+
+def record_of(content: bytes) -> bytes:
+    """Undo `content_of`. No map in MessagePack begins with a brace."""
+    if content.startswith(b"{"):
+        return content
+    return msgspec.json.encode(_PackedRecord(FORMAT, lz4.block.compress(content)))
+
+
+def is_packed(record: bytes) -> bool:
+    return record.startswith(_PACKED_START)
 
 
 def decode(name: str, record: bytes) -> Snapshot:
     try:
-        if record.startswith(_PACKED_START):
-            found = _decode_packed(record)
-            return {PACKED: found.packed, **found.data}
+        if is_packed(record):
+            return _from_msgpack(content_of(record))
         # Twice as fast as `json`, but it refuses half of a surrogate pair.
         envelope = json.loads(record) if b"\\" in record and b"\\ud" in record else from_json(record)
         version = envelope["format"]
@@ -112,6 +132,7 @@ class StoredRecords:
     """Knows what is stored, so that a commit writes only what differs."""
 
     def __init__(self, records: Mapping[str, bytes]) -> None:
+        # The hash of each record or, once it has been saved again, of its content.
         self._stored = {name: hash(record) for name, record in records.items() if not name.startswith(PAST)}
 
     @property
@@ -121,20 +142,43 @@ class StoredRecords:
     def write(self, changes: Changes) -> Records:
         records: Records = {}
         for name, snapshot in changes.items():
-            record = None if snapshot is None else encode(snapshot)
             if name.startswith((ARCHIVE, PAST)):
-                records[name] = record
-            elif record is None:
+                records[name] = None if snapshot is None else encode(snapshot)
+            elif snapshot is None:
                 if self._stored.pop(name, None) is not None:
                     records[name] = None
-            elif self._stored.get(name) != hash(record):
-                self._stored[name] = hash(record)
-                records[name] = record
+            elif (stored := self._stored.get(name)) != hash(content := _content(snapshot)):
+                self._stored[name] = hash(content)
+                if stored != hash(record := record_of(content)):
+                    records[name] = record
         return records
 
 
-def _plain(value: Any) -> Any:
-    return value.tobytes() if isinstance(value, np.ndarray) else _spell(value)
+def _content(snapshot: Snapshot) -> bytes:
+    if _BINARY.isdisjoint(map(type, snapshot.values())):
+        with suppress(TypeError):  # It has an array further down.
+            return _to_json({"format": FORMAT, "data": snapshot}).encode()
+    return _to_msgpack(snapshot)
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"a {type(value).__name__} cannot be saved")
+
+
+def _vector(value: Any) -> Any:
+    return value.tobytes() if isinstance(value, np.ndarray) else _number(value)
+
+
+def _array(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return msgspec.msgpack.Ext(0, msgspec.msgpack.encode((value.dtype.str, value.shape, value.tobytes())))
+    return _number(value)
+
+
+def _read_array(dtype: str, shape: list[int], data: bytes) -> Any:
+    return np.frombuffer(data, dtype).reshape(shape).copy()
 
 
 @cache
@@ -142,21 +186,17 @@ def _decoder(kind: type) -> "msgspec.msgpack.Decoder[Any]":
     return msgspec.msgpack.Decoder(kind, dec_hook=lambda _, data: np.frombuffer(data).copy())
 
 
-def _spell(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, np.ndarray):
-        return {_ARRAY: [value.dtype.str, value.shape, base64.b64encode(value.tobytes()).decode()]}
-    raise TypeError(f"a {type(value).__name__} cannot be saved")
-
-
-_to_msgpack = msgspec.msgpack.Encoder(enc_hook=_plain).encode
-_decode_packed = msgspec.json.Decoder(_PackedRecord).decode
-_to_json = json.JSONEncoder(default=_spell, separators=(",", ":"), check_circular=False).encode
+_to_json = json.JSONEncoder(default=_number, separators=(",", ":"), check_circular=False).encode
+_to_msgpack = msgspec.msgpack.Encoder(enc_hook=_array).encode
+_typed_to_msgpack = msgspec.msgpack.Encoder(enc_hook=_vector).encode
+_from_msgpack = msgspec.msgpack.Decoder(
+    dict[str, Any], ext_hook=lambda _, data: _read_array(*msgspec.msgpack.decode(data))
+).decode
+_read_packed = msgspec.json.Decoder(_PackedRecord).decode
 
 
 def _with_arrays(snapshot: Snapshot, count: int) -> Snapshot:
-    """Undo `_spell` for this many arrays. Most are near the top, so the search goes level by level."""
+    """Read this many arrays. Most are near the top, so the search goes level by level."""
     nodes: list[Any] = [snapshot]
     for node in nodes:
         if not count:
@@ -164,7 +204,7 @@ def _with_arrays(snapshot: Snapshot, count: int) -> Snapshot:
         for key, value in node.items() if type(node) is dict else enumerate(node):
             if type(value) is dict and _ARRAY in value:
                 dtype, shape, data = value[_ARRAY]
-                node[key] = np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
+                node[key] = _read_array(dtype, shape, base64.b64decode(data))
                 count -= 1
             elif type(value) is dict or type(value) is list:
                 nodes.append(value)
