@@ -9,11 +9,14 @@ from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
+import numpy as np
 
 from stream_al.arrays import Snapshot, Vector
 from stream_al.engine.storage.records import PACKED, unpack
 from stream_al.learners.base import NO_HINT
 from stream_al.messages import RequestState, Value, moment
+
+NO_FEATURES = np.zeros(0)  # A case whose vector no learner reads gets one only when it is kept.
 
 
 @dataclass(slots=True)
@@ -61,7 +64,7 @@ class Case(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
     number: int
     time: float | None
-    features: Vector
+    features: Vector = NO_FEATURES
     hint: int = NO_HINT  # The class that the case's prior suggests.
     suggestion: int | None = None
     confidence: float = 0.0

@@ -1,13 +1,14 @@
 """The cases in memory: the recent ones, and those asked about or labelled."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from stream_al import limits
-from stream_al.arrays import Snapshot
+from stream_al.arrays import Snapshot, Vector
 from stream_al.engine.case import Case
 from stream_al.engine.storage.chunked_queue import ChunkedQueue
 from stream_al.engine.storage.records import Changes, pack, section
@@ -16,7 +17,13 @@ Kind = TypeVar("Kind", bound=Case)
 
 
 class CaseStore(Generic[Kind]):
-    def __init__(self, kind: type[Kind], recent_cases: int) -> None:
+    def __init__(
+        self,
+        kind: type[Kind],
+        recent_cases: int,
+        features_of: Callable[[Kind], Vector] = attrgetter("features"),
+    ) -> None:
+        self.features_of = features_of
         self.recent = ChunkedQueue[Kind]("recent", self._pack_recent, kind.size)
         self.kept: dict[int, Kind] = {}
         self.open: dict[int, Kind] = {}  # The oldest first.
@@ -42,7 +49,7 @@ class CaseStore(Generic[Kind]):
     def keep(self, case: Kind) -> None:
         """Hold a case beyond the recent ones, or note that a held one has changed."""
         if case.number not in self.kept:
-            case.features = case.features.copy()  # A view would keep its whole batch in memory.
+            case.features = self.features_of(case).copy()  # A view would keep its whole batch in memory.
             self.kept[case.number] = case
         self._changed.add(case.number)
 
@@ -68,7 +75,7 @@ class CaseStore(Generic[Kind]):
         """Rename imported cases, so that a late answer for a live case cannot label the wrong one."""
         for case in list(self.by_id.values()):
             if twin := live.by_id.get(case.id):
-                ambiguous = not np.array_equal(twin.features, case.features, equal_nan=True)
+                ambiguous = not np.array_equal(live.features_of(twin), self.features_of(case), equal_nan=True)
             else:
                 ambiguous = case.id.startswith("#") and live.recent.end > 0
             if ambiguous:

@@ -18,7 +18,7 @@ _BASIC = np.array([column.BLAME, column.STATE, column.START, column.LENGTH, colu
 
 
 def basic_features(evidence: Evidence) -> dict[str, Value]:
-    """Three for each place. Every stop keeps these."""
+    """Three for each place. A stop that is asked about or labelled keeps these."""
     values = [0.0] * (3 * len(evidence.places))
     for at, (blame, state, start, length, halted) in enumerate(evidence.table.take(_BASIC, 1).tolist()):
         if blame:

@@ -54,7 +54,7 @@ class StopMessages(MessageBuilder):
 
     def verdict(self, case: Case) -> Verdict:
         stop, verdict, classes = as_stop(case), super().verdict(case), self._predictor.classes
-        verdict.chain, verdict.query_probability = stop.chain, stop.chance
+        verdict.chain, verdict.query_probability = None if stop.chain is None else [*stop.chain], stop.chance
         verdict.periods = [as_period(*span) for span in stop.periods] if stop.periods else None
         verdict.pauses = [as_period(*span) for span in stop.pauses] if stop.pauses else None
         verdict.withdrawn = bool(stop.withdrawn)
@@ -133,7 +133,7 @@ class StopMessages(MessageBuilder):
             }
             if stop.suggestion is not None and (parts := self._parts(stop, stop.suggestion)):
                 context["parts"] = list(map(asdict, parts))
-        return context | ({"chain": stop.chain} if stop.chain else {})
+        return context | ({"chain": [*stop.chain]} if stop.chain else {})
 
 
 def _with_cause(message: Message, label: str | None) -> Message:

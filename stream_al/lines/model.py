@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-import numpy as np
-
 from stream_al.arrays import Snapshot
 from stream_al.config import StreamSettings
-from stream_al.engine.case import Case, NewCase, TrainingLabel
+from stream_al.engine.case import NO_FEATURES, Case, NewCase, TrainingLabel
 from stream_al.engine.intake import Intake
 from stream_al.engine.model import Arrival, Cutoff, Ending, Input, Model, News, Warn
 from stream_al.engine.predictor import Guess
@@ -146,7 +144,7 @@ class LineModel:
 
     def stop_from(self, case_id: str, number: int, saved: Snapshot) -> Stop:
         """One that this line has not seen, from its `evidence_snapshot`."""
-        stop = Stop(case_id, number, saved["start"], np.zeros(0), duration=saved.get("seconds"))
+        stop = Stop(case_id, number, saved["start"], duration=saved.get("seconds"))
         stop.restore_evidence(saved)
         stop.features = self._intake.encode(self.predictor.features(stop.all_evidence()[0]))
         return stop
@@ -218,6 +216,7 @@ class LineModel:
         )
         self._meet(new)
         hint = predictor.hint(new.prior, classes.add_if_possible)
+        vector = vector if predictor.trains_learner else NO_FEATURES
         stop = Stop(stop_id, self._store.recent.end, new.time, vector, hint, duration=new.duration)
         self._take_evidence(stop, new)
         predictor.judge_at_start(stop)
@@ -235,7 +234,7 @@ class LineModel:
         unlabelled = self.predictor.training.model.without_labels(new.evidence)
         stop.baseline = self.predictor.classes.spelled(max(unlabelled, key=unlabelled.__getitem__))
         if new.context and new.context.chain is not None:
-            stop.chain = list(map(interned, new.context.chain))
+            stop.chain = interned(tuple(new.context.chain))
 
     def _judge_again(self, stop: Stop, end: StopEnd) -> Guess | None:
         """With all that is known at its end."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from stream_al.arrays import Snapshot
+from stream_al.arrays import Snapshot, Vector
 from stream_al.config import StreamSettings
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
@@ -13,7 +13,7 @@ from stream_al.engine.storage.records import Changes
 from stream_al.interning import interned
 from stream_al.learners import Learner
 from stream_al.learners.base import NO_HINT, Example
-from stream_al.learners.columns import stack
+from stream_al.learners.columns import Columns, stack
 from stream_al.lines.asking import utility, why_ask
 from stream_al.lines.causes.model import MOST_CAUSES, NEGLIGIBLE, Judgement
 from stream_al.lines.causes.training import Training
@@ -41,7 +41,7 @@ class StopPredictor(Predictor):
     classes: Causes
 
     def __init__(self, settings: StreamSettings, learner: Learner | None) -> None:
-        self.stop_store = store = CaseStore(Stop, settings.recent_cases)
+        self.stop_store = store = CaseStore(Stop, settings.recent_cases, self._vector_of)
         super().__init__(settings, store, Causes(settings.classes), learner)
         self.training = Training(settings, store, self.classes, self.trust)
         self.trains_learner = (
@@ -221,6 +221,12 @@ class StopPredictor(Predictor):
         return super().changes() | ({"causes": self.training.snapshot()} if self.training.places else {})
 
     def restore(self, snapshots: Mapping[str, Snapshot]) -> bool:
+        if self.trains_learner:  # The stops may be from a time when it did not.
+            self.columns = Columns(snapshots["columns"]["columns"])
+            for stop in self.stop_store.recent.items:
+                if not len(stop.features):
+                    stop.features = self._vector_of(stop)
+                    self.store.touch(stop)
         as_saved = super().restore(snapshots)
         for stop in self.stop_store.by_id.values():
             if not stop.evidence and (
@@ -243,6 +249,11 @@ class StopPredictor(Predictor):
     @property
     def _setup(self) -> list[str | int]:
         return super()._setup if self.trains_learner else [*super()._setup, "untrained"]
+
+    def _vector_of(self, stop: Stop) -> Vector:
+        if len(stop.features) or not stop.evidence:
+            return stop.features
+        return self.columns.encode_known(basic_features(stop.evidence))
 
     def _learn_example(self, example: Example) -> None:
         if self.trains_learner:
@@ -296,7 +307,7 @@ class StopPredictor(Predictor):
 
     def _by_own_learner(self, pieces: list[tuple[Stop, Evidence]]) -> list[tuple[Likeliest, Support]]:
         rows = [
-            self.columns.pad(stop.features)
+            self.columns.pad(self._vector_of(stop))
             if each is stop.evidence
             else self.columns.encode_known(self.features(each))
             for stop, each in pieces

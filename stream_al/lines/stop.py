@@ -44,7 +44,7 @@ class Agreement(NamedTuple):
 class Stop(Case):
     lasts: ClassVar[bool] = True
 
-    chain: list[tuple[str, str]] | None = None
+    chain: tuple[tuple[str, str], ...] | None = None
     periods: list[LeadSpan] | None = None  # The lead's, from the stop before to this one.
     pauses: list[LeadSpan] | None = None  # Its duration leaves them out.
     withdrawn: bool | None = None  # A late report has shown that it was no stop.
@@ -116,7 +116,7 @@ class Stop(Case):
         )
         self.agreement = self.agreement and _make(Agreement, map(interned, self.agreement))
         self.likeliest = self.likeliest and tuple(map(interned, self.likeliest))
-        self.chain = self.chain and [*map(interned, self.chain)]
+        self.chain = self.chain and interned(self.chain)
         if self.periods and self.periods[-1][3]:
             self.periods = [(state, start, end, interned(made)) for state, start, end, made in self.periods]
 
