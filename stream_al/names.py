@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
 SEPARATOR = " / "  # Between the place and the reason of a cause.
 
 # Characters that nobody sees: PLCs pad text with NUL, and copied text brings zero-width spaces with it.
 _INVISIBLE = dict.fromkeys(
-    code
-    for code in range(0x10000)
-    if unicodedata.category(chr(code)) in ("Cc", "Cf") and not chr(code).isspace()
+    ord(char)
+    for char in filterfalse(str.isprintable, map(chr, range(0x10000)))
+    if unicodedata.category(char) in ("Cc", "Cf") and not char.isspace()
 )
 # Persian, Indic scripts and emoji need these two to be drawn rightly.
 _NEEDLESS = dict.fromkeys(_INVISIBLE.keys() - {ord("\u200c"), ord("\u200d")})

@@ -34,7 +34,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="stream-al", description="Active learning on Kafka streams.")
-    parser.add_argument("--version", action="version", version=f"stream-al {version('stream-al')}")
+    number = "" if arguments and arguments[0] in COMMANDS else version("stream-al")  # It is slow to find.
+    parser.add_argument("--version", action="version", version=f"stream-al {number}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)

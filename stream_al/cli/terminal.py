@@ -5,10 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import Progress
-
 LOG_SECONDS = 5
 
 
@@ -22,6 +18,10 @@ def printable(text: str) -> str:
 def progress(title: str) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the share done. A terminal gets a bar, a log a line now and then."""
     if sys.stderr.isatty():
+        from rich.console import Console  # Only here, as it is slow to load.
+        from rich.markup import escape
+        from rich.progress import Progress
+
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(escape(title), total=1)
             yield lambda share: bar.update(task, completed=share)

@@ -12,7 +12,6 @@ from stream_al.inputs.events.fast_path import FastPath
 from stream_al.inputs.events.reader import Memory, MessageReader
 from stream_al.inputs.events.shapes import read_label
 from stream_al.inputs.events.sources import SPARKPLUG_KIND, SourceReader
-from stream_al.inputs.formats.registry import Registry, framed
 from stream_al.inputs.records import Ignored, Outcome, RawRecord, Record, ZoneOf
 from stream_al.inputs.settings import InputSettings
 from stream_al.inputs.sparkplug import payload
@@ -42,7 +41,11 @@ class Decoder:
         )
         self.messages = MessageReader(settings, times, TABLES[settings.state_table])
         self._plain_event = FastPath(self.messages.shapes, times).event
-        self._registry = Registry(settings) if settings.schema_registry_url else None
+        self._registry = None
+        if settings.schema_registry_url:
+            from stream_al.inputs.formats.registry import Registry  # HTTP and TLS are slow to load.
+
+            self._registry = Registry(settings)
         self._has_sources = bool(settings.sources)
         self._working: set[SourceReader] = set()  # Those that have given an event.
         self._in_vain: Counter[SourceReader] = Counter()
@@ -117,7 +120,7 @@ class Decoder:
                 )
 
     def _parse(self, data: bytes, record: Record, *, may_be_sparkplug: bool = True) -> Any:
-        if self._registry and (message := framed(data, record, "value")):
+        if self._registry and (message := self._registry.framed(data, record, "value")):
             return self._registry.decode(message)
         is_binary = may_be_sparkplug and self.messages.reads_sparkplug and data[:1] in payload.FIRST_BYTES
         if is_binary and self.messages.sparkplug_sources(record.topic):
@@ -126,7 +129,7 @@ class Decoder:
 
     def _with_plain_key(self, record: Record) -> Record:
         """Most keys are not needed, so one that cannot be read is refused only when it is used."""
-        if self._registry and record.key and (message := framed(record.key, record, "key")):
+        if self._registry and record.key and (message := self._registry.framed(record.key, record, "key")):
             with suppress(RefusedError):
                 key = json.dumps(self._registry.decode(message)).encode()
                 return RawRecord(

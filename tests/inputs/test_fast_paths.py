@@ -70,4 +70,4 @@ def test_checking_a_file_loads_neither_scipy_nor_kafka():
     command = [sys.executable, "-c", program, "check", CASES / "downtime_only.csv", "--lead", "fill"]
     output = subprocess.check_output(command, text=True)
     assert "understood" in output
-    assert not {"scipy", "kafka", "stream_al.engines"} & set(output.split())
+    assert not {"scipy", "kafka", "rich", "ssl", "stream_al.engines"} & set(output.split())

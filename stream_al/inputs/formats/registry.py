@@ -36,18 +36,6 @@ class Framed(NamedTuple):
     subject: str = ""  # Each context of a registry counts its own ids. The subject tells the context.
 
 
-def framed(data: bytes, record: Record, part: Literal["key", "value"]) -> Framed | None:
-    """The schema's id stands before the body or, from newer clients, in a header."""
-    header = f"__{part}_schema_id"
-    prefix = next((value for name, value in record.headers if name == header and value), b"")
-    data = prefix + data
-    if data[:1] == b"\0" and len(data) >= 5 and data[1] < 128:  # An id is not negative.
-        return Framed(f"ids/{int.from_bytes(data[1:5])}", data[5:], f"{record.topic}-{part}")
-    if prefix[:1] == b"\1" and len(prefix) >= 17:  # Only in a header: a hashed key may begin so too.
-        return Framed(f"guids/{UUID(bytes=data[1:17])}", data[17:])
-    return None
-
-
 class Registry:
     """A schema never changes, so each is fetched only once."""
 
@@ -64,6 +52,18 @@ class Registry:
                 )
         except OSError as error:
             raise StreamALError(f"the schema registry's certificates cannot be read: {error}") from None
+
+    @staticmethod
+    def framed(data: bytes, record: Record, part: Literal["key", "value"]) -> Framed | None:
+        """The schema's id stands before the body or, from newer clients, in a header."""
+        header = f"__{part}_schema_id"
+        prefix = next((value for name, value in record.headers if name == header and value), b"")
+        data = prefix + data
+        if data[:1] == b"\0" and len(data) >= 5 and data[1] < 128:  # An id is not negative.
+            return Framed(f"ids/{int.from_bytes(data[1:5])}", data[5:], f"{record.topic}-{part}")
+        if prefix[:1] == b"\1" and len(prefix) >= 17:  # Only in a header: a hashed key may begin so too.
+            return Framed(f"guids/{UUID(bytes=data[1:17])}", data[17:])
+        return None
 
     def decode(self, message: Framed) -> Any:
         """Raises RefusedError if the record is at fault, and UnavailableError if the registry is."""
