@@ -30,7 +30,8 @@ CASES, CONFIDENCE, UNCOVERED = int(Sum.CASES), int(Sum.CONFIDENCE), int(Sum.UNCO
 class Period:
     first: int  # The number of its first case.
     requests: int = 0
-    bands: list[list[float]] = field(default_factory=confidence_bands.empty)
+    # Lists are quicker to count in. A period that has ended has an array, which is quicker to sum and save.
+    bands: list[list[float]] | Matrix = field(default_factory=confidence_bands.empty)
     answered: list[int] = field(default_factory=list)  # Case numbers, in order.
 
 
@@ -116,9 +117,10 @@ class AccuracyEstimate:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        bands = np.pad(snapshot["bands"], [(0, 0), (0, BANDS - snapshot["bands"].shape[1]), (0, 0)])
+        if missing := BANDS - (bands := snapshot["bands"]).shape[1]:
+            bands = np.pad(bands, [(0, 0), (0, missing), (0, 0)])
         answered = snapshot.get("answered") or [[] for _ in bands]
-        periods = zip(snapshot["periods"], bands.tolist(), answered, strict=True)
+        periods = zip(snapshot["periods"], [*bands[:-1].copy(), bands[-1].tolist()], answered, strict=True)
         self._periods = [Period(first, requests, *rest) for (first, requests), *rest in periods]
         self._saturated = partial(bool, snapshot["saturated"])
         self.end = int(snapshot.get("end", self._periods[-1].first + bands[-1, :, CASES].sum()))
@@ -157,7 +159,8 @@ class AccuracyEstimate:
 
     def _begin_period(self, number: int) -> Period:
         periods = self._periods
-        bands = [list(map(tuple, period.bands)) for period in periods]
+        periods[-1].bands = np.array(periods[-1].bands)
+        bands = np.array([period.bands for period in periods])
         # Worked out only if somebody asks, since a backlog begins many periods between two statuses.
         self._saturated = cache(partial(_has_levelled, bands, self._longest_gap(periods[-RECENT_PERIODS:])))
         periods.append(Period(number))
@@ -171,9 +174,8 @@ class AccuracyEstimate:
         return periods[-1]
 
 
-def _has_levelled(periods: list[list[tuple[float, ...]]], recent_gap: int) -> bool:
+def _has_levelled(bands: Matrix, recent_gap: int) -> bool:
     """Whether accuracy stopped rising from the second quarter of the answers to the last half."""
-    bands = np.array(periods)
     answers = bands[:, :, Sum.ANSWERS].sum(1).cumsum()
     if answers[-1] < SATURATION_ANSWERS:
         return False
@@ -199,11 +201,9 @@ def _joined(earlier: Period, later: Period) -> Period:
     while len(numbers) > KEPT_NUMBERS:
         spans = list(map(sub, numbers[2:], numbers))
         del numbers[spans.index(min(spans)) + 1]
-    return Period(
-        earlier.first, earlier.requests + later.requests, _total([earlier, later]).tolist(), numbers
-    )
+    return Period(earlier.first, earlier.requests + later.requests, _total([earlier, later]), numbers)
 
 
 def _total(periods: list[Period]) -> Matrix:
-    total: Matrix = np.sum([period.bands for period in periods], axis=0)
+    total: Matrix = np.array([period.bands for period in periods]).sum(0)
     return total
