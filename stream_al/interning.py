@@ -14,5 +14,6 @@ def _itself(value: Value) -> Value:
     return value
 
 
-# Called often in a restore, so no Python function stands around the cache.
+# Called often in a restore, so no Python function stands around the cache. Inside a tuple, 1 equals 1.0:
+# so that a class with its chance stays what it is, give it no tuple of whole numbers.
 interned = _itself if TYPE_CHECKING else lru_cache(maxsize=65536, typed=True)(_itself)

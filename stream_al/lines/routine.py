@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from stream_al.interning import interned
 from stream_al.lines.causes.explanation import SIMILAR
 from stream_al.lines.causes.model import CauseModel
 from stream_al.lines.evidence import BLAME
@@ -36,4 +35,4 @@ def as_routine(
         return None
     labelled = list(dict.fromkeys(each.stop for each in reversed(examples)))
     facts = ("code",) if signal[1] else ("traced",)
-    return earlier[0], Support(facts, len(labelled), interned(tuple(labelled[:SIMILAR])))
+    return earlier[0], Support(facts, len(labelled), tuple(labelled[:SIMILAR]))

@@ -107,11 +107,13 @@ class Stop(Case):
 
     def share_values(self) -> None:
         """After decoding, which makes a copy of each."""
-        for evidence in self.all_evidence():
-            evidence.share_values()
+        if self.evidence:
+            self.evidence.share_values()
+        for part in self.parts or ():
+            part.evidence.share_values()
         facts, like, similar = self.support
         self.support, self.baseline = (
-            _make(Support, (interned(facts), like, interned(similar))),
+            _make(Support, (interned(facts), like, similar)),
             interned(self.baseline),
         )
         self.agreement = self.agreement and _make(Agreement, map(interned, self.agreement))

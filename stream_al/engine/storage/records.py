@@ -50,7 +50,7 @@ def pack(record: object) -> Snapshot:
 
 
 def unpack(kind: type[Typed], snapshot: Snapshot) -> Typed:
-    """Raises ValueError unless every field has its declared type."""
+    """Raises ValueError unless every field fits its declared type."""
     try:
         return _decoder(kind).decode(snapshot[PACKED])  # type: ignore[arg-type, no-any-return]
     except msgspec.DecodeError as error:
@@ -183,7 +183,8 @@ def _read_array(dtype: str, shape: list[int], data: bytes) -> Any:
 
 @cache
 def _decoder(kind: type) -> "msgspec.msgpack.Decoder[Any]":
-    return msgspec.msgpack.Decoder(kind, dec_hook=lambda _, data: np.frombuffer(data).copy())
+    """Not strict, as nothing checks a record when it is packed: 1.0 may stand for 1."""
+    return msgspec.msgpack.Decoder(kind, strict=False, dec_hook=lambda _, data: np.frombuffer(data).copy())
 
 
 _to_json = json.JSONEncoder(default=_number, separators=(",", ":"), check_circular=False).encode

@@ -47,7 +47,7 @@ def supports(
         Support(
             interned(tuple(FACTS[fact] for fact in pair[: bool(one) + bool(one and both)])),
             one and (both or one),
-            interned(tuple(dict.fromkeys(numbers))),
+            tuple(dict.fromkeys(numbers)),
         )
         for pair, (one, both), numbers in pairs
     ]
