@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from stream_al import Verdict
+from stream_al import Stream, Verdict
 from stream_al.config import StreamSettings
 from stream_al.lines.evidence import Evidence
 from stream_al.lines.new_stop import NewStop
 from stream_al.lines.source import LineSource
 from stream_al.messages import StateEvent, moment
 from tests.engine.driving import START
-from tests.engine.line import Line
+from tests.engine.line import MACHINES, Line
 
 DAY = 86400
 
@@ -129,3 +129,17 @@ def test_evidence_is_the_same_after_a_trip_through_json():
     [evidence] = [each.evidence for each in source.flush() if isinstance(each, NewStop)]
     assert evidence.signal == ("wash", "E1")
     assert Evidence.restore(json.loads(json.dumps(evidence.snapshot()))) == evidence
+
+
+def test_a_stop_gets_its_features_when_it_is_labelled_or_a_learner_is_set(tmp_path):
+    line = Line()
+    line.stop("wash", label="wash"), line.stop("pack")
+    line.stream.save(tmp_path / "state")
+
+    def blamed(**settings):
+        predictor = Stream.load(tmp_path / "state", **line.settings | settings)._engine.model.predictor
+        rows = (predictor.columns.decode(stop.features) for stop in predictor.store.recent.items)
+        return [[place for place in MACHINES if (row.get(f"{place}.blame") or 0) > 0.5] for row in rows]
+
+    assert blamed() == [["wash"], []]
+    assert blamed(learner="sklearn:LogisticRegression") == [["wash"], ["pack"]]
