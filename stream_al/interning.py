@@ -4,16 +4,20 @@ A line remembers a thousand stops, which repeat a few names and rounded chances.
 a third of its memory.
 """
 
-from functools import lru_cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 Value = TypeVar("Value")
+MOST_VALUES = 65536
 
 
-def _itself(value: Value) -> Value:
-    return value
+class _Table(dict[Any, Any]):
+    def __missing__(self, value: Value) -> Value:
+        if len(self) >= MOST_VALUES:
+            self.clear()
+        self[value] = value
+        return value
 
 
-# Called often in a restore, so no Python function stands around the cache. Inside a tuple, 1 equals 1.0:
-# so that a class with its chance stays what it is, give it no tuple of whole numbers.
-interned = _itself if TYPE_CHECKING else lru_cache(maxsize=65536, typed=True)(_itself)
+# Called often in a restore, so a known value runs no Python code. Here 1 equals 1.0: give it no whole
+# number, nor a tuple of them, that must stay whole.
+interned = _Table().__missing__ if TYPE_CHECKING else _Table().__getitem__
