@@ -18,7 +18,7 @@ from stream_al.inputs.files.reader import read_items
 from stream_al.inputs.logs.inference import Reading
 from stream_al.inputs.logs.odd_rows import SHOWN_LINES
 from stream_al.inputs.logs.rows import Item
-from stream_al.inputs.records import Interval
+from stream_al.inputs.records import Implied, Interval
 from stream_al.lines.source import LineSource
 from stream_al.messages import Event, FeatureEvent, StateEvent, Value
 from stream_al.names import fold
@@ -97,6 +97,8 @@ def _check_file(
     # Whether a row of a log is odd shows only beside the others.
     if any(isinstance(item, Entry) and isinstance(item.event, StateEvent) for item in items):
         items += rest
+    if len(items) > shown:
+        say(f"The counts below cover these {shown:,} records. The warnings cover {len(items):,} records.")
     if len(items) == most > count:
         log.warning("only the first %d records are examined; --count reads more", most)
     entries = list(in_time_order(item for item in items if not isinstance(item, Ignored)))
@@ -107,8 +109,10 @@ def _check_file(
     if refused[SHOWN_LINES:]:
         log.warning("%d more records are refused", len(refused) - SHOWN_LINES)
     ignored = [item for item in items[:shown] if isinstance(item, Ignored)]
-    kept = (each for each in entries if id(each) in said or (type(each) is Rejected and each.line in lines))
-    return [*ignored, *kept]
+    read = set(map(id, items))  # Sorting replaces the rows that it rejects or moves.
+    replaced = {id(e) for e in entries if id(e) not in read and e.line in lines and type(e) is not Implied}
+    kept = said | replaced
+    return [*ignored, *(entry for entry in entries if id(entry) in kept)]
 
 
 def _check_topics(options: Options, count: int, unread: dict[str, None], say: Say) -> Iterator[Item]:

@@ -14,6 +14,7 @@ def test_a_file(write, capsys):
         "line 2: stream 'default', 2026-03-02T06:14:09.000+00:00, machine 'wash' is failure, "
         "label '\\x1b[2J'",
         "line 3: refused: timestamp: 'never' is not a time",
+        "The counts below cover these 2 records. The warnings cover 3 records.",
         "",
         "1 understood, 1 refused",
         "records 2: 1 used, 0 repeats, 0 ignored, 1 rejected",

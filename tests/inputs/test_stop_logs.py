@@ -239,3 +239,15 @@ def test_only_scheduled_time_makes_a_gap_too_long_for_production(write, capsys, 
     path = write("\n".join(["start,minutes,reason", *rows]))
     main(["report", str(path), "--lead", "m", "--schedule", "mon-fri 06:00-14:00", "--budget", "100%"])
     assert minutes in capsys.readouterr().out
+
+
+def test_only_a_copy_is_a_repeat_and_its_line_is_named(write, replayed, capsys, caplog):
+    rows = ["08:00,08:30,jam", "08:00,08:05,valve", "09:00,09:10,jam", "09:00,09:10,jam"]
+    path = write("\n".join(["date,start,end,reason", *(f"2026-03-02,{row}" for row in rows)]))
+    report, verdicts = replayed(path, "--lead", "mill")
+    assert (report["cases"], report["used"], report["repeats"]) == (3, 3, 1)
+    stops = [(verdict["reason"], verdict["duration_seconds"] / 60) for verdict in verdicts]
+    assert sorted(stops) == [("jam", 10), ("jam", 25), ("valve", 5)]
+    assert "line 5: the same as an earlier row" in caplog.text
+    assert main(["check", str(path), "--lead", "mill"]) == 0
+    assert "records 4: 3 used, 1 repeats" in capsys.readouterr().out

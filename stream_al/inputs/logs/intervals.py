@@ -29,6 +29,10 @@ class Period(NamedTuple):
     entry: Interval
 
 
+class _Covered(Entry):
+    """A downtime that begins together with a shorter one."""
+
+
 def changes(intervals: list[Interval], schedule_of: ScheduleOf) -> Iterator[Entry | Rejected]:
     """Each interval's own entry and the changes that its end implies, in order for each machine."""
     lines: defaultdict[str, list[Period]] = defaultdict(list)
@@ -49,7 +53,7 @@ def changes(intervals: list[Interval], schedule_of: ScheduleOf) -> Iterator[Entr
             entries: list[Entry] = [_implied(own[0], end) for _, end in silences]
             if own[0].event.state != "productive":
                 entries.append(_implied(own[0], periods[0].start))
-            entries += _of_machine(_with_ends(own))
+            entries += _from_when_they_count(list(_of_machine(_with_ends(own))))
             entries += (_implied(own[0], start, "offline") for start, _ in silences)
             plain = FromInterval(lists_downtimes=all(each.event.state != "productive" for each in own))
             for _, change, _ in entries:
@@ -120,7 +124,7 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
     A row that goes on says since when it was interrupted, so that it remains one.
     """
     running: list[Period] = []
-    overlaps = []
+    overlaps, copies = [], []
     interrupted: dict[int, float] = {}  # By a row's `id`, when another last took its place.
     for period, following in zip_longest(periods, periods[1:]):
         yield from _ends_before(period.start, running, interrupted)
@@ -130,18 +134,35 @@ def _of_machine(periods: list[Period]) -> Iterator[Entry]:
             yield _implied(running[-1], period.start)
             interrupted[id(running[-1])] = period.start.timestamp()
         running = [other for other in running if period.start < other.end < NEVER]
-        if running and running[-1].event.state != "productive" and not is_copy:
+        if is_copy:
+            copies.append(period.entry.line)
+        elif running and running[-1].event.state != "productive":
             overlaps.append(period.entry.line)
         running.append(period)
         is_covered = following and following.start == period.start and following.end < period.end
         # A covered row gets its label when it resumes. Here, the covering row would take that label.
-        yield period.entry._replace(label=None) if is_covered and period.entry.is_stop else period.entry
+        is_hidden = is_covered and period.entry.is_stop
+        yield _Covered(period.entry.line, period.event, None) if is_hidden else period.entry
     yield from _ends_before(NEVER, running, interrupted)
+    if copies:
+        log.warning("%s: the same as an earlier row, so counted as a repeat", named_lines(copies))
     if overlaps:
         log.warning(
             "machine %r: %d intervals begin within an earlier one, which does not count meanwhile (%s)",
             *(periods[0].event.machine, len(overlaps), named_lines(overlaps)),
         )
+
+
+def _from_when_they_count(entries: list[Entry]) -> list[Entry]:
+    """Move each covered row to the time at which it resumes. At its start, it would count as a repeat."""
+    moved: list[Entry | None] = list(entries)
+    covered: dict[int, int] = {}  # By a row's line, its position.
+    for position, entry in enumerate(entries):
+        if type(entry) is _Covered:
+            covered[entry.line] = position
+        elif entry.line in covered and isinstance(entry.event, StateEvent) and entry.event.interval:
+            moved[covered.pop(entry.line)], moved[position] = None, Entry(*entry)
+    return [entry for entry in moved if entry]
 
 
 def _same(one: Period, other: Period) -> bool:
