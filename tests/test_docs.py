@@ -93,6 +93,7 @@ def test_the_stop_log_becomes_a_report(tmp_path, monkeypatch, capsys):
     Path("log.toml").write_text(blocks(page, "toml")[0])
     run_commands_of(page)
     assert "Mechanical" in Path("report.html").read_text()
+    assert "Downtime of mill" in Path("report.html").read_text()
     capsys.readouterr()
     last = shlex.split(blocks(page, "sh")[-1])[1:]
     assert main([*last, "--json"]) == 0

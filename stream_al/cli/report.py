@@ -107,7 +107,7 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(report.to_json().decode())
     elif args.output:
-        lines = report.stream or f"{len(report.lines)} lines"
+        lines = report.name or f"{len(report.lines)} lines"
         print(f"Wrote {report.stops:,} stops of {lines} to {', '.join(map(str, args.output))}")
     else:
         Console(width=None if Console().is_terminal else PIPED_WIDTH).print(for_terminal(report))

@@ -12,6 +12,7 @@ from pydantic import Field
 from stream_al.config import StreamSettings
 from stream_al.errors import Reason, RefusedError
 from stream_al.lines.booking import Key
+from stream_al.messages import DEFAULT_STREAM
 from stream_al.report.calendar import Calendar
 from stream_al.report.comparison import CAUSE, Comparison, figures, getting_worse, row_key
 from stream_al.report.downtime import OF_CAUSE, Dimension, Downtime, ReportRow, Totals, downtime, row_order
@@ -36,6 +37,8 @@ class Report(Downtime):
     worse: list[ReportRow] | None
     # Whether each line alone would take the same dates for the period's name. Only the page needs it.
     same_period: Annotated[bool, Field(exclude=True)]
+    # What people call a single line: its stream or, if the input names none, its lead.
+    name: Annotated[str | None, Field(exclude=True)]
 
     @property
     def columns(self) -> list[str]:
@@ -63,6 +66,7 @@ def plant_report(
         lines=sorted(map(_summary, lines), key=lambda row: -row["minutes"]),
         worse=getting_worse(lines),
         same_period=all(each.has_own_dates for each in selections),
+        name=(whole.stream == DEFAULT_STREAM and settings_of(DEFAULT_STREAM).lead) or whole.stream,
     )
     if compare_at:
         _compare(result, selections, compare_at)

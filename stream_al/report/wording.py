@@ -21,7 +21,7 @@ class Wording(Words):
         self.report = report
 
     def title(self) -> str:
-        line = self.report.stream
+        line = self.report.name
         return (
             self("title.plant", count=len(self.report.lines))
             if line is None
