@@ -20,7 +20,7 @@ lint: .venv/installed-test node_modules/.package-lock.json
 	npm run --silent lint
 
 broker: .venv/installed
-	$(BIN)/python -m scripts.broker
+	$(BIN)/python -m scripts.broker $(ARGS)
 
 soak: .venv/installed-test
 	$(BIN)/pytest -m soak tests/kafka $(ARGS)
