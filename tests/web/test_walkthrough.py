@@ -3,10 +3,13 @@
 import re
 import shlex
 import subprocess
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
 from stream_al.cli import main
+from stream_al.config import StreamSettings
+from stream_al.offline.simulation.playback import PlaybackSettings
 from tests.test_docs import ROOT, blocks
 from tests.tools import STREAM_AL, eventually
 
@@ -17,8 +20,9 @@ COMMANDS = [shlex.split(line)[1:] for line in "".join(blocks(PAGE, "sh")).splitl
 def test_the_live_steps_work_in_their_order(plant, start, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    kafka = f'bootstrap_servers = "{plant.flags[1]}"\ntopic_prefix = "{plant.prefix}"\n'
-    Path("plant.toml").write_text(kafka + blocks(PAGE, "toml")[0])
+    line_settings, practice = blocks(PAGE, "toml")
+    kafka = practice.replace("127.0.0.1:9092", plant.flags[1]) + f'topic_prefix = "{plant.prefix}"\n'
+    Path("plant.toml").write_text(kafka + line_settings)
     assert main(["simulate", "--plant", "--stops", "20", "--output", "export.csv"]) == 0
     first = next(number for number, command in enumerate(COMMANDS) if command[0] == "run")
     sites = {}
@@ -35,6 +39,11 @@ def test_the_live_steps_work_in_their_order(plant, start, tmp_path, monkeypatch,
     assert re.search(r"-> .*line-1", printed := capsys.readouterr().out)
     assert "Before and after 16 Mar 2026" in printed
     assert "Downtime of line-1" in Path("morning.html").read_text()
+
+
+def test_a_slow_reader_has_two_hours_to_answer_on_the_practice_line():
+    practice = tomllib.loads(blocks(PAGE, "toml")[1])
+    assert StreamSettings(expiry=practice["expiry"]).expiry / PlaybackSettings().speed > 2 * 3600
 
 
 def test_the_demo_shows_which_line_loses_most_and_that_its_repair_helped(start):
