@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import quote
 
-from pydantic_core import to_json
-
 from stream_al.engine.storage.records import Records
 from stream_al.errors import IgnoreReason, Reason, RefusedError, UnavailableError
 from stream_al.kafka.clients import KafkaError, Outgoing
-from stream_al.kafka.encoding import encoder
+from stream_al.kafka.encoding import as_json, encoder
 from stream_al.kafka.envelopes import ABRIDGED, Headers, Inbound, Origin, PartitionKey, forwarding_headers
 from stream_al.kafka.faults import OversizeError, PoisonError
 from stream_al.kafka.ownership import partition_of
@@ -70,7 +68,7 @@ class Outbox:
             elif type(output) is Prediction:
                 counts.cases += 1
                 if output.context:
-                    context = to_json(output.context)
+                    context = as_json(output.context)
                     fits = len(key) + len(value) + len(context) < room - len(CONTEXT_HEADER) - 10
                     headers = [(CONTEXT_HEADER, context)] if fits else headers
             else:

@@ -33,7 +33,7 @@ from stream_al.metrics import Metrics
 log = logging.getLogger(__name__)
 
 URGENT_SURVEY_SECONDS, SURVEY_SECONDS, TOPIC_CHECK_SECONDS = 0.25, 2.0, 15.0
-ROUTED_BYTES = 250_000  # A step looks at the clock each time it has routed this much.
+ROUTED_BYTES = 1_000_000  # A step looks at the clock each time it has routed this much.
 UNAVAILABLE_SECONDS = 1
 
 

@@ -1,7 +1,5 @@
 """Which of a row's numbers are unusual, for the person who is asked about it."""
 
-from itertools import islice
-
 import numpy as np
 
 from stream_al.arrays import Matrix, Vector
@@ -43,22 +41,20 @@ class UnusualValues:
 
     def _baseline(self) -> tuple[Vector, Vector]:
         """From a window that moves in steps: cheap, and the same after a restore."""
-        recent = self._store.recent
-        end = recent.end - 1
+        end = self._store.recent.end - 1
         end -= end % self._step if end > self._step else 0
         key = end, len(self._predictor.columns.columns)
         if self._usual is None or self._usual[0] != key:
-            start = max(end - min(self._step, MOST_OTHERS), recent.first)
-            others = self._predictor.rows(
-                islice(recent.items, start - recent.first, max(0, end - recent.first))
-            )
-            usual = _known_mean(others.features)
-            self._usual = key, usual, np.sqrt(_known_mean((others.features - usual) ** 2))
+            start = end - min(self._step, MOST_OTHERS)
+            others = self._predictor.recent_rows(start, end).features
+            usual = _known_mean(others)
+            self._usual = key, usual, np.sqrt(_known_mean((others - usual) ** 2))
         return self._usual[1:]
 
 
 def _known_mean(values: Matrix) -> Vector:
     """As `np.nanmean`, which is slow and warns of a column that has no value at all."""
-    counts = len(values) - np.isnan(values).sum(0)
-    means: Vector = np.nansum(values, 0) / np.where(counts, counts, np.nan)
+    known = ~np.isnan(values)
+    counts = known.sum(0)
+    means: Vector = values.sum(0, where=known) / np.where(counts, counts, np.nan)
     return means
