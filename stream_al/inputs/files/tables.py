@@ -4,6 +4,7 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 TOTAL = re.compile(r"[,;\s|]*(?:(?:grand |sub)?totals?|sum|summe|gesamt):? *(?:[,;\t|]|$)", re.IGNORECASE)
 UNFILLED = re.compile(r"(?:1899-12-3[01]|1900-01-00|0?[01][./]0?[01][./]1900)?[-–T0:., ]*|#[A-Z/0]+[!?]?")
 BLOCK_ROWS = 128
+
+_label = lru_cache(maxsize=1024)(file_label)
 
 
 def _refusal(problem: str) -> RefusedError:
@@ -170,14 +173,15 @@ class RowReader(_TableReader):
     def entries(self) -> Iterator[ItemWithRow]:
         while block := list(islice(self._grid.rows, BLOCK_ROWS)):
             lines = [(row[0], row[1]) for row in block if type(row) is tuple and isinstance(row[1], str)]
-            numbers = self._numbers([text for _, text in lines]) if len(lines) == len(block) else None
+            texts = [text for _, text in lines]
+            numbers = self._numbers(texts) if len(lines) == len(block) else None
             if numbers is None:
                 yield from self._each(block)
                 continue
             self._first = False
-            for (line, text), vector in zip(lines, numbers, strict=True):
+            for (line, text), roles, vector in zip(lines, self._role_cells(texts), numbers, strict=True):
                 try:
-                    entry = self._entry(line, self._role_cells(text), NumericRow(self._names, vector))
+                    entry = self._entry(line, roles, NumericRow(self._names, vector))
                 except StreamALError:
                     entry = None
                 if entry and (entry.label or not TOTAL.match(text)):
@@ -203,15 +207,17 @@ class RowReader(_TableReader):
             return numbers
         return None
 
-    def _role_cells(self, text: str) -> dict[str, str]:
-        """The cells that are not features, each cut from the nearer end of the line."""
+    def _role_cells(self, lines: list[str]) -> list[dict[str, str]]:
+        """The cells that are not features, each cut from the nearer end of its line."""
         delimiter, width = self._grid.delimiter, len(self._header)
-        return {
-            role: text.split(delimiter, index + 1)[index]
-            if 2 * index < width
-            else text.rsplit(delimiter, width - index)[1]
-            for role, index in self._roles.items()
-        }
+        rows: list[dict[str, str]] = [{} for _ in lines]
+        for role, index in self._roles.items():
+            cut, cuts, part = (
+                (str.split, index + 1, index) if 2 * index < width else (str.rsplit, width - index, 1)
+            )
+            for row, line in zip(rows, lines, strict=True):
+                row[role] = cut(line, delimiter, cuts)[part]
+        return rows
 
     def _read(self, line: int, cells: list[str]) -> list[Item]:
         if len(cells) < self._named_width:
@@ -220,7 +226,7 @@ class RowReader(_TableReader):
             cells = cells + [""] * self._named_width
         roles = {role: cells[index] for role, index in self._roles.items()}
         first, self._first = self._first, False
-        if file_label(roles.get("label")) is None:
+        if _label(roles.get("label")) is None:
             self._check_is_data(cells, first)
         known = self._cells
         values = [
@@ -254,7 +260,7 @@ class RowReader(_TableReader):
             event.id = optional_name(roles["id"], "id", limits.ID_LENGTH)
         if "timestamp" in roles and (time := roles["timestamp"].strip()).lower() not in NOT_AVAILABLE:
             event.timestamp = self._times.read(time, event.stream)
-        return Entry(line, event, file_label(roles.get("label")))
+        return tuple.__new__(Entry, (line, event, _label(roles.get("label"))))
 
 
 def _mostly_numbers(sample: list[tuple[int, list[str]]], place: int) -> bool:

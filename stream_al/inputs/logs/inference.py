@@ -230,12 +230,14 @@ class SettingsInference:
                 return
 
     def _suggest_log(self) -> None:
+        if not self.settings.lead:
+            return
         found = {
             role: columns[0]
             for role, hint in HINTS.items()
             if (columns := self._free(re.compile(f".*(?:{hint}).*")))
         }
         roles = {*found, *self._places()}
-        if self.settings.lead and roles & {"start", "date", "timestamp"} and roles & {"end", "duration"}:
+        if roles & {"start", "date", "timestamp"} and roles & {"end", "duration"}:
             lines = self._columns_config(**found)
             self.warnings += [Reading("the rows are read as features", "If they are downtimes", lines)]
