@@ -9,7 +9,7 @@ import numpy as np
 from stream_al.arrays import Matrix
 from stream_al.engine.case import Case, TrainingLabel
 from stream_al.engine.case_store import CaseStore
-from stream_al.learners.base import Example, Rows
+from stream_al.learners.base import Example, Rows, spread
 from stream_al.learners.columns import Columns
 
 SEEN_CASES, PENDING_CASES = 1000, 64
@@ -34,9 +34,9 @@ class CaseRows:
             recent.items[number - recent.first] for number in range(max(first, recent.first), end)
         )
 
-    def seen(self) -> Rows:
-        recent = self.store.recent.items
-        return self.rows(islice(recent, max(0, len(recent) - SEEN_CASES), None))
+    def seen(self, most: int = SEEN_CASES) -> Rows:
+        cases = list(islice(reversed(self.store.recent.items), SEEN_CASES))[::-1]
+        return self.rows(map(cases.__getitem__, spread(len(cases), most).tolist()))
 
     def unasked(self, count: int) -> Rows:
         cases = []

@@ -28,10 +28,10 @@ class Confusion:
             lambda: [0.0, 0.0, 0.0]
         )  # By stratum and label: 1, weight, its square.
 
-    def count(self, case: Case) -> None:
+    def count(self, case: Case, confidence: float) -> None:
         sums = self._strata[_stratum(case)]
         sums[0] += 1
-        sums[1] += case.chance_right
+        sums[1] += confidence
 
     def add(self, case: Case, label: int, sign: int) -> None:
         """Note an answer to a request, or with the sign -1 take it back."""

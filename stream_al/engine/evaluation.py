@@ -29,8 +29,8 @@ class Evaluation:
 
     def count(self, case: Case, asked: bool) -> None:
         """Note each case once, when its chance of being asked is final."""
-        self.accuracy.count(case.number, case.chance_right, case.chance, asked)
-        self._confusion.count(case)
+        self.accuracy.count(case.number, confidence := case.chance_right, case.chance, asked)
+        self._confusion.count(case, confidence)
         if self._figures:
             self._figures = {}
 

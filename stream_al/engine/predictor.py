@@ -1,7 +1,7 @@
 """What one stream has learned from labels: its classes, its learner and the labels of rules."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -323,7 +323,7 @@ class Predictor(CaseRows):
 
     def _learn_example(self, example: Example) -> None:
         self._scorer.clear()
-        self.learner.learn(example, self.seen)
+        self.learner.learn(example, partial(self.seen, self.learner.most_seen))
 
     def _unlearn(self, case: Case, label: int) -> None:
         """Undo `_learn`."""

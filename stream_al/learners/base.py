@@ -9,9 +9,10 @@ import numpy as np
 from stream_al.arrays import Indices, Matrix, Snapshot, Vector
 
 NO_HINT = -1
+_NO_HINTS = np.array([NO_HINT])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Rows:
     """Cases without labels. NaN is a missing value."""
 
@@ -26,7 +27,7 @@ class Rows:
 
     @classmethod
     def consecutive(cls, features: Matrix, first: int) -> "Rows":
-        return cls(features, np.arange(first, first + len(features)), np.full(len(features), NO_HINT))
+        return cls(features, np.arange(first, first + len(features)), _NO_HINTS.repeat(len(features)))
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -46,12 +47,17 @@ class Example:
     hint: int = NO_HINT
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Scores:
     """A learner's predictions for some rows."""
 
     probabilities: Matrix  # One column a class. A class with no label and no hint has 0.
     utility: Vector  # How useful each row's label would be. Only the order matters.
+
+
+def spread(count: int, most: int) -> Indices:
+    """At most so many of the numbers below `count`, evenly spread."""
+    return np.arange(count) if count <= most else np.linspace(0, count - 1, most).astype(np.intp)
 
 
 class Learner(ABC):
@@ -61,6 +67,7 @@ class Learner(ABC):
     """
 
     takes_weights: bool
+    most_seen = 1000  # Of the latest cases, `learn` has use for no more than this many, evenly spread.
     is_users_own = False  # Another library's model, which the user has chosen.
     examples: list[Example]  # What the model holds now: never more than its capacity.
     failure: str | None = None  # Why another library's model cannot be used, though it has labels enough.

@@ -1,11 +1,9 @@
 """Named features into vectors, for a stream whose features are not known in advance."""
 
 import math
-import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from itertools import chain, takewhile
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -28,7 +26,7 @@ class Columns:
         self._places: dict[Column, int] = {}
         self._blanks: list[float] = []
         self._categories: Counter[str] = Counter()
-        self._layout: tuple[tuple[str, ...], Indices] | None = None
+        self._layout: tuple[tuple[str, ...] | None, Indices | None] = None, None
         for column in columns:
             self._add(column if isinstance(column, str) else (column[0], column[1]))
 
@@ -36,8 +34,6 @@ class Columns:
         """The features' vector, or None if some need `admit` first."""
         if type(features) is NumericRow:
             return self._encode_numbers(features)
-        if not self._layout or self._layout[0] != tuple(features):
-            self._lay_out(tuple(features))
         values, places = self._blanks.copy(), self._places
         for name, value in features.items():
             if isinstance(value, str):
@@ -53,17 +49,12 @@ class Columns:
         return np.array(values, np.float64)
 
     def encode_many(self, rows: Sequence[Any]) -> Matrix:
-        """As `stack`, of the rows before the first that needs `admit`. Call `encode` for the first."""
-        names, places = self._layout or ((), ())
-        if len(places) == len(self.columns) > 0:  # As a rule, all rows have the same numbers.
-            if all(type(row) is NumericRow and row.names is names for row in rows):
-                numbers = np.concatenate([row.numbers for row in rows]).reshape(len(rows), -1)
-                return stack(numbers.take(np.argsort(places), 1))
-            if all(type(row) is dict and tuple(row) == names for row in rows):
-                with suppress(struct.error):
-                    values = chain.from_iterable(map(dict.values, rows))
-                    numbers = np.frombuffer(struct.pack(f"{len(rows) * len(names)}d", *values))
-                    return stack(numbers.reshape(len(rows), -1).take(np.argsort(places), 1))
+        """As `stack`, of the rows before the first that needs `admit`. That must not be the first."""
+        names = rows[0].names if type(rows[0]) is NumericRow else ()
+        are_alike = all(type(row) is NumericRow and row.names is names for row in rows)  # As a rule.
+        if are_alike and len(names) == len(self.columns) > 0 and (places := self._lay_out(names)) is not None:
+            numbers = np.concatenate([row.numbers for row in rows]).reshape(len(rows), -1)
+            return stack(numbers.take(np.argsort(places), 1))
         vectors: Iterable[Any] = map(self.encode, rows)
         return stack(list(takewhile(lambda vector: vector is not None, vectors)))
 
@@ -131,20 +122,20 @@ class Columns:
         self._blanks.append(math.nan if isinstance(column, str) else 0.0)
         if not isinstance(column, str):
             self._categories[column[0]] += 1
-        self._layout = None
+        self._layout = None, None
 
-    def _lay_out(self, names: tuple[str, ...]) -> None:
-        known = all(name in self._places for name in names)
-        self._layout = (names, np.array([self._places[name] for name in names], np.intp)) if known else None
+    def _lay_out(self, names: tuple[str, ...]) -> Indices | None:
+        """The column of each of these numbers, if all have one."""
+        if self._layout[0] is not names:
+            places = list(map(self._places.get, names))
+            self._layout = names, None if None in places else np.array(places, np.intp)
+        return self._layout[1]
 
     def _encode_numbers(self, row: NumericRow) -> Vector | None:
-        if self._layout is None or self._layout[0] is not row.names:
-            self._lay_out(row.names)
-        return self._spread(row.numbers, self._layout[1]) if self._layout else self.encode(dict(_pairs(row)))
-
-    def _spread(self, numbers: Vector, places: Indices) -> Vector:
+        if (places := self._lay_out(row.names)) is None:
+            return self.encode(dict(_pairs(row)))
         vector = np.empty(len(places)) if len(places) == len(self.columns) else self.blanks(0)
-        vector[places] = numbers
+        vector[places] = row.numbers
         return vector
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack
 
 from stream_al.arrays import Indices, Matrix, Snapshot, Vector
 from stream_al.learners.kernel.prequential import ConceptChange, probabilities
-from stream_al.learners.kernel.training_set import TrainingSet, cholesky, noise, one_hot
+from stream_al.learners.kernel.training_set import TrainingSet, cholesky, median, noise, one_hot
 
 BREAK_SIZES = (0.7, 5.0)
 FADES = (0.5, 2.0, 6.0)  # Over the span of the labels held.
@@ -139,10 +139,10 @@ def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Agei
     @cache
     def fit(ageing: Ageing) -> Vector:
         factor = cholesky(gram * ageing.age_similarity(training), variances)
-        errors = solve_triangular(factor, targets - prior, lower=True, check_finite=False)
+        errors = lapack.dtrtrs(factor, targets - prior, lower=True)[0]
         spreads = factor.diagonal()[:, None]
         # Just after a break the variance is high, so shrink the scores there.
-        scores = (targets - errors * spreads) * (np.median(spreads) / spreads) ** 2
+        scores = (targets - errors * spreads) * (median(spreads) / spreads) ** 2
         chances = probabilities(scores + repeats, possible, SHARPNESSES, 0.1)
         fits = np.log((chances * targets).sum(-1)).reshape(-1, len(targets)) * np.minimum(training.weights, 1)
         best: Vector = fits[fits.sum(1).argmax()]

@@ -103,7 +103,7 @@ def grow(
         mixed = labels[members[starts]] != labels[members[starts + sizes - 1]]
         if not mixed.any():
             break
-        splitting, staying = nodes[starts[mixed]], np.repeat(mixed, sizes)
+        splitting, staying = nodes[starts[mixed]], mixed.repeat(sizes)
         nodes, members, sizes = nodes[staying], members[staying], sizes[mixed]
         tried = slots.take(random.integers(COLUMN_SLOTS, size=(len(sizes), CANDIDATES)))
         column, threshold, gain, right = _split(rows, members, labels[members], sizes, tried, random)
@@ -112,14 +112,17 @@ def grow(
         depth += 1
         if depth < DEPTH:
             nodes += nodes + right
-            order = np.argsort(nodes, kind="stable")
+            order = nodes.argsort(kind="stable")
             nodes, members = nodes[order], members[order]
     return Forest(columns, thresholds, depth), gains.clip(0)
 
 
 def _runs(values: Indices) -> tuple[Indices, Indices]:
     """Where each run of equal values starts, and its length."""
-    edges = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+    changes = np.empty(len(values) + 1, bool)
+    changes[0] = changes[-1] = True
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    edges = changes.nonzero()[0]
     return edges[:-1], edges[1:] - edges[:-1]
 
 
@@ -133,19 +136,21 @@ def _split(
 ) -> tuple[Indices, Vector, Vector, NDArray[np.bool_]]:
     """Each node's best column, threshold and Gini gain, and for each member whether it goes right."""
     values, offsets = rows.ravel(), members * rows.shape[1]
-    each, ends, size = np.arange(len(sizes)), np.cumsum(sizes), sizes[:, None]
-    starts, owners = ends - sizes, np.repeat(each, sizes)
+    each, ends, size = np.arange(len(sizes)), sizes.cumsum(), sizes[:, None]
+    starts, owners = ends - sizes, each.repeat(sizes)
     # A threshold lies between two members, one from each half of the node, so mostly of two classes.
     draws = random.random((3, *tried.shape), np.float32)
     half = (size / 2).astype(np.float32)
     first = values.take(offsets.take(starts[:, None] + (draws[0] * half).astype(np.intp)) + tried)
     second = values.take(offsets.take(ends[:, None] - 1 - (draws[1] * half).astype(np.intp)) + tried)
     cuts = first + (second - first) * draws[2]
-    right = values.take(tried.take(owners, 0) + offsets[:, None]) > cuts.take(owners, 0)
+    cells = tried.repeat(sizes, 0)
+    cells += offsets[:, None]
+    right = values.take(cells, mode="wrap") > cuts.repeat(sizes, 0)
 
     groups, counts = _runs(owners * (labels.max() + 1) + labels)
     on_right = _sums(right.astype(np.uint16), groups).astype(np.uint32)
-    on_left, firsts = counts[:, None].astype(np.uint32) - on_right, np.searchsorted(groups, starts)
+    on_left, firsts = counts[:, None].astype(np.uint32) - on_right, groups.searchsorted(starts)
     right_size = _sums(on_right, firsts).astype(np.float32)
     purity = _sums(on_right * on_right, firsts).astype(np.float32) / np.maximum(right_size, 1)
     purity += _sums(on_left * on_left, firsts).astype(np.float32) / np.maximum(2 * half - right_size, 1)

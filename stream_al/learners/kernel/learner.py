@@ -9,6 +9,7 @@ from stream_al.arrays import Matrix, Snapshot, Vector
 from stream_al.learners.base import Example, Learner, Rows, Scores
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.eviction import survivors
+from stream_al.learners.kernel.graph import MOST_LANDMARKS
 from stream_al.learners.kernel.kernel import BIAS, Kernel, Places
 from stream_al.learners.kernel.posterior import Posterior
 from stream_al.learners.kernel.prequential import PrequentialScores, probabilities
@@ -22,13 +23,13 @@ EVICTED = 0.1  # The share of a full model that goes at once.
 # Added to each margin, so that among small margins the case far from all labels is preferred.
 MARGIN_OFFSET = 0.2
 CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
-BLOCK = 256  # Rows scored at a time, which bounds the memory that a call takes.
+BLOCK = 512  # Rows scored at a time, which bounds the memory that a call takes.
 
 
 class KernelLearner(Learner):
     """Its state is the last tuning plus the labels since, which `restore` learns again."""
 
-    takes_weights = True
+    takes_weights, most_seen = True, MOST_LANDMARKS
 
     def __init__(self, capacity: int, seed: int) -> None:
         self.examples = []

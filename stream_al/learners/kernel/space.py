@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_al.arrays import Indices, Matrix, Vector
 from stream_al.learners.kernel.exact import WHOLE_NORM, as_factor
+from stream_al.learners.kernel.training_set import median
 
 DIMENSIONS = 32
 SHRINKAGE = 3.0  # The labels are few, so the spread within classes is trusted only a little.
@@ -13,9 +14,7 @@ TYPICAL_NORM = WHOLE_NORM / 6
 def typical(distances: Matrix) -> float:
     """The median distance, kept from 0 where most cases are alike."""
     sample = distances[:: 1 + len(distances) // 32]
-    ordered = np.sort(sample, axis=None)  # Several times as quick as `np.median`.
-    median = (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
-    return float(max(median, sample.mean() / 2)) or 1.0
+    return float(max(median(sample), sample.mean() / 2)) or 1.0
 
 
 def relevance(rows: Matrix, targets: Matrix, age_similarity: Matrix) -> Vector:

@@ -48,6 +48,12 @@ def one_hot(classes: Indices, count: int) -> Matrix:
     return np.equal(classes[..., None], np.arange(count)).astype(np.float64)
 
 
+def median(values: Matrix) -> float:
+    """Several times as quick as `np.median`."""
+    ordered = np.sort(values, axis=None)
+    return float((ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2)
+
+
 def gaps(scores: Matrix, labels: Indices) -> Vector:
     """How far each label's score is behind the best."""
     behind: Vector = scores.max(1) - scores[np.arange(len(labels)), labels]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_al.arrays import Matrix, Vector
+from stream_al.learners.base import spread
 from stream_al.learners.kernel import space
 from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import squared_distances
@@ -35,8 +36,8 @@ def tune(
 ) -> tuple[Kernel, Places, Vector]:
     """The kernel, the labels' places in it, and the variance of each label's noise."""
     features = with_a_column(features)
-    seen = with_a_column(_thinned(seen, MOST_LANDMARKS)) if len(seen) else features[:0]
-    sample = np.concatenate([seen, _thinned(features, SAMPLED_LABELS)])
+    seen = with_a_column(seen[spread(len(seen), MOST_LANDMARKS)]) if len(seen) else features[:0]
+    sample = np.concatenate([seen, features[spread(len(features), SAMPLED_LABELS)]])
     scales = Scales.of(sample)
     rows, sample = scales.apply(features), scales.apply(sample)
     ages, age_similarity = ageing.ages(training), ageing.age_similarity(training)
@@ -70,10 +71,6 @@ def tune(
         return kernel, places, noise(training.weights)
     kernel, variances = _weigh_forest(kernel, places, training, bags, age_similarity)
     return kernel, replace(places, leaves=places.leaves[: kernel.forest.trees]), variances
-
-
-def _thinned(rows: Matrix, most: int) -> Matrix:
-    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
 
 
 def _relative(values: Vector) -> Vector:

@@ -1,5 +1,6 @@
 """Follows a stream's state from its last label on, as far as the labels have shown that states last."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from operator import attrgetter
 from typing import NamedTuple, Protocol
@@ -21,6 +22,8 @@ LEAST_WEIGHT = 0.1  # Below this, the learner's scores are left exactly as they 
 # Filters with less weight than this are judged on only one label in so many, since that takes time.
 HOPELESS_WEIGHT, SAMPLED = 0.02, 4
 LEAST_DOUBT = 0.02
+
+_number = attrgetter("number")
 
 
 class History(Protocol):
@@ -105,7 +108,7 @@ class StateTracker:
             return
         if np.add.reduce(self._weights) < HOPELESS_WEIGHT and number % SAMPLED:
             return
-        earlier = [each for each in self._in_order() if each.number < number]
+        earlier = (examples := self._in_order())[: bisect_left(examples, number, key=_number)]
         first = number
         if earlier:
             track = self._now() if number == recent[-1] else None
@@ -162,7 +165,7 @@ class StateTracker:
         self._weigh()
 
     def _in_order(self) -> list[Example]:
-        return sorted(self._history.learner.examples, key=attrgetter("number"))
+        return sorted(self._history.learner.examples, key=_number)
 
     def _now(self) -> Track | None:
         return self._track.at(self._history.recent.stop - 1) if self._track else None
@@ -177,9 +180,9 @@ class StateTracker:
         self._next_review = end + min(end, REVIEW_EVERY)
 
     def _rate(self, track: Track, label: int) -> None:
-        for place in np.flatnonzero(track.classes == label):  # Nobody could have predicted a new class.
-            own = track.by_learner[-1, place]
-            chances = np.append((1 - SLIPS) * track.beliefs[-1, place] + SLIPS * own, own)
+        if label in (classes := track.classes.tolist()):  # Nobody could have predicted a new class.
+            own = track.by_learner.item(-1, place := classes.index(label))
+            chances = np.concatenate([(1 - SLIPS) * track.beliefs[-1, place] + SLIPS * own, [own]])
             self._fits = MEMORY * self._fits + np.log(chances + 0.02 / len(track.classes))
 
     def _weigh(self) -> None:
@@ -194,7 +197,7 @@ class StateTracker:
         """From the last of these examples to the case `last`, with the learner as it is now."""
         labelled, history = examples[-1].number, self._history
         sequence = np.array([example.label for example in examples])
-        classes = np.flatnonzero(np.bincount(sequence))
+        classes = np.bincount(sequence).nonzero()[0]
         sequence = classes.searchsorted(sequence)
         first = min(max(labelled, last - HORIZON, history.recent.start), last)
         rows = history.recent_rows(first + 1 - BIAS_ROWS, last + 1)
