@@ -5,7 +5,7 @@ log-likelihood ratios, one for each aspect: how much more the stop resembles the
 than all labelled stops, and those of this cause than those of its place.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -137,22 +137,24 @@ class LabelledStops:
         place_votes, place_labels = _product(votes, self._by_place), labels @ self._by_place
         of_place = ((place_votes + usual) / (place_labels + 1)).take(self.cause_places, 2)
         place_terms[:aspects, :, :-1] = _log_ratio(place_votes, place_labels, usual)
-        place_terms[aspects:-3, :, :line] = stops.cues
-        place_terms[-3, :, :-1] = np.log1p(place_labels)
+        place_terms[aspects : aspects + len(PLACE_CUES), :, :line] = stops.cues
+        _named(PLACE_TERMS, place_terms)["labels"][:, :-1] = np.log1p(place_labels)
         reason_terms[:aspects, :, :first] = _log_ratio(votes, labels, of_place)
-        terms = reason_terms[aspects:]
-        terms[1, :, :first], terms[5, :, first : first + line] = np.log(labels + 1e-3), listed
-        terms[12, :, first : first + line] = stops.coded & (place_votes[SAME_CODE + 1, :, :line] < 0.01)
+        terms = _named(REASON_TERMS, reason_terms)
+        terms["labelled: labels"][:, :first] = np.log(labels + 1e-3)
+        terms["unnamed: in the alarm list"][:, first : first + line] = listed
+        new_code = terms["unnamed: a new code"][:, first : first + line]
+        new_code[:] = stops.coded & (place_votes[SAME_CODE + 1, :, :line] < 0.01)
 
         at_traced = np.concatenate([alike[SHARED:OF_HALT], self._similarity.at_traced_place(stops)])
         of_twins = lent * self._twins[stops.traced]
         is_new = (at_traced[SAME_CODE + 1 - SHARED] * of_twins).sum(1) < 0.01
-        terms[12, np.arange(count), first + stops.traced] *= is_new
+        new_code[np.arange(count), stops.traced] *= is_new
         votes, usual = self._votes(at_traced, lent, self._by_reason, SHARED)
         labels = lent @ self._by_reason
         reason_terms[SHARED:aspects, :, last:-1] = _log_ratio(votes, labels, usual) * 0.6
-        terms[7, :, last:-1] = np.log(labels + 1e-3)
-        terms[8, :, last:-1] = of_twins @ self._by_reason / (labels + 1e-6)
+        terms["borrowed: labels"][:, last:-1] = np.log(labels + 1e-3)
+        terms["borrowed: from twins"][:, last:-1] = of_twins @ self._by_reason / (labels + 1e-6)
         places[:, last:-1], possible[:, last:-1] = stops.traced[:, None], labels > 0
 
         if not stops.known.all():
@@ -175,13 +177,17 @@ class LabelledStops:
 
         place_terms = np.zeros((len(PLACE_PRIOR), count, self.places + 1), np.float32)
         on_line = (at_place[:, :line].sum(1, keepdims=True) + 1) / (total + 1)
-        place_terms[-2, :, :line], place_terms[-1, :, :line] = 1, np.log(on_line) * (at_place[:, :line] == 0)
+        terms = _named(PLACE_TERMS, place_terms)
+        terms["is of the line"][:, :line] = 1
+        terms["labels name the line's places"][:, :line] = np.log(on_line) * (at_place[:, :line] == 0)
         reason_terms = np.zeros((len(ASPECTS) + len(REASON_TERMS), *places.shape), np.float32)
-        terms = reason_terms[len(ASPECTS) :]  # In the order of REASON_TERMS.
-        terms[0, :, :first], terms[2, :, :first] = 1, given == 1
-        terms[3:5, :, first:last] = np.log1p(np.array([given > 0, given == 1]) @ self._by_place)
-        terms[6, :, last:-1] = terms[9, :, -1] = 1
-        terms[10:12, :, -1] = np.log1p([(at_place[:, line:] == 1).sum(1), total[:, 0]])
+        terms = _named(REASON_TERMS, reason_terms)
+        terms["labelled"][:, :first] = terms["borrowed"][:, last:-1] = terms["unexplained"][:, -1] = 1
+        terms["labelled: once"][:, :first] = given == 1
+        terms["unnamed: reasons"][:, first:last] = np.log1p((given > 0) @ self._by_place)
+        terms["unnamed: reasons seen once"][:, first:last] = np.log1p((given == 1) @ self._by_place)
+        terms["unexplained: places seen once"][:, -1] = np.log1p((at_place[:, line:] == 1).sum(1))
+        terms["unexplained: labels"][:, -1] = np.log1p(total[:, 0])
         return places, possible, place_terms, reason_terms
 
     def matches(self, candidates: Candidates, labels: Indices) -> Mask:
@@ -208,6 +214,11 @@ class LabelledStops:
             usual = (votes.sum(2, keepdims=True) + 0.5) / ((weights - missing).sum(2, keepdims=True) + 3)
             votes += missing * usual
         return _product(votes, groups), usual
+
+
+def _named(names: Collection[str], terms: Matrix) -> dict[str, Matrix]:
+    """Views of the last terms."""
+    return dict(zip(names, terms[-len(names) :], strict=True))
 
 
 def _fading(same_code: Mask, earlier: Mask) -> Matrix:
