@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from stream_al import limits
-from stream_al.engine.classes import Classes
 from stream_al.engine.precedence import (
     SentLabel,
     apply_labels,
@@ -18,9 +17,9 @@ from stream_al.engine.precedence import (
     reopens,
     same_label,
 )
-from stream_al.lines.classes import classes_for
 from stream_al.messages import Label, LabelRequest, Rename, Status, Verdict, to_json
 from stream_al.names import fold, join_cause, split_cause
+from stream_al.report.history.attributions import Bookkeeper
 from stream_al.report.history.corrections import has_renames, is_stop, respelled
 from stream_al.web.console.bounded_cache import BoundedCache
 from stream_al.web.console.views import CaseView, Refusal, StreamSummary
@@ -76,7 +75,7 @@ class StreamState:
         self.machines: list[str] = []
         self.ordered = False  # Whether the machines' order is the line's, and not a guess.
         self.sent_rename: SentRename | None = None
-        self._names: tuple[Status | None, Classes] = None, Classes(())
+        self._names: tuple[Status | None, Bookkeeper] = None, Bookkeeper(None)
         self._offered: list[str] = []  # The latest choices, folded.
 
     def trim(self, room: int) -> None:
@@ -132,9 +131,8 @@ class StreamState:
         if not ((status := self.status) and has_renames(status)):
             return name
         if self._names[0] is not status:
-            self._names = status, classes_for(is_line=bool(status.places))(())
-            self._names[1].restore(status.classes, status.renamed)
-        return self._names[1].spelled(self._names[1].current_name(name))
+            self._names = status, Bookkeeper(status)
+        return self._names[1].current_name(name, is_stop=bool(status.places))
 
     def respelled_refusal(self, refusal: Refusal) -> Refusal:
         return replace(refusal, label=refusal.label and self.current_name(refusal.label))
