@@ -95,6 +95,12 @@ def timeline_machines(context: dict[str, Any]) -> list[str]:
     return [machine.name for machine in timeline.machines[: limits.MACHINES]]
 
 
-@lru_cache(maxsize=4096)  # A span ends as the next begins, and stops in a row show the same spans.
 def _iso(time: float) -> str:
-    return moment(time).isoformat(timespec="milliseconds")
+    """To the millisecond. `isoformat` is slow, and a context has dozens of times in a few minutes."""
+    minute, milliseconds = divmod(round(time * 1000), 60_000)
+    return f"{_minute(minute)}:{milliseconds / 1000:06.3f}+00:00"
+
+
+@lru_cache(maxsize=4096)
+def _minute(minute: int) -> str:
+    return moment(60 * minute).isoformat(timespec="minutes").removesuffix("+00:00")
