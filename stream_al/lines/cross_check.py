@@ -12,7 +12,7 @@ import numpy as np
 
 from stream_al.engine.reliability import Check, HeldOut
 from stream_al.lines.classes import Causes
-from stream_al.lines.evidence import BLAME, FIRST_FAULT, STATE, Evidence
+from stream_al.lines.evidence import BLAME, FIRST_FAULT, STATE, Evidence, Signal
 from stream_al.lines.stop import Stop
 from stream_al.names import fold, split_cause
 
@@ -61,7 +61,7 @@ def checks(stops: Sequence[Evidence], named: Sequence[str], place_of: Callable[[
     """
     faulty = [_faulty(stop, place_of) for stop in stops]
     reporting, times = set().union(*faulty), Counter(named)
-    by_signal = defaultdict[tuple[str, str], Counter[str]](Counter)
+    by_signal = defaultdict[Signal, Counter[str]](Counter)
     for stop, place in zip(stops, named, strict=True):
         by_signal[stop.signal][place] += 1
 

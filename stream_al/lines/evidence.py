@@ -1,8 +1,11 @@
 """All that is known of a stop without a label. It is raw, so that any later model can learn from it."""
 
 import math
+import re
+import struct
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -31,6 +34,8 @@ FIRST_FAULT = 3  # The states from this one on are no waits.
 RECENT_FAULT, RECENT_WAIT = 300.0, 60.0  # Seconds before a stop by which a main halt may have ended.
 MOST_CODES = 5  # Of one machine: the first ones, and the last.
 LARGEST = 60_000.0  # The table holds 16-bit numbers.
+
+Signal = tuple[str, str]  # The traced place, and its first code without the numbers in an alarm text, or "".
 
 
 class Course(NamedTuple):
@@ -74,9 +79,14 @@ class Evidence(msgspec.Struct, array_like=True, gc=False):
         return np.frombuffer(self.packed, "<f2").reshape(-1, COLUMNS)
 
     @property
-    def signal(self) -> tuple[str, str]:
-        """The traced place, and its first code or ""."""
-        return self.places[self.traced], self.code(self.traced)
+    def signal(self) -> Signal:
+        return self.places[self.traced], without_numbers(self.code(self.traced)) if self.codes else ""
+
+    @property
+    def blame(self) -> float:
+        """The traced place's."""
+        blame: float = struct.unpack_from("<e", self.packed, 2 * (self.traced * COLUMNS + BLAME))[0]
+        return blame
 
     def code(self, row: int) -> str:
         for each, codes in self.codes:
@@ -127,6 +137,12 @@ class Evidence(msgspec.Struct, array_like=True, gc=False):
         row = [snapshot.get(name) for name in cls.__struct_fields__]
         (evidence := msgspec.convert(row, cls)).share_values()
         return evidence
+
+
+@lru_cache(maxsize=8192)
+def without_numbers(code: str) -> str:
+    """An alarm text may hold a part's number or a measured value."""
+    return re.sub(r"\d+([.,]\d+)?", "#", code) if " " in code else code
 
 
 def gather(

@@ -7,7 +7,6 @@ from functools import lru_cache
 import numpy as np
 
 from stream_al.lines import evidence as column
-from stream_al.lines.causes.encoding import without_numbers
 from stream_al.lines.evidence import Evidence
 from stream_al.lines.graph.halts import HALTED
 from stream_al.lines.suspects import FEATURES, Suspect, Suspects
@@ -47,7 +46,7 @@ def more_features(evidence: Evidence, zone: tzinfo) -> dict[str, Value]:
         "previous_length": _log(evidence.previous or 0),
         "product": evidence.product,
         "changeover": float(evidence.next_product not in (None, evidence.product)),
-        "code": f"{place}: {without_numbers(code)}" if code else None,
+        "code": f"{place}: {code}" if code else None,
     }
     for name, row in zip(evidence.places, evidence.table.tolist(), strict=True):
         features[f"{name}.halt"] = _log(row[column.LENGTH])

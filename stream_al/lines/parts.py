@@ -28,7 +28,7 @@ def split(evidence: Evidence, phases: Sequence[Phase]) -> list[StopPart] | None:
     """The parts of a stop that has ended: where the trace leads to another halt, or to another code."""
     if not phases:
         return None
-    (place, code), parts = evidence.signal, list[Phase]()
+    place, code, parts = evidence.places[evidence.traced], evidence.code(evidence.traced), list[Phase]()
     start = evidence.start + evidence.table.item(evidence.traced, START)
     for phase in phases:
         suspect = phase.suspect

@@ -22,8 +22,8 @@ from stream_al.lines.cross_check import cross_check
 from stream_al.lines.evidence import Evidence, from_suspects
 from stream_al.lines.features import basic_features, more_features, suspects_of
 from stream_al.lines.new_stop import Prior
-from stream_al.lines.revision import LEAST_MOVED, MOVED, concerned, due_after_fit, has_moved, is_clear
-from stream_al.lines.routine import as_routine, is_short
+from stream_al.lines.revision import LEAST_MOVED, MOVED, concerned, due_after_fit, has_moved
+from stream_al.lines.routine import as_routine, is_settled
 from stream_al.lines.stop import Likeliest, Stop, StopPart, Support, as_stop
 from stream_al.messages import Value
 from stream_al.names import fold, split_cause
@@ -126,8 +126,7 @@ class StopPredictor(Predictor):
             self.judge(stop)
 
     def judge_at_end(self, stop: Stop) -> None:
-        """To judge takes time. A short stop whose code has made its cause clear can wait for the next fit."""
-        if not (is_clear(stop) and "code" in stop.support.facts and is_short(stop)):
+        if not is_settled(stop, self.training.model, self.classes.names):
             self.judge(stop)
 
     def preview(self, stop: Stop) -> Guess:

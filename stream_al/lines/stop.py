@@ -1,13 +1,13 @@
 """All that an engine remembers of one stop."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar, NamedTuple, Self
 
 from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
 from stream_al.interning import interned
-from stream_al.lines.evidence import Evidence, from_suspects
+from stream_al.lines.evidence import Evidence, Signal, from_suspects
 from stream_al.lines.periods import LeadSpan
 from stream_al.lines.suspects import Suspects
 
@@ -143,6 +143,13 @@ def _merged(likeliest: Likeliest | None, into: Mapping[int, int]) -> Likeliest |
     for label, chance in likeliest:
         merged[into.get(label, label)] += chance
     return tuple(sorted(merged.items(), key=lambda item: -item[1]))
+
+
+def with_signal(signal: Signal, stops: Iterable[Stop]) -> Iterator[Stop]:
+    place = signal[0]  # To compare it first is quicker.
+    for stop in stops:
+        if (each := stop.evidence) and each.places[each.traced] == place and each.signal == signal:
+            yield stop
 
 
 def as_stop(case: Case) -> Stop:

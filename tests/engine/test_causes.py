@@ -28,6 +28,17 @@ def test_a_label_can_name_a_place_that_never_reports():
     assert line.stop("wash").label == "wash"
 
 
+def test_people_may_call_the_machines_by_other_names():
+    line, names = Line(), {"depal": "Entlader", "wash": "Waschmaschine", "pack": "Packer"}
+    for place, name in names.items():
+        line.stop(place, "E1", label=f"{name} / jam")
+    stop = line.stop("wash", "E2", seconds=900)  # It is like no answered stop, but for its machine.
+    assert (stop.place, line.verdict(stop).baseline) == ("Waschmaschine", "wash")
+    assert line.stop("label1").place == "label1"
+    line.stop("wash", "E3", label="wash / pump")
+    assert line.stop("wash", "E4").place == "wash"
+
+
 def test_a_label_names_one_code_of_one_machine_and_its_twin():
     line = Line()
     line.stop("wash", "E1", label="wash / Jam")

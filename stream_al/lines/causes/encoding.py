@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from stream_al.arrays import Indices, Mask, Matrix
 from stream_al.lines import evidence as column
 from stream_al.lines.causes.aspects import ASPECTS, DAY, OF_HALT, SAME_CODE
-from stream_al.lines.evidence import Evidence
+from stream_al.lines.evidence import Evidence, without_numbers
 from stream_al.names import fold
 
 TOGETHER = 15.0  # Seconds. Faults that begin so close to each other may share a supply, such as air.
@@ -134,12 +134,6 @@ def _leading(times: Matrix, counted: Mask) -> Matrix:
     times = np.where(counted, times, np.float32(1e6))
     leading: Matrix = np.exp(np.maximum(times.min(-1, keepdims=True) - times, -20)) * counted
     return leading
-
-
-@lru_cache(maxsize=8192)
-def without_numbers(code: str) -> str:
-    """An alarm text may hold a part's number or a measured value."""
-    return re.sub(r"\d+([.,]\d+)?", "#", code) if " " in code else code
 
 
 @lru_cache(maxsize=8192)

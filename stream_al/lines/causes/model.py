@@ -10,11 +10,12 @@ from scipy.optimize import minimize
 
 from stream_al.arrays import Indices, Mask, Matrix, Vector
 from stream_al.config import StreamSettings
+from stream_al.lines.causes.aliases import aliases
 from stream_al.lines.causes.aspects import ASPECTS
 from stream_al.lines.causes.candidates import PLACE_PRIOR, PRIOR, Candidates, Label, LabelledStops
 from stream_al.lines.causes.encoding import Encoded, encode
 from stream_al.lines.causes.explanation import supports
-from stream_al.lines.evidence import BLAME, Evidence
+from stream_al.lines.evidence import BLAME, Evidence, Signal
 from stream_al.lines.stop import Support
 from stream_al.names import fold, join_cause, split_cause
 
@@ -63,11 +64,17 @@ class CauseModel:
         """`places` are the line's own. `current_name` gives what a renamed place or cause is called now."""
         self.examples = sorted(examples, key=lambda example: example.evidence.start)
         self._settings, self._current_name = settings, current_name
+        self._machines = machines = {place: current_name(place) for place in places}
+        labels = dict.fromkeys(each.label for each in self.examples)
+        named = {label: split_cause(current_name(label)) for label in labels}
+        pairs = [(machines[each.evidence.signal[0]], named[each.label][0]) for each in self.examples]
+        self._aliases = aliases(machines.values(), pairs)
         self._places, self._reasons = _Names(), _Names("")
-        self._columns = {place: self._places.number(current_name(place)) for place in places}
-        self._line, self._lead = len(self._places.names), self._places.find(current_name(settings.lead or ""))
+        self._columns = {place: self._places.number(self._called(place)) for place in places}
+        self._line, self._lead = len(self._places.names), self._places.find(self._called(settings.lead or ""))
         causes = {
-            label: self._numbers(label) for label in dict.fromkeys(each.label for each in self.examples)
+            label: (self._places.number(place), self._reasons.number(reason or ""))
+            for label, (place, reason) in named.items()
         }
         with_reasons = {place for place, reason in causes.values() if reason}
         self._labels = [
@@ -106,8 +113,8 @@ class CauseModel:
         chances: dict[str, float] = {}
         for row, chance in enumerate(stop.table[:, BLAME].tolist()):
             if chance >= NEGLIGIBLE:
-                place = self._columns[stop.places[row]]
-                cause = self._alarm(place, dict(stop.codes).get(row, ())) or self._places.names[place]
+                place, codes = stop.places[row], dict(stop.codes).get(row, ())
+                cause = self._alarm(self._columns[place], codes) or self._machines[place]
                 chances[cause] = chances.get(cause, 0.0) + chance * (1 - UNTRACED)
         return chances
 
@@ -207,9 +214,8 @@ class CauseModel:
     def _encode(self, stops: Sequence[Evidence]) -> Encoded:
         return encode(stops, self._columns, self._lead or 0, self._settings.timezone)
 
-    def _numbers(self, label: str) -> tuple[int, int]:
-        place, reason = split_cause(self._current_name(label))
-        return self._places.number(place), self._reasons.number(reason or "")
+    def _called(self, place: str) -> str:
+        return self._aliases.get(fold(name := self._current_name(place)), name)
 
     def _name(self, place: int, reason: int) -> str:
         return join_cause(self._places.names[place], self._reasons.names[reason])
@@ -219,15 +225,15 @@ class CauseModel:
         return (listed and next(filter(None, (listed.get(fold(code)) for code in codes)), None)) or None
 
     @cached_property
-    def by_signal(self) -> dict[tuple[str, str], list[Example]]:
-        examples: dict[tuple[str, str], list[Example]] = {}
+    def by_signal(self) -> dict[Signal, list[Example]]:
+        examples: dict[Signal, list[Example]] = {}
         for example in self.examples:
             examples.setdefault(example.evidence.signal, []).append(example)
         return examples
 
     @cached_property
     def _labelled(self) -> LabelledStops:
-        silent = {self._places.find(self._current_name(name)) for name in self._settings.layout.silent}
+        silent = {self._places.find(self._called(name)) for name in self._settings.layout.silent}
         machines = np.array([number not in silent for number in range(self._line)])
         stops = self._encode([example.evidence for example in self.examples])
         return LabelledStops(stops, self._labels, machines, self._twins)
@@ -259,7 +265,7 @@ class CauseModel:
         for name, number in self._columns.items():
             makes.setdefault(_make(fold(name)), []).append(number)
             for twin in layout.twins(layout.find(name) or "") if layout else ():
-                if (other := self._places.find(self._current_name(twin))) is not None:
+                if (other := self._places.find(self._called(twin))) is not None:
                     twins[number, other] = True
         for numbers in makes.values():
             if len(numbers) > 1:
@@ -271,7 +277,7 @@ class CauseModel:
         """The vendors' causes, by place and folded code. Twins share their lists."""
         alarms: dict[int, dict[str, str]] = {}
         for machine, codes in self._settings.alarms.items():
-            own = self._places.find(self._current_name(machine))
+            own = self._places.find(self._called(machine))
             if own is None or own >= self._line:
                 continue
             for place in (own, *np.flatnonzero(self._twins[own]).tolist()):

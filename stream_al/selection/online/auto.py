@@ -1,7 +1,5 @@
 """The default selector."""
 
-import math
-
 import numpy as np
 
 from stream_al.arrays import Snapshot, Vector
@@ -16,8 +14,7 @@ COMPARED_CASES = 32
 # Where states last, a long wait for a label costs more than a short one saves, so less is left to chance.
 LASTING_STEEPNESS = 2.0
 NEIGHBOUR = 2  # "Near" means nearer than all but this many of the compared cases.
-# The worth of a stop is 1, plus BY_LENGTH if it is of mean length. It grows a little faster than the length.
-BY_LENGTH, LENGTH_POWER = 2.5, 1.33
+BY_LENGTH = 2.5  # An answer about a stop of mean length teaches 1 + this times as much as about a brief one.
 MEMORY = 300  # Stops, over which their worth and their length are averaged.
 
 
@@ -29,11 +26,11 @@ class AutoSelector(RankingSelector):
 
     def __init__(self, settings: StreamSettings, stream: str) -> None:
         super().__init__(settings, stream)
-        self._stops, self._worth = 0, 0.0
+        self._stops, self._means = 0, [0.0, 0.0, 0.0]
 
     def query_score(self, candidate: Candidate, context: SelectorContext, share: float) -> float:
         if candidate.seconds is not None:
-            return self._score_by_worth(candidate.utility, candidate.seconds, share)
+            return self._score_by_worth(candidate, candidate.seconds, share)
         steepness = 1 + LASTING_STEEPNESS * context.persistence
         query_score = self._score_by_rank(candidate.utility, candidate.id, share, steepness)
         if query_score > 1:  # Cases with lower scores are seldom asked about, so skip the distances.
@@ -41,22 +38,29 @@ class AutoSelector(RankingSelector):
         return query_score * (1 + DRIFT_BOOST * context.drift)
 
     def snapshot(self) -> Snapshot:
-        return super().snapshot() | {"means": [self._stops, self._worth, self.mean_seconds]}
+        return super().snapshot() | {"means": [self._stops, self.mean_seconds, *self._means]}
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
-        self._stops, self._worth, self.mean_seconds = snapshot.get("means", (0, 0.0, 0.0))
+        self._stops, self.mean_seconds, *self._means = snapshot.get("means", (0, 0.0, 0.0, 0.0, 0.0))
 
-    def _score_by_worth(self, utility: float, seconds: float, share: float) -> float:
+    def _score_by_worth(self, stop: Candidate, seconds: float, share: float) -> float:
         """Any answer teaches about the stops like it. That about a long stop also books its own minutes."""
-        # No stop takes more than one request, so a huge one counts in the means only for that much.
-        most, mean = 1 / max(share, 0.001), self.mean_seconds
-        self._stops = min(self._stops + 1, MEMORY)
-        self.mean_seconds += (min(seconds, most * mean or seconds) - mean) / self._stops
-        worth = utility * (1 + BY_LENGTH * math.pow(seconds / (self.mean_seconds or 1), LENGTH_POWER))
-        self._worth += (min(worth, most * self._worth or worth) - self._worth) / self._stops
-        # The coin adds the floor to every score.
-        return max(worth / self._worth - self._settings.floor, 0) if self._worth else 1.0
+        self._stops, most = min(self._stops + 1, MEMORY), 1 / max(share, 0.001)
+
+        def moved(mean: float, value: float) -> float:
+            """No stop takes more than one request, so a huge one counts only for that much."""
+            return mean + (min(value, most * mean or value) - mean) / self._stops
+
+        self.mean_seconds = moved(self.mean_seconds, seconds)
+        length = seconds / (self.mean_seconds or 1)
+        teaching = stop.utility * (1 + BY_LENGTH * length)
+        own = (1 - max(stop.probabilities, default=0)) * length**2  # The variance that an answer removes.
+        self._means = list(map(moved, self._means, (teaching, own, length**2)))
+        mean_teaching, mean_own, mean_square = (each or 1e-9 for each in self._means)
+        # The more the long stops stay in doubt, the less the answers teach, and the more own minutes count.
+        worth = max(1 - mean_own / mean_square, 0) * teaching / mean_teaching + own / mean_square
+        return max(worth - self._settings.floor, 0)  # The coin adds the floor to every score.
 
 
 def _novelty(features: Vector, context: SelectorContext) -> float:
