@@ -203,11 +203,11 @@ class StreamSettings(Section):
     weights: Literal["auto", "none", "inverse-probability", "density-ratio"] = "auto"
     """how labels are weighted in training"""
     max_labels: int = Field(default=500, ge=20, le=2000)
-    """the maximum number of labels that the model holds"""
+    """the most labels that the model learns from at a time"""
     classes: Names = Field(default=(), max_length=limits.CAUSES)
     """the only labels allowed, as A,B,C; without it, any"""
     cost: CostList = Field(default=(), max_length=limits.CLASSES)
-    """as CLASS=N: to miss a row of this class costs N, and any other mistake 1; may be repeated"""
+    """as CLASS=N: missing a row of this class costs N, and any other mistake costs 1; may be repeated"""
     expiry: Duration = 8 * 3600
     """how long a request stays on the operator's list"""
     recent_cases: int = Field(default=1000, ge=50, le=100_000)
@@ -217,13 +217,13 @@ class StreamSettings(Section):
     machines: Annotated[tuple[Place, ...], Commas] = Field(default=(), max_length=limits.MACHINES)
     """the machines in line order, as A,B,C"""
     flow: Entries = ()
-    """the way of the goods, as "wash > (silent belt) > fill > label1|label2"; may be repeated"""
+    """the order in which the goods pass the machines, as "wash > (silent belt) > fill > label1|label2"; may be repeated"""
     alarms: dict[Place, dict[Name, Name]] = {}
     """for each machine, the reason that its vendor gives for each code"""
     ask_above: Duration | None = None
     """ask about every stop that lasts this long, on top of the budgets"""
     wait: Duration = 10
-    """how long a stop waits for late state reports"""
+    """how long a stop waits for late machine states"""
     min_stop: Duration = 0
     """stops shorter than this are ignored"""
     merge_gap: Duration = 0
@@ -386,15 +386,15 @@ class KafkaSettings(Section):
     """the name to sign in with; with OAUTHBEARER, the client's id"""
     sasl_password: SecretStr | None = None
     sasl_password_file: FilePath | None = None
-    """holds the password; or set STREAM_AL_SASL_PASSWORD"""
+    """a file with the password; or set STREAM_AL_SASL_PASSWORD"""
     oauth_token_url: str | None = Field(default=None, pattern=r"^https?://[^\s/@]+(/\S*)?$")
-    """where OAUTHBEARER gets tokens, for the name and password as the client's id and secret"""
+    """the OAuth server; the SASL username and password are the client's id and secret"""
     oauth_scope: str | None = None
-    """the scope to ask for there"""
+    """the scope to request at --oauth-token-url"""
     oauth_token_file: FilePath | None = None
-    """holds a token that another program keeps fresh, in place of oauth_token_url"""
+    """a file with a token that another program renews; replaces --oauth-token-url"""
     oauth_extensions: Annotated[tuple[Annotated[str, Field(pattern=r"^[A-Za-z]+=[ -~]+$")], ...], Commas] = ()
-    """what else the brokers want with a token, as KEY=VALUE,KEY=VALUE"""
+    """SASL extensions to send with the token, as KEY=VALUE,KEY=VALUE"""
     tls_ca_file: FilePath | None = None
     """the certificates to trust; without it, the system's"""
     tls_cert_file: FilePath | None = None
@@ -403,7 +403,7 @@ class KafkaSettings(Section):
     """the key of that certificate"""
     tls_key_password: SecretStr | None = None
     tls_key_password_file: FilePath | None = None
-    """holds the key's password; or set STREAM_AL_TLS_KEY_PASSWORD"""
+    """a file with the key's password; or set STREAM_AL_TLS_KEY_PASSWORD"""
 
     @model_validator(mode="after")
     def _check_sign_in(self) -> Self:

@@ -41,7 +41,11 @@ class CheckSettings(Section):
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="without it, the event topics")
-    parser.add_argument("--json", action="store_true", help="print only the account of the records, as JSON")
+    parser.add_argument(
+        "--json",
+        action="store_true",
+        help="print only the counts of used, ignored and rejected records, as JSON",
+    )
     add_flags(parser, CheckSettings)
     add_flags(parser, StreamSettings, only=["lead", "timezone"])
     add_flags(parser, InputSettings)

@@ -217,10 +217,10 @@ class RegistrySettings(Section):
     """the name, or API key, to sign in with"""
     schema_registry_password: SecretStr | None = None
     schema_registry_password_file: FilePath | None = None
-    """holds the password; or set STREAM_AL_SCHEMA_REGISTRY_PASSWORD"""
+    """a file with the password; or set STREAM_AL_SCHEMA_REGISTRY_PASSWORD"""
     schema_registry_token: SecretStr | None = None
     schema_registry_token_file: FilePath | None = None
-    """holds a bearer token; or set STREAM_AL_SCHEMA_REGISTRY_TOKEN"""
+    """a file with a bearer token; or set STREAM_AL_SCHEMA_REGISTRY_TOKEN"""
     schema_registry_cluster: str | None = Field(default=None, pattern=r"^[!-~]+$")
     """with a token for Confluent Cloud: the registry's logical cluster, such as lsrc-abc123"""
     schema_registry_identity_pool: str | None = Field(default=None, pattern=r"^[!-~]+$")
@@ -257,19 +257,19 @@ class InputSettings(RegistrySettings):
     date_order: DateOrder | None = None
     """how to read a date such as 01/02/2026"""
     time_unit: TimeUnit = "auto"
-    """the unit of times that are numbers; auto tells them apart by size, excel is days since 1900"""
+    """the unit of times that are numbers; auto decides by their size; excel is days since 1900"""
     decimal_mark: Literal["point", "comma"] | None = None
     """how to read a number such as 1,234 in a table"""
     label_column: str | None = None
-    """the column that holds the labels, if it is not called label"""
+    """the column with the labels, if it is not called label"""
     reason_column: str | None = None
-    """in a log, the column that holds the reason of a machine's fault, if it is not called reason"""
+    """in a log, the column with the reason of a machine's fault, if it is not called reason"""
     columns: Annotated[dict[Role, str | tuple[str, ...]], AfterValidator(_checked_columns)] = Field(
         default_factory=dict
     )
     """what a file calls each of our columns; a log's label or reason may be a list of columns"""
     duration_unit: Literal["ms", "s", "m", "h", "d"] | None = None
-    """the unit of a log's durations, where neither they nor their column's name tell it"""
+    """the unit of a log's durations, if the file does not give it"""
     lead: Name | None = Field(default=None, exclude=True)
     """the streams' setting: a list of downtimes that names no machine is the lead's"""
     sheet: str | None = None

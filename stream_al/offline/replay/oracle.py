@@ -42,7 +42,7 @@ class Teaching(Section):
     teach: Annotated[tuple[Trigger, ...], Commas] = ()
     """the oracle also volunteers labels, outside the budget: on error, state-change, time or user"""
     teach_every: int = Field(default=10, ge=1)
-    """`time` fires on every such case, and `user` as often by chance"""
+    """with --teach time, label every Nth case; with user, one in N at random"""
 
 
 class RecordedOracle:

@@ -28,9 +28,9 @@ class LineSettings(Section):
     stream: Name = "line-1"
     """the name of the simulated line"""
     misnamed: float = Field(default=0.08, ge=0, le=1)
-    """the share of reports that name the wrong reason for standing still"""
+    """the share of halts that a machine sends with the wrong state"""
     lateness: Duration = 4
-    """how late, on average, the machines other than the filler stamp their reports"""
+    """the mean delay in the timestamps of all machines but the filler"""
     drift_at: int | None = Field(default=None, ge=1)
     """after this many stops, other machines fail most often, and two report their failures as other"""
     repair_after: Duration | None = None

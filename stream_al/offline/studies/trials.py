@@ -23,7 +23,7 @@ MakeLearner = Callable[..., Learner]  # Takes `seed`.
 
 class StudySettings(Section):
     repeats: int = Field(default=10, ge=1, le=10_000)
-    """how many times each trial is run, on other cases"""
+    """how many times each trial is run, each time on other cases"""
     test_size: int = Field(default=500, ge=1)
     """most cases that are held out to measure accuracy"""
     of_stream: Name | None = None

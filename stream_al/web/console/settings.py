@@ -10,7 +10,7 @@ class ConsoleSettings(Section):
 
     console_token: SecretStr | None = None
     console_token_file: FilePath | None = None
-    """holds the token that operators sign in with; or set STREAM_AL_CONSOLE_TOKEN"""
+    """a file with the token that operators sign in with; or set STREAM_AL_CONSOLE_TOKEN"""
     behind_proxy: bool = False
     """a proxy does the sign-in, so no token is needed on any address"""
     allowed_hosts: Names = ()
