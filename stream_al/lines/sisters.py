@@ -84,6 +84,7 @@ def learn_from(line: LineModel, lessons: Sequence[Snapshot], *, is_first: bool) 
     # An import without the right map has brought in machines that this line does not have.
     predictor.training.forget(_places(former.values()) - _places(store.by_id.values()))
     if predictor.frozen:
+        predictor.training.meet(sorted(_places(stops)))
         return []
     predictor.train_many([(stop, TrainingLabel(stop.human.label, 1.0, True)) for stop in stops if stop.human])
     return predictor.revise(stops[-1], [])

@@ -61,6 +61,15 @@ def test_a_new_line_knows_its_sisters_causes_and_has_none_of_its_past(tmp_path, 
     assert sum(predicted[case] == f"{place} / jam" for case, place in places.items()) >= 30
 
 
+def test_a_frozen_line_learns_from_its_sister_when_it_is_unfrozen():
+    line = Stream("north", **settings())
+    (engine := line._engine).freeze(True)
+    line.learn_from(sister(), NAMES)
+    engine.freeze(False)
+    outputs, _ = play(line, "north", 1, START, NAMES)
+    assert sum(each.reason == "jam" for each in outputs if isinstance(each, Prediction)) >= 30
+
+
 def test_a_line_that_runs_already_keeps_its_labels_and_revises_its_stops():
     line = Stream("north", **settings())
     _, places = play(line, "north", 1, START, NAMES)
