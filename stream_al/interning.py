@@ -4,7 +4,8 @@ A line remembers a thousand stops, which repeat a few names and rounded chances.
 a third of its memory.
 """
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 MOST_VALUES = 65536
@@ -20,4 +21,4 @@ class _Table(dict[Any, Any]):
 
 # Called often in a restore, so a known value runs no Python code. Here 1 equals 1.0: give it no whole
 # number, nor a tuple of them, that must stay whole.
-interned = _Table().__missing__ if TYPE_CHECKING else _Table().__getitem__
+interned: Callable[[Value], Value] = _Table().__getitem__

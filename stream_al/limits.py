@@ -28,6 +28,7 @@ UNANSWERED_CASES = 5_000  # Expired requests that can still take their answer.
 ANSWERED_CASES = 1_500  # Labels that can still be corrected, besides those that the model holds.
 SHIFT_CASES = 2_000  # A shift that reaches this many ends early.
 HELD_RECORDS = 200_000  # Reports that wait for a slower partition.
+SAVED_BYTES = 500_000_000  # One record of its saved state, uncompressed.
 
 # For each slot of the service:
 EARLY_LABELS = 50_000  # Cases whose labels have come before them.

@@ -242,7 +242,7 @@ class Engine:
 
     def verdicts(self) -> list[Verdict]:
         """Those of the cases that the stream still remembers, oldest first."""
-        cases = sorted(self._state.store.by_id.values(), key=lambda case: case.number)
+        cases = sorted([*self._state.past, *self._state.store.by_id.values()], key=lambda case: case.number)
         return list(map(self._state.messages.verdict, cases))
 
     @property

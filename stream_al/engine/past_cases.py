@@ -5,6 +5,7 @@ They are kept in compressed pages. A stop is in the store or in one page, never 
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,16 @@ from stream_al.arrays import Snapshot
 from stream_al.engine.case import Case
 from stream_al.engine.predictor import Predictor
 from stream_al.engine.storage.chunked_queue import ChunkedQueue
-from stream_al.engine.storage.records import PACKED, PAST, Changes, StateError, pack, section, unpack
+from stream_al.engine.storage.records import (
+    PACKED,
+    PAST,
+    Changes,
+    StateError,
+    check_size,
+    pack,
+    section,
+    unpack,
+)
 from stream_al.messages import time_in_id
 
 PAGE_CASES = 64
@@ -40,15 +50,18 @@ class PastCases:
         """With `fetch`, a page leaves memory once it is saved."""
         self._predictor, self._fetch = predictor, fetch
         self._unpaged = ChunkedQueue[Entry](UNPAGED, pack, _size)
-        self._spans = np.empty(
-            (0, 3)
-        )  # Of each page: the first and last time in its ids, and its doubtful cases.
+        # Of each page: the first and last time in its ids, and its doubtful cases.
+        self._spans = np.empty((0, 3))
         self._reviewed = self._work = 0  # The page that was last reviewed, and the work that may be spent.
         self._pages: dict[int, Snapshot] = {}
         self._changed: set[int] = set()
 
     def __contains__(self, case_id: str) -> bool:
         return self._find(case_id) is not None
+
+    def __iter__(self) -> Iterator[Case]:
+        for entries in chain(map(self._read, range(len(self._spans))), [self._unpaged.items]):
+            yield from (self._unpack(entry) for entry in entries if entry.id)
 
     def add(self, case: Case, label_name: str | None) -> None:
         if not case.lasts or time_in_id(case.id) is None:
@@ -132,7 +145,11 @@ class PastCases:
             if not self._fetch or (snapshot := self._fetch(f"{PAST}{page}")) is None:
                 raise StateError(f"the saved record '{PAST}{page}' is missing")
             self._pages[page] = snapshot
-        return unpack(list[Entry], {PACKED: zstandard.decompress(self._pages[page][PACKED])})
+        try:
+            check_size(zstandard.frame_content_size(frame := self._pages[page][PACKED]))
+            return unpack(list[Entry], {PACKED: zstandard.decompress(frame)})
+        except (ValueError, zstandard.ZstdError) as error:
+            raise StateError(f"the saved record '{PAST}{page}' is damaged: {error}") from error
 
     def _write(self, page: int, entries: list[Entry]) -> None:
         packed = pack([entry for entry in entries if entry.id])[PACKED]

@@ -24,7 +24,16 @@ import lz4.block
 import msgspec
 import zstandard
 
-from stream_al.engine.storage.records import FORMAT, PAST, Records, content_of, is_packed, record_of
+from stream_al.engine.storage.records import (
+    FORMAT,
+    PAST,
+    Records,
+    StateError,
+    check_size,
+    content_of,
+    is_packed,
+    record_of,
+)
 from stream_al.kafka.clients import Outgoing
 from stream_al.kafka.envelopes import Inbound
 
@@ -198,7 +207,7 @@ class StateReader:
 
 def _patchable(name: str, record: bytes) -> bytes | None:
     """Its content. A page is read by itself, and a damaged record from a backup is stored as it is."""
-    with suppress(ValueError):
+    with suppress(ValueError, StateError):
         if len(record) in PATCHED_SIZES and not name.startswith(PAST):
             return content_of(record)
     return None
@@ -218,9 +227,12 @@ def _dictionary(content: bytes) -> zstandard.ZstdCompressionDict:
 
 def _patched(record: bytes, patches: list[_Part]) -> bytes:
     frames = [patch.data.value for patch in patches]
-    if patches[0].format > 2:
+    for frame in frames:
+        check_size(zstandard.frame_content_size(frame))
+    if (version := patches[0].format) > 2:
         first = zstandard.compress(content_of(record), -9)
-        return record_of(zstandard.ZstdDecompressor().decompress_content_dict_chain([first, *frames]))
+        content = zstandard.ZstdDecompressor().decompress_content_dict_chain([first, *frames])
+        return record_of(content, version)
     for frame in frames:  # In format 2, the dictionary also has the two other spellings of each array.
         arrays = [base64.b64decode(text[: len(text) // 4 * 4]) for text in _BASE64.findall(record)]
         shifted = [base64.b64encode(array[shift:]) for array in arrays for shift in (1, 2)]

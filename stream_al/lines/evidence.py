@@ -134,7 +134,7 @@ class Evidence(msgspec.Struct, array_like=True, gc=False):
 
     @classmethod
     def restore(cls, snapshot: Snapshot) -> "Evidence":
-        row = [snapshot.get(name) for name in cls.__struct_fields__]
+        row = [snapshot.get(each.name, each.default) for each in msgspec.structs.fields(cls)]
         (evidence := msgspec.convert(row, cls)).share_values()
         return evidence
 

@@ -48,7 +48,7 @@ def line(kind=Paging, **settings):
 @pytest.mark.parametrize("kind", [Driver, Paging])
 def test_a_label_for_an_old_stop_is_learned_and_can_be_taken_back(kind):
     driver, stops = line(kind)
-    assert len(driver.engine.verdicts()) == 50
+    assert len(driver.engine._state.store.by_id) == 50
     for case in stops[3], stops[35]:  # In a page, and not yet in one.
         before = [each for each in driver.sent(Verdict) if each.id == case][-1]
         verdict = driver.label(case, "roof / leak")
@@ -105,6 +105,7 @@ def test_an_import_brings_its_old_stops_and_a_reset_deletes_them():
     driver = Paging(lead="fill", recent_cases=50)
     driver.streams.replace("s", source.store)
     driver.restart()
+    assert [verdict.id for verdict in driver.engine.verdicts()] == stops
     assert driver.label(stops[0], "roof") == source.label(stops[0], "roof")
     driver.streams.replace("s", {})
     driver.save()

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_al import limits
 from stream_al.config import StreamSettings
-from stream_al.engine.storage.records import StateError, decode, encode, pack
+from stream_al.engine.storage import records as saved_records
+from stream_al.engine.storage.records import NewerStateError, StateError, decode, encode, pack
 from stream_al.engine.storage.state_file import merged
 from stream_al.engines import Streams
 from stream_al.kafka import state_records
@@ -68,6 +70,26 @@ def test_a_missing_patch_is_damage_and_never_an_older_state():
     topic = [writer.pack("oven", {"a": encode({"window": NUMBERS[n : n + 200]})})[0] for n in range(3)]
     with pytest.raises(StateError, match="damaged"):
         decode("a", read(topic[::2]).streams()["oven"]["a"])
+
+
+def test_a_later_release_reads_these_records_and_an_earlier_one_refuses_them(monkeypatch):
+    writer, records = StateWriter(10**6), [encode({"window": NUMBERS[n : n + 200]}) for n in range(3)]
+    topic = [writer.pack("oven", {"a": record})[0] for record in records]
+    monkeypatch.setattr(saved_records, "FORMAT", saved_records.FORMAT + 1)
+    assert read(topic).streams()["oven"]["a"] == records[-1]
+    assert decode("a", records[0])["window"].tolist() == NUMBERS[:200].tolist()
+    monkeypatch.setattr(saved_records, "FORMAT", saved_records.FORMAT - 2)
+    with pytest.raises(NewerStateError):
+        decode("a", records[0])
+
+
+def test_a_changed_byte_and_a_record_that_expands_too_far_are_refused(monkeypatch):
+    record = encode({"window": NUMBERS[:200]})
+    with pytest.raises(StateError, match="checksum"):
+        decode("a", record[:500] + record[500:520].swapcase() + record[520:])
+    monkeypatch.setattr(limits, "SAVED_BYTES", 1000)
+    with pytest.raises(StateError, match="the limit is 1,000"):
+        decode("a", record)
 
 
 def test_a_row_that_comes_alone_writes_little_state():

@@ -1,20 +1,23 @@
 """The format of saved state: named JSON records, each stamped with its format version.
 
-One with arrays or typed values is packed: its JSON holds MessagePack, compressed with LZ4.
+One with arrays or typed values is packed: its JSON holds MessagePack, compressed with LZ4, and a checksum.
 """
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
+from zlib import crc32
 
 import lz4.block
 import msgspec
 import numpy as np
 from pydantic_core import from_json
 
+from stream_al import limits
 from stream_al.arrays import Snapshot
 from stream_al.errors import StreamALError
 
@@ -22,7 +25,7 @@ FORMAT = 3  # Earlier formats are read as they are: each part fills in the keys 
 ARCHIVE = "archive/"  # Labels that no engine loads again, kept for export.
 PAST = "past/"  # Pages of old stops, which the service reads only when it needs one.
 PACKED = "packed"  # The key under which a snapshot holds typed values.
-_PACKED_START = b'{"format":%d,"packed":' % FORMAT
+_PACKED_START = re.compile(rb'\{"format":\d+,"packed":')
 _BINARY = {bytes, np.ndarray}
 _ARRAY = " array"  # The key of an array in formats 1 and 2.
 
@@ -42,6 +45,7 @@ class NewerStateError(StateError):
 class _PackedRecord(msgspec.Struct):
     format: int
     packed: bytes
+    crc: int
 
 
 def pack(record: object) -> Snapshot:
@@ -66,21 +70,32 @@ def content_of(record: bytes) -> bytes:
     if not is_packed(record):
         return record
     try:
-        content: bytes = lz4.block.decompress(_read_packed(record).packed)
+        stored = _read_packed(record)
+        _check_format(stored.format)
+        if crc32(stored.packed) != stored.crc:
+            raise ValueError("its checksum is wrong")
+        check_size(int.from_bytes(stored.packed[:4], "little"))
+        content: bytes = lz4.block.decompress(stored.packed)
     except (msgspec.DecodeError, lz4.block.LZ4BlockError) as error:
         raise ValueError(str(error)) from error
     return content
 
 
-def record_of(content: bytes) -> bytes:
+def record_of(content: bytes, version: int = FORMAT) -> bytes:
     """Undo `content_of`. No map in MessagePack begins with a brace."""
     if content.startswith(b"{"):
         return content
-    return msgspec.json.encode(_PackedRecord(FORMAT, lz4.block.compress(content)))
+    return msgspec.json.encode(_PackedRecord(version, packed := lz4.block.compress(content), crc32(packed)))
 
 
 def is_packed(record: bytes) -> bool:
-    return record.startswith(_PACKED_START)
+    return bool(_PACKED_START.match(record))
+
+
+def check_size(size: int) -> None:
+    """Call with the size that compressed data declares, before it is expanded."""
+    if not 0 <= size <= limits.SAVED_BYTES:
+        raise ValueError(f"it declares {size:,} bytes, and the limit is {limits.SAVED_BYTES:,}")
 
 
 def decode(name: str, record: bytes) -> Snapshot:
@@ -89,12 +104,7 @@ def decode(name: str, record: bytes) -> Snapshot:
             return _from_msgpack(content_of(record))
         # Twice as fast as `json`, but it refuses half of a surrogate pair.
         envelope = json.loads(record) if b"\\" in record and b"\\ud" in record else from_json(record)
-        version = envelope["format"]
-        if version not in range(1, FORMAT + 1):
-            raise NewerStateError(
-                f"the saved state has format {version}, and this stream-al reads up to {FORMAT}: "
-                "it was written by a newer release, so upgrade"
-            )
+        _check_format(envelope["format"])
         return _with_arrays(dict(envelope["data"]), record.count(b'" array"'))
     except (ValueError, TypeError, KeyError, msgspec.DecodeError) as error:
         raise StateError(f"the saved record {name!r} is damaged: {error!r}") from error
@@ -154,6 +164,14 @@ class StoredRecords:
         return records
 
 
+def _check_format(version: int) -> None:
+    if version not in range(1, FORMAT + 1):
+        raise NewerStateError(
+            f"the saved state has format {version}, and this stream-al reads up to {FORMAT}: "
+            "it was written by a newer release, so upgrade"
+        )
+
+
 def _content(snapshot: Snapshot) -> bytes:
     if _BINARY.isdisjoint(map(type, snapshot.values())):
         with suppress(TypeError):  # It has an array further down.
@@ -168,7 +186,8 @@ def _number(value: Any) -> Any:
 
 
 def _vector(value: Any) -> Any:
-    return value.tobytes() if isinstance(value, np.ndarray) else _number(value)
+    is_vector = isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == float
+    return value.tobytes() if is_vector else _number(value)
 
 
 def _array(value: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ EVICTED = 0.1  # The share of a full model that goes at once.
 RULE_LABELS, RULE_WEIGHT = 150, 0.3  # The latest that are held, and the weight of each until people disagree.
 MOST_PARTS = 8  # Of one label.
 UNSEEN_PART = 0.5  # The weight of a part whose start the machines' reports do not show.
+TERMS = crc32(PRIOR.tobytes())  # Changes with the model's terms, which saved weights must fit.
 
 
 class Lesson(NamedTuple):
@@ -121,6 +123,7 @@ class Training:
         return {
             "places": self.places,
             "lessons": self.lessons,
+            "terms": TERMS,
             "weights": self.weights,
             "held": [self._answered.copy(), self._ruled],
             "until": [self._until_fit, self._until_rules],
@@ -128,14 +131,14 @@ class Training:
         }
 
     def restore(self, snapshot: Snapshot, rule_labels: Mapping[int, int]) -> None:
-        if len(snapshot.get("weights", ())) == len(PRIOR):
+        if snapshot.get("terms") == TERMS:
             self.places, self.weights = list(snapshot["places"]), snapshot["weights"]
             self.lessons, self._refitted = list(map(Lesson._make, snapshot["lessons"])), snapshot["refitted"]
             self._answered, self._ruled = map(list, snapshot["held"])
             self._until_fit, self._until_rules = snapshot["until"]
             return
         # Another model wrote this state, so learn its labels again.
-        self.meet(snapshot.get("machines", ()))
+        self.meet(snapshot.get("places") or snapshot.get("machines", ()))
         self.relearn(rule_labels)
 
     def relearn(self, rule_labels: Mapping[int, int]) -> None:
