@@ -217,7 +217,7 @@ class StreamSettings(Section):
     machines: Annotated[tuple[Place, ...], Commas] = Field(default=(), max_length=limits.MACHINES)
     """the machines in line order, as A,B,C"""
     flow: Entries = ()
-    """the order in which the goods pass the machines, as "wash > (silent belt) > fill > label1|label2"; may be repeated"""
+    """the order of the machines, as "wash > (silent belt) > fill > label1|label2"; may be repeated"""
     alarms: dict[Place, dict[Name, Name]] = {}
     """for each machine, the reason that its vendor gives for each code"""
     ask_above: Duration | None = None
@@ -229,7 +229,7 @@ class StreamSettings(Section):
     merge_gap: Duration = 0
     """a stop that starts within this time after another is merged with it"""
     timezone: ZoneInfo = ZoneInfo("UTC")
-    """the time zone for timestamps without one, such as Europe/Berlin"""
+    """the line's time zone, such as Europe/Berlin; set it if timestamps have no zone"""
     roster: Annotated[Roster, PlainValidator(Roster.parse)] = Roster()
     """names the shifts in reports, as early=06:00,late=14:00,night=22:00"""
     schedule: Entries = Field(default=(), max_length=limits.SCHEDULE_ENTRIES)

@@ -12,17 +12,18 @@ from types import ModuleType
 
 from stream_al.errors import StreamALError
 
+SUMMARY = "Names the causes of a line's stops, or classifies any stream of rows, from few labels."
 COMMANDS = {
     "demo": "watch a simulated bottling line being learned, with no broker",
-    "run": "the Kafka service",
-    "console": "the operator's labelling page, beside the service",
-    "replay": "the engine on a recorded file, whose labels answer the requests",
-    "report": "where a line's minutes went, by cause, shift or product, from a file or from Kafka",
+    "run": "run the service, which reads events and labels from Kafka",
+    "console": "serve the page on which people answer questions and read the report",
+    "replay": "play a recorded file as the service would; the file's labels answer the questions",
+    "report": "report the lost minutes by cause, shift or product, from a file or from Kafka",
     "simulate": "write a bottling line's events to a file or to Kafka",
-    "compare": "strategies side by side: learning curves, statistics and plots",
-    "plan": "the cheapest share of stops to label in a shift",
+    "compare": "compare strategies for asking, with learning curves, statistics and plots",
+    "plan": "find the cheapest share of stops to label in a shift",
     "clean": "correct rule-made labels, with a few trusted ones",
-    "check": "show how a few records would be understood, writing nothing",
+    "check": "show how a few records are read, without changing anything",
     "state": "back up and restore a plant; list, move, freeze, correct or reset what streams have learned",
 }
 
@@ -33,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # The search for plugins opens every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     arguments = sys.argv[1:] if arguments is None else arguments
-    parser = argparse.ArgumentParser(prog="stream-al", description="Active learning on Kafka streams.")
+    parser = argparse.ArgumentParser(prog="stream-al", description=SUMMARY)
     number = "" if arguments and arguments[0] in COMMANDS else version("stream-al")  # It is slow to find.
     parser.add_argument("--version", action="version", version=f"stream-al {number}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -11,8 +11,8 @@ LEAST_NAMES = 3  # Fewer do not show how the people of a line speak.
 def aliases(places: Iterable[str], labelled: Sequence[tuple[str, str]]) -> dict[str, str]:
     """By folded place, what the labels call it. `labelled` has each stop's traced place and its named one.
 
-    A place and a name belong together if each is the other's in most of its stops. That is sought only
-    where most labels name no place of the line. Elsewhere, a strange name is a place that does not report.
+    They match if most stops of the place get that name, and most stops with the name are traced to the place.
+    This applies only if most labels name no known place. Otherwise, a new name is a place without signals.
     """
     own, spelled = set(map(fold, places)), {fold(name): name for _, name in labelled}
     named = Counter(fold(name) for _, name in labelled)

@@ -58,7 +58,7 @@ class AutoSelector(RankingSelector):
         own = (1 - max(stop.probabilities, default=0)) * length**2  # The variance that an answer removes.
         self._means = list(map(moved, self._means, (teaching, own, length**2)))
         mean_teaching, mean_own, mean_square = (each or 1e-9 for each in self._means)
-        # The more the long stops stay in doubt, the less the answers teach, and the more own minutes count.
+        # If long stops stay in doubt, answers teach little about others. So we ask more by a stop's length.
         worth = max(1 - mean_own / mean_square, 0) * teaching / mean_teaching + own / mean_square
         return max(worth - self._settings.floor, 0)  # The coin adds the floor to every score.
 
