@@ -115,6 +115,17 @@ def test_batches_and_restarts_change_nothing_with_late_corrected_and_rule_labels
     assert play(size, restart=True) == play(70, restart=False)
 
 
+def test_a_restart_before_the_first_label_changes_nothing():
+    events, truth = machine(200, contrast=1)
+    plain, restarted = Driver(budget="10%"), Driver(budget="10%")
+    for driver in plain, restarted:
+        driver.feed(events[:5])
+        if driver is restarted:
+            driver.restart()
+        driver.feed(events[5:], truth)
+    assert restarted.sent(Prediction) == plain.sent(Prediction)
+
+
 @pytest.mark.parametrize("new", ["idle", "blocked"])
 @pytest.mark.parametrize("cost", [{}, {"jam": 5}])
 def test_a_class_that_was_merged_or_renamed_is_not_predicted_again(new, cost):
@@ -135,7 +146,8 @@ def test_a_tracker_of_format_2_keeps_the_weights_and_beliefs_of_the_filters_that
     tracker, fits = StateTracker(SimpleNamespace(recent=range(10))), -np.arange(48.0)
     beliefs = np.array([[np.arange(47) / 100, 1 - np.arange(47) / 100]])
     track = Track(5, np.arange(2), np.eye(2), np.ones(2), 9, beliefs, np.full((1, 2), 0.5))
-    tracker.restore({"learned": tracker.learned() | {"fits": fits}, "position": {"track": track._asdict()}})
+    learned = tracker.learned() | {"fits": fits, "review": [False, True, 12]}
+    tracker.restore({"learned": learned, "position": {"track": track._asdict()}})
     assert tracker.learned()["fits"].tolist() == [0, -11, -16, -21, -28, -45, -47]
     assert tracker.position()["track"]["beliefs"][0, 0].tolist() == [0, 0.11, 0.16, 0.21, 0.28, 0.45]
     assert tracker.persistence > 0.9

@@ -131,7 +131,6 @@ class StateTracker:
         has_labels = bool(self._history.learner.examples and recent)
         if has_labels and recent.stop >= self._next_review:
             self._review(np.array([example.label for example in self._in_order()[-REVIEWED_LABELS:]]))
-        self._weigh()
         # Filters without weight need not follow each row: `judge` goes over the rows when a label comes.
         if has_labels and self._active and self._weight:
             self._track = self._replay(self._in_order(), recent[-1])
@@ -162,7 +161,8 @@ class StateTracker:
             self._fits = self._fits[[*filters.FORMAT_2_COLUMNS, -1]]
         if self._track and self._track.beliefs.shape[2] > filters.COUNT:
             self._track = self._track._replace(beliefs=self._track.beliefs.take(filters.FORMAT_2_COLUMNS, 2))
-        self._weigh()
+        if self._next_review:  # Until the first label, no filter has any weight.
+            self._weigh()
 
     def _in_order(self) -> list[Example]:
         return sorted(self._history.learner.examples, key=_number)
@@ -178,12 +178,14 @@ class StateTracker:
         self._ordered = changes.features_last(features, self._steps)
         self._active = self._ordered or changes.labels_may_last(labels)
         self._next_review = end + min(end, REVIEW_EVERY)
+        self._weigh()
 
     def _rate(self, track: Track, label: int) -> None:
         if label in (classes := track.classes.tolist()):  # Nobody could have predicted a new class.
             own = track.by_learner.item(-1, place := classes.index(label))
             chances = np.concatenate([(1 - SLIPS) * track.beliefs[-1, place] + SLIPS * own, [own]])
             self._fits = MEMORY * self._fits + np.log(chances + 0.02 / len(track.classes))
+            self._weigh()
 
     def _weigh(self) -> None:
         prior = ORDERED_PRIOR if self._ordered else SHUFFLED_PRIOR
