@@ -141,9 +141,9 @@ class Columns:
 
 def stack(vectors: Sequence[Vector] | Matrix) -> Matrix:
     """Vectors of one width as a matrix. A huge number is a sensor's error code, and counts as missing."""
-    matrix = np.array(vectors)
-    matrix[np.abs(matrix) > limits.MAGNITUDE] = np.nan
-    return matrix
+    matrix = np.asarray(vectors)
+    huge = np.abs(matrix) > limits.MAGNITUDE
+    return np.where(huge, np.nan, matrix) if huge.any() else matrix
 
 
 def _key(column: Column) -> Column:

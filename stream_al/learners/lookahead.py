@@ -19,7 +19,7 @@ class Lookahead(Generic[Results]):
     """Caches a function of consecutive cases. The function must give a row the same result in any batch."""
 
     def __init__(self, ahead: int = AHEAD) -> None:
-        self._ahead = ahead
+        self.ahead = ahead
         self._expected: tuple[int, Matrix] | None = None
         self._cached: tuple[int, Matrix, Results] | None = None
         self._version = 0
@@ -48,7 +48,7 @@ class Lookahead(Generic[Results]):
                 return function(features)
         rows = features
         if self._expected and (part := _find(features, self._expected[1], first - self._expected[0])):
-            rows = self._expected[1][part.start : max(part.stop, part.start + self._ahead)]
+            rows = self._expected[1][part.start : max(part.stop, part.start + self.ahead)]
         self._cached = first, rows.copy(), function(rows)
         return self._cached[2][: len(features)]
 

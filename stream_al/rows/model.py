@@ -25,7 +25,7 @@ from stream_al.rows.source import row_context
 from stream_al.rows.unusual_values import UnusualValues
 
 # Rows are scored ahead in batches. A label makes the rest of a batch stale, so batches start small and grow.
-FEWEST_AHEAD, MOST_AHEAD = 16, 512
+FEWEST_AHEAD, MOST_AHEAD = 32, 512
 
 
 class RowMessages(MessageBuilder):

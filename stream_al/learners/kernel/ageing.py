@@ -134,7 +134,8 @@ def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Agei
     """The log-likelihood of each label given the earlier ones, all from one Cholesky factor."""
     targets = one_hot(training.labels, prior.shape[1])
     possible, variances = (targets + prior).any(0).astype(float), noise(training.weights)
-    repeats = np.array(REPEATS)[:, None, None, None] * np.roll(targets, 1, axis=0)
+    repeats = np.array(REPEATS)[:, None, None, None] * np.roll(targets.T, 1, axis=1).copy()
+    each = np.arange(len(targets))
 
     @cache
     def fit(ageing: Ageing) -> Vector:
@@ -143,8 +144,9 @@ def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Agei
         spreads = factor.diagonal()[:, None]
         # Just after a break the variance is high, so shrink the scores there.
         scores = (targets - errors * spreads) * (median(spreads) / spreads) ** 2
-        chances = probabilities(scores + repeats, possible, SHARPNESSES, 0.1)
-        fits = np.log((chances * targets).sum(-1)).reshape(-1, len(targets)) * np.minimum(training.weights, 1)
+        chances = probabilities(scores.T + repeats, possible[:, None], SHARPNESSES, 0.1, axis=-2)
+        fits = np.log(chances[..., training.labels, each]).reshape(-1, len(each))
+        fits *= np.minimum(training.weights, 1)
         best: Vector = fits[fits.sum(1).argmax()]
         return best
 

@@ -44,4 +44,5 @@ def as_anchors(points: Matrix) -> Matrix:
 
 def squared_distances(points: Matrix, anchors: Matrix) -> Matrix:
     """|a - b|² = a·(-2b) + |a|² + |b|², as one product."""
-    return points @ anchors
+    distances: Matrix = points.dot(anchors)
+    return distances

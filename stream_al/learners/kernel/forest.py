@@ -15,6 +15,7 @@ DEPTH = 8  # So that a leaf's path is one byte.
 NODES = 1 << DEPTH
 CANDIDATES = 24  # Random splits that each node chooses from. A multiple of 4, for `_sums`.
 COLUMN_SLOTS = 4096
+_SLOT_SHARES = (np.arange(COLUMN_SLOTS) + 0.5) / COLUMN_SLOTS
 
 Leaves = NDArray[np.uint8]  # One row a tree, one column a case.
 
@@ -90,9 +91,7 @@ def grow(
         np.full(len(bags) * NODES, np.inf, np.float32),
     )
     gains = np.zeros(rows.shape[1])
-    slots = np.searchsorted(
-        np.cumsum(priority) / priority.sum(), (np.arange(COLUMN_SLOTS) + 0.5) / COLUMN_SLOTS
-    )
+    slots = (priority.cumsum() / priority.sum()).searchsorted(_SLOT_SHARES)
     by_label = np.argsort(labels, kind="stable")
     trees, members = np.nonzero(bags[:, by_label])
     nodes, members = (len(bags) + trees).astype(np.int16), by_label[members]

@@ -91,7 +91,7 @@ class Kernel:
         similarity: Matrix = np.exp(exponents)
         similarity *= np.subtract(1, exponents, out=exponents)
         if self.graph:
-            similarity += GRAPH_WEIGHT * (some.links @ others.links.T)
+            similarity += GRAPH_WEIGHT * some.links.dot(others.links.T)
         return similarity
 
     def blend(self, smooth: Matrix, shared: Matrix | Leaves) -> Matrix:

@@ -23,6 +23,7 @@ EVICTED = 0.1  # The share of a full model that goes at once.
 # Added to each margin, so that among small margins the case far from all labels is preferred.
 MARGIN_OFFSET = 0.2
 CLEAR_MARGIN, CHECK_DISCOUNT = 0.5, 0.05
+ROWS_PER_LABEL = 24  # A guess, on which only the speed depends.
 BLOCK = 512  # Rows scored at a time, which bounds the memory that a call takes.
 
 
@@ -85,7 +86,7 @@ class KernelLearner(Learner):
             return Scores(
                 np.vstack([b.probabilities for b in blocks]), np.hstack([b.utility for b in blocks])
             )
-        places = self._lookahead.apply(posterior.kernel.place, int(rows.numbers[0]), rows.features)
+        places = self._place(posterior, int(rows.numbers[0]), rows.features)
         scores, uncertainty = posterior.judge(places, rows.hints, classes)
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
@@ -116,7 +117,7 @@ class KernelLearner(Learner):
     def similar(self, row: Rows, count: int) -> list[Example]:
         if not (posterior := self._current()):
             return []
-        place = self._lookahead.apply(posterior.kernel.place, int(row.numbers[0]), row.features)
+        place = self._place(posterior, int(row.numbers[0]), row.features)
         similarities = posterior.similarities(place)[0]
         closeness, nearest = similarities * posterior.freshness, []
         for _ in range(min(count, len(closeness))):  # Quicker than a sort, for the few that are wanted.
@@ -163,10 +164,15 @@ class KernelLearner(Learner):
             self._tune(seen, self._posterior.ageing)
         return self._posterior
 
+    def _place(self, posterior: Posterior, first: int, features: Matrix) -> Places:
+        """Rows are placed ahead, but not far past the next tuning, which would place them anew."""
+        self._lookahead.ahead = min(ROWS_PER_LABEL * self._until_tuning, BLOCK // 2)
+        return self._lookahead.apply(posterior.kernel.place, first, features)
+
     def _add(self, posterior: Posterior, example: Example) -> None:
         label, added = example.label, TrainingSet.of([example])
         classes = max(label + 1, example.hint + 1, posterior.dual.shape[1])
-        place = self._lookahead.apply(posterior.kernel.place, example.number, example.features[None])
+        place = self._place(posterior, example.number, example.features[None])
         similarities = posterior.similarities(place)
         scores = posterior.scores(similarities, added.hints, classes)
         possible = posterior.possible(added.hints, classes).ravel()

@@ -54,8 +54,8 @@ class Posterior:
 
     def possible(self, hints: Indices, classes: int) -> Matrix:
         """1 for each class that has a label or is the row's hint."""
-        labelled = np.zeros(classes)
-        labelled[: len(self._labelled)] = self._labelled[:classes]
+        if len(labelled := self._labelled) != classes:
+            labelled = np.append(labelled, np.zeros(classes))[:classes]
         return np.maximum(labelled, one_hot(hints, classes)) if self.trust else labelled
 
     def add(self, place: Places, similarities: Vector, added: TrainingSet, noise: float) -> None:
@@ -89,8 +89,8 @@ class Posterior:
     def _solve(self) -> None:
         training, classes = self.training, self.training.classes
         targets = one_hot(training.labels, classes)
-        self._labelled = np.bincount(training.labels, minlength=classes) > 0
-        self.dual = self.inverse @ targets
+        self._labelled = np.minimum(np.bincount(training.labels, minlength=classes), 1.0)
+        self.dual: Matrix = self.inverse.dot(targets)
         self.trust = 0.0
         if hinted := np.count_nonzero(training.hints >= 0):
             # The strength with the least leave-one-out error, shrunk towards the share of right hints.

@@ -30,12 +30,15 @@ class ConceptChange(NamedTuple):
 
 
 def probabilities(
-    scores: Matrix, possible: Matrix, sharpness: Matrix | float, slack: Matrix | float
+    scores: Matrix, possible: Matrix, sharpness: Matrix | float, slack: Matrix | float, axis: int = -1
 ) -> Matrix:
-    """`possible` is 1 for the classes that have a label or a hint, and 0 for the rest."""
+    """`possible` is 1 for the classes that have a label or a hint, and 0 for the rest.
+
+    The classes lie along `axis`. They are few, so numpy is quicker if that is not the last.
+    """
     odds = np.exp(np.minimum(np.maximum(scores, -4), 4) * sharpness) * possible
-    mixed: Matrix = odds * ((1 - slack) / np.add.reduce(odds, -1, keepdims=True))
-    mixed += possible * (slack / np.add.reduce(possible, -1, keepdims=True))
+    mixed: Matrix = odds * ((1 - slack) / np.add.reduce(odds, axis, keepdims=True))
+    mixed += possible * (slack / np.add.reduce(possible, axis, keepdims=True))
     return mixed
 
 
@@ -48,8 +51,8 @@ class PrequentialScores:
     def note(self, number: int, scores: Vector, possible: Vector, label: int) -> None:
         if not possible[label]:  # The model could not have predicted a new class.
             return
-        each = probabilities(scores, possible, SHARPNESS[:, None], SLACK[:, None])
-        chances: list[float] = self._beliefs.dot(each).tolist()
+        each = probabilities(scores[:, None], possible[:, None], SHARPNESS, SLACK, axis=0)
+        chances: list[float] = each.dot(self._beliefs).tolist()
         guess = chances.index(max(chances))
         # If everything has changed, half of the labels are assumed to be uniformly random.
         all_changed = 0.5 + 0.5 / (np.count_nonzero(possible) * chances[label])
@@ -57,7 +60,7 @@ class PrequentialScores:
         if chances[guess] < CLEAR:
             guess_changed = 1
         surprises = [min(math.log(odds), MOST_SURPRISE) for odds in (all_changed, guess_changed)]
-        row = np.concatenate([[number, guess, label, *surprises], np.log(each[:, label])])
+        row = np.concatenate([[number, guess, label, *surprises], np.log(each[label])])
         self._keep(
             np.concatenate([self._rows[1 - REMEMBERED :], row[None]]), self._bound + max(*surprises, 0)
         )

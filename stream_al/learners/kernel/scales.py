@@ -7,6 +7,7 @@ import numpy as np
 from stream_al.arrays import Indices, Matrix, Vector
 
 STEPS = 8
+SHARES = np.append((np.arange(STEPS) + 0.5) / STEPS, 0.5)[:, None]  # Of the steps, and last the median.
 FARTHEST = 3.0  # In standard deviations.
 RANK_UNIT = np.float32(1.7 / STEPS)  # Gives the ranks of a continuous feature a deviation of about 1.
 LARGEST = FARTHEST + 1.7
@@ -23,13 +24,13 @@ class Scales:
     @classmethod
     def of(cls, sample: Matrix) -> "Scales":
         ordered = np.sort(sample, axis=0)  # Missing values come last.
-        known = np.maximum(len(sample) - np.isnan(ordered).sum(0), 1)
-        shares = np.append((np.arange(STEPS) + 0.5) / STEPS, 0.5)
-        quantiles = np.take_along_axis(ordered, (shares[:, None] * known).astype(np.intp), 0)
+        missing = np.isnan(ordered)
+        known = np.maximum(len(sample) - missing.sum(0, np.int32), 1)
+        quantiles = ordered[(SHARES * known).astype(np.intp), np.arange(len(known))]
         quantiles[np.isnan(quantiles)] = 0
         steps, centre = quantiles[:-1], quantiles[-1]
         ordered -= centre
-        ordered[np.isnan(ordered)] = 0
+        ordered[missing] = 0
         variance = np.einsum("ij,ij->j", ordered, ordered) / known - (ordered.sum(0) / known) ** 2
         # A few outliers must not compress all the other values.
         bulk = steps[-1] - steps[0]
