@@ -1,7 +1,7 @@
 """The cases in memory: the recent ones, and those asked about or labelled."""
 
 import math
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -132,12 +132,10 @@ class CaseStore(Generic[Kind]):
     def full(self) -> bool:
         return len(self.kept) >= self.tidy_at
 
-    def retire(self, needed: Container[int]) -> list[Kind]:
+    def retire(self, needed: set[int]) -> list[Kind]:
         """Remove cases above the limits: first those that only a rule labelled, then the oldest."""
-        spare = [
-            case for number, case in self.kept.items() if number not in needed and number not in self.open
-        ]
-        spare.sort(key=lambda case: (bool(case.human or case.request), case.number))
+        spare = [self.kept[number] for number in sorted(self.kept.keys() - needed - self.open.keys())]
+        spare.sort(key=lambda case: bool(case.human or case.request))
         unanswered = [case for case in spare if case.request == "expired"]
         # A recent case stays in memory anyway, and its label with it.
         answered = [

@@ -188,8 +188,8 @@ class Engine:
         self._state.requester.answerable = answerable
 
     def predict_only(self) -> None:
-        """For a driver with one labeller that reads no row's `trust`, and no `history` or `labellers`."""
-        self._monitored = False
+        """For a driver with one labeller that reads no row's verdict, and no `history` or `labellers`."""
+        self._monitored = self._state.requester.first_verdicts = False
 
     def check_settings(self) -> list[Notice]:
         """The notices not yet given, with one for each setting that does not fit the events so far."""
@@ -335,6 +335,7 @@ class Engine:
         self._state.take_over(blank)
         self._state.predictor.frozen = blank.predictor.frozen
         self._state.requester.answerable = blank.requester.answerable
+        self._state.requester.first_verdicts = self._monitored
 
     # From an event to its outputs.
 

@@ -72,6 +72,10 @@ class MessageBuilder:
     ) -> Prediction:
         return Prediction(self._stream, case.id, verdict.timestamp, verdict.suggestion, probabilities, asked)
 
+    def bare_prediction(self, case: Case, probabilities: dict[str, float], asked: bool) -> Prediction:
+        label = self._name(case.suggestion)
+        return Prediction(self._stream, case.id, case.timestamp, label, probabilities, asked)
+
     def request(
         self, case: Case, probabilities: dict[str, float], context: dict[str, Any] | None
     ) -> LabelRequest:

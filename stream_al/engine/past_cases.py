@@ -89,7 +89,7 @@ class PastCases:
     def review(self) -> list[Case]:
         """Call after each label. The pages take turns, newest first. Returns the cases that have changed."""
         changed: list[Case] = []
-        if not (pages := np.flatnonzero(self._spans[:, 2]).tolist()):
+        if not (len(self._spans) and (pages := np.flatnonzero(self._spans[:, 2]).tolist())):
             return changed
         self._work = min(self._work, 0) + REVIEW_WORK
         while pages and self._work > 0:

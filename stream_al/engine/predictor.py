@@ -127,10 +127,11 @@ class Predictor(CaseRows):
 
     def credit(self, labeller: str | None) -> float:
         """The square of this person's lead over guessing, relative to the best labeller's."""
-        ratings, chance = self.reliability.ratings.values(), 1 / max(len(self._scorer.learned_classes()), 2)
+        ratings = self.reliability.ratings.values()
         own, best = self.reliability.rating(labeller), max((each.low for each in ratings), default=0)
         if own.mean >= best:
             return 1.0
+        chance = 1 / max(len(self._scorer.learned_classes()), 2)
         return round(max((max(own.mean - chance, 0) / max(best - chance, 1e-9)) ** 2, LEAST_CREDIT), 2)
 
     def warnings(self) -> dict[str, str]:

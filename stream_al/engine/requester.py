@@ -35,6 +35,7 @@ class Requester:
         self.estimate = model.evaluation
         self.requests = 0
         self.answerable: Answerable | None = None
+        self.first_verdicts = True  # Whether a row's prediction is followed by the verdict that repeats it.
         self.undecided: Case | None = None  # The case whose question waits.
         self.due = math.inf  # The time at which it waits no longer.
         self._stream, self._settings = stream, settings
@@ -57,6 +58,8 @@ class Requester:
             self.estimate.count(case, asked)
             self._store.add(case)
             request = self._ask(case, probabilities, now, context()) if asked else []
+            if not self.first_verdicts:
+                return [self._messages.bare_prediction(case, probabilities, asked), *request]
         verdict = self._messages.verdict(case)
         prediction = self._messages.prediction(case, verdict, probabilities, context, asked=bool(request))
         outputs = [prediction, *request, verdict]

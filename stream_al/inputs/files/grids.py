@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time
+from functools import lru_cache
 from itertools import chain, islice, takewhile
 from typing import IO, Any
 
@@ -152,7 +153,7 @@ def _find_header(
 
 def _roles(names: list[str], named: Collection[str]) -> int:
     words = {squeezed(name) for name in names}
-    own = len(set(map(role_of, names)) - {None, *FLAG_ROLES})
+    own = len(words.intersection(ROLES).difference(FLAG_ROLES))
     return own + len(words.intersection(named)) + 2 * _has_intervals(words)
 
 
@@ -161,6 +162,7 @@ def _has_intervals(words: set[str]) -> bool:
     return sum(any(map(pattern.fullmatch, words)) for pattern in patterns) > 1
 
 
+@lru_cache(maxsize=1024)  # A wide table repeats its cells.
 def is_number(cell: str) -> bool:
     return bool(PLAIN_NUMBER.fullmatch(cell.strip().replace(",", ".")))
 
