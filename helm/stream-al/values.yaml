@@ -12,7 +12,7 @@ image:
 config: ""
 
 kafka:
-  bootstrapServers: kafka:9092 # HOST:PORT,HOST:PORT
+  bootstrapServers: "" # HOST:PORT,HOST:PORT. Empty: kafka:9092. Required if `config` names other brokers.
   topicPrefix: "" # Empty: as `config` says, or stream-al.
   sasl:
     enabled: false
@@ -90,7 +90,7 @@ networkPolicy:
   # NetworkPolicy peers. The default is every pod of this namespace; an empty list admits nobody.
   consoleFrom: [{ podSelector: {} }]
   metricsFrom: [{ podSelector: {} }]
-  # Egress rules for the brokers. Empty: the ports of kafka.bootstrapServers, at any address.
+  # Egress rules for the brokers. Empty: the ports of the bootstrap servers, at any address.
   kafkaEgress: []
   # Those for the schema registry and the OAuth server. Empty: the ports of their addresses
   # in `config` or extraEnv, at any address. Set it if a Service maps such a port to another.

@@ -72,6 +72,25 @@ def test_a_network_policy_without_peers_admits_nobody_and_lets_kafka_be_reached(
     assert {port["port"] for rule in policy["egress"] for port in rule["ports"]} == {53, 1, 2}
 
 
+@pytest.mark.parametrize(
+    ("config", "value", "brokers"),
+    [
+        ("# bootstrap_servers = 'old:1'", "", "kafka:9092"),
+        ('bootstrap_servers = ["kafka:9092"]', "", "kafka:9092"),
+        ('bootstrap_servers = "a:1"', "b:2", "b:2"),
+    ],
+)
+def test_only_a_value_that_is_given_outranks_the_brokers_of_the_config(config, value, brokers):
+    values = {"config": config, "networkPolicy": {"enabled": True}}
+    objects = render(
+        "--set-json", json.dumps(values | ({"kafka": {"bootstrapServers": value}} if value else {}))
+    )
+    variables = pod(objects, "service")["spec"]["containers"][0]["env"]
+    assert {"name": "STREAM_AL_BOOTSTRAP_SERVERS", "value": brokers} in variables
+    ports = objects["NetworkPolicy", "service"]["spec"]["egress"][1]["ports"]
+    assert [str(each["port"]) for each in ports] == [each.split(":")[-1] for each in brokers.split(",")]
+
+
 ADDRESSES = """
 # schema_registry_url = "http://old.example:1"
 schema-registry-url = [
@@ -112,6 +131,8 @@ def test_a_proxy_behind_a_network_policy_and_plain_http_that_is_meant_are_accept
     [
         ("replicas=3", "replicas"),
         ("kafka.bootstrapServers=kafka", "bootstrapServers"),
+        ("config=bootstrap_servers = 'a:1' # Not 'kafka:9092'", "kafka.bootstrapServers"),
+        ("config=bootstrap-servers = [", "kafka.bootstrapServers"),
         ("kafka.sasl.enabled=true,kafka.sasl.username=plant", "kafka.sasl.existingSecret"),
         ("kafka.sasl.enabled=true,kafka.sasl.existingSecret=user", "kafka.sasl.username"),
         ("kafka.tls.caSecret=ca", "kafka.tls.enabled"),

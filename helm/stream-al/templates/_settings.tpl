@@ -27,13 +27,22 @@ console-token-file:
 {{- end }}
 {{- end }}
 
+{{/* The default must not outrank the config: the pods would wait for brokers that nobody has named. */}}
+{{- define "stream-al.brokers" -}}
+{{- $setting := regexFind `(?m)^[^#\n]*bootstrap.servers[^#\n]*` .Values.config }}
+{{- if and $setting (not .Values.kafka.bootstrapServers) (not (regexMatch `["']kafka:9092["']` $setting)) }}
+{{- fail "the chart does not use bootstrap_servers from the config: name the brokers in kafka.bootstrapServers" }}
+{{- end }}
+{{- .Values.kafka.bootstrapServers | default "kafka:9092" }}
+{{- end }}
+
 {{/* Variables and not flags, so that `kubectl exec ... stream-al state` has them too. */}}
 {{- define "stream-al.env" -}}
 {{- $kafka := .Values.kafka -}}
 - name: STREAM_AL_CONFIG
   value: /etc/stream-al/config/config.toml
 - name: STREAM_AL_BOOTSTRAP_SERVERS
-  value: {{ $kafka.bootstrapServers | quote }}
+  value: {{ include "stream-al.brokers" . | quote }}
 {{- with $kafka.topicPrefix }}
 - name: STREAM_AL_TOPIC_PREFIX
   value: {{ . | quote }}

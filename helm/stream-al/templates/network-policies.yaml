@@ -24,7 +24,7 @@ spec:
     {{- toYaml . | nindent 4 }}
     {{- else }}
     - ports:
-        {{- range regexFindAll ":[0-9]+," (print $.Values.kafka.bootstrapServers ",") -1 | uniq }}
+        {{- range regexFindAll ":[0-9]+," (print (include "stream-al.brokers" $) ",") -1 | uniq }}
         - port: {{ trimAll ":," . }}
         {{- end }}
     {{- end }}
