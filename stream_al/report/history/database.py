@@ -8,6 +8,7 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
 
@@ -71,9 +72,8 @@ class Database:
     def reset(self) -> None:
         with self.use():
             self._connection.close()
-            for suffix in ("", "-wal", "-shm") if self.path else ():
-                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
             if self.path:
+                _set_aside(self.path)
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._connection = sqlite3.connect(self.path or "", check_same_thread=False)
             self._prepare()
@@ -109,6 +109,16 @@ class Database:
                 execute(f"PRAGMA user_version = {VERSION}")
         elif version != VERSION:
             raise sqlite3.DatabaseError("another release wrote it")
+
+
+def _set_aside(path: Path) -> None:
+    """It may be the last copy of stops that the topics have lost."""
+    old = path.with_suffix(f".{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.old")
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{old}{suffix}")
+    if old.exists():
+        log.warning("the former history is set aside as %s: delete it if the reports lack nothing", old)
 
 
 def open_database(folder: Path | None, source: str) -> Database:
