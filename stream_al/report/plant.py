@@ -17,6 +17,7 @@ from stream_al.report.calendar import Calendar
 from stream_al.report.comparison import CAUSE, Comparison, figures, getting_worse, row_key
 from stream_al.report.downtime import OF_CAUSE, Dimension, Downtime, ReportRow, Totals, downtime, row_order
 from stream_al.report.history import StreamHistory
+from stream_al.report.history.gaps import gap_warnings
 from stream_al.report.rates import Change
 from stream_al.report.selection import Filters, Selection, choices_of, select
 
@@ -68,6 +69,7 @@ def plant_report(
         same_period=all(each.has_own_dates for each in selections),
         name=(whole.stream == DEFAULT_STREAM and settings_of(DEFAULT_STREAM).lead) or whole.stream,
     )
+    result.warnings = gap_warnings(each.history for each in selections)
     if compare_at:
         _compare(result, selections, compare_at)
     return result

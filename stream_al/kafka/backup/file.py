@@ -1,18 +1,25 @@
 """A backup is JSON Lines in gzip, whose checksum shows any damage: a header, and then one entry a line."""
 
+import errno
 import gzip
 import json
 import os
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from stream_al.engine.storage.records import NewerStateError, StateError, decode, encode
+from stream_al.inputs.events.shapes import STOP_ID
 from stream_al.kafka.envelopes import Inbound, pack_record, unpack_record
 from stream_al.kafka.state_topic import SLOT
+from stream_al.report.history.gaps import missing_stops
+
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,28 +43,59 @@ Entry = SavedRecord | Inbound
 
 
 class Contents:
-    """Counts the entries, so that people can see what a backup holds."""
+    """Counts the entries, so that people can see what a backup holds, and what it lacks."""
 
     def __init__(self, header: Header) -> None:
-        self._names, self._counts, self._streams = header.names, Counter[str](), set[str]()
+        self._names, self._counts, self.streams = header.names, Counter[str](), set[str]()
+        self._cases, self._lines = dict[str, int](), set[str]()
+        self.stops = defaultdict[str, set[int]](set)  # Hashes of their ids, which take less memory.
 
     def add(self, entry: Entry) -> None:
         if isinstance(entry, Inbound):
             self._counts[entry.topic] += 1
+            if entry.topic == self._names["verdicts"]:
+                stream, _, case_id = (entry.key or b"").decode(errors="replace").partition("/")
+                if (stream := unquote(stream)) in self._lines or STOP_ID.search(case_id):
+                    self.stops[stream].add(hash(case_id))
         elif entry.stream != SLOT:
-            self._streams.add(entry.stream)
+            self.streams.add(entry.stream)
+            if entry.name.startswith("line/machine/"):
+                self._lines.add(entry.stream)
+            elif entry.name == "engine":
+                with suppress(StateError, KeyError):  # A damaged stream must not prevent a backup.
+                    self._cases[entry.stream] = decode(entry.name, entry.value)["cases"]
+
+    def gaps(self) -> list[str]:
+        """The stops that a line's state has counted, and that have no verdict."""
+        counts = ((line, self._cases.get(line, 0), len(self.stops[line])) for line in sorted(self._lines))
+        return [missing_stops(line, cases - held, cases) for line, cases, held in counts if held < cases]
+
+    def beyond(self, other: "Contents") -> list[str]:
+        """What only this one holds."""
+        found = [f"the stream {name}" for name in sorted(self.streams - other.streams)]
+        for line in sorted(self.stops):
+            if stops := len(self.stops[line] - other.stops[line]):
+                found.append(f"{stops:,} stops of {line}")
+        if (labels := self.count("labels") - other.count("labels")) > 0:
+            found.append(f"{labels:,} labels")
+        return found
 
     def __str__(self) -> str:
-        labels, verdicts, events = (self._counts[self._names[r]] for r in ("labels", "verdicts", "events"))
+        labels, verdicts, events = map(self.count, ("labels", "verdicts", "events"))
         return (
-            f"streams: {len(self._streams)}, labels: {labels}, verdicts: {verdicts}, unread events: {events}"
+            f"streams: {len(self.streams)}, labels: {labels}, verdicts: {verdicts}, unread events: {events}"
         )
+
+    def count(self, role: str) -> int:
+        return self._counts[self._names[role]]
 
 
 def write_backup(path: Path, header: Header, entries: Iterable[Entry]) -> Contents:
-    """All or nothing: a failure leaves the former file as it was."""
-    draft, contents = path.with_name(f"{path.name}.draft"), Contents(header)
+    """All or nothing: a failure leaves the former file as it was. So does a plant that holds less."""
+    former, contents = None, Contents(header)
+    draft = path.parent / f"{path.name}.draft"
     try:
+        former = _former(path)
         with draft.open("wb") as file:
             with gzip.GzipFile("", "wb", 3, file) as lines:
                 lines.write(encode({"backup": asdict(header)}) + b"\n")
@@ -66,10 +104,33 @@ def write_backup(path: Path, header: Header, entries: Iterable[Entry]) -> Conten
                     lines.write(json.dumps(_pack(entry), separators=(",", ":")).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
+        if former and (more := former.beyond(contents)):
+            named = ", ".join(more[:MOST_NAMED]) + " and more" * (len(more) > MOST_NAMED)
+            raise StateError(
+                f"{path} is not replaced, because it holds what the plant no longer has: {named}. Bring that "
+                "back with `stream-al state restore`, or back up under another name"
+            )
         draft.replace(path)
+    except OSError as error:
+        why = error.strerror if error.errno != errno.ENOENT else f"there is no folder {path.parent}"
+        safe = ". The former backup there is unchanged" if former else ""
+        raise StateError(f"cannot write {path}: {why or error}{safe}") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
     return contents
+
+
+def _former(path: Path) -> Contents | None:
+    """An empty file, such as `mktemp` makes, holds nothing to lose."""
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return None
+    if not path.is_file():
+        raise StateError(f"{path} is not a file: name one, such as plant.backup")
+    try:
+        return check_backup(path)[1]
+    except StateError as error:
+        raise StateError(f"{error}. It is not replaced: choose another name, or delete it") from error
 
 
 def check_backup(path: Path) -> tuple[Header, Contents]:
@@ -84,6 +145,8 @@ def check_backup(path: Path) -> tuple[Header, Contents]:
         raise
     except (StateError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, TypeError, KeyError) as error:
         raise StateError(f"{path} is not a whole file from `stream-al state backup`: {error}") from error
+    except OSError as error:
+        raise StateError(f"cannot read {path}: {error.strerror}") from error
     return header, contents
 
 

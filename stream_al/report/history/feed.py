@@ -66,7 +66,7 @@ class Feed:
                     raise
                 log.error("%s", error)
                 self._recorder = None
-                self.database.trouble = f"{error}. Mend that, and start the console again"
+                self.database.trouble = f"{error}. Fix that, and start the console again"
                 if not self.database.damaged:
                     self.recall()
         if not self._recorder:
@@ -116,6 +116,9 @@ class Feed:
 
     def drop_evidence(self, before: float) -> None:
         self.apply(lambda: self._recorder.drop_evidence(before) if self._recorder else None)
+
+    def note_gaps(self, gaps: Mapping[str, int], counted: Mapping[str, int]) -> None:
+        self.apply(lambda: self._recorder.note_gaps(gaps, counted) if self._recorder else None)
 
     def recall(self) -> None:
         """Give the listener the latest of what the history holds, and from now on each new message."""

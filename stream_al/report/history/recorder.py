@@ -3,6 +3,7 @@
 import sqlite3
 import struct
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 
 from stream_al import limits
@@ -100,6 +101,11 @@ class Recorder:
             "(SELECT 1 FROM verdicts WHERE stream = evidence.stream AND id = evidence.id AND open)",
             (before,),
         )
+
+    def note_gaps(self, gaps: Mapping[str, int], counted: Mapping[str, int]) -> None:
+        self._execute("DELETE FROM gaps")
+        rows = [(self._streams[name], missing, counted[name]) for name, missing in gaps.items()]
+        self._execute_many("INSERT INTO gaps VALUES (?, ?, ?)", rows)
 
     def book_all(self) -> None:
         """Fill the empty table of bookings."""

@@ -20,6 +20,9 @@ CREATE TABLE streams (
     written REAL
 );
 
+-- Streams that have counted more stops than the topics still held when they were read.
+CREATE TABLE gaps (stream INTEGER PRIMARY KEY, missing INTEGER NOT NULL, counted INTEGER NOT NULL);
+
 CREATE TABLE verdicts (
     number INTEGER PRIMARY KEY,
     stream INTEGER NOT NULL,
