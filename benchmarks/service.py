@@ -26,9 +26,11 @@ from benchmarks import reading
 from scripts.broker import Cluster, free_ports
 from stream_al.config import StreamSettings
 from stream_al.engines import Streams
+from stream_al.kafka.layout import LASTING
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_records import state_key
 from stream_al.kafka.state_topic import LAYOUT, SLOT
+from stream_al.kafka.topics import CONFIGS
 from stream_al.messages import FeatureEvent, Label, LabelRequest, stop_id
 from stream_al.offline.simulation import LEAD, LineSettings
 from stream_al.offline.simulation.playback import record
@@ -55,6 +57,7 @@ class Bench:
         self.producer = Producer(settings | {"partitioner": "murmur2_random", "message.max.bytes": 8_000_000})
         self.reader = Consumer(settings | {"group.id": "bench", "fetch.wait.max.ms": 10})
         configs = {"events": {}, "predictions": {}, "state": {"cleanup.policy": "compact"}}
+        configs |= {role: CONFIGS[role] for role in LASTING}  # Without them, the state looks like a remnant.
         admin = AdminClient(settings)
         for made in admin.create_topics(
             [NewTopic(self.topic(n), PARTITIONS, config=c) for n, c in configs.items()]

@@ -17,11 +17,12 @@ from stream_al.cli.terminal import progress
 from stream_al.config import Duration, KafkaSettings, Section, StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.kafka.clients import Clients, KafkaError, connected, explain, may_pass
+from stream_al.kafka.layout import check_history
 from stream_al.kafka.topics import create_topics
 from stream_al.messages import StateEvent
 from stream_al.offline.simulation import LEAD, LineSettings
 from stream_al.offline.simulation.playback import Playback, PlaybackSettings, as_sent, record
-from stream_al.offline.simulation.sender import Sender, next_start
+from stream_al.offline.simulation.sender import Sender, choose_start
 from stream_al.offline.simulation.working_week import WorkingWeek
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Sending {line.stream}; learn it with: stream-al run {line.flags}", file=sys.stderr)
 
         def begin(clients: Clients) -> Sender:
-            first = start or next_start(clients, line.stream)
+            first = choose_start(clients, line.stream, start)
             live = Playback(line, playback, stream.seed, first, week=week_from(first))
             return Sender(live, oracle=settings.oracle)
 
@@ -95,7 +96,8 @@ def _send(kafka: KafkaSettings, begin: Callable[[Clients], Sender]) -> Iterator[
     while True:
         with connected(kafka) as clients:
             try:
-                create_topics(clients.admin(), kafka)
+                check_history(clients, admin := clients.admin())
+                create_topics(admin, kafka)
                 sender = sender or begin(clients)
                 for _ in sender.play(clients):
                     yield sender.playback.stops

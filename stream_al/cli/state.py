@@ -11,12 +11,14 @@ from rich.text import Text
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.state_import import import_commands_for
 from stream_al.config import KafkaSettings, parse_duration
-from stream_al.engine.storage.state_file import write_state
+from stream_al.engine.storage.records import StateError
+from stream_al.engine.storage.state_file import SavedStreams, read_state, write_state
 from stream_al.errors import StreamALError
 from stream_al.inspection import Inspection, StateSummary
 from stream_al.kafka.backup import back_up, restore
 from stream_al.kafka.clients import connected
 from stream_al.kafka.envelopes import Command
+from stream_al.kafka.layout import accept_loss
 from stream_al.kafka.remote import Remote, verdict_commands
 from stream_al.messages import moment
 from stream_al.names import fold
@@ -26,7 +28,8 @@ LABELS_PER_COMMAND = 500
 ACTIONS = {
     "list": "show every stream",
     "backup": "save all of a plant to a file: models, labels, every stop and the time ledger",
-    "restore": "bring a plant back from a backup, into empty topics, before the service starts",
+    "restore": "bring a plant back from a backup, while the service is stopped",
+    "accept-loss": "go on without a backup, after the state, verdicts or labels topic was deleted",
     "labels": "print a stream's labels with their features, as JSON Lines that `replay` reads",
     "export": "write a stream's labels and model to a file",
     "import": "start a stream from an export or the folder of `replay --state`, or a line from its sister",
@@ -46,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == "list":
             action.add_argument("--json", action="store_true", help="print a JSON array")
-        elif name not in ("backup", "restore"):
+        elif name not in ("backup", "restore", "accept-loss"):
             action.add_argument("name", metavar="STREAM")
         if name in ("backup", "restore", "export", "import"):
             action.add_argument("file", type=Path, metavar="FILE")
@@ -85,6 +88,10 @@ def run(args: argparse.Namespace) -> None:
             contents = (back_up if args.action == "backup" else restore)(clients, args.file)
             print(f"{args.action} {args.file}: done; {contents}")
             return
+        if args.action == "accept-loss":
+            lost = " and ".join(accept_loss(clients))
+            print(f"The plant goes on without what was in {lost}" if lost else "No topic is lost")
+            return
         remote = Remote(clients)
         if args.action == "list":
             inspections = (Inspection(*item) for item in sorted(remote.read().items()))
@@ -96,7 +103,7 @@ def run(args: argparse.Namespace) -> None:
         elif not (state := remote.read(args.name, past=args.action == "export")):
             raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
         elif args.action == "export":
-            write_state(args.file, state)
+            _export(args.file, state)
             labels = Inspection(args.name, state[args.name]).labels()
             print(f"Wrote {len(labels)} labels and the model to {args.file}")
         elif args.action == "labels":
@@ -107,6 +114,20 @@ def run(args: argparse.Namespace) -> None:
             _take_back(args, options, remote, Inspection(args.name, state[args.name]))
         else:
             _send(remote, [Command(stream=args.name, action=args.action)])
+
+
+def _export(path: Path, state: SavedStreams) -> None:
+    try:
+        if path.is_file() and path.stat().st_size:
+            read_state(path)
+    except StateError as error:
+        raise StreamALError(f"{path} is not an export, so it is not replaced: choose another name") from error
+    try:
+        write_state(path, state)
+    except OSError as error:
+        raise StreamALError(
+            f"cannot write {path}: {error.strerror}. No earlier export was changed"
+        ) from error
 
 
 def _list(summaries: list[StateSummary], *, as_json: bool) -> None:

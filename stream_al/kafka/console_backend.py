@@ -9,8 +9,9 @@ from stream_al.engine.precedence import RecordPosition
 from stream_al.errors import StreamALError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
-from stream_al.kafka.clients import Clients, KafkaError, Producer, explain
+from stream_al.kafka.clients import Admin, Clients, KafkaError, Producer, explain
 from stream_al.kafka.history_reader import HistoryReader, stamped
+from stream_al.kafka.layout import check_history
 from stream_al.kafka.topics import Topics, create_topics
 from stream_al.messages import Label, Rename, to_json
 from stream_al.report.history import Feed, HistoryError, HistorySettings
@@ -21,7 +22,7 @@ CHECK_SECONDS = 2  # A poll does not report a lost broker, so we check this ofte
 PAUSE_SECONDS = 1
 WRITE_SECONDS = 8
 TIMELINE_SECONDS = 2  # The start waits this long for the timelines. The rest come while the console serves.
-TIDY_SECONDS = 3600
+TIDY_SECONDS = 600
 
 
 class KafkaBackend:
@@ -70,15 +71,18 @@ class KafkaBackend:
         self._feed.apply(show)
 
     def _read(self, clients: Clients) -> Iterator[None]:
-        """Yields after each step. Ends if the topics' partitions change."""
+        """Yields after each step. Ends if a topic is made again, or gets more partitions."""
         topics, admin = self._topics, clients.admin(WRITE_SECONDS)
         # Verdicts come first: they tell which streams and requests are worth keeping.
         stages = [topics.verdicts, topics.status], [topics.label_requests, topics.labels, topics.dead_letters]
         names = [name for stage in stages for name in stage] + [topics.predictions]
+        state = self._state_now(admin)
+        check_history(clients, admin)
         counts = admin.partition_counts()
         if not counts.keys() >= set(names):
             counts = create_topics(admin, self._settings)
         counts = {name: counts[name] for name in names}
+        identities = admin.topic_ids(names)
         reader = HistoryReader(topics, self._decoder, self._feed, clients.consumer())
         reader.start(admin, counts)
         self._producer = clients.producer(WRITE_SECONDS)
@@ -91,18 +95,29 @@ class KafkaBackend:
         for _ in reader.catch_up([topics.predictions]):
             if time.monotonic() > limit:
                 break
+        reader.check_stops(admin)
         self._feed.recall()
         self._health.waiting_for = None
         log.info("ready")
-        tidy = 0.0
-        while admin.partition_counts(list(counts)) == counts:
+        tidy = time.monotonic()
+        while admin.partition_counts(names) == counts and admin.topic_ids(names) == identities:
+            if (now := self._state_now(admin)) != state:
+                state = now
+                check_history(clients, admin)
             if time.monotonic() >= tidy:
                 tidy = time.monotonic() + TIDY_SECONDS
                 self._feed.drop_evidence(time.time() - self._keep_timelines)
+                reader.check_stops(admin)
             check = time.monotonic() + CHECK_SECONDS
             while time.monotonic() < check:
                 reader.poll(0.1)
                 yield
+
+    def _state_now(self, admin: Admin) -> object:
+        """It changes if the state topic is deleted, or a restore into it begins."""
+        if not admin.partition_counts([name := self._topics.state]):
+            return None
+        return admin.topic_ids([name]), any(admin.log_ends([(name, 0)]).values())
 
     def _wait(self, cause: str, code: str) -> None:
         self._health.beat()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from pydantic_core import from_json as parse_json
@@ -16,10 +17,12 @@ from stream_al.errors import RefusedError, StreamALError
 from stream_al.inputs import Decoder
 from stream_al.kafka.clients import Admin, Consumer, connected
 from stream_al.kafka.envelopes import Inbound, PartitionKey
-from stream_al.kafka.outbox import CONTEXT_HEADER
+from stream_al.kafka.layout import check_history
+from stream_al.kafka.outbox import CONTEXT_HEADER, verdict_key
 from stream_al.kafka.topics import DAY_MS, Topics
 from stream_al.messages import Label, LabelRequest, Prediction, Status, Verdict, from_json, moment
 from stream_al.report.history import Bookmark, Database, Feed, HistoryError, HistorySettings, open_database
+from stream_al.report.history.gaps import counted_stops, find_gaps, missing_stops
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +42,7 @@ def update_history(
     stages = [topics.verdicts, topics.status], [topics.labels, topics.dead_letters]
     with connected(settings) as clients:
         admin, reader = clients.admin(), HistoryReader(topics, decoder, Feed(database), clients.consumer())
+        check_history(clients, admin)
         counts = admin.partition_counts()
         if missing := [name for stage in stages for name in stage if name not in counts]:
             raise StreamALError(
@@ -49,6 +53,7 @@ def update_history(
         for stage in stages:
             for share in reader.catch_up(stage):
                 on_progress(share)
+        reader.check_stops(admin)
 
 
 class HistoryReader:
@@ -57,6 +62,7 @@ class HistoryReader:
         self._kinds = {topics.verdicts: Verdict, topics.status: Status, topics.label_requests: LabelRequest}
         self._ends: dict[PartitionKey, int] = {}
         self._identities: dict[str, str | None] = {}
+        self._gaps: dict[str, int] = {}
 
     def start(self, admin: Admin, counts: dict[str, int]) -> None:
         """`counts` has the topics to read, with their numbers of partitions. All begin paused."""
@@ -88,6 +94,24 @@ class HistoryReader:
         for batch in self._consumer.read_until(ends):
             self._take(batch)
             yield min(sum(map(self._consumer.position, ends)) / max(sum(ends.values()), 1), 1)
+
+    def check_stops(self, admin: Admin) -> None:
+        """Compare each line's own count of its stops with the verdicts that have been read."""
+        database, prefix_of = self._feed.database, partial(verdict_key, case_id="")
+        if database.trouble:
+            return
+        with database.read() as connection:
+            gaps = find_gaps(connection, counted := counted_stops(connection), prefix_of)
+        if gaps:  # A status can be read before the verdicts that were written with it.
+            ends = admin.log_ends(place for place in self._ends if place[0] == self._topics.verdicts)
+            for batch in self._consumer.read_until(ends):
+                self._take(batch)
+            with database.read() as connection:
+                gaps = find_gaps(connection, counted, prefix_of)
+        self._feed.note_gaps(gaps, counted)
+        for name in sorted(gaps.keys() - self._gaps.keys()):
+            log.warning("%s", missing_stops(name, gaps[name], counted[name]))
+        self._gaps = gaps
 
     def poll(self, seconds: float) -> None:
         self._take(self._consumer.poll(seconds))

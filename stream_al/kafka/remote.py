@@ -1,5 +1,6 @@
 """Reading and changing live streams from outside the service."""
 
+import logging
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -12,11 +13,14 @@ from stream_al.errors import StreamALError
 from stream_al.kafka.clients import Clients
 from stream_al.kafka.envelopes import COMMAND, Command, Inbound, PartitionKey
 from stream_al.kafka.group import group_name
+from stream_al.kafka.layout import Layout
 from stream_al.kafka.outbox import verdict_key
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.state_topic import SLOT, StateTopic
 from stream_al.kafka.topics import Topics
 from stream_al.messages import Verdict, adapter, from_json, to_json
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
@@ -27,7 +31,9 @@ class Remote:
     def __init__(self, clients: Clients) -> None:
         self._clients, self._admin, self._topics = clients, clients.admin(), Topics.of(clients.settings)
         self._state = StateTopic(clients, self._admin, self._topics.state)
-        self._slots = self._state.stored_slots()
+        self._slots = (layout := Layout(clients, self._admin)).stored_slots()
+        if layout.lost:  # What is left can still be exported.
+            log.warning("%s", layout.loss)
 
     def read(self, stream: str | None = None, *, past: bool = False) -> dict[str, dict[str, bytes]]:
         """The committed records of one stream, or of all, with their archives and perhaps their old stops."""

@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 
 from stream_al.engine.storage.records import ARCHIVE, PAST
 from stream_al.engines import SettingsOf, Streams
-from stream_al.errors import StreamALError, UnavailableError
+from stream_al.errors import UnavailableError
 from stream_al.health import Health
 from stream_al.inputs import Decoder
 from stream_al.kafka.aliases import is_waiting
 from stream_al.kafka.clients import Clients, Membership, Transactions
 from stream_al.kafka.faults import Faults, PoisonError
 from stream_al.kafka.group import Group, event_sources
+from stream_al.kafka.layout import Layout
 from stream_al.kafka.outbox import Outbox
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.past_pages import PastPages
@@ -58,11 +59,13 @@ class Session:
         self._transaction_seconds = transaction_seconds
         self._clients, self._setup, self._metrics = clients, setup, setup.metrics
         self._topics, self._admin = Topics.of(clients.settings), clients.admin()
+        Layout(clients, self._admin).check()  # Before a deleted topic is made again.
         self._partitions = create_topics(self._admin, clients.settings)
+        self._identities = self._admin.topic_ids(list(self._topics))
         self._state = StateTopic(clients, self._admin, self._topics.state)
         self._largest = check_topics(self._admin, clients.settings)
         self._writer = StateWriter(self._largest[self._topics.state])
-        self._slot_count = self._lay_out()
+        self._slot_count = Layout(clients, self._admin).check().establish()
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
         for topic in sorted(set(setup.decoder.topics) - self._partitions.keys()):
             log.warning("a source's topic does not exist yet", extra={"topic": topic})
@@ -110,16 +113,6 @@ class Session:
         self._streams = Streams(self._setup.settings_of, fetch=self._pages.fetch)
         self._statuses = Statuses(self._streams, self._metrics)
         self._group.rewind()
-
-    def _lay_out(self) -> int:
-        fewest = min(self._partitions[self._topics.state], self._partitions[self._topics.routed])
-        if (slots := self._state.slots()) is None:
-            self._state.store_slots(slots := fewest)
-        if fewest < slots:
-            raise StreamALError(
-                f"{self._topics.state} and {self._topics.routed} need {slots} partitions each"
-            )
-        return slots
 
     def _rejoin(self) -> None:
         self._setup.health.waiting_for = "joining the consumer group"
@@ -303,6 +296,8 @@ class Session:
         if event_sources(self._topics, self._setup.decoder, counts) != self._sources:
             return True
         if any(counts.get(topic) != self._partitions[topic] for topic in self._topics):
+            return True
+        if self._admin.topic_ids(list(self._topics)) != self._identities:
             return True
         return check_topics(self._admin, self._clients.settings) != self._largest
 

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import msgspec
 
-from stream_al.engine.storage.records import PAST, StateError, decode, encode
+from stream_al.engine.storage.records import PAST, StateError
 from stream_al.kafka.clients import Admin, Clients, Consumer
 from stream_al.kafka.envelopes import Inbound, PartitionKey
 from stream_al.kafka.past_pages import PastPages
-from stream_al.kafka.state_records import StateReader, StateWriter, state_key, whole_name
+from stream_al.kafka.state_records import StateReader, StateWriter, whole_name
 
 SLOT = ""
 LAYOUT, RESTORING = "layout", "restoring"
@@ -20,39 +20,6 @@ _read_key = msgspec.json.Decoder(tuple[str, str]).decode
 class StateTopic:
     def __init__(self, clients: Clients, admin: Admin, name: str) -> None:
         self._clients, self._admin, self._name = clients, admin, name
-
-    def slots(self) -> int | None:
-        """The number of slots that the first start stored, in the first record."""
-        first, restoring = (self._name, 0), False
-        with closing(self._clients.consumer(max_partition_fetch_bytes=10_000)) as reader:
-            reader.assign([first])
-            for records in reader.read_until(self._admin.log_ends([first])):
-                for record in records:
-                    if record.key == state_key(SLOT, LAYOUT):
-                        return int(decode(LAYOUT, record.value or b"")["slots"])
-                    restoring |= record.key == state_key(SLOT, RESTORING)
-        if restoring:
-            raise StateError(
-                f"a restore into {self._name} has not finished. If it has failed, delete the topics that it "
-                "made, and run `stream-al state restore` again"
-            )
-        return None
-
-    def stored_slots(self) -> int:
-        if self._name not in self._admin.partition_counts() or (slots := self.slots()) is None:
-            raise StateError(f"no service has run on {self._name} yet: start `stream-al run` first")
-        return slots
-
-    def store_slots(self, slots: int) -> None:
-        self._store(LAYOUT, encode({"slots": slots}))
-
-    def begin_restore(self) -> None:
-        """From now until the number of slots is stored, no service starts on this topic."""
-        self._store(RESTORING, encode({}))
-
-    def _store(self, name: str, record: bytes) -> None:
-        with closing(self._clients.producer()) as producer:
-            producer.send([(self._name, state_key(SLOT, name), record)], partition=0)
 
     def read(
         self,

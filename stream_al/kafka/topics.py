@@ -117,14 +117,21 @@ def check_topics(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     found = admin.topic_settings(topics)
     changes = {name: _needed_change(role, found[name]) for role, name in topics._asdict().items()}
     if mends := {name: change for name, change in changes.items() if change}:
-        tool = f"kafka-configs.sh --bootstrap-server {','.join(settings.bootstrap_servers)} --alter"
-        commands = (f"  {tool} --topic {name} --add-config {change}" for name, change in mends.items())
-        problem = f"Kafka would delete labels or stops from {', '.join(mends)}. Mend that, and start again:"
+        commands = (
+            tool_command("configs", settings, f"--alter --topic {name} --add-config {change}")
+            for name, change in mends.items()
+        )
+        problem = f"Kafka would delete labels or stops from {', '.join(mends)}. Fix that, and start again:"
         raise StreamALError("\n".join([problem, *commands]))
     return {
         topic: min(int(found[topic].get("max.message.bytes") or USUAL_RECORD_BYTES), LARGEST_RECORD)
         for topic in topics.written
     }
+
+
+def tool_command(tool: str, settings: KafkaSettings, arguments: str) -> str:
+    """A line of a message, to be pasted into a shell."""
+    return f"  kafka-{tool}.sh --bootstrap-server {','.join(settings.bootstrap_servers)} {arguments}"
 
 
 def _needed_change(role: str, found: Mapping[str, str]) -> str | None:

@@ -3,17 +3,23 @@
 import gzip
 import json
 import re
-from datetime import datetime
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from stream_al.cli import main
-from stream_al.kafka.clients import NoAnswerError, Producer
+from stream_al.config import KafkaSettings
+from stream_al.kafka.clients import Clients, NoAnswerError, Producer
 from stream_al.kafka.ownership import partition_of
 from stream_al.kafka.topics import CONFIGS
 from stream_al.messages import stop_id
+from stream_al.offline.simulation.sender import choose_start
 from tests.tools import eventually
 
 FLAGS = ["--lead", "fill", "--budget", "10%"]
@@ -224,7 +230,7 @@ def test_a_line_starts_from_its_sister_and_stops_that_were_copied_are_removed(
     own = report()
     assert own["stops"] == 20
     command("state", "import", "line-1", sister, "--history")  # As the last release did by itself.
-    assert report()["stops"] == 50
+    assert ((shown := report())["stops"], shown["warnings"]) == (50, [])
     assert "own stops" in command("state", "remove-stops", "line-1", "--from", "line-1", status=2)
     assert "in 'line-1': 30" in command("state", "remove-stops", "line-1", "--from", "line-7")
     assert figures(report()) == figures(own)
@@ -232,13 +238,187 @@ def test_a_line_starts_from_its_sister_and_stops_that_were_copied_are_removed(
     assert figures(report()) == figures(own)
 
 
-def test_no_service_starts_on_a_restore_that_failed(plant, command, tmp_path, monkeypatch):
+def last_words(process):
+    assert process.process.wait(60) == 2
+    return process.log_file.read_text().splitlines()[-1]
+
+
+@pytest.fixture
+def backup(plant, command, tmp_path):
+    """Of a plant whose service has stopped."""
     load(plant, RELEASE["records"])
     command("state", "backup", tmp_path / "backup")
+    return tmp_path / "backup"
+
+
+def trim(plant, role, share):
+    """What a time limit does, which is lifted again later."""
+    configure(plant, role, {"cleanup.policy": "delete"})
+    reader = Consumer({"bootstrap.servers": plant.servers, "group.id": "test"})
+    places = [TopicPartition(plant.topic(role), number) for number in range(3)]
+    for place in places:
+        place.offset = int(share * reader.get_watermark_offsets(place, 60)[1])
+    reader.close()
+    for done in plant.admin.delete_records(places).values():
+        done.result(60)
+
+
+def test_stops_that_kafka_has_deleted_are_missed_and_a_restore_brings_them_back(
+    plant, backup, command, report, caplog, tmp_path
+):
+    before, saved = report(), backup.read_bytes()
+    assert (before["warnings"], caplog.messages) == ([], [])
+    trim(plant, "verdicts", 0.6)
+    missing = before["stops"] - (after := report())["stops"]
+    (warning,) = after["warnings"]
+    assert warning.startswith(f"{missing} of the {before['stops']} stops of line-1 are missing")
+    console = plant.start_console().ready()
+    assert console.get("/api/report").json()["warnings"] == [warning]
+    console.stop()
+
+    assert f"no longer has: {missing} stops of line-1" in command("state", "backup", backup, status=2)
+    assert backup.read_bytes() == saved
+    command("state", "backup", tmp_path / "later")
+    assert f"the backup is incomplete: {warning}" in caplog.messages
+
+    plant.wipe("state")
+    assert f"labels: 0, verdicts: {missing}," in command("state", "restore", backup)
+    assert report() == before
+
+    trim(plant, "labels", 0.5)
+    plant.wipe("state")
+    assert f"--delete --topic {plant.topic('labels')}" in command("state", "restore", backup, status=2)
+    plant.wipe("labels")
+    assert "verdicts: 0," in command("state", "restore", backup)
+    assert report() == before
+
+
+def test_a_stop_that_was_withdrawn_is_not_missed(plant, backup, report):
+    before, verdict = report()["stops"], plant.wait_for("verdicts", 1)[0]
+    producer, topic = plant.producer(), plant.topic("verdicts")
+    producer.produce(topic, json.dumps(verdict | {"withdrawn": True}), f"line-1/{verdict['id']}")
+    assert producer.flush(60) == 0
+    assert ((after := report())["stops"], after["warnings"]) == (before - 1, [])
+
+
+def test_nobody_goes_on_after_a_topic_was_deleted_until_the_loss_is_accepted(
+    plant, backup, command, report, caplog, tmp_path
+):
+    kept = "--history-dir", tmp_path / "history"
+    stops = json.loads(command("report", "--json", *kept))["stops"]
+    service, console = plant.start_patched(QUICK_CHECKS, *RELEASE["flags"]), plant.start_console()
+    service.ready(), console.ready()
+    plant.wipe("verdicts")
+    plant.create("verdicts", 3, CONFIGS["verdicts"])  # As another team's tool might, at once.
+    said = [last_words(service), last_words(console), command("report", *kept, status=2)]
+    for words in (*said, command("state", "backup", tmp_path / "later", status=2)):
+        assert re.search(rf"{plant.topic('verdicts')} was deleted.*state restore.*accept-loss", words)
+    assert command("state", "labels", "line-1")  # What is left can be saved.
+
+    assert plant.topic("verdicts") in command("state", "accept-loss")
+    assert "No topic is lost" in command("state", "accept-loss")
+    (warning,) = json.loads(command("report", "--json", *kept))["warnings"]
+    assert warning.startswith(f"{stops} of the {stops} stops")
+    (old,) = kept[1].glob("*.old")
+    assert str(old) in caplog.text
+    with closing(sqlite3.connect(old)) as connection:
+        assert connection.execute("SELECT count(*) FROM verdicts").fetchone() == (stops,)
+
+
+def test_an_export_is_imported_once_the_loss_of_the_state_is_accepted(
+    plant, backup, command, report, caplog, tmp_path
+):
+    def answers():
+        labels = map(json.loads, command("state", "labels", "line-1").splitlines())
+        return [(each["id"], each["label"]) for each in labels]
+
+    exported, stops = answers(), report()["stops"]
+    assert exported
+    command("state", "export", "line-1", tmp_path / "export")
+    plant.wipe("state", "events")  # The recording has no group, so its events would be handled again.
+    lost = f"{plant.topic('state')} was deleted"
+    assert lost in last_words(plant.start())
+    assert lost in command("state", "list", status=2)
+    assert report()["stops"] == stops
+    assert lost in caplog.text
+    command("state", "accept-loss")
+    plant.start(*RELEASE["flags"]).ready()
+    (config := tmp_path / "line.toml").write_text('lead = "fill"')
+    command("state", "import", "line-1", tmp_path / "export", "--config", config)
+    assert (answers(), report()["warnings"]) == (exported, [])
+
+
+def test_a_new_labels_topic_is_read_from_its_start_once_the_loss_is_accepted(plant, command):
+    service = plant.start().ready()
+    plant.send("events", rows := plant.rows(2))
+    plant.wait_for("predictions", 2)
+    first, second = ({"stream": "oven", "id": row["id"], "label": "good"} for row in rows)
+    plant.send("labels", [first])
+    eventually(lambda: plant.status("oven").get("labels") == 1)
+    service.stop()
+    plant.wipe("labels")
+    assert f"{plant.topic('labels')} was deleted" in last_words(plant.start())
+    command("state", "accept-loss")
+    plant.send("labels", [second])  # It has the offset that the first one had.
+    plant.start().ready()
+    eventually(lambda: plant.status("oven").get("labels") == 2)
+
+
+def test_a_backup_replaces_only_a_backup_that_holds_no_more(plant, backup, command, tmp_path, monkeypatch):
+    command("state", "backup", backup)
+    saved = backup.read_bytes()
+    (other := tmp_path / "keep.toml").write_text("seed = 1")
+    assert "not replaced" in command("state", "backup", other, status=2)
+    assert "not replaced" in command("state", "export", "line-1", backup, status=2)
+    assert "not a file" in command("state", "backup", tmp_path, status=2)
+    assert f"no folder {tmp_path / 'no'}\n" in command("state", "backup", tmp_path / "no" / "x", status=2)
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsync", Mock(side_effect=OSError(27, "File too large")))
+        printed = command("state", "backup", backup, status=2)
+    assert f"{backup}: File too large. The former backup there is unchanged" in printed
     plant.wipe()
+    plant.start().ready()
+    assert "no longer has: the stream line-1" in command("state", "backup", backup, status=2)
+    assert (backup.read_bytes(), other.read_text(), list(tmp_path.glob("*.draft"))) == (saved, "seed = 1", [])
+
+
+def test_a_restore_names_all_that_is_in_its_way_and_the_simulator_goes_on_after_it(
+    plant, backup, command, caplog
+):
+    plant.prefix = plant.flags[-1] = f"{plant.prefix}-new"
+    for role in ("events", "verdicts", "labels", "predictions"):
+        plant.create(role, 1, CONFIGS[role])
+    plant.send("predictions", [b"{}"])
+    commands = re.findall(r"kafka-topics.sh \S+ \S+ (.*)", command("state", "restore", backup, status=2))
+    assert commands == [
+        f"--delete --topic {plant.topic('predictions')}",
+        *(f"--alter --topic {plant.topic(role)} --partitions 3" for role in ("labels", "verdicts")),
+    ]
+    plant.wipe("verdicts", "labels", "predictions")
+    command("state", "restore", backup, "--partitions", 2)
+    assert "--partitions does not apply: new topics get 3, as in the backup" in caplog.messages
+
+    ahead = datetime.now(UTC).replace(microsecond=0) + timedelta(days=3)
+    status = plant.wait_for("status", 1)[-1] | {"timestamp": ahead.isoformat()}
+    plant.send("status", [status])
+    with Clients(KafkaSettings(bootstrap_servers=plant.servers, topic_prefix=plant.prefix)) as clients:
+        assert choose_start(clients, "line-1", None) == ahead + timedelta(minutes=1)
+        assert choose_start(clients, "line-2", None) < ahead
+        choose_start(clients, "line-1", ahead - timedelta(hours=1))
+    assert "too late" in caplog.messages[-1]
+
+
+def test_nothing_uses_a_restore_that_failed(plant, backup, command, tmp_path, monkeypatch):
+    plant.wipe()
+    console = plant.start_console().ready()
     monkeypatch.setattr(Producer, "copy", lambda *_: (_ for _ in ()).throw(NoAnswerError("gone")))
     command("state", "restore", tmp_path / "backup", status=2)
-    assert "has not finished" in command("state", "list", status=2)
+    monkeypatch.setattr("stream_al.cli.simulate.stop_on_signal", lambda: lambda: False)
+    actions = ["list"], ["accept-loss"], ["backup", tmp_path / "half"]
+    for arguments in (["report"], ["simulate", "--stops", 1], *(["state", *each] for each in actions)):
+        assert "has not finished" in command(*arguments, status=2)
+    for process in (console, plant.start()):
+        assert "has not finished" in last_words(process)
 
 
 RELEASE = json.loads(
@@ -268,7 +448,7 @@ def test_the_topics_of_the_last_release_are_taken_over(plant, command, report):
         return shown["stops"], pytest.approx(shown["minutes"]), {each["id"]: each["label"] for each in labels}
 
     service = plant.start(*RELEASE["flags"]).ready()
-    assert facts() == tuple(RELEASE["before"])
+    assert (facts(), report()["warnings"]) == (tuple(RELEASE["before"]), [])
     # The release had written the stops' verdicts to another partition than they go to now.
     grown = next(
         count for count in range(4, 20) if partition_of("line-1", count) != partition_of("line-1", 3)

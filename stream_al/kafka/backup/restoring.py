@@ -1,25 +1,28 @@
-"""Restoring a plant into empty topics.
+"""Restoring a plant into empty topics, or into those that were backed up.
 
 Records keep their partitions and timestamps, but get new offsets. So whatever names an offset is rewritten.
 """
 
 import logging
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
 from stream_al.engine.storage.records import decode, encode
 from stream_al.errors import StreamALError
 from stream_al.kafka.backup.file import Contents, Header, SavedRecord, check_backup, read_entries
+from stream_al.kafka.backup.saving import read_range
 from stream_al.kafka.clients import Clients
 from stream_al.kafka.envelopes import FORWARDED, Inbound, Origin, PartitionKey, forwarding_headers, unwrap
 from stream_al.kafka.group import group_name
+from stream_al.kafka.layout import Layout
 from stream_al.kafka.slot import OFFSETS, offsets_snapshot, saved_offsets
 from stream_al.kafka.state_records import StateWriter
-from stream_al.kafka.state_topic import LAYOUT, RESTORING, SLOT, StateTopic
-from stream_al.kafka.topics import Topics, check_topics, create_topics
+from stream_al.kafka.state_topic import LAYOUT, RESTORING, SLOT
+from stream_al.kafka.topics import Topics, check_topics, create_topics, tool_command
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +32,20 @@ STATE_SECONDS = 900  # For the transaction that writes the state: the most that 
 
 
 def restore(clients: Clients, path: Path) -> Contents:
+    """Returns what was written."""
     header, contents = check_backup(path)
+
+    def records() -> Iterator[Inbound]:
+        return (entry for entry in read_entries(path) if isinstance(entry, Inbound))
+
     target = Target(clients, header)
-    target.claim()
-    target.copy(entry for entry in read_entries(path) if isinstance(entry, Inbound))
+    target.claim(records())
+    target.copy(records())
     saved = takewhile(lambda entry: isinstance(entry, SavedRecord), read_entries(path))
     target.write_state(entry for entry in saved if isinstance(entry, SavedRecord))
-    return contents
+    for gap in contents.gaps():
+        log.warning("when this backup was made, it was incomplete: %s", gap)
+    return target.written
 
 
 class Target:
@@ -43,43 +53,49 @@ class Target:
 
     def __init__(self, clients: Clients, header: Header) -> None:
         self._clients, self._header, self._admin = clients, header, clients.admin()
-        self._topics = Topics.of(clients.settings)
-        self._counts = create_topics(self._admin, clients.settings, header.partitions)
-        self._largest = check_topics(self._admin, clients.settings)
+        self._topics, self._counts = Topics.of(clients.settings), self._admin.partition_counts()
         self._names = {header.names[role]: name for role, name in self._topics._asdict().items()}
         now = self._admin.topic_ids(list(self._counts))
-        # Topics that are still the same, such as the plant's own, hold all that the backup has, and more.
+        # Topics that are still the same, such as the plant's own, may hold more than the backup has.
         same = {
             name for name, identity in header.identities.items() if identity and now.get(name) == identity
         }
         self._kept = {name for name in same - {self._topics.state} if self._names.get(name, name) == name}
+        self._refills: set[Origin] = set()  # The backup's records that go back into those topics.
         self._label_offsets: defaultdict[int, dict[int, int]] = defaultdict(dict)  # From old to new.
+        self.written = Contents(header)
 
-    def claim(self) -> None:
-        """Refuse topics that are in use, and keep any service from starting until the restore is whole."""
-        topics, counts = self._topics, self._counts
-        ours = {role: n for role, n in topics._asdict().items() if n not in (topics.events, *self._kept)}
-        for role, name in ours.items():
-            if counts[name] < (needed := self._header.partitions[role]):
-                raise StreamALError(f"{name} needs {needed} partitions, as in the backup: add them")
-        ends = self._admin.log_ends(self._partitions(ours.values()))
-        if used := sorted({topic for (topic, _), end in ends.items() if end}):
-            raise StreamALError(
-                f"a restore needs empty topics, and these are in use: {', '.join(used)}. Stop the service "
-                "and the console and delete them, or restore under another --topic-prefix"
-            )
-        for name in sorted(self._kept & set(topics)):
-            log.warning("%s is still the topic that was backed up, so it stays as it is", name)
+    def claim(self, records: Iterable[Inbound]) -> None:
+        """Refuse topics that do not fit, and keep all else from using them until the restore is whole."""
+        topics, settings, sizes = self._topics, self._clients.settings, self._header.partitions
+        gone = self._find_gone(records)
+        if problems := list(self._problems(gone[topics.labels])):
+            first = "nothing was restored. Stop the service and the console, fix this, and restore again."
+            raise StreamALError("\n".join([first, *problems]))
+        if settings.partitions and {*sizes.values()} != {settings.partitions}:
+            numbers = " or ".join(map(str, sorted({*sizes.values()})))
+            log.warning("--partitions does not apply: new topics get %s, as in the backup", numbers)
+        self._counts = create_topics(self._admin, settings, sizes)
+        self._largest = check_topics(self._admin, settings)
         self._set_offsets(self._clients.consumer().first_offsets([(topics.routed, 0)]))
-        StateTopic(self._clients, self._admin, topics.state).begin_restore()
+        self._layout = Layout(self._clients, self._admin)
+        self._layout.begin_restore()
+        if kept := sorted(self._kept & set(topics)):
+            log.warning("these topics were never deleted, and keep their records: %s", ", ".join(kept))
+        for name, count in Counter(topic for topic, _, _ in self._refills).items():
+            log.warning("%s gets back %d records that it has lost", name, count)
+        for name in (topics.events, topics.routed):
+            if gone[name]:
+                log.warning("RECORDS LOST: %s has lost %d that were unread at the backup", name, gone[name])
 
     def copy(self, records: Iterable[Inbound]) -> None:
         producer, labels = self._clients.producer(), self._header.names["labels"]
-        records = (record for record in records if record.topic not in self._kept)
+        records = (each for each in records if each.topic not in self._kept or each[:3] in self._refills)
         for batch in _batches(records):
             offsets = producer.copy([self._moved(record) for record in batch])
-            if batch[0].topic == labels:
-                for record, offset in zip(batch, offsets, strict=True):
+            for record, offset in zip(batch, offsets, strict=True):
+                self.written.add(record)
+                if record.topic == labels:
                     self._label_offsets[record.partition][record.offset] = offset
 
     def write_state(self, saved: Iterable[SavedRecord]) -> None:
@@ -89,9 +105,10 @@ class Target:
         producer = self._clients.transactions(f"{topic}-restore", self._largest[topic], STATE_SECONDS)
 
         def records() -> Iterator[Inbound]:
-            layout = SavedRecord(0, SLOT, LAYOUT, encode({"slots": self._header.slots}))
+            layout = SavedRecord(0, SLOT, LAYOUT, self._layout.record(self._header.slots))
             yield from pack(layout)  # Every start looks for it, so it comes first.
             for each in saved:
+                self.written.add(each)
                 if each.stream != SLOT:
                     yield from pack(each)
                 elif each.name not in (LAYOUT, RESTORING):
@@ -107,6 +124,49 @@ class Target:
             # The group may have outlived the topics, and be ahead of the backup.
             stale = self._admin.group_offsets(self._group, None).keys() - offsets.keys()
             self._set_offsets(offsets | self._clients.consumer().first_offsets(stale))
+
+    def _find_gone(self, records: Iterable[Inbound]) -> Counter[str]:
+        """Counts the records that kept topics have lost since the backup, and notes which can go back.
+
+        In a compacted topic, that is the latest one of each key that is no longer there.
+        """
+        partitions, gone = self._partitions(self._kept & set(self._topics)), Counter[str]()
+        if not partitions:
+            return gone
+        firsts, ends = self._clients.consumer().first_offsets(partitions), self._admin.log_ends(partitions)
+        latest: dict[tuple[str, int, bytes | None], Origin] = {}
+        for record in records:
+            if (place := record[:2]) in ends and not firsts[place] <= record.offset < ends[place]:
+                gone[record.topic] += 1
+                if record.topic in (self._topics.verdicts, self._topics.status):
+                    latest[*place, record.key] = record[:3]
+        for place in {key[:2] for key in latest}:
+            for record in read_range(self._clients, {}, {place: ends[place]}):
+                latest.pop((*place, record.key), None)
+        self._refills = set(latest.values())
+        return gone
+
+    def _problems(self, gone_labels: int) -> Iterator[str]:
+        """All at once, each with the commands that fix it. New events are never in the way."""
+        topics, tool = self._topics, partial(tool_command, "topics", self._clients.settings)
+        needed = {
+            name: self._header.partitions[role]
+            for role, name in topics._asdict().items()
+            if name in self._counts and name not in (topics.events, *self._kept)
+        }
+        ends = self._admin.log_ends(self._partitions(needed)) if needed else {}
+        if used := sorted({topic for (topic, _), end in ends.items() if end}):
+            yield "These topics are in use. Use another --topic-prefix, or delete them with all they hold:"
+            yield from (tool(f"--delete --topic {name}") for name in used)
+        if gone_labels:  # They cannot be added, as the service would take them for new answers.
+            yield (
+                f"{topics.labels} has lost {gone_labels:,} labels that the backup holds. Delete it to get "
+                "them back. If it has labels from after the backup, copy those first, and send them again:"
+            )
+            yield tool(f"--delete --topic {topics.labels}")
+        if small := [name for name in needed if name not in used and self._counts[name] < needed[name]]:
+            yield "These topics have fewer partitions than in the backup:"
+            yield from (tool(f"--alter --topic {name} --partitions {needed[name]}") for name in small)
 
     @property
     def _group(self) -> str:

@@ -4,6 +4,7 @@ The state is read first, so the topics hold at least what it has seen. They may 
 service then handles the same input again, and so comes to the same verdicts.
 """
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -13,15 +14,18 @@ from stream_al.errors import StreamALError
 from stream_al.kafka.backup.file import Contents, Entry, Header, SavedRecord, write_backup
 from stream_al.kafka.clients import Clients
 from stream_al.kafka.envelopes import Inbound, PartitionKey
+from stream_al.kafka.layout import Layout
 from stream_al.kafka.slot import OFFSETS, saved_offsets
 from stream_al.kafka.state_topic import SLOT, StateTopic
 from stream_al.kafka.topics import Topics
+
+log = logging.getLogger(__name__)
 
 
 def back_up(clients: Clients, path: Path) -> Contents:
     admin, topics = clients.admin(), Topics.of(clients.settings)
     state, counts = StateTopic(clients, admin, topics.state), admin.partition_counts()
-    slots = state.stored_slots()
+    slots = Layout(clients, admin).check().stored_slots()
     if missing := [name for name in topics if name not in counts]:
         raise StreamALError(f"there is no topic {missing[0]}, or we may not see it")
     header = Header(
@@ -45,7 +49,7 @@ def back_up(clients: Clients, path: Path) -> Contents:
         ends = {name: admin.log_ends((name, n) for n in range(counts[name])) for name in order}
 
         def read(topic: str, starts: Mapping[PartitionKey, int] = {}) -> Iterator[Inbound]:
-            return _read(clients, starts, ends[topic])
+            return read_range(clients, starts, ends[topic])
 
         yield from read(topics.verdicts)
         latest = {(record.partition, record.key): record for record in read(topics.status)}
@@ -58,10 +62,13 @@ def back_up(clients: Clients, path: Path) -> Contents:
         yield from read(topics.dead_letters)
         yield from read(topics.routed, handled)
 
-    return write_backup(path, header, entries())
+    contents = write_backup(path, header, entries())
+    for gap in contents.gaps():
+        log.warning("the backup is incomplete: %s", gap)
+    return contents
 
 
-def _read(
+def read_range(
     clients: Clients, starts: Mapping[PartitionKey, int], ends: Mapping[PartitionKey, int]
 ) -> Iterator[Inbound]:
     with closing(clients.consumer()) as consumer:

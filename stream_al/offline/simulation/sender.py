@@ -1,8 +1,10 @@
 """A simulated line, and perhaps its operator, on real topics."""
 
 import json
+import logging
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -11,20 +13,35 @@ from stream_al.kafka.clients import Clients
 from stream_al.kafka.envelopes import PartitionKey
 from stream_al.kafka.peek import peek
 from stream_al.kafka.topics import Topics
-from stream_al.messages import StateEvent, to_json
+from stream_al.messages import StateEvent, Status, from_json, to_json
 from stream_al.offline.simulation.playback import Playback, as_sent
+
+log = logging.getLogger(__name__)
 
 QUIET_SECONDS = 15  # The operator stays this long after the last report, for stops that still wait.
 
 
-def next_start(clients: Clients, stream: str) -> datetime:
-    """Now, or after the line's last report: it runs ahead of the clock, and a past stop makes no case."""
+def choose_start(clients: Clients, stream: str, wanted: datetime | None) -> datetime:
+    """Now, or after the line's last time: it runs ahead of the clock, and a past stop makes no case."""
+    last = max(_times(clients, stream), default=None)
+    if wanted and last and wanted <= last:
+        log.warning("%s has already reached %s, so earlier reports may be ignored as too late", stream, last)
+    now = datetime.now(UTC)
+    return wanted or max(now, last + timedelta(minutes=1) if last else now).replace(microsecond=0)
+
+
+def _times(clients: Clients, stream: str) -> Iterator[datetime]:
+    """The service may not have read the latest events yet. After a restore, only its status is left."""
     decoder = Decoder(InputSettings(), lambda _: ZoneInfo("UTC"))
     events = (event for record in peek(clients, decoder, 2000) for event in decoder.events(record))
-    times = [
-        e.timestamp + timedelta(minutes=1) for e in events if isinstance(e, StateEvent) and e.stream == stream
-    ]
-    return max([datetime.now(UTC), *times]).replace(microsecond=0)
+    yield from (e.timestamp for e in events if isinstance(e, StateEvent) and e.stream == stream)
+    topic, admin = Topics.of(clients.settings).status, clients.admin()
+    with closing(clients.consumer()) as reader:
+        reader.assign(partitions := [(topic, n) for n in range(admin.partition_counts()[topic])])
+        records = (record for batch in reader.read_until(reader.end_offsets(partitions)) for record in batch)
+        latest = {record.partition: record.value for record in records if record.key == stream.encode()}
+    statuses = (from_json(Status, value) for value in latest.values() if value)
+    yield from (status.timestamp for status in statuses if status.timestamp)
 
 
 class Sender:
