@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
+from operator import attrgetter
 
 import msgspec
 
@@ -27,12 +28,7 @@ def encoder(kind: type) -> Callable[[Output], bytes]:
         return as_json if kind is LabelRequest else general  # A request leaves out no key.
     keys = list(msgspec.json.decode(general(plain)))
     names = {each.name for each in fields(plain)}
-    others = _getter([*names - {*keys}, *names & {"parts"}])  # A stop's parts leave out keys of their own.
-    values, unset = _getter(keys), others(plain)
+    others = attrgetter(*names - {*keys}, *names & {"parts"})  # A stop's parts leave out keys of their own.
+    values, unset = attrgetter(*keys), others(plain)
     shape = msgspec.defstruct("Plain", keys, gc=False)
     return lambda output: as_json(shape(*values(output))) if others(output) == unset else general(output)
-
-
-def _getter(names: list[str]) -> Callable[[Output], tuple[object, ...]]:
-    """As `attrgetter`, which takes three times as long to read slots as the interpreter does."""
-    return eval(f"lambda message: ({''.join(f'message.{name},' for name in names)})")  # type: ignore[no-any-return]
