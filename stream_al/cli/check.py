@@ -12,8 +12,8 @@ from stream_al.cli.options import Options, add_flags
 from stream_al.cli.terminal import printable
 from stream_al.config import KafkaSettings, Section, StreamSettings
 from stream_al.errors import RefusedError
-from stream_al.inputs import Account, Decoder, Entry, Ignored, InputSettings, Rejected, in_time_order
-from stream_al.inputs.account import EXPLANATIONS, explained
+from stream_al.inputs import Decoder, Entry, Ignored, InputCounts, InputSettings, Rejected, in_time_order
+from stream_al.inputs.counts import EXPLANATIONS, explained
 from stream_al.inputs.files.reader import read_items
 from stream_al.inputs.logs.inference import Reading
 from stream_al.inputs.logs.odd_rows import SHOWN_LINES
@@ -63,16 +63,16 @@ def run(args: argparse.Namespace) -> None:
         items = _check_file(args.file, options, count, unread, readings, say)
     else:
         items = list(_check_topics(options, count, unread, say))
-    account, events = _account(items, options), [item.event for item in items if isinstance(item, Entry)]
+    counts, events = _counts(items, options), [item.event for item in items if isinstance(item, Entry)]
     if args.json:
-        result = {name: getattr(account, name) for name in COUNTS} | {"ignored_fields": list(unread)}
+        result = {name: getattr(counts, name) for name in COUNTS} | {"ignored_fields": list(unread)}
         choices = [reading._asdict() for reading in readings]
         print(json.dumps(result | ({"readings": choices} if choices else {})))
         return
     print()
     _say(f"{len(events)} understood, {sum(isinstance(item, Rejected) for item in items)} refused")
-    _say(f"records {account}")
-    for line in explained(account.ignored):
+    _say(f"records {counts}")
+    for line in explained(counts.ignored):
         _say(f"  {line}")
     if unread:
         more = f" and {len(unread) - SHOWN_FIELDS} more" * (len(unread) > SHOWN_FIELDS)
@@ -145,10 +145,10 @@ def _check_topics(options: Options, count: int, unread: dict[str, None], say: Sa
                 yield item
 
 
-def _account(items: list[Item], options: Options) -> Account:
+def _counts(items: list[Item], options: Options) -> InputCounts:
     """Machine states also pass through a line, which finds repeats and wrong times. An id counts once."""
-    account = Account(len(items), sum(isinstance(item, Rejected) for item in items))
-    account.unused.update(item.reason for item in items if isinstance(item, Ignored))
+    counts = InputCounts(len(items), sum(isinstance(item, Rejected) for item in items))
+    counts.unused.update(item.reason for item in items if isinstance(item, Ignored))
     lines: dict[str, LineSource] = {}
     for entry in items:
         if isinstance(entry, Entry) and isinstance(event := entry.event, StateEvent):
@@ -160,16 +160,16 @@ def _account(items: list[Item], options: Options) -> Account:
                 lines[event.stream].observe(event)
             except RefusedError as refusal:
                 log.warning("machine %r: %s", event.machine, refusal)
-                account.rejected += 1
+                counts.rejected += 1
     rows = [item.event for item in items if isinstance(item, Entry) and isinstance(item.event, FeatureEvent)]
     for (_, case), count in Counter((row.stream, row.id) for row in rows if row.id).items():
         if count > 1:
             log.warning("%d rows have the id %r: only the first is used", count, case)
-            account.rejected += count - 1
+            counts.rejected += count - 1
     for line in lines.values():
         line.count_untrusted()
-        account.unused += line.unused.counts
-    return account
+        counts.unused += line.unused.counts
+    return counts
 
 
 def _meaning(item: Item) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from stream_al.cli.options import Options
 from stream_al.cli.terminal import progress
 from stream_al.errors import StreamALError
-from stream_al.inputs import Account, Entry, InputSettings, Rejected, in_time_order, read_file
+from stream_al.inputs import Entry, InputCounts, InputSettings, Rejected, in_time_order, read_file
 
 
 def check_paths(file: Path | None, outputs: Iterable[tuple[str, Path | None]]) -> None:
@@ -26,9 +26,9 @@ def check_paths(file: Path | None, outputs: Iterable[tuple[str, Path | None]]) -
 
 @contextmanager
 def recording(
-    file: Path, options: Options, account: Account | None = None
+    file: Path, options: Options, counts: InputCounts | None = None
 ) -> Iterator[Iterator[Entry | Rejected]]:
     """The file's entries in the order of time, with a progress bar while they are read."""
     with progress(file.name) as advance:
-        entries = read_file(file, options.section(InputSettings), options.zone, advance, account)
+        entries = read_file(file, options.section(InputSettings), options.zone, advance, counts)
         yield in_time_order(entries, lambda stream: options.stream(stream).working_time)

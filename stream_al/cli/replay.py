@@ -12,8 +12,8 @@ from stream_al.cli.files import check_paths, recording
 from stream_al.cli.options import Options, add_flags
 from stream_al.config import StreamSettings
 from stream_al.engine.storage.state_file import FILE_NAME
-from stream_al.inputs import Account, InputSettings
-from stream_al.inputs.account import explained
+from stream_al.inputs import InputCounts, InputSettings
+from stream_al.inputs.counts import explained
 from stream_al.messages import Estimate, Prediction, Status, Verdict, to_json
 from stream_al.offline.replay.class_scores import ClassScore
 from stream_al.offline.replay.oracle import Delay, Teaching
@@ -49,22 +49,22 @@ def add_replay_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    report, account = play(args, Options(args))
+    report, counts = play(args, Options(args))
     if args.json:
         print(json.dumps(asdict(report)))
     else:
-        print(f"\n{'':10}".join([f"{'records':<10}{account}", *explained(account.ignored)]))
+        print(f"\n{'':10}".join([f"{'records':<10}{counts}", *explained(counts.ignored)]))
         print(describe(report))
 
 
 def play(
     args: argparse.Namespace, options: Options, publish: Callable[[Verdict | Status], None] | None = None
-) -> tuple[ReplayReport, Account]:
+) -> tuple[ReplayReport, InputCounts]:
     """`publish` gets every verdict, from the stops of a saved state on, and then each status."""
     options.check_streams()
     settings = options.section(ReplaySettings)
     check_paths(args.file, [("--predictions", args.predictions), ("--verdicts", args.verdicts)])
-    account, last = Account(), dict[tuple[str, str], bytes]()
+    counts, last = InputCounts(), dict[tuple[str, str], bytes]()
     past = PastStops()
     if args.state and (args.state / FILE_NAME).exists():
         past.read(args.state)
@@ -89,7 +89,7 @@ def play(
                 predictions.write(to_json(prediction) + b"\n")
 
         report = replay(
-            stack.enter_context(recording(args.file, options, account)),
+            stack.enter_context(recording(args.file, options, counts)),
             options.stream,
             label_delay=settings.label_delay,
             teaching=settings,
@@ -97,13 +97,13 @@ def play(
             on_prediction=write,
             on_verdict=keep if verdicts or args.state or publish else None,
             on_status=publish,
-            account=account,
+            counts=counts,
         )
         if verdicts:
             verdicts.writelines(last.values())
     if args.state:
         past.write(args.state)
-    return report, account
+    return report, counts
 
 
 def describe(report: ReplayReport) -> str:

@@ -20,7 +20,7 @@ from stream_al.cli.terminal import progress
 from stream_al.config import KafkaSettings, first_problem
 from stream_al.errors import StreamALError
 from stream_al.inputs import Decoder, InputSettings
-from stream_al.inputs.account import explained
+from stream_al.inputs.counts import explained
 from stream_al.kafka.history_reader import open_history, update_history
 from stream_al.report.calendar import Calendar, NamedPeriod
 from stream_al.report.downtime import DEFAULT_DIMENSIONS, DIMENSIONS, Dimension, dimensions
@@ -134,11 +134,11 @@ def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Datab
     with closing(Database()) as database:
         feed, order = Feed(database), count()
         with _logged() as warnings, database.transaction():
-            _, account = replay.play(args, options, lambda message: feed.take(message, next(order)))
+            _, counts = replay.play(args, options, lambda message: feed.take(message, next(order)))
         report = read(database)
-    if account.rejected or account.ignored:
+    if counts.rejected or counts.ignored:
         report.warnings.append(
-            "; ".join([f"not every record was used. Of {account}", *explained(account.ignored)])
+            "; ".join([f"not every record was used. Of {counts}", *explained(counts.ignored)])
         )
     report.warnings += [each.getMessage().removeprefix("note: ") for each in warnings[:MOST_WARNINGS]]
     if len(warnings) > MOST_WARNINGS:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from stream_al.errors import IgnoreReason, Reason, RefusedError
-from stream_al.inputs.account import EXPLANATIONS
+from stream_al.inputs.counts import EXPLANATIONS
 from stream_al.inputs.events.fast_path import FastPath
 from stream_al.inputs.events.reader import Memory, MessageReader
 from stream_al.inputs.events.shapes import read_label

@@ -35,7 +35,7 @@ class Costs:
 
         It judges each row alone. Where states last, the last label says more, so the detector gives way.
         """
-        if not self._detector or not self._detector.say:
+        if not self._detector or not self._detector.mixture_weight:
             return scores
         costly, probabilities = self._vector() > 1, scores.probabilities.astype(np.float64).round(8)
         views, persistence = _total(probabilities, costly), self._predictor.persistence

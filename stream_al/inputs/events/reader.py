@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from stream_al import limits
 from stream_al.engine.storage.records import SavedSection
 from stream_al.errors import IgnoreReason, Reason, RefusedError
-from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.counts import WarnOnce
 from stream_al.inputs.events.origins import Origins
 from stream_al.inputs.events.shapes import ShapeReader
 from stream_al.inputs.events.sources import SourceReader

@@ -7,7 +7,7 @@ from typing import Any
 
 from stream_al import limits
 from stream_al.errors import Reason, RefusedError
-from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.counts import WarnOnce
 from stream_al.inputs.records import Record
 from stream_al.inputs.values.basic import features, invalid, key_text, name, optional_name, shown
 from stream_al.inputs.values.details import add_details, says_nothing

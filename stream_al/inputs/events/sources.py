@@ -8,7 +8,7 @@ from typing import Any
 
 from stream_al import limits
 from stream_al.errors import IgnoreReason, Reason, RefusedError
-from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.counts import WarnOnce
 from stream_al.inputs.events.shapes import no_time, not_an_object, time_of
 from stream_al.inputs.events.tags import DETAILS, SIGNALS, Tag, TagNames
 from stream_al.inputs.records import Ignored, Outcome, Record

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from stream_al.errors import StreamALError
-from stream_al.inputs.account import Account, explained
+from stream_al.inputs.counts import InputCounts, explained
 from stream_al.inputs.events.reader import MessageReader
 from stream_al.inputs.files.ambiguity import cell_reader, check_time_unit
 from stream_al.inputs.files.grids import Grid, role_of
@@ -56,19 +56,19 @@ def read_file(
     settings: InputSettings,
     zone_of: ZoneOf,
     progress: Callable[[float], None] | None = None,
-    account: Account | None = None,
+    counts: InputCounts | None = None,
 ) -> Iterator[Entry | Rejected]:
     """The file's events in order. `progress` is told the share of the file that has been read.
 
-    Records that hold nothing to use are counted in `account` or, without one, named in a warning.
+    Records that hold nothing to use are counted in `counts` or, without one, named in a warning.
     """
-    counted = Account() if account is None else account
+    counted = InputCounts() if counts is None else counts
     for item in read_items(path, settings, zone_of, progress=progress):
         if isinstance(item, Ignored):
             counted.ignore(item.reason)
         else:
             yield item
-    if account is None and counted.ignored:
+    if counts is None and counted.ignored:
         log.warning("%s: ignored %s", path, "; ".join(explained(counted.ignored)))
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from stream_al.errors import Reason, RefusedError
-from stream_al.inputs.account import WarnOnce
+from stream_al.inputs.counts import WarnOnce
 from stream_al.inputs.values.basic import bounded, invalid, optional_name, scalar, shown, whole, without_point
 from stream_al.messages import StateEvent
 

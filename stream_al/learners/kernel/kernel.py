@@ -18,7 +18,7 @@ GRAPH_WEIGHT = 0.2
 
 
 @dataclass(slots=True)
-class Places:
+class Embeddings:
     """Cases in the kernel's three forms: projected points, forest leaves and graph coordinates."""
 
     points: Matrix
@@ -32,11 +32,11 @@ class Places:
             self._anchors = as_anchors(self.points)
         return self._anchors
 
-    def __getitem__(self, which: slice) -> "Places":
-        return Places(self.points[which], self.leaves[:, which], self.links[which])
+    def __getitem__(self, which: slice) -> "Embeddings":
+        return Embeddings(self.points[which], self.leaves[:, which], self.links[which])
 
-    def __add__(self, other: "Places") -> "Places":
-        return Places(
+    def __add__(self, other: "Embeddings") -> "Embeddings":
+        return Embeddings(
             np.concatenate([self.points, other.points]),
             np.concatenate([self.leaves, other.leaves], axis=1),
             np.concatenate([self.links, other.links]),
@@ -67,23 +67,23 @@ class Kernel:
     def _projection(self) -> Matrix:
         return self.projection.astype(np.float64)
 
-    def place(self, features: Matrix) -> Places:
-        return self.place_scaled(self.scales.apply(with_a_column(features)))
+    def embed(self, features: Matrix) -> Embeddings:
+        return self.embed_scaled(self.scales.apply(with_a_column(features)))
 
-    def place_scaled(self, scaled: Matrix) -> Places:
+    def embed_scaled(self, scaled: Matrix) -> Embeddings:
         points = project(scaled, self._projection)
-        return Places(
+        return Embeddings(
             points, self.forest.leaves(scaled), self.graph.locate(points) if self.graph else points[:, :0]
         )
 
-    def between(self, some: Places, others: Places) -> Matrix:
+    def between(self, some: Embeddings, others: Embeddings) -> Matrix:
         smooth = self.smooth(some, others)
         if not self.forest.trees:  # Then there is no graph either.
             smooth += BIAS
             return smooth
         return self.blend(smooth, shared_leaves(some.leaves, others.leaves))
 
-    def smooth(self, some: Places, others: Places) -> Matrix:
+    def smooth(self, some: Embeddings, others: Embeddings) -> Matrix:
         """A Matérn 3/2 kernel of the distance, plus the graph's part."""
         exponents = squared_distances(some.points, others.anchors)
         np.sqrt(exponents, out=exponents)

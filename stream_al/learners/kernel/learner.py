@@ -7,10 +7,10 @@ import numpy as np
 
 from stream_al.arrays import Matrix, Snapshot, Vector
 from stream_al.learners.base import Example, Learner, Rows, Scores
-from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.eviction import survivors
+from stream_al.learners.kernel.forgetting import Forgetting
 from stream_al.learners.kernel.graph import MOST_LANDMARKS
-from stream_al.learners.kernel.kernel import BIAS, Kernel, Places
+from stream_al.learners.kernel.kernel import BIAS, Embeddings, Kernel
 from stream_al.learners.kernel.posterior import Posterior
 from stream_al.learners.kernel.prequential import PrequentialScores, probabilities
 from stream_al.learners.kernel.training_set import TOLERATED_GAP, TrainingSet, contradiction, noise
@@ -38,14 +38,14 @@ class KernelLearner(Learner):
         self._posterior: Posterior | None = None
         self._postponed: Rows | None = None  # The cases for a tuning that `forget` has postponed.
         self._prequential = PrequentialScores()
-        self._lookahead = Lookahead[Places]()
+        self._lookahead = Lookahead[Embeddings]()
         self._tuning: Snapshot = {}
         self._until_tuning = 0  # Labels until the next tuning.
 
     def fit(self, examples: Sequence[Example], seen: Rows) -> None:
         self.examples = sorted(examples, key=lambda example: example.number)[-self._capacity :]
         self._posterior, self._prequential, self._postponed = None, PrequentialScores(), None
-        self._tune(seen, Ageing())
+        self._tune(seen, Forgetting())
 
     def learn(self, example: Example, seen: Callable[[], Rows]) -> None:
         posterior = self._current()
@@ -59,7 +59,7 @@ class KernelLearner(Learner):
                 self._until_tuning = 0
         if self._until_tuning <= 0 or self._prequential.change:
             rows = seen()
-            self._tune(rows, self._revised_ageing(rows))
+            self._tune(rows, self._revised_forgetting(rows))
 
     def forget(self, number: int, seen: Callable[[], Rows]) -> None:
         kept = [example for example in self.examples if example.number != number]
@@ -86,8 +86,8 @@ class KernelLearner(Learner):
             return Scores(
                 np.vstack([b.probabilities for b in blocks]), np.hstack([b.utility for b in blocks])
             )
-        places = self._place(posterior, int(rows.numbers[0]), rows.features)
-        scores, uncertainty = posterior.judge(places, rows.hints, classes)
+        embeddings = self._embed(posterior, int(rows.numbers[0]), rows.features)
+        scores, uncertainty = posterior.judge(embeddings, rows.hints, classes)
         ordered = np.sort(scores, axis=1)
         margins = ordered[:, -1] - (ordered[:, -2] if classes > 1 else 0)
         utility = (-MARGIN_OFFSET - margins) / uncertainty
@@ -101,8 +101,8 @@ class KernelLearner(Learner):
         posterior, labels = self._current(), np.eye(classes)
         if not posterior:
             return np.tile(labels[None, :, None], (len(trials), 1, len(targets), 1))
-        tried = posterior.kernel.place(trials.features)
-        aims = tried if targets is trials else posterior.kernel.place(targets.features)
+        tried = posterior.kernel.embed(trials.features)
+        aims = tried if targets is trials else posterior.kernel.embed(targets.features)
         expected = posterior.scores(posterior.similarities(tried), trials.hints, classes)
         before = posterior.scores(posterior.similarities(aims), targets.hints, classes)
         covariance, variance = posterior.covariance(tried, aims)
@@ -117,8 +117,8 @@ class KernelLearner(Learner):
     def similar(self, row: Rows, count: int) -> list[Example]:
         if not (posterior := self._current()):
             return []
-        place = self._place(posterior, int(row.numbers[0]), row.features)
-        similarities = posterior.similarities(place)[0]
+        embedding = self._embed(posterior, int(row.numbers[0]), row.features)
+        similarities = posterior.similarities(embedding)[0]
         closeness, nearest = similarities * posterior.freshness, []
         for _ in range(min(count, len(closeness))):  # Quicker than a sort, for the few that are wanted.
             nearest.append(self.examples[index := closeness.argmax()])
@@ -150,10 +150,12 @@ class KernelLearner(Learner):
             return
         self.examples = [examples[number] for number in tuning["numbers"].tolist()]
         self._prequential = PrequentialScores(**tuning["record"])
-        kernel, ageing = Kernel.restore(tuning["kernel"]), Ageing.restore(tuning["ageing"])
-        places = kernel.place(_features(self.examples))
+        kernel, forgetting = Kernel.restore(tuning["kernel"]), Forgetting.restore(tuning["ageing"])
+        embeddings = kernel.embed(_features(self.examples))
         self._lookahead.clear()
-        self._posterior = Posterior(kernel, ageing, places, TrainingSet.of(self.examples), tuning["noise"])
+        self._posterior = Posterior(
+            kernel, forgetting, embeddings, TrainingSet.of(self.examples), tuning["noise"]
+        )
         for number in parts["since"]["numbers"]:
             self.examples.append(examples[number])
             self._add(self._posterior, examples[number])
@@ -161,19 +163,19 @@ class KernelLearner(Learner):
     def _current(self) -> Posterior | None:
         if self._posterior and (seen := self._postponed) is not None:
             self._postponed = None
-            self._tune(seen, self._posterior.ageing)
+            self._tune(seen, self._posterior.forgetting)
         return self._posterior
 
-    def _place(self, posterior: Posterior, first: int, features: Matrix) -> Places:
-        """Rows are placed ahead, but not far past the next tuning, which would place them anew."""
+    def _embed(self, posterior: Posterior, first: int, features: Matrix) -> Embeddings:
+        """Rows are embedded ahead, but not far past the next tuning, which would embed them anew."""
         self._lookahead.ahead = min(ROWS_PER_LABEL * self._until_tuning, BLOCK // 2)
-        return self._lookahead.apply(posterior.kernel.place, first, features)
+        return self._lookahead.apply(posterior.kernel.embed, first, features)
 
     def _add(self, posterior: Posterior, example: Example) -> None:
         label, added = example.label, TrainingSet.of([example])
         classes = max(label + 1, example.hint + 1, posterior.dual.shape[1])
-        place = self._place(posterior, example.number, example.features[None])
-        similarities = posterior.similarities(place)
+        embedding = self._embed(posterior, example.number, example.features[None])
+        similarities = posterior.similarities(embedding)
         scores = posterior.scores(similarities, added.hints, classes)
         possible = posterior.possible(added.hints, classes).ravel()
         self._prequential.note(example.number, scores[0], possible, label)
@@ -182,21 +184,23 @@ class KernelLearner(Learner):
             behind = contradiction(
                 scores, added.labels, similarities - BIAS, posterior.training.labels
             ).item()
-        posterior.add(place, similarities[0], added, noise(added.weights, behind).item())
+        posterior.add(embedding, similarities[0], added, noise(added.weights, behind).item())
 
-    def _revised_ageing(self, seen: Rows) -> Ageing:
+    def _revised_forgetting(self, seen: Rows) -> Forgetting:
         training = TrainingSet.of(examples := sorted(self.examples, key=lambda example: example.number))
-        ageing, change = Ageing(), self._prequential.change
+        forgetting, change = Forgetting(), self._prequential.change
         if (former := self._posterior) and len(seen) and np.ptp(seen.numbers):
             in_order = np.array_equal(former.training.numbers, training.numbers)
-            places = former.places if in_order else former.kernel.place(_features(examples))
+            embeddings = former.embeddings if in_order else former.kernel.embed(_features(examples))
             prior = former.prior(training.hints, training.classes)
-            ageing = former.ageing.revised(former.kernel.between(places, places), training, prior, change)
+            forgetting = former.forgetting.revised(
+                former.kernel.between(embeddings, embeddings), training, prior, change
+            )
         if change:
-            self._prequential.settle(any(step.noticed == training.numbers[-1] for step in ageing.breaks))
-        return ageing
+            self._prequential.settle(any(step.noticed == training.numbers[-1] for step in forgetting.breaks))
+        return forgetting
 
-    def _tune(self, seen: Rows, ageing: Ageing) -> None:
+    def _tune(self, seen: Rows, forgetting: Forgetting) -> None:
         if not self.examples:
             self._posterior, self._tuning, self._until_tuning = None, {}, 0
             self._prequential = PrequentialScores()
@@ -204,17 +208,21 @@ class KernelLearner(Learner):
         self.examples.sort(key=lambda example: example.number)
         features, training = _features(self.examples), TrainingSet.of(self.examples)
         random = np.random.default_rng([self._seed, len(features)])
-        kernel, places, variances = tune(features, training, seen.features, ageing, random)
+        kernel, embeddings, variances = tune(features, training, seen.features, forgetting, random)
         self._lookahead.clear()
-        self._posterior = Posterior(kernel, ageing, places, training, variances)
+        self._posterior = Posterior(kernel, forgetting, embeddings, training, variances)
         # After a break the labels that count are few again, and the kernel must follow them closely.
-        fresh = int((training.numbers >= ageing.breaks[-1].first).sum()) if ageing.breaks else len(features)
+        fresh = (
+            int((training.numbers >= forgetting.breaks[-1].first).sum())
+            if forgetting.breaks
+            else len(features)
+        )
         self._until_tuning = max(1 + int(GROWTH * fresh), len(features) // 50)
         self._tuning = {
             "numbers": training.numbers,
             "noise": variances,
             "kernel": kernel.snapshot(),
-            "ageing": ageing.snapshot(),
+            "ageing": forgetting.snapshot(),
             "record": self._prequential.snapshot(),
         }
 

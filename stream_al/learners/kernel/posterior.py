@@ -4,9 +4,9 @@ import numpy as np
 from scipy.linalg import blas
 
 from stream_al.arrays import Indices, Matrix, Vector
-from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import as_factor
-from stream_al.learners.kernel.kernel import SELF, Kernel, Places
+from stream_al.learners.kernel.forgetting import Forgetting
+from stream_al.learners.kernel.kernel import SELF, Embeddings, Kernel
 from stream_al.learners.kernel.training_set import NOISE, TrainingSet, invert, one_hot
 
 WEAKEST_HINT = 0.1
@@ -18,15 +18,20 @@ class Posterior:
     """Scores are for the concept as it is at the latest label. A rule's hint is the prior mean."""
 
     def __init__(
-        self, kernel: Kernel, ageing: Ageing, places: Places, training: TrainingSet, noise: Vector
+        self,
+        kernel: Kernel,
+        forgetting: Forgetting,
+        embeddings: Embeddings,
+        training: TrainingSet,
+        noise: Vector,
     ) -> None:
-        self.kernel, self.ageing, self.training = kernel, ageing, training
-        self.places = places
-        self.inverse = invert(self.similarities(self.places) * ageing.age_similarity(training), noise)
+        self.kernel, self.forgetting, self.training = kernel, forgetting, training
+        self.embeddings = embeddings
+        self.inverse = invert(self.similarities(self.embeddings) * forgetting.age_similarity(training), noise)
         self._solve()
 
-    def similarities(self, places: Places) -> Matrix:
-        return self.kernel.between(places, self.places)
+    def similarities(self, embeddings: Embeddings) -> Matrix:
+        return self.kernel.between(embeddings, self.embeddings)
 
     def scores(self, similarities: Matrix, hints: Indices, classes: int) -> Matrix:
         votes: Matrix = similarities.astype(np.float64).dot(self._factor)
@@ -36,15 +41,15 @@ class Posterior:
         scores[:, : votes.shape[1]] += votes[:, :classes]
         return scores
 
-    def judge(self, places: Places, hints: Indices, classes: int) -> tuple[Matrix, Vector]:
+    def judge(self, embeddings: Embeddings, hints: Indices, classes: int) -> tuple[Matrix, Vector]:
         """Each row's scores, and the standard deviation that its most similar label alone would leave."""
         if len(hints) > (step := 1 + PAIRS // len(self.dual)):
             parts = (slice(start, start + step) for start in range(0, len(hints), step))
-            scores, spreads = zip(*(self.judge(places[p], hints[p], classes) for p in parts), strict=True)
+            scores, spreads = zip(*(self.judge(embeddings[p], hints[p], classes) for p in parts), strict=True)
             return np.concatenate(scores), np.concatenate(spreads)
-        similarities = self.similarities(places)
+        similarities = self.similarities(embeddings)
         own = self.scores(similarities, hints, classes)
-        if self.ageing:
+        if self.forgetting:
             similarities *= self.freshness.astype(np.float32)
         nearest = np.maximum.reduce(similarities, 1)
         return own, np.sqrt(SELF - nearest * nearest / (SELF + NOISE))
@@ -58,12 +63,12 @@ class Posterior:
             labelled = np.append(labelled, np.zeros(classes))[:classes]
         return np.maximum(labelled, one_hot(hints, classes)) if self.trust else labelled
 
-    def add(self, place: Places, similarities: Vector, added: TrainingSet, noise: float) -> None:
+    def add(self, embedding: Embeddings, similarities: Vector, added: TrainingSet, noise: float) -> None:
         """Add one label, by extending the inverse with one row and column."""
-        self.places, self.training = self.places + place, self.training + added
+        self.embeddings, self.training = self.embeddings + embedding, self.training + added
         column: Vector = similarities.astype(np.float64)
-        if self.ageing:
-            ages = self.ageing.ages(self.training)
+        if self.forgetting:
+            ages = self.forgetting.ages(self.training)
             column *= np.exp(-np.abs(ages[:-1] - ages[-1]))
         border = np.concatenate([self.inverse.dot(column), _LAST])
         inverse = np.zeros((len(border), len(border)))
@@ -72,7 +77,7 @@ class Posterior:
         self.inverse = blas.dger(1 / variance, border, border, a=inverse.T, overwrite_a=True).T
         self._solve()
 
-    def covariance(self, some: Places, others: Places) -> tuple[Matrix, Vector]:
+    def covariance(self, some: Embeddings, others: Embeddings) -> tuple[Matrix, Vector]:
         """The posterior covariance of two sets of cases, and the posterior variance of the first set."""
         links = self.similarities(some) * self.freshness
         solved = links @ self.inverse
@@ -100,5 +105,5 @@ class Posterior:
             trust = ((hint_errors * self.dual).sum() + held) / ((hint_errors * hint_dual).sum() + 1)
             self.trust = min(float(trust), 1.0) if trust >= WEAKEST_HINT else 0.0
             self.dual -= self.trust * hint_dual
-        self.freshness = np.exp(-self.ageing.ages(training))
+        self.freshness = np.exp(-self.forgetting.ages(training))
         self._factor = as_factor(self.dual * self.freshness[:, None])

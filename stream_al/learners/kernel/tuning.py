@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from stream_al.arrays import Matrix, Vector
 from stream_al.learners.base import spread
 from stream_al.learners.kernel import space
-from stream_al.learners.kernel.ageing import Ageing
 from stream_al.learners.kernel.exact import squared_distances
 from stream_al.learners.kernel.forest import NO_FOREST, grow, shared_leaves
+from stream_al.learners.kernel.forgetting import Forgetting
 from stream_al.learners.kernel.graph import FEWEST_LANDMARKS, MOST_LANDMARKS, Graph
-from stream_al.learners.kernel.kernel import BIAS, Kernel, Places, project, with_a_column
+from stream_al.learners.kernel.kernel import BIAS, Embeddings, Kernel, project, with_a_column
 from stream_al.learners.kernel.scales import Scales
 from stream_al.learners.kernel.training_set import TrainingSet, contradiction, invert, noise, one_hot
 
@@ -32,15 +32,15 @@ RELEVANCE_POWER = 1.1  # Trees try a column in proportion to this power of its r
 
 
 def tune(
-    features: Matrix, training: TrainingSet, seen: Matrix, ageing: Ageing, random: np.random.Generator
-) -> tuple[Kernel, Places, Vector]:
-    """The kernel, the labels' places in it, and the variance of each label's noise."""
+    features: Matrix, training: TrainingSet, seen: Matrix, forgetting: Forgetting, random: np.random.Generator
+) -> tuple[Kernel, Embeddings, Vector]:
+    """The kernel, the labels' embeddings in it, and the variance of each label's noise."""
     features = with_a_column(features)
     seen = with_a_column(seen[spread(len(seen), MOST_LANDMARKS)]) if len(seen) else features[:0]
     sample = np.concatenate([seen, features[spread(len(features), SAMPLED_LABELS)]])
     scales = Scales.of(sample)
     rows, sample = scales.apply(features), scales.apply(sample)
-    ages, age_similarity = ageing.ages(training), ageing.age_similarity(training)
+    ages, age_similarity = forgetting.ages(training), forgetting.age_similarity(training)
 
     # Standard scores would make too much of a column that is nearly always the same.
     variety = np.minimum(2 * (sample != 0).mean(0, np.float32), 1) ** 0.25
@@ -56,21 +56,21 @@ def tune(
     reach, least_relevance = (settled + early / len(rows) for settled, early in (REACH, LEAST_RELEVANCE))
     weights = variety * np.sqrt((slopes + _relative(gains)) / 2 + least_relevance).astype(np.float32)
     axes = space.principal_axes(sample, weights, random)
-    groups = training.labels + training.classes * ageing.eras(training)
+    groups = training.labels + training.classes * forgetting.eras(training)
     projection = space.sized(axes @ space.whitening(rows @ axes, groups), sample)
 
     graph = None
     if len(seen) >= FEWEST_LANDMARKS and len(rows) <= MANY_LABELS:
         graph = Graph.of(project(sample[: len(seen)], projection), random)
     kernel = Kernel(scales, projection, forest, graph, forest_weight=FOREST_WEIGHTS[0])
-    places = kernel.place_scaled(rows)
-    distances = np.sqrt(squared_distances(places.points, places.anchors))
+    embeddings = kernel.embed_scaled(rows)
+    distances = np.sqrt(squared_distances(embeddings.points, embeddings.anchors))
     distance = space.typical(distances) if len(rows) > 2 else space.TYPICAL_NORM
     kernel = replace(kernel, reach=reach * max(distance, space.TYPICAL_NORM / 10))
     if len(rows) < FEWEST_LABELS:
-        return kernel, places, noise(training.weights)
-    kernel, variances = _weigh_forest(kernel, places, training, bags, age_similarity)
-    return kernel, replace(places, leaves=places.leaves[: kernel.forest.trees]), variances
+        return kernel, embeddings, noise(training.weights)
+    kernel, variances = _weigh_forest(kernel, embeddings, training, bags, age_similarity)
+    return kernel, replace(embeddings, leaves=embeddings.leaves[: kernel.forest.trees]), variances
 
 
 def _relative(values: Vector) -> Vector:
@@ -78,12 +78,21 @@ def _relative(values: Vector) -> Vector:
 
 
 def _weigh_forest(
-    kernel: Kernel, places: Places, training: TrainingSet, bags: NDArray[np.bool_], age_similarity: Matrix
+    kernel: Kernel,
+    embeddings: Embeddings,
+    training: TrainingSet,
+    bags: NDArray[np.bool_],
+    age_similarity: Matrix,
 ) -> tuple[Kernel, Vector]:
     """Judge each weight by leave-one-out scores, in which a label uses only the trees that never saw it."""
-    smooth, shared = kernel.smooth(places, places), shared_leaves(places.leaves, places.leaves)
+    smooth, shared = (
+        kernel.smooth(embeddings, embeddings),
+        shared_leaves(embeddings.leaves, embeddings.leaves),
+    )
     # Leaves 0 to 255 are all in use, so a tree that saw the label is given a leaf past them.
-    unseen = shared_leaves(np.where(bags, np.int16(-1), places.leaves), places.leaves.astype(np.int16))
+    unseen = shared_leaves(
+        np.where(bags, np.int16(-1), embeddings.leaves), embeddings.leaves.astype(np.int16)
+    )
     out_of_bag = unseen * (len(bags) / np.maximum((~bags).sum(0), 1)).astype(np.float32)[:, None]
     np.fill_diagonal(out_of_bag, len(bags))
     targets, variances = one_hot(training.labels, training.classes), noise(training.weights)

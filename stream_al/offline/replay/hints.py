@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from stream_al.engine.engine import Engine
 from stream_al.errors import IgnoreReason
-from stream_al.inputs import Account
-from stream_al.inputs.account import explained
+from stream_al.inputs import InputCounts
+from stream_al.inputs.counts import explained
 from stream_al.inputs.values.basic import shown
 from stream_al.names import fold, split_cause
 
@@ -94,9 +94,9 @@ class Observations:
         return f"stream {engine.stream!r}: no stop of the lead {settings.lead!r} was found: {why}"
 
 
-def why_nothing_is_used(account: Account) -> str:
-    if not account.records:
+def why_nothing_is_used(counts: InputCounts) -> str:
+    if not counts.records:
         return "the file has no rows"
-    causes = [f"{account.rejected:,} rejected"] * bool(account.rejected) + explained(account.ignored)
-    hint = "; `stream-al check` names the tags that it holds" * bool(account.unused[IgnoreReason.OTHER_TAG])
+    causes = [f"{counts.rejected:,} rejected"] * bool(counts.rejected) + explained(counts.ignored)
+    hint = "; `stream-al check` names the tags that it holds" * bool(counts.unused[IgnoreReason.OTHER_TAG])
     return f"no case was found, as no record could be used ({'; '.join(causes)}){hint}"

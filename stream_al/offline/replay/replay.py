@@ -14,7 +14,7 @@ from stream_al.engine.storage.records import decode, encode
 from stream_al.engine.storage.state_file import FILE_NAME, SavedStreams, merged, read_state, write_state
 from stream_al.engines import SettingsOf, Streams
 from stream_al.errors import IgnoreReason, Reason, RefusedError, StreamALError
-from stream_al.inputs import Account, Entry, Implied, Rejected
+from stream_al.inputs import Entry, Implied, InputCounts, Rejected
 from stream_al.inputs.records import Interval
 from stream_al.lines.model import as_line
 from stream_al.messages import (
@@ -83,14 +83,14 @@ def replay(
     on_prediction: OnPrediction | None = None,
     on_verdict: OnVerdict | None = None,
     on_status: Callable[[Status], None] | None = None,
-    account: Account | None = None,
+    counts: InputCounts | None = None,
 ) -> ReplayReport:
     """Predict each case, then let the engine ask for its label. `on_prediction` gets the true label too.
 
-    `account` is the one in which the file's reader counts what it ignores.
+    The file's reader adds what it ignores to `counts`.
     """
     streams = Streams(settings_of, explain=False, persistent=bool(state))
-    run = _Replay(streams, label_delay, teaching, on_prediction, on_verdict, account or Account())
+    run = _Replay(streams, label_delay, teaching, on_prediction, on_verdict, counts or InputCounts())
     run.warm_start, run.predict_only = bool(state), not (state or on_verdict or on_status)
     saved = run.restore(state) if state else {}
     started, remaining = time.perf_counter(), iter(entries)
@@ -116,13 +116,13 @@ class _Replay:
         teaching: Teaching,
         on_prediction: OnPrediction | None,
         on_verdict: OnVerdict | None,
-        account: Account,
+        counts: InputCounts,
     ) -> None:
         self._streams = streams
         self._oracles: dict[str, RecordedOracle] = {}
         self._delay, self._teaching = delay, teaching
         self._on_prediction, self._on_verdict = on_prediction, on_verdict
-        self._account, self._seen = account, Observations()
+        self._counts, self._seen = counts, Observations()
         self._report = ReplayReport(estimate=Estimate(accuracy=0.5, low=0.0, high=1.0))
         self._scores = Scores()
         self._outcomes = Outcomes()
@@ -137,7 +137,7 @@ class _Replay:
                 events[entry.event.stream].append(entry.event)
         # Each engine sees its events ahead, to score them together, but is stepped in the file's order.
         results = {stream: self._observe(stream, its_events) for stream, its_events in events.items()}
-        self._account.records += len(batch)
+        self._counts.records += len(batch)
         for entry in batch:
             if isinstance(entry, Rejected):
                 self._reject(f"line {entry.line}", entry.reason)
@@ -167,7 +167,7 @@ class _Replay:
         warnings += filter(None, map(self._seen.why_no_stop, stopless))
         warnings += filter(None, (self._seen.never_produces(engine.stream) for engine in engines))
         if not report.cases and not report.used and not warnings:
-            warnings.append(why_nothing_is_used(self._account))
+            warnings.append(why_nothing_is_used(self._counts))
         for warning in warnings:
             log.warning("%s", warning)
 
@@ -182,11 +182,11 @@ class _Replay:
 
     def report(self, seconds: float) -> ReplayReport:
         report = self._report
-        report.seconds, account = seconds, self._account
+        report.seconds, counts = seconds, self._counts
         for engine in self._streams.engines.values():
-            account.unused += _take_unused(engine, at_end=not self.warm_start)
-        report.records, report.used, report.repeats = account.records, account.used, account.repeats
-        report.ignored, report.rejected = account.ignored, account.rejected
+            counts.unused += _take_unused(engine, at_end=not self.warm_start)
+        report.records, report.used, report.repeats = counts.records, counts.used, counts.repeats
+        report.ignored, report.rejected = counts.ignored, counts.rejected
         if judged := report.cases - report.unlabelled:
             right = (count for (_, guess, truth), count in self._outcomes.items() if same_name(guess, truth))
             report.accuracy = sum(right) / judged
@@ -264,11 +264,11 @@ class _Replay:
             self._answer(oracle)
 
     def _step_implied(self, entry: Entry, results: Iterator[Sequence[Output] | RefusedError]) -> None:
-        """It is no record of the file, so it stays out of the account."""
+        """It is no record of the file, so it is not counted."""
         self._has_intervals = True
-        self._account.records -= 1
+        self._counts.records -= 1
         if oracle := self._oracles.get(entry.event.stream):
-            self._account.unused += _take_unused(oracle.engine)
+            self._counts.unused += _take_unused(oracle.engine)
             self._step(entry, results)
             _take_unused(oracle.engine)
 
@@ -327,10 +327,10 @@ class _Replay:
         return True
 
     def _reject(self, place: str, reason: str) -> None:
-        self._account.rejected += 1
-        if self._account.rejected <= NAMED_REJECTIONS:
+        self._counts.rejected += 1
+        if self._counts.rejected <= NAMED_REJECTIONS:
             log.warning("%s: %s", place, reason)
-        elif self._account.rejected == NAMED_REJECTIONS + 1:
+        elif self._counts.rejected == NAMED_REJECTIONS + 1:
             log.warning("further rejected rows are only counted")
 
 

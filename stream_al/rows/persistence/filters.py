@@ -29,7 +29,7 @@ LEAST_CHANCE = 0.01  # So that no single row rules out a class.
 
 
 class Evidence(NamedTuple):
-    """What consecutive rows say."""
+    """The evidence from consecutive rows."""
 
     by_learner: Matrix  # Probabilities, with those of the row before them first.
     by_profiles: Matrix

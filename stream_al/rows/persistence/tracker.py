@@ -15,7 +15,7 @@ from stream_al.rows.persistence.profiles import Profiles
 HORIZON = 128  # The most rows that a label makes the filters go over again.
 BIAS_ROWS = 3
 REVIEW_EVERY, REVIEWED_ROWS, REVIEWED_LABELS = 500, 256, 64
-MEMORY = 0.995  # With each new label, the earlier ones keep this share of their say in the weights.
+MEMORY = 0.995  # With each new label, the earlier ones keep this share of their effect on the weights.
 SLIPS = 0.03  # The share of each filter's belief that is left to the learner: the last label may be wrong.
 ORDERED_PRIOR, SHUFFLED_PRIOR = 0.6, 0.05  # The filters' weight before any label, by the features' order.
 LEAST_WEIGHT = 0.1  # Below this, the learner's scores are left exactly as they are.

@@ -1,4 +1,4 @@
-"""Joins the signs of a rare class and the learner's own view in one logistic model."""
+"""Joins the anomaly scores of a rare class and the learner's own view in one logistic model."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from stream_al.arrays import Matrix, Snapshot, Vector
-from stream_al.rows.rare.signs import ODD, Flags, Signs
+from stream_al.rows.rare.anomaly_scores import ODD, AnomalyScores, Flags
 
-# The prior of the weights: for the signs in their order, the learner's log-odds, and a constant.
+# The prior of the weights: for the scores in their order, the learner's log-odds, and a constant.
 WITHOUT_LABELS = np.array([0.0, 0.0, 0.0, 0.45, 0.45, 0.0, -3.8])
 WITH_LABELS = np.array([1.05, 0.65, 0.5, 0.05, 0.1, 1.0, -6.1])
 HALFWAY_LABELS = 1.5  # With this many labels of the rare class, the prior is halfway between the two.
@@ -25,9 +25,9 @@ COMMON = (
 class RareDetector:
     """`views` are the learner's probabilities of the rare class: 0 while it has no label of it."""
 
-    signs: Signs
+    anomaly_scores: AnomalyScores
     weights: Vector
-    say: float  # From 0 to 1: this model's share in the log-odds, against the learner's.
+    mixture_weight: float  # From 0 to 1: this model's share in the log-odds, against the learner's.
 
     @classmethod
     def fit(
@@ -45,23 +45,29 @@ class RareDetector:
         suspect = views > 0.5
         if former and rare.any():
             suspect |= former.judge(features, views)[0] > SUSPECT
-        signs, values = Signs.fit(features, rare, ~rare & (labelled | ~suspect), stream, random)
-        say = np.interp((views[stream] > 0.5).mean(), COMMON, (1, 0))
-        return cls(signs, _weights(_inputs(values, views)[labelled], rare[labelled]), float(say))
+        anomaly_scores, values = AnomalyScores.fit(
+            features, rare, ~rare & (labelled | ~suspect), stream, random
+        )
+        mixture_weight = np.interp((views[stream] > 0.5).mean(), COMMON, (1, 0))
+        return cls(
+            anomaly_scores, _weights(_inputs(values, views)[labelled], rare[labelled]), float(mixture_weight)
+        )
 
     def judge(self, features: Matrix, views: Vector) -> tuple[Vector, Vector]:
         """Each row's probability of being rare, and how odd it is, as a standard score."""
-        values = self.signs.of(features)
+        values = self.anomaly_scores.of(features)
         log_odds = (_inputs(values, views) * self.weights).cumsum(1)[:, -1]  # Added in a fixed order.
-        log_odds = self.say * log_odds + (1 - self.say) * logit(views.clip(1e-8, 1 - 1e-8))
+        log_odds = self.mixture_weight * log_odds + (1 - self.mixture_weight) * logit(
+            views.clip(1e-8, 1 - 1e-8)
+        )
         return expit(log_odds), values[:, ODD].max(1)
 
     def snapshot(self) -> Snapshot:
-        return {"signs": self.signs.snapshot(), "weights": self.weights, "say": self.say}
+        return {"signs": self.anomaly_scores.snapshot(), "weights": self.weights, "say": self.mixture_weight}
 
     @classmethod
     def restore(cls, saved: Snapshot) -> "RareDetector":
-        return cls(Signs.restore(saved["signs"]), saved["weights"], saved["say"])
+        return cls(AnomalyScores.restore(saved["signs"]), saved["weights"], saved["say"])
 
 
 def _inputs(values: Matrix, views: Vector) -> Matrix:
@@ -70,7 +76,7 @@ def _inputs(values: Matrix, views: Vector) -> Matrix:
 
 
 def _weights(inputs: Matrix, rare: Flags) -> Vector:
-    """The most probable weights, by Newton's method. No sign may count against the rare class."""
+    """The most probable weights, by Newton's method. No score may count against the rare class."""
     prior: Vector = WITHOUT_LABELS + (WITH_LABELS - WITHOUT_LABELS) * rare.sum() / (
         rare.sum() + HALFWAY_LABELS
     )

@@ -15,7 +15,7 @@ from stream_al.learners.kernel.training_set import TrainingSet, cholesky, median
 
 BREAK_SIZES = (0.7, 5.0)
 FADES = (0.5, 2.0, 6.0)  # Over the span of the labels held.
-# Several are tried, or ageing could win just by making the scores less confident.
+# Several are tried, or forgetting could win just by making the scores less confident.
 SHARPNESSES = np.array([1.5, 3.0, 6.0])[:, None, None]
 # What the previous label adds to its class's score. Without it, states that last would look like drift.
 REPEATS = (0.0, 0.4, 1.0)
@@ -45,7 +45,7 @@ class Break(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ageing:
+class Forgetting:
     """Gives each label an age. Two labels whose ages differ by d keep exp(-d) of their similarity."""
 
     fade: float = 0.0  # The age added per case.
@@ -78,15 +78,17 @@ class Ageing:
 
     def revised(
         self, gram: Matrix, training: TrainingSet, prior: Matrix, change: ConceptChange | None
-    ) -> "Ageing":
-        """The ageing that best predicts each label from the earlier ones. `training` is in case order."""
+    ) -> "Forgetting":
+        """The one that best predicts each label from the earlier ones. `training` is in case order."""
         numbers = training.numbers
         if len(numbers) < FEWEST_LABELS:
-            return Ageing()
+            return Forgetting()
         fits, classes = _judge(gram, training, prior), len(np.unique(training.labels))
 
-        def best_break(before: Ageing, step: Break, counted: NDArray[np.bool_], price: float) -> Ageing:
-            def broken(step: Break) -> Ageing:
+        def best_break(
+            before: Forgetting, step: Break, counted: NDArray[np.bool_], price: float
+        ) -> Forgetting:
+            def broken(step: Break) -> Forgetting:
                 return replace(before, breaks=(*before.breaks, step))
 
             # Where most classes have changed, the rest probably have too.
@@ -125,12 +127,12 @@ class Ageing:
         return {"fade": self.fade, "breaks": [[*step[:-1], list(step.classes)] for step in self.breaks]}
 
     @classmethod
-    def restore(cls, saved: Snapshot) -> "Ageing":
+    def restore(cls, saved: Snapshot) -> "Forgetting":
         steps = (Break(first, noticed, size, tuple(some)) for first, noticed, size, some in saved["breaks"])
         return cls(saved["fade"], tuple(steps))
 
 
-def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Ageing], Vector]:
+def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Forgetting], Vector]:
     """The log-likelihood of each label given the earlier ones, all from one Cholesky factor."""
     targets = one_hot(training.labels, prior.shape[1])
     possible, variances = (targets + prior).any(0).astype(float), noise(training.weights)
@@ -138,8 +140,8 @@ def _judge(gram: Matrix, training: TrainingSet, prior: Matrix) -> Callable[[Agei
     each = np.arange(len(targets))
 
     @cache
-    def fit(ageing: Ageing) -> Vector:
-        factor = cholesky(gram * ageing.age_similarity(training), variances)
+    def fit(forgetting: Forgetting) -> Vector:
+        factor = cholesky(gram * forgetting.age_similarity(training), variances)
         errors = lapack.dtrtrs(factor, targets - prior, lower=True)[0]
         spreads = factor.diagonal()[:, None]
         # Just after a break the variance is high, so shrink the scores there.

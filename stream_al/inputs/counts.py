@@ -24,7 +24,7 @@ EXPLANATIONS = {
 
 
 @dataclass(slots=True)
-class Account:
+class InputCounts:
     """Each record is used, a repeat, ignored or rejected. Each item of a batch counts as a record."""
 
     records: int = 0

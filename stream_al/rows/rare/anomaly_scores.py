@@ -1,4 +1,4 @@
-"""Five signs that a row is of a rare class, learned from its few labels and from the unlabelled rows."""
+"""Five scores for a row being of a rare class, learned from its few labels and from the unlabelled rows."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -25,13 +25,13 @@ NEIGHBOURS = 3
 EVEN_RELEVANCE = 4.0  # Divided by the rare rows: few of them justify no strong choice among the features.
 TAILS = np.array([0.004, 0.012, 0.04, 0.12])  # A value beyond these quantiles is extreme.
 TAIL_SCORES = np.array([4, 3, 2, 1]) ** 2
-# The signs are: the votes of trees; how far the row lies in the direction of the rare rows; how near it is to
+# They are: the votes of trees; how far the row lies in the direction of the rare rows; how near it is to
 # one of them; how far it is from all usual rows; and how extreme its values are. The last two need no label.
 ODD = slice(3, 5)
 
 
 @dataclass(frozen=True)
-class Signs:
+class AnomalyScores:
     """Each row's result has the same bits whatever else is in the batch."""
 
     scales: Scales
@@ -43,13 +43,13 @@ class Signs:
     usual_plain: Matrix  # The rows, as points of those projections.
     usual_focused: Matrix
     rare_focused: Matrix
-    ranks: Matrix  # For each sign: its values on the stream's rows, in order.
+    ranks: Matrix  # For each score: its values on the stream's rows, in order.
 
     @classmethod
     def fit(
         cls, features: Matrix, rare: Flags, usual: Flags, stream: Flags, random: np.random.Generator
-    ) -> tuple["Signs", Matrix]:
-        """Also gives the signs of these rows, each as if it had been left out.
+    ) -> tuple["AnomalyScores", Matrix]:
+        """Also gives the scores of these rows, each as if it had been left out.
 
         The rows marked `stream` are an even sample of the stream. Unlabelled rows may count as `usual`.
         """
@@ -73,7 +73,7 @@ class Signs:
         )
         plains, points = project(rows, plain), project(rows, focused)
         shares = (rares / (totals + LEAF_PRIOR)).reshape(TREES, NODES)
-        signs = cls(
+        anomaly_scores = cls(
             scales,
             _tails(features[stream]),
             forest,
@@ -89,13 +89,17 @@ class Signs:
         left_out = (rares[leaves] - rare) / (totals[leaves] - (rare | usual) + LEAF_PRIOR)
         votes = (left_out * unseen).sum(0) / np.maximum(unseen.sum(0), 1)
         values = np.array(
-            [votes, *signs._by_distance(plains, points, rare, usual), signs._extremes(features)]
+            [
+                votes,
+                *anomaly_scores._by_distance(plains, points, rare, usual),
+                anomaly_scores._extremes(features),
+            ]
         )
         ranks = np.sort(values[:, stream], axis=1)
-        return replace(signs, ranks=ranks), _normal_scores(values, ranks)
+        return replace(anomaly_scores, ranks=ranks), _normal_scores(values, ranks)
 
     def of(self, features: Matrix) -> Matrix:
-        """One column a sign. Among the stream's rows, each has a standard normal distribution."""
+        """One column a score. Among the stream's rows, each has a standard normal distribution."""
         rows = self.scales.apply(features := with_a_column(features))
         votes = self.leaf_shares[np.arange(TREES), self.forest.leaves(rows).T].cumsum(1)[:, -1] / TREES
         nobody = np.zeros(len(rows), bool)
@@ -106,7 +110,7 @@ class Signs:
         return _plain(self) | {"scales": _plain(self.scales), "forest": _plain(self.forest)}
 
     @classmethod
-    def restore(cls, saved: Snapshot) -> "Signs":
+    def restore(cls, saved: Snapshot) -> "AnomalyScores":
         parts: Snapshot = {"scales": Scales(**saved["scales"]), "forest": Forest(**saved["forest"])}
         return cls(**saved | parts)
 
@@ -142,7 +146,7 @@ def _normal_scores(values: Matrix, ranks: Matrix) -> Matrix:
     return scores
 
 
-def _plain(part: Signs | Scales | Forest) -> Snapshot:
+def _plain(part: AnomalyScores | Scales | Forest) -> Snapshot:
     return {field.name: getattr(part, field.name) for field in fields(part)}
 
 
