@@ -19,7 +19,7 @@ class Graph:
     """Landmarks, each with its place in a diffusion map (Coifman and Lafon 2006)."""
 
     landmarks: Matrix
-    embeddings: Matrix
+    places: Matrix
 
     @classmethod
     def of(cls, landmarks: Matrix, random: np.random.Generator) -> "Graph":
@@ -38,9 +38,9 @@ class Graph:
 
     def locate(self, points: Matrix) -> Matrix:
         """Unit vectors, whose dot product says how well two cases are linked."""
-        embeddings = on_grid(_closeness(points, self._anchors), 1, 24) @ self.embeddings
-        embeddings /= np.sqrt((embeddings * embeddings).sum(1, keepdims=True)) + 1e-12
-        return on_grid(embeddings, 0.5, BITS).astype(np.float32)
+        places = on_grid(_closeness(points, self._anchors), 1, 24) @ self.places
+        places /= np.sqrt((places * places).sum(1, keepdims=True)) + 1e-12
+        return on_grid(places, 0.5, BITS).astype(np.float32)
 
 
 def _closeness(points: Matrix, anchors: Matrix) -> Matrix:
