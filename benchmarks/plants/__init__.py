@@ -68,7 +68,7 @@ FAMILIES = {
         ),
     ),
 }
-# Written without knowledge of the model, and run only when it was finished.
+# Written without knowledge of the model. Only the last two had no influence on it.
 UNSEEN = {
     name: Family(kind.design, kind.changes, kind.REPORTING)
     for name, kind in (

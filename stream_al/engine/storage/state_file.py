@@ -35,11 +35,16 @@ def read_state(path: Path) -> SavedStreams:
 def write_state(path: Path, state: SavedStreams) -> None:
     """All or nothing: a crash leaves the former file as it was."""
     draft = path.with_name(f"{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(encode({"records": sum(map(len, state.values()))}) + b"\n")
-        for stream, records in state.items():
-            for name, record in records.items():
-                file.write(b"[%s,%s,%s]\n" % (json.dumps(stream).encode(), json.dumps(name).encode(), record))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(encode({"records": sum(map(len, state.values()))}) + b"\n")
+            for stream, records in state.items():
+                for name, record in records.items():
+                    file.write(
+                        b"[%s,%s,%s]\n" % (json.dumps(stream).encode(), json.dumps(name).encode(), record)
+                    )
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
