@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import logging
 import os
 import sys
@@ -45,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the letters of a label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="stream-al: %(message)s")
     try:
         args.run(args)

@@ -1,6 +1,7 @@
 """`replay` and `simulate` as a user runs them, and the settings that all commands share."""
 
 import json
+import os
 import re
 
 import pytest
@@ -181,3 +182,8 @@ def test_a_saved_state_that_an_editor_gave_blank_lines_still_opens(tmp_path):
     write_state(path := tmp_path / "export.jsonl", state)
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n \r\n"))
     assert read_state(path) == state
+
+
+def test_labels_are_printed_where_the_output_lacks_their_letters(tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("a,label\n" + "1,Öl\n2,Luft\n" * 10, encoding="utf-8")
+    assert "\\xd6l" in stream_al("replay", rows, env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
