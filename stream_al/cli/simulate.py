@@ -34,7 +34,7 @@ FILE_START = datetime(2026, 3, 2, 6, tzinfo=UTC)  # Fixed, so that a seed always
 
 class SimulateSettings(Section):
     start: datetime | None = None
-    """time of the first report; default: a fixed day in a file, and in Kafka now or after the last report"""
+    """time of the first event; default: a fixed day in a file, and in Kafka now or after the last event"""
     oracle: bool = False
     """in Kafka, let a simulated operator answer the requests"""
     outage_at: Duration | None = None

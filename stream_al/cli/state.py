@@ -28,7 +28,8 @@ LABELS_PER_COMMAND = 500
 ACTIONS = {
     "list": "show every stream",
     "backup": "save all of a plant to a file: models, labels, every stop and the time ledger",
-    "restore": "bring a plant back from a backup, while the service is stopped",
+    "restore": "bring a plant back from a backup; stop the service and consoles first. If topics are in "
+    "the way, it only prints what to do",
     "accept-loss": "go on without a backup, after the state, verdicts or labels topic was deleted",
     "labels": "print a stream's labels with their features, as JSON Lines that `replay` reads",
     "export": "write a stream's labels and model to a file",

@@ -78,6 +78,12 @@ def unwrap(record: Inbound) -> Inbound | Command:
     return Inbound(topic, partition, offset, timestamp, record.key, record.value, record.headers[:-1])
 
 
+def forwarded_record(record: Inbound) -> Inbound | None:
+    """The original of a record of the routed topic, unless it is a command or not ours."""
+    original = unwrap(record) if FORWARDED in dict(record.headers[-1:]) else None
+    return original if isinstance(original, Inbound) else None
+
+
 def pack_record(record: Inbound) -> list[Any]:
     """A record in the form used in saved state."""
     headers = [(name, _pack(value)) for name, value in record.headers]

@@ -5,10 +5,12 @@ made again has another id.
 """
 
 import logging
+from collections.abc import Iterable
 from contextlib import closing
 
 from stream_al.engine.storage.records import StateError, decode, encode
 from stream_al.kafka.clients import Admin, Clients, KafkaError, NoAnswerError, explain, may_pass
+from stream_al.kafka.envelopes import PartitionKey
 from stream_al.kafka.group import group_name
 from stream_al.kafka.state_records import state_key
 from stream_al.kafka.state_topic import LAYOUT, RESTORING, SLOT
@@ -33,8 +35,8 @@ class Layout:
     def loss(self) -> str:
         return (
             f"this plant has run before, but {' and '.join(self.lost)} {'were' if self.lost[1:] else 'was'} "
-            "deleted since (or this user may not see it). Bring it back with `stream-al state restore FILE`. "
-            "To go on without what it held, run `stream-al state accept-loss` once"
+            "deleted since, wholly or in part (or this user may not see it). Bring it back with `stream-al "
+            "state restore FILE`. To go on without what it held, run `stream-al state accept-loss` once"
         )
 
     def check(self) -> "Layout":
@@ -59,6 +61,14 @@ class Layout:
         if self._known != self._ids:
             self._store(LAYOUT, self.record(slots))
         return slots
+
+    def log_deletions(self) -> None:
+        """A retention limit may have been lifted too late. Reports tell of missing verdicts."""
+        names = self._topics.state, self._topics.labels
+        with closing(self._clients.consumer()) as reader:
+            firsts = reader.first_offsets(self._partitions(names))
+        for name in sorted({name for (name, _), first in firsts.items() if first}):
+            log.warning("Kafka has deleted the oldest records of %s: only an earlier backup has them", name)
 
     def record(self, slots: int) -> bytes:
         return encode({"slots": slots, "topics": self._ids})
@@ -86,14 +96,17 @@ class Layout:
     def _has_run(self) -> bool:
         """Labels may be sent before the first start, so they count only once the group has read them."""
         topics = self._topics
-        names = topics.verdicts, topics.status, topics.labels
-        partitions = [(name, number) for name in names for number in range(self._counts.get(name, 0))]
+        names = topics.state, topics.verdicts, topics.status, topics.labels
+        partitions = self._partitions(names)
         used = [place for place, end in self._admin.log_ends(partitions).items() if end] if partitions else []
         if not used or any(name != topics.labels for name, _ in used):
             return bool(used)
         return any(
             at for at, _ in self._admin.group_offsets(group_name(self._clients.settings), used).values()
         )
+
+    def _partitions(self, names: Iterable[str]) -> list[PartitionKey]:
+        return [(name, number) for name in names for number in range(self._counts.get(name, 0))]
 
     def _read(self) -> None:
         """An id never comes back, so a layout that fits is the latest, and the rest need not be read."""

@@ -65,7 +65,8 @@ class Session:
         self._state = StateTopic(clients, self._admin, self._topics.state)
         self._largest = check_topics(self._admin, clients.settings)
         self._writer = StateWriter(self._largest[self._topics.state])
-        self._slot_count = Layout(clients, self._admin).check().establish()
+        self._slot_count = (layout := Layout(clients, self._admin).check()).establish()
+        layout.log_deletions()
         self._sources = event_sources(self._topics, setup.decoder, self._partitions)
         for topic in sorted(set(setup.decoder.topics) - self._partitions.keys()):
             log.warning("a source's topic does not exist yet", extra={"topic": topic})

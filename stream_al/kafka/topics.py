@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from stream_al.config import KafkaSettings
@@ -115,6 +116,8 @@ def check_topics(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
     """Refuse topics that would delete what we need. Returns the largest record that we may write to each."""
     topics = Topics.of(settings)
     found = admin.topic_settings(topics)
+    if unseen := [name for name in topics if not {"cleanup.policy", "retention.ms"} <= found[name].keys()]:
+        _log_unseen(", ".join(unseen))
     changes = {name: _needed_change(role, found[name]) for role, name in topics._asdict().items()}
     if mends := {name: change for name, change in changes.items() if change}:
         commands = (
@@ -127,6 +130,15 @@ def check_topics(admin: Admin, settings: KafkaSettings) -> dict[str, int]:
         topic: min(int(found[topic].get("max.message.bytes") or USUAL_RECORD_BYTES), LARGEST_RECORD)
         for topic in topics.written
     }
+
+
+@cache  # Once, though the topics are checked again and again.
+def _log_unseen(names: str) -> None:
+    log.warning(
+        "cannot check that Kafka keeps all labels and stops: the brokers hide the settings of %s. Grant "
+        "DescribeConfigs, or compare their retention and cleanup.policy with the manual",
+        names,
+    )
 
 
 def tool_command(tool: str, settings: KafkaSettings, arguments: str) -> str:

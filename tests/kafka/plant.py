@@ -116,8 +116,8 @@ class Plant:
         self.services.append(Service(flags, self.folder, environment))
         return self.services[-1]
 
-    def start_console(self):
-        self.services.append(Service([*self.flags, "--partitions", 3], self.folder, {}, "console"))
+    def start_console(self, *flags):
+        self.services.append(Service([*self.flags, "--partitions", 3, *flags], self.folder, {}, "console"))
         return self.services[-1]
 
     def start_patched(self, code, *flags):

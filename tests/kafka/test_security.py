@@ -177,6 +177,16 @@ def test_an_oauth_token_can_come_from_a_file(secured, tmp_path):
     assert "insufficient_scope" in stream_al(*command, status=2).stderr
 
 
+def grant(plant, kind, name, pattern, *operations):
+    resource = ResourceType[kind], name, ResourcePatternType[pattern]
+    rights = [
+        AclBinding(*resource, "User:limited", "*", AclOperation[operation], AclPermissionType.ALLOW)
+        for operation in operations
+    ]
+    for granted in plant.admin.create_acls(rights).values():
+        granted.result(60)
+
+
 def test_the_documented_rights_are_enough_and_a_missing_one_is_named(secured, make_plant):
     servers, flags = secured
     plant = make_plant(servers)
@@ -185,27 +195,33 @@ def test_the_documented_rights_are_enough_and_a_missing_one_is_named(secured, ma
     (secret := plant.folder / "password").write_text(PASSWORD)
     plant.flags[:2] = *flags("SASL_PLAINTEXT")[:-1], "limited", "--sasl-password-file", secret
 
-    def grant(kind, name, pattern, *operations):
-        resource = ResourceType[kind], name, ResourcePatternType[pattern]
-        rights = [
-            AclBinding(*resource, "User:limited", "*", AclOperation[operation], AclPermissionType.ALLOW)
-            for operation in operations
-        ]
-        for granted in plant.admin.create_acls(rights).values():
-            granted.result(60)
-
-    grant("TOPIC", f"other-{plant.topic('plc')}", "LITERAL", "READ")
-    grant("TOPIC", f"{plant.prefix}.", "PREFIXED", "READ", "WRITE", "DESCRIBE_CONFIGS", "CREATE")
-    grant("GROUP", plant.prefix, "LITERAL", "READ")
+    grant(plant, "TOPIC", f"other-{plant.topic('plc')}", "LITERAL", "READ")
+    grant(plant, "TOPIC", f"{plant.prefix}.", "PREFIXED", "READ", "WRITE", "DESCRIBE_CONFIGS", "CREATE")
+    grant(plant, "GROUP", plant.prefix, "LITERAL", "READ")
     service = plant.start("--config", config)
     eventually(lambda: "TransactionalIdAuthorizationFailed" in service.get("/readyz").text)
     assert "rights needed" in service.log_file.read_text()
-    grant("TRANSACTIONAL_ID", plant.topic("state"), "PREFIXED", "WRITE")
+    grant(plant, "TRANSACTIONAL_ID", plant.topic("state"), "PREFIXED", "WRITE")
     service.ready()
     plant.send("plc", plant.rows(6), prefix="other-")
     plant.assert_exactly_once(0.3)
     assert "done" in plant.state("freeze", "oven").stdout
     plant.start_console().ready()
+
+
+def test_settings_that_the_brokers_hide_are_logged_once(secured, make_plant):
+    servers, flags = secured
+    plant = make_plant(servers)
+    (secret := plant.folder / "password").write_text(PASSWORD)
+    plant.flags[:2] = *flags("SASL_PLAINTEXT")[:-1], "limited", "--sasl-password-file", secret
+    for kind in "TOPIC", "GROUP", "TRANSACTIONAL_ID":
+        grant(plant, kind, plant.prefix, "PREFIXED", "READ", "WRITE", "CREATE")
+    service = plant.start_patched("from stream_al.kafka import session; session.TOPIC_CHECK_SECONDS = 0")
+    service.ready()
+    plant.send("events", plant.rows(2))
+    plant.wait_for("predictions", 2)
+    (warning,) = (entry["message"] for entry in service.log if "hide the settings" in entry["message"])
+    assert plant.topic("verdicts") in warning
 
 
 def test_a_quota_slows_the_service_and_is_no_outage(secured, make_plant):

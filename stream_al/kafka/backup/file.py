@@ -13,17 +13,26 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+import msgspec
+
 from stream_al.engine.storage.records import NewerStateError, StateError, decode, encode
 from stream_al.inputs.events.shapes import STOP_ID
 from stream_al.kafka.envelopes import Inbound, pack_record, unpack_record
 from stream_al.kafka.state_topic import SLOT
 from stream_al.report.history.gaps import missing_stops
 
+VERSION = 1  # Raise it for a change that an earlier release must not overlook.
 MOST_NAMED = 5
+UNREADABLE = (
+    *(gzip.BadGzipFile, EOFError, zlib.error),
+    *(StateError, msgspec.ValidationError, ValueError, TypeError, KeyError),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
+    """Every released backup must open: a new field needs a default, and a new topic's role may be missing."""
+
     slots: int
     names: dict[str, str]  # Of our topics, by role.
     partitions: dict[str, int]  # By role.
@@ -48,6 +57,7 @@ class Contents:
     def __init__(self, header: Header) -> None:
         self._names, self._counts, self.streams = header.names, Counter[str](), set[str]()
         self._cases, self._lines = dict[str, int](), set[str]()
+        self.damaged: list[tuple[str, str]] = []  # Streams, and the names of their records.
         self.stops = defaultdict[str, set[int]](set)  # Hashes of their ids, which take less memory.
 
     def add(self, entry: Entry) -> None:
@@ -57,13 +67,20 @@ class Contents:
                 stream, _, case_id = (entry.key or b"").decode(errors="replace").partition("/")
                 if (stream := unquote(stream)) in self._lines or STOP_ID.search(case_id):
                     self.stops[stream].add(hash(case_id))
-        elif entry.stream != SLOT:
-            self.streams.add(entry.stream)
-            if entry.name.startswith("line/machine/"):
-                self._lines.add(entry.stream)
-            elif entry.name == "engine":
-                with suppress(StateError, KeyError):  # A damaged stream must not prevent a backup.
-                    self._cases[entry.stream] = decode(entry.name, entry.value)["cases"]
+            return
+        self.streams |= {entry.stream} - {SLOT}
+        try:
+            snapshot = decode(entry.name, entry.value)
+        except StateError:
+            self.damaged.append((entry.stream, entry.name))
+            return
+        if entry.name.startswith("line/machine/"):
+            self._lines.add(entry.stream)
+        elif entry.name == "engine":
+            self._cases[entry.stream] = snapshot.get("cases", 0)
+
+    def damage(self) -> str:
+        return _some([_record_name(*each) for each in self.damaged])
 
     def gaps(self) -> list[str]:
         """The stops that a line's state has counted, and that have no verdict."""
@@ -78,7 +95,8 @@ class Contents:
                 found.append(f"{stops:,} stops of {line}")
         if (labels := self.count("labels") - other.count("labels")) > 0:
             found.append(f"{labels:,} labels")
-        return found
+        spoiled = (each for each in other.damaged if each[0] in {SLOT, *self.streams})
+        return found + [f"an undamaged {_record_name(*e)}" for e in spoiled if e not in self.damaged]
 
     def __str__(self) -> str:
         labels, verdicts, events = map(self.count, ("labels", "verdicts", "events"))
@@ -90,6 +108,16 @@ class Contents:
         return self._counts[self._names[role]]
 
 
+def _record_name(stream: str, name: str) -> str:
+    return f"record {name!r} of {stream or 'the service'}"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + f" and {len(names) - MOST_NAMED:,} more" * (
+        len(names) > MOST_NAMED
+    )
+
+
 def write_backup(path: Path, header: Header, entries: Iterable[Entry]) -> Contents:
     """All or nothing: a failure leaves the former file as it was. So does a plant that holds less."""
     former, contents = None, Contents(header)
@@ -98,17 +126,16 @@ def write_backup(path: Path, header: Header, entries: Iterable[Entry]) -> Conten
         former = _former(path)
         with draft.open("wb") as file:
             with gzip.GzipFile("", "wb", 3, file) as lines:
-                lines.write(encode({"backup": asdict(header)}) + b"\n")
+                lines.write(encode({"backup": asdict(header), "version": VERSION}) + b"\n")
                 for entry in entries:
                     contents.add(entry)
                     lines.write(json.dumps(_pack(entry), separators=(",", ":")).encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
         if former and (more := former.beyond(contents)):
-            named = ", ".join(more[:MOST_NAMED]) + " and more" * (len(more) > MOST_NAMED)
             raise StateError(
-                f"{path} is not replaced, because it holds what the plant no longer has: {named}. Bring that "
-                "back with `stream-al state restore`, or back up under another name"
+                f"{path} is not replaced, because it holds what the plant no longer has: {_some(more)}. "
+                "Bring that back with `stream-al state restore`, or back up under another name"
             )
         draft.replace(path)
     except OSError as error:
@@ -137,13 +164,15 @@ def check_backup(path: Path) -> tuple[Header, Contents]:
     """Reads the whole file, so that a restore never begins with a damaged one."""
     try:
         with gzip.open(path) as lines:
-            header = Header(**decode("header", lines.readline())["backup"])
-        contents = Contents(header)
+            first = decode("header", lines.readline())
+        if first["version"] > VERSION:
+            raise NewerStateError(f"{path} was written by a newer release of stream-al, so upgrade")
+        contents = Contents(header := msgspec.convert(first["backup"], Header))
         for entry in read_entries(path):
             contents.add(entry)
     except NewerStateError:
         raise
-    except (StateError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, TypeError, KeyError) as error:
+    except UNREADABLE as error:
         raise StateError(f"{path} is not a whole file from `stream-al state backup`: {error}") from error
     except OSError as error:
         raise StateError(f"cannot read {path}: {error.strerror}") from error
