@@ -1,10 +1,12 @@
-"""Records the topics of a release's service: python -m tests.release.write_topics BROKERS FOLDER"""
+"""Records a release's topics, backup and history: python -m tests.release.write_topics BROKERS FOLDER"""
 
 import gzip
 import json
+import sqlite3
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
@@ -13,6 +15,7 @@ from tests.kafka.plant import OUTPUTS, QUIET, Plant
 from tests.tools import eventually, stream_al
 
 FLAGS = ["--lead", "fill", "--budget", "20%", "--recent-cases", "50", "--session-timeout", "10"]
+UNREAD = 100  # The backup holds this many of the later events.
 
 
 def records(plant):
@@ -39,7 +42,17 @@ def facts(plant):
     return report["stops"], report["minutes"], {each["id"]: each["label"] for each in labels}
 
 
-def record(plant):
+def history(plant):
+    """The file of a console that has read all, as SQL."""
+    folder = Path(tempfile.mkdtemp(dir=plant.folder))
+    plant.start_console("--history-dir", folder).ready().stop()
+    (path,) = folder.glob("*.sqlite")
+    with closing(sqlite3.connect(path)) as connection:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        return "\n".join([*connection.iterdump(), f"PRAGMA user_version = {version};\n"])
+
+
+def record(plant, folder):
     events = plant.line(80)
     cut, service = len(events) * 3 // 4, plant.start(*FLAGS).ready()
     for start in range(0, cut, 800):  # Several commits, so that the state has patches.
@@ -50,18 +63,22 @@ def record(plant):
     service.stop()
     dump = {"prefix": plant.prefix, "flags": FLAGS, "records": list(records(plant)), "before": facts(plant)}
     label = {"stream": "line-1", "id": plant.read("predictions")[-2]["id"], "label": "roof / leak"}
+    (folder / "history.sql").write_text(history(plant), "utf-8")
+    plant.send("events", events[cut : cut + UNREAD])
+    plant.state("backup", folder / "backup.gz")
     plant.start(*FLAGS).ready()
     plant.send("labels", [label])
-    plant.send("events", events[cut:])
+    plant.send("events", events[cut + UNREAD :])
     eventually(lambda: plant.status("line-1")["cases"] == 80)
     time.sleep(5)
-    return dump | {"events": events[cut:], "label": label, "after": facts(plant)}
+    dump |= {"events": events[cut:], "unread": UNREAD, "label": label, "after": facts(plant)}
+    (folder / "topics.json.gz").write_bytes(gzip.compress(json.dumps(dump).encode()))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         plant = Plant(sys.argv[1], Path(folder))
         try:
-            Path(sys.argv[2], "topics.json.gz").write_bytes(gzip.compress(json.dumps(record(plant)).encode()))
+            record(plant, Path(sys.argv[2]))
         finally:
             plant.close()

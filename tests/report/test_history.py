@@ -1,3 +1,5 @@
+import gzip
+import json
 import random
 import shutil
 import sqlite3
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from stream_al.config import StreamSettings
 from stream_al.errors import StreamALError
 from stream_al.messages import Label, Prediction, moment
 from stream_al.report.downtime import downtime
@@ -214,6 +217,23 @@ def test_the_file_of_the_last_release_is_taken_over(tmp_path):
             assert plant.minutes("place") == {"wash": 18, "roof": 10, "pal": 1, "None": 1}
             assert (plant.report().producing_minutes, plant.report().planned_minutes) == (74, 16)
             plant.take(stop(20, 4, probabilities={"wash / jam": 0.5, "pal": 0.25}))
+
+
+# Those that were recorded with a backup have their facts beside them.
+RECORDED = sorted(path.parent for path in (Path(__file__).parents[1] / "release").glob("*/backup.gz"))
+
+
+@pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
+def test_the_file_of_a_releases_console_is_taken_over(tmp_path, folder):
+    stops, minutes, labels = json.loads(gzip.decompress((folder / "topics.json.gz").read_bytes()))["before"]
+    with closing(sqlite3.connect(path := tmp_path / "history.sqlite")) as connection:
+        connection.executescript((folder / "history.sql").read_text("utf-8"))
+    for _ in range(2):
+        with closing(Database(path)) as database:
+            report = (plant := Plant(database=database)).report(settings=StreamSettings())
+            assert (report.stops, report.minutes) == (stops, pytest.approx(minutes))
+            assert {case: plant.history("line-1").find(case).verdict.label for case in labels} == labels
+            assert plant.feed.bookmarks
 
 
 def test_damage_within_a_message_is_noticed():
