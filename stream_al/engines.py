@@ -18,13 +18,14 @@ from stream_al.messages import Output
 from stream_al.rows.model import RowModel
 
 SettingsOf = Callable[[str], StreamSettings]
+FIRST_MACHINE = "line/machine/0"  # Only a line's state has this record.
 
 
 def choose_model(settings: StreamSettings, first: Input | Mapping[str, Snapshot] | None) -> type[Model]:
     if first is None:
         is_line = bool(settings.lead)
     elif isinstance(first, Mapping):
-        is_line = "line/machine/0" in first or bool(settings.lead and not first["engine"]["cases"])
+        is_line = FIRST_MACHINE in first or bool(settings.lead and not first["engine"]["cases"])
     else:
         is_line = LineModel.takes(first)
     return LineModel if is_line else RowModel

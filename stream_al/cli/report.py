@@ -18,7 +18,7 @@ from stream_al.cli.files import check_paths
 from stream_al.cli.options import Options, add_flags
 from stream_al.cli.terminal import progress
 from stream_al.config import KafkaSettings, first_problem
-from stream_al.errors import StreamALError
+from stream_al.errors import RefusedError, StreamALError
 from stream_al.inputs import Decoder, InputSettings
 from stream_al.inputs.counts import explained
 from stream_al.kafka.history_reader import open_history, update_history
@@ -135,7 +135,11 @@ def _from_file(args: argparse.Namespace, options: Options, read: Callable[[Datab
         feed, order = Feed(database), count()
         with _logged() as warnings, database.transaction():
             _, counts = replay.play(args, options, lambda message: feed.take(message, next(order)))
-        report = read(database)
+        try:
+            report = read(database)
+        except RefusedError as error:
+            hint = f". For a list of stops, `stream-al check {args.file}` shows how to name its columns"
+            raise StreamALError(f"{error}{hint * (error.code == 'not-a-line')}") from None
     if counts.rejected or counts.ignored:
         report.warnings.append(
             "; ".join([f"not every record was used. Of {counts}", *explained(counts.ignored)])

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from stream_al.cli.options import Options, add_flags
-from stream_al.cli.state_import import import_commands_for
+from stream_al.cli.state_import import import_commands_for, replaced
 from stream_al.config import KafkaSettings, parse_duration
 from stream_al.engine.storage.records import StateError
 from stream_al.engine.storage.state_file import SavedStreams, read_state, write_state
@@ -85,9 +85,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     options = Options(args)
     with connected(options.section(KafkaSettings)) as clients:
-        if args.action in ("backup", "restore"):
-            contents = (back_up if args.action == "backup" else restore)(clients, args.file)
-            print(f"{args.action} {args.file}: done; {contents}")
+        if args.action == "backup":
+            print(f"backup {args.file}: done; {back_up(clients, args.file)}")
+            return
+        if args.action == "restore":
+            held, written = restore(clients, args.file)
+            print(f"restore {args.file}: done; {written}")
+            if str(held) != str(written):
+                print(f"Topics that were never deleted needed only what they had lost. The backup has {held}")
             return
         if args.action == "accept-loss":
             lost = " and ".join(accept_loss(clients))
@@ -105,8 +110,11 @@ def run(args: argparse.Namespace) -> None:
             raise StreamALError(f"there is no stream {args.name!r}: `stream-al state list` shows them")
         elif args.action == "export":
             _export(args.file, state)
-            labels = Inspection(args.name, state[args.name]).labels()
-            print(f"Wrote {len(labels)} labels and the model to {args.file}")
+            inspection = Inspection(args.name, state[args.name])
+            count = len(inspection.labels())
+            print(f"Wrote {count} labels and the model to {args.file}")
+            if archived := inspection.summary().archived if inspection.exists else count:
+                print(f"{archived} of them are archived: an import keeps those, but does not learn from them")
         elif args.action == "labels":
             _print_labels(args.name, Inspection(args.name, state[args.name]))
         elif args.action == "rename":
@@ -114,6 +122,8 @@ def run(args: argparse.Namespace) -> None:
         elif args.action == "take-back":
             _take_back(args, options, remote, Inspection(args.name, state[args.name]))
         else:
+            if args.action in ("reset", "remove"):
+                print(replaced(args.name, state[args.name]))
             _send(remote, [Command(stream=args.name, action=args.action)])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from stream_al.cli.options import Options
 from stream_al.engine.storage.records import NewerStateError, StateError
 from stream_al.engine.storage.state_file import FILE_NAME, read_state
-from stream_al.engines import Streams
+from stream_al.engines import FIRST_MACHINE, Streams
 from stream_al.errors import StreamALError
 from stream_al.inspection import Inspection
 from stream_al.kafka.envelopes import Command
@@ -42,6 +42,11 @@ def import_commands_for(
     folder = args.file if args.file.is_dir() else args.file.parent if args.file.name == FILE_NAME else None
     if line and not _is_own(args, source, records, live, is_replay=folder is not None):
         return _from_sister(args, options, source, line, live)
+    if not line and engine.cases and FIRST_MACHINE in live:
+        raise StreamALError(
+            f"{args.name!r} is a line, and {args.file} has a model of feature rows, which would refuse its "
+            "machine states. To undo a reset, restore a backup or import an export from before it"
+        )
     if folder:
         past.read(folder)
     if line and args.history is None and source != args.name:
@@ -50,7 +55,7 @@ def import_commands_for(
             "its report. For a sister line's file, use --no-history, which takes only the labels. "
             f"To remove the stops again: stream-al state remove-stops {args.name} --from {source}"
         )
-    print(_replaced(args.name, live))
+    print(replaced(args.name, live))
     verdicts = past.imported(source, args.name, engine.verdicts())
     return verdict_commands(args.name, "history", verdicts) + import_commands(args.name, records)
 
@@ -117,7 +122,7 @@ def _machine_map(text: str) -> dict[str, str]:
     return {pair[0]: pair[1] for pair in pairs}
 
 
-def _replaced(stream: str, records: Mapping[str, bytes]) -> str:
+def replaced(stream: str, records: Mapping[str, bytes]) -> str:
     """A mistyped name would otherwise replace a good model, or miss the live one, without a word."""
     try:
         if not (inspection := Inspection(stream, records)).exists:

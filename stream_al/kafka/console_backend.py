@@ -23,6 +23,7 @@ PAUSE_SECONDS = 1
 WRITE_SECONDS = 8
 TIMELINE_SECONDS = 2  # The start waits this long for the timelines. The rest come while the console serves.
 TIDY_SECONDS = 600
+GAP_SECONDS = 10  # Missing stops come back while a restored service catches up, so we count again this often.
 
 
 class KafkaBackend:
@@ -99,7 +100,7 @@ class KafkaBackend:
         self._feed.recall()
         self._health.waiting_for = None
         log.info("ready")
-        tidy = time.monotonic()
+        tidy = counted = time.monotonic()
         while admin.partition_counts(names) == counts and admin.topic_ids(names) == identities:
             if (now := self._state_now(admin)) != state:
                 state = now
@@ -107,6 +108,8 @@ class KafkaBackend:
             if time.monotonic() >= tidy:
                 tidy = time.monotonic() + TIDY_SECONDS
                 self._feed.drop_evidence(time.time() - self._keep_timelines)
+            if time.monotonic() >= counted + (GAP_SECONDS if reader.gaps else TIDY_SECONDS):
+                counted = time.monotonic()
                 reader.check_stops(admin)
             check = time.monotonic() + CHECK_SECONDS
             while time.monotonic() < check:

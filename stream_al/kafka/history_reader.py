@@ -62,7 +62,7 @@ class HistoryReader:
         self._kinds = {topics.verdicts: Verdict, topics.status: Status, topics.label_requests: LabelRequest}
         self._ends: dict[PartitionKey, int] = {}
         self._identities: dict[str, str | None] = {}
-        self._gaps: dict[str, int] = {}
+        self.gaps: dict[str, int] = {}
 
     def start(self, admin: Admin, counts: dict[str, int]) -> None:
         """`counts` has the topics to read, with their numbers of partitions. All begin paused."""
@@ -109,9 +109,9 @@ class HistoryReader:
             with database.read() as connection:
                 gaps = find_gaps(connection, counted, prefix_of)
         self._feed.note_gaps(gaps, counted)
-        for name in sorted(gaps.keys() - self._gaps.keys()):
+        for name in sorted(gaps.keys() - self.gaps.keys()):
             log.warning("%s", missing_stops(name, gaps[name], counted[name]))
-        self._gaps = gaps
+        self.gaps = gaps
 
     def poll(self, seconds: float) -> None:
         self._take(self._consumer.poll(seconds))

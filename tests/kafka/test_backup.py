@@ -112,6 +112,17 @@ def test_stops_that_kafka_has_deleted_are_missed_and_a_restore_brings_them_back(
     assert report() == before
 
 
+def test_a_console_stops_warning_once_the_missing_stops_have_come(plant, backup):
+    trim(plant, "verdicts", 0.6)
+    console, producer = plant.start_console().ready(), plant.producer()
+    assert console.get("/api/report").json()["warnings"]
+    for role, partition, _, key, value, _ in RELEASE["records"]:
+        if role == "verdicts":
+            producer.produce(plant.topic(role), value.encode("latin-1"), key.encode("latin-1"), partition)
+    assert producer.flush(60) == 0
+    eventually(lambda: not console.get("/api/report").json()["warnings"])
+
+
 def test_a_backup_replaces_only_a_backup_that_holds_no_more(plant, backup, command, tmp_path, monkeypatch):
     command("state", "backup", backup)
     saved = backup.read_bytes()
@@ -185,10 +196,11 @@ def test_a_restore_undoes_later_commands_and_forwards_later_events_once(plant, c
     send(9)
     plant.wait_for("predictions", 18)
     assert service.metric("forwarded_records_total")
-    command("state", "reset", "oven-1")
+    assert "which has seen 6 cases" in command("state", "reset", "oven-1")
+    assert "oven-1 from before a reset" in command("state", "backup", tmp_path / "backup", status=2)
     service.stop()
     plant.wipe("state", "predictions")
-    command("state", "restore", tmp_path / "backup")
+    assert "The backup has streams: 3" in command("state", "restore", tmp_path / "backup")
     # The group's offsets expire, and the state's copy of them must do.
     eventually(lambda: not plant.admin.delete_consumer_groups([plant.prefix])[plant.prefix].exception(60))
     plant.start().ready()

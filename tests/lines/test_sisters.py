@@ -146,6 +146,13 @@ def imported(tmp_path, capsys):
     return run
 
 
+def test_a_model_of_rows_does_not_replace_a_line(imported, tmp_path):
+    (rows := Stream("south")).row({"a": 1})
+    rows.save(tmp_path / "rows")
+    with pytest.raises(StreamALError, match="'south' is a line"):
+        imported("rows", "south", live=sister())
+
+
 def test_the_command_says_what_it_takes_and_replaces(imported):
     action, printed = imported("replay")
     assert action == "import"

@@ -56,7 +56,8 @@ class Contents:
 
     def __init__(self, header: Header) -> None:
         self._names, self._counts, self.streams = header.names, Counter[str](), set[str]()
-        self._cases, self._lines = dict[str, int](), set[str]()
+        self.cases, self._lines = dict[str, int](), set[str]()
+        self.earlier: dict[str, int] = {}  # The cases before each stream's last reset or import.
         self.damaged: list[tuple[str, str]] = []  # Streams, and the names of their records.
         self.stops = defaultdict[str, set[int]](set)  # Hashes of their ids, which take less memory.
 
@@ -77,19 +78,23 @@ class Contents:
         if entry.name.startswith("line/machine/"):
             self._lines.add(entry.stream)
         elif entry.name == "engine":
-            self._cases[entry.stream] = snapshot.get("cases", 0)
+            self.cases[entry.stream] = snapshot.get("cases", 0)
+            self.earlier[entry.stream] = snapshot.get("earlier_cases", 0)
 
     def damage(self) -> str:
         return _some([_record_name(*each) for each in self.damaged])
 
     def gaps(self) -> list[str]:
         """The stops that a line's state has counted, and that have no verdict."""
-        counts = ((line, self._cases.get(line, 0), len(self.stops[line])) for line in sorted(self._lines))
+        counts = ((line, self.cases.get(line, 0), len(self.stops[line])) for line in sorted(self._lines))
         return [missing_stops(line, cases - held, cases) for line, cases, held in counts if held < cases]
 
     def beyond(self, other: "Contents") -> list[str]:
         """What only this one holds."""
         found = [f"the stream {name}" for name in sorted(self.streams - other.streams)]
+        for name in sorted(self.cases.keys() & other.cases.keys()):
+            if self.cases[name] > other.cases[name] or self.earlier[name] != other.earlier[name]:
+                found.append(f"the model of {name} from before a reset or an import")
         for line in sorted(self.stops):
             if stops := len(self.stops[line] - other.stops[line]):
                 found.append(f"{stops:,} stops of {line}")
@@ -100,9 +105,8 @@ class Contents:
 
     def __str__(self) -> str:
         labels, verdicts, events = map(self.count, ("labels", "verdicts", "events"))
-        return (
-            f"streams: {len(self.streams)}, labels: {labels}, verdicts: {verdicts}, unread events: {events}"
-        )
+        counts = f"labels: {labels}, verdicts: {verdicts}, unread events: {events}"
+        return f"streams: {len(self.streams)}, {counts}, stops: {sum(map(len, self.stops.values()))}"
 
     def count(self, role: str) -> int:
         return self._counts[self._names[role]]

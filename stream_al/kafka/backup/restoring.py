@@ -33,8 +33,8 @@ ORIGIN = "topic", "partition", "offset"  # A dead letter's headers.
 STATE_SECONDS = 900  # For the transaction that writes the state: the most that brokers allow by default.
 
 
-def restore(clients: Clients, path: Path) -> Contents:
-    """Returns what was written."""
+def restore(clients: Clients, path: Path) -> tuple[Contents, Contents]:
+    """Returns what the backup holds, and what was written."""
     header, contents = check_backup(path)
 
     def records() -> Iterator[Inbound]:
@@ -49,7 +49,7 @@ def restore(clients: Clients, path: Path) -> Contents:
         log.warning("when this backup was made, the state was damaged: %s", contents.damage())
     for gap in contents.gaps():
         log.warning("when this backup was made, it was incomplete: %s", gap)
-    return target.written
+    return contents, target.written
 
 
 class Target:
