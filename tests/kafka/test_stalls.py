@@ -85,7 +85,7 @@ def test_a_stream_that_keeps_failing_is_set_aside_and_its_labels_wait(plant, par
 
 def test_a_stream_that_fails_on_every_record_is_set_aside_and_later_tried_again(plant):
     (switch := plant.folder / "broken").touch()
-    service = plant.start_patched(FAULTY.format(part="_decide", switch=switch, seconds=5)).ready()
+    service = plant.start_patched(FAULTY.format(part="_take", switch=switch, seconds=5)).ready()
     plant.send("events", plant.rows(40, ["sick", "oven"]))
     assert {letter["reason"] for letter in plant.dead_letters(20)} <= {"internal", "set-aside"}
     assert service.metric("reconnects_total") < 10
