@@ -25,8 +25,9 @@ NEIGHBOURS = 3
 EVEN_RELEVANCE = 4.0  # Divided by the rare rows: few of them justify no strong choice among the features.
 TAILS = np.array([0.004, 0.012, 0.04, 0.12])  # A value beyond these quantiles is extreme.
 TAIL_SCORES = np.array([4, 3, 2, 1]) ** 2
-# They are: the votes of trees; how far the row lies in the direction of the rare rows; how near it is to
-# one of them; how far it is from all usual rows; and how extreme its values are. The last two need no label.
+# The scores are: the votes of trees; how far the row lies in the direction of the rare rows; how near it is
+# to one of them; how far it is from all usual rows; and how extreme its values are. The last two need no
+# label.
 ODD = slice(3, 5)
 
 
