@@ -2,8 +2,10 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from stream_al.engine.storage.records import Records, StateError, decode, encode
 
@@ -33,18 +35,23 @@ def read_state(path: Path) -> SavedStreams:
 
 
 def write_state(path: Path, state: SavedStreams) -> None:
-    """All or nothing: a crash leaves the former file as it was."""
+    with replacing(path) as file:
+        file.write(encode({"records": sum(map(len, state.values()))}) + b"\n")
+        for stream, records in state.items():
+            for name, record in records.items():
+                file.write(b"[%s,%s,%s]\n" % (json.dumps(stream).encode(), json.dumps(name).encode(), record))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file all or nothing: an error or a crash leaves the former one as it was."""
     draft = path.with_name(f"{path.name}.draft")
     try:
         with draft.open("wb") as file:
-            file.write(encode({"records": sum(map(len, state.values()))}) + b"\n")
-            for stream, records in state.items():
-                for name, record in records.items():
-                    file.write(
-                        b"[%s,%s,%s]\n" % (json.dumps(stream).encode(), json.dumps(name).encode(), record)
-                    )
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -3,11 +3,9 @@
 import errno
 import gzip
 import json
-import os
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +14,7 @@ from urllib.parse import unquote
 import msgspec
 
 from stream_al.engine.storage.records import NewerStateError, StateError, decode, encode
+from stream_al.engine.storage.state_file import replacing
 from stream_al.inputs.events.shapes import STOP_ID
 from stream_al.kafka.envelopes import Inbound, pack_record, unpack_record
 from stream_al.kafka.state_topic import SLOT
@@ -125,30 +124,23 @@ def _some(names: list[str]) -> str:
 def write_backup(path: Path, header: Header, entries: Iterable[Entry]) -> Contents:
     """All or nothing: a failure leaves the former file as it was. So does a plant that holds less."""
     former, contents = None, Contents(header)
-    draft = path.parent / f"{path.name}.draft"
     try:
         former = _former(path)
-        with draft.open("wb") as file:
+        with replacing(path) as file:
             with gzip.GzipFile("", "wb", 3, file) as lines:
                 lines.write(encode({"backup": asdict(header), "version": VERSION}) + b"\n")
                 for entry in entries:
                     contents.add(entry)
                     lines.write(json.dumps(_pack(entry), separators=(",", ":")).encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        if former and (more := former.beyond(contents)):
-            raise StateError(
-                f"{path} is not replaced, because it holds what the plant no longer has: {_some(more)}. "
-                "Bring that back with `stream-al state restore`, or back up under another name"
-            )
-        draft.replace(path)
+            if former and (more := former.beyond(contents)):
+                raise StateError(
+                    f"{path} is not replaced, because it holds what the plant no longer has: {_some(more)}. "
+                    "Bring that back with `stream-al state restore`, or back up under another name"
+                )
     except OSError as error:
         why = error.strerror if error.errno != errno.ENOENT else f"there is no folder {path.parent}"
         safe = ". The former backup there is unchanged" if former else ""
         raise StateError(f"cannot write {path}: {why or error}{safe}") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
     return contents
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from stream_al.engine.storage.state_file import replacing
 from stream_al.errors import StreamALError
 from stream_al.messages import Verdict, from_json, to_json
 from stream_al.report.history.corrections import is_stop
@@ -34,11 +35,9 @@ class PastStops:
                     raise StreamALError(f"{path} is damaged: delete it to go on without its stops") from None
 
     def write(self, folder: Path) -> None:
-        draft = folder / f"{FILE_NAME}.draft"
         if self._verdicts or (folder / FILE_NAME).exists():
-            with draft.open("wb") as file:
+            with replacing(folder / FILE_NAME) as file:
                 file.writelines(to_json(verdict) + b"\n" for verdict in self._verdicts.values())
-            draft.replace(folder / FILE_NAME)
 
     def imported(self, source: str, stream: str, held: Iterable[Verdict]) -> list[Verdict]:
         """Those of `source` and those that its engine holds, as `stream`'s. Its operators are not asked."""
